@@ -1,0 +1,5 @@
+//! Jobs built on the solver.
+
+pub mod model_check;
+pub mod optimise;
+pub mod robust;

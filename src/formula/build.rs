@@ -1,0 +1,224 @@
+//! Constructors for everything but sums. Callers check sorts first: arithmetic takes numbers,
+//! and connectives take Booleans.
+
+use super::{Formula, Function, Node, Relation, Sort, Term};
+use crate::interval::Number;
+
+impl Formula {
+    pub fn variable(&mut self, name: &str, sort: Sort) -> Term {
+        self.push(Node::Variable(name.into()), sort)
+    }
+
+    pub fn constant(&mut self, value: Number) -> Term {
+        let sort = if value.is_integer() { Sort::Int } else { Sort::Real };
+        self.intern(Node::Constant(value), sort)
+    }
+
+    pub fn truth(value: bool) -> Term {
+        if value { Term::TRUE } else { Term::FALSE }
+    }
+
+    pub fn multiply(&mut self, a: Term, b: Term) -> Term {
+        match (self.as_constant(a), self.as_constant(b)) {
+            (Some(factor), _) => self.affine(factor.clone(), b, Number::ZERO),
+            (_, Some(factor)) => self.affine(factor.clone(), a, Number::ZERO),
+            _ => self.intern(Node::Product([a.min(b), a.max(b)]), self.common_sort(&[a, b])),
+        }
+    }
+
+    pub fn divide(&mut self, dividend: Term, divisor: Term) -> Term {
+        match self.as_constant(divisor).and_then(|value| Number::ONE.checked_div(value)) {
+            Some(factor) => self.affine(factor, dividend, Number::ZERO),
+            None => self.intern(Node::Quotient([dividend, divisor]), Sort::Real),
+        }
+    }
+
+    pub fn apply(&mut self, function: Function, argument: Term) -> Term {
+        if let Some(value) = self.as_constant(argument).and_then(|value| function.exact(value)) {
+            return self.constant(value);
+        }
+        match (function, self.sort(argument)) {
+            (Function::Power(0), _) => self.constant(Number::ONE),
+            (Function::Power(1) | Function::Root(1), _) | (Function::Floor, Sort::Int) => argument,
+            (Function::Reciprocal, _) => {
+                let one = self.constant(Number::ONE);
+                self.divide(one, argument)
+            }
+            (Function::Floor, _) | (Function::Relu | Function::Abs | Function::Power(_), Sort::Int) => {
+                self.intern(Node::Apply(function, argument), Sort::Int)
+            }
+            _ => self.intern(Node::Apply(function, argument), Sort::Real),
+        }
+    }
+
+    pub fn pi(&mut self) -> Term {
+        let one = self.constant(Number::ONE);
+        let eighth_turn = self.apply(Function::Atan, one);
+        self.affine(4.into(), eighth_turn, Number::ZERO)
+    }
+
+    pub fn min(&mut self, a: Term, b: Term) -> Term {
+        match self.as_constant(a).zip(self.as_constant(b)).map(|(x, y)| x <= y) {
+            Some(first) => {
+                if first {
+                    a
+                } else {
+                    b
+                }
+            }
+            None if a == b => a,
+            None => self.intern(Node::Min([a, b]), self.common_sort(&[a, b])),
+        }
+    }
+
+    pub fn max(&mut self, a: Term, b: Term) -> Term {
+        match self.as_constant(a).zip(self.as_constant(b)).map(|(x, y)| x >= y) {
+            Some(first) => {
+                if first {
+                    a
+                } else {
+                    b
+                }
+            }
+            None if a == b => a,
+            None => self.intern(Node::Max([a, b]), self.common_sort(&[a, b])),
+        }
+    }
+
+    /// The branches are both numbers or both Booleans.
+    pub fn ite(&mut self, condition: Term, then: Term, otherwise: Term) -> Term {
+        if condition == Term::TRUE || then == otherwise {
+            then
+        } else if condition == Term::FALSE {
+            otherwise
+        } else if self.sort(then) == Sort::Bool {
+            let branches = [self.implies(condition, then), self.or([condition, otherwise])];
+            self.and(branches)
+        } else {
+            self.intern(Node::Ite([condition, then, otherwise]), self.common_sort(&[then, otherwise]))
+        }
+    }
+
+    /// A Boolean as the number 0 or 1.
+    pub fn indicator(&mut self, condition: Term) -> Term {
+        let (one, zero) = (self.constant(Number::ONE), self.constant(Number::ZERO));
+        self.ite(condition, one, zero)
+    }
+
+    /// The value of a partial operation outside its domain. A symbol has one sort, a numeric one.
+    pub fn unspecified(&mut self, symbol: &'static str, arguments: &[Term], sort: Sort) -> Term {
+        self.intern(Node::Unspecified(symbol, arguments.into()), sort)
+    }
+
+    pub fn compare(&mut self, relation: Relation, a: Term, b: Term) -> Term {
+        let order = self.as_constant(a).zip(self.as_constant(b)).map(|(x, y)| x.cmp(y));
+        match order.or((a == b).then_some(std::cmp::Ordering::Equal)) {
+            Some(order) => Self::truth(relation.holds(order)),
+            None => self.intern(Node::Compare(relation, [a, b]), Sort::Bool),
+        }
+    }
+
+    pub fn less(&mut self, a: Term, b: Term) -> Term {
+        self.compare(Relation::Less, a, b)
+    }
+
+    pub fn less_equal(&mut self, a: Term, b: Term) -> Term {
+        self.compare(Relation::LessEqual, a, b)
+    }
+
+    /// Of two numbers or of two Booleans.
+    pub fn equal(&mut self, a: Term, b: Term) -> Term {
+        if self.sort(a) != Sort::Bool {
+            return self.compare(Relation::Equal, a, b);
+        }
+        match (a.min(b), a.max(b)) {
+            _ if a == b => Term::TRUE,
+            (Term::TRUE, other) => other,
+            (Term::FALSE, other) => self.not(other),
+            _ => self.intern(Node::Iff([a, b]), Sort::Bool),
+        }
+    }
+
+    pub fn not(&mut self, operand: Term) -> Term {
+        match *self.node(operand) {
+            Node::Truth(value) => Self::truth(!value),
+            Node::Not(inner) => inner,
+            _ => self.intern(Node::Not(operand), Sort::Bool),
+        }
+    }
+
+    pub fn and(&mut self, operands: impl IntoIterator<Item = Term>) -> Term {
+        self.connect(true, operands)
+    }
+
+    pub fn or(&mut self, operands: impl IntoIterator<Item = Term>) -> Term {
+        self.connect(false, operands)
+    }
+
+    pub fn implies(&mut self, premise: Term, conclusion: Term) -> Term {
+        let excused = self.not(premise);
+        self.or([excused, conclusion])
+    }
+
+    fn connect(&mut self, neutral: bool, operands: impl IntoIterator<Item = Term>) -> Term {
+        let operands: Vec<Term> = operands.into_iter().filter(|&term| term != Self::truth(neutral)).collect();
+        match operands[..] {
+            [] => Self::truth(neutral),
+            [only] => only,
+            _ if operands.contains(&Self::truth(!neutral)) => Self::truth(!neutral),
+            _ if neutral => self.intern(Node::And(operands.into()), Sort::Bool),
+            _ => self.intern(Node::Or(operands.into()), Sort::Bool),
+        }
+    }
+
+    /// A node like `term`'s over other operands, as many as it has and of the same kinds.
+    pub fn rebuild(&mut self, term: Term, operands: &[Term]) -> Term {
+        match self.node(term).clone() {
+            node if node.operands() == operands => term,
+            Node::Truth(_) | Node::Constant(_) | Node::Variable(_) => term,
+            Node::Sum(sum) => {
+                let operands = self.operand_list(operands);
+                self.row(super::Sum { operands, ..*sum })
+            }
+            Node::Product(_) => self.multiply(operands[0], operands[1]),
+            Node::Quotient(_) => self.divide(operands[0], operands[1]),
+            Node::Apply(function, _) => self.apply(function, operands[0]),
+            Node::Min(_) => self.min(operands[0], operands[1]),
+            Node::Max(_) => self.max(operands[0], operands[1]),
+            Node::Ite(_) => self.ite(operands[0], operands[1], operands[2]),
+            Node::Unspecified(symbol, _) => self.unspecified(symbol, operands, self.sort(term)),
+            Node::Compare(relation, _) => self.compare(relation, operands[0], operands[1]),
+            Node::Not(_) => self.not(operands[0]),
+            Node::And(_) => self.and(operands.iter().copied()),
+            Node::Or(_) => self.or(operands.iter().copied()),
+            Node::Iff(_) => self.equal(operands[0], operands[1]),
+        }
+    }
+
+    /// Copies of `roots` in which each key of `replacements` gives way to its value.
+    pub fn substitute(
+        &mut self,
+        roots: &[Term],
+        mut replacements: rustc_hash::FxHashMap<Term, Term>,
+    ) -> Vec<Term> {
+        for term in self.below(roots) {
+            if !replacements.contains_key(&term) {
+                let operands: Vec<Term> =
+                    self.node(term).operands().iter().map(|old| replacements[old]).collect();
+                replacements.insert(term, self.rebuild(term, &operands));
+            }
+        }
+        roots.iter().map(|root| replacements[root]).collect()
+    }
+}
+
+impl Relation {
+    /// Whether it holds between two numbers that compare like this.
+    pub fn holds(self, order: std::cmp::Ordering) -> bool {
+        match self {
+            Self::Less => order.is_lt(),
+            Self::LessEqual => order.is_le(),
+            Self::Equal => order.is_eq(),
+        }
+    }
+}

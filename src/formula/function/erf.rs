@@ -1,0 +1,41 @@
+//! The error function, from which GELU is built.
+
+use super::{Rules, Shape};
+use crate::interval::Interval;
+
+pub struct Erf;
+
+impl Rules for Erf {
+    fn value(&self, x: f64) -> f64 {
+        pxfm::f_erf(x)
+    }
+
+    fn slope(&self, x: f64, _: f64) -> f64 {
+        std::f64::consts::FRAC_2_SQRT_PI * (-x * x).exp()
+    }
+
+    fn image(&self, x: Interval) -> Interval {
+        x.erf()
+    }
+
+    /// Only the sign is inverted; splitting does the rest.
+    fn preimage(&self, y: Interval, x: Interval) -> Interval {
+        (y * Interval::POSITIVE).intersect(x)
+    }
+
+    fn derivative(&self, x: Interval, _: Interval) -> Interval {
+        (-x.power(2)).exp().scaled(2.0) / Interval::PI.root(2)
+    }
+
+    fn shape(&self, _: Interval) -> Shape {
+        Shape::ConvexConcave
+    }
+
+    fn is_increasing(&self) -> bool {
+        true
+    }
+
+    fn tangent_reach(&self, distance: f64) -> f64 {
+        super::tanh::Tanh.tangent_reach(distance)
+    }
+}

@@ -1,0 +1,153 @@
+//! The functions of one argument. Each file holds all that is known about one of them.
+
+mod abs;
+mod asin;
+mod atan;
+mod erf;
+mod exp;
+mod floor;
+mod log;
+mod power;
+mod reciprocal;
+mod relu;
+mod root;
+mod sigmoid;
+mod tanh;
+mod wave;
+
+use crate::interval::{Interval, Number};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Function {
+    Sigmoid,
+    Tanh,
+    Relu,
+    Abs,
+    Exp,
+    Log,
+    Reciprocal,
+    /// An exponent of at least 2.
+    Power(u32),
+    /// A degree of at least 2.
+    Root(u32),
+    Sin,
+    Cos,
+    Atan,
+    Asin,
+    Erf,
+    Floor,
+}
+
+/// How a function bends on an interval inside its domain. Lines are proved from this.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Shape {
+    Convex,
+    Concave,
+    /// Convex up to 0, concave from there on.
+    ConvexConcave,
+    /// Concave up to 0, convex from there on.
+    ConcaveConvex,
+    /// Straight on each side of 0, and convex.
+    Kink,
+    /// Continuous, and nothing more is known.
+    Wavy,
+    Discontinuous,
+}
+
+/// What the solver knows about a function. Interval arguments lie inside the domain.
+pub trait Rules {
+    /// An approximate value, for heuristics.
+    fn value(&self, x: f64) -> f64;
+
+    /// An approximate derivative at `x`, where the value is `y`, for heuristics.
+    fn slope(&self, x: f64, y: f64) -> f64;
+
+    /// The forward rule: encloses the values on `x`.
+    fn image(&self, x: Interval) -> Interval;
+
+    /// The backward rule: encloses the members of `x` whose value is in `y`.
+    fn preimage(&self, y: Interval, x: Interval) -> Interval;
+
+    /// Encloses the one-sided derivatives on `x`, given that `y` encloses the values there.
+    fn derivative(&self, x: Interval, y: Interval) -> Interval;
+
+    fn shape(&self, x: Interval) -> Shape;
+
+    /// The disjoint intervals on which the function is defined. Elsewhere its value is
+    /// unspecified, but equal for equal arguments.
+    fn domain(&self) -> &'static [Interval] {
+        &[Interval::ENTIRE]
+    }
+
+    /// Whether it is strictly increasing on its domain.
+    fn is_increasing(&self) -> bool {
+        false
+    }
+
+    /// The value at `x` in the domain, if that is a rational of moderate size.
+    fn exact(&self, x: &Number) -> Option<Number> {
+        let image = self.image(x.enclosure());
+        image.is_point().then(|| Number::from_f64(image.lo))?
+    }
+
+    /// Where the bend changes at 0: about how far beyond 0 a line from `distance` before it touches.
+    fn tangent_reach(&self, distance: f64) -> f64 {
+        distance / 2.0
+    }
+}
+
+/// The largest rational, in bits, that exact evaluation builds from a power.
+pub const MAX_EXACT_BITS: usize = 1 << 16;
+
+impl Function {
+    /// Calls `action` with this function's rules; inlining makes the call static.
+    #[inline(always)]
+    pub fn with<T>(self, action: impl FnOnce(&dyn Rules) -> T) -> T {
+        match self {
+            Self::Sigmoid => action(&sigmoid::Sigmoid),
+            Self::Tanh => action(&tanh::Tanh),
+            Self::Relu => action(&relu::Relu),
+            Self::Abs => action(&abs::Abs),
+            Self::Exp => action(&exp::Exp),
+            Self::Log => action(&log::Log),
+            Self::Reciprocal => action(&reciprocal::Reciprocal),
+            Self::Power(exponent) => action(&power::Power(exponent)),
+            Self::Root(degree) => action(&root::Root(degree)),
+            Self::Sin => action(&wave::Wave::Sin),
+            Self::Cos => action(&wave::Wave::Cos),
+            Self::Atan => action(&atan::Atan),
+            Self::Asin => action(&asin::Asin),
+            Self::Erf => action(&erf::Erf),
+            Self::Floor => action(&floor::Floor),
+        }
+    }
+
+    pub fn domain(self) -> &'static [Interval] {
+        self.with(|rules| rules.domain())
+    }
+
+    pub fn is_defined_on(self, x: Interval) -> bool {
+        self.domain().iter().any(|&piece| x.is_subset(piece))
+    }
+
+    /// Encloses the values on `x`: everything, while `x` may lie outside the domain.
+    pub fn enclose(self, x: Interval) -> Interval {
+        if self.is_defined_on(x) { self.with(|rules| rules.image(x)) } else { Interval::ENTIRE }
+    }
+
+    /// The value at `x`, if that is specified, rational and of moderate size.
+    pub fn exact(self, x: &Number) -> Option<Number> {
+        self.is_defined_on(x.enclosure()).then(|| self.with(|rules| rules.exact(x)))?
+    }
+}
+
+/// The members of `x` whose absolute value is in `magnitudes`.
+fn either_sign(magnitudes: Interval, x: Interval) -> Interval {
+    let magnitudes = magnitudes.intersect(Interval::NONNEGATIVE);
+    x.intersect(magnitudes).hull(x.intersect(-magnitudes))
+}
+
+/// The one-sided derivatives on `x` of a function with slope `left` below 0 and slope 1 above.
+fn kink_slopes(left: f64, x: Interval) -> Interval {
+    Interval::closed(if x.lo > 0.0 { 1.0 } else { left }, if x.hi < 0.0 { left } else { 1.0 })
+}

@@ -1,0 +1,40 @@
+//! The logistic function `1 / (1 + exp(-x))`, strictly increasing onto the open interval (0, 1).
+
+use super::{Rules, Shape};
+use crate::interval::Interval;
+
+pub struct Sigmoid;
+
+impl Rules for Sigmoid {
+    fn value(&self, x: f64) -> f64 {
+        1.0 / (1.0 + (-x).exp())
+    }
+
+    fn slope(&self, _: f64, y: f64) -> f64 {
+        y * (1.0 - y)
+    }
+
+    fn image(&self, x: Interval) -> Interval {
+        x.sigmoid()
+    }
+
+    fn preimage(&self, y: Interval, x: Interval) -> Interval {
+        y.logit().intersect(x)
+    }
+
+    fn derivative(&self, _: Interval, y: Interval) -> Interval {
+        (y * (Interval::ONE - y)).intersect(Interval::closed(0.0, 0.25))
+    }
+
+    fn shape(&self, _: Interval) -> Shape {
+        Shape::ConvexConcave
+    }
+
+    fn is_increasing(&self) -> bool {
+        true
+    }
+
+    fn tangent_reach(&self, distance: f64) -> f64 {
+        (0.535 * distance).asinh().min(0.5 * distance)
+    }
+}

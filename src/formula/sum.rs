@@ -1,0 +1,171 @@
+//! Sums. However long, a sum is one node with flat arrays, so no pass recurses once per summand
+//! and a weight costs eight bytes. The solver gives it the shape of a row, a tree or a chain.
+
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+use super::{Formula, Node, Sort, Term};
+use crate::interval::Number;
+
+/// `weights · operands + constant`. Operands may repeat, and weights may be zero.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Sum {
+    pub operands: Arc<[Term]>,
+    pub weights: Weights,
+    pub constant: Number,
+}
+
+/// Exact coefficients. Clones share their storage.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Weights {
+    /// All finite.
+    Doubles(Arc<[f64]>),
+    Exact(Arc<[Number]>),
+}
+
+impl Weights {
+    pub fn get(&self, index: usize) -> Number {
+        match self {
+            Self::Doubles(values) => Number::from_f64(values[index]).expect("weights are finite"),
+            Self::Exact(values) => values[index].clone(),
+        }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Number> {
+        let count = match self {
+            Self::Doubles(values) => values.len(),
+            Self::Exact(values) => values.len(),
+        };
+        (0..count).map(|index| self.get(index))
+    }
+
+    /// The nearest doubles.
+    pub fn nearest(&self) -> Arc<[f64]> {
+        match self {
+            Self::Doubles(values) => values.clone(),
+            Self::Exact(values) => values.iter().map(Number::nearest).collect(),
+        }
+    }
+}
+
+impl FromIterator<Number> for Weights {
+    fn from_iter<I: IntoIterator<Item = Number>>(numbers: I) -> Self {
+        let numbers: Vec<Number> = numbers.into_iter().collect();
+        if numbers.iter().all(|number| number.as_f64().is_some()) {
+            Self::Doubles(numbers.iter().map(Number::nearest).collect())
+        } else {
+            Self::Exact(numbers.into())
+        }
+    }
+}
+
+impl Eq for Weights {}
+
+impl Hash for Weights {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        match self {
+            // Sums in four lanes run at memory speed; the rotation makes the position count.
+            Self::Doubles(values) => {
+                let mut lanes = [0u64; 4];
+                for chunk in values.chunks(4) {
+                    for (lane, value) in lanes.iter_mut().zip(chunk) {
+                        *lane = lane.rotate_left(7).wrapping_add((value + 0.0).to_bits());
+                    }
+                }
+                lanes.hash(state);
+            }
+            Self::Exact(values) => values.hash(state),
+        }
+    }
+}
+
+impl Sum {
+    pub fn summands(&self) -> impl Iterator<Item = (Number, Term)> {
+        self.weights.iter().zip(self.operands.iter().copied())
+    }
+}
+
+/// A sum in the making: `0.5 * x` and `a + b` cost no node until the whole sum is known.
+#[derive(Clone, Debug)]
+pub struct Linear {
+    pub summands: Vec<(Number, Term)>,
+    pub constant: Number,
+}
+
+impl Linear {
+    /// Adds `factor * other`.
+    pub fn add(&mut self, factor: &Number, other: Self) {
+        self.summands.extend(other.summands.into_iter().map(|(weight, term)| (factor * &weight, term)));
+        self.constant = &self.constant + &(factor * &other.constant);
+    }
+
+    pub fn scale(&mut self, factor: &Number) {
+        for (weight, _) in &mut self.summands {
+            *weight = &*weight * factor;
+        }
+        self.constant = &self.constant * factor;
+    }
+}
+
+impl From<Number> for Linear {
+    fn from(constant: Number) -> Self {
+        Self { summands: Vec::new(), constant }
+    }
+}
+
+impl From<Term> for Linear {
+    fn from(term: Term) -> Self {
+        Self { summands: vec![(Number::ONE, term)], constant: Number::ZERO }
+    }
+}
+
+impl Formula {
+    pub fn sum(&mut self, Linear { mut summands, mut constant }: Linear) -> Term {
+        summands.retain(|(weight, term)| {
+            let value = self.as_constant(*term);
+            value.inspect(|&value| constant = &constant + &(weight * value)).is_none()
+        });
+        match summands.as_slice() {
+            [] => self.constant(constant),
+            [(weight, term)] if *weight == Number::ONE && constant.is_zero() => *term,
+            _ => {
+                let operands = self.operand_list(&summands.iter().map(|(_, term)| *term).collect::<Vec<_>>());
+                let weights = summands.into_iter().map(|(weight, _)| weight).collect();
+                self.row(Sum { operands, weights, constant })
+            }
+        }
+    }
+
+    /// The shared copy of this list, for [`Formula::row`].
+    pub fn operand_list(&mut self, terms: &[Term]) -> Arc<[Term]> {
+        self.operand_lists.get(terms).cloned().unwrap_or_else(|| {
+            let list: Arc<[Term]> = terms.into();
+            self.operand_lists.insert(list.clone());
+            list
+        })
+    }
+
+    /// Takes a sum as it is, with no folding and no copy of its arrays.
+    pub fn row(&mut self, sum: Sum) -> Term {
+        let whole = sum.constant.is_integer() && sum.weights.iter().all(|weight| weight.is_integer());
+        let sort = if whole { self.common_sort(&sum.operands) } else { Sort::Real };
+        self.intern(Node::Sum(Box::new(sum)), sort)
+    }
+
+    pub fn add(&mut self, a: Term, b: Term) -> Term {
+        self.sum(Linear { summands: vec![(Number::ONE, a), (Number::ONE, b)], constant: Number::ZERO })
+    }
+
+    pub fn subtract(&mut self, a: Term, b: Term) -> Term {
+        self.sum(Linear { summands: vec![(Number::ONE, a), (Number::MINUS_ONE, b)], constant: Number::ZERO })
+    }
+
+    /// `factor * term + constant`
+    pub fn affine(&mut self, factor: Number, term: Term, constant: Number) -> Term {
+        self.sum(Linear { summands: vec![(factor, term)], constant })
+    }
+
+    pub fn negate(&mut self, term: Term) -> Term {
+        self.affine(Number::MINUS_ONE, term, Number::ZERO)
+    }
+}

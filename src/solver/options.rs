@@ -1,0 +1,56 @@
+//! What a caller can choose about the search.
+
+use crate::formula::Encoding;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Engine {
+    /// Interval propagation with rewrites, linear relaxation and gradient search.
+    #[default]
+    Full,
+    /// iSAT's algorithm, plus a test of box centres for witnesses.
+    Icp,
+}
+
+/// The shape that a sum takes inside the solver.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sums {
+    /// One linear row.
+    Flat,
+    /// A balanced tree of additions, with a variable for each node.
+    Balanced,
+    /// A left-deep chain of additions.
+    Chain,
+}
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    pub engine: Engine,
+    /// Without one, sigmoids are dedicated and the full engine folds compositional ones.
+    pub encoding: Option<Encoding>,
+    /// Without one, `Flat` under the full engine and `Balanced` under the plain one.
+    pub sums: Option<Sums>,
+    pub rewrite: bool,
+    pub falsify: bool,
+    pub threads: usize,
+    pub seed: u64,
+    /// Split no interval narrower than this, and stop at the first candidate, as iSAT does.
+    pub min_width: Option<f64>,
+    /// Drop a deduced bound that gains no more than this, as iSAT does.
+    pub min_progress: Option<f64>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            engine: Engine::Full,
+            encoding: None,
+            sums: None,
+            rewrite: true,
+            falsify: true,
+            threads: 1,
+            seed: 0,
+            min_width: None,
+            min_progress: None,
+        }
+    }
+}

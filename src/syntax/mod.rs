@@ -1,0 +1,7 @@
+//! Readers with located errors, and the `.hys` writer.
+
+pub mod hys;
+pub mod sexpr;
+pub mod smtlib;
+pub mod source;
+pub mod vnnlib;

@@ -1,0 +1,78 @@
+//! Input text, and errors that point into it.
+
+use std::fmt;
+use std::io::{self, Read};
+use std::path::Path;
+
+/// The bytes of a file: `-` is standard input, and a `.gz` file is unpacked.
+pub fn open(path: &Path) -> io::Result<Box<dyn Read + Send>> {
+    if path == Path::new("-") {
+        return Ok(Box::new(io::stdin()));
+    }
+    let file = std::fs::File::open(path)?;
+    let packed = path.extension().is_some_and(|suffix| suffix.eq_ignore_ascii_case("gz"));
+    Ok(if packed { Box::new(flate2::read::MultiGzDecoder::new(file)) } else { Box::new(file) })
+}
+
+/// A text, and the name by which errors call it.
+#[derive(Clone, Debug)]
+pub struct Source {
+    pub name: String,
+    pub text: String,
+}
+
+impl Source {
+    pub fn new(name: impl Into<String>, text: impl Into<String>) -> Self {
+        Self { name: name.into(), text: text.into() }
+    }
+
+    pub fn read(path: &Path) -> io::Result<Self> {
+        Ok(Self::new(path.display().to_string(), io::read_to_string(open(path)?)?))
+    }
+
+    /// The text without its byte-order mark.
+    pub fn content(&self) -> &str {
+        self.text.trim_start_matches('\u{feff}')
+    }
+
+    /// An error about `offending`, a slice of this text.
+    pub fn error(&self, offending: &str, message: impl Into<String>) -> SyntaxError {
+        let text = self.content();
+        let offset = (offending.as_ptr() as usize).wrapping_sub(text.as_ptr() as usize);
+        let (before, after) = text.split_at_checked(offset).unwrap_or((text, ""));
+        let line_start = before.rsplit('\n').next().unwrap_or("");
+        let column = line_start.chars().count() + 1;
+        let lead: String = line_start.chars().skip((column - 1).saturating_sub(CONTEXT)).collect();
+        let rest: String = after.lines().next().unwrap_or("").chars().take(CONTEXT).collect();
+        let marked = offending.chars().take(rest.chars().count()).count().max(1);
+        let printable = |c: char| if c.is_control() { ' ' } else { c };
+        SyntaxError {
+            file: self.name.clone(),
+            line: before.matches('\n').count() + 1,
+            column,
+            message: message.into(),
+            excerpt: lead.chars().chain(rest.chars()).map(printable).collect(),
+            marker: " ".repeat(lead.chars().count()) + &"^".repeat(marked),
+        }
+    }
+}
+
+/// How many characters an excerpt shows on each side; a row of a network is far longer.
+const CONTEXT: usize = 60;
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub struct SyntaxError {
+    pub file: String,
+    pub line: usize,
+    pub column: usize,
+    pub message: String,
+    excerpt: String,
+    marker: String,
+}
+
+impl fmt::Display for SyntaxError {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { file, line, column, message, excerpt, marker } = self;
+        write!(out, "{file}:{line}:{column}: {message}\n  | {excerpt}\n  | {marker}")
+    }
+}
