@@ -8,40 +8,88 @@ mod robust;
 mod smtlib;
 mod solve;
 mod verify;
+mod watchdog;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
+use std::sync::LazyLock;
 
 use clap::{Parser, Subcommand};
+use log::LevelFilter;
 
 /// Bad input, which ends the program with status 1.
 type Failure = Box<dyn std::error::Error + Send + Sync>;
 
+/// Room for the parsers, which recurse once for each level of nesting. Untouched pages cost nothing.
+const STACK_BYTES: usize = 512 << 20;
+
 #[derive(Parser)]
-#[command(version, about)]
+#[command(
+    version,
+    about,
+    after_help = "`icpsolve [OPTIONS] FILE` is short for `icpsolve solve [OPTIONS] FILE`."
+)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
+    /// Log progress to standard error; repeat for more
+    #[arg(short, long, global = true, action = clap::ArgAction::Count)]
+    verbose: u8,
 }
 
 #[derive(Subcommand)]
 enum Command {
+    /// Solve a .hys or .smt2 file
     Solve(solve::Args),
+    /// Check a VNN-LIB property of an ONNX network
     Verify(verify::Args),
+    /// Write a network and a property as a .hys formula
     Export(export::Args),
+    /// Prove or refute a classifier's robustness, image by image
     Robust(robust::Args),
+    /// Run a campaign of queries and write a report
     Bench(bench::Args),
 }
 
 pub fn main() -> ExitCode {
-    let result = match Cli::parse().command {
+    LazyLock::force(&options::START);
+    let cli = Cli::parse_from(with_command(std::env::args_os().collect()));
+    let levels = [LevelFilter::Warn, LevelFilter::Info, LevelFilter::Debug];
+    let level = levels.get(usize::from(cli.verbose)).copied().unwrap_or(LevelFilter::Trace);
+    env_logger::Builder::new().filter_level(level).format_target(false).parse_default_env().init();
+    let worker = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(|| run(cli.command));
+    let result = match worker {
+        Ok(worker) => worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+        Err(error) => Err(format!("cannot start a thread: {error}").into()),
+    };
+    result.unwrap_or_else(|failure| {
+        output::complain(failure);
+        ExitCode::FAILURE
+    })
+}
+
+fn run(command: Command) -> Result<ExitCode, Failure> {
+    match command {
         Command::Solve(args) => solve::run(args),
         Command::Verify(args) => verify::run(args),
         Command::Export(args) => export::run(args),
         Command::Robust(args) => robust::run(args),
         Command::Bench(args) => bench::run(args),
-    };
-    result.unwrap_or_else(|failure| {
-        eprintln!("error: {failure}");
-        ExitCode::FAILURE
-    })
+    }
+}
+
+/// Puts `solve` before arguments that name no command.
+fn with_command(mut arguments: Vec<OsString>) -> Vec<OsString> {
+    let is_verbose = |word: &str| matches!(word, "-v" | "-vv" | "-vvv" | "--verbose");
+    let is_own = |word: &str| matches!(word, "help" | "-h" | "--help" | "-V" | "--version");
+    let first = arguments.iter().skip(1).map(|word| word.to_string_lossy()).find(|word| !is_verbose(word));
+    if first.is_some_and(|word| !is_own(&word) && !Command::has_subcommand(&word)) {
+        arguments.insert(1, "solve".into());
+    }
+    arguments
+}
+
+/// Leaves a large structure for the end of the process to free, which is far quicker.
+fn abandon<T>(structure: T) {
+    std::mem::forget(structure);
 }

@@ -1,1 +1,95 @@
-//! In progress.
+//! The options that all solving commands share.
+
+use std::num::NonZeroUsize;
+use std::sync::LazyLock;
+use std::time::{Duration, Instant};
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+
+use crate::formula::Encoding;
+use crate::solver::{self, Engine, Sums};
+
+/// When the process started. `main` reads it first.
+pub static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+
+/// More threads than this are a slip of the finger, and would exhaust the process table.
+const MAX_THREADS: i64 = 1024;
+
+#[derive(Clone, Debug, clap::Args)]
+#[command(next_help_heading = "Solver options")]
+pub struct Options {
+    /// Give up after this long, reading included [default: never]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub timeout: Option<Duration>,
+    /// Use this many threads [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=MAX_THREADS))]
+    pub threads: Option<u16>,
+    /// Seed the random choices; runs on one thread repeat exactly
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub seed: u64,
+    /// Print one JSON object for each query, and nothing else
+    #[arg(long)]
+    pub json: bool,
+    /// Print times and counts to standard error
+    #[arg(long)]
+    pub stats: bool,
+    /// `icp` is iSAT's algorithm; `full` adds rewrites, linear relaxation and gradient search
+    #[arg(long, default_value = "full", value_parser = one_of(ENGINES))]
+    pub engine: Engine,
+    /// How to state each sigmoid [default: dedicated]
+    #[arg(long, value_parser = one_of(ENCODINGS))]
+    pub encoding: Option<Encoding>,
+    /// The shape of sums [default: flat, but balanced under `--engine icp`]
+    #[arg(long, value_parser = one_of(SUMS))]
+    pub sums: Option<Sums>,
+    /// Leave out the exact rewrites
+    #[arg(long)]
+    pub no_rewrite: bool,
+    /// Leave out the gradient search for witnesses
+    #[arg(long)]
+    pub no_falsify: bool,
+}
+
+pub const ENGINES: &[(&str, Engine)] = &[("full", Engine::Full), ("icp", Engine::Icp)];
+pub const SUMS: &[(&str, Sums)] =
+    &[("flat", Sums::Flat), ("balanced", Sums::Balanced), ("chain", Sums::Chain)];
+pub const ENCODINGS: &[(&str, Encoding)] = &[
+    ("dedicated", Encoding::Dedicated),
+    ("compositional", Encoding::Compositional),
+    ("approximate", Encoding::Approximate),
+];
+
+impl Options {
+    pub fn solver(&self) -> solver::Options {
+        let cores = || std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+        solver::Options {
+            engine: self.engine,
+            encoding: self.encoding,
+            sums: self.sums,
+            rewrite: !self.no_rewrite,
+            falsify: !self.no_falsify,
+            threads: self.threads.map_or_else(cores, usize::from),
+            seed: self.seed,
+            ..solver::Options::default()
+        }
+    }
+
+    /// The time limit, counted from the start of the process.
+    pub fn deadline(&self) -> Option<Instant> {
+        START.checked_add(self.timeout?)
+    }
+}
+
+/// Parses an option whose values are the names in this table.
+pub fn one_of<T: Copy + Send + Sync>(table: &'static [(&str, T)]) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(table.iter().map(|&(name, _)| name)).try_map(|given| {
+        table.iter().find(|(name, _)| *name == given).map(|&(_, value)| value).ok_or("no such choice")
+    })
+}
+
+/// Parses a time limit. One too long to count is no limit.
+pub fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let value = text.parse().ok().filter(|&value: &f64| value >= 0.0);
+    let value = value.ok_or("expected a number of seconds that is not negative")?;
+    Ok(Duration::try_from_secs_f64(value).unwrap_or(Duration::MAX))
+}

@@ -1,1 +1,3 @@
-//! In progress.
+//! Neural networks as terms.
+
+pub mod images;
