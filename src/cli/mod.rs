@@ -2,6 +2,7 @@
 
 mod bench;
 mod export;
+mod images;
 mod options;
 mod output;
 mod robust;

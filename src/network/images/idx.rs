@@ -1,0 +1,64 @@
+//! MNIST's IDX format: two zero bytes, a type, a rank, the sizes, then the values, all big-endian.
+
+use std::path::{Path, PathBuf};
+
+use super::{Contents, Pixels, Problem};
+
+pub struct Array<'a> {
+    sizes: Vec<usize>,
+    /// The bytes that one value takes.
+    width: usize,
+    /// Takes a value's bits.
+    decode: fn(u64) -> f64,
+    data: &'a [u8],
+}
+
+impl<'a> Array<'a> {
+    /// `None` if the bytes do not start as an IDX file does.
+    pub fn parse(bytes: &'a [u8]) -> Result<Option<Self>, Problem> {
+        let [0, 0, kind, rank @ 1..=255, rest @ ..] = bytes else { return Ok(None) };
+        let (width, decode): (usize, fn(u64) -> f64) = match kind {
+            0x08 => (1, |bits| (bits as u8).into()),
+            0x09 => (1, |bits| (bits as i8).into()),
+            0x0B => (2, |bits| (bits as i16).into()),
+            0x0C => (4, |bits| (bits as i32).into()),
+            0x0D => (4, |bits| f32::from_bits(bits as u32).into()),
+            0x0E => (8, f64::from_bits),
+            _ => return Ok(None),
+        };
+        let (header, data) = rest.split_at_checked(4 * usize::from(*rank)).ok_or(Problem::IdxLength)?;
+        let sizes: Vec<usize> = header.chunks(4).map(|size| big_endian(size) as usize).collect();
+        if sizes.iter().rev().try_fold(width, |total, &size| total.checked_mul(size)) != Some(data.len()) {
+            return Err(Problem::IdxLength);
+        }
+        Ok(Some(Self { sizes, width, decode, data }))
+    }
+
+    pub fn values(&self) -> impl Iterator<Item = f64> {
+        self.data.chunks(self.width).map(|value| (self.decode)(big_endian(value)))
+    }
+
+    /// The first dimension counts the images.
+    pub fn images(&self, inputs: usize) -> Result<Contents, Problem> {
+        let found = self.sizes[1..].iter().rev().product();
+        if found != inputs || found == 0 {
+            return Err(Problem::Size { found, inputs });
+        }
+        let mut values = self.values();
+        let image = |_| Pixels::from_doubles(&values.by_ref().take(inputs).collect::<Vec<_>>());
+        let images = (0..self.sizes[0]).map(image).collect::<Result<_, _>>()?;
+        let layout = Some(super::Layout::of_input(&self.sizes[1..]));
+        Ok(Contents { images, layout, ..Contents::default() })
+    }
+}
+
+/// The labels beside a file named as MNIST's are: `t10k-labels-idx1-ubyte` for `t10k-images-idx3-ubyte`.
+pub fn companion(images: &Path) -> Option<PathBuf> {
+    let name = images.file_name()?.to_str().filter(|name| name.contains("images") && name.contains("idx"))?;
+    Some(images.with_file_name(name.replace("images", "labels").replace("idx3", "idx1")))
+        .filter(|labels| labels.is_file())
+}
+
+fn big_endian(bytes: &[u8]) -> u64 {
+    bytes.iter().fold(0, |value, &byte| value << 8 | u64::from(byte))
+}

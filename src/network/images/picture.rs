@@ -1,0 +1,98 @@
+//! PNG files, and how a network's inputs lie in a picture.
+
+use std::io::Cursor;
+
+use png::{BitDepth, ColorType, Transformations};
+
+use super::{Contents, Pixels, Problem};
+
+pub const SIGNATURE: &[u8] = b"\x89PNG";
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Layout {
+    width: usize,
+    height: usize,
+    /// One or three.
+    channels: usize,
+    /// All of red comes first, as in PyTorch. Otherwise a pixel's colours are neighbours, as in a PNG.
+    planar: bool,
+}
+
+impl Layout {
+    /// A flat input is taken for a square where it can be one, and for one line otherwise.
+    pub(super) fn of_input(shape: &[usize]) -> Self {
+        let sizes: Vec<usize> = shape.iter().copied().filter(|&size| size != 1).collect();
+        let count: usize = sizes.iter().product();
+        let (side, colour_side) = (count.isqrt(), (count / 3).isqrt());
+        let (height, width, channels, planar) = match sizes[..] {
+            [height, width] => (height, width, 1, true),
+            [3, height, width] => (height, width, 3, true),
+            [height, width, 3] => (height, width, 3, false),
+            _ if side * side == count => (side, side, 1, true),
+            _ if colour_side > 1 && 3 * colour_side * colour_side == count => {
+                (colour_side, colour_side, 3, true)
+            }
+            _ => (1, count, 1, true),
+        };
+        Self { width, height, channels, planar }
+    }
+
+    /// The input that holds each sample of a PNG file, in the file's order.
+    fn inputs(self) -> impl Iterator<Item = usize> {
+        let area = self.width * self.height;
+        (0..area * self.channels)
+            .map(move |at| if self.planar { at % self.channels * area + at / self.channels } else { at })
+    }
+
+    /// A PNG file of inputs between 0 and 1. It has 16 bits, since a perturbation can be finer than 1/255.
+    pub fn encode(self, inputs: &[f64]) -> Result<Vec<u8>, png::EncodingError> {
+        let level = |input: usize| ((inputs[input] * f64::from(u16::MAX)).round() as u16).to_be_bytes();
+        let mut file = Vec::new();
+        let mut encoder = png::Encoder::new(&mut file, self.width as u32, self.height as u32);
+        encoder.set_color(if self.channels == 1 { ColorType::Grayscale } else { ColorType::Rgb });
+        encoder.set_depth(BitDepth::Sixteen);
+        let mut writer = encoder.write_header()?;
+        writer.write_image_data(&self.inputs().flat_map(level).collect::<Vec<u8>>())?;
+        writer.finish()?;
+        Ok(file)
+    }
+}
+
+pub fn read(bytes: &[u8], shape: &[usize]) -> Result<Contents, Problem> {
+    let mut decoder = png::Decoder::new(Cursor::new(bytes));
+    decoder.set_transformations(Transformations::EXPAND);
+    let mut reader = decoder.read_info()?;
+    let (width, height) = (reader.info().width as usize, reader.info().height as usize);
+    let (colour, depth) = reader.output_color_type();
+    let colours = if colour.samples() >= 3 { 3 } else { 1 };
+    let (area, inputs) = (width.saturating_mul(height), shape.iter().product());
+    let misfit = Problem::Size { found: area.saturating_mul(colours), inputs };
+    let Some(channels) =
+        [1, colours].into_iter().find(|&channels| area.checked_mul(channels) == Some(inputs))
+    else {
+        return Err(misfit);
+    };
+    let mut frame = vec![0; reader.output_buffer_size().ok_or(png::DecodingError::LimitsExceeded)?];
+    reader.next_frame(&mut frame)?;
+    let (levels, white): (Vec<u16>, u16) = match depth {
+        BitDepth::Sixteen => {
+            (frame.as_chunks().0.iter().copied().map(u16::from_be_bytes).collect(), u16::MAX)
+        }
+        _ => (frame.into_iter().map(u16::from).collect(), 255),
+    };
+    let pixels = || levels.chunks(colour.samples());
+    if pixels().any(|pixel| pixel.get(colours).is_some_and(|&alpha| alpha != white)) {
+        return Err(Problem::Transparent);
+    }
+    // Editors save grey pictures in colour.
+    if channels < colours && pixels().any(|pixel| pixel[..colours] != [pixel[0]; 3]) {
+        return Err(misfit);
+    }
+    let layout = Layout { width, height, channels, planar: Layout::of_input(shape).planar };
+    let mut values = vec![0.0; inputs];
+    for (input, &level) in layout.inputs().zip(pixels().flat_map(|pixel| &pixel[..channels])) {
+        values[input] = level.into();
+    }
+    let images = vec![Pixels::from_doubles(&values)?];
+    Ok(Contents { images, labels: Vec::new(), layout: Some(layout), white: Some(white.into()) })
+}

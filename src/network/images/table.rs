@@ -1,0 +1,77 @@
+//! Images as CSV: in each row a label, then the pixels.
+
+use super::{Contents, Pixels, Problem, class};
+use crate::interval::Number;
+
+/// What a header may call the labels, when they are not the first column.
+const LABEL_NAMES: [&str; 3] = ["label", "class", "target"];
+
+pub fn read(text: &str, inputs: usize) -> Result<Contents, Problem> {
+    let is_data = |line: &&str| !line.starts_with('#') && line.contains(|c: char| c.is_ascii_digit());
+    let last_row = text.rsplit(['\n', '\r']).find(is_data).unwrap_or("").trim();
+    // Semicolons come before commas, since they go with decimal commas.
+    let separator = *b"\t;|,".iter().find(|&&mark| last_row.contains(char::from(mark))).unwrap_or(&b' ');
+    let mut reader = csv::ReaderBuilder::new();
+    reader.delimiter(separator).has_headers(false).flexible(true).comment(Some(b'#'));
+
+    let (mut contents, mut label_column, mut indexed) = (Contents::default(), 0, false);
+    for record in reader.from_reader(text.as_bytes()).records() {
+        let record = record?;
+        let line = record.position().map_or(0, csv::Position::line);
+        let trimmed = record.iter().map(|cell| cell.trim().trim_matches('"'));
+        let mut cells: Vec<&str> = trimmed.filter(|cell| separator != b' ' || !cell.is_empty()).collect();
+        while cells.pop_if(|cell| cell.is_empty()).is_some() {}
+        if cells.is_empty() {
+            continue;
+        }
+        if contents.images.is_empty() && is_heading(&cells) {
+            // pandas writes its row numbers under an empty name.
+            indexed = cells[0].is_empty() && cells.len() == inputs + 2;
+            let is_label = |cell: &&str| LABEL_NAMES.iter().any(|name| cell.eq_ignore_ascii_case(name));
+            label_column = cells.iter().position(is_label).unwrap_or(indexed.into());
+            continue;
+        }
+        let mut cells: Vec<(usize, &str)> = cells.into_iter().enumerate().skip(indexed.into()).collect();
+        let labelled = cells.iter().position(|&(column, _)| column == label_column);
+        let Some(at) = labelled.filter(|_| cells.len() == inputs + 1) else {
+            return Err(Problem::RowLength { line, found: cells.len().saturating_sub(1), inputs });
+        };
+        let (_, label) = cells.remove(at);
+        let label = value(label).and_then(class).ok_or(Problem::NotAClass { line, text: label.into() })?;
+        contents.labels.push(label);
+        contents.images.push(pixels(&cells, line)?);
+    }
+    Ok(contents)
+}
+
+fn value(cell: &str) -> Option<f64> {
+    cell.replace(',', ".").parse().ok()
+}
+
+/// A title or a row of names. A row of pixels with a slip in it is neither, and gets its error.
+fn is_heading(cells: &[&str]) -> bool {
+    let numbers: Vec<f64> = cells.iter().filter_map(|cell| value(cell)).collect();
+    // Columns are often named 0, 1, 2, …, which only a tiny image could be.
+    let numbered = numbers.len() > 16 && numbers.windows(2).all(|pair| pair[0] + 1.0 == pair[1]);
+    numbers.is_empty() || numbered
+}
+
+fn pixels(cells: &[(usize, &str)], line: u64) -> Result<Pixels, Problem> {
+    if let Ok(bytes) = cells.iter().map(|(_, cell)| cell.parse()).collect() {
+        return Ok(Pixels::Bytes(bytes));
+    }
+    let (mut numerals, mut doubles) = (String::new(), Vec::new());
+    for &(column, cell) in cells {
+        let numeral = cell.replace(',', ".");
+        let Ok(number) = Number::from_decimal(&numeral) else {
+            return Err(Problem::NotANumber { line, column: column + 1, text: cell.into() });
+        };
+        doubles.extend(number.as_f64());
+        numerals.extend([&numeral, " "]);
+    }
+    if doubles.len() == cells.len() {
+        Pixels::from_doubles(&doubles)
+    } else {
+        Ok(Pixels::Decimals(numerals.into()))
+    }
+}
