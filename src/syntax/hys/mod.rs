@@ -1,1 +1,72 @@
-//! In progress.
+//! The `.hys` language of HySAT and iSAT. `grammar/hys.ebnf` gives its syntax.
+
+mod call;
+mod declaration;
+mod expression;
+mod lexer;
+mod operand;
+mod operator;
+mod parser;
+mod section;
+
+use parser::{Parser, Scope};
+
+use super::source::{Source, SyntaxError};
+use crate::formula::{Formula, Term};
+
+/// How to read the four forms in which iSAT3 departs from ordinary mathematics:
+/// `-x^2`, `y^4/2`, `010` and `1 < x < 2`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Dialect {
+    /// The ordinary way, with a warning.
+    #[default]
+    Ordinary,
+    Isat,
+}
+
+/// A file as read.
+pub struct Model {
+    pub formula: Formula,
+    /// In the order of declaration.
+    pub variables: Vec<Term>,
+    pub problem: Problem,
+    pub warnings: Vec<SyntaxError>,
+    scope: Scope,
+}
+
+pub enum Problem {
+    /// The declared ranges and the constraints of `EXPR`.
+    Constraints(Vec<Term>),
+    System(TransitionSystem),
+}
+
+/// The question whether a run leads from `init` to `target`. Each list is a conjunction.
+#[derive(Clone, Debug)]
+pub struct TransitionSystem {
+    /// Each variable that is not static, and its primed copy.
+    pub state: Vec<(Term, Term)>,
+    /// With the ranges of all variables.
+    pub init: Vec<Term>,
+    /// With the ranges of the primed copies.
+    pub trans: Vec<Term>,
+    pub target: Vec<Term>,
+}
+
+impl Model {
+    pub fn read(source: &Source, dialect: Dialect) -> Result<Self, SyntaxError> {
+        let (mut formula, mut scope) = (Formula::default(), Scope::new(dialect));
+        let mut parser = Parser::new(source, &mut formula, &mut scope);
+        let (variables, problem) =
+            parser.file().map_err(|error| section::other_language(source).unwrap_or(*error))?;
+        let warnings = parser.into_warnings();
+        Ok(Self { formula, variables, problem, warnings, scope })
+    }
+
+    /// Reads one numeric term over the file's names.
+    pub fn read_term(&mut self, source: &Source) -> Result<Term, SyntaxError> {
+        let mut parser = Parser::new(source, &mut self.formula, &mut self.scope);
+        let term = parser.lone_term().map_err(|error| *error)?;
+        self.warnings.extend(parser.into_warnings());
+        Ok(term)
+    }
+}

@@ -1,0 +1,283 @@
+//! Terms and formulas, by operator precedence. The stack is explicit, so nothing recurses.
+
+use super::Dialect;
+use super::call::Builtin;
+use super::declaration::is_reserved;
+use super::lexer::{self, Kind};
+use super::operand::{Form, Operand};
+use super::operator::{Binary, Comparison, Rank, scaled};
+use super::parser::{Ambiguity, Parsed, Parser, Symbol, quote};
+use crate::formula::{Formula, Term};
+use crate::interval::{LiteralError, Number};
+
+/// The most brackets and operators that may be open at once. It bounds the time for which a sum
+/// is copied from bracket to bracket.
+const MAX_NESTING: usize = 50_000;
+
+/// Something that waits for the operand to its right.
+struct Pending<'a> {
+    action: Action<'a>,
+    /// Its text starts where this does.
+    start: &'a str,
+}
+
+enum Action<'a> {
+    Binary(Binary, Operand<'a>),
+    /// In `a < b < c`, the finished `a < b`, the term `b` and the comparison that follows it.
+    Chain(Vec<Term>, Term, Comparison),
+    Minus,
+    Plus,
+    Not,
+    /// A function without brackets, as in `abs -3`.
+    Apply(Builtin),
+    /// With the closing bracket.
+    Group(&'static str),
+    /// With the closing bracket, and the arguments so far.
+    Call(Builtin, &'static str, Vec<Operand<'a>>),
+}
+
+impl Action<'_> {
+    /// A bracket has none: only its closing ends it.
+    fn rank(&self, dialect: Dialect) -> Option<Rank> {
+        match self {
+            Self::Binary(operator, _) => Some(operator.rank()),
+            Self::Chain(..) => Some(Rank::Comparison),
+            Self::Minus if dialect == Dialect::Ordinary => Some(Rank::Negation),
+            Self::Minus | Self::Plus | Self::Not | Self::Apply(_) => Some(Rank::Prefix),
+            Self::Group(_) | Self::Call(..) => None,
+        }
+    }
+}
+
+fn closing(opening: &str) -> Option<&'static str> {
+    match opening {
+        "(" => Some(")"),
+        "[" => Some("]"),
+        "{" => Some("}"),
+        _ => None,
+    }
+}
+
+impl<'a> Parser<'a> {
+    /// Reads up to the first token that cannot continue the expression.
+    pub fn expression(&mut self) -> Parsed<Operand<'a>> {
+        let mut stack = Vec::new();
+        let mut operand = self.operand(&mut stack)?;
+        loop {
+            if let Some(operator) = Binary::spelled(self.token.text) {
+                let pending = self.infix(&mut stack, operand, operator)?;
+                stack.push(pending);
+                self.advance();
+                operand = self.operand(&mut stack)?;
+                continue;
+            }
+            operand = self.reduce(&mut stack, operand, Rank::Implication)?;
+            let Some(Pending { mut action, start }) = stack.pop() else { return Ok(operand) };
+            match &mut action {
+                Action::Call(_, _, arguments) if self.accept(",") => {
+                    arguments.push(operand);
+                    stack.push(Pending { action, start });
+                    operand = self.operand(&mut stack)?;
+                }
+                _ => operand = self.finish(Pending { action, start }, operand)?,
+            }
+        }
+    }
+
+    /// Finishes what binds at least as tightly as `operator`, which then waits in its turn.
+    fn infix(
+        &mut self,
+        stack: &mut Vec<Pending<'a>>,
+        left: Operand<'a>,
+        operator: Binary,
+    ) -> Parsed<Pending<'a>> {
+        let left = match operator {
+            Binary::Compare(next) if self.scope.dialect == Dialect::Ordinary => {
+                let middle = self.reduce(stack, left, Rank::Sum)?;
+                let earlier =
+                    stack.pop_if(|top| top.action.rank(Dialect::Ordinary) == Some(Rank::Comparison));
+                if let Some(earlier) = earlier {
+                    self.warn(Ambiguity::Chain, self.token.text);
+                    let (start, middle) = (earlier.start, self.term(middle));
+                    let links = self.links(earlier.action, middle);
+                    return Ok(Pending { action: Action::Chain(links, middle, next), start });
+                }
+                middle
+            }
+            _ => self.reduce(stack, left, operator.rank())?,
+        };
+        Ok(Pending { start: left.text, action: Action::Binary(operator, left) })
+    }
+
+    /// The links of a chain of comparisons that ends in `last`.
+    fn links(&mut self, comparisons: Action, last: Term) -> Vec<Term> {
+        let (mut links, left, comparison) = match comparisons {
+            Action::Chain(links, left, comparison) => (links, left, comparison),
+            Action::Binary(Binary::Compare(comparison), left) => (Vec::new(), self.term(left), comparison),
+            _ => unreachable!("nothing else has the rank of a comparison"),
+        };
+        links.push(self.compare(comparison, left, last));
+        links
+    }
+
+    /// Finishes the waiting operators of at least this rank, up to the innermost open bracket.
+    fn reduce(
+        &mut self,
+        stack: &mut Vec<Pending<'a>>,
+        mut operand: Operand<'a>,
+        rank: Rank,
+    ) -> Parsed<Operand<'a>> {
+        let dialect = self.scope.dialect;
+        while let Some(pending) = stack.pop_if(|top| top.action.rank(dialect) >= Some(rank)) {
+            if let Action::Binary(Binary::Power, _) = pending.action
+                && let Some(Pending { action: Action::Minus, start }) = stack.last()
+                && operand.constant().is_some_and(|exponent| exponent.nearest() % 2.0 == 0.0)
+            {
+                self.warn(Ambiguity::NegatedPower, self.since(start));
+            }
+            operand = self.finish(pending, operand)?;
+        }
+        Ok(operand)
+    }
+
+    fn finish(
+        &mut self,
+        Pending { action, start }: Pending<'a>,
+        operand: Operand<'a>,
+    ) -> Parsed<Operand<'a>> {
+        if let Action::Group(bracket) | Action::Call(_, bracket, _) = action
+            && !self.accept(bracket)
+        {
+            return Err(self.expected(&format!("an operator or `{bracket}`")));
+        }
+        let form = match action {
+            Action::Binary(operator, left) => self.combine(operator, left, operand)?,
+            Action::Chain(..) => {
+                let last = self.term(operand);
+                Form::All(self.links(action, last))
+            }
+            Action::Minus => Form::Number(scaled(self.linear(operand), &Number::MINUS_ONE)),
+            Action::Plus => Form::Number(self.linear(operand)),
+            Action::Not if !operand.is_boolean() => {
+                let message = "expected a formula, found a number; to negate a comparison, write !(x = 1)";
+                return Err(self.error(operand.text, message));
+            }
+            Action::Not => {
+                let term = self.term(operand);
+                Form::Boolean(self.formula.not(term))
+            }
+            Action::Apply(builtin) => self.call(builtin, start, vec![operand])?,
+            Action::Group(_) => operand.form,
+            Action::Call(builtin, _, mut arguments) => {
+                arguments.push(operand);
+                self.call(builtin, start, arguments)?
+            }
+        };
+        Ok(Operand { form, text: self.since(start) })
+    }
+
+    /// Stacks prefixes and opening brackets, then reads the number or name behind them.
+    fn operand(&mut self, stack: &mut Vec<Pending<'a>>) -> Parsed<Operand<'a>> {
+        loop {
+            let start = self.token.text;
+            if stack.len() > MAX_NESTING {
+                return Err(
+                    self.error(start, format!("more than {MAX_NESTING} brackets and operators are nested"))
+                );
+            }
+            let action = match (self.token.kind, start) {
+                (Kind::Numeral, _) => {
+                    let form = Form::Number(self.literal(stack.last())?.into());
+                    return Ok(Operand { form, text: self.since(start) });
+                }
+                (Kind::Word, _) if let Some(symbol) = self.scope.names.get(start).cloned() => {
+                    let term = self.named(symbol)?;
+                    return Ok(Operand { form: self.form_of(term), text: self.since(start) });
+                }
+                (_, "true" | "false") => {
+                    let form = Form::Boolean(Formula::truth(start == "true"));
+                    return Ok(Operand { form, text: self.advance().text });
+                }
+                (_, "-") => Action::Minus,
+                (_, "+") => Action::Plus,
+                (_, "!" | "not") => Action::Not,
+                (Kind::Word, _) if !is_reserved(start) => self.function()?,
+                _ => Action::Group(closing(start).ok_or_else(|| self.expected("a term or a formula"))?),
+            };
+            self.advance();
+            stack.push(Pending { action, start });
+        }
+    }
+
+    /// Starts a call. It leaves the name or the opening bracket ahead.
+    fn function(&mut self) -> Parsed<Action<'a>> {
+        let name = self.token.text;
+        let Some(builtin) = Builtin::named(name) else {
+            let hint = if name == "inf" { "; a variable without a range is unbounded" } else { "" };
+            return Err(self.error(name, format!("{} is not declared{hint}", quote(name))));
+        };
+        let bracket = closing(self.second().text);
+        if bracket.is_none() && builtin.arity() == 1 {
+            return Ok(Action::Apply(builtin));
+        }
+        self.advance();
+        Ok(Action::Call(builtin, bracket.ok_or_else(|| self.expected("`(`"))?, Vec::new()))
+    }
+
+    fn named(&mut self, symbol: Symbol) -> Parsed<Term> {
+        let name = self.advance().text;
+        let (Symbol::Constant(term) | Symbol::Variable(term)) = symbol;
+        if !self.accept("'") {
+            return Ok(term);
+        }
+        let message = match (&self.primed, symbol) {
+            (Some(primed), _) if let Some(&next) = primed.get(&term) => return Ok(next),
+            (None, _) => "a prime may stand only in TRANS",
+            (_, Symbol::Variable(_)) => "a static variable cannot be primed",
+            _ => "a define cannot be primed",
+        };
+        Err(self.error(self.since(name), message))
+    }
+
+    /// A numeral, or in iSAT3's dialect a fraction of two.
+    fn literal(&mut self, waiting: Option<&Pending>) -> Parsed<Number> {
+        let start = self.token.text;
+        let value = self.numeral()?;
+        let waiting = waiting.map(|pending| &pending.action);
+        // iSAT3 has no division, so `x/2/3` has only its ordinary reading.
+        let is_divisor = matches!(waiting, Some(Action::Binary(Binary::Divide, _)));
+        if self.token.text != "/" || self.second().kind != Kind::Numeral || is_divisor {
+            return Ok(value);
+        }
+        if self.scope.dialect == Dialect::Isat {
+            self.advance();
+            let divisor = self.numeral()?;
+            return value
+                .checked_div(&divisor)
+                .ok_or_else(|| self.error(self.since(start), "division by zero"));
+        }
+        if matches!(waiting, Some(Action::Binary(Binary::Power, _) | Action::Apply(_)))
+            || self.third().text == "^"
+        {
+            self.warn(Ambiguity::Fraction, start);
+        }
+        Ok(value)
+    }
+
+    fn numeral(&mut self) -> Parsed<Number> {
+        let text = self.advance().text;
+        if lexer::looks_octal(text) {
+            if self.scope.dialect == Dialect::Isat {
+                let message = "under -I a leading zero starts an octal number, which this is not";
+                return Number::from_digits(8, text, "", "0").map_err(|_| self.error(text, message));
+            }
+            self.warn(Ambiguity::LeadingZero, text);
+        }
+        lexer::numeral(text).map_err(|error| match error {
+            LiteralError::Malformed => {
+                self.error(text, format!("{} is not a number like 12, 0.5, 1e-3 or 0x1.8p1", quote(text)))
+            }
+            LiteralError::TooLarge => self.error(text, error.to_string()),
+        })
+    }
+}

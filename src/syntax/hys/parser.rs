@@ -1,0 +1,145 @@
+//! The parser's state: the token ahead, the names in scope, and the warnings so far.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::Dialect;
+use super::lexer::{self, Kind, Token};
+use crate::formula::{Formula, Term};
+use crate::syntax::source::{Source, SyntaxError};
+
+pub type Parsed<T> = Result<T, Box<SyntaxError>>;
+
+/// What a declared name stands for.
+#[derive(Clone)]
+pub enum Symbol {
+    Constant(Term),
+    Variable(Term),
+}
+
+/// What a later term needs to know of the file.
+pub struct Scope {
+    pub dialect: Dialect,
+    pub names: FxHashMap<Arc<str>, Symbol>,
+}
+
+impl Scope {
+    pub fn new(dialect: Dialect) -> Self {
+        Self { dialect, names: FxHashMap::default() }
+    }
+}
+
+/// A form that the two dialects read differently.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Ambiguity {
+    NegatedPower,
+    Fraction,
+    LeadingZero,
+    Chain,
+}
+
+pub struct Parser<'a> {
+    pub source: &'a Source,
+    pub formula: &'a mut Formula,
+    pub scope: &'a mut Scope,
+    /// The primed copy of each variable that has one, while inside `TRANS`.
+    pub primed: Option<FxHashMap<Term, Term>>,
+    pub token: Token<'a>,
+    rest: &'a str,
+    /// The text after the last token taken.
+    unread: &'a str,
+    warnings: Vec<(Ambiguity, SyntaxError)>,
+}
+
+impl<'a> Parser<'a> {
+    pub fn new(source: &'a Source, formula: &'a mut Formula, scope: &'a mut Scope) -> Self {
+        let unread = source.content();
+        let (token, rest) = lexer::next(unread);
+        Self { source, formula, scope, primed: None, token, rest, unread, warnings: Vec::new() }
+    }
+
+    /// Takes the token ahead.
+    pub fn advance(&mut self) -> Token<'a> {
+        let taken = self.token;
+        self.unread = self.rest;
+        (self.token, self.rest) = lexer::next(self.rest);
+        taken
+    }
+
+    /// The token after the one ahead.
+    pub fn second(&self) -> Token<'a> {
+        lexer::next(self.rest).0
+    }
+
+    pub fn third(&self) -> Token<'a> {
+        lexer::next(lexer::next(self.rest).1).0
+    }
+
+    pub fn accept(&mut self, text: &str) -> bool {
+        let found = self.token.text == text;
+        if found {
+            self.advance();
+        }
+        found
+    }
+
+    pub fn expect(&mut self, text: &str) -> Parsed<()> {
+        if self.accept(text) { Ok(()) } else { Err(self.expected(&format!("`{text}`"))) }
+    }
+
+    /// The text from the start of `first`, a token already taken, to the end of the last one taken.
+    pub fn since(&self, first: &'a str) -> &'a str {
+        let text = &self.source.text;
+        &text[first.as_ptr().addr() - text.as_ptr().addr()..text.len() - self.unread.len()]
+    }
+
+    pub fn error(&self, offending: &str, message: impl Into<String>) -> Box<SyntaxError> {
+        Box::new(self.source.error(offending, message))
+    }
+
+    /// An error about the token ahead.
+    pub fn expected(&self, wanted: &str) -> Box<SyntaxError> {
+        let found = match self.token.kind {
+            Kind::End => "the end of the input".into(),
+            _ => quote(self.token.text),
+        };
+        let hint = match self.token.text {
+            "==" => "; equality is `=`",
+            "<>" => "; inequality is `!=`",
+            "=>" => "; implication is `->`",
+            "<=>" => "; equivalence is `<->`",
+            "**" => "; a power is `^`",
+            "&" | "|" | "~" => "; the connectives are `and`, `or` and `!`",
+            "//" | "/*" | "#" => "; a comment starts with `--`",
+            "'" => "; only a variable takes a prime, and only one",
+            _ => "",
+        };
+        self.error(self.token.text, format!("expected {wanted}, found {found}{hint}"))
+    }
+
+    /// Warns of the first use of each ambiguous form.
+    pub fn warn(&mut self, ambiguity: Ambiguity, offending: &str) {
+        if self.warnings.iter().any(|(known, _)| *known == ambiguity) {
+            return;
+        }
+        let (form, ordinary, isat) = match ambiguity {
+            Ambiguity::NegatedPower => ("-x^2", "-(x^2)", "(-x)^2"),
+            Ambiguity::Fraction => ("y^4/2", "(y^4)/2", "y^(4/2), since it takes 4/2 for one number"),
+            Ambiguity::LeadingZero => ("010", "10", "the octal number 8"),
+            Ambiguity::Chain => ("1 < x < 2", "1 < x and x < 2", "(1 < x) < 2"),
+        };
+        let message = format!("a form like {form} is read as {ordinary}; iSAT3 (and -I) reads it as {isat}");
+        self.warnings.push((ambiguity, self.source.error(offending, message)));
+    }
+
+    pub fn into_warnings(self) -> Vec<SyntaxError> {
+        self.warnings.into_iter().map(|(_, warning)| warning).collect()
+    }
+}
+
+/// A token for a message: short, and with invisible characters spelled out.
+pub fn quote(text: &str) -> String {
+    let spell = |c: char| if c.is_ascii_graphic() { c.to_string() } else { c.escape_debug().to_string() };
+    format!("`{}`", text.chars().take(60).map(spell).collect::<String>())
+}

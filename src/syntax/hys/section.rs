@@ -1,0 +1,96 @@
+//! The sections of a file.
+
+use super::declaration::Declarations;
+use super::lexer::{self, Kind};
+use super::parser::{Parsed, Parser};
+use super::{Problem, TransitionSystem};
+use crate::formula::Term;
+use crate::syntax::source::{Source, SyntaxError};
+
+pub fn is_heading(word: &str) -> bool {
+    matches!(word, "DECL" | "EXPR" | "INIT" | "TRANS" | "TARGET")
+}
+
+impl Parser<'_> {
+    /// The declared variables, and what the file asks.
+    pub fn file(&mut self) -> Parsed<(Vec<Term>, Problem)> {
+        self.expect("DECL")?;
+        let mut declared = Declarations::default();
+        while !self.at_section_end() {
+            self.declaration(&mut declared)?;
+        }
+        let variables = std::mem::take(&mut declared.variables);
+        let problem = if self.accept("EXPR") {
+            Problem::Constraints(self.constraints([declared.static_ranges, declared.state_ranges].concat())?)
+        } else if self.accept("INIT") {
+            Problem::System(self.transition_system(declared)?)
+        } else {
+            return Err(self.expected("a declaration, `EXPR` or `INIT`"));
+        };
+        if self.token.kind != Kind::End {
+            return Err(
+                self.expected("a constraint, as the sections are DECL EXPR or DECL INIT TRANS TARGET")
+            );
+        }
+        Ok((variables, problem))
+    }
+
+    /// A number that is all of the input.
+    pub fn lone_term(&mut self) -> Parsed<Term> {
+        let operand = self.expression()?;
+        if self.token.kind != Kind::End {
+            return Err(self.expected("an operator"));
+        }
+        Ok(self.number(operand))
+    }
+
+    fn transition_system(&mut self, declared: Declarations) -> Parsed<TransitionSystem> {
+        let init = self.constraints([&declared.static_ranges[..], &declared.state_ranges].concat())?;
+        self.expect("TRANS")?;
+        let mut state = Vec::new();
+        for (name, variable) in declared.state {
+            state.push((variable, self.formula.variable(&format!("{name}'"), self.formula.sort(variable))));
+        }
+        let primed_ranges = self.formula.substitute(&declared.state_ranges, state.iter().copied().collect());
+        self.primed = Some(state.iter().copied().collect());
+        let trans = self.constraints(primed_ranges)?;
+        self.primed = None;
+        self.expect("TARGET")?;
+        Ok(TransitionSystem { state, init, trans, target: self.constraints(Vec::new())? })
+    }
+
+    /// Appends the constraints of one section.
+    fn constraints(&mut self, mut list: Vec<Term>) -> Parsed<Vec<Term>> {
+        while !self.at_section_end() {
+            let operand = self.expression()?;
+            if self.token.text != ";" {
+                return Err(self.expected("an operator or `;`"));
+            }
+            list.push(self.boolean(operand)?);
+            self.advance();
+        }
+        Ok(list)
+    }
+
+    fn at_section_end(&self) -> bool {
+        self.token.kind == Kind::End || is_heading(self.token.text)
+    }
+}
+
+/// For a file that failed to read: the error to give if it is written for one of iSAT's relatives.
+pub fn other_language(source: &Source) -> Option<SyntaxError> {
+    let mut rest = source.content();
+    loop {
+        let token;
+        (token, rest) = lexer::next(rest);
+        let message = match token.text {
+            "" => return None,
+            "d" if rest.starts_with('.') => {
+                "this is an iSAT-ODE model: differential equations (d.x / d.time) are not supported"
+            }
+            "PREFIX" | "DISTR" => "this is a stochastic (SiSAT) model: its quantifiers are not supported",
+            _ => continue,
+        };
+        return Some(source.error(token.text, message));
+    }
+}
