@@ -1,0 +1,295 @@
+//! The built-in functions: their spellings, their sorts and the terms that they make.
+
+use std::mem;
+
+use super::{Cause, partial};
+use crate::formula::{Formula, Function, Linear, Sort, Term};
+use crate::interval::Number;
+
+/// A sum stays open while it is an operand of `+`, `-` or a scaling, so that it becomes one row.
+pub enum Operand {
+    Term(Term),
+    Linear(Linear),
+}
+
+/// A longer sum is closed, which keeps the time linear however deeply sums are nested.
+const LONGEST_OPEN_SUM: usize = 1024;
+
+/// Repeated squaring of a constant would otherwise fill the memory.
+const MAX_CONSTANT_BITS: usize = 1 << 20;
+
+impl Operand {
+    pub fn term(&mut self, formula: &mut Formula) -> Term {
+        let term = match mem::replace(self, Self::Term(Term::FALSE)) {
+            Self::Term(term) => term,
+            Self::Linear(linear) => formula.sum(linear),
+        };
+        *self = Self::Term(term);
+        term
+    }
+
+    /// An integer will do for a real.
+    pub fn check(&mut self, formula: &mut Formula, wanted: Sort) -> Result<(), Cause> {
+        match wanted {
+            Sort::Bool if !self.is_boolean(formula) => Err(Cause::Expected("a Boolean, not a number")),
+            Sort::Int | Sort::Real if self.is_boolean(formula) => {
+                Err(Cause::Expected("a number, not a Boolean"))
+            }
+            Sort::Int => {
+                let term = self.term(formula);
+                (formula.sort(term) == Sort::Int)
+                    .then_some(())
+                    .ok_or(Cause::Expected("an integer, not a real"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn is_boolean(&self, formula: &Formula) -> bool {
+        matches!(self, Self::Term(term) if formula.sort(*term) == Sort::Bool)
+    }
+
+    fn take_linear(&mut self, formula: &Formula) -> Linear {
+        match mem::replace(self, Self::Term(Term::FALSE)) {
+            Self::Term(term) => {
+                formula.as_constant(term).map_or_else(|| term.into(), |value| value.clone().into())
+            }
+            Self::Linear(linear) => linear,
+        }
+    }
+}
+
+type Unary = fn(&mut Formula, Term) -> Term;
+type Binary = fn(&mut Formula, Term, Term) -> Term;
+
+#[derive(Clone, Copy)]
+pub enum Operator {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    And,
+    Or,
+    Implies,
+    Equal,
+    Distinct,
+    Ite,
+    Apply(Function),
+    /// An order that holds between each operand and the next.
+    Chain(Binary),
+    /// These three come with the sort of their operands.
+    Unary(Sort, Unary),
+    Binary(Sort, Binary),
+    LeftAssociative(Sort, Binary),
+}
+
+pub fn check_count(name: &str, least: usize, most: usize, given: usize) -> Result<(), Cause> {
+    let fault = || Cause::ArgumentCount { name: name.into(), least, most, given };
+    (least..=most).contains(&given).then_some(()).ok_or_else(fault)
+}
+
+impl Operator {
+    pub fn named(name: &str) -> Option<Self> {
+        let real = |build: Unary| Self::Unary(Sort::Real, build);
+        Some(match name {
+            "<=" => Self::Chain(Formula::less_equal),
+            ">=" => Self::Chain(|formula, a, b| formula.less_equal(b, a)),
+            "<" => Self::Chain(Formula::less),
+            ">" => Self::Chain(|formula, a, b| formula.less(b, a)),
+            "=" | "==" => Self::Equal,
+            "distinct" | "!=" => Self::Distinct,
+            "+" => Self::Add,
+            "-" => Self::Subtract,
+            "*" => Self::Multiply,
+            "/" => Self::Divide,
+            "and" => Self::And,
+            "or" => Self::Or,
+            "=>" | "implies" => Self::Implies,
+            "not" => Self::Unary(Sort::Bool, Formula::not),
+            "xor" => Self::LeftAssociative(Sort::Bool, differ),
+            "ite" => Self::Ite,
+            "div" => Self::LeftAssociative(Sort::Int, partial::div),
+            "mod" => Self::Binary(Sort::Int, partial::modulo),
+            "_ divisible" => Self::Binary(Sort::Int, partial::divisible),
+            "to_real" => real(|_, x| x),
+            "to_int" => Self::Apply(Function::Floor),
+            "is_int" => real(partial::is_integer),
+            "min" => Self::LeftAssociative(Sort::Real, Formula::min),
+            "max" => Self::LeftAssociative(Sort::Real, Formula::max),
+            "^" | "**" | "pow" => Self::Binary(Sort::Real, partial::power),
+            "abs" => Self::Apply(Function::Abs),
+            "sqrt" => Self::Apply(Function::Root(2)),
+            "exp" => Self::Apply(Function::Exp),
+            "log" | "ln" => Self::Apply(Function::Log),
+            "sigmoid" => Self::Apply(Function::Sigmoid),
+            "relu" => Self::Apply(Function::Relu),
+            "sin" => Self::Apply(Function::Sin),
+            "cos" => Self::Apply(Function::Cos),
+            "tan" => real(|formula, x| ratio(formula, Some(Function::Sin), Function::Cos, x)),
+            "cot" => real(|formula, x| ratio(formula, Some(Function::Cos), Function::Sin, x)),
+            "sec" => real(|formula, x| ratio(formula, None, Function::Cos, x)),
+            "csc" => real(|formula, x| ratio(formula, None, Function::Sin, x)),
+            "arcsin" | "asin" => Self::Apply(Function::Asin),
+            "arccos" | "acos" => real(partial::acos),
+            "arctan" | "atan" => Self::Apply(Function::Atan),
+            "arctan2" | "atan2" => Self::Binary(Sort::Real, partial::atan2),
+            "sinh" => real(|formula, x| hyperbolic(formula, Number::MINUS_ONE, x)),
+            "cosh" => real(|formula, x| hyperbolic(formula, Number::ONE, x)),
+            "tanh" => Self::Apply(Function::Tanh),
+            _ => return None,
+        })
+    }
+
+    /// The least and the most operands.
+    pub fn arity(self) -> (usize, usize) {
+        match self {
+            Self::And | Self::Or => (0, usize::MAX),
+            Self::Add | Self::Subtract | Self::Multiply => (1, usize::MAX),
+            Self::Apply(_) | Self::Unary(..) => (1, 1),
+            Self::Binary(..) => (2, 2),
+            Self::Ite => (3, 3),
+            _ => (2, usize::MAX),
+        }
+    }
+
+    pub fn operand_sort(self, formula: &Formula, operands: &[Operand], index: usize) -> Sort {
+        let like = |other: usize| if operands[other].is_boolean(formula) { Sort::Bool } else { Sort::Real };
+        match self {
+            Self::And | Self::Or | Self::Implies => Sort::Bool,
+            Self::Equal | Self::Distinct => like(0),
+            Self::Ite if index == 0 => Sort::Bool,
+            Self::Ite => like(1),
+            Self::Unary(sort, _) | Self::Binary(sort, _) | Self::LeftAssociative(sort, _) => sort,
+            _ => Sort::Real,
+        }
+    }
+
+    /// The operands have the right number and sorts.
+    pub fn apply(self, formula: &mut Formula, operands: &mut [Operand]) -> Result<Operand, Cause> {
+        let linear = match self {
+            Self::Add => sum(formula, &Number::ONE, operands),
+            Self::Subtract if operands.len() == 1 => {
+                scaled(operands[0].take_linear(formula), &Number::MINUS_ONE)?
+            }
+            Self::Subtract => sum(formula, &Number::MINUS_ONE, operands),
+            Self::Multiply => product(formula, operands)?,
+            Self::Divide => quotient(formula, operands)?,
+            _ => {
+                let terms: Vec<Term> = operands.iter_mut().map(|operand| operand.term(formula)).collect();
+                return Ok(Operand::Term(self.build(formula, &terms)));
+            }
+        };
+        let is_long = linear.summands.len() > LONGEST_OPEN_SUM;
+        Ok(if is_long { Operand::Term(formula.sum(linear)) } else { Operand::Linear(linear) })
+    }
+
+    fn build(self, formula: &mut Formula, terms: &[Term]) -> Term {
+        match self {
+            Self::And => formula.and(terms.iter().copied()),
+            Self::Or => formula.or(terms.iter().copied()),
+            Self::Implies => {
+                terms.iter().rev().copied().reduce(|b, a| formula.implies(a, b)).unwrap_or(Term::TRUE)
+            }
+            Self::Equal => Self::Chain(Formula::equal).build(formula, terms),
+            Self::Chain(relate) if terms.len() == 2 => relate(formula, terms[0], terms[1]),
+            Self::Chain(relate) => {
+                let links: Vec<Term> =
+                    terms.windows(2).map(|pair| relate(formula, pair[0], pair[1])).collect();
+                formula.and(links)
+            }
+            Self::Distinct => {
+                let pairs = (0..terms.len()).flat_map(|second| (0..second).map(move |first| (first, second)));
+                let differences: Vec<Term> =
+                    pairs.map(|(a, b)| differ(formula, terms[a], terms[b])).collect();
+                formula.and(differences)
+            }
+            Self::Ite => formula.ite(terms[0], terms[1], terms[2]),
+            Self::Apply(function) => formula.apply(function, terms[0]),
+            Self::Unary(_, build) => build(formula, terms[0]),
+            Self::Binary(_, build) | Self::LeftAssociative(_, build) => {
+                terms[1..].iter().fold(terms[0], |a, &b| build(formula, a, b))
+            }
+            Self::Add | Self::Subtract | Self::Multiply | Self::Divide => unreachable!("these make sums"),
+        }
+    }
+}
+
+fn differ(formula: &mut Formula, a: Term, b: Term) -> Term {
+    let equal = formula.equal(a, b);
+    formula.not(equal)
+}
+
+/// `above(x) / below(x)` or `1 / below(x)`, which is how cvc5 defines these functions.
+fn ratio(formula: &mut Formula, above: Option<Function>, below: Function, x: Term) -> Term {
+    let one = formula.constant(Number::ONE);
+    let (dividend, divisor) = (above.map_or(one, |above| formula.apply(above, x)), formula.apply(below, x));
+    formula.divide(dividend, divisor)
+}
+
+/// `(exp(x) + sign * exp(-x)) / 2`
+fn hyperbolic(formula: &mut Formula, sign: Number, x: Term) -> Term {
+    let negated = formula.negate(x);
+    let (growth, decay) = (formula.apply(Function::Exp, x), formula.apply(Function::Exp, negated));
+    let twice =
+        formula.sum(Linear { summands: vec![(Number::ONE, growth), (sign, decay)], constant: Number::ZERO });
+    let two = formula.constant(2.into());
+    formula.divide(twice, two)
+}
+
+/// The first operand, plus `sign` times each other one.
+fn sum(formula: &Formula, sign: &Number, operands: &mut [Operand]) -> Linear {
+    let mut total = operands[0].take_linear(formula);
+    for operand in &mut operands[1..] {
+        total.add(sign, operand.take_linear(formula));
+    }
+    total
+}
+
+fn scaled(mut linear: Linear, factor: &Number) -> Result<Linear, Cause> {
+    linear.scale(factor);
+    let too_large = linear.constant.as_f64().is_none() && linear.constant.bits() > MAX_CONSTANT_BITS;
+    if too_large { Err(Cause::ConstantTooLarge) } else { Ok(linear) }
+}
+
+/// Gathers the constant factors into one weight, and equal factors into powers.
+fn product(formula: &mut Formula, operands: &mut [Operand]) -> Result<Linear, Cause> {
+    let (mut weight, mut factors) = (Number::ONE, Vec::new());
+    for operand in operands {
+        let factor = operand.take_linear(formula);
+        match &factor.summands[..] {
+            [] => weight = &weight * &factor.constant,
+            [(inner, term)] if factor.constant.is_zero() => {
+                weight = &weight * inner;
+                factors.push(Linear::from(*term));
+            }
+            _ => factors.push(factor),
+        }
+    }
+    if factors.len() > 1 {
+        let mut terms: Vec<Term> = factors.drain(..).map(|factor| formula.sum(factor)).collect();
+        terms.sort_unstable();
+        let mut total = None;
+        for equal in terms.chunk_by(Term::eq) {
+            let exponent = u32::try_from(equal.len()).map_err(|_| Cause::ConstantTooLarge)?;
+            let power = formula.apply(Function::Power(exponent), equal[0]);
+            total = Some(total.map_or(power, |total| formula.multiply(total, power)));
+        }
+        factors.extend(total.map(Linear::from));
+    }
+    scaled(factors.pop().unwrap_or(Number::ONE.into()), &weight)
+}
+
+fn quotient(formula: &mut Formula, operands: &mut [Operand]) -> Result<Linear, Cause> {
+    let mut result = operands[0].take_linear(formula);
+    for operand in &mut operands[1..] {
+        let divisor = operand.term(formula);
+        result = match formula.as_constant(divisor).and_then(|value| Number::ONE.checked_div(value)) {
+            Some(factor) => scaled(result, &factor)?,
+            None => {
+                let dividend = formula.sum(result);
+                formula.divide(dividend, divisor).into()
+            }
+        };
+    }
+    Ok(result)
+}
