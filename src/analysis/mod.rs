@@ -3,3 +3,4 @@
 pub mod model_check;
 pub mod optimise;
 pub mod robust;
+pub mod workers;

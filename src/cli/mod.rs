@@ -5,6 +5,7 @@ mod export;
 mod images;
 mod options;
 mod output;
+mod progress;
 mod robust;
 mod smtlib;
 mod solve;

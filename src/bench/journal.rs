@@ -1,0 +1,149 @@
+//! `results.csv`, which grows by a line for each query, so that a killed campaign can resume.
+//! `campaign.json` beside it says whose results they are.
+
+use std::fs::{self, File, TryLockError};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value as Json, json};
+
+use super::{BenchError, Campaign, Measurement, Query, Results, Verdict, about, checksum};
+
+pub struct Journal<'a> {
+    pub results: Results<'a>,
+    path: PathBuf,
+    /// Locked for as long as the campaign runs.
+    _description: File,
+}
+
+/// The columns before the measurement.
+#[derive(Serialize, Deserialize)]
+struct Subject {
+    row: usize,
+    network: String,
+    input: String,
+    configuration: String,
+    expected: Option<Verdict>,
+}
+
+/// The columns after it.
+#[derive(Serialize, Deserialize)]
+struct Audit {
+    contradicts: Option<String>,
+    checksum: u32,
+}
+
+impl<'a> Journal<'a> {
+    /// Starts the campaign in `folder`, or takes it up where it stopped.
+    pub fn open(campaign: &'a Campaign, folder: &Path) -> Result<Self, BenchError> {
+        fs::create_dir_all(folder).map_err(about(folder))?;
+        let path = folder.join("results.csv");
+        let results = Results { campaign, measured: Default::default() };
+        let mut journal = Self { results, _description: claim(campaign, folder, &path)?, path };
+        if journal.path.exists() {
+            journal.load().map_err(about(&journal.path))?;
+            journal.tidy()?;
+        }
+        Ok(journal)
+    }
+
+    pub fn record(&mut self, query: Query, measurement: Measurement) -> Result<(), BenchError> {
+        self.results.measured.insert(query, measurement);
+        let append = || {
+            let file = File::options().create(true).append(true).open(&self.path)?;
+            self.write(&file, [query].into_iter())
+        };
+        append().map_err(about(&self.path))
+    }
+
+    /// Replaces the file, all at once, by the results in the suite's order.
+    pub fn tidy(&self) -> Result<(), BenchError> {
+        let draft = self.path.with_extension("csv.part");
+        let replace = || {
+            let file = File::create(&draft)?;
+            self.write(&file, self.results.measured.keys().copied())?;
+            file.sync_all()?;
+            fs::rename(&draft, &self.path)
+        };
+        replace().map_err(about(&self.path))
+    }
+
+    fn write(&self, file: &File, queries: impl Iterator<Item = Query>) -> io::Result<()> {
+        let mut writer = csv::WriterBuilder::new().has_headers(file.metadata()?.len() == 0).from_writer(file);
+        for query in queries {
+            let (campaign, measured) = (self.results.campaign, &self.results.measured[&query]);
+            let instance = &campaign.instances[query.row];
+            let subject = Subject {
+                row: query.row,
+                network: instance.network.as_ref().map(|file| as_cell(&file.name)).unwrap_or_default(),
+                input: as_cell(&instance.input.name),
+                configuration: campaign.configurations[query.column].to_string(),
+                expected: instance.expected,
+            };
+            let audit =
+                Audit { contradicts: self.results.contradicted(query), checksum: instance.checksum() };
+            writer.serialize((
+                subject,
+                Measurement { remark: as_cell(&measured.remark), ..*measured },
+                audit,
+            ))?;
+        }
+        writer.flush()
+    }
+
+    /// Leaves out what must run again: a line cut short, an error, and a query whose files have changed.
+    fn load(&mut self) -> io::Result<()> {
+        let bytes = fs::read(&self.path)?;
+        let whole_lines = bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1);
+        let Campaign { instances, configurations, .. } = self.results.campaign;
+        let mut reader = csv::Reader::from_reader(&bytes[..whole_lines]);
+        for line in reader.deserialize() {
+            let (Subject { row, configuration, .. }, measured, audit): (_, Measurement, Audit) = line?;
+            let column = configurations.iter().position(|known| known.to_string() == configuration);
+            let unchanged = instances.get(row).is_some_and(|instance| instance.checksum() == audit.checksum);
+            if let Some(column) = column.filter(|_| unchanged && measured.verdict != Verdict::Error) {
+                self.results.measured.insert(Query { row, column }, measured);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Locks the folder's description, and makes sure that any `results` are this campaign's.
+fn claim(campaign: &Campaign, folder: &Path, results: &Path) -> Result<File, BenchError> {
+    let path = folder.join("campaign.json");
+    let opened = File::options().read(true).append(true).create(true).open(&path);
+    let mut file = opened.map_err(about(&path))?;
+    file.try_lock().map_err(|error| match error {
+        TryLockError::WouldBlock => BenchError::Busy(folder.into()),
+        TryLockError::Error(error) => about(&path)(error),
+    })?;
+    let ours = json!({
+        "instances": campaign.instances,
+        "configurations": campaign.configurations,
+        "flags": campaign.flags,
+        "memory limit": campaign.memory_megabytes,
+        "build of the solver": checksum(&campaign.program).map_err(about(&campaign.program))?,
+    });
+    if !results.exists() {
+        file.set_len(0)
+            .and_then(|()| file.write_all(format!("{ours:#}\n").as_bytes()))
+            .map_err(about(&path))?;
+        return Ok(file);
+    }
+    let theirs: Json = serde_json::from_reader(io::BufReader::new(&file)).unwrap_or_default();
+    match ours.as_object().into_iter().flatten().find(|&(part, value)| theirs[part] != *value) {
+        Some((part, _)) if part == "instances" => {
+            Err(BenchError::OtherCampaign(folder.into(), "instances or time limits".into()))
+        }
+        Some((part, _)) => Err(BenchError::OtherCampaign(folder.into(), part.clone())),
+        None => Ok(file),
+    }
+}
+
+/// Text on one line, which no spreadsheet takes for a formula.
+fn as_cell(text: &str) -> String {
+    let line = text.replace(char::is_control, " ");
+    if line.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{line}") } else { line }
+}

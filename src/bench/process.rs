@@ -1,0 +1,155 @@
+//! One query in its own process, under limits on time and memory.
+
+use std::fmt;
+use std::io::{self, BufReader, Read};
+use std::process::{Command, Stdio};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+use wait4::Wait4;
+
+/// The solver holds its own time limit. It is killed only this long after it.
+const GRACE_SECONDS: f64 = 2.0;
+const POLL: Duration = Duration::from_millis(20);
+const MEGABYTE: f64 = (1 << 20) as f64;
+const REMARK_BYTES: u64 = 400;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Sat,
+    Unsat,
+    Candidate,
+    Unknown,
+    Timeout,
+    Memout,
+    Error,
+}
+
+impl Verdict {
+    pub const ALL: [Self; 7] =
+        [Self::Sat, Self::Unsat, Self::Candidate, Self::Unknown, Self::Timeout, Self::Memout, Self::Error];
+
+    pub fn is_decided(self) -> bool {
+        matches!(self, Self::Sat | Self::Unsat)
+    }
+
+    pub fn contradicts(self, other: Self) -> bool {
+        self.is_decided() && other.is_decided() && self != other
+    }
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.pad(&format!("{self:?}").to_lowercase())
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Measurement {
+    pub verdict: Verdict,
+    /// Of the whole process. The three parts are missing if it was stopped from outside the search.
+    pub seconds: f64,
+    pub read_seconds: Option<f64>,
+    pub lower_seconds: Option<f64>,
+    /// Without the lowering.
+    pub solve_seconds: Option<f64>,
+    pub peak_megabytes: f64,
+    pub decisions: Option<u64>,
+    pub conflicts: Option<u64>,
+    pub remark: String,
+}
+
+/// What a campaign needs of the solver's JSON line.
+#[derive(Deserialize)]
+struct Answer {
+    verdict: Verdict,
+    #[serde(default)]
+    stats: Statistics,
+}
+
+#[derive(Default, Deserialize)]
+struct Statistics {
+    read_seconds: Option<f64>,
+    lower_seconds: Option<f64>,
+    /// With the lowering.
+    solve_seconds: Option<f64>,
+    decisions: Option<u64>,
+    conflicts: Option<u64>,
+}
+
+pub fn measure(mut command: Command, seconds: f64, megabytes: u64) -> io::Result<Measurement> {
+    let start = Instant::now();
+    let mut child = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+    let (out, errors) = child.stdout.take().zip(child.stderr.take()).expect("both were piped");
+    let (sender, finished) = mpsc::channel();
+    std::thread::spawn(move || sender.send(last_answer(out)));
+    let complaint = std::thread::spawn(|| beginning(errors));
+
+    let mut stopped = None;
+    let answer = loop {
+        match finished.recv_timeout(POLL) {
+            Err(RecvTimeoutError::Timeout) => {}
+            result => break result.ok().flatten(),
+        }
+        let too_large = resident_megabytes(child.id()).is_some_and(|size| size > megabytes as f64);
+        if too_large || start.elapsed().as_secs_f64() > seconds + GRACE_SECONDS {
+            stopped.get_or_insert(if too_large { Verdict::Memout } else { Verdict::Timeout });
+            child.kill()?;
+        }
+    };
+    let usage = child.wait4()?;
+    let (elapsed, peak) = (start.elapsed().as_secs_f64(), usage.rusage.maxrss as f64 / MEGABYTE);
+
+    // A peak can fall between two polls.
+    let (verdict, remark) = match (stopped.or((peak > megabytes as f64).then_some(Verdict::Memout)), &answer)
+    {
+        (Some(Verdict::Timeout), _) => (Verdict::Timeout, "killed after overrunning its limit".into()),
+        (Some(verdict), _) => (verdict, String::new()),
+        (None, Some(answer)) if usage.status.success() => (answer.verdict, String::new()),
+        (None, _) => {
+            let said = complaint.join().expect("reading does not panic")?;
+            (Verdict::Error, if said.is_empty() { format!("no answer ({})", usage.status) } else { said })
+        }
+    };
+    let Statistics { read_seconds, lower_seconds, solve_seconds, decisions, conflicts } =
+        answer.map(|answer| answer.stats).unwrap_or_default();
+    let to_microseconds = |seconds: f64| (seconds.max(0.0) * 1e6).round() / 1e6;
+    Ok(Measurement {
+        verdict,
+        seconds: to_microseconds(elapsed),
+        read_seconds: read_seconds.map(to_microseconds),
+        lower_seconds: lower_seconds.map(to_microseconds),
+        solve_seconds: solve_seconds.map(|total| to_microseconds(total - lower_seconds.unwrap_or(0.0))),
+        peak_megabytes: (peak * 10.0).round() / 10.0,
+        decisions,
+        conflicts,
+        remark,
+    })
+}
+
+/// Reads to the end. It streams past the models, since Linux counts our own peak into that of
+/// each process that we start.
+fn last_answer(out: impl Read) -> Option<Answer> {
+    let mut out = BufReader::new(out);
+    let last = serde_json::Deserializer::from_reader(&mut out).into_iter().last();
+    io::copy(&mut out, &mut io::sink()).ok()?;
+    last?.ok()
+}
+
+/// Reads to the end, and keeps the start as one line.
+fn beginning(mut stream: impl Read) -> io::Result<String> {
+    let mut start = Vec::new();
+    stream.by_ref().take(REMARK_BYTES).read_to_end(&mut start)?;
+    io::copy(&mut stream, &mut io::sink())?;
+    let text = String::from_utf8_lossy(&start);
+    Ok(text.trim_start_matches("error:").split_whitespace().collect::<Vec<_>>().join(" "))
+}
+
+/// Known on Linux only.
+fn resident_megabytes(process: u32) -> Option<f64> {
+    let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    let kilobytes = status.lines().find_map(|line| line.strip_prefix("VmRSS:"))?.split_whitespace().next()?;
+    Some(kilobytes.parse::<f64>().ok()? / 1024.0)
+}

@@ -1,0 +1,131 @@
+//! `report.html`: one file, with no script and nothing to fetch.
+
+use std::path::{Path, PathBuf};
+
+use super::markup::{duration, each, escape};
+use super::{BenchError, Campaign, Results, Verdict, about, plot};
+
+/// Writes the page, and each of its plots as a file too. Gives the page's path.
+pub fn write_report(results: &Results, folder: &Path) -> Result<PathBuf, BenchError> {
+    let save = |name: &str, text: &str| {
+        let path = folder.join(name);
+        std::fs::write(&path, text).map_err(about(&path))?;
+        Ok(path)
+    };
+    let Campaign { configurations, suite, .. } = results.campaign;
+    let solved = plot::solved_over_time(results);
+    save("solved.svg", &solved)?;
+    let mut scatters = String::new();
+    for (a, first) in configurations.iter().enumerate() {
+        for (b, second) in configurations.iter().enumerate().skip(a).filter(|(_, c)| c.is_neighbour(first)) {
+            let scatter = plot::scatter(results, [a, b]);
+            save(&format!("{first}_vs_{second}.svg"), &scatter)?;
+            scatters += &scatter;
+        }
+    }
+    if !scatters.is_empty() {
+        scatters = format!(
+            "<h2>One configuration against another</h2>
+<p>Each mark is an instance; point at it for its name. Above the diagonal, the configuration along the bottom is faster.
+A timeout, and any other run without a decision, lies on the dashed border.</p>
+<div class=\"plots\">{scatters}</div>"
+        );
+    }
+    let title = escape(&suite.file_name().unwrap_or_default().to_string_lossy());
+    let (style, setting) = (include_str!("report.css"), setting(results.campaign));
+    let (faults, totals, queries) = (faults(results), totals(results), queries(results));
+    let page = format!(
+        r#"<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>{title}: icpsolve campaign</title>
+<style>
+{style}</style>
+<h1>{title}</h1>
+<p>{setting}</p>
+{faults}
+<h2>Totals</h2>
+<div class="wide">{totals}</div>
+<h2>Share decided over time</h2>
+{solved}
+{scatters}
+<h2>All queries</h2>
+<p>The fastest decision of each row is bold.</p>
+<div class="wide">{queries}</div>
+</html>
+"#
+    );
+    save("report.html", &page)
+}
+
+fn setting(campaign: &Campaign) -> String {
+    let limits = || campaign.instances.iter().map(|instance| instance.seconds);
+    let (least, most) = (limits().fold(f64::INFINITY, f64::min), limits().fold(0.0, f64::max));
+    let limit = if least == most { most.to_string() } else { format!("{least} to {most}") };
+    let flags = each(&campaign.flags, |flag| format!(" <code>{}</code>", escape(flag)));
+    format!(
+        "icpsolve {}{flags}, with {limit} s and {} MB for a query. Times are those of the whole process.",
+        env!("CARGO_PKG_VERSION"),
+        campaign.memory_megabytes,
+    )
+}
+
+fn faults(results: &Results) -> String {
+    let items = each(results.faults(), |fault| format!("<li>{}</li>\n", escape(&fault)));
+    if items.is_empty() {
+        return r#"<p class="passed">No verdict contradicts a known answer or another configuration.</p>"#
+            .into();
+    }
+    format!(r#"<div class="failed"><strong>This campaign failed.</strong><ul>{items}</ul></div>"#)
+}
+
+fn totals(results: &Results) -> String {
+    let (configurations, total) = (&results.campaign.configurations, results.campaign.instances.len());
+    let verdicts = results.verdicts();
+    let head = each(&verdicts, |verdict| format!(r#"<th><i class="key {verdict}"></i>{verdict}</th>"#));
+    let rows = each(configurations.iter().enumerate(), |(column, name)| {
+        let count = |verdict: &Verdict| results.count(column, *verdict);
+        let bar = each(&verdicts, |verdict| {
+            format!(r#"<i class="{verdict}" style="flex:{}"></i>"#, count(verdict))
+        });
+        let counts = each(&verdicts, |verdict| format!("<td>{}</td>", count(verdict)));
+        let decided = results.decided(column);
+        let median = each(decided.get(decided.len() / 2), |&seconds| duration(seconds));
+        let peak = results.column(column).map(|measured| measured.peak_megabytes).fold(0.0, f64::max);
+        format!(
+            "<tr><th class=\"text\">{name}</th><td><b>{}</b> of {total}</td><td><div class=\"bar\">{bar}</div></td>\
+             {counts}<td>{}</td><td>{median}</td><td>{peak:.0} MB</td></tr>\n",
+            decided.len(),
+            duration(results.seconds(column)),
+        )
+    });
+    format!(
+        "<table><thead><tr><th class=\"text\">configuration</th><th>decided</th><th></th>{head}\
+         <th>total time</th><th>median decision</th><th>peak memory</th></tr></thead>\n{rows}</table>"
+    )
+}
+
+fn queries(results: &Results) -> String {
+    let head = each(&results.campaign.configurations, |name| format!("<th class=\"text\">{name}</th>"));
+    let rows = each(results.campaign.instances.iter().enumerate(), |(row, instance)| {
+        let decided = results.row(row).filter(|(_, measured)| measured.verdict.is_decided());
+        let best = decided.min_by(|a, b| a.1.seconds.total_cmp(&b.1.seconds)).map(|(query, _)| query);
+        let cells = each(results.row(row), |(query, measured)| {
+            let flagged = results.fault(query).map(|_| " fault");
+            let class = flagged.or((best == Some(query)).then_some(" best")).unwrap_or("");
+            let (verdict, time) = (measured.verdict, duration(measured.seconds));
+            format!(
+                r#"<td class="text{class}"><i class="key {verdict}"></i>{verdict} <small>{time}</small></td>"#
+            )
+        });
+        let (title, known) = (escape(&instance.title()), each(instance.expected, |known| known.to_string()));
+        format!(
+            "<tr><td>{row}</td><td class=\"text\">{title}</td><td class=\"text\">{known}</td>{cells}</tr>\n"
+        )
+    });
+    format!(
+        "<table><thead><tr><th>row</th><th class=\"text\">instance</th><th class=\"text\">known</th>{head}</tr>\
+         </thead>\n{rows}</table>"
+    )
+}

@@ -1,0 +1,119 @@
+//! A campaign's table: a row for each instance, and a column for each configuration.
+
+use std::collections::BTreeMap;
+
+use super::{Campaign, Measurement, Verdict};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Query {
+    pub row: usize,
+    pub column: usize,
+}
+
+pub struct Results<'a> {
+    pub campaign: &'a Campaign,
+    pub measured: BTreeMap<Query, Measurement>,
+}
+
+impl Results<'_> {
+    /// The queries still to run. An instance's configurations are neighbours, so they meet the same load.
+    pub fn pending(&self) -> Vec<Query> {
+        let all = (0..self.campaign.instances.len()).flat_map(|row| self.queries_of(row));
+        all.filter(|query| !self.measured.contains_key(query)).collect()
+    }
+
+    pub fn row(&self, row: usize) -> impl Iterator<Item = (Query, &Measurement)> {
+        self.queries_of(row).filter_map(|query| Some((query, self.measured.get(&query)?)))
+    }
+
+    pub fn column(&self, column: usize) -> impl Iterator<Item = &Measurement> {
+        self.measured.iter().filter(move |(query, _)| query.column == column).map(|(_, measured)| measured)
+    }
+
+    pub fn count(&self, column: usize, verdict: Verdict) -> usize {
+        self.column(column).filter(|measured| measured.verdict == verdict).count()
+    }
+
+    /// The verdicts that occur.
+    pub fn verdicts(&self) -> Vec<Verdict> {
+        let occurs = |verdict: &Verdict| self.measured.values().any(|measured| measured.verdict == *verdict);
+        Verdict::ALL.into_iter().filter(occurs).collect()
+    }
+
+    pub fn seconds(&self, column: usize) -> f64 {
+        self.column(column).map(|measured| measured.seconds).sum()
+    }
+
+    /// The seconds of each decided query, the quickest first.
+    pub fn decided(&self, column: usize) -> Vec<f64> {
+        let decided = self.column(column).filter(|measured| measured.verdict.is_decided());
+        let mut seconds: Vec<f64> = decided.map(|measured| measured.seconds).collect();
+        seconds.sort_by(f64::total_cmp);
+        seconds
+    }
+
+    /// What this query's verdict contradicts: the known answer or, without one, another configuration.
+    pub fn contradicted(&self, query: Query) -> Option<String> {
+        let verdict = self.measured.get(&query)?.verdict;
+        if let Some(expected) = self.campaign.instances[query.row].expected {
+            return verdict.contradicts(expected).then(|| "the known answer".into());
+        }
+        let (other, _) = self.row(query.row).find(|(_, other)| verdict.contradicts(other.verdict))?;
+        Some(self.campaign.configurations[other.column].to_string())
+    }
+
+    /// Why this query fails the campaign, if it does.
+    pub fn fault(&self, query: Query) -> Option<String> {
+        let Measurement { verdict, remark, .. } = self.measured.get(&query)?;
+        let cause = match verdict {
+            Verdict::Error => remark.clone(),
+            _ => format!("{verdict} contradicts {}", self.contradicted(query)?),
+        };
+        let (title, name) =
+            (self.campaign.instances[query.row].title(), &self.campaign.configurations[query.column]);
+        Some(format!("row {} ({title}) under {name}: {cause}", query.row))
+    }
+
+    pub fn faults(&self) -> Vec<String> {
+        self.measured.keys().filter_map(|&query| self.fault(query)).collect()
+    }
+
+    fn queries_of(&self, row: usize) -> impl Iterator<Item = Query> + use<> {
+        (0..self.campaign.configurations.len()).map(move |column| Query { row, column })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::bench::{Configuration, read_suite};
+
+    /// A sound solver never disagrees with itself, so no run of the program can show this.
+    #[test]
+    fn opposite_verdicts_of_two_configurations_are_both_faults() {
+        let folder = tempfile::tempdir().unwrap();
+        let suite = folder.path().join("suite.csv");
+        std::fs::write(&suite, ",a.hys,1\n").unwrap();
+        let sums = ["flat", "balanced", "chain"].map(String::from);
+        let campaign = Campaign {
+            program: "icpsolve".into(),
+            instances: read_suite(&suite, None).unwrap(),
+            suite,
+            configurations: Configuration::product(&[("--sums", &sums)]),
+            flags: Vec::new(),
+            memory_megabytes: 1,
+        };
+        let measured = ["sat", "candidate", "unsat"].into_iter().enumerate().map(|(column, verdict)| {
+            let fields =
+                serde_json::json!({"verdict": verdict, "seconds": 1, "peak_megabytes": 1, "remark": ""});
+            (Query { row: 0, column }, serde_json::from_value(fields).unwrap())
+        });
+        assert_eq!(
+            Results { campaign: &campaign, measured: measured.collect() }.faults(),
+            [
+                "row 0 (a.hys) under flat: sat contradicts chain",
+                "row 0 (a.hys) under chain: unsat contradicts flat"
+            ]
+        );
+    }
+}

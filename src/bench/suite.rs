@@ -1,0 +1,133 @@
+//! Lists of instances: VNN-COMP's `instances.csv`, or a suite with a header and known answers.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use super::{BenchError, Verdict, about, checksum};
+use crate::syntax::source::Source;
+
+/// In the order that a file without a header has them.
+const COLUMNS: [&str; 5] = ["network", "input", "timeout", "expected", "flags"];
+
+#[derive(Debug, thiserror::Error)]
+pub enum SuiteError {
+    #[error(transparent)]
+    Csv(#[from] csv::Error),
+    #[error("line {0}: expected the columns network, input, timeout, and optionally expected and flags")]
+    NoInput(u64),
+    #[error("line {0}: there is no column {1:?}; the columns are {COLUMNS:?}")]
+    UnknownColumn(u64, String),
+    #[error("line {0}: the timeout {1:?} is not a number of seconds; correct it, or give --timeout")]
+    Timeout(u64, String),
+    #[error("line {0}: the expected answer {1:?} is not sat, unsat or empty")]
+    Expected(u64, String),
+    #[error("line {0}: a quotation in the flags does not end")]
+    Flags(u64),
+    #[error("there are no instances")]
+    Empty,
+}
+
+#[derive(Clone, Debug, serde::Serialize)]
+#[serde(transparent)]
+pub struct File {
+    /// As the suite has it.
+    pub name: String,
+    #[serde(skip)]
+    pub path: PathBuf,
+    /// Zero for a file that cannot be read; its queries will say why.
+    #[serde(skip)]
+    checksum: u32,
+}
+
+#[derive(Debug, serde::Serialize)]
+pub struct Instance {
+    pub network: Option<File>,
+    pub input: File,
+    pub seconds: f64,
+    pub expected: Option<Verdict>,
+    pub flags: Vec<String>,
+}
+
+impl Instance {
+    fn files(&self) -> impl Iterator<Item = &File> {
+        self.network.iter().chain([&self.input])
+    }
+
+    /// Changes with the contents of the files.
+    pub fn checksum(&self) -> u32 {
+        self.files().fold(0, |sum, file| sum.rotate_left(1) ^ file.checksum)
+    }
+
+    /// The files' names without their folders, and the flags.
+    pub fn title(&self) -> String {
+        let names = self.files().filter_map(|file| file.name.rsplit('/').next());
+        names.chain(self.flags.iter().map(String::as_str)).collect::<Vec<_>>().join(" ")
+    }
+}
+
+/// `seconds` replaces each instance's own time limit.
+pub fn read_suite(path: &Path, seconds: Option<f64>) -> Result<Vec<Instance>, BenchError> {
+    let source = Source::read(path).map_err(about(path))?;
+    // The dot keeps a name such as `--help` from being read as an option.
+    let folder = Path::new(".").join(path.parent().unwrap_or(path));
+    let mut files = HashMap::new();
+    let file = |name: &str| files.entry(name.to_owned()).or_insert_with(|| locate(&folder, name)).clone();
+    parse(source.content(), seconds, file).map_err(|error| BenchError::Suite(path.into(), error))
+}
+
+fn locate(folder: &Path, name: &str) -> File {
+    // VNN-COMP ships packed files, but lists them by their unpacked names.
+    let (plain, packed) = (folder.join(name), folder.join(format!("{name}.gz")));
+    let path = if !plain.exists() && packed.exists() { packed } else { plain };
+    File { name: name.into(), checksum: checksum(&path).unwrap_or(0), path }
+}
+
+fn parse(
+    text: &str,
+    limit: Option<f64>,
+    mut file: impl FnMut(&str) -> File,
+) -> Result<Vec<Instance>, SuiteError> {
+    let first_row = text.lines().find(|line| !line.starts_with('#') && line.contains([',', ';', '\t']));
+    let separator = first_row.and_then(|line| line.bytes().find(|byte| b",;\t".contains(byte)));
+    let mut reader = csv::ReaderBuilder::new();
+    reader.delimiter(separator.unwrap_or(b',')).has_headers(false).flexible(true);
+    reader.trim(csv::Trim::All).comment(Some(b'#'));
+
+    let (mut positions, mut instances) = ([0, 1, 2, 3, 4].map(Some), Vec::new());
+    for record in reader.from_reader(text.as_bytes()).records() {
+        let record = record?;
+        let line = record.position().map_or(0, csv::Position::line);
+        if record.iter().all(str::is_empty) {
+            continue;
+        }
+        let position = |column: &str| record.iter().position(|cell| cell.eq_ignore_ascii_case(column));
+        if instances.is_empty() && position("input").is_some() {
+            // A misspelt `expected` would otherwise switch the check of the answers off.
+            let is_unknown = |cell: &&str| !cell.is_empty() && !COLUMNS.contains(&&*cell.to_lowercase());
+            if let Some(name) = record.iter().find(is_unknown) {
+                return Err(SuiteError::UnknownColumn(line, name.into()));
+            }
+            positions = COLUMNS.map(position);
+            continue;
+        }
+        let [network, input, timeout, expected, flags] =
+            positions.map(|position| position.and_then(|at| record.get(at)).unwrap_or(""));
+        if input.is_empty() {
+            return Err(SuiteError::NoInput(line));
+        }
+        let own_limit = timeout.parse().ok().filter(|&seconds: &f64| seconds >= 0.0);
+        instances.push(Instance {
+            seconds: limit.or(own_limit).ok_or_else(|| SuiteError::Timeout(line, timeout.into()))?,
+            expected: match &*expected.to_lowercase() {
+                "" => None,
+                "sat" => Some(Verdict::Sat),
+                "unsat" => Some(Verdict::Unsat),
+                _ => return Err(SuiteError::Expected(line, expected.into())),
+            },
+            flags: shlex::split(flags).ok_or(SuiteError::Flags(line))?,
+            network: (!network.is_empty()).then(|| file(network)),
+            input: file(input),
+        });
+    }
+    if instances.is_empty() { Err(SuiteError::Empty) } else { Ok(instances) }
+}
