@@ -3,6 +3,7 @@
 mod bench;
 mod export;
 mod images;
+mod optimise;
 mod options;
 mod output;
 mod progress;

@@ -77,9 +77,8 @@ impl<'a> Sexpr<'a> {
         }
     }
 
-    /// The content of a string literal, in which `""` is one quote.
-    pub fn string(self) -> Option<String> {
-        Some(self.text().strip_prefix('"')?.strip_suffix('"')?.replace("\"\"", "\""))
+    pub fn is_string(self) -> bool {
+        self.text().starts_with('"')
     }
 
     pub fn fault<E>(self, cause: E) -> Located<'a, E> {

@@ -23,6 +23,8 @@ pub enum Cause {
     Unsupported(&'static str),
     #[error("`{name}` takes {}, but has {given}", count(*.least, *.most))]
     ArgumentCount { name: String, least: usize, most: usize, given: usize },
+    #[error("there are only {0} levels to pop")]
+    PopTooDeep(u64),
     #[error("the value of this constant has too many digits")]
     ConstantTooLarge,
     #[error(transparent)]

@@ -3,8 +3,13 @@
 mod fault;
 mod operator;
 mod partial;
+mod script;
+mod stream;
 mod symbols;
 mod term;
+pub mod write;
 
 pub use fault::{Cause, Fault, arguments, head};
+pub use script::{Request, Script};
+pub use stream::Stream;
 pub use symbols::{Symbols, sort};

@@ -1,8 +1,8 @@
 //! VNN-LIB properties. Their assertions together describe a violation.
 
-use super::sexpr;
 use super::smtlib::{Cause, Fault, Symbols, arguments, head, sort};
 use super::source::{Source, SyntaxError};
+use super::{objective, sexpr};
 use crate::formula::{Formula, Sort, Term};
 
 /// A way in which a property does not fit its network.
@@ -12,6 +12,22 @@ enum Misfit {
     OutOfRange { name: String, count: usize, side: &'static str },
     #[error("the network has {count} inputs, but the property does not declare `X_{missing}`")]
     TooFewInputs { count: usize, missing: usize },
+}
+
+/// Reads the term of `--minimize` or `--maximize`, over the names of a VNN-LIB 1.0 property.
+pub fn read_objective(
+    source: &Source,
+    formula: &mut Formula,
+    inputs: &[Term],
+    outputs: &[Term],
+) -> Result<Term, SyntaxError> {
+    let mut symbols = Symbols::default();
+    for (side, terms) in [("X", inputs), ("Y", outputs)] {
+        for (index, &term) in terms.iter().enumerate() {
+            symbols.bind(&format!("{side}_{index}"), term).expect("the names differ");
+        }
+    }
+    objective::read(source, formula, &mut symbols)
 }
 
 /// The assertions of a VNN-LIB 1.0 property, in which `X_i` is `inputs[i]` and `Y_i` is `outputs[i]`.
