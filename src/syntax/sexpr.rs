@@ -19,6 +19,12 @@ pub struct Located<'a, E> {
     pub cause: E,
 }
 
+impl<'a, E> Located<'a, E> {
+    pub fn widen<Wider: From<E>>(self) -> Located<'a, Wider> {
+        Located { at: self.at, cause: self.cause.into() }
+    }
+}
+
 impl<E: fmt::Display> Located<'_, E> {
     pub fn in_source(self, source: &Source) -> SyntaxError {
         source.error(self.at, self.cause.to_string())
@@ -103,6 +109,10 @@ impl fmt::Display for Sexpr<'_> {
 pub struct Items<'a>(&'a [Node<'a>]);
 
 impl<'a> Items<'a> {
+    pub fn next_if(&mut self, wanted: impl FnOnce(&Sexpr<'a>) -> bool) -> Option<Sexpr<'a>> {
+        self.clone().next().filter(wanted).and_then(|_| self.next())
+    }
+
     /// The remaining members, if there are just `N`.
     pub fn exactly<const N: usize>(mut self) -> Option<[Sexpr<'a>; N]> {
         (self.clone().count() == N).then(|| std::array::from_fn(|_| self.next().expect("they were counted")))

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::io::{self, Read};
+use std::ops::Range;
 use std::path::Path;
 
 /// The bytes of a file: `-` is standard input, and a `.gz` file is unpacked.
@@ -35,11 +36,20 @@ impl Source {
         self.text.trim_start_matches('\u{feff}')
     }
 
+    /// Where `part`, a slice of this text, lies in it.
+    pub fn span(&self, part: &str) -> Range<usize> {
+        let start = (part.as_ptr() as usize).wrapping_sub(self.content().as_ptr() as usize);
+        start..start.saturating_add(part.len())
+    }
+
+    pub fn error_at(&self, span: &Range<usize>, message: impl Into<String>) -> SyntaxError {
+        self.error(self.content().get(span.clone()).unwrap_or(""), message)
+    }
+
     /// An error about `offending`, a slice of this text.
     pub fn error(&self, offending: &str, message: impl Into<String>) -> SyntaxError {
         let text = self.content();
-        let offset = (offending.as_ptr() as usize).wrapping_sub(text.as_ptr() as usize);
-        let (before, after) = text.split_at_checked(offset).unwrap_or((text, ""));
+        let (before, after) = text.split_at_checked(self.span(offending).start).unwrap_or((text, ""));
         let line_start = before.rsplit('\n').next().unwrap_or("");
         let column = line_start.chars().count() + 1;
         let lead: String = line_start.chars().skip((column - 1).saturating_sub(CONTEXT)).collect();

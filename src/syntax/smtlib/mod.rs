@@ -7,6 +7,8 @@ mod script;
 mod stream;
 mod symbols;
 mod term;
+#[cfg(test)]
+mod tests;
 pub mod write;
 
 pub use fault::{Cause, Fault, arguments, head};

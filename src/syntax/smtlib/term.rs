@@ -78,10 +78,12 @@ impl<'a> Reader<'a, '_> {
         match task {
             Task::Read(text) => self.start(text)?,
             Task::ReadEach(mut items) => {
-                if let Some(first) = items.next() {
-                    self.tasks.push(Task::ReadEach(items));
-                    self.start(first)?;
-                }
+                let Some(first) = items.next() else { return Ok(()) };
+                let indices = items.next_if(|next| next.text().starts_with('['));
+                self.tasks.push(Task::ReadEach(items));
+                let Some(indices) = indices else { return self.start(first) };
+                let element = self.element(&[first.text(), indices.text()].concat());
+                self.values.push(Operand::Term(element.map_err(|cause| first.fault(cause))?));
             }
             Task::Call(call, name, height) => {
                 let value = self.call(call, name, height)?;
@@ -183,12 +185,15 @@ impl<'a> Reader<'a, '_> {
                 return numeral(self.symbols);
             }
             _ if name.starts_with('#') => return Err(Cause::Unsupported("bit vectors")),
-            _ if name.contains('[') && name.contains(char::is_whitespace) => {
-                let packed: String = name.split_whitespace().collect();
-                self.symbols.get(&packed).ok_or(Cause::Undeclared(packed))?.body
-            }
+            _ if name.contains('[') => self.element(name)?,
             _ => return Err(Cause::Undeclared(name.into())),
         }))
+    }
+
+    /// An element of a VNN-LIB tensor, which may be written with blanks: `X [0, 1]`.
+    fn element(&self, text: &str) -> Result<Term, Cause> {
+        let name: String = text.split_whitespace().collect();
+        self.symbols.get(&name).map(|element| element.body).ok_or(Cause::Undeclared(name))
     }
 
     fn call(&mut self, call: Sexpr<'a>, name: &str, height: usize) -> Result<Operand, Fault<'a>> {
