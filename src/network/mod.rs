@@ -1,3 +1,84 @@
-//! Neural networks as terms.
+//! Neural networks as terms, and the properties that people ask of them.
+//!
+//! A network is read over the real numbers: a weight is the exact value of its float, and
+//! arithmetic on constants is exact or stays a term.
 
+mod circuit;
+mod error;
 pub mod images;
+mod onnx;
+mod tensor;
+
+use std::path::Path;
+
+pub use error::NetworkError;
+
+use crate::formula::{Formula, Term};
+use circuit::{Circuit, Wire};
+
+/// A tensor that enters or leaves a network.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Port {
+    pub name: String,
+    pub shape: Vec<usize>,
+}
+
+impl Port {
+    pub fn size(&self) -> usize {
+        self.shape.iter().product()
+    }
+}
+
+/// What a query may choose about a model.
+#[derive(Clone, Debug, Default)]
+pub struct Interface {
+    /// The inputs' shapes by position, for their dynamic dimensions. Without one, each is 1.
+    pub input_shapes: Vec<Vec<usize>>,
+    /// The names of inner tensors, which become further outputs after the model's own.
+    pub hidden: Vec<String>,
+}
+
+/// A function from numbers to numbers, which can be written into any formula.
+#[derive(Clone, Debug)]
+pub struct Network {
+    inputs: Vec<Port>,
+    outputs: Vec<Port>,
+    circuit: Circuit,
+    results: Vec<Wire>,
+}
+
+impl Network {
+    /// Reads an ONNX file; a `.gz` file is unpacked.
+    pub fn read(path: &Path) -> Result<Self, NetworkError> {
+        Self::read_with(path, &Interface::default())
+    }
+
+    pub fn read_with(path: &Path, interface: &Interface) -> Result<Self, NetworkError> {
+        onnx::read(path, interface).map_err(|fault| NetworkError::File { path: path.into(), fault })
+    }
+
+    pub fn inputs(&self) -> &[Port] {
+        &self.inputs
+    }
+
+    pub fn outputs(&self) -> &[Port] {
+        &self.outputs
+    }
+
+    pub fn input_size(&self) -> usize {
+        self.inputs.iter().map(Port::size).sum()
+    }
+
+    pub fn output_size(&self) -> usize {
+        self.results.len()
+    }
+
+    /// The outputs for these inputs. Both list one tensor after another, each in row-major order.
+    /// All applications share their weights.
+    pub fn apply(&self, formula: &mut Formula, inputs: &[Term]) -> Result<Vec<Term>, NetworkError> {
+        if inputs.len() != self.input_size() {
+            return Err(NetworkError::InputCount { expected: self.input_size(), given: inputs.len() });
+        }
+        Ok(self.circuit.write(formula, inputs, &self.results))
+    }
+}

@@ -1,0 +1,260 @@
+//! A network's arithmetic, number by number, ready to be written into formulas.
+//!
+//! Gates cost no hashing, and only those that an output needs become terms. So an operator may
+//! leave a gate behind: adding a bias makes a second row that shares the arrays of the first.
+
+use std::sync::Arc;
+
+use crate::formula::{Formula, Function, Relation, Sum, Term, Weights};
+use crate::interval::Number;
+
+/// The value of a gate.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Wire(usize);
+
+/// Operands that rows share.
+#[derive(Clone, Copy, Debug)]
+pub struct List(usize);
+
+/// One number of a tensor. A Boolean is 0 or 1.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Element {
+    Known(Number),
+    Wire(Wire),
+}
+
+impl Element {
+    pub const ZERO: Self = Self::Known(Number::ZERO);
+    pub const ONE: Self = Self::Known(Number::ONE);
+
+    pub fn known(&self) -> Option<&Number> {
+        if let Self::Known(value) = self { Some(value) } else { None }
+    }
+}
+
+#[derive(Clone, Debug)]
+enum Gate {
+    Input(usize),
+    Constant(Number),
+    Row(List, Weights, Number),
+    Apply(Function, Wire),
+    Binary(Binary, [Wire; 2]),
+    /// The second if the first is positive, or else the third.
+    Choose([Wire; 3]),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Binary {
+    Product,
+    Quotient,
+    Min,
+    Max,
+    Compare(Relation),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Circuit {
+    gates: Vec<Gate>,
+    lists: Vec<Box<[Wire]>>,
+}
+
+impl Circuit {
+    pub fn size(&self) -> usize {
+        self.gates.len()
+    }
+
+    pub fn input(&mut self, index: usize) -> Element {
+        Element::Wire(self.push(Gate::Input(index)))
+    }
+
+    pub fn wire(&mut self, element: Element) -> Wire {
+        match element {
+            Element::Known(value) => self.push(Gate::Constant(value)),
+            Element::Wire(wire) => wire,
+        }
+    }
+
+    pub fn list(&mut self, elements: impl IntoIterator<Item = Element>) -> List {
+        let wires = elements.into_iter().map(|element| self.wire(element)).collect();
+        self.lists.push(wires);
+        List(self.lists.len() - 1)
+    }
+
+    /// Takes a row as it is, with no folding and no copy of its arrays.
+    pub fn row(&mut self, operands: List, weights: Weights, constant: Number) -> Element {
+        if self.lists[operands.0].is_empty() {
+            return Element::Known(constant);
+        }
+        Element::Wire(self.push(Gate::Row(operands, weights, constant)))
+    }
+
+    /// A weighted sum. It folds constants and rows of one operand, and a shifted row stays one row.
+    pub fn sum(&mut self, summands: impl IntoIterator<Item = (Number, Element)>) -> Element {
+        let (mut constant, mut rest) = (Number::ZERO, Vec::new());
+        for (weight, element) in summands.into_iter().filter(|(weight, _)| !weight.is_zero()) {
+            match element {
+                Element::Known(value) => constant = &constant + &(&weight * &value),
+                Element::Wire(wire) => match &self.gates[wire.0] {
+                    Gate::Row(list, factors, offset) if self.lists[list.0].len() == 1 => {
+                        constant = &constant + &(&weight * offset);
+                        rest.push((&weight * &factors.get(0), self.lists[list.0][0]));
+                    }
+                    _ => rest.push((weight, wire)),
+                },
+            }
+        }
+        match rest[..] {
+            [] => return Element::Known(constant),
+            [(ref weight, wire)] if *weight == Number::ONE => match &self.gates[wire.0] {
+                _ if constant.is_zero() => return Element::Wire(wire),
+                Gate::Row(list, weights, offset) => {
+                    return self.row(*list, weights.clone(), offset + &constant);
+                }
+                _ => {}
+            },
+            _ => {}
+        }
+        let operands = self.list(rest.iter().map(|&(_, wire)| Element::Wire(wire)));
+        self.row(operands, rest.into_iter().map(|(weight, _)| weight).collect(), constant)
+    }
+
+    pub fn total(&mut self, elements: impl IntoIterator<Item = Element>) -> Element {
+        self.sum(elements.into_iter().map(|element| (Number::ONE, element)))
+    }
+
+    pub fn subtract(&mut self, a: Element, b: Element) -> Element {
+        self.sum([(Number::ONE, a), (Number::MINUS_ONE, b)])
+    }
+
+    /// `factor * x + constant`
+    pub fn affine(&mut self, factor: Number, x: Element, constant: Number) -> Element {
+        self.sum([(factor, x), (constant, Element::ONE)])
+    }
+
+    pub fn negate(&mut self, x: Element) -> Element {
+        self.sum([(Number::MINUS_ONE, x)])
+    }
+
+    pub fn multiply(&mut self, a: Element, b: Element) -> Element {
+        self.binary(Binary::Product, a, b)
+    }
+
+    pub fn divide(&mut self, a: Element, b: Element) -> Element {
+        self.binary(Binary::Quotient, a, b)
+    }
+
+    pub fn binary(&mut self, operation: Binary, a: Element, b: Element) -> Element {
+        match (operation, a.known().cloned(), b.known().cloned()) {
+            (Binary::Product, Some(factor), _) => self.sum([(factor, b)]),
+            (Binary::Product, _, Some(factor)) => self.sum([(factor, a)]),
+            (Binary::Quotient, _, Some(divisor)) if let Some(factor) = Number::ONE.checked_div(&divisor) => {
+                self.sum([(factor, a)])
+            }
+            (Binary::Min, Some(a), Some(b)) => Element::Known(a.min(b)),
+            (Binary::Max, Some(a), Some(b)) => Element::Known(a.max(b)),
+            (Binary::Compare(relation), Some(a), Some(b)) => {
+                Element::Known(i32::from(relation.holds(a.cmp(&b))).into())
+            }
+            _ => {
+                let operands = [self.wire(a), self.wire(b)];
+                Element::Wire(self.push(Gate::Binary(operation, operands)))
+            }
+        }
+    }
+
+    /// Combines the elements in a balanced tree, if there are any.
+    pub fn tree(&mut self, operation: Binary, elements: &[Element]) -> Option<Element> {
+        if elements.len() <= 1 {
+            return elements.first().cloned();
+        }
+        let (left, right) = elements.split_at(elements.len() / 2);
+        let (left, right) = (self.tree(operation, left)?, self.tree(operation, right)?);
+        Some(self.binary(operation, left, right))
+    }
+
+    pub fn apply(&mut self, function: Function, x: Element) -> Element {
+        if let Some(value) = x.known().and_then(|value| function.exact(value)) {
+            return Element::Known(value);
+        }
+        let x = self.wire(x);
+        Element::Wire(self.push(Gate::Apply(function, x)))
+    }
+
+    /// `then` if the Boolean `condition` holds.
+    pub fn choose(&mut self, condition: Element, then: Element, otherwise: Element) -> Element {
+        if let Some(condition) = condition.known() {
+            return if condition.is_zero() { otherwise } else { then };
+        }
+        let operands = [condition, then, otherwise].map(|element| self.wire(element));
+        Element::Wire(self.push(Gate::Choose(operands)))
+    }
+
+    /// Writes the gates that `results` need into the formula, and gives the results' terms.
+    pub fn write(&self, formula: &mut Formula, inputs: &[Term], results: &[Wire]) -> Vec<Term> {
+        let mut terms = vec![Term::FALSE; self.gates.len()];
+        let mut lists: Vec<Option<Arc<[Term]>>> = vec![None; self.lists.len()];
+        for index in self.needed_by(results) {
+            let of = |wire: &Wire| terms[wire.0];
+            terms[index] = match &self.gates[index] {
+                Gate::Input(position) => inputs[*position],
+                Gate::Constant(value) => formula.constant(value.clone()),
+                Gate::Row(List(list), weights, constant) => {
+                    let share =
+                        || formula.operand_list(&self.lists[*list].iter().map(of).collect::<Vec<_>>());
+                    let operands = lists[*list].get_or_insert_with(share).clone();
+                    formula.row(Sum { operands, weights: weights.clone(), constant: constant.clone() })
+                }
+                Gate::Apply(function, x) => formula.apply(*function, of(x)),
+                Gate::Binary(operation, [a, b]) => operation.write(formula, of(a), of(b)),
+                Gate::Choose([condition, then, otherwise]) => {
+                    let zero = formula.constant(Number::ZERO);
+                    let holds = formula.less(zero, of(condition));
+                    formula.ite(holds, of(then), of(otherwise))
+                }
+            };
+        }
+        results.iter().map(|wire| terms[wire.0]).collect()
+    }
+
+    /// The indices of the gates below `results`, oldest first.
+    fn needed_by(&self, results: &[Wire]) -> impl Iterator<Item = usize> {
+        let (mut needed, mut list_seen) = (vec![false; self.gates.len()], vec![false; self.lists.len()]);
+        let mut stack = results.to_vec();
+        while let Some(Wire(index)) = stack.pop() {
+            if std::mem::replace(&mut needed[index], true) {
+                continue;
+            }
+            match &self.gates[index] {
+                Gate::Row(List(list), ..) if !std::mem::replace(&mut list_seen[*list], true) => {
+                    stack.extend(&self.lists[*list]);
+                }
+                Gate::Input(_) | Gate::Constant(_) | Gate::Row(..) => {}
+                Gate::Apply(_, x) => stack.push(*x),
+                Gate::Binary(_, operands) => stack.extend(operands),
+                Gate::Choose(operands) => stack.extend(operands),
+            }
+        }
+        (0..needed.len()).filter(move |&index| needed[index])
+    }
+
+    fn push(&mut self, gate: Gate) -> Wire {
+        self.gates.push(gate);
+        Wire(self.gates.len() - 1)
+    }
+}
+
+impl Binary {
+    fn write(self, formula: &mut Formula, a: Term, b: Term) -> Term {
+        match self {
+            Self::Product if a == b => formula.apply(Function::Power(2), a),
+            Self::Product => formula.multiply(a, b),
+            Self::Quotient => formula.divide(a, b),
+            Self::Min => formula.min(a, b),
+            Self::Max => formula.max(a, b),
+            Self::Compare(relation) => {
+                let holds = formula.compare(relation, a, b);
+                formula.indicator(holds)
+            }
+        }
+    }
+}

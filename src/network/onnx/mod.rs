@@ -1,0 +1,135 @@
+//! Reads an ONNX model by running its graph on tensors of wires.
+
+mod call;
+mod operators;
+mod proto;
+mod stored;
+
+use std::io::Read;
+use std::path::Path;
+
+use prost::Message;
+use prost::bytes::Bytes;
+use rustc_hash::FxHashMap;
+
+use super::circuit::{Circuit, Element};
+use super::error::Fault;
+use super::tensor::{MAX_ELEMENTS, Tensor, count};
+use super::{Interface, Network, Port};
+use call::Call;
+use stored::ElementType;
+
+/// Repeated squaring would make a constant of any size from a few nodes.
+const MAX_CONSTANT_BITS: usize = 1 << 16;
+
+const MAX_GATES: usize = 2 * MAX_ELEMENTS;
+
+pub fn read(path: &Path, interface: &Interface) -> Result<Network, Fault> {
+    let mut bytes = std::fs::read(path)?;
+    if path.extension().is_some_and(|suffix| suffix.eq_ignore_ascii_case("gz")) {
+        flate2::read::MultiGzDecoder::new(&std::mem::take(&mut bytes)[..]).read_to_end(&mut bytes)?;
+    }
+    let model = proto::Model::decode(Bytes::from(bytes))?;
+    let graph = model.graph.as_ref().ok_or(Fault::Incomplete("graph"))?;
+    let opset = model.opset_import.iter().find(|set| is_standard(&set.domain));
+    let run = Run {
+        opset: opset.ok_or(Fault::Incomplete("operator set"))?.version,
+        folder: path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new(".")),
+        stored: graph.initializer.iter().map(|tensor| (tensor.name.as_str(), tensor)).collect(),
+        tensors: FxHashMap::default(),
+        circuit: Circuit::default(),
+    };
+    run.graph(graph, interface)
+}
+
+fn is_standard(domain: &str) -> bool {
+    matches!(domain, "" | "ai.onnx")
+}
+
+struct Run<'a> {
+    opset: i64,
+    folder: &'a Path,
+    /// Each is decoded at its first use.
+    stored: FxHashMap<&'a str, &'a proto::Tensor>,
+    tensors: FxHashMap<&'a str, Tensor>,
+    circuit: Circuit,
+}
+
+impl<'a> Run<'a> {
+    fn graph(mut self, graph: &'a proto::Graph, interface: &'a Interface) -> Result<Network, Fault> {
+        let (mut inputs, mut outputs, mut results) = (Vec::new(), Vec::new(), Vec::new());
+        // Old exporters list the weights among the inputs.
+        for input in graph.input.iter().filter(|input| !self.stored.contains_key(input.name.as_str())) {
+            let wanted = interface.input_shapes.get(inputs.len()).map_or(&[][..], Vec::as_slice);
+            let shape = input_shape(input, wanted).map_err(|fault| fault.in_tensor(&input.name))?;
+            let port = Port { name: input.name.clone(), shape: shape.clone() };
+            let first = self.circuit.size();
+            count(&[first + port.size()])?;
+            let elements = (first..first + port.size()).map(|index| self.circuit.input(index));
+            self.tensors.insert(&input.name, Tensor::new(shape, false, elements));
+            inputs.push(port);
+        }
+        for node in &graph.node {
+            self.node(node).map_err(|fault| {
+                let name = [&node.name].into_iter().chain(&node.output).find(|name| !name.is_empty());
+                let name = name.cloned().unwrap_or_default();
+                Fault::InNode { name, operator: node.op_type.clone(), fault: fault.into() }
+            })?;
+        }
+        if graph.output.is_empty() {
+            return Err(Fault::Incomplete("output"));
+        }
+        for name in graph.output.iter().map(|output| &output.name).chain(&interface.hidden) {
+            let tensor = self.tensor(name)?;
+            results.extend(tensor.elements().map(|element| self.circuit.wire(element)));
+            outputs.push(Port { name: name.clone(), shape: tensor.shape });
+        }
+        Ok(Network { inputs, outputs, circuit: self.circuit, results })
+    }
+
+    fn node(&mut self, node: &'a proto::Node) -> Result<(), Fault> {
+        if !is_standard(&node.domain) {
+            return Err(Fault::Unsupported(format!("operator from the domain {:?}", node.domain)));
+        }
+        let inputs = node.input.iter().map(|name| (!name.is_empty()).then(|| self.tensor(name)).transpose());
+        let inputs = inputs.collect::<Result<_, _>>()?;
+        let call = Call::new(node, self.opset, self.folder, inputs);
+        let results = operators::run(&call, &mut self.circuit)?;
+        call.refuse_unread_attributes()?;
+        let mut constants = results.iter().flat_map(Tensor::computed).filter_map(Element::known);
+        if constants.any(|value| value.as_f64().is_none() && value.bits() > MAX_CONSTANT_BITS) {
+            return Err(Fault::TooLarge("the exact value of a constant".into()));
+        }
+        if self.circuit.size() > MAX_GATES {
+            return Err(Fault::TooLarge("the network".into()));
+        }
+        self.tensors.extend(node.output.iter().map(String::as_str).zip(results));
+        Ok(())
+    }
+
+    fn tensor(&mut self, name: &'a str) -> Result<Tensor, Fault> {
+        if let Some(tensor) = self.tensors.get(name) {
+            return Ok(tensor.clone());
+        }
+        let stored = self.stored.get(name).ok_or_else(|| Fault::Undefined(name.into()))?;
+        let tensor = stored::decode(stored, self.folder).map_err(|fault| fault.in_tensor(name))?;
+        self.tensors.insert(name, tensor.clone());
+        Ok(tensor)
+    }
+}
+
+/// The declared shape. A dynamic dimension takes its size from `wanted`, or else is 1.
+fn input_shape(input: &proto::ValueInfo, wanted: &[usize]) -> Result<Vec<usize>, Fault> {
+    let declared = input.r#type.as_ref().and_then(|declared| declared.tensor_type.as_ref());
+    let declared = declared.ok_or_else(|| Fault::Missing("its tensor type".into()))?;
+    if ElementType::new(declared.elem_type.into())?.is_whole() {
+        return Err(Fault::Unsupported("input of an integer or Boolean type".into()));
+    }
+    let dimensions = &declared.shape.as_ref().ok_or_else(|| Fault::Missing("its shape".into()))?.dim;
+    let extent = |(axis, dimension): (usize, &proto::Dimension)| {
+        let fixed = usize::try_from(dimension.dim_value).ok().filter(|&extent| extent > 0);
+        fixed.or(wanted.get(axis).copied()).unwrap_or(1)
+    };
+    let shape: Vec<usize> = dimensions.iter().enumerate().map(extent).collect();
+    count(&shape).map(|_| shape)
+}

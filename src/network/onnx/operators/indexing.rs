@@ -1,0 +1,117 @@
+//! Operators that take parts of tensors, or put parts together.
+
+use crate::network::circuit::{Circuit, Element};
+use crate::network::error::Fault;
+use crate::network::onnx::call::{Call, extents, position, unsupported_mode};
+use crate::network::tensor::{Tensor, count};
+
+pub fn concat(call: &Call, _: &mut Circuit) -> Result<Tensor, Fault> {
+    let first = call.input(0)?;
+    let axis = call.axis(1, first.rank())?;
+    let mut shape = first.shape.clone();
+    for next in call.further_inputs() {
+        if next.rank() != first.rank()
+            || (0..first.rank()).any(|other| other != axis && next.shape[other] != shape[other])
+        {
+            return Err(Fault::Mismatch(first.shape.clone(), next.shape.clone()));
+        }
+        shape[axis] += next.shape[axis];
+    }
+    let mut elements = Vec::with_capacity(count(&shape)?);
+    for outer in 0..shape[..axis].iter().product() {
+        for part in [first].into_iter().chain(call.further_inputs()) {
+            let run: usize = part.shape[axis..].iter().product();
+            elements.extend((0..run).map(|inner| part.get(outer * run + inner)));
+        }
+    }
+    Ok(first.like(shape, elements))
+}
+
+pub fn split(call: &Call) -> Result<Vec<Tensor>, Fault> {
+    let input = call.input(0)?;
+    let axis = call.axis(0, input.rank())?;
+    let (extent, parts) = (input.shape[axis], call.node.output.len());
+    let lengths = match call.integers("split", 1)?.filter(|lengths| !lengths.is_empty()) {
+        Some(lengths) => extents("split", &lengths)?,
+        None => {
+            let share = extent.div_ceil(parts.max(1));
+            (0..parts).map(|part| share.min(extent.saturating_sub(part * share))).collect()
+        }
+    };
+    let stated_parts = call.integer("num_outputs").unwrap_or(parts as i64);
+    if lengths.len() != parts || stated_parts != parts as i64 || lengths.iter().sum::<usize>() != extent {
+        return Err(Fault::Invalid(format!("a split of {extent} into {lengths:?}")));
+    }
+    let mut indices = 0..extent;
+    lengths.into_iter().map(|length| input.pick(axis, indices.by_ref().take(length))).collect()
+}
+
+pub fn gather(call: &Call, _: &mut Circuit) -> Result<Tensor, Fault> {
+    let input = call.input(0)?;
+    let axis = call.axis(0, input.rank())?;
+    let indices = call.required_integers("indices", 1)?.into_iter();
+    let indices =
+        indices.map(|index| position("index", index, input.shape[axis])).collect::<Result<Vec<_>, _>>()?;
+    let shape = [&input.shape[..axis], &call.input(1)?.shape, &input.shape[axis + 1..]].concat();
+    input.pick(axis, indices.into_iter())?.reshape(shape)
+}
+
+pub fn slice(call: &Call, _: &mut Circuit) -> Result<Tensor, Fault> {
+    let mut result = call.input(0)?.clone();
+    let (starts, ends) = (call.required_integers("starts", 1)?, call.required_integers("ends", 2)?);
+    let axes = call.axes(3, result.rank())?.unwrap_or_else(|| (0..starts.len().min(result.rank())).collect());
+    let steps = call.integers("steps", 4)?.unwrap_or(vec![1; starts.len()]);
+    if [ends.len(), axes.len(), steps.len()] != [starts.len(); 3] || steps.contains(&0) {
+        return Err(Fault::Invalid(format!("the slice from {starts:?} to {ends:?} in steps of {steps:?}")));
+    }
+    for (index, axis) in axes.into_iter().enumerate() {
+        let extent = result.shape[axis] as i64;
+        let [start, end] = [starts[index], ends[index]].map(|at| if at < 0 { at + extent } else { at });
+        let step = usize::try_from(steps[index].unsigned_abs()).unwrap_or(usize::MAX);
+        let clamp = |at: i64| at.clamp(0, extent) as usize;
+        result = if steps[index] > 0 {
+            result.pick(axis, (clamp(start)..clamp(end)).step_by(step))?
+        } else {
+            let after = |at: i64| clamp(at.saturating_add(1));
+            result.pick(axis, (after(end)..after(start.max(0))).rev().step_by(step))?
+        };
+    }
+    Ok(result)
+}
+
+pub fn pad(call: &Call, _: &mut Circuit) -> Result<Tensor, Fault> {
+    let mut result = call.input(0)?.clone();
+    let (pads, fill) =
+        (call.required_integers("pads", 1)?, call.scalar("value", 2)?.unwrap_or(Element::ZERO));
+    let axes = call.axes(3, result.rank())?.unwrap_or_else(|| (0..result.rank()).collect());
+    let invalid = || Fault::Invalid(format!("pads = {pads:?}"));
+    if pads.len() != 2 * axes.len() {
+        return Err(invalid());
+    }
+    extents("pads", &pads.iter().map(|pad| pad.saturating_abs()).collect::<Vec<_>>())?;
+    // Where an index outside `0..extent` takes its value from.
+    let source: fn(i64, i64) -> Option<i64> = match call.text("mode", "constant") {
+        "constant" => |_, _| None,
+        "edge" => |index, extent| Some(index.clamp(0, extent - 1)),
+        "wrap" => |index, extent| Some(index.rem_euclid(extent)),
+        "reflect" => |index, extent| {
+            Some(extent - 1 - (index.rem_euclid((2 * extent - 2).max(1)) - (extent - 1)).abs())
+        },
+        other => return Err(unsupported_mode("mode", other)),
+    };
+    for (index, &axis) in axes.iter().enumerate() {
+        // A negative pad crops, and does so first.
+        let (before, after) = (pads[index], pads[axes.len() + index]);
+        let kept = result.shape[axis] as i64 + before.min(0) + after.min(0);
+        if kept < 0 {
+            return Err(invalid());
+        }
+        let locate = |at: i64| {
+            if (0..kept).contains(&at) { Some(at) } else { (kept > 0).then(|| source(at, kept))? }
+        };
+        let indices = (-before.max(0)..kept + after.max(0))
+            .map(|at| locate(at).map(|at| (at - before.min(0)) as usize));
+        result = result.pick_or(axis, &indices.collect::<Vec<_>>(), &fill)?;
+    }
+    Ok(result)
+}

@@ -1,0 +1,216 @@
+//! Row-major tensors of constants and wires, and the index arithmetic that operators share.
+
+use std::rc::Rc;
+
+use prost::bytes::Bytes;
+
+use super::circuit::Element;
+use super::error::Fault;
+use crate::formula::Weights;
+use crate::interval::Number;
+
+/// The most elements of a tensor that is computed, rather than stored in the file.
+pub const MAX_ELEMENTS: usize = 1 << 24;
+
+/// Clones share their elements.
+#[derive(Clone, Debug)]
+pub struct Tensor {
+    pub shape: Vec<usize>,
+    /// Whether its type is an integer or Boolean one, whose division truncates.
+    pub whole: bool,
+    data: Data,
+}
+
+#[derive(Clone, Debug)]
+enum Data {
+    /// Finite little-endian float32 values, left where the file was read.
+    Singles(Bytes),
+    Elements(Rc<[Element]>),
+}
+
+impl Tensor {
+    pub fn new(shape: Vec<usize>, whole: bool, elements: impl IntoIterator<Item = Element>) -> Self {
+        Self { shape, whole, data: Data::Elements(elements.into_iter().collect()) }
+    }
+
+    pub fn from_singles(shape: Vec<usize>, bytes: Bytes) -> Result<Self, Fault> {
+        let values = || bytes.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes));
+        // A count has no early exit, so it runs in vector registers.
+        if values().filter(|value| !value.is_finite()).count() > 0 {
+            values().try_for_each(|value| finite(value.into()).map(drop))?;
+        }
+        Ok(Self { shape, whole: false, data: Data::Singles(bytes) })
+    }
+
+    pub fn from_integers(shape: Vec<usize>, values: impl IntoIterator<Item = i64>) -> Self {
+        let exact = |value: i64| {
+            i32::try_from(value).map_or_else(|_| dashu_ratio::RBig::from(value).into(), Number::from)
+        };
+        Self::new(shape, true, values.into_iter().map(|value| Element::Known(exact(value))))
+    }
+
+    pub fn scalar(value: Number) -> Self {
+        Self::new(Vec::new(), false, [Element::Known(value)])
+    }
+
+    /// A tensor of the same type.
+    pub fn like(&self, shape: Vec<usize>, elements: impl IntoIterator<Item = Element>) -> Self {
+        Self::new(shape, self.whole, elements)
+    }
+
+    pub fn typed(self, whole: bool) -> Self {
+        Self { whole, ..self }
+    }
+
+    pub fn rank(&self) -> usize {
+        self.shape.len()
+    }
+
+    pub fn size(&self) -> usize {
+        self.shape.iter().product()
+    }
+
+    pub fn get(&self, offset: usize) -> Element {
+        match &self.data {
+            Data::Singles(bytes) => {
+                let value = f32::from_le_bytes(bytes.as_chunks().0[offset]);
+                Element::Known(Number::from_f64(value.into()).expect("stored values are finite"))
+            }
+            Data::Elements(elements) => elements[offset].clone(),
+        }
+    }
+
+    pub fn elements(&self) -> impl Iterator<Item = Element> {
+        (0..self.size()).map(|offset| self.get(offset))
+    }
+
+    /// The elements that operators have made; stored weights are not among them.
+    pub fn computed(&self) -> &[Element] {
+        if let Data::Elements(elements) = &self.data { elements } else { &[] }
+    }
+
+    pub fn is_known(&self) -> bool {
+        self.computed().iter().all(|element| element.known().is_some())
+    }
+
+    /// The constants at these offsets of a tensor that [`Tensor::is_known`].
+    pub fn weights(&self, offsets: impl Iterator<Item = usize>) -> Weights {
+        match &self.data {
+            Data::Singles(bytes) => {
+                let values = bytes.as_chunks().0;
+                Weights::Doubles(offsets.map(|offset| f32::from_le_bytes(values[offset]).into()).collect())
+            }
+            Data::Elements(elements) => {
+                offsets.map(|offset| elements[offset].known().expect("the tensor is known").clone()).collect()
+            }
+        }
+    }
+
+    pub fn reshape(&self, shape: Vec<usize>) -> Result<Self, Fault> {
+        if checked_size(&shape) != Some(self.size()) {
+            return Err(Fault::Mismatch(self.shape.clone(), shape));
+        }
+        Ok(Self { shape, ..self.clone() })
+    }
+
+    pub fn map(&self, function: impl FnMut(Element) -> Element) -> Self {
+        self.like(self.shape.clone(), self.elements().map(function))
+    }
+
+    /// Combines tensors element by element, broadcasting them as NumPy does.
+    pub fn zip<const N: usize>(
+        tensors: [&Self; N],
+        mut function: impl FnMut([Element; N]) -> Element,
+    ) -> Result<Self, Fault> {
+        let shape = tensors.iter().try_fold(Vec::new(), |shape, tensor| broadcast(&shape, &tensor.shape))?;
+        let size = count(&shape)?;
+        let offsets = tensors.map(|tensor| strided(&shape, &broadcast_strides(&tensor.shape, shape.len())));
+        let operands = |index: usize| std::array::from_fn(|which| tensors[which].get(offsets[which][index]));
+        let whole = tensors.iter().all(|tensor| tensor.whole);
+        Ok(Self::new(shape, whole, (0..size).map(operands).map(&mut function)))
+    }
+
+    /// The view of this shape in which a step along each axis moves by its stride.
+    pub fn view(&self, shape: Vec<usize>, strides: &[usize]) -> Self {
+        let offsets = strided(&shape, strides);
+        self.like(shape, offsets.into_iter().map(|offset| self.get(offset)))
+    }
+
+    /// Keeps these indices along one axis. `fill` stands in for those that are `None`.
+    pub fn pick_or(&self, axis: usize, indices: &[Option<usize>], fill: &Element) -> Result<Self, Fault> {
+        let mut shape = self.shape.clone();
+        shape[axis] = indices.len();
+        let mut elements = Vec::with_capacity(count(&shape)?);
+        let run: usize = shape[axis + 1..].iter().product();
+        for outer in 0..shape[..axis].iter().product() {
+            for index in indices {
+                let start = index.map(|index| (outer * self.shape[axis] + index) * run);
+                elements.extend((0..run).map(|inner| start.map_or(fill.clone(), |at| self.get(at + inner))));
+            }
+        }
+        Ok(self.like(shape, elements))
+    }
+
+    /// Keeps these indices along one axis.
+    pub fn pick(&self, axis: usize, indices: impl Iterator<Item = usize>) -> Result<Self, Fault> {
+        self.pick_or(axis, &indices.map(Some).collect::<Vec<_>>(), &Element::ZERO)
+    }
+
+    /// The offsets of the elements, grouped so that only the `inner` axes vary within a group.
+    pub fn groups(&self, inner: impl Fn(usize) -> bool) -> Vec<Vec<usize>> {
+        let offsets = |wanted: bool| {
+            let extent = |axis: usize| if inner(axis) == wanted { self.shape[axis] } else { 1 };
+            strided(&(0..self.rank()).map(extent).collect::<Vec<_>>(), &strides(&self.shape))
+        };
+        let within = offsets(true);
+        offsets(false).into_iter().map(|start| within.iter().map(|offset| start + offset).collect()).collect()
+    }
+}
+
+pub fn finite(value: f64) -> Result<Number, Fault> {
+    Number::from_f64(value).ok_or(Fault::NotFinite(value))
+}
+
+/// The number of elements, unless it overflows. An empty axis excuses no absurd one beside it.
+pub fn checked_size(shape: &[usize]) -> Option<usize> {
+    let bound = shape.iter().try_fold(1usize, |size, &extent| size.checked_mul(extent.max(1)))?;
+    if shape.contains(&0) { (bound <= MAX_ELEMENTS).then_some(0) } else { Some(bound) }
+}
+
+/// The number of elements, if there is room for them.
+pub fn count(shape: &[usize]) -> Result<usize, Fault> {
+    let size = checked_size(shape).filter(|&size| size <= MAX_ELEMENTS);
+    size.ok_or_else(|| Fault::TooLarge(format!("the shape {shape:?}")))
+}
+
+pub fn strides(shape: &[usize]) -> Vec<usize> {
+    let mut strides = vec![1; shape.len()];
+    for axis in (1..shape.len()).rev() {
+        strides[axis - 1] = strides[axis] * shape[axis];
+    }
+    strides
+}
+
+/// The offset of each index of `shape`, in row-major order.
+pub fn strided(shape: &[usize], strides: &[usize]) -> Vec<usize> {
+    shape.iter().zip(strides).fold(vec![0], |starts, (&extent, &stride)| {
+        starts.iter().flat_map(|start| (0..extent).map(move |index| start + index * stride)).collect()
+    })
+}
+
+/// The shape to which two shapes broadcast.
+pub fn broadcast(a: &[usize], b: &[usize]) -> Result<Vec<usize>, Fault> {
+    let extent = |shape: &[usize], back: usize| shape.iter().rev().nth(back).copied().unwrap_or(1);
+    let common = |back: usize| match (extent(a, back), extent(b, back)) {
+        (1, other) | (other, 1) => Ok(other),
+        (x, y) if x == y => Ok(x),
+        _ => Err(Fault::Mismatch(a.into(), b.into())),
+    };
+    (0..a.len().max(b.len())).rev().map(common).collect()
+}
+
+/// The strides of `shape` when it is broadcast to this rank.
+pub fn broadcast_strides(shape: &[usize], rank: usize) -> Vec<usize> {
+    let own = shape.iter().zip(strides(shape)).map(|(&extent, stride)| if extent == 1 { 0 } else { stride });
+    std::iter::repeat_n(0, rank - shape.len()).chain(own).collect()
+}
