@@ -1,1 +1,137 @@
-//! In progress.
+//! Bounded model checking: one solver, which gains a step of the system at each depth.
+
+use std::time::{Duration, Instant};
+
+use rustc_hash::FxHashMap;
+
+use crate::formula::{Formula, Term};
+use crate::solver::{Options, Outcome, Solver};
+use crate::syntax::hys::{TransitionSystem, Variable};
+
+/// The least time that a test for the end of all runs may take. It may also take a tenth of the
+/// time spent so far.
+const PROBE_TIME: Duration = Duration::from_millis(200);
+
+/// Such a test only looks for a refutation, so it stops at the first box this narrow.
+const PROBE_WIDTH: f64 = 0.1;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Depths {
+    pub start: usize,
+    pub max: Option<usize>,
+}
+
+pub struct Report {
+    /// `Unsat` says that no run is in the target at any depth from the start to `depth`.
+    pub outcome: Outcome,
+    /// For `Unknown`, the first depth that stayed undecided. Otherwise the last one tried.
+    pub depth: usize,
+    /// With `Unsat`: no greater depth can reach the target either.
+    pub is_final: bool,
+}
+
+pub struct ModelChecker {
+    solver: Solver,
+    options: Options,
+    system: TransitionSystem,
+    /// For each step so far, its copy of each state variable.
+    steps: Vec<FxHashMap<Term, Term>>,
+    /// `INIT` and the copies of `TRANS` so far.
+    unrolled: Vec<Term>,
+}
+
+impl ModelChecker {
+    pub fn new(formula: Formula, system: TransitionSystem, options: Options) -> Self {
+        let mut solver = Solver::new(formula, options.clone());
+        let unrolled = [&system.ranges[..], &system.init].concat();
+        solver.assert(&unrolled);
+        let first = system.state.iter().map(|(variable, _)| (variable.term, variable.term)).collect();
+        Self { solver, options, system, steps: vec![first], unrolled }
+    }
+
+    pub fn solver(&mut self) -> &mut Solver {
+        &mut self.solver
+    }
+
+    /// The copies of terms over the declared variables at a step that has been reached.
+    pub fn at(&mut self, terms: &[Term], step: usize) -> Vec<Term> {
+        self.solver.formula_mut().substitute(terms, self.steps[step].clone())
+    }
+
+    pub fn target_at(&mut self, step: usize) -> Vec<Term> {
+        self.at(&self.system.target.clone(), step)
+    }
+
+    /// Tries each depth in turn, and tells `on_depth` of it first. An undecided depth does not end
+    /// the search, since a later one may still reach the target.
+    pub fn check(
+        &mut self,
+        depths: Depths,
+        deadline: Option<Instant>,
+        mut on_depth: impl FnMut(usize),
+    ) -> Report {
+        let began = Instant::now();
+        let (mut depth, mut undecided) = (depths.start, None);
+        loop {
+            on_depth(depth);
+            let outcome = self.solve_at(depth, deadline);
+            log::info!("depth {depth} is done after {:.3} s", began.elapsed().as_secs_f64());
+            match outcome {
+                Outcome::Unsat => {}
+                Outcome::Unknown => undecided = undecided.or(Some(depth)),
+                outcome => return Report { outcome, depth, is_final: false },
+            }
+            let is_last = depths.max.is_some_and(|max| depth >= max);
+            let is_probed = is_last || (depths.max.is_none() && (depth - depths.start + 1).is_power_of_two());
+            let patience = Instant::now() + PROBE_TIME.max(began.elapsed() / 10);
+            let is_final = is_probed && self.is_exhausted(deadline.map_or(patience, |end| end.min(patience)));
+            if is_last || is_final {
+                return match undecided {
+                    Some(depth) => Report { outcome: Outcome::Unknown, depth, is_final: false },
+                    None => Report { outcome: Outcome::Unsat, depth, is_final },
+                };
+            }
+            depth += 1;
+        }
+    }
+
+    fn solve_at(&mut self, depth: usize, deadline: Option<Instant>) -> Outcome {
+        while self.steps.len() <= depth {
+            if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+                return Outcome::Timeout;
+            }
+            self.add_step();
+        }
+        let target = self.target_at(depth);
+        self.solver.solve(&target, deadline)
+    }
+
+    /// The new variables' ranges and their transition go in together, so that the solver can
+    /// find their definitions.
+    fn add_step(&mut self) {
+        let step = self.steps.len();
+        let formula = self.solver.formula_mut();
+        let (mut replacements, mut copies) = (self.steps[step - 1].clone(), FxHashMap::default());
+        for (Variable { name, term }, primed) in &self.system.state {
+            let copy = formula.variable(&format!("{name}@{step}"), formula.sort(*term));
+            copies.insert(*term, copy);
+            replacements.insert(*primed, copy);
+        }
+        let transition = formula.substitute(&self.system.trans, replacements);
+        self.solver.assert(&transition);
+        self.unrolled.extend(transition);
+        self.steps.push(copies);
+    }
+
+    /// Whether it is proved that no state is in the target, or that no run is this long.
+    /// Other solvers take these questions, so the clock cannot change the course of the main one.
+    fn is_exhausted(&self, deadline: Instant) -> bool {
+        let target = [&self.system.ranges[..], &self.system.target].concat();
+        [&target, &self.unrolled].into_iter().any(|constraints| {
+            let options = Options { min_width: Some(PROBE_WIDTH), ..self.options.clone() };
+            let mut solver = Solver::new(self.solver.formula().clone(), options);
+            solver.assert(constraints);
+            matches!(solver.solve(&[], Some(deadline)), Outcome::Unsat)
+        })
+    }
+}

@@ -1,8 +1,116 @@
-//! In progress.
+//! `icpsolve solve`: decides a `.hys` or `.smt2` file.
+
+mod input;
+mod isat;
+mod system;
+mod witness;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use super::optimise::{self, Bounds, Goal};
+use super::options::Options;
+use super::output::{self, Answer};
+use super::watchdog::Watchdog;
+use super::{Failure, abandon, smtlib};
+use crate::formula::{Formula, Term};
+use crate::solver::{Outcome, Solver};
+use crate::syntax::hys::{Model, Problem, Variable};
+use crate::syntax::objective::Objective;
+use input::Input;
+use isat::IsatOptions;
+use witness::Witness;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// A .hys or .smt2 file, which may be gzipped; `-` is standard input
+    file: PathBuf,
+    #[command(flatten)]
+    goal: Goal,
+    #[command(flatten)]
+    options: Options,
+    #[command(flatten)]
+    isat: IsatOptions,
+}
 
-pub fn run(_: Args) -> Result<std::process::ExitCode, super::Failure> {
-    Err("not built yet".into())
+/// What a `.hys` file and the command line ask, beside the problem itself.
+struct Query<'a> {
+    args: &'a Args,
+    variables: Vec<Variable>,
+    objective: Option<Objective>,
+    read_seconds: f64,
+}
+
+pub fn run(args: Args) -> Result<ExitCode, Failure> {
+    args.isat.check_usage();
+    let json = args.options.json;
+    let last_words = move || if json { Answer::interrupted() } else { verdict_line(&Outcome::Timeout) };
+    let watchdog = Watchdog::start(args.options.deadline(), last_words);
+    let mut model = match input::open(&args.file)? {
+        Input::Hys(source) => Model::read(&source, args.isat.dialect())?,
+        Input::SmtLib(reader, name) => {
+            drop(watchdog);
+            return smtlib::run(reader, &name, &args.options, &args.goal);
+        }
+    };
+    let objective = args.goal.read(|source| model.read_term(source))?;
+    for warning in model.warnings.iter().filter(|_| !args.isat.no_warnings) {
+        output::remark(format_args!("warning: {warning}"));
+    }
+    let query = Query { args: &args, variables: model.variables, objective, read_seconds: output::elapsed() };
+    match model.problem {
+        Problem::Constraints(constraints) => query.decide(model.formula, &constraints, watchdog)?,
+        Problem::System(system) => query.check(model.formula, system, watchdog)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+impl Query<'_> {
+    fn decide(&self, formula: Formula, constraints: &[Term], watchdog: Watchdog) -> Result<(), Failure> {
+        let Args { options, isat, .. } = self.args;
+        let mut solver = Solver::new(formula, isat.applied_to(options.solver()));
+        solver.assert(constraints);
+        drop(watchdog);
+        let (outcome, bounds) = self.solve(&mut solver, &[], self.objective);
+        let mut answer = bounds.add_to(self.answer(&outcome, &solver));
+        let witness = Witness::of(&outcome, solver.formula(), &self.terms());
+        answer.model = witness.named(|index| self.variables[index].name.to_string());
+        answer.print(options, || {
+            witness.list(&answer.model, isat) + &bounds.line("") + &verdict_line(&outcome)
+        })?;
+        abandon((solver, answer));
+        Ok(())
+    }
+
+    /// This keeps the time limit by itself.
+    fn solve(
+        &self,
+        solver: &mut Solver,
+        assumptions: &[Term],
+        objective: Option<Objective>,
+    ) -> (Outcome, Bounds) {
+        let timed_out = |bounds: Bounds| bounds.line("") + &verdict_line(&Outcome::Timeout);
+        let options = &self.args.options;
+        optimise::solve(solver, assumptions, objective, options, options.deadline(), timed_out)
+    }
+
+    fn answer(&self, outcome: &Outcome, solver: &Solver) -> Answer {
+        Answer::new(outcome, self.read_seconds, output::elapsed() - self.read_seconds, solver.statistics())
+    }
+
+    fn terms(&self) -> Vec<Term> {
+        self.variables.iter().map(|variable| variable.term).collect()
+    }
+}
+
+/// iSAT3 has no time limit, and so no line for it.
+fn verdict_line(outcome: &Outcome) -> String {
+    let verdict = match outcome {
+        Outcome::Sat(_) => "SATISFIABLE",
+        Outcome::Unsat => "UNSATISFIABLE",
+        Outcome::Candidate(_) => "CANDIDATE SOLUTION",
+        Outcome::Unknown => "UNKNOWN",
+        Outcome::Timeout => "TIMEOUT",
+    };
+    format!("{verdict}\n")
 }

@@ -1,5 +1,6 @@
 //! The statements of `DECL`.
 
+use super::Variable;
 use super::lexer::Kind;
 use super::operator::Binary;
 use super::parser::{Parsed, Parser, Symbol, quote};
@@ -11,10 +12,10 @@ use crate::interval::Number;
 const MAX_DEFINE_BITS: usize = 1 << 20;
 
 #[derive(Default)]
-pub struct Declarations<'a> {
-    pub variables: Vec<Term>,
-    /// The variables that are not static, with their names.
-    pub state: Vec<(&'a str, Term)>,
+pub struct Declarations {
+    pub variables: Vec<Variable>,
+    /// The variables that are not static.
+    pub state: Vec<Variable>,
     pub state_ranges: Vec<Term>,
     pub static_ranges: Vec<Term>,
 }
@@ -28,7 +29,7 @@ pub fn is_reserved(word: &str) -> bool {
 }
 
 impl<'a> Parser<'a> {
-    pub fn declaration(&mut self, declared: &mut Declarations<'a>) -> Parsed<()> {
+    pub fn declaration(&mut self, declared: &mut Declarations) -> Parsed<()> {
         if self.accept("define") {
             self.define()?;
         } else {
@@ -54,7 +55,7 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    fn variables(&mut self, declared: &mut Declarations<'a>) -> Parsed<()> {
+    fn variables(&mut self, declared: &mut Declarations) -> Parsed<()> {
         let is_static = self.accept("static");
         let sort = match self.token.text {
             "boole" | "bool" => Sort::Bool,
@@ -69,9 +70,10 @@ impl<'a> Parser<'a> {
         loop {
             let name = self.new_name()?;
             let variable = self.formula.variable(name, sort);
-            self.scope.names.insert(name.into(), Symbol::Variable(variable));
-            declared.variables.push(variable);
-            declared.state.extend((!is_static).then_some((name, variable)));
+            let named = Variable { name: name.into(), term: variable };
+            self.scope.names.insert(named.name.clone(), Symbol::Variable(variable));
+            declared.state.extend((!is_static).then(|| named.clone()));
+            declared.variables.push(named);
             let ranges = if is_static { &mut declared.static_ranges } else { &mut declared.state_ranges };
             match range {
                 Some([End(low, _), End(high, _)]) if low == high => {

@@ -7,9 +7,15 @@ mod lexer;
 mod operand;
 mod operator;
 mod parser;
+mod print;
 mod section;
+mod write;
 
-use parser::{Parser, Scope};
+use std::sync::Arc;
+
+use parser::{Parser, Scope, Symbol};
+pub use print::HexFloat;
+pub use write::write;
 
 use super::source::{Source, SyntaxError};
 use crate::formula::{Formula, Term};
@@ -28,10 +34,16 @@ pub enum Dialect {
 pub struct Model {
     pub formula: Formula,
     /// In the order of declaration.
-    pub variables: Vec<Term>,
+    pub variables: Vec<Variable>,
     pub problem: Problem,
     pub warnings: Vec<SyntaxError>,
     scope: Scope,
+}
+
+#[derive(Clone, Debug)]
+pub struct Variable {
+    pub name: Arc<str>,
+    pub term: Term,
 }
 
 pub enum Problem {
@@ -44,8 +56,9 @@ pub enum Problem {
 #[derive(Clone, Debug)]
 pub struct TransitionSystem {
     /// Each variable that is not static, and its primed copy.
-    pub state: Vec<(Term, Term)>,
-    /// With the ranges of all variables.
+    pub state: Vec<(Variable, Term)>,
+    /// The declared ranges, which hold at step 0 like `init`.
+    pub ranges: Vec<Term>,
     pub init: Vec<Term>,
     /// With the ranges of the primed copies.
     pub trans: Vec<Term>,
@@ -69,4 +82,15 @@ impl Model {
         self.warnings.extend(parser.into_warnings());
         Ok(term)
     }
+}
+
+/// Reads one numeric term over names that come from another language.
+pub fn read_term<'a>(
+    source: &Source,
+    formula: &mut Formula,
+    names: impl IntoIterator<Item = (&'a str, Term)>,
+) -> Result<Term, SyntaxError> {
+    let mut scope = Scope::new(Dialect::Ordinary);
+    scope.names.extend(names.into_iter().map(|(name, term)| (name.into(), Symbol::Variable(term))));
+    Parser::new(source, formula, &mut scope).lone_term().map_err(|error| *error)
 }

@@ -1,9 +1,11 @@
 //! The sections of a file.
 
+use rustc_hash::FxHashMap;
+
 use super::declaration::Declarations;
 use super::lexer::{self, Kind};
 use super::parser::{Parsed, Parser};
-use super::{Problem, TransitionSystem};
+use super::{Problem, TransitionSystem, Variable};
 use crate::formula::Term;
 use crate::syntax::source::{Source, SyntaxError};
 
@@ -13,7 +15,7 @@ pub fn is_heading(word: &str) -> bool {
 
 impl Parser<'_> {
     /// The declared variables, and what the file asks.
-    pub fn file(&mut self) -> Parsed<(Vec<Term>, Problem)> {
+    pub fn file(&mut self) -> Parsed<(Vec<Variable>, Problem)> {
         self.expect("DECL")?;
         let mut declared = Declarations::default();
         while !self.at_section_end() {
@@ -45,18 +47,23 @@ impl Parser<'_> {
     }
 
     fn transition_system(&mut self, declared: Declarations) -> Parsed<TransitionSystem> {
-        let init = self.constraints([&declared.static_ranges[..], &declared.state_ranges].concat())?;
+        let ranges = [&declared.static_ranges[..], &declared.state_ranges].concat();
+        let init = self.constraints(Vec::new())?;
         self.expect("TRANS")?;
         let mut state = Vec::new();
-        for (name, variable) in declared.state {
-            state.push((variable, self.formula.variable(&format!("{name}'"), self.formula.sort(variable))));
+        for variable in declared.state {
+            let next =
+                self.formula.variable(&format!("{}'", variable.name), self.formula.sort(variable.term));
+            state.push((variable, next));
         }
-        let primed_ranges = self.formula.substitute(&declared.state_ranges, state.iter().copied().collect());
-        self.primed = Some(state.iter().copied().collect());
+        let primed: FxHashMap<Term, Term> =
+            state.iter().map(|(variable, next)| (variable.term, *next)).collect();
+        let primed_ranges = self.formula.substitute(&declared.state_ranges, primed.clone());
+        self.primed = Some(primed);
         let trans = self.constraints(primed_ranges)?;
         self.primed = None;
         self.expect("TARGET")?;
-        Ok(TransitionSystem { state, init, trans, target: self.constraints(Vec::new())? })
+        Ok(TransitionSystem { state, ranges, init, trans, target: self.constraints(Vec::new())? })
     }
 
     /// Appends the constraints of one section.

@@ -1,0 +1,47 @@
+//! Tells the two input languages apart.
+
+use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::path::Path;
+
+use crate::cli::Failure;
+use crate::syntax::source::{self, Source};
+
+pub enum Input {
+    Hys(Source),
+    /// Left unread, because a client on a pipe waits for each answer. With the name for errors.
+    SmtLib(Box<dyn Read>, String),
+}
+
+/// The suffix decides, and without a known one the first character that is not blank.
+pub fn open(path: &Path) -> Result<Input, Failure> {
+    let name = if path == Path::new("-") { "<stdin>".into() } else { path.display().to_string() };
+    let lower_case = name.to_lowercase();
+    let has_suffix = |suffix| lower_case.trim_end_matches(".gz").ends_with(suffix);
+    if has_suffix(".vnnlib") || has_suffix(".onnx") {
+        let call = "icpsolve verify PROPERTY.vnnlib --network NETWORK.onnx";
+        return Err(format!("{name} is not a .hys or .smt2 file; to check a network, call `{call}`").into());
+    }
+    let read = || {
+        let mut reader = BufReader::new(source::open(path)?);
+        let mut bytes = opening(&mut reader)?;
+        if has_suffix(".smt2") || (!has_suffix(".hys") && matches!(bytes.last(), Some(b'(' | b';'))) {
+            return Ok(Input::SmtLib(Box::new(Cursor::new(bytes).chain(reader)), name.clone()));
+        }
+        reader.read_to_end(&mut bytes)?;
+        // Comments may be in any encoding, and everything else is ASCII.
+        Ok(Input::Hys(Source::new(&name, String::from_utf8_lossy(&bytes))))
+    };
+    read().map_err(|error: io::Error| format!("cannot read {name}: {error}").into())
+}
+
+/// The bytes up to and with the first visible ASCII character.
+fn opening(reader: &mut impl BufRead) -> io::Result<Vec<u8>> {
+    let mut opening = Vec::new();
+    for byte in reader.bytes() {
+        opening.push(byte?);
+        if opening.last().is_some_and(u8::is_ascii_graphic) {
+            break;
+        }
+    }
+    Ok(opening)
+}
