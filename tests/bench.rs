@@ -1,0 +1,204 @@
+//! `icpsolve bench`, as its users run it.
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::Path;
+use std::process::{Command, Output, Stdio};
+
+use tempfile::TempDir;
+
+const SAT: &str = "DECL float [0, 1] x; EXPR x > 0.5;";
+const UNSAT: &str = "DECL float [0, 1] x; EXPR x > 2;";
+const HEADER: &str = "network,input,timeout,expected,flags\n";
+const BOTH: &str = ",sat.hys,60,sat,\n,unsat.hys,60,unsat,\n";
+
+struct Folder(TempDir);
+
+impl Folder {
+    fn with_suite(rows: &str) -> Self {
+        let folder = Self(tempfile::tempdir().unwrap());
+        folder.write("sat.hys", SAT);
+        folder.write("unsat.hys", UNSAT);
+        folder.write("suite.csv", &format!("{HEADER}{rows}"));
+        folder
+    }
+
+    fn write(&self, name: &str, text: &str) {
+        fs::write(self.0.path().join(name), text).unwrap();
+    }
+
+    fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.0.path().join(name)).unwrap()
+    }
+
+    fn command(&self, options: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_icpsolve"));
+        command.current_dir(&self.0).args(["bench", "suite.csv"]).args(options.split(' '));
+        command
+    }
+
+    /// Checks the exit status, and gives standard error.
+    fn bench(&self, options: &str, status: i32) -> String {
+        let Output { status: found, stderr, .. } = self.command(options).output().unwrap();
+        let stderr = String::from_utf8(stderr).unwrap();
+        assert_eq!(found.code(), Some(status), "{stderr}");
+        stderr
+    }
+
+    /// These columns of each result, with spaces between them.
+    fn table(&self, out: &str, columns: &[&str]) -> Vec<String> {
+        let mut reader = csv::Reader::from_path(self.0.path().join(out).join("results.csv")).unwrap();
+        let rows = reader.deserialize::<HashMap<String, String>>().map(Result::unwrap);
+        rows.map(|row| columns.iter().map(|&name| &*row[name]).collect::<Vec<_>>().join(" ")).collect()
+    }
+}
+
+#[test]
+fn every_combination_runs_and_is_plotted() {
+    let folder = Folder::with_suite(BOTH);
+    folder.bench("--out out --engine full,icp --sums flat,chain,flat --jobs 3 --no-rewrite -- --seed 4", 0);
+    let names = ["full-flat", "full-chain", "icp-flat", "icp-chain"];
+    let expected = ["sat", "unsat"].map(|verdict| names.map(|name| format!("{name} {verdict}")));
+    assert_eq!(folder.table("out", &["configuration", "verdict"]), expected.concat());
+    for parts in folder.table("out", &["seconds", "read_seconds", "lower_seconds", "solve_seconds"]) {
+        let parts: Vec<f64> = parts.split(' ').map(|part| part.parse().unwrap()).collect();
+        assert!(parts[0] >= parts[1..].iter().sum(), "{parts:?}");
+    }
+    let page = folder.read("out/report.html");
+    assert_eq!(page.matches("<svg").count(), 1 + 4);
+    assert!(page.contains(&folder.read("out/full-flat_vs_icp-flat.svg")));
+    assert!(page.contains(&folder.read("out/solved.svg")));
+    assert!(!page.contains("src=") && !page.contains("href="));
+}
+
+#[test]
+fn a_competition_list_has_no_header() {
+    let folder = Folder::with_suite("");
+    let benchmarks = Path::new(env!("CARGO_MANIFEST_DIR")).join("benchmarks");
+    fs::copy(benchmarks.join("etcs/etcs_2x12.onnx"), folder.0.path().join("net.onnx")).unwrap();
+    let property = fs::File::open(benchmarks.join("vnnlib/etcs_a.vnnlib")).unwrap();
+    let mut packed = flate2::read::GzEncoder::new(property, Default::default());
+    std::io::copy(&mut packed, &mut fs::File::create(folder.0.path().join("a.vnnlib.gz")).unwrap()).unwrap();
+    folder.write("suite.csv", "\u{feff}net.onnx,a.vnnlib,60\r\n\r\n,,\r\nnet.onnx, a.vnnlib.gz, 60.5");
+    folder.bench("--out out", 0);
+    assert_eq!(folder.table("out", &["row", "verdict"]), ["0 sat", "1 sat"]);
+}
+
+#[test]
+fn a_wrong_answer_is_flagged_and_fails_also_after_resuming() {
+    let folder = Folder::with_suite(",sat.hys,60,unsat,\n,unsat.hys,60,,\n");
+    for _ in 0..2 {
+        assert!(folder.bench("--out out", 1).contains("row 0 (sat.hys) under default: sat contradicts"));
+        assert_eq!(folder.table("out", &["verdict", "contradicts"]), ["sat the known answer", "unsat "]);
+        assert!(folder.read("out/report.html").contains("This campaign failed"));
+    }
+}
+
+#[test]
+fn results_cut_anywhere_resume_to_the_same_table() {
+    let folder = Folder::with_suite(BOTH);
+    let (options, columns) = ("--out out --engine full,icp", ["row", "input", "configuration", "verdict"]);
+    folder.bench(options, 0);
+    let (whole, table) = (folder.read("out/results.csv"), folder.table("out", &columns));
+    for cut in [0, 10, whole.find('\n').unwrap() + 1, whole.len() / 2, whole.len() - 3, whole.len()] {
+        folder.write("out/results.csv", &whole[..cut]);
+        folder.bench(options, 0);
+        assert_eq!(folder.table("out", &columns), table);
+        let kept = whole[..cut].rfind('\n').unwrap_or(0);
+        assert!(folder.read("out/results.csv").starts_with(&whole[..kept]), "finished queries ran again");
+    }
+}
+
+#[test]
+fn a_killed_campaign_gives_the_table_of_an_unbroken_one() {
+    let folder = Folder::with_suite(&BOTH.repeat(20));
+    let mut campaign = folder.command("--out killed --jobs 2").stdout(Stdio::null()).spawn().unwrap();
+    let results = folder.0.path().join("killed/results.csv");
+    while fs::read_to_string(&results).unwrap_or_default().lines().count() < 20 {
+        assert!(campaign.try_wait().unwrap().is_none_or(|status| status.success()));
+        std::thread::sleep(std::time::Duration::from_millis(1));
+    }
+    campaign.kill().unwrap();
+    campaign.wait().unwrap();
+    // A child that was just starting holds the folder's lock for a moment more.
+    fs::File::open(results.with_file_name("campaign.json")).unwrap().lock().unwrap();
+    assert!(folder.bench("--out killed", 0).contains("resuming"));
+    folder.bench("--out unbroken", 0);
+    let columns = ["row", "network", "input", "configuration", "expected", "verdict", "contradicts"];
+    assert_eq!(folder.table("killed", &columns), folder.table("unbroken", &columns));
+}
+
+#[test]
+fn campaigns_do_not_mix() {
+    let folder = Folder::with_suite(BOTH);
+    folder.bench("--out out", 0);
+    let results = folder.read("out/results.csv");
+    for (option, cause) in
+        [("--engine icp", "configurations"), ("--timeout 5", "time limits"), ("--seed 1", "flags")]
+    {
+        let complaint = folder.bench(&format!("--out out {option}"), 1);
+        assert!(complaint.contains("another campaign") && complaint.contains(cause), "{complaint}");
+    }
+    let running = fs::File::open(folder.0.path().join("out/campaign.json")).unwrap();
+    running.lock().unwrap();
+    assert!(folder.bench("--out out", 1).contains("is running"));
+    assert_eq!(folder.read("out/results.csv"), results);
+}
+
+#[test]
+fn errors_and_changed_files_run_again() {
+    let folder = Folder::with_suite(",missing.hys,60,,\n,sat.hys,60,,\n");
+    assert!(folder.bench("--out out", 1).contains("missing.hys"));
+    assert_eq!(folder.table("out", &["verdict"]), ["error", "sat"]);
+    folder.write("missing.hys", SAT);
+    folder.write("sat.hys", UNSAT);
+    folder.bench("--out out", 0);
+    assert_eq!(folder.table("out", &["verdict"]), ["sat", "unsat"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn names_stay_text() {
+    let folder = Folder::with_suite(",=1+1,60,,\n,<b>x,60,,\n,--help.hys,60,,\n,\"a,\"\"b\nc.hys\",60,,\n");
+    for name in ["=1+1", "<b>x", "--help.hys", "a,\"b\nc.hys"] {
+        folder.write(name, SAT);
+    }
+    folder.command("--out out --engine full,icp").output().unwrap();
+    let inputs = ["'=1+1", "<b>x", "'--help.hys", "a,\"b c.hys"].map(|name| [name; 2]).concat();
+    assert_eq!(folder.table("out", &["input"]), inputs);
+    assert_eq!(folder.table("out", &["verdict"])[4..], ["sat"; 4]);
+    for file in ["out/report.html", "out/full_vs_icp.svg"] {
+        let markup = folder.read(file);
+        assert!(markup.contains("&lt;b&gt;x") && !markup.contains("<b>x"));
+    }
+}
+
+#[test]
+fn limits_give_their_verdicts() {
+    let folder = Folder::with_suite(",sat.hys,60,sat,\n");
+    folder.bench("--out small --memory 1", 0);
+    assert_eq!(folder.table("small", &["verdict"]), ["memout"]);
+    let names: Vec<String> = (0..100_000).map(|index| format!("x{index}")).collect();
+    folder.write("sat.hys", &format!("DECL float [0, 1] {}; EXPR {} > 1;", names.join(","), names.join("+")));
+    folder.bench("--out short --timeout 0", 0);
+    assert_eq!(folder.table("short", &["verdict"]), ["timeout"]);
+}
+
+#[test]
+fn bad_suites_name_their_fault() {
+    let folder = Folder::with_suite("");
+    for (suite, cause) in [
+        ("", "no instances"),
+        ("only.onnx\n", "line 1: expected the columns"),
+        (",a.hys,1\n,a.hys,soon\n", "line 2: the timeout \"soon\""),
+        (",a.hys,1,holds\n", "\"holds\" is not sat"),
+        (",a.hys,1,,--minimize 'x\n", "quotation"),
+        ("input,timeout,expectd\n", "no column \"expectd\""),
+    ] {
+        folder.write("suite.csv", suite);
+        let complaint = folder.bench("--out out", 1);
+        assert!(complaint.contains("suite.csv") && complaint.contains(cause), "{complaint}");
+    }
+    folder.bench("--out out --engine fast", 2);
+    folder.bench("--out out --jobs 0", 2);
+}
