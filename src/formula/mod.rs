@@ -14,7 +14,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use encoding::Encoding;
-pub use evaluate::{Assignment, Value};
+pub use evaluate::{Assignment, Effort, Evaluation, Plan, Value};
 pub use function::{Function, Rules, Shape};
 pub use sum::{Linear, Sum, Weights};
 

@@ -1,0 +1,113 @@
+//! A sparse tableau: how each basic column moves with the nonbasic ones.
+
+use std::collections::BTreeMap;
+use std::mem::take;
+
+use dashu_base::BitTest;
+use dashu_ratio::RBig;
+use rustc_hash::FxHashSet;
+
+/// Nonzero weights, sorted by column.
+type Row = Vec<(usize, RBig)>;
+
+#[derive(Clone, Debug, Default)]
+pub struct Tableau {
+    /// For each column, its row if it is basic.
+    rows: Vec<Option<Row>>,
+    /// For each column, the basic ones whose rows hold it.
+    users: Vec<FxHashSet<usize>>,
+}
+
+impl Tableau {
+    pub fn add_column(&mut self) -> usize {
+        self.rows.push(None);
+        self.users.push(FxHashSet::default());
+        self.rows.len() - 1
+    }
+
+    pub fn add_row(&mut self, summands: Vec<(usize, RBig)>) -> usize {
+        let mut weights = BTreeMap::<usize, RBig>::new();
+        for (column, weight) in summands {
+            match &self.rows[column] {
+                Some(row) => row.iter().for_each(|(c, w)| *weights.entry(*c).or_default() += w * &weight),
+                None => *weights.entry(column).or_default() += weight,
+            }
+        }
+        let basic = self.add_column();
+        self.install(basic, weights.into_iter().filter(|(_, weight)| !weight.is_zero()).collect());
+        basic
+    }
+
+    pub fn is_basic(&self, column: usize) -> bool {
+        self.rows[column].is_some()
+    }
+
+    pub fn row(&self, basic: usize) -> &[(usize, RBig)] {
+        self.rows[basic].as_deref().unwrap_or_default()
+    }
+
+    pub fn users(&self, column: usize) -> &FxHashSet<usize> {
+        &self.users[column]
+    }
+
+    /// The weight of `column` in the row of one of its users.
+    pub fn weight(&self, user: usize, column: usize) -> &RBig {
+        let row = self.row(user);
+        &row[position(row, column)].1
+    }
+
+    /// Swaps a basic column with one in its row. Returns the bits of the largest new weight.
+    pub fn pivot(&mut self, leaving: usize, entering: usize) -> usize {
+        let mut solved = self.rows[leaving].take().unwrap_or_default();
+        for (column, _) in &solved {
+            self.users[*column].remove(&leaving);
+        }
+        let (_, divisor) = solved.remove(position(&solved, entering));
+        solved.insert(position(&solved, leaving), (leaving, RBig::NEG_ONE));
+        let factor = RBig::NEG_ONE / divisor;
+        for (_, weight) in &mut solved {
+            *weight *= &factor;
+        }
+        for user in take(&mut self.users[entering]) {
+            self.substitute(user, entering, &solved);
+        }
+        let bits = solved.iter().map(|(_, w)| w.numerator().bit_len() + w.denominator().bit_len()).max();
+        self.install(entering, solved);
+        bits.unwrap_or(0)
+    }
+
+    fn install(&mut self, basic: usize, row: Row) {
+        for (column, _) in &row {
+            self.users[*column].insert(basic);
+        }
+        self.rows[basic] = Some(row);
+    }
+
+    /// Puts `replacement` for `column` in the row of `user`.
+    fn substitute(&mut self, user: usize, column: usize, replacement: &Row) {
+        let mut old = self.rows[user].take().unwrap_or_default();
+        let (_, factor) = old.remove(position(&old, column));
+        let mut merged = Vec::with_capacity(old.len() + replacement.len());
+        let mut old = old.into_iter().peekable();
+        for (column, weight) in replacement {
+            merged.extend(std::iter::from_fn(|| old.next_if(|(other, _)| other < column)));
+            let mut total = weight * &factor;
+            if let Some((_, present)) = old.next_if(|(other, _)| other == column) {
+                total += present;
+            } else {
+                self.users[*column].insert(user);
+            }
+            if total.is_zero() {
+                self.users[*column].remove(&user);
+            } else {
+                merged.push((*column, total));
+            }
+        }
+        merged.extend(old);
+        self.rows[user] = Some(merged);
+    }
+}
+
+fn position(row: &[(usize, RBig)], column: usize) -> usize {
+    row.partition_point(|(other, _)| *other < column)
+}
