@@ -7,9 +7,11 @@ mod optimise;
 mod options;
 mod output;
 mod progress;
+mod property;
 mod robust;
 mod smtlib;
 mod solve;
+mod supports;
 mod verify;
 mod watchdog;
 
@@ -17,7 +19,8 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 use std::sync::LazyLock;
 
-use clap::{Parser, Subcommand};
+use clap::error::ErrorKind;
+use clap::{CommandFactory, Parser, Subcommand};
 use log::LevelFilter;
 
 /// Bad input, which ends the program with status 1.
@@ -30,11 +33,15 @@ const STACK_BYTES: usize = 512 << 20;
 #[command(
     version,
     about,
+    arg_required_else_help = true,
     after_help = "`icpsolve [OPTIONS] FILE` is short for `icpsolve solve [OPTIONS] FILE`."
 )]
 struct Cli {
     #[command(subcommand)]
-    command: Command,
+    command: Option<Command>,
+    /// Print the solver's name
+    #[arg(long, exclusive = true)]
+    name: bool,
     /// Log progress to standard error; repeat for more
     #[arg(short, long, global = true, action = clap::ArgAction::Count)]
     verbose: u8,
@@ -52,11 +59,16 @@ enum Command {
     Robust(robust::Args),
     /// Run a campaign of queries and write a report
     Bench(bench::Args),
+    /// Answer a VNN-LIB 2.0 question about capabilities
+    Supports(supports::Args),
 }
 
 pub fn main() -> ExitCode {
     LazyLock::force(&options::START);
     let cli = Cli::parse_from(with_command(std::env::args_os().collect()));
+    if cli.command.is_none() && !cli.name {
+        Cli::command().error(ErrorKind::MissingSubcommand, "a command or a file is required").exit();
+    }
     let levels = [LevelFilter::Warn, LevelFilter::Info, LevelFilter::Debug];
     let level = levels.get(usize::from(cli.verbose)).copied().unwrap_or(LevelFilter::Trace);
     env_logger::Builder::new().filter_level(level).format_target(false).parse_default_env().init();
@@ -71,20 +83,24 @@ pub fn main() -> ExitCode {
     })
 }
 
-fn run(command: Command) -> Result<ExitCode, Failure> {
+fn run(command: Option<Command>) -> Result<ExitCode, Failure> {
+    let Some(command) = command else {
+        return output::print(concat!(env!("CARGO_PKG_NAME"), "\n")).map(|()| ExitCode::SUCCESS);
+    };
     match command {
         Command::Solve(args) => solve::run(args),
         Command::Verify(args) => verify::run(args),
         Command::Export(args) => export::run(args),
         Command::Robust(args) => robust::run(args),
         Command::Bench(args) => bench::run(args),
+        Command::Supports(args) => supports::run(args),
     }
 }
 
 /// Puts `solve` before arguments that name no command.
 fn with_command(mut arguments: Vec<OsString>) -> Vec<OsString> {
     let is_verbose = |word: &str| matches!(word, "-v" | "-vv" | "-vvv" | "--verbose");
-    let is_own = |word: &str| matches!(word, "help" | "-h" | "--help" | "-V" | "--version");
+    let is_own = |word: &str| matches!(word, "help" | "-h" | "--help" | "-V" | "--version" | "--name");
     let first = arguments.iter().skip(1).map(|word| word.to_string_lossy()).find(|word| !is_verbose(word));
     if first.is_some_and(|word| !is_own(&word) && !Command::has_subcommand(&word)) {
         arguments.insert(1, "solve".into());

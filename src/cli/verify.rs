@@ -1,8 +1,83 @@
-//! In progress.
+//! `icpsolve verify`: decides a VNN-LIB property of ONNX networks.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use super::optimise::{self, Bounds, Goal};
+use super::options::Options;
+use super::output::{self, Answer};
+use super::property::{Networks, Property};
+use super::watchdog::Watchdog;
+use super::{Failure, abandon};
+use crate::analysis::model;
+use crate::formula::Value;
+use crate::solver::{Outcome, Solver};
+use crate::syntax::vnnlib::Tensor;
+
+const TIMED_OUT: &str = "timed-out\n";
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// A VNN-LIB 1.0 or 2.0 file, which may be gzipped; `-` is standard input
+    property: PathBuf,
+    #[command(flatten)]
+    networks: Networks,
+    #[command(flatten)]
+    goal: Goal,
+    #[command(flatten)]
+    options: Options,
+}
 
-pub fn run(_: Args) -> Result<std::process::ExitCode, super::Failure> {
-    Err("not built yet".into())
+pub fn run(Args { property, networks, goal, options }: Args) -> Result<ExitCode, Failure> {
+    let (json, deadline) = (options.json, options.deadline());
+    let watchdog =
+        Watchdog::start(deadline, move || if json { Answer::interrupted() } else { TIMED_OUT.into() });
+    let Property { formula, constraints, objective, named, tensors } =
+        Property::read(&property, &networks, &goal)?;
+    let read_seconds = output::elapsed();
+    let mut solver = Solver::new(formula, options.solver());
+    solver.assert(&constraints);
+    drop(watchdog);
+    let timed_out = |bounds: Bounds| TIMED_OUT.to_owned() + &bounds.line("; ");
+    let (outcome, bounds) = optimise::solve(&mut solver, &[], objective, &options, deadline, timed_out);
+    let solve_seconds = output::elapsed() - read_seconds;
+    let mut answer = bounds.add_to(Answer::new(&outcome, read_seconds, solve_seconds, solver.statistics()));
+    if let Outcome::Sat(witness) | Outcome::Candidate(witness) = &outcome {
+        let (names, terms): (Vec<_>, Vec<_>) = named.into_iter().unzip();
+        answer.model = names.into_iter().zip(model::values(solver.formula(), &terms, witness)).collect();
+    }
+    let text = || match outcome {
+        Outcome::Sat(_) if tensors.is_empty() => format!("sat\n{}", pairs(&answer.model)),
+        Outcome::Sat(_) => format!("sat\n{}", by_tensor(&answer.model, &tensors)),
+        Outcome::Unsat => "unsat\n".into(),
+        Outcome::Candidate(_) | Outcome::Unknown => "unknown\n".into(),
+        Outcome::Timeout => TIMED_OUT.into(),
+    };
+    answer.print(&options, || text() + &bounds.line("; "))?;
+    abandon(solver);
+    Ok(ExitCode::SUCCESS)
+}
+
+/// A counterexample as VNN-COMP writes it.
+fn pairs(model: &[(String, Value)]) -> String {
+    let pairs: Vec<String> =
+        model.iter().map(|(name, value)| format!("({name} {})", decimal(value))).collect();
+    format!("({})\n", pairs.join("\n "))
+}
+
+/// A counterexample as VNN-LIB 2.0 writes it.
+fn by_tensor(model: &[(String, Value)], tensors: &[Tensor]) -> String {
+    let (mut text, mut values) = (String::new(), model.iter());
+    for tensor in tensors {
+        let shape: Vec<String> = tensor.shape.iter().map(usize::to_string).collect();
+        text += &format!("{} {} [{}]\n", tensor.name, tensor.element_type, shape.join(","));
+        text.extend(values.by_ref().take(tensor.size()).map(|(_, value)| decimal(value) + "\n"));
+    }
+    text
+}
+
+/// The nearest double, or one inside an enclosure. VNN-LIB 2.0 has no exponents.
+fn decimal(value: &Value) -> String {
+    let point = if let Value::Exact(number) = value { number.nearest() } else { value.enclosure().centre() };
+    if point.fract() == 0.0 { format!("{point:.1}") } else { point.to_string() }
 }

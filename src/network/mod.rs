@@ -7,13 +7,15 @@ mod circuit;
 mod error;
 pub mod images;
 mod onnx;
+pub mod properties;
 mod tensor;
 
 use std::path::Path;
 
 pub use error::NetworkError;
+pub use onnx::{OPSETS, operator_names};
 
-use crate::formula::{Formula, Term};
+use crate::formula::{Formula, Sort, Term};
 use circuit::{Circuit, Wire};
 
 /// A tensor that enters or leaves a network.
@@ -71,6 +73,14 @@ impl Network {
 
     pub fn output_size(&self) -> usize {
         self.results.len()
+    }
+
+    /// New variables `X_0`, `X_1`, ... for the inputs, and the outputs for those.
+    pub fn declare(&self, formula: &mut Formula) -> (Vec<Term>, Vec<Term>) {
+        let variable = |index| formula.variable(&format!("X_{index}"), Sort::Real);
+        let inputs: Vec<Term> = (0..self.input_size()).map(variable).collect();
+        let outputs = self.circuit.write(formula, &inputs, &self.results);
+        (inputs, outputs)
     }
 
     /// The outputs for these inputs. Both list one tensor after another, each in row-major order.

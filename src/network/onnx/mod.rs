@@ -17,7 +17,11 @@ use super::error::Fault;
 use super::tensor::{MAX_ELEMENTS, Tensor, count};
 use super::{Interface, Network, Port};
 use call::Call;
+pub use operators::names as operator_names;
 use stored::ElementType;
+
+/// The versions of the operator set that the operators follow. Another is read like the nearest.
+pub const OPSETS: [i64; 2] = [7, 24];
 
 /// Repeated squaring would make a constant of any size from a few nodes.
 const MAX_CONSTANT_BITS: usize = 1 << 16;

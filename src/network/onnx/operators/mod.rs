@@ -97,6 +97,12 @@ const OPERATORS: &[(&str, Operator)] = &[
     ("Where", logic::choose),
 ];
 
+pub fn names() -> Vec<&'static str> {
+    let mut names: Vec<&str> = OPERATORS.iter().map(|&(name, _)| name).chain(["Split"]).collect();
+    names.sort_unstable();
+    names
+}
+
 pub fn run(call: &Call, circuit: &mut Circuit) -> Result<Vec<Tensor>, Fault> {
     match OPERATORS.iter().find(|(name, _)| *name == call.node.op_type) {
         Some((_, operator)) => Ok(vec![operator(call, circuit)?]),

@@ -1,0 +1,38 @@
+//! `icpsolve supports`: the capabilities that VNN-LIB 2.0 lets a client ask about.
+
+use std::process::ExitCode;
+
+use super::options::one_of;
+use super::{Failure, output};
+use crate::network::{OPSETS, operator_names};
+
+/// Gives the lines of an answer.
+type Capability = fn() -> String;
+
+const CAPABILITIES: &[(&str, Capability)] = &[
+    ("--onnx-opset-versions", || format!("{}\n{}", OPSETS[0], OPSETS[1])),
+    // The analysis is sound for the real numbers, and not for any floating-point execution.
+    ("--onnx-element-types", || "real".into()),
+    ("--onnx-operators", || operator_names().join("\n")),
+    ("--vnnlib-versions", || "1.0\n2.0".into()),
+    ("--hidden-node-theories", || "NH\nH".into()),
+    ("--multiple-input-output-theories", || "SIO\nMIO".into()),
+    ("--multiple-network-theories", || "SNET\nMENET\nMINET\nMNET".into()),
+    ("--multiple-node-comparison-theories", || "SNC\nMNC".into()),
+    ("--arithmetic-complexity-theories", || "BND\nOUTC\nLIN\nPOLY".into()),
+    ("--optimised-disjunctive-reasoning", || "true".into()),
+    ("--serialise-assignments", || "false".into()),
+    ("--unsat-proofs", || "false".into()),
+];
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// What to ask about
+    #[arg(allow_hyphen_values = true, value_parser = one_of(CAPABILITIES))]
+    capability: Capability,
+}
+
+pub fn run(args: Args) -> Result<ExitCode, Failure> {
+    output::print(format_args!("{}\n", (args.capability)()))?;
+    Ok(ExitCode::SUCCESS)
+}
