@@ -32,6 +32,11 @@ impl<'a> Parser<'a> {
     pub fn declaration(&mut self, declared: &mut Declarations) -> Parsed<()> {
         if self.accept("define") {
             self.define()?;
+        } else if self.accept("network") {
+            let name = self.new_name()?;
+            self.expect("=")?;
+            let network = self.load_network()?;
+            self.scope.names.insert(name.into(), network);
         } else {
             self.variables(declared)?;
         }

@@ -33,7 +33,12 @@ enum Action<'a> {
     /// With the closing bracket.
     Group(&'static str),
     /// With the closing bracket, and the arguments so far.
-    Call(Builtin, &'static str, Vec<Operand<'a>>),
+    Call(Callee, &'static str, Vec<Operand<'a>>),
+}
+
+enum Callee {
+    Builtin(Builtin),
+    Network(usize),
 }
 
 impl Action<'_> {
@@ -168,9 +173,15 @@ impl<'a> Parser<'a> {
             }
             Action::Apply(builtin) => self.call(builtin, start, vec![operand])?,
             Action::Group(_) => operand.form,
-            Action::Call(builtin, _, mut arguments) => {
+            Action::Call(callee, _, mut arguments) => {
                 arguments.push(operand);
-                self.call(builtin, start, arguments)?
+                match callee {
+                    Callee::Builtin(builtin) => self.call(builtin, start, arguments)?,
+                    Callee::Network(network) => {
+                        let output = self.network_output(network, start, arguments)?;
+                        self.form_of(output)
+                    }
+                }
             }
         };
         Ok(Operand { form, text: self.since(start) })
@@ -190,10 +201,13 @@ impl<'a> Parser<'a> {
                     let form = Form::Number(self.literal(stack.last())?.into());
                     return Ok(Operand { form, text: self.since(start) });
                 }
-                (Kind::Word, _) if let Some(symbol) = self.scope.names.get(start).cloned() => {
-                    let term = self.named(symbol)?;
-                    return Ok(Operand { form: self.form_of(term), text: self.since(start) });
-                }
+                (Kind::Word, _) if let Some(&symbol) = self.scope.names.get(start) => match symbol {
+                    Symbol::Network(network) => self.open_call(Callee::Network(network))?,
+                    Symbol::Constant(term) | Symbol::Variable(term) => {
+                        let term = self.maybe_primed(term)?;
+                        return Ok(Operand { form: self.form_of(term), text: self.since(start) });
+                    }
+                },
                 (_, "true" | "false") => {
                     let form = Form::Boolean(Formula::truth(start == "true"));
                     return Ok(Operand { form, text: self.advance().text });
@@ -216,24 +230,29 @@ impl<'a> Parser<'a> {
             let hint = if name == "inf" { "; a variable without a range is unbounded" } else { "" };
             return Err(self.error(name, format!("{} is not declared{hint}", quote(name))));
         };
-        let bracket = closing(self.second().text);
-        if bracket.is_none() && builtin.arity() == 1 {
+        if closing(self.second().text).is_none() && builtin.arity() == 1 {
             return Ok(Action::Apply(builtin));
         }
-        self.advance();
-        Ok(Action::Call(builtin, bracket.ok_or_else(|| self.expected("`(`"))?, Vec::new()))
+        self.open_call(Callee::Builtin(builtin))
     }
 
-    fn named(&mut self, symbol: Symbol) -> Parsed<Term> {
+    fn open_call(&mut self, callee: Callee) -> Parsed<Action<'a>> {
+        self.advance();
+        let bracket = closing(self.token.text).ok_or_else(|| self.expected("`(`"))?;
+        Ok(Action::Call(callee, bracket, Vec::new()))
+    }
+
+    /// Takes the name ahead, which stands for `term`, and its prime if it has one.
+    fn maybe_primed(&mut self, term: Term) -> Parsed<Term> {
         let name = self.advance().text;
-        let (Symbol::Constant(term) | Symbol::Variable(term)) = symbol;
+
         if !self.accept("'") {
             return Ok(term);
         }
-        let message = match (&self.primed, symbol) {
-            (Some(primed), _) if let Some(&next) = primed.get(&term) => return Ok(next),
-            (None, _) => "a prime may stand only in TRANS",
-            (_, Symbol::Variable(_)) => "a static variable cannot be primed",
+        let message = match &self.primed {
+            Some(primed) if let Some(&next) = primed.get(&term) => return Ok(next),
+            None => "a prime may stand only in TRANS",
+            _ if self.formula.is_variable(term) => "a static variable cannot be primed",
             _ => "a define cannot be primed",
         };
         Err(self.error(self.since(name), message))
@@ -264,7 +283,7 @@ impl<'a> Parser<'a> {
         Ok(value)
     }
 
-    fn numeral(&mut self) -> Parsed<Number> {
+    pub fn numeral(&mut self) -> Parsed<Number> {
         let text = self.advance().text;
         if lexer::looks_octal(text) {
             if self.scope.dialect == Dialect::Isat {

@@ -4,11 +4,14 @@ mod call;
 mod declaration;
 mod expression;
 mod lexer;
+mod network;
 mod operand;
 mod operator;
 mod parser;
 mod print;
 mod section;
+#[cfg(test)]
+mod tests;
 mod write;
 
 use std::sync::Arc;
@@ -66,6 +69,7 @@ pub struct TransitionSystem {
 }
 
 impl Model {
+    /// The paths of networks are relative to the folder in the source's name.
     pub fn read(source: &Source, dialect: Dialect) -> Result<Self, SyntaxError> {
         let (mut formula, mut scope) = (Formula::default(), Scope::new(dialect));
         let mut parser = Parser::new(source, &mut formula, &mut scope);

@@ -6,27 +6,31 @@ use rustc_hash::FxHashMap;
 
 use super::Dialect;
 use super::lexer::{self, Kind, Token};
+use super::network::DeclaredNetwork;
 use crate::formula::{Formula, Term};
 use crate::syntax::source::{Source, SyntaxError};
 
 pub type Parsed<T> = Result<T, Box<SyntaxError>>;
 
 /// What a declared name stands for.
-#[derive(Clone)]
+#[derive(Clone, Copy)]
 pub enum Symbol {
     Constant(Term),
     Variable(Term),
+    /// A position in [`Scope::networks`].
+    Network(usize),
 }
 
 /// What a later term needs to know of the file.
 pub struct Scope {
     pub dialect: Dialect,
     pub names: FxHashMap<Arc<str>, Symbol>,
+    pub networks: Vec<DeclaredNetwork>,
 }
 
 impl Scope {
     pub fn new(dialect: Dialect) -> Self {
-        Self { dialect, names: FxHashMap::default() }
+        Self { dialect, names: FxHashMap::default(), networks: Vec::new() }
     }
 }
 
