@@ -1,1 +1,225 @@
-//! In progress.
+//! Whether a classifier keeps an image's label on a whole ε-box.
+//!
+//! The network is in the formula once, and each box is a set of assumptions.
+
+mod bracket;
+
+use std::time::{Duration, Instant};
+
+pub use bracket::Bracket;
+
+use crate::formula::{Assignment, Formula, Term, Value};
+use crate::interval::Number;
+use crate::network::Network;
+use crate::network::properties::{epsilon_box, in_box, predicted_class, rival_wins};
+use crate::solver::{Options, Outcome, Solver, Statistics};
+
+/// Each query leaves its terms and clauses behind, so a solver is replaced after this many.
+const QUERIES_PER_SOLVER: usize = 32;
+
+/// In a search for the radius, a query first gets this share of the image's time.
+const FIRST_SHARE: u32 = 32;
+
+pub struct Classifier {
+    formula: Formula,
+    inputs: Vec<Term>,
+    scores: Vec<Term>,
+    /// The values that an input can take.
+    range: Option<(Number, Number)>,
+}
+
+impl Classifier {
+    pub fn new(network: &Network, range: Option<(Number, Number)>) -> Self {
+        let mut formula = Formula::default();
+        let (inputs, scores) = network.declare(&mut formula);
+        Self { formula, inputs, scores, range }
+    }
+
+    fn example(&self, formula: &Formula, point: &Assignment, label: usize) -> Example {
+        let mut inputs = super::model::values(formula, &[&self.inputs[..], &self.scores].concat(), point);
+        let scores = inputs.split_off(self.inputs.len());
+        let score = |class: &usize| scores[*class].enclosure().centre();
+        let rivals = (0..scores.len()).filter(|&class| class != label);
+        let class = rivals.max_by(|a, b| score(a).total_cmp(&score(b))).unwrap_or(label);
+        Example { inputs, scores, class }
+    }
+}
+
+/// What to find out about each image, and the time for it.
+pub enum Question {
+    Robust {
+        epsilon: Number,
+        limit: Option<Duration>,
+    },
+    /// The largest safe ε. If there is an `epsilon`, it is tried first.
+    Radius {
+        epsilon: Option<Number>,
+        limit: Duration,
+    },
+}
+
+/// An input on which a rival scores at least as high as the label.
+pub struct Example {
+    pub inputs: Vec<Value>,
+    pub scores: Vec<Value>,
+    /// The best rival.
+    pub class: usize,
+}
+
+pub struct Finding {
+    pub label: usize,
+    pub bracket: Bracket,
+    /// Within the bracket's broken radius of the image.
+    pub example: Option<Example>,
+    /// The last outcome that decided nothing.
+    pub doubt: Outcome,
+    pub seconds: f64,
+    pub statistics: Statistics,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    Robust,
+    Broken,
+    Misclassified,
+    Undecided,
+}
+
+impl Finding {
+    pub fn is_misclassified(&self) -> bool {
+        self.bracket.broken == Some(Number::ZERO)
+    }
+
+    pub fn status(&self, epsilon: &Number) -> Status {
+        match self.bracket.is_safe(epsilon) {
+            Some(true) => Status::Robust,
+            Some(false) if self.is_misclassified() => Status::Misclassified,
+            Some(false) => Status::Broken,
+            None => Status::Undecided,
+        }
+    }
+}
+
+/// One thread's solver.
+pub struct Examiner<'a> {
+    classifier: &'a Classifier,
+    options: &'a Options,
+    solver: Solver,
+    queries: usize,
+}
+
+impl<'a> Examiner<'a> {
+    pub fn new(classifier: &'a Classifier, options: &'a Options) -> Self {
+        Self {
+            classifier,
+            options,
+            solver: Solver::new(classifier.formula.clone(), options.clone()),
+            queries: 0,
+        }
+    }
+
+    /// Without a label, the network's own answer is defended.
+    pub fn examine(&mut self, pixels: &[Number], label: Option<usize>, question: &Question) -> Finding {
+        if self.queries >= QUERIES_PER_SOLVER {
+            *self = Self::new(self.classifier, self.options);
+        }
+        let (start, before) = (Instant::now(), self.solver.statistics().clone());
+        let Classifier { formula, inputs, scores, .. } = self.classifier;
+        let label = label.unwrap_or_else(|| predicted_class(formula, inputs, scores, pixels));
+        let mut finding = self.classify(pixels, label);
+        match question {
+            Question::Robust { epsilon, limit } if finding.bracket.is_safe(epsilon).is_none() => {
+                self.probe(pixels, epsilon, limit.and_then(|limit| start.checked_add(limit)), &mut finding);
+            }
+            Question::Robust { .. } => {}
+            Question::Radius { epsilon, limit } => {
+                self.narrow(pixels, epsilon.as_ref(), limit.saturating_sub(start.elapsed()), &mut finding);
+            }
+        }
+        let statistics = since(&before, self.solver.statistics());
+        Finding { seconds: start.elapsed().as_secs_f64(), statistics, ..finding }
+    }
+
+    /// Evaluates the image itself, which is the box of radius zero.
+    fn classify(&mut self, pixels: &[Number], label: usize) -> Finding {
+        let values = self.classifier.inputs.iter().copied().zip(pixels.iter().cloned().map(Value::Exact));
+        let image = Assignment { values: values.collect(), ..Assignment::default() };
+        let (lost, mut bracket, mut example) = (self.rival_wins(label), Bracket::default(), None);
+        match self.solver.formula().evaluate(&[lost], &image)[0] {
+            Value::Truth(false) => bracket.proved = Some(Number::ZERO),
+            Value::Truth(true) => {
+                bracket.broken = Some(Number::ZERO);
+                example = Some(self.classifier.example(self.solver.formula(), &image, label));
+            }
+            _ => {}
+        }
+        let statistics = Statistics::default();
+        Finding { label, bracket, example, doubt: Outcome::Timeout, seconds: 0.0, statistics }
+    }
+
+    /// Asks about one radius that the bracket leaves open. Gives whether that was decided.
+    fn probe(
+        &mut self,
+        pixels: &[Number],
+        radius: &Number,
+        deadline: Option<Instant>,
+        finding: &mut Finding,
+    ) -> bool {
+        let ends = epsilon_box(pixels, radius, self.classifier.range.as_ref());
+        let mut assumptions = in_box(self.solver.formula_mut(), &self.classifier.inputs, &ends);
+        assumptions.push(self.rival_wins(finding.label));
+        self.queries += 1;
+        match self.solver.solve(&assumptions, deadline) {
+            Outcome::Unsat => finding.bracket.proved = Some(radius.clone()),
+            Outcome::Sat(witness) => {
+                finding.bracket.broken = Some(radius.clone());
+                finding.example =
+                    Some(self.classifier.example(self.solver.formula(), &witness, finding.label));
+            }
+            doubt => finding.doubt = doubt,
+        }
+        finding.bracket.is_safe(radius).is_some()
+    }
+
+    /// Bisects in rounds. Radii near the true one are the hardest, so a round gives up on a query
+    /// early and closes in on the hard ones from both sides; the next has more patience.
+    fn narrow(&mut self, pixels: &[Number], first: Option<&Number>, limit: Duration, finding: &mut Finding) {
+        let width = self.classifier.range.as_ref().map(|(low, high)| high - low);
+        let (start, mut patience) = (Instant::now(), limit / FIRST_SHARE);
+        loop {
+            let mut hard: Vec<Number> = Vec::new();
+            let mut first = first.filter(|radius| finding.bracket.is_safe(radius).is_none()).cloned();
+            while let Some(radius) = first.take().or_else(|| finding.bracket.next(&hard, width.as_ref())) {
+                let Some(left) = limit.checked_sub(start.elapsed()) else { return };
+                if !self.probe(pixels, &radius, Instant::now().checked_add(patience.min(left)), finding) {
+                    hard.push(radius);
+                }
+            }
+            if hard.is_empty() || !matches!(finding.doubt, Outcome::Timeout) {
+                return;
+            }
+            patience = patience.saturating_mul(4);
+        }
+    }
+
+    fn rival_wins(&mut self, label: usize) -> Term {
+        let scores = &self.classifier.scores;
+        rival_wins(self.solver.formula_mut(), scores, label, 0..scores.len())
+    }
+}
+
+/// The work done between two readings of one solver's counts.
+fn since(before: &Statistics, after: &Statistics) -> Statistics {
+    Statistics {
+        lower_seconds: after.lower_seconds - before.lower_seconds,
+        decisions: after.decisions - before.decisions,
+        conflicts: after.conflicts - before.conflicts,
+        propagations: after.propagations - before.propagations,
+        learned_clauses: after.learned_clauses - before.learned_clauses,
+        restarts: after.restarts - before.restarts,
+        relaxations: after.relaxations - before.relaxations,
+        relaxation_conflicts: after.relaxation_conflicts - before.relaxation_conflicts,
+        witness_checks: after.witness_checks - before.witness_checks,
+        ..*after
+    }
+}

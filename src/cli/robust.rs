@@ -1,8 +1,229 @@
-//! In progress.
+//! `icpsolve robust`: proves or refutes a classifier's robustness, image by image.
+
+mod pictures;
+
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use serde_json::json;
+
+use super::images::{ImageOptions, epsilon};
+use super::options::Options;
+use super::output::{self, Answer};
+use super::{Failure, progress};
+use crate::analysis::robust::{Bracket, Classifier, Examiner, Finding, Question, Status};
+use crate::analysis::workers::distribute;
+use crate::interval::Number;
+use crate::network::Network;
+use crate::network::images::Images;
+use crate::solver::{self, Outcome};
+
+/// A search for the radius always meets queries that are too hard, so it needs some limit.
+const RADIUS_LIMIT: Duration = Duration::from_secs(10);
+
+const STATUSES: [(Status, &str); 4] = [
+    (Status::Robust, "robust"),
+    (Status::Broken, "broken"),
+    (Status::Misclassified, "misclassified"),
+    (Status::Undecided, "undecided"),
+];
 
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(mut_arg("timeout", |arg| arg.help("Give up on an image after this long [default: never, but 10 with --radius]")))]
+pub struct Args {
+    /// A CSV file (a label, then the pixels), an IDX file or a PNG
+    images: PathBuf,
+    /// The classifier, with an output for each class
+    #[arg(long, value_name = "NET.onnx")]
+    network: PathBuf,
+    /// How far each pixel may move, in the network's input units, as in 0.01 or 2/255
+    #[arg(long, value_name = "E", value_parser = epsilon, required_unless_present = "radius", allow_negative_numbers = true)]
+    epsilon: Option<Number>,
+    /// Bracket the largest safe ε between a proof and a counterexample
+    #[arg(long)]
+    radius: bool,
+    /// Only this image or these, counted from 0
+    #[arg(long, value_name = "N[-M]", value_parser = rows)]
+    row: Option<RangeInclusive<usize>>,
+    /// Save each counterexample here, beside its original and their difference
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    reading: ImageOptions,
+    #[command(flatten)]
+    options: Options,
+}
 
-pub fn run(_: Args) -> Result<std::process::ExitCode, super::Failure> {
-    Err("not built yet".into())
+fn rows(text: &str) -> Result<RangeInclusive<usize>, &'static str> {
+    let (first, last) = text.split_once('-').unwrap_or((text, text));
+    let ends = first.parse().ok().zip(last.parse().ok()).filter(|(first, last)| first <= last);
+    ends.map(|(first, last)| first..=last).ok_or("expected a row or a range of rows, as in 7 or 0-99")
+}
+
+pub fn run(args: Args) -> Result<ExitCode, Failure> {
+    let (classifier, images, rows) = args.read()?;
+    if let Some(folder) = &args.out {
+        std::fs::create_dir_all(folder).map_err(|error| format!("{}: {error}", folder.display()))?;
+    }
+    let question = match (args.epsilon.clone(), args.options.timeout) {
+        (Some(epsilon), limit) if !args.radius => Question::Robust { epsilon, limit },
+        (epsilon, limit) => Question::Radius { epsilon, limit: limit.unwrap_or(RADIUS_LIMIT) },
+    };
+    let options = args.options.solver();
+    let workers = options.threads.min(rows.len());
+    let options = solver::Options { threads: options.threads / workers, ..options };
+    let worker = || {
+        let mut examiner = Examiner::new(&classifier, &options);
+        let (images, rows, question) = (&images, &rows, &question);
+        move |job: usize| examiner.examine(&images.pixels(rows[job]), images.label(rows[job]), question)
+    };
+
+    // The first answer carries the time for reading, so that the answers' times add up.
+    let mut read_seconds = output::elapsed();
+    let (bar, mut tally, mut waiting) = (progress::bar(rows.len()), Tally::default(), BTreeMap::new());
+    distribute(rows.len(), workers, worker, |job, finding| {
+        bar.inc(1);
+        waiting.insert(job, finding);
+        while let Some(finding) = waiting.remove(&tally.images) {
+            let row = rows[tally.images];
+            let status = args.epsilon.as_ref().map(|epsilon| finding.status(epsilon));
+            let example = finding.example.as_ref().filter(|_| !finding.is_misclassified());
+            if let Some((folder, example)) = args.out.as_ref().zip(example) {
+                pictures::save(folder, &images, row, finding.label, example)?;
+            }
+            let answer = args.answer(row, &finding, status, std::mem::take(&mut read_seconds));
+            bar.suspend(|| answer.print(&args.options, || args.line(row, &finding, status)))?;
+            tally.add(&finding, status);
+        }
+        Ok::<(), Failure>(())
+    })?;
+    drop(bar);
+    if !args.options.json {
+        output::print(tally.summary(&args, &images))?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+impl Args {
+    /// Gives the chosen rows too.
+    fn read(&self) -> Result<(Classifier, Images, Vec<usize>), Failure> {
+        let network = Network::read(&self.network)?;
+        let (model, file, classes) = (self.network.display(), self.images.display(), network.output_size());
+        let ([input], [_], 2..) = (network.inputs(), network.outputs(), classes) else {
+            let needed =
+                "one input tensor, and one output tensor with a score for each of two or more classes";
+            return Err(format!("{model}: a classifier has {needed}").into());
+        };
+        let images = Images::read(&self.images, &self.reading.reading(), &input.shape)?;
+        let last = images.count() - 1;
+        let rows = self.row.clone().unwrap_or(0..=last);
+        if *rows.end() > last {
+            return Err(format!("{file}: there is no row {}; the rows are 0 to {last}", rows.end()).into());
+        }
+        for row in rows.clone() {
+            if let Some(label) = images.label(row).filter(|&label| label >= classes) {
+                let known = format!("the network's classes are 0 to {}", classes - 1);
+                return Err(format!("{file}: row {row} has the label {label}, but {known}").into());
+            }
+        }
+        Ok((Classifier::new(&network, images.range.clone()), images, rows.collect()))
+    }
+
+    fn answer(&self, row: usize, finding: &Finding, status: Option<Status>, read_seconds: f64) -> Answer {
+        let example =
+            finding.example.as_ref().filter(|_| !matches!(status, Some(Status::Robust | Status::Undecided)));
+        let outcome = match (status, example) {
+            (_, Some(_)) => &Outcome::Sat(Default::default()),
+            (Some(Status::Robust), _) => &Outcome::Unsat,
+            (Some(_), _) => &finding.doubt,
+            (None, _) => &Outcome::Unknown,
+        };
+        let mut answer = Answer::new(outcome, read_seconds, finding.seconds, &finding.statistics);
+        answer = answer.with("row", row).with("label", finding.label);
+        if let Some(status) = status {
+            answer = answer.with("status", name(status));
+        }
+        if self.radius {
+            let Bracket { proved, broken } = &finding.bracket;
+            answer =
+                answer.with("radius", json!([proved, broken].map(|end| end.as_ref().map(Number::nearest))));
+        }
+        if let Some(example) = example {
+            for (letter, values) in [("X", &example.inputs), ("Y", &example.scores)] {
+                let named =
+                    values.iter().enumerate().map(|(at, value)| (format!("{letter}_{at}"), value.clone()));
+                answer.model.extend(named);
+            }
+            answer = answer.with("class", example.class);
+        }
+        answer
+    }
+
+    fn line(&self, row: usize, finding: &Finding, status: Option<Status>) -> String {
+        let class =
+            finding.example.as_ref().map(|example| format!(" as {}", example.class)).unwrap_or_default();
+        let mut parts = Vec::new();
+        if finding.is_misclassified() {
+            parts.push(format!("misclassified{class}"));
+        } else if self.radius {
+            let Bracket { proved, broken } = &finding.bracket;
+            parts.extend(status.map(|status| name(status).into()));
+            parts.extend(proved.iter().map(|radius| format!("safe up to {}", radius.nearest())));
+            parts.push(broken.as_ref().map_or("no counterexample found".into(), |radius| {
+                format!("counterexample at {}{class}", radius.nearest())
+            }));
+        } else {
+            parts.extend(status.map(|status| format!("{}{class}", name(status))));
+        }
+        format!("row {row}, label {}: {} ({:.3} s)\n", finding.label, parts.join(", "), finding.seconds)
+    }
+}
+
+fn name(status: Status) -> &'static str {
+    STATUSES.iter().find(|(known, _)| *known == status).map_or("", |(_, name)| name)
+}
+
+/// What the closing lines need of the findings.
+#[derive(Default)]
+struct Tally {
+    images: usize,
+    statuses: Vec<Status>,
+    /// Zero for an image without a proof.
+    proved_radii: Vec<f64>,
+}
+
+impl Tally {
+    fn add(&mut self, finding: &Finding, status: Option<Status>) {
+        self.images += 1;
+        self.statuses.extend(status);
+        self.proved_radii.push(finding.bracket.proved.as_ref().map_or(0.0, Number::nearest));
+    }
+
+    fn summary(mut self, args: &Args, images: &Images) -> String {
+        let mut text = match &images.range {
+            Some((low, high)) => format!("\npixels stay within [{}, {}]\n", low.nearest(), high.nearest()),
+            None => "\npixels have no range, so the boxes are not clipped\n".into(),
+        };
+        if images.label(0).is_none() {
+            text += "the labels are the network's own answers\n";
+        }
+        if args.radius {
+            self.proved_radii.sort_by(f64::total_cmp);
+            let (least, median) = (self.proved_radii[0], self.proved_radii[(self.images - 1) / 2]);
+            text += &format!("certified radius: least {least}, median {median}\n");
+        }
+        if let Some(epsilon) = &args.epsilon {
+            let count = |status| self.statuses.iter().filter(|&&found| found == status).count();
+            let counts = STATUSES.map(|(status, name)| format!("{} {name}", count(status))).join(", ");
+            let (robust, total, epsilon) = (count(Status::Robust), self.images, epsilon.nearest());
+            let percent = 100.0 * robust as f64 / total as f64;
+            text += &format!(
+                "{counts}\ncertified accuracy at ε = {epsilon}: {percent:.2}% ({robust} of {total})\n"
+            );
+        }
+        text
+    }
 }

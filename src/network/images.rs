@@ -3,6 +3,8 @@
 mod idx;
 mod picture;
 mod table;
+#[cfg(test)]
+mod tests;
 
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};

@@ -24,11 +24,10 @@ pub fn read(text: &str, inputs: usize) -> Result<Contents, Problem> {
         if cells.is_empty() {
             continue;
         }
-        if contents.images.is_empty() && is_heading(&cells) {
+        if contents.images.is_empty() && is_heading(&cells, inputs) {
             // pandas writes its row numbers under an empty name.
             indexed = cells[0].is_empty() && cells.len() == inputs + 2;
-            let is_label = |cell: &&str| LABEL_NAMES.iter().any(|name| cell.eq_ignore_ascii_case(name));
-            label_column = cells.iter().position(is_label).unwrap_or(indexed.into());
+            label_column = cells.iter().position(names_labels).unwrap_or(indexed.into());
             continue;
         }
         let mut cells: Vec<(usize, &str)> = cells.into_iter().enumerate().skip(indexed.into()).collect();
@@ -49,11 +48,16 @@ fn value(cell: &str) -> Option<f64> {
 }
 
 /// A title or a row of names. A row of pixels with a slip in it is neither, and gets its error.
-fn is_heading(cells: &[&str]) -> bool {
+fn is_heading(cells: &[&str], inputs: usize) -> bool {
     let numbers: Vec<f64> = cells.iter().filter_map(|cell| value(cell)).collect();
+    let is_title = value(cells[0]).is_none() && cells.len() < inputs;
     // Columns are often named 0, 1, 2, …, which only a tiny image could be.
     let numbered = numbers.len() > 16 && numbers.windows(2).all(|pair| pair[0] + 1.0 == pair[1]);
-    numbers.is_empty() || numbered
+    numbers.is_empty() || is_title || numbered || cells.iter().any(names_labels)
+}
+
+fn names_labels(cell: &&str) -> bool {
+    LABEL_NAMES.iter().any(|name| cell.eq_ignore_ascii_case(name))
 }
 
 fn pixels(cells: &[(usize, &str)], line: u64) -> Result<Pixels, Problem> {

@@ -1,0 +1,142 @@
+use std::io::Write;
+
+use png::{BitDepth, ColorType};
+
+use super::*;
+
+/// Reads the first of these files.
+fn read_with(files: &[(&str, &[u8])], reading: &Reading, shape: &[usize]) -> Result<Images, String> {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, bytes) in files {
+        std::fs::write(folder.path().join(name), bytes).unwrap();
+    }
+    let reading =
+        Reading { labels: reading.labels.as_ref().map(|name| folder.path().join(name)), ..reading.clone() };
+    Images::read(&folder.path().join(files[0].0), &reading, shape).map_err(|error| error.to_string())
+}
+
+fn read(bytes: impl AsRef<[u8]>, shape: &[usize]) -> Result<Images, String> {
+    read_with(&[("images", bytes.as_ref())], &Reading::default(), shape)
+}
+
+/// The labels and the exact pixels.
+fn shown(images: &Images) -> String {
+    let row = |row| {
+        let pixels: Vec<String> = images.pixels(row).iter().map(Number::to_string).collect();
+        format!("{}: {}", images.label(row).map_or("?".into(), |label| label.to_string()), pixels.join(" "))
+    };
+    (0..images.count()).map(row).collect::<Vec<_>>().join("; ")
+}
+
+fn png(size: [u32; 2], colour: ColorType, samples: &[u8]) -> Vec<u8> {
+    let mut file = Vec::new();
+    let mut encoder = png::Encoder::new(&mut file, size[0], size[1]);
+    encoder.set_color(colour);
+    encoder.set_depth(BitDepth::Eight);
+    encoder.write_header().unwrap().write_image_data(samples).unwrap();
+    file
+}
+
+const TWO_IMAGES: &str = "7: 0 1/255 1; 2: 0.2 0 0";
+const IDX: &[u8] = &[0, 0, 8, 3, 0, 0, 0, 2, 0, 0, 0, 1, 0, 0, 0, 3, 0, 1, 255, 51, 0, 0];
+
+#[test]
+fn tables_as_people_save_them() {
+    for text in [
+        "7,0,1,255\n2,51,0,0\n",
+        "\u{feff}label;a;b;c\r\n\r\n7;0;1;255\r\n;;;\r\n2;51;0;0;",
+        "Test digits, 2024\n\n7\t0\t1\t255\n2\t51\t0\t0\n",
+        "# saved by NumPy\n7.0e+00 0.0 1.0 2.55e+02\n  2  51   0   0\n",
+        "\"7\", \"0\", \"1\", \"255\"\r2, 51, 0, 0\r",
+        "pixel1,pixel2,pixel3,Class\n0,1,255,7\n51,0,0,2\n",
+        ",y,a,b,c\n0,7,0,1,255\n1,2,51,0,0\n",
+        "label,0,1,2\n7,0,1,255\n2,51,0,0\n",
+    ] {
+        assert_eq!(shown(&read(text, &[3]).unwrap()), TWO_IMAGES, "{text}");
+    }
+    let numbered: Vec<String> = (0..=20).map(|column| column.to_string()).collect();
+    let images = read(format!("{}\n3{}\n", numbered.join(","), ",9".repeat(20)), &[20]).unwrap();
+    assert_eq!((images.count(), images.label(0)), (1, Some(3)));
+}
+
+#[test]
+fn scale_and_range() {
+    let range = |images: &Images| images.range.as_ref().map(|(low, high)| (low.nearest(), high.nearest()));
+    for (text, pixels, expected) in [
+        ("0,0.1,1", "0: 0.1 1", Some((0.0, 1.0))),
+        ("0;0,1;1", "0: 0.1 1", Some((0.0, 1.0))),
+        ("0,-0.4,2.5", "0: -0.4 2.5", None),
+        ("0,1,300", "0: 1 300", None),
+        ("0,1,2\n0,0.5,3", "0: 1 2; 0: 0.5 3", None),
+    ] {
+        let images = read(text, &[2]).unwrap();
+        assert_eq!((&*shown(&images), range(&images)), (pixels, expected));
+    }
+    let mut reading = Reading { scale: Some(2.into()), ..Reading::default() };
+    let images = read_with(&[("a.csv", b"0,1,4")], &reading, &[2]).unwrap();
+    assert_eq!((&*shown(&images), range(&images)), ("0: 0.5 2", Some((0.0, 127.5))));
+    reading.range = Some((Number::ZERO, Number::ONE));
+    assert!(
+        read_with(&[("a.csv", b"0,1,4")], &reading, &[2])
+            .is_err_and(|error| error.contains("outside --range"))
+    );
+}
+
+#[test]
+fn idx_files_find_their_labels() {
+    let pack = |bytes: &[u8]| {
+        let mut packed = flate2::write::GzEncoder::new(Vec::new(), Default::default());
+        packed.write_all(bytes).unwrap();
+        packed.finish().unwrap()
+    };
+    let (images, labels) = (pack(IDX), pack(&[0, 0, 8, 1, 0, 0, 0, 2, 7, 2]));
+    let files = [("t-images-idx3-ubyte.GZ", &images[..]), ("t-labels-idx1-ubyte.GZ", &labels)];
+    assert_eq!(shown(&read_with(&files, &Reading::default(), &[3]).unwrap()), TWO_IMAGES);
+    assert_eq!(read(IDX, &[3]).unwrap().label(0), None);
+
+    let reading = Reading { labels: Some("labels".into()), ..Reading::default() };
+    let labelled = |labels: &[u8]| read_with(&[("images", IDX), ("labels", labels)], &reading, &[3]);
+    assert_eq!(shown(&labelled(b"7\r\n2").unwrap()), TWO_IMAGES);
+    assert!(labelled(b"7").is_err_and(|error| error.ends_with("labels: there are 1 labels for 2 images")));
+
+    let floats = [&[0, 0, 0x0D, 2, 0, 0, 0, 1, 0, 0, 0, 1][..], &(-0.25f32).to_be_bytes()].concat();
+    assert_eq!(shown(&read(floats, &[1]).unwrap()), "?: -0.25");
+}
+
+#[test]
+fn pictures_follow_the_network() {
+    let samples: Vec<u8> = (0..12).collect();
+    let colour = png([2, 2], ColorType::Rgb, &samples);
+    for (shape, order) in [([1, 3, 2, 2], [0, 3, 6, 9, 1]), ([1, 2, 2, 3], [0, 1, 2, 3, 4])] {
+        let images = read(&colour, &shape).unwrap();
+        let pixels = images.pixels(0);
+        assert_eq!(pixels[..5], order.map(|level| Number::from(level).checked_div(&255.into()).unwrap()));
+        let saved = images.layout.encode(&pixels.iter().map(Number::nearest).collect::<Vec<_>>()).unwrap();
+        assert_eq!(read(saved, &shape).unwrap().pixels(0), pixels);
+    }
+    let grey = png([2, 1], ColorType::Rgba, &[51, 51, 51, 255, 0, 0, 0, 255]);
+    assert_eq!(shown(&read(grey, &[2]).unwrap()), "?: 0.2 0");
+}
+
+#[test]
+fn bad_files_name_their_fault() {
+    let picture = png([3, 1], ColorType::Grayscale, &[1, 2, 3]);
+    let cases: [(&[u8], &str); 12] = [
+        (b"label,a,b,c\n", "no images"),
+        (b"7,0,x,1\n", "line 1, column 3: \"x\" is not a number"),
+        (b"7,0,0,1\n7,0,nan,1\n", "line 2, column 3"),
+        (b"cat,0,0,1\n7,0,0,1\n", "\"cat\" is not a class"),
+        (b"0.5,0,0,1\n", "\"0.5\" is not a class"),
+        (b"7,0,0,1\n7,0,1\n", "line 2 has a label and 2 pixels, but the network has 3"),
+        (b"\xff\xfe7\0", "UTF-8"),
+        (&IDX[..20], "does not match the length"),
+        (&picture[..40], "not a readable PNG"),
+        (&png([2, 1], ColorType::Grayscale, &[1, 2]), "has 2 values, but the network has 3"),
+        (&png([3, 1], ColorType::Rgb, &[1, 2, 3, 0, 0, 0, 0, 0, 0]), "has 9 values"),
+        (&png([3, 1], ColorType::GrayscaleAlpha, &[1, 255, 2, 255, 3, 0]), "transparent"),
+    ];
+    for (bytes, cause) in cases {
+        let error = read(bytes, &[3]).err().unwrap();
+        assert!(error.contains(cause), "{error}");
+    }
+}

@@ -1,0 +1,160 @@
+//! `icpsolve robust`, mostly on linear classifiers whose safe radius is known exactly.
+
+use std::fs;
+use std::path::Path;
+use std::process::{Command, Output};
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+/// The scores are x0 + x1 and x2 + x3.
+const HALVES: [f32; 8] = [1.0, 0.0, 1.0, 0.0, 0.0, 1.0, 0.0, 1.0];
+
+/// Under `HALVES`, the classes tie at the radii 50/255 and 1/255; the last two images are lost already.
+const IMAGES: &str = "0,200,200,100,100\n1,100,100,102,102\n1,255,255,0,0\n0,9,9,9,9\n";
+
+/// An ONNX model that multiplies four inputs by a matrix with two columns.
+fn linear_network(weights: [f32; 8]) -> Vec<u8> {
+    let number = |tag: u8, value: u8| vec![tag << 3, value];
+    let field = |tag: u32, parts: &[&[u8]]| {
+        let mut encoded = Vec::new();
+        prost::encoding::bytes::encode(tag, &parts.concat(), &mut encoded);
+        encoded
+    };
+    let port = |tag: u32, name: &[u8], size: u8| {
+        let shape = field(2, &[&field(1, &[&number(1, 1)]), &field(1, &[&number(1, size)])]);
+        field(tag, &[&field(1, &[name]), &field(2, &[&field(1, &[&number(1, 1), &shape])])])
+    };
+    let node =
+        field(1, &[&field(1, &[b"x"]), &field(1, &[b"w"]), &field(2, &[b"y"]), &field(4, &[b"MatMul"])]);
+    let data = field(9, &[&weights.map(f32::to_le_bytes).concat()]);
+    let matrix = field(5, &[&number(1, 4), &number(1, 2), &number(2, 1), &field(8, &[b"w"]), &data]);
+    let graph = field(7, &[&node, &matrix, &port(11, b"x", 4), &port(12, b"y", 2)]);
+    [number(1, 8), graph, field(8, &[&number(2, 13)])].concat()
+}
+
+fn folder(weights: [f32; 8], images: &str) -> TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("net.onnx"), linear_network(weights)).unwrap();
+    fs::write(folder.path().join("images.csv"), images).unwrap();
+    folder
+}
+
+fn run(folder: impl AsRef<Path>, arguments: &str) -> Output {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_icpsolve"));
+    command.current_dir(folder).arg("robust").args(arguments.split(' '));
+    if !arguments.contains("--network") {
+        command.args(["--network", "net.onnx"]);
+    }
+    command.output().unwrap()
+}
+
+fn text(folder: impl AsRef<Path>, arguments: &str) -> String {
+    let output = run(folder, arguments);
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+fn answers(folder: impl AsRef<Path>, arguments: &str) -> Vec<Value> {
+    let lines = text(folder, &format!("{arguments} --json"));
+    lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+fn column(answers: &[Value], field: &str) -> Value {
+    answers.iter().map(|answer| answer[field].clone()).collect()
+}
+
+#[test]
+fn each_image_gets_its_status_and_the_run_its_accuracy() {
+    let folder = folder(HALVES, IMAGES);
+    let found = answers(&folder, "images.csv --epsilon 0.01 --threads 3");
+    assert_eq!(column(&found, "row"), json!([0, 1, 2, 3]));
+    assert_eq!(column(&found, "status"), json!(["robust", "broken", "misclassified", "misclassified"]));
+    assert_eq!(column(&found, "verdict"), json!(["unsat", "sat", "sat", "sat"]));
+    let inputs = [0, 1, 2, 3].map(|index| found[1]["model"][format!("X_{index}")].as_f64().unwrap());
+    assert!(inputs[0] + inputs[1] >= inputs[2] + inputs[3]);
+    for (input, pixel) in inputs.iter().zip([100.0, 100.0, 102.0, 102.0]) {
+        assert!((input - pixel / 255.0).abs() <= 0.01 + 1e-15);
+    }
+    let text = text(&folder, "images.csv --epsilon 0.01");
+    assert!(text.contains("row 1, label 1: broken as 0"), "{text}");
+    assert!(text.contains("1 robust, 1 broken, 2 misclassified, 0 undecided"), "{text}");
+    assert!(text.ends_with("certified accuracy at ε = 0.01: 25.00% (1 of 4)\n"), "{text}");
+}
+
+#[test]
+fn one_box_leaves_no_trace_in_the_next() {
+    let folder = folder(HALVES, &"0,200,200,100,100\n0,102,102,100,100\n1,0,0,90,90\n".repeat(30));
+    for engine in ["full", "icp"] {
+        let found = answers(&folder, &format!("images.csv --epsilon 2/255 --threads 1 --engine {engine}"));
+        assert_eq!(column(&found, "verdict"), json!(["unsat", "sat", "unsat"].repeat(30)));
+    }
+}
+
+#[test]
+fn boxes_are_clipped_to_the_range() {
+    // The scores are x0 + x1 and 0: only a negative x1 can undo x0.
+    let folder = folder([1.0, 0.0, 1.0, 0.0, 0.0, 0.0, 0.0, 0.0], "0,51,0,0,0\n");
+    let status = |options: &str| answers(&folder, &format!("images.csv {options}"))[0]["status"].clone();
+    assert_eq!(status("--epsilon 0.15"), "robust");
+    assert_eq!(status("--epsilon 0.15 --range -1,1"), "broken");
+    assert_eq!(status("--epsilon 50 --scale 1"), "robust");
+    assert_eq!(status("--epsilon 52 --scale 1"), "broken");
+}
+
+#[test]
+fn the_bracket_holds_the_true_radius() {
+    let folder = folder(HALVES, IMAGES);
+    let found = answers(&folder, "images.csv --radius --timeout 600");
+    for (answer, radius) in found.iter().zip([50.0 / 255.0, 1.0 / 255.0]) {
+        let [proved, broken] = [0, 1].map(|end| answer["radius"][end].as_f64().unwrap());
+        assert!(proved < radius && radius <= broken && broken < 1.02 * proved, "{answer}");
+    }
+    assert_eq!(found[2]["radius"], json!([null, 0.0]));
+    let found = answers(&folder, "images.csv --radius --epsilon 0.01 --row 0-1 --timeout 600");
+    assert_eq!(column(&found, "verdict"), json!(["unsat", "sat"]));
+}
+
+#[test]
+fn saved_counterexamples_fool_the_network() {
+    let folder = folder(HALVES, IMAGES);
+    text(&folder, "images.csv --epsilon 0.01 --out saved");
+    assert_eq!(fs::read_dir(folder.path().join("saved")).unwrap().count(), 4);
+    assert!(fs::read(folder.path().join("saved/row1_difference.png")).unwrap().starts_with(b"\x89PNG"));
+    let first = |file: &str| answers(&folder, &format!("saved/row1_{file} --epsilon 0")).remove(0);
+    assert_eq!(first("original.png")["label"], 1);
+    assert_eq!(first("counterexample.png")["label"], 0);
+    assert_eq!(first("counterexample.csv")["status"], "misclassified");
+}
+
+#[test]
+fn the_bundled_digits_are_proved_or_left_undecided_without_time() {
+    let benchmarks = Path::new(env!("CARGO_MANIFEST_DIR")).join("benchmarks");
+    let call = "images.csv --network mnist/mnist_392_196.onnx --epsilon 0.01";
+    let text = text(&benchmarks, call);
+    assert!(text.contains("19 robust, 1 broken, 0 misclassified, 0 undecided"), "{text}");
+    let hurried = answers(&benchmarks, &format!("{call} --row 3 --timeout 0"));
+    assert_eq!((column(&hurried, "row"), column(&hurried, "status")), (json!([3]), json!(["undecided"])));
+}
+
+#[test]
+fn bad_calls_name_their_fault() {
+    let folder = folder(HALVES, "0,1,2,3,4\n2,1,2,3,4\n");
+    for (arguments, status, cause) in [
+        ("images.csv --epsilon 0.1", 1, "row 1 has the label 2"),
+        ("images.csv --epsilon 0.1 --row 2", 1, "no row 2"),
+        ("missing.csv --epsilon 0.1", 1, "missing.csv"),
+        ("images.csv --epsilon 0.1 --row 0 --out net.onnx", 1, "net.onnx"),
+        ("images.csv", 2, "--epsilon"),
+        ("images.csv --epsilon -1", 2, "not negative"),
+        ("images.csv --epsilon 1/0", 2, "expected a number"),
+        ("images.csv --epsilon 1 --range 1,0", 2, "rising"),
+    ] {
+        let output = run(&folder, arguments);
+        let complaint = String::from_utf8_lossy(&output.stderr);
+        assert!(
+            output.status.code() == Some(status) && complaint.contains(cause),
+            "{arguments}: {complaint}"
+        );
+    }
+}
