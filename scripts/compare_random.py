@@ -5,6 +5,8 @@ The status is 1 if any verdict is the opposite of z3's, if icpsolve fails, or if
 less than --least. Formula number N depends only on N and --seed; --show N prints it.
 """
 
+# mypy: disable-error-code="import-untyped, import-not-found"
+
 import argparse
 import json
 import random
@@ -138,7 +140,10 @@ def main() -> int:
                 is_fault = verdict == "failed" or {verdict, reference} == {"sat", "unsat"}
                 faults += is_fault
                 if is_fault or (args.undecided and engine == "full" and verdict not in ("sat", "unsat")):
-                    print(f"{'FAULT ' * is_fault}formula {number}: {engine} {verdict}, z3 {reference}", flush=True)
+                    print(
+                        f"{'FAULT ' * is_fault}formula {number}: {engine} {verdict}, z3 {reference}",
+                        flush=True,
+                    )
 
     decided = {name: (tally["sat"] + tally["unsat"]) / max(args.count, 1) for name, tally in tallies.items()}
     for name, tally in tallies.items():

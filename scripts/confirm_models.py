@@ -7,6 +7,8 @@ moved the enclosed values onto the equations. That is strong evidence, but no pr
 The status is 1 if a model is refuted or icpsolve fails.
 """
 
+# mypy: disable-error-code="import-untyped, import-not-found"
+
 import argparse
 import csv
 import gzip
@@ -21,10 +23,8 @@ from pathlib import Path
 import z3
 from smtlib_terms import Model, Sexpr, holds_precisely, number, parse, show
 
-POLYNOMIAL = set(
-    "assert declare-const declare-fun define-fun let ! and or not => xor = distinct ite < <= > >= + - * / ^ "
-    "div mod abs to_real to_int is_int".split()
-)
+POLYNOMIAL = """assert declare-const declare-fun let ! and or not => xor = distinct ite < <= > >= + - * / ^
+    div mod abs to_real to_int is_int"""
 DEFINITION = re.compile(
     r"\(define-fun (\|[^|]*\||\S+) \(\) \w+ ([^;\n]*)(?:; (?:.* in [\[(](\S+), (\S+)[\])]|.*)\n)?\)\n"
 )
@@ -36,9 +36,9 @@ def queries(commands: list[Sexpr]) -> Iterator[list[Sexpr]]:
     for command in commands:
         match command:
             case ["push", *count]:
-                stack += [[] for _ in range(int(str(*count or [1])))]
+                stack += [[] for _ in range(int(show(count[0]) if count else 1))]
             case ["pop", *count]:
-                del stack[len(stack) - int(str(*count or [1])) :]
+                del stack[len(stack) - int(show(count[0]) if count else 1) :]
             case ["reset" | "reset-assertions"]:
                 stack = [[]]
             case ["declare-const" | "declare-fun", name, *rest, str(bounds)] if bounds.startswith("["):
@@ -101,7 +101,9 @@ def holds_for_z3(query: list[Sexpr], model: Model, seconds: float) -> bool | Non
             facts.append(["assert", ["=", f"|{name}|", value]])
         for relation, end in zip((">=", "<="), model.enclosures.get(name, ()), strict=False):
             if abs(end) != float("inf"):
-                facts.append(["assert", [relation, f"|{name}|", ["/", *map(str, Fraction(end).as_integer_ratio())]]])
+                facts.append(
+                    ["assert", [relation, f"|{name}|", ["/", *map(str, Fraction(end).as_integer_ratio())]]]
+                )
     solver = z3.Solver()
     solver.set("timeout", int(1000 * seconds))
     solver.from_string("\n".join(show(standard(command)) for command in query + facts))
@@ -109,7 +111,7 @@ def holds_for_z3(query: list[Sexpr], model: Model, seconds: float) -> bool | Non
 
 
 def judge(query: list[Sexpr], model: Model, seconds: float) -> str:
-    functions = POLYNOMIAL | {str(command[1]) for command in query if command[0] == "define-fun"}
+    functions = {*POLYNOMIAL.split(), *(str(command[1]) for command in query if command[0] == "define-fun")}
     if all(is_polynomial(command, functions) for command in query):
         holds = holds_for_z3(query, model, seconds)
         if holds is not None:

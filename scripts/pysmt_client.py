@@ -1,6 +1,8 @@
 #!/usr/bin/env python3
 """Drive icpsolve from pySMT as a generic SMT-LIB solver: one problem with a model, and one without."""
 
+# mypy: disable-error-code="import-untyped, import-not-found"
+
 import argparse
 import sys
 from pathlib import Path

@@ -1,5 +1,7 @@
 """Reads SMT-LIB text and evaluates it at high precision, sharing nothing with the solver."""
 
+# mypy: disable-error-code="import-untyped, import-not-found"
+
 import functools
 import itertools
 import math
@@ -127,13 +129,19 @@ class Evaluation:
             case "ite":
                 return None if operands[0] is None else operands[1 if operands[0] else 2]
             case _ if name in ORDERS:
-                pairs = itertools.combinations(operands, 2) if name == "distinct" else itertools.pairwise(operands)
+                pairs = (
+                    itertools.combinations(operands, 2)
+                    if name == "distinct"
+                    else itertools.pairwise(operands)
+                )
                 return conjunction([self.compare(name, a, b) for a, b in pairs])
         try:
             result = None if any(operand is None for operand in operands) else apply(name, operands)
         except ZeroDivisionError:
             return None
-        is_real = not isinstance(result, mp.mpc) and not (isinstance(result, mp.mpf) and not mp.isfinite(result))
+        is_real = not isinstance(result, mp.mpc) and not (
+            isinstance(result, mp.mpf) and not mp.isfinite(result)
+        )
         return result if is_real else None
 
     def compare(self, relation: str, a: Value, b: Value) -> Value:
@@ -159,7 +167,9 @@ def apply(name: str, operands: list[Value]) -> Value:
     return function(*rounded) if function else None
 
 
-def settle(query: list[Sexpr], point: dict[str, Value], model: Model, relations: set[str]) -> dict[str, Value]:
+def settle(
+    query: list[Sexpr], point: dict[str, Value], model: Model, relations: set[str]
+) -> dict[str, Value]:
     """Moves the enclosed values by Newton's method until the comparisons that they can make tight are."""
     widths = {name: mp.mpf(high) - low for name, (low, high) in model.enclosures.items()}
     names = [name for name, width in widths.items() if mp.isfinite(width)]
@@ -178,7 +188,10 @@ def settle(query: list[Sexpr], point: dict[str, Value], model: Model, relations:
             rows = [row for row, slope in slopes.items() if abs(here[row][1]) < 2 * sum(map(abs, slope))]
         if not set(rows) <= set(slopes) or all(abs(here[row][1]) < NOISE**1.05 for row in rows):
             break
-        jacobian, residuals = mp.matrix([slopes[row] for row in rows]), mp.matrix([here[row][1] for row in rows])
+        jacobian, residuals = (
+            mp.matrix([slopes[row] for row in rows]),
+            mp.matrix([here[row][1] for row in rows]),
+        )
         damped = jacobian.T * jacobian + mp.eye(len(names)) * mp.mnorm(jacobian, 1) ** 2 * nudge
         for name, step in zip(names, mp.lu_solve(damped, jacobian.T * residuals), strict=True):
             point[name] -= step * widths[name]

@@ -1,6 +1,9 @@
 //! An SMT solver for nonlinear arithmetic and sigmoid neural networks.
+//!
+#![doc = include_str!("../docs/library.md")]
 
 mod analysis;
+mod api;
 mod bench;
 #[doc(hidden)]
 pub mod cli;
@@ -9,3 +12,5 @@ mod interval;
 mod network;
 mod solver;
 mod syntax;
+
+pub use api::{Error, ErrorKind, Network, Problem, Term, Value, Verdict};

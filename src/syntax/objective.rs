@@ -1,8 +1,8 @@
 //! The term that `--minimize` and `--maximize` take.
 
-use super::sexpr;
-use super::smtlib::{Cause, Symbols};
+use super::smtlib::Symbols;
 use super::source::{Source, SyntaxError};
+use super::{hys, sexpr};
 use crate::formula::{Formula, Sort, Term};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,13 +19,13 @@ pub struct Objective {
 
 /// Reads a number over `symbols`, written as an s-expression or in the infix notation of `.hys`.
 pub fn read(source: &Source, formula: &mut Formula, symbols: &mut Symbols) -> Result<Term, SyntaxError> {
-    read_prefix(source, formula, symbols)
+    symbols.lone_term(formula, source, Some(Sort::Real)).or_else(|as_prefix| {
+        let as_infix = hys::read_term(source, formula, symbols.constants());
+        as_infix.map_err(|as_infix| if is_one_list(source.content()) { as_prefix } else { as_infix })
+    })
 }
 
-fn read_prefix(source: &Source, formula: &mut Formula, symbols: &mut Symbols) -> Result<Term, SyntaxError> {
-    let mut rest = source.content();
-    let tree = sexpr::read(&mut rest).map_err(|fault| fault.in_source(source))?;
-    let tree = tree.filter(|_| rest.trim().is_empty());
-    let tree = tree.ok_or_else(|| source.error(rest, Cause::Expected("one term").to_string()))?;
-    symbols.term(formula, tree.root(), Some(Sort::Real)).map_err(|fault| fault.in_source(source))
+fn is_one_list(mut text: &str) -> bool {
+    matches!(sexpr::read(&mut text), Ok(Some(tree)) if tree.root().items().is_some())
+        && text.trim().is_empty()
 }

@@ -12,6 +12,7 @@ mod tests;
 pub mod write;
 
 pub use fault::{Cause, Fault, arguments, head};
+pub use operator::apply;
 pub use script::{Request, Script};
 pub use stream::Stream;
 pub use symbols::{Symbols, sort};

@@ -83,6 +83,13 @@ pub enum Operator {
     LeftAssociative(Sort, Binary),
 }
 
+/// Applies the built-in function of this name.
+pub fn apply(formula: &mut Formula, name: &str, terms: &[Term]) -> Result<Term, Cause> {
+    let operator = Operator::named(name).ok_or_else(|| Cause::UnknownFunction(name.into()))?;
+    let mut operands: Vec<Operand> = terms.iter().copied().map(Operand::Term).collect();
+    Ok(operator.call(formula, name, &mut operands).map_err(|(_, cause)| cause)?.term(formula))
+}
+
 pub fn check_count(name: &str, least: usize, most: usize, given: usize) -> Result<(), Cause> {
     let fault = || Cause::ArgumentCount { name: name.into(), least, most, given };
     (least..=most).contains(&given).then_some(()).ok_or_else(fault)
@@ -140,8 +147,24 @@ impl Operator {
         })
     }
 
+    /// Checks the operands and builds the term. An error may come with the position of an operand.
+    pub fn call(
+        self,
+        formula: &mut Formula,
+        name: &str,
+        operands: &mut [Operand],
+    ) -> Result<Operand, (Option<usize>, Cause)> {
+        let (least, most) = self.arity();
+        check_count(name, least, most, operands.len()).map_err(|cause| (None, cause))?;
+        for index in 0..operands.len() {
+            let wanted = self.operand_sort(formula, operands, index);
+            operands[index].check(formula, wanted).map_err(|cause| (Some(index), cause))?;
+        }
+        self.apply(formula, operands).map_err(|cause| (None, cause))
+    }
+
     /// The least and the most operands.
-    pub fn arity(self) -> (usize, usize) {
+    fn arity(self) -> (usize, usize) {
         match self {
             Self::And | Self::Or => (0, usize::MAX),
             Self::Add | Self::Subtract | Self::Multiply => (1, usize::MAX),
@@ -152,7 +175,7 @@ impl Operator {
         }
     }
 
-    pub fn operand_sort(self, formula: &Formula, operands: &[Operand], index: usize) -> Sort {
+    fn operand_sort(self, formula: &Formula, operands: &[Operand], index: usize) -> Sort {
         let like = |other: usize| if operands[other].is_boolean(formula) { Sort::Bool } else { Sort::Real };
         match self {
             Self::And | Self::Or | Self::Implies => Sort::Bool,
@@ -165,7 +188,7 @@ impl Operator {
     }
 
     /// The operands have the right number and sorts.
-    pub fn apply(self, formula: &mut Formula, operands: &mut [Operand]) -> Result<Operand, Cause> {
+    fn apply(self, formula: &mut Formula, operands: &mut [Operand]) -> Result<Operand, Cause> {
         let linear = match self {
             Self::Add => sum(formula, &Number::ONE, operands),
             Self::Subtract if operands.len() == 1 => {

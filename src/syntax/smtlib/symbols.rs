@@ -7,7 +7,8 @@ use rustc_hash::FxHashMap;
 use super::{Cause, Fault, arguments, term};
 use crate::formula::{Formula, Sort, Term};
 use crate::interval::Number;
-use crate::syntax::sexpr::Sexpr;
+use crate::syntax::sexpr::{self, Sexpr};
+use crate::syntax::source::{Source, SyntaxError};
 
 /// What a name stands for. A call replaces the parameters, which are variables, in the body.
 #[derive(Clone, Debug)]
@@ -28,6 +29,12 @@ pub struct Symbols {
 impl Symbols {
     pub fn get(&self, name: &str) -> Option<&Definition> {
         self.definitions.get(name)
+    }
+
+    /// The names that take no arguments.
+    pub fn constants(&self) -> impl Iterator<Item = (&str, Term)> {
+        let constants = self.definitions.iter().filter(|(_, definition)| definition.parameters.is_empty());
+        constants.map(|(name, definition)| (&**name, definition.body))
     }
 
     pub fn count(&self) -> usize {
@@ -82,6 +89,26 @@ impl Symbols {
         wanted: Option<Sort>,
     ) -> Result<Term, Fault<'a>> {
         term::read(self, formula, &[], text, wanted)
+    }
+
+    /// Like [`Self::term`], for a text that holds one term and nothing else.
+    pub fn lone_term(
+        &mut self,
+        formula: &mut Formula,
+        source: &Source,
+        wanted: Option<Sort>,
+    ) -> Result<Term, SyntaxError> {
+        let mut rest = source.content();
+        let mut next = || sexpr::read(&mut rest).map_err(|fault| fault.in_source(source));
+        match (next()?, next()?) {
+            (Some(tree), None) => {
+                self.term(formula, tree.root(), wanted).map_err(|fault| fault.in_source(source))
+            }
+            (_, extra) => {
+                Err(source
+                    .error(extra.map_or(rest, |tree| tree.text()), Cause::Expected("one term").to_string()))
+            }
+        }
     }
 
     pub(super) fn numeral(&mut self, text: &str) -> Result<Number, Cause> {

@@ -214,12 +214,9 @@ impl<'a> Reader<'a, '_> {
             return Ok(Operand::Term(formula.substitute(&[own.body], replacements)[0]));
         }
         let operator = operator.ok_or_else(|| member(0).fault(Cause::UnknownFunction(name.into())))?;
-        let (least, most) = operator.arity();
-        check_count(name, least, most, operands.len()).map_err(|cause| call.fault(cause))?;
-        for index in 0..operands.len() {
-            let wanted = operator.operand_sort(formula, operands, index);
-            operands[index].check(formula, wanted).map_err(|cause| member(index + 1).fault(cause))?;
-        }
-        operator.apply(formula, operands).map_err(|cause| call.fault(cause))
+        let locate = |(culprit, cause): (Option<usize>, _)| {
+            culprit.map_or(call, |index| member(index + 1)).fault(cause)
+        };
+        operator.call(formula, name, operands).map_err(locate)
     }
 }

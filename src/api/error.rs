@@ -1,0 +1,46 @@
+//! The public error.
+
+use std::fmt::Display;
+
+/// Why a call was refused. Its text names the cause, and the problem is as it was before.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    kind: ErrorKind,
+    message: String,
+}
+
+impl Error {
+    /// What sort of fault this is.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+}
+
+/// The sorts of [`Error`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A text cannot be read as a formula or a term.
+    Text,
+    /// A network cannot be read, or was given the wrong number of inputs.
+    Network,
+    /// A name is taken, or is not known.
+    Name,
+    /// A function is unknown, operands are wrong in number or sort, or a constant is not finite.
+    Operand,
+    /// A term belongs to another problem.
+    ForeignTerm,
+    /// The last query found no solution, or there have been assertions since.
+    NoModel,
+}
+
+impl ErrorKind {
+    pub(super) fn with(self, message: impl Display) -> Error {
+        Error { kind: self, message: message.to_string() }
+    }
+
+    pub(super) fn because<Cause: Display>(self) -> impl Fn(Cause) -> Error {
+        move |cause| self.with(cause)
+    }
+}

@@ -1,0 +1,177 @@
+//! Building, solving and reading a problem. Every term from outside is checked here.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant};
+use std::{fmt, mem};
+
+use super::{Error, ErrorKind, Network, Term, Value, Verdict};
+use crate::analysis::model;
+use crate::formula::{self, Assignment, Formula, Sort};
+use crate::interval::Number;
+use crate::solver::{Options, Outcome, Solver};
+use crate::syntax::smtlib::{self, Symbols};
+use crate::syntax::source::Source;
+
+/// Named variables, terms over them, and assertions. It can be solved and extended in any order.
+pub struct Problem {
+    /// Tells this problem's terms from all others.
+    identity: u64,
+    solver: Solver,
+    symbols: Symbols,
+    /// Held back until the next query, because the solver finds definitions within one batch.
+    pending: Vec<formula::Term>,
+    witness: Option<Assignment>,
+}
+
+impl Problem {
+    /// A problem with no variables and no assertions.
+    pub fn new() -> Self {
+        Self::from_parts(Formula::default(), Symbols::default(), Vec::new())
+    }
+
+    pub(super) fn from_parts(formula: Formula, symbols: Symbols, pending: Vec<formula::Term>) -> Self {
+        static NEXT_IDENTITY: AtomicU64 = AtomicU64::new(0);
+        let identity = NEXT_IDENTITY.fetch_add(1, Ordering::Relaxed);
+        Self { identity, solver: Solver::new(formula, Options::default()), symbols, pending, witness: None }
+    }
+
+    /// Declares a real variable.
+    pub fn real(&mut self, name: &str) -> Result<Term, Error> {
+        self.declare(name, Sort::Real)
+    }
+
+    /// Declares an integer variable.
+    pub fn integer(&mut self, name: &str) -> Result<Term, Error> {
+        self.declare(name, Sort::Int)
+    }
+
+    /// Declares a Boolean variable.
+    pub fn boolean(&mut self, name: &str) -> Result<Term, Error> {
+        self.declare(name, Sort::Bool)
+    }
+
+    /// The variable with this name.
+    pub fn variable(&self, name: &str) -> Result<Term, Error> {
+        let definition = self.symbols.get(name).filter(|definition| definition.parameters.is_empty());
+        let missing = || ErrorKind::Name.with(smtlib::Cause::Undeclared(name.into()));
+        definition.map(|definition| self.own(definition.body)).ok_or_else(missing)
+    }
+
+    /// The exact value of a double. The double `0.1` is not one tenth; `parse("0.1")` is.
+    pub fn constant(&mut self, value: f64) -> Result<Term, Error> {
+        let number = Number::from_f64(value);
+        let number =
+            number.ok_or_else(|| ErrorKind::Operand.with(format_args!("{value} is not a real number")))?;
+        let term = self.solver.formula_mut().constant(number);
+        Ok(self.own(term))
+    }
+
+    /// Applies a function by its SMT-LIB name, such as `"+"`, `"<="`, `"or"` or `"sigmoid"`.
+    pub fn apply(&mut self, function: &str, operands: &[Term]) -> Result<Term, Error> {
+        let operands = self.inner(operands)?;
+        let term = smtlib::apply(self.solver.formula_mut(), function, &operands);
+        Ok(self.own(term.map_err(ErrorKind::Operand.because())?))
+    }
+
+    /// Reads one term over the declared names, in SMT-LIB's notation.
+    pub fn parse(&mut self, text: &str) -> Result<Term, Error> {
+        let (source, names) = (Source::new("term", text), self.symbols.count());
+        let term = self.symbols.lone_term(self.solver.formula_mut(), &source, None);
+        let term = term.inspect_err(|_| self.symbols.truncate(names));
+        Ok(self.own(term.map_err(ErrorKind::Text.because())?))
+    }
+
+    /// The network's outputs on these inputs. Both list tensor after tensor, each in row-major order.
+    pub fn apply_network(&mut self, network: &Network, inputs: &[Term]) -> Result<Vec<Term>, Error> {
+        let inputs = self.inner(inputs)?;
+        if inputs.iter().any(|&input| self.is_boolean(input)) {
+            return Err(ErrorKind::Operand.with("a network's input must be a number, not a Boolean"));
+        }
+        let outputs =
+            network.0.apply(self.solver.formula_mut(), &inputs).map_err(ErrorKind::Network.because())?;
+        Ok(outputs.into_iter().map(|output| self.own(output)).collect())
+    }
+
+    /// Requires a Boolean term to hold from now on.
+    pub fn assert(&mut self, condition: Term) -> Result<(), Error> {
+        self.pending.extend(self.conditions(&[condition])?);
+        self.witness = None;
+        Ok(())
+    }
+
+    /// Decides the assertions, on the calling thread and within the time limit, if there is one.
+    pub fn solve(&mut self, limit: Option<Duration>) -> Verdict {
+        self.decide(&[], limit)
+    }
+
+    /// Like [`solve`](Self::solve), with Boolean terms that must hold in this query only.
+    pub fn solve_assuming(
+        &mut self,
+        assumptions: &[Term],
+        limit: Option<Duration>,
+    ) -> Result<Verdict, Error> {
+        Ok(self.decide(&self.conditions(assumptions)?, limit))
+    }
+
+    /// The value of any term in the solution that the last query found.
+    pub fn value(&self, term: Term) -> Result<Value, Error> {
+        let terms = self.inner(&[term])?;
+        let missing = || ErrorKind::NoModel.with("there is no model until a query answers Sat");
+        let witness = self.witness.as_ref().ok_or_else(missing)?;
+        Ok(Value(model::values(self.solver.formula(), &terms, witness).remove(0)))
+    }
+
+    fn decide(&mut self, assumptions: &[formula::Term], limit: Option<Duration>) -> Verdict {
+        let deadline = limit.and_then(|limit| Instant::now().checked_add(limit));
+        self.solver.assert(&mem::take(&mut self.pending));
+        let verdict;
+        (verdict, self.witness) = match self.solver.solve(assumptions, deadline) {
+            Outcome::Sat(witness) => (Verdict::Sat, Some(witness)),
+            Outcome::Unsat => (Verdict::Unsat, None),
+            Outcome::Candidate(_) | Outcome::Unknown => (Verdict::Unknown, None),
+            Outcome::Timeout => (Verdict::Timeout, None),
+        };
+        verdict
+    }
+
+    fn declare(&mut self, name: &str, sort: Sort) -> Result<Term, Error> {
+        let variable = self.solver.formula_mut().variable(name, sort);
+        self.symbols.bind(name, variable).map_err(ErrorKind::Name.because())?;
+        Ok(self.own(variable))
+    }
+
+    fn own(&self, inner: formula::Term) -> Term {
+        Term { problem: self.identity, inner }
+    }
+
+    fn inner(&self, terms: &[Term]) -> Result<Vec<formula::Term>, Error> {
+        if terms.iter().any(|term| term.problem != self.identity) {
+            return Err(ErrorKind::ForeignTerm.with("the term belongs to another problem"));
+        }
+        Ok(terms.iter().map(|term| term.inner).collect())
+    }
+
+    fn conditions(&self, terms: &[Term]) -> Result<Vec<formula::Term>, Error> {
+        let terms = self.inner(terms)?;
+        if !terms.iter().all(|&term| self.is_boolean(term)) {
+            return Err(ErrorKind::Operand.with("a condition must be a Boolean, not a number"));
+        }
+        Ok(terms)
+    }
+
+    fn is_boolean(&self, term: formula::Term) -> bool {
+        self.solver.formula().sort(term) == Sort::Bool
+    }
+}
+
+impl Default for Problem {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl fmt::Debug for Problem {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_struct("Problem").field("terms", &self.solver.formula().size()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,169 @@
+//! SMT-LIB scripts and conversations, through the binary.
+
+mod smtlib_support;
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Command, Stdio};
+
+use serde_json::json;
+use smtlib_support::{answers, run};
+
+/// The responses to a script, with their lines joined by blanks, and the exit status.
+fn responses(script: &str) -> (String, i32) {
+    let output = run(&["-", "--timeout", "60"], script);
+    let text = String::from_utf8(output.stdout).unwrap();
+    (text.split_whitespace().collect::<Vec<_>>().join(" "), output.status.code().unwrap())
+}
+
+#[track_caller]
+fn expect(script: &str, expected: &str) {
+    assert_eq!(responses(script), (expected.into(), 0));
+}
+
+#[test]
+fn models_are_exact_and_complete() {
+    expect(
+        "(declare-const x Real) (declare-fun |n 1| () Int) (declare-const p Bool) (declare-const idle Real)
+         (assert (and p (= (* 3 x) (- 1)) (< (- 3) |n 1| (- 1))))
+         (check-sat) (get-model) (get-value ((* 6 x)  (not p)))",
+        "sat ( (define-fun x () Real (- (/ 1.0 3.0))) (define-fun |n 1| () Int (- 2)) \
+         (define-fun p () Bool true) (define-fun idle () Real 0.0) ) (((* 6 x) (- 2.0)) ((not p) false))",
+    );
+}
+
+#[test]
+fn an_irrational_value_is_marked_as_approximate() {
+    let (text, _) = responses("(declare-const x Real) (assert (= x (exp 1))) (check-sat) (get-value (x))");
+    assert!(
+        text.starts_with("sat ((x 2.71828") && text.contains("; approximate: the value lies in"),
+        "{text}"
+    );
+}
+
+#[test]
+fn levels_take_back_assertions_and_names() {
+    expect(
+        "(declare-const x Int) (assert (< 0 x 3))
+         (push 3) (declare-const y Int) (assert (= x y 5)) (check-sat)
+         (pop 1) (get-info :assertion-stack-levels) (declare-const y Bool) (assert (and y (> x 1))) (check-sat)
+         (push 0) (push) (assert (< x 2)) (check-sat)
+         (pop 3) (assert (< x 2)) (check-sat) (get-value (x))
+         (check-sat-assuming ((> x 1))) (check-sat)
+         (assert false) (check-sat) (reset-assertions) (declare-const x Bool) (check-sat)
+         (assert false) (reset) (check-sat)",
+        "unsat (:assertion-stack-levels 2) sat unsat sat ((x 1)) unsat sat unsat sat sat",
+    );
+}
+
+#[test]
+fn global_declarations_outlive_their_level() {
+    expect(
+        "(set-option :global-declarations true) (push) (declare-const x Int) (assert (> x 0)) (pop)
+         (assert (< x 0)) (check-sat) (reset-assertions) (assert (= x 4)) (check-sat) (get-value (x))",
+        "sat sat ((x 4))",
+    );
+}
+
+#[test]
+fn functions_see_their_parameters_and_not_the_callers_names() {
+    expect(
+        "(declare-const x Real) (declare-const k Real [2, 2])
+         (define-fun scale ((x Real) (flip Bool)) Real (* k (ite flip (- x) x)))
+         (assert (let ((k 100)) (= x (scale (scale 3 true) false)))) (check-sat) (get-value (x))",
+        "sat ((x (- 12.0)))",
+    );
+}
+
+#[test]
+fn unspecified_values_are_free_but_functional() {
+    let verdict = |assertion: &str| {
+        let names = "(declare-const n Int) (declare-const m Int) (declare-const x Real)";
+        let script = format!("{names} (assert {assertion}) (check-sat)");
+        answers(&["-", "--timeout", "1"], &script)[0]["verdict"].clone()
+    };
+    for satisfiable in [
+        "(and (= m 0) (distinct (mod n m) n))",
+        "(< (mod 3 0) 0)",
+        "(distinct (div 1 0) (to_int (/ 1 0)))",
+        "(distinct (^ 0 (- 1)) (^ 0 (- 2)) (/ 1 0))",
+        "(and (= x 2) (> (+ (arccos x) (arcsin x)) 5))",
+        "(and (< x 0) (< (^ x 1.5) (- 7)))",
+        "(> (arctan2 0 0) 9)",
+    ] {
+        assert_ne!(verdict(satisfiable), "unsat", "{satisfiable}");
+    }
+    for unsatisfiable in [
+        "(and (= m 0) (= n 1) (distinct (div n m) (div 1 0)))",
+        "(and (= x 0.5) (distinct (^ (- 2) x) (^ (- 2) 0.5)))",
+        "(< 0 (mod 3 0) 1)",
+    ] {
+        assert_ne!(verdict(unsatisfiable), "sat", "{unsatisfiable}");
+    }
+}
+
+#[test]
+fn a_refused_command_ends_a_script_before_any_verdict() {
+    for (command, cause) in [
+        ("(assert (forall ((x Real)) (> x 0)))", "2:10: quantifiers are not supported"),
+        ("(declare-fun f (Real) Real)", "2:1: uninterpreted functions are not supported"),
+        ("(declare-const a (Array Int Int))", "2:18: only the sorts Bool, Int and Real are supported"),
+        ("(pop 1)", "2:1: there are only 0 levels to pop"),
+        ("(asert true)", "2:1: unknown command `asert`"),
+        ("(assert true", "2:1: this is never closed"),
+        (")", "2:1: this closes nothing"),
+        ("(assert |\"|)", "2:9: `\"\"` is not declared"),
+    ] {
+        let script = format!("(set-logic ALL)\n{command} (check-sat)");
+        assert_eq!(responses(&script), (format!("(error \"<stdin>:{cause}\")"), 1));
+        let as_json = run(&["-", "--json"], &script);
+        assert!(as_json.stdout.is_empty() && as_json.stderr.starts_with(b"error: <stdin>:2:"));
+    }
+}
+
+#[test]
+fn a_missing_model_is_no_failure() {
+    for script in ["(assert false) (check-sat)", "(check-sat) (assert true)"] {
+        let (text, status) = responses(&format!("{script} (get-model) (echo \"on\")"));
+        assert!(
+            text.contains("(error \"there is no model") && text.ends_with("\"on\"") && status == 0,
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn json_has_one_object_for_each_check() {
+    let script = "(set-option :print-success true) (declare-const |a\"b| Int) (assert (< 1 |a\"b| 3))
+                  (check-sat) (get-model) (echo \"no\") (assert false) (check-sat) (exit) (check-sat)";
+    let [first, second] = &answers(&["-"], script)[..] else { panic!("expected two answers") };
+    assert_eq!((&first["model"], &second["verdict"]), (&json!({"a\"b": 2}), &json!("unsat")));
+}
+
+#[test]
+fn a_file_as_windows_saves_it_reads_the_same() {
+    expect("\u{feff}; é\r\n(declare-const x Int)\r\n(assert (< 0 x 1))\r\n(check-sat) ; end", "unsat");
+}
+
+#[test]
+fn a_client_gets_each_response_before_it_sends_more() {
+    let mut solver = Command::new(env!("CARGO_BIN_EXE_icpsolve"));
+    solver.args(["-", "--timeout", "60"]).stdin(Stdio::piped()).stdout(Stdio::piped());
+    let mut solver = solver.spawn().unwrap();
+    let (mut input, mut output) =
+        (solver.stdin.take().unwrap(), BufReader::new(solver.stdout.take().unwrap()).lines());
+    for (command, response) in [
+        ("(set-option :print-success true)", "success"),
+        ("(set-option :produce-proofs true)", "unsupported"),
+        ("(declare-const x Real)\n", "success"),
+        ("(assert (and (! true :named t) y))", "(error \"<stdin>:2:32: `y` is not declared\")"),
+        ("(assert (! (= x 0.5) :named t))", "success"),
+        ("(check-sat)", "sat"),
+        ("(get-value (x t))", "((x 0.5) (t true))"),
+        ("(get-info :name)", "(:name \"icpsolve\")"),
+        ("(exit)", "success"),
+    ] {
+        input.write_all(command.as_bytes()).unwrap();
+        assert_eq!(output.next().unwrap().unwrap(), response);
+    }
+    assert_eq!(solver.wait().unwrap().code(), Some(1));
+}
