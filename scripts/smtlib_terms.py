@@ -46,6 +46,9 @@ def show(term: Sexpr) -> str:
 
 
 def number(atom: str) -> Fraction | None:
+    if parts := re.fullmatch(r"([-+]?)0x([\da-f]*)\.?([\da-f]*)(?:p([-+]?\d+))?", atom.lower()):
+        sign, whole, fraction, exponent = parts.groups("0")
+        return int(sign + whole + fraction, 16) * Fraction(2) ** (int(exponent) - 4 * len(fraction))
     return Fraction(atom) if re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", atom) else None
 
 

@@ -1,22 +1,8 @@
-//! Reads values off a witness.
+//! Reads values off a witness or a candidate.
 
-use crate::formula::{Assignment, Formula, Sort, Term, Value};
-use crate::interval::Number;
+use crate::formula::{Assignment, Formula, Term, Value};
 
-/// The values of `terms`. A witness holds whatever the variables that it leaves out may be, so
-/// those are zero or false.
-pub fn values(formula: &Formula, terms: &[Term], witness: &Assignment) -> Vec<Value> {
-    let below = Formula::postorder(terms, |term| match witness.definitions.get(&term) {
-        Some(definition) => std::slice::from_ref(definition),
-        None => formula.node(term).operands(),
-    });
-    let mut complete = witness.clone();
-    for term in below {
-        if formula.is_variable(term) && !witness.definitions.contains_key(&term) {
-            let is_boolean = formula.sort(term) == Sort::Bool;
-            let default = if is_boolean { Value::Truth(false) } else { Value::Exact(Number::ZERO) };
-            complete.values.entry(term).or_insert(default);
-        }
-    }
-    formula.evaluate(terms, &complete)
+/// The values of `terms`, where all that the assignment leaves out is zero or false.
+pub fn values(formula: &Formula, terms: &[Term], assignment: &Assignment) -> Vec<Value> {
+    formula.evaluate(terms, &Assignment { total: true, ..assignment.clone() })
 }

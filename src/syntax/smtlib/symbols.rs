@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Cause, Fault, arguments, term};
 use crate::formula::{Formula, Sort, Term};
-use crate::interval::Number;
+use crate::interval::{LiteralError, Number};
 use crate::syntax::sexpr::{self, Sexpr};
 use crate::syntax::source::{Source, SyntaxError};
 
@@ -115,7 +115,7 @@ impl Symbols {
         if let Some(value) = self.numerals.get(text) {
             return Ok(value.clone());
         }
-        let value = Number::from_decimal(text)?;
+        let value = parse_numeral(text)?;
         if value.as_f64().is_none() {
             self.numerals.insert(text.into(), value.clone());
         }
@@ -131,6 +131,18 @@ impl Symbols {
         self.definitions.insert(name, definition);
         Ok(())
     }
+}
+
+/// A decimal, or a hexadecimal float as dReal has them.
+fn parse_numeral(text: &str) -> Result<Number, LiteralError> {
+    let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
+    let Some(hex) = unsigned.strip_prefix("0x").or(unsigned.strip_prefix("0X")) else {
+        return Number::from_decimal(text);
+    };
+    let (mantissa, exponent) = hex.split_once(['p', 'P']).unwrap_or((hex, "0"));
+    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+    let magnitude = Number::from_digits(16, whole, fraction, exponent)?;
+    Ok(if text.starts_with('-') { -&magnitude } else { magnitude })
 }
 
 /// The name that `atom` introduces.

@@ -82,6 +82,7 @@ fn identities_of_the_core_theories_hold() {
         "(and (is_int (/ 4 x)) (not (is_int (/ y x))))",
         "(and ((_ divisible 5) y) (not ((_ divisible 2) y)))",
         "(= (ite (< x y) true false) (! (= |x| 2) :named two) two)",
+        "(= -0x.Ap+2 (- 2.5) -25e-1)",
         "(< 3.14 real.pi 3.15)",
     ] {
         assert_eq!(value(identity, ["2", "5"]), Ok(Value::Truth(true)), "{identity}");
