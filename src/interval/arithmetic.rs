@@ -39,16 +39,18 @@ impl Sub for Interval {
 impl Mul for Interval {
     type Output = Self;
 
+    #[inline]
     fn mul(self, other: Self) -> Self {
         if self.is_empty() || other.is_empty() {
             return Self::EMPTY;
         }
-        let times = |(a, a_open): (f64, bool), (b, b_open): (f64, bool)| {
-            let closed_zero = (a == 0.0 && !a_open) || (b == 0.0 && !b_open);
-            corner(round::product(a, b), (a_open || b_open) && !closed_zero)
-        };
-        let ([a, b], [c, d]) = (self.ends(), other.ends());
-        outermost([times(a, c), times(a, d), times(b, c), times(b, d)])
+        let (a, b) = if self.lo >= 0.0 || self.hi <= 0.0 { (self, other) } else { (other, self) };
+        let (a, b) = if a.hi <= 0.0 { (-a, -b) } else { (a, b) };
+        if a.lo >= 0.0 {
+            return b.times_nonnegative(a);
+        }
+        let half = |a: Self, b: Self| b.times_nonnegative(Self::spanning(Self::ZERO, a));
+        half(a, b).hull(half(-a, -b))
     }
 }
 
@@ -68,17 +70,20 @@ fn corner((down, up): (f64, f64), open: bool) -> Interval {
     Interval::new(down, open || down != up, up, open || down != up)
 }
 
-fn outermost([first, rest @ ..]: [Interval; 4]) -> Interval {
-    rest.into_iter().fold(first, |a, b| {
-        let low = if a.lo < b.lo || (a.lo == b.lo && b.lo_open) { a } else { b };
-        let high = if a.hi > b.hi || (a.hi == b.hi && b.hi_open) { a } else { b };
-        Interval::spanning(low, high)
-    })
-}
-
 impl Interval {
     fn ends(self) -> [(f64, bool); 2] {
         [(self.lo, self.lo_open), (self.hi, self.hi_open)]
+    }
+
+    #[inline]
+    fn times_nonnegative(self, factor: Self) -> Self {
+        let [small, large] = factor.ends();
+        let largest = |other: Self| {
+            let (by, by_open) = if other.hi > 0.0 { large } else { small };
+            let closed_zero = (other.hi == 0.0 && !other.hi_open) || (by == 0.0 && !by_open);
+            corner(round::product(other.hi, by), (other.hi_open || by_open) && !closed_zero)
+        };
+        Self::spanning(-largest(-self), largest(self))
     }
 
     fn over_positive(self, divisor: Self) -> Self {
@@ -133,7 +138,7 @@ impl Interval {
     }
 
     pub fn floor(self) -> Self {
-        Self::spanning(Self::point(self.lo.floor()), self.integers())
+        if self.is_empty() { self } else { Self::spanning(Self::point(self.lo.floor()), self.integers()) }
     }
 
     /// The image under a strictly increasing function, given a bracket of its value at a point.

@@ -1,12 +1,13 @@
 //! Exact rational constants. Doubles, such as a network's weights, cost no allocation.
 
+use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::ops::{Add, Mul, Neg, Sub};
 use std::sync::Arc;
 
-use dashu_base::{Abs, BitTest};
+use dashu_base::{Abs, BitTest, DivRem, Sign, UnsignedAbs};
 use dashu_int::{IBig, UBig};
 use dashu_ratio::RBig;
 
@@ -20,8 +21,15 @@ pub struct Number(Repr);
 #[derive(Clone, Debug, PartialEq)]
 enum Repr {
     Double(f64),
-    /// The value, and the doubles next below and above it.
-    Ratio(Arc<(RBig, (f64, f64))>),
+    Ratio(Arc<Ratio>),
+}
+
+#[derive(Debug, PartialEq)]
+struct Ratio {
+    value: RBig,
+    /// The doubles next below and above the value.
+    neighbours: (f64, f64),
+    nearest: f64,
 }
 
 impl Number {
@@ -43,9 +51,13 @@ impl Number {
     }
 
     pub fn to_ratio(&self) -> RBig {
+        self.ratio().into_owned()
+    }
+
+    fn ratio(&self) -> Cow<'_, RBig> {
         match &self.0 {
-            Repr::Double(value) => exact(*value),
-            Repr::Ratio(ratio) => ratio.0.clone(),
+            Repr::Double(value) => Cow::Owned(RBig::try_from(*value).expect("a finite double is a rational")),
+            Repr::Ratio(ratio) => Cow::Borrowed(&ratio.value),
         }
     }
 
@@ -53,7 +65,7 @@ impl Number {
     pub fn enclosure(&self) -> Interval {
         match &self.0 {
             Repr::Double(value) => Interval::point(*value),
-            Repr::Ratio(ratio) => Interval::between(ratio.1),
+            Repr::Ratio(ratio) => Interval::between(ratio.neighbours),
         }
     }
 
@@ -61,7 +73,7 @@ impl Number {
     pub fn nearest(&self) -> f64 {
         match &self.0 {
             Repr::Double(value) => *value,
-            Repr::Ratio(ratio) => ratio.0.to_f64().value().clamp(f64::MIN, f64::MAX),
+            Repr::Ratio(ratio) => ratio.nearest,
         }
     }
 
@@ -76,7 +88,7 @@ impl Number {
     pub fn is_integer(&self) -> bool {
         match &self.0 {
             Repr::Double(value) => value.fract() == 0.0,
-            Repr::Ratio(ratio) => ratio.0.is_int(),
+            Repr::Ratio(ratio) => ratio.value.is_int(),
         }
     }
 
@@ -87,7 +99,7 @@ impl Number {
     pub fn floor(&self) -> Self {
         match &self.0 {
             Repr::Double(value) => Self(Repr::Double(value.floor() + 0.0)),
-            Repr::Ratio(ratio) => RBig::from(ratio.0.floor()).into(),
+            Repr::Ratio(ratio) => RBig::from(ratio.value.floor()).into(),
         }
     }
 
@@ -103,7 +115,7 @@ impl Number {
             return Self::from_f64(enclosure.lo);
         }
         let fits = self.bits().saturating_mul(exponent as usize) <= max_bits;
-        fits.then(|| self.to_ratio().pow(exponent as isize).into())
+        fits.then(|| self.ratio().pow(exponent as isize).into())
     }
 
     /// The real root of this degree, if it is rational.
@@ -123,40 +135,65 @@ impl Number {
 
     /// The size of the numerator and the denominator together.
     pub fn bits(&self) -> usize {
-        let ratio = self.to_ratio();
-        ratio.numerator().clone().abs().bit_len() + ratio.denominator().bit_len()
+        let ratio = self.ratio();
+        ratio.numerator().bit_len() + ratio.denominator().bit_len()
     }
 
     #[inline]
-    fn combine(&self, other: &Self, fast: fn(f64, f64) -> (f64, f64), slow: fn(RBig, RBig) -> RBig) -> Self {
+    fn combine(
+        &self,
+        other: &Self,
+        fast: fn(f64, f64) -> (f64, f64),
+        slow: fn(&RBig, &RBig) -> RBig,
+    ) -> Self {
         if let (Repr::Double(a), Repr::Double(b)) = (&self.0, &other.0) {
             let (down, up) = fast(*a, *b);
             if down == up {
                 return Self(Repr::Double(down + 0.0));
             }
         }
-        slow(self.to_ratio(), other.to_ratio()).into()
+        slow(&self.ratio(), &other.ratio()).into()
     }
 }
 
-fn exact(finite: f64) -> RBig {
-    RBig::try_from(finite).expect("a finite double is a rational")
+/// The doubles next below and above a positive fraction, and the nearest finite one.
+fn roundings(numerator: UBig, denominator: &UBig) -> [f64; 3] {
+    // Scaled by 2^shift, the fraction has 54 or 55 bits before the point, unless it is subnormal.
+    let mut shift = (54 + denominator.bit_len() as isize - numerator.bit_len() as isize).min(1075);
+    let (quotient, remainder) = match usize::try_from(shift) {
+        Ok(shift) => (numerator << shift).div_rem(denominator),
+        Err(_) => numerator.div_rem(denominator << shift.unsigned_abs()),
+    };
+    let mut halves = u64::try_from(quotient).expect("the quotient has at most 55 bits");
+    let mut has_rest = !remainder.is_zero();
+    if halves >> 54 != 0 {
+        (has_rest, halves, shift) = (has_rest || halves % 2 == 1, halves / 2, shift - 1);
+    }
+    // The significand's leading bit carries into the exponent field.
+    let bits = ((1075 - shift).min(2047) as u64) * (1 << 52) + halves / 2;
+    if bits > f64::MAX.to_bits() {
+        return [f64::MAX, f64::INFINITY, f64::MAX];
+    }
+    let (down, has_half) = (f64::from_bits(bits), halves % 2 == 1);
+    let up = if has_half || has_rest { down.next_up() } else { down };
+    [down, up, if has_half && (has_rest || bits % 2 == 1) { up.min(f64::MAX) } else { down }]
 }
 
 impl From<RBig> for Number {
-    /// The library's conversion is only a guess here: exact comparisons find the neighbours.
-    fn from(ratio: RBig) -> Self {
-        let mut down = ratio.to_f64().value().clamp(f64::MIN, f64::MAX);
-        while down.is_finite() && exact(down) > ratio {
-            down = down.next_down();
+    fn from(value: RBig) -> Self {
+        if value.is_zero() {
+            return Self::ZERO;
         }
-        while down < f64::MAX && exact(down.next_up()) <= ratio {
-            down = down.next_up();
-        }
-        if down.is_finite() && exact(down) == ratio {
-            return Self(Repr::Double(down + 0.0));
-        }
-        Self(Repr::Ratio(Arc::new((ratio, (down, down.next_up())))))
+        let [down, up, nearest] = roundings(value.numerator().unsigned_abs(), value.denominator());
+        let (neighbours, nearest) = match value.sign() {
+            Sign::Positive => ((down, up), nearest),
+            Sign::Negative => ((-up, -down), -nearest),
+        };
+        Self(if down == up {
+            Repr::Double(nearest)
+        } else {
+            Repr::Ratio(Arc::new(Ratio { value, neighbours, nearest }))
+        })
     }
 }
 
@@ -180,7 +217,7 @@ impl Ord for Number {
         let (a, b) = (self.enclosure(), other.enclosure());
         match (a.lo, a.hi).partial_cmp(&(b.lo, b.hi)) {
             Some(order) if order.is_ne() || a.is_point() => order,
-            _ => self.to_ratio().cmp(&other.to_ratio()),
+            _ => self.ratio().cmp(&other.ratio()),
         }
     }
 }
@@ -197,7 +234,11 @@ impl Neg for &Number {
     fn neg(self) -> Number {
         Number(match &self.0 {
             Repr::Double(value) => Repr::Double(0.0 - value),
-            Repr::Ratio(ratio) => Repr::Ratio(Arc::new((-ratio.0.clone(), (-ratio.1.1, -ratio.1.0)))),
+            Repr::Ratio(ratio) => Repr::Ratio(Arc::new(Ratio {
+                value: -&ratio.value,
+                neighbours: (-ratio.neighbours.1, -ratio.neighbours.0),
+                nearest: -ratio.nearest,
+            })),
         })
     }
 }

@@ -12,16 +12,13 @@ pub const HUGE: f64 = 1e100;
 /// Covers all underflow in up to 10^15 products, each later scaled by at most [`HUGE`].
 pub const UNDERFLOW: f64 = 1e-200;
 
+/// A NaN error widens both sides. Unless the error is zero, `nearest` is not, so its neighbours
+/// have the adjacent bit patterns. The error's sign is a coin toss: this has no branch on it.
+#[inline]
 fn bracket(nearest: f64, error: f64) -> (f64, f64) {
-    if error == 0.0 {
-        (nearest, nearest)
-    } else if error > 0.0 {
-        (nearest, nearest.next_up())
-    } else if error < 0.0 {
-        (nearest.next_down(), nearest)
-    } else {
-        (nearest.next_down(), nearest.next_up())
-    }
+    let upward = nearest.to_bits().cast_signed() >> 63 | 1;
+    let step = |steps: i64| f64::from_bits(nearest.to_bits().wrapping_add_signed(steps * upward));
+    (step(i64::from(error >= 0.0) - 1), step(1 - i64::from(error <= 0.0)))
 }
 
 /// Brackets a nonzero result near underflow without crossing zero.

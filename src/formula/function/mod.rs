@@ -13,6 +13,8 @@ mod relu;
 mod root;
 mod sigmoid;
 mod tanh;
+#[cfg(test)]
+mod tests;
 mod wave;
 
 use crate::interval::{Interval, Number};

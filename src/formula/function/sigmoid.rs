@@ -23,7 +23,9 @@ impl Rules for Sigmoid {
     }
 
     fn derivative(&self, _: Interval, y: Interval) -> Interval {
-        (y * (Interval::ONE - y)).intersect(Interval::closed(0.0, 0.25))
+        // The product is tight in the tails, and the completed square around one half.
+        let square = (y - Interval::point(0.5)).power(2);
+        (y * (Interval::ONE - y)).intersect(Interval::point(0.25) - square).intersect(Interval::POSITIVE)
     }
 
     fn shape(&self, _: Interval) -> Shape {

@@ -53,7 +53,7 @@ pub fn solve(checker: &Checker, sketch: &Sketch, point: &Assignment, rng: &mut R
     system.freeze_nonlinear(checker, &terms);
     system.freeze_factors(&terms, rng);
     for &term in &terms {
-        system.affines[plan.slot(term)] = Some(system.affine(term)?);
+        system.affines[plan.slot(term)] = Some(system.affine(term, rng)?);
     }
     for literal in &sketch.literals {
         system.require(literal.relation, &difference(literal.sides), Number::ZERO)?;
@@ -156,7 +156,7 @@ impl System<'_> {
         }
     }
 
-    fn affine(&mut self, term: Term) -> Option<Affine> {
+    fn affine(&mut self, term: Term, rng: &mut Rng) -> Option<Affine> {
         if self.is_frozen(term) {
             return Some(Affine::constant(self.evaluation.value(term)));
         }
@@ -167,6 +167,7 @@ impl System<'_> {
         }
         let exact = |operand: Term| self.evaluation.value(operand).exact().cloned();
         let roughly = |operand: Term| self.evaluation.range(operand).centre();
+        let mut is_below = |a: f64, b: f64| a < b || (a == b && rng.bool());
         let multiple = match *self.plan.formula.node(term) {
             Node::Sum(ref sum) => {
                 return self.combine(&sum.summands().collect::<Vec<_>>(), sum.constant.clone());
@@ -178,12 +179,12 @@ impl System<'_> {
             Node::Quotient([a, b]) => (Number::ONE.checked_div(&exact(b)?)?, a),
             Node::Ite(triple) => (Number::ONE, self.sketch.branch(triple)),
             Node::Apply(kink, x) => {
-                let side = if roughly(x) < 0.0 { Number::MINUS_ONE } else { Number::ONE };
+                let side = if is_below(roughly(x), 0.0) { Number::MINUS_ONE } else { Number::ONE };
                 self.require(Relation::LessEqual, &[(-&side, x)], Number::ZERO)?;
                 (if kink == Function::Relu { side.max(Number::ZERO) } else { side }, x)
             }
             ref node @ (Node::Min([a, b]) | Node::Max([a, b])) => {
-                let ordered = if roughly(a) <= roughly(b) { [a, b] } else { [b, a] };
+                let ordered = if is_below(roughly(a), roughly(b)) { [a, b] } else { [b, a] };
                 self.require(Relation::LessEqual, &difference(ordered), Number::ZERO)?;
                 (Number::ONE, ordered[usize::from(matches!(node, Node::Max(_)))])
             }
