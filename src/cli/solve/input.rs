@@ -29,7 +29,9 @@ pub fn open(path: &Path) -> Result<Input, Failure> {
         }
         reader.read_to_end(&mut bytes)?;
         // Comments may be in any encoding, and everything else is ASCII.
-        Ok(Input::Hys(Source::new(&name, String::from_utf8_lossy(&bytes))))
+        let text =
+            String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into());
+        Ok(Input::Hys(Source::new(&name, text)))
     };
     read().map_err(|error: io::Error| format!("cannot read {name}: {error}").into())
 }

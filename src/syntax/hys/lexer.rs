@@ -1,9 +1,9 @@
 //! Tokens, and the values of numerals.
 
 use nom::branch::alt;
-use nom::bytes::complete::{tag, tag_no_case, take_till, take_while, take_while1};
-use nom::character::complete::{anychar, char, digit1, hex_digit1, multispace0, one_of};
-use nom::combinator::{all_consuming, opt, recognize};
+use nom::bytes::complete::{tag, take, take_till, take_while1};
+use nom::character::complete::{char, one_of, satisfy};
+use nom::combinator::{opt, peek, recognize};
 use nom::sequence::preceded;
 use nom::{IResult, Parser};
 
@@ -28,73 +28,80 @@ pub struct Token<'a> {
     pub text: &'a str,
 }
 
-type Lexed<'a, T = &'a str> = IResult<&'a str, T, ()>;
+/// Tokens end at ASCII characters, so the scanners work on bytes, which is quicker.
+type Scanned<'a> = IResult<&'a [u8], &'a [u8], ()>;
 
 /// The first token of `input`, and what follows it. Any text splits into tokens.
 pub fn next(input: &str) -> (Token<'_>, &str) {
     let start = skip_blanks(input);
-    let (kind, lexed) = match start.as_bytes() {
-        [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => (Kind::Numeral, numeral_text(start)),
-        [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => (Kind::Word, take_while1(is_word_character)(start)),
-        [b'"', ..] => (Kind::Quoted, quoted(start)),
-        _ => (Kind::Symbol, symbol(start)),
+    let bytes = start.as_bytes();
+    let (kind, scanned) = match bytes {
+        [] => return (Token { kind: Kind::End, text: &input[..0] }, start),
+        [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => (Kind::Numeral, numeral_text(bytes)),
+        [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => (Kind::Word, take_while1(is_word_byte)(bytes)),
+        [b'"', ..] => (Kind::Quoted, quoted(bytes)),
+        _ => (Kind::Symbol, long_symbol(bytes)),
     };
-    match lexed {
-        Ok((rest, text)) => (Token { kind, text }, rest),
-        Err(_) => (Token { kind: Kind::End, text: &input[..0] }, start),
-    }
+    let (text, rest) =
+        start.split_at(scanned.map_or_else(|_| start.ceil_char_boundary(1), |(_, text)| text.len()));
+    (Token { kind, text }, rest)
 }
 
 pub fn is_word_character(character: char) -> bool {
     character.is_ascii_alphanumeric() || character == '_'
 }
 
+fn is_word_byte(byte: u8) -> bool {
+    is_word_character(byte.into())
+}
+
 fn skip_blanks(mut input: &str) -> &str {
     loop {
-        input = multispace0::<_, ()>(input).map_or(input, |(rest, _)| rest);
-        match preceded(tag::<_, _, ()>("--"), take_till(|c| c == '\n' || c == '\r')).parse(input) {
-            Ok((rest, _)) => input = rest,
-            Err(_) => return input,
-        }
+        input = input.trim_ascii_start();
+        let Some(comment) = input.strip_prefix("--") else { return input };
+        input = comment.trim_start_matches(|character| character != '\n' && character != '\r');
     }
 }
 
 /// Takes letters and points too, so that `2x` and `1.e1` are each one malformed number.
-fn numeral_text(input: &str) -> Lexed<'_> {
-    let (rest, body) = take_while1(|c| is_word_character(c) || c == '.')(input)?;
-    let is_hex = body.starts_with("0x") || body.starts_with("0X");
-    if !body.ends_with(if is_hex { ['p', 'P'] } else { ['e', 'E'] }) {
+fn numeral_text(input: &[u8]) -> Scanned<'_> {
+    let (rest, body) = take_while1(|byte| is_word_byte(byte) || byte == b'.')(input)?;
+    let is_hex = matches!(body, [b'0', b'x' | b'X', ..]);
+    if !matches!((is_hex, body), (true, [.., b'p' | b'P']) | (false, [.., b'e' | b'E'])) {
         return Ok((rest, body));
     }
-    let (rest, _) = opt((one_of("+-"), take_while1(is_word_character))).parse(rest)?;
+    let (rest, _) = opt((one_of("+-"), take_while1(is_word_byte))).parse(rest)?;
     Ok((rest, &input[..input.len() - rest.len()]))
 }
 
-fn quoted(input: &str) -> Lexed<'_> {
-    recognize((char('"'), take_while(|c| c != '"' && c != '\n'), opt(char('"')))).parse(input)
+fn quoted(input: &[u8]) -> Scanned<'_> {
+    recognize((char('"'), take_till(|byte| byte == b'"' || byte == b'\n'), opt(char('"')))).parse(input)
 }
 
-fn symbol(input: &str) -> Lexed<'_> {
+fn long_symbol(input: &[u8]) -> Scanned<'_> {
     // Other languages' operators are whole tokens too, so that an error can show them.
     let foreign = alt((tag("<=>"), tag("=="), tag("=>"), tag("<>"), tag("**"), tag("//"), tag("/*")));
-    let long = alt((tag("<->"), tag("->"), tag("<="), tag(">="), tag("!="), tag("&&"), tag("||")));
-    alt((foreign, long, recognize(anychar))).parse(input)
+    let own = alt((tag("<->"), tag("->"), tag("<="), tag(">="), tag("!="), tag("&&"), tag("||")));
+    let has_second_mark = peek((take(1u8), satisfy(|second| second.is_ascii_punctuation())));
+    preceded(has_second_mark, alt((foreign, own))).parse(input)
 }
 
 /// The exact value of a decimal, hexadecimal or binary numeral.
 pub fn numeral(text: &str) -> Result<Number, LiteralError> {
-    let fraction = |digits: fn(&str) -> Lexed<'_>| opt(preceded(char('.'), digits));
-    let exponent = |marks| opt(preceded(one_of(marks), recognize((opt(one_of("+-")), digit1))));
-    let hex = (hex_digit1, fraction(|text| hex_digit1(text)), exponent("pP"));
-    let decimal = (digit1, fraction(|text| digit1(text)), exponent("eE"));
-    let forms = alt((
-        preceded(alt((tag("0x"), tag("0X"))), hex).map(|parts| (16, parts)),
-        preceded(tag_no_case("0b"), digit1).map(|digits| (2, (digits, None, None))),
-        decimal.map(|parts| (10, parts)),
-    ));
-    let (_, (radix, (whole, fraction, exponent))) =
-        all_consuming(forms).parse(text).map_err(|_| LiteralError::Malformed)?;
-    Number::from_digits(radix, whole, fraction.unwrap_or(""), exponent.unwrap_or("0"))
+    let (radix, body, mark) = match text.as_bytes() {
+        [b'0', b'x' | b'X', ..] => (16, &text[2..], b'p'),
+        [b'0', b'b' | b'B', digits @ ..] if digits.iter().all(u8::is_ascii_digit) => (2, &text[2..], b'p'),
+        _ => (10, text, b'e'),
+    };
+    let (mantissa, exponent) = body
+        .bytes()
+        .position(|byte| byte.to_ascii_lowercase() == mark)
+        .map_or((body, "0"), |at| (&body[..at], &body[at + 1..]));
+    match mantissa.split_once('.') {
+        Some(("", _) | (_, "")) => Err(LiteralError::Malformed),
+        Some((whole, fraction)) => Number::from_digits(radix, whole, fraction, exponent),
+        None => Number::from_digits(radix, mantissa, "", exponent),
+    }
 }
 
 /// Whether iSAT3 reads this numeral as octal, and so as another number or as none.
