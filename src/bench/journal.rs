@@ -98,8 +98,12 @@ impl<'a> Journal<'a> {
         let whole_lines = bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1);
         let Campaign { instances, configurations, .. } = self.results.campaign;
         let mut reader = csv::Reader::from_reader(&bytes[..whole_lines]);
-        for line in reader.deserialize() {
-            let (Subject { row, configuration, .. }, measured, audit): (_, Measurement, Audit) = line?;
+        let header = reader.headers()?.clone();
+        for line in reader.records() {
+            let line = line?;
+            let Subject { row, configuration, .. } = line.deserialize(Some(&header))?;
+            let measured: Measurement = line.deserialize(Some(&header))?;
+            let audit: Audit = line.deserialize(Some(&header))?;
             let column = configurations.iter().position(|known| known.to_string() == configuration);
             let unchanged = instances.get(row).is_some_and(|instance| instance.checksum() == audit.checksum);
             if let Some(column) = column.filter(|_| unchanged && measured.verdict != Verdict::Error) {

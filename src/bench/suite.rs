@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use super::{BenchError, Verdict, about, checksum};
+use crate::network::images::numbered_records;
 use crate::syntax::source::Source;
 
 /// In the order that a file without a header has them.
@@ -94,9 +95,8 @@ fn parse(
     reader.trim(csv::Trim::All).comment(Some(b'#'));
 
     let (mut positions, mut instances) = ([0, 1, 2, 3, 4].map(Some), Vec::new());
-    for record in reader.from_reader(text.as_bytes()).records() {
-        let record = record?;
-        let line = record.position().map_or(0, csv::Position::line);
+    for record in numbered_records(&reader, text) {
+        let (line, record) = record?;
         if record.iter().all(str::is_empty) {
             continue;
         }

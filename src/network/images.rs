@@ -10,6 +10,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 pub use picture::Layout;
+pub use table::numbered_records;
 
 use crate::interval::Number;
 

@@ -15,9 +15,8 @@ pub fn read(text: &str, inputs: usize) -> Result<Contents, Problem> {
     reader.delimiter(separator).has_headers(false).flexible(true).comment(Some(b'#'));
 
     let (mut contents, mut label_column, mut indexed) = (Contents::default(), 0, false);
-    for record in reader.from_reader(text.as_bytes()).records() {
-        let record = record?;
-        let line = record.position().map_or(0, csv::Position::line);
+    for record in numbered_records(&reader, text) {
+        let (line, record) = record?;
         let trimmed = record.iter().map(|cell| cell.trim().trim_matches('"'));
         let mut cells: Vec<&str> = trimmed.filter(|cell| separator != b' ' || !cell.is_empty()).collect();
         while cells.pop_if(|cell| cell.is_empty()).is_some() {}
@@ -41,6 +40,19 @@ pub fn read(text: &str, inputs: usize) -> Result<Contents, Problem> {
         contents.images.push(pixels(&cells, line)?);
     }
     Ok(contents)
+}
+
+/// Each record with the line on which it ends. A record's own position lies before any empty lines.
+pub fn numbered_records<'a>(
+    format: &csv::ReaderBuilder,
+    text: &'a str,
+) -> impl Iterator<Item = csv::Result<(u64, csv::StringRecord)>> + use<'a> {
+    let mut records = format.from_reader(text.as_bytes()).into_records();
+    std::iter::from_fn(move || {
+        let (record, end) = (records.next()?, records.reader().position());
+        let past_line_end = text.as_bytes()[..end.byte() as usize].ends_with(b"\n");
+        Some(record.map(|record| (end.line() - u64::from(past_line_end), record)))
+    })
 }
 
 fn value(cell: &str) -> Option<f64> {

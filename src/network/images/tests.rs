@@ -124,7 +124,7 @@ fn bad_files_name_their_fault() {
     let cases: [(&[u8], &str); 12] = [
         (b"label,a,b,c\n", "no images"),
         (b"7,0,x,1\n", "line 1, column 3: \"x\" is not a number"),
-        (b"7,0,0,1\n7,0,nan,1\n", "line 2, column 3"),
+        (b"7,0,0,1\r\n\r\n7,0,nan,1\r\n", "line 3, column 3"),
         (b"cat,0,0,1\n7,0,0,1\n", "\"cat\" is not a class"),
         (b"0.5,0,0,1\n", "\"0.5\" is not a class"),
         (b"7,0,0,1\n7,0,1\n", "line 2 has a label and 2 pixels, but the network has 3"),
