@@ -10,10 +10,15 @@ use super::options::{Options, START};
 use crate::formula::Value;
 use crate::solver::{Outcome, Statistics};
 
-/// Writes to standard output at once. When the reader has gone, the program ends quietly.
+/// Writes to standard output at once.
 pub fn print(text: impl Display) -> Result<(), Failure> {
+    stream(|out| out.write_all(text.to_string().as_bytes()))
+}
+
+/// Lets `write` fill standard output. When the reader has gone, the program ends quietly.
+pub fn stream(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Failure> {
     let mut out = io::stdout().lock();
-    match out.write_all(text.to_string().as_bytes()).and_then(|()| out.flush()) {
+    match write(&mut out).and_then(|()| out.flush()) {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => std::process::exit(0),
         result => result.map_err(|error| format!("cannot write to standard output: {error}").into()),
     }

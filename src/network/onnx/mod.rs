@@ -4,6 +4,8 @@ mod call;
 mod operators;
 mod proto;
 mod stored;
+#[cfg(test)]
+mod tests;
 
 use std::io::Read;
 use std::path::Path;
@@ -33,12 +35,17 @@ pub fn read(path: &Path, interface: &Interface) -> Result<Network, Fault> {
     if path.extension().is_some_and(|suffix| suffix.eq_ignore_ascii_case("gz")) {
         flate2::read::MultiGzDecoder::new(&std::mem::take(&mut bytes)[..]).read_to_end(&mut bytes)?;
     }
-    let model = proto::Model::decode(Bytes::from(bytes))?;
+    let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+    compile(&proto::Model::decode(Bytes::from(bytes))?, folder, interface)
+}
+
+/// `folder` holds the model's external data.
+fn compile(model: &proto::Model, folder: &Path, interface: &Interface) -> Result<Network, Fault> {
     let graph = model.graph.as_ref().ok_or(Fault::Incomplete("graph"))?;
     let opset = model.opset_import.iter().find(|set| is_standard(&set.domain));
     let run = Run {
         opset: opset.ok_or(Fault::Incomplete("operator set"))?.version,
-        folder: path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new(".")),
+        folder,
         stored: graph.initializer.iter().map(|tensor| (tensor.name.as_str(), tensor)).collect(),
         tensors: FxHashMap::default(),
         circuit: Circuit::default(),

@@ -1,0 +1,328 @@
+#!/usr/bin/env python3
+"""Write the operator fixtures in tests/fixtures/onnx, with onnxruntime's values for them.
+
+Each model holds the cases of one operator family at one opset, and each case is an output.
+The JSON file beside it has the inputs, and the shape and values of each output.
+"""
+
+import json
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import onnxruntime
+from onnx import TensorProto, helper, numpy_helper
+
+FOLDER = Path(__file__).resolve().parent.parent / "tests" / "fixtures" / "onnx"
+LAST = 2**63 - 1
+
+
+class Model:
+    """A graph in the making. Tensors go by their names."""
+
+    def __init__(self, opset: int) -> None:
+        self.opset = opset
+        self.random = np.random.default_rng(opset)
+        self.inputs: dict[str, Any] = {}
+        self.nodes: list[onnx.NodeProto] = []
+        self.stored: list[TensorProto] = []
+        self.cases: list[str] = []
+
+    def input(self, *shape: int) -> str:
+        name = f"x{len(self.inputs)}"
+        self.inputs[name] = (self.random.integers(-128, 129, shape) / 64).astype(np.float32)
+        return name
+
+    def store(self, tensor: TensorProto) -> str:
+        tensor.name = f"w{len(self.stored)}"
+        self.stored.append(tensor)
+        return tensor.name
+
+    def floats(self, values: Any, kind: type = np.float32) -> str:
+        return self.store(numpy_helper.from_array(np.array(values, kind)))
+
+    def ints(self, values: Any) -> str:
+        return self.floats(values, np.int64)
+
+    def weights(self, *shape: int, low: float = -1, kind: type = np.float32) -> str:
+        return self.floats(self.random.uniform(low, 1, shape), kind)
+
+    def node(self, operator: str, *inputs: str, results: int = 1, **attributes: Any) -> list[str]:
+        names = [f"{operator}{len(self.nodes)}_{index}" for index in range(results)]
+        self.nodes.append(helper.make_node(operator, inputs, names, **attributes))
+        return names
+
+    def op(self, operator: str, *inputs: str, **attributes: Any) -> str:
+        return self.node(operator, *inputs, **attributes)[0]
+
+    def case(self, operator: str, *inputs: str, **attributes: Any) -> None:
+        self.cases += self.node(operator, *inputs, **attributes)
+
+    def case_with(self, since: int, operator: str, x: str, lists: dict[str, Any], **attributes: Any) -> None:
+        """A case whose lists are attributes before the opset `since`, and inputs from there on."""
+        if self.opset < since:
+            self.case(operator, x, **lists, **attributes)
+        else:
+            self.case(operator, x, *map(self.ints, lists.values()), **attributes)
+
+    def save(self, name: str) -> None:
+        ports = [helper.make_tensor_value_info(x, TensorProto.FLOAT, v.shape) for x, v in self.inputs.items()]
+        outputs = [helper.make_empty_tensor_value_info(case) for case in self.cases]
+        graph = helper.make_graph(self.nodes, name, ports, outputs, self.stored)
+        model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", self.opset)], ir_version=10)
+        path = FOLDER / f"{name}_{self.opset}.onnx"
+        data = path.with_suffix(".data")
+        data.unlink(missing_ok=True)
+        onnx.save(model, path, save_as_external_data=name == "external", location=data.name, size_threshold=0)
+        options = onnxruntime.SessionOptions()
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        results = onnxruntime.InferenceSession(path, options).run(None, self.inputs)
+        expected = {
+            "inputs": [float(x) for values in self.inputs.values() for x in values.ravel()],
+            "outputs": [{"shape": y.shape, "values": [float(f"{v:.7g}") for v in y.ravel()]} for y in results],
+        }
+        path.with_suffix(".json").write_text(json.dumps(expected, separators=(",", ":")) + "\n")
+
+
+def activation(m: Model) -> None:
+    x = m.input(2, 3)
+    for operator in "Abs Atan Cos Elu Erf Exp Floor LeakyRelu Neg Relu Sigmoid Sin Softplus Tanh".split():
+        m.case(operator, x)
+    for operator in ("Log", "Sqrt", "Reciprocal"):
+        m.case(operator, m.op("Exp", x))
+    m.case("LeakyRelu", x, alpha=0.3)
+    m.case("Elu", x, alpha=0.7)
+    m.case("PRelu", x, m.weights(3))
+    m.case("Mul", x, m.op("Sigmoid", x))
+    m.case("Clip", x)
+    if m.opset < 11:
+        m.case("Clip", x, min=-0.5, max=0.75)
+    else:
+        m.case("Clip", x, m.floats(-0.5), m.floats(0.75))
+        m.case("Clip", x, "", m.floats(0.25))
+        m.case("Clip", x, m.floats(1), m.floats(-1))
+    if m.opset >= 24:
+        m.case("Gelu", x)
+        m.case("Gelu", x, approximate="tanh")
+        m.case("Swish", x, alpha=1.5)
+
+
+def arithmetic(m: Model) -> None:
+    x, y = m.input(2, 1, 3), m.input(2, 1)
+    positive = m.op("Exp", y)
+    for operator in ("Add", "Sub", "Mul", "Div", "Min", "Max"):
+        m.case(operator, x, positive)
+        m.case(operator, x, m.weights(3))
+        m.case(operator, m.weights(), positive)
+        m.case(operator, m.weights(2), m.weights(2))
+    for operator in ("Sum", "Min", "Max"):
+        m.case(operator, x, y, m.weights(3))
+    m.case("Mul", x, x)
+    m.case("Pow", y, m.floats([0, 1, 2, 3]))
+    m.case("Pow", positive, m.floats([-2, -0.5, 0.5, 1.5, 0.3]))
+    m.case("Pow", positive, y)
+    m.case("Div", m.ints([7, -7, 7, -6]), m.ints([2, 2, -2, 3]))
+
+
+def logic(m: Model) -> None:
+    x, y = m.input(2, 3), m.input(3)
+    for operator in ("Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual"):
+        m.case(operator, x, m.op("Max", x, y))
+    below, small = m.op("Less", x, y), m.op("Less", x, m.floats(0))
+    m.case("And", below, small)
+    m.case("Or", below, m.op("Not", small))
+    m.case("Where", below, x, m.weights(2, 1))
+    m.case("Where", m.op("Equal", m.ints([1, 2, 3]), m.ints(2)), x, y)
+    for kind in (TensorProto.INT32, TensorProto.BOOL, TensorProto.DOUBLE):
+        m.case("Cast", m.op("Relu", x) if kind == TensorProto.BOOL else x, to=kind)
+    m.case("Div", m.op("Cast", m.ints([1, 3]), to=TensorProto.FLOAT), m.floats(2))
+
+
+def constants(m: Model) -> None:
+    x = m.input(2, 1, 3)
+    m.case("Constant", value=numpy_helper.from_array(np.array([[1.5], [-2]], np.float32)))
+    values: dict[str, Any] = {"float": 0.1, "floats": [0.5, 2.0], "int": -3, "ints": [4, 5]}
+    for kind, value in values.items():
+        m.case("Constant", **{f"value_{kind}": value})
+    m.case("Shape", x)
+    m.case("Shape", x, start=-2, end=9)
+    m.case("ConstantOfShape", m.op("Shape", x))
+    m.case("ConstantOfShape", m.ints([2]), value=numpy_helper.from_array(np.array([7], np.int64)))
+    for name, numbers in {
+        "FLOAT": [0.1, -3], "DOUBLE": [0.1, -3], "FLOAT16": [0.1, -65504, 6e-8, 1e-5], "BFLOAT16": [0.1, -3],
+        "INT8": [-128, 5], "UINT8": [255], "INT16": [-300], "INT32": [-70000], "INT64": [-(2**40)], "BOOL": [1, 0],
+    }.items():  # fmt: skip
+        typed = helper.make_tensor("", getattr(TensorProto, name), [len(numbers)], numbers)
+        raw = numpy_helper.from_array(numpy_helper.to_array(typed))
+        for tensor in (typed, raw):
+            m.case("Cast", m.store(tensor), to=TensorProto.DOUBLE)
+
+
+def dense(m: Model) -> None:
+    x, stack, vector = m.input(2, 3), m.input(2, 1, 3, 2), m.input(3)
+    m.case("Gemm", x, m.weights(3, 4), m.weights(4))
+    m.case("Gemm", x, m.weights(4, 3), m.weights(2, 1), transB=1, alpha=0.3, beta=-1.7)
+    m.case("Gemm", x, m.weights(2, 4), transA=1)
+    m.case("Gemm", m.weights(2, 2), x, x)
+    m.case("Gemm", x, x, transB=1)
+    m.case("Add", m.op("MatMul", x, m.weights(3, 2)), m.weights(2))
+    m.case("MatMul", stack, m.weights(3, 2, 1))
+    m.case("MatMul", m.weights(1, 3), stack)
+    m.case("MatMul", x, stack)
+    m.case("MatMul", vector, stack)
+    m.case("MatMul", x, m.weights(3))
+    m.case("MatMul", vector, vector)
+    m.case("MatMul", m.weights(2, 2), m.weights(2, 2))
+    m.case("MatMul", vector, m.op("Transpose", m.weights(2, 3)))
+    m.case("MatMul", m.input(40), m.floats(np.eye(40, 2, -5)))
+    m.case("MatMul", m.op("Cast", x, to=TensorProto.DOUBLE), m.weights(3, 2, kind=np.float64))
+
+
+def external(m: Model) -> None:
+    m.case("Gemm", m.input(1, 3), m.weights(3, 2), m.weights(2))
+
+
+def convolution(m: Model) -> None:
+    x = m.input(1, 2, 4, 3)
+    shared: list[dict[str, Any]] = [
+        {},
+        {"pads": [1, 0, 2, 1], "strides": [2, 1]},
+        {"dilations": [1, 2], "pads": [0, 1, 0, 1]},
+        {"auto_pad": "SAME_UPPER", "strides": [2, 1]},
+        {"auto_pad": "SAME_LOWER", "strides": [2, 1]},
+        {"auto_pad": "VALID", "kernel_shape": [3, 2]},
+    ]
+    for operator in ("Conv", "ConvTranspose"):
+        for attributes in shared:
+            m.case(operator, x, m.weights(2, 2, 3, 2), m.weights(2), **attributes)
+        m.case(operator, m.input(2, 4, 3), m.weights(4, 2, 2), group=2)
+        m.case(operator, m.input(1, 1, 2, 2, 3), m.weights(1, 1, 2, 1, 2))
+    m.case("Conv", x, m.weights(3, 2, 1, 1), m.weights(3), pads=[0, 2, 0, 0])
+    m.case("ConvTranspose", x, m.weights(2, 1, 2, 2), m.weights(1), strides=[3, 2], output_padding=[1, 0])
+    m.case("ConvTranspose", x, m.weights(2, 1, 3, 3), strides=[2, 2], output_shape=[8, 6])
+
+
+def pooling(m: Model) -> None:
+    x = m.input(1, 2, 5, 4)
+    shared: list[dict[str, Any]] = [
+        {"kernel_shape": [2, 2], "strides": [2, 2]},
+        {"kernel_shape": [3, 2], "strides": [2, 3], "pads": [1, 0, 2, 1]},
+        {"kernel_shape": [2, 3], "strides": [2, 2], "auto_pad": "SAME_UPPER"},
+        {"kernel_shape": [2, 3], "strides": [2, 2], "auto_pad": "SAME_LOWER"},
+        {"kernel_shape": [2, 3], "strides": [2, 2], "ceil_mode": 1},
+        {"kernel_shape": [2, 3], "strides": [2, 2], "pads": [1, 1, 1, 1], "ceil_mode": 1},
+        {"kernel_shape": [2, 2], "dilations": [3, 2]},
+    ]
+    for attributes in shared:
+        m.case("MaxPool", x, **attributes)
+        m.case("AveragePool", x, **attributes)
+        m.case("AveragePool", x, count_include_pad=1, **attributes)
+    m.case("GlobalAveragePool", x)
+    m.case("GlobalMaxPool", x)
+
+
+def reduction(m: Model) -> None:
+    x = m.input(2, 3, 2)
+    for operator, since in {"ReduceSum": 13, "ReduceMean": 18, "ReduceMin": 18, "ReduceMax": 18}.items():
+        m.case(operator, x)
+        m.case_with(since, operator, x, {"axes": [1]})
+        m.case_with(since, operator, x, {"axes": [-1, 0]}, keepdims=0)
+    if m.opset >= 13:
+        m.case("ReduceSum", x, noop_with_empty_axes=1)
+
+
+def normalisation(m: Model) -> None:
+    x = m.input(2, 3, 2)
+    for operator in ("Softmax", "LogSoftmax"):
+        m.case(operator, x)
+        for axis in (0, 1, -1):
+            m.case(operator, x, axis=axis)
+    m.case("MatMul", m.op("Softmax", x), m.weights(2, 1))
+    statistics = [m.weights(3), m.weights(3), m.weights(3), m.weights(3, low=0)]
+    m.case("BatchNormalization", x, *statistics)
+    m.case("BatchNormalization", m.input(2, 3), *statistics, epsilon=0.1, momentum=0.5)
+
+
+def layout(m: Model) -> None:
+    x = m.input(2, 1, 3, 1)
+    for operator in ("Identity", "Dropout", "Flatten", "Squeeze", "Transpose"):
+        m.case(operator, x)
+    for axis in (0, -2, 4):
+        m.case("Flatten", x, axis=axis)
+    m.case("Reshape", x, m.ints([0, -1]))
+    m.case("Reshape", x, m.op("Concat", m.ints([-1]), m.op("Shape", m.input(2)), axis=0))
+    m.case("Transpose", x, perm=[2, 0, 3, 1])
+    m.case("Expand", x, m.ints([2, 1, 2]))
+    m.case_with(13, "Squeeze", x, {"axes": [-1]})
+    m.case_with(13, "Unsqueeze", x, {"axes": [5, 0]})
+
+
+def indexing(m: Model) -> None:
+    x = m.input(3, 4)
+    m.case("Concat", x, m.weights(3, 1), x, axis=1)
+    m.case("Concat", m.weights(1, 4), x, axis=0)
+    m.case("Gather", x, m.ints(1))
+    m.case("Gather", x, m.ints([[0, -1], [2, 0]]), axis=1)
+    m.case_with(13, "Split", x, {"split": [1, 3]}, axis=1, results=2)
+    m.case_with(10, "Slice", x, {"starts": [1, -3], "ends": [LAST, -1]})
+    m.case_with(10, "Slice", x, {"starts": [3], "ends": [2], "axes": [1]})
+    for mode in ("constant", "edge", "reflect"):
+        m.case_with(11, "Pad", x, {"pads": [1, 2, 2, 0]}, mode=mode)
+    m.case_with(11, "Pad", x, {"pads": [-1, 1, 1, -2]})
+    if m.opset < 19:
+        m.case("Split", x, results=3)
+        m.case("Pad", x, pads=[0, 1, 0, 0], value=1.5)
+        return
+    m.case("Split", m.input(5), num_outputs=3, results=3)
+    m.case("Pad", x, m.ints([1, 0]), m.floats(1.5), m.ints([-1]))
+    m.case("Pad", x, m.ints([1, 0, 0, 2]), mode="wrap")
+    for start, end, step in [(-1, -LAST - 1, -1), (9, 0, -2), (0, 9, 3), (-9, -9, -1)]:
+        m.case("Slice", x, *(m.ints([value]) for value in (start, end, -1, step)))
+
+
+def resize(m: Model) -> None:
+    x = m.input(1, 1, 2, 4)
+    if m.opset == 7:
+        m.case("Upsample", x, scales=[1.0, 1.0, 2.0, 1.5])
+    elif m.opset < 11:
+        m.case("Upsample" if m.opset == 9 else "Resize", x, m.floats([1, 1, 2.5, 2]), mode="nearest")
+    else:
+        for transform in ("half_pixel", "pytorch_half_pixel", "asymmetric", "align_corners"):
+            for rounding in ("round_prefer_floor", "round_prefer_ceil", "floor", "ceil"):
+                modes: dict[str, Any] = {"coordinate_transformation_mode": transform, "nearest_mode": rounding}
+                m.case("Resize", x, "", m.floats([1, 1, 1.5, 0.5]), **modes)
+                m.case("Resize", x, "", "", m.ints([1, 7]), axes=[2, 3], **modes)
+
+
+# Each family, at the opsets between which its operators changed.
+FAMILIES: dict[Callable[[Model], None], Sequence[int]] = {
+    activation: [9, 24],
+    arithmetic: [14],
+    constants: [15],
+    convolution: [11],
+    dense: [13],
+    external: [13],
+    indexing: [9, 19],
+    layout: [11, 13],
+    logic: [16],
+    normalisation: [11, 15],
+    pooling: [22],
+    reduction: [11, 18],
+    resize: [7, 9, 10, 19],
+}
+
+
+def main() -> None:
+    onnxruntime.set_default_logger_severity(3)
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    for family, opsets in FAMILIES.items():
+        for opset in opsets:
+            model = Model(opset)
+            family(model)
+            model.save(family.__name__)
+
+
+if __name__ == "__main__":
+    main()

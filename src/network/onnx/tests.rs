@@ -1,0 +1,229 @@
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::*;
+use crate::formula::{Assignment, Formula, Node, Sum, Term, Value, Weights};
+use crate::interval::Number;
+
+/// What `scripts/make_onnx_fixtures.py` got from onnxruntime.
+#[derive(serde::Deserialize)]
+struct Expected {
+    inputs: Vec<f64>,
+    outputs: Vec<ExpectedTensor>,
+}
+
+#[derive(serde::Deserialize)]
+struct ExpectedTensor {
+    shape: Vec<usize>,
+    values: Vec<f64>,
+}
+
+fn fixtures() -> Vec<PathBuf> {
+    let folder = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/onnx")).unwrap();
+    let paths = folder.map(|entry| entry.unwrap().path());
+    paths.filter(|path| path.extension().unwrap() == "onnx").collect::<BTreeSet<_>>().into_iter().collect()
+}
+
+fn decode(path: &Path) -> proto::Model {
+    proto::Model::decode(&fs::read(path).unwrap()[..]).unwrap()
+}
+
+fn values_at(network: &Network, point: &[f64]) -> Vec<Value> {
+    let mut formula = Formula::default();
+    let (inputs, outputs) = network.declare(&mut formula);
+    let point = point.iter().map(|&x| Value::Exact(Number::from_f64(x).unwrap()));
+    let values = inputs.into_iter().zip(point).collect();
+    formula.evaluate(&outputs, &Assignment { values, ..Assignment::default() })
+}
+
+#[test]
+fn operators_agree_with_onnxruntime() {
+    let mut wrong = Vec::new();
+    for path in fixtures() {
+        let expected: Expected =
+            serde_json::from_slice(&fs::read(path.with_extension("json")).unwrap()).unwrap();
+        let network = Network::read(&path).unwrap();
+        assert_eq!(network.outputs().len(), expected.outputs.len());
+        let mut values = values_at(&network, &expected.inputs).into_iter();
+        for (port, tensor) in network.outputs().iter().zip(expected.outputs) {
+            let ours: Vec<_> = values.by_ref().take(port.size()).map(|value| value.enclosure()).collect();
+            let is_near = |a: f64, b: f64| (a - b).abs() <= 1e-5 * b.abs().max(0.1);
+            let agree = ours.iter().zip(&tensor.values).all(|(a, &b)| is_near(a.lo, b) && is_near(a.hi, b));
+            if port.shape != tensor.shape || !agree {
+                wrong.push(format!("{} of {}", port.name, path.display()));
+            }
+        }
+    }
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
+#[test]
+fn every_operator_has_a_fixture() {
+    let nodes = fixtures().into_iter().flat_map(|path| decode(&path).graph.unwrap().node);
+    let tested: BTreeSet<String> = nodes.map(|node| node.op_type).collect();
+    assert_eq!(tested.into_iter().collect::<Vec<_>>(), operator_names());
+}
+
+/// Keeps one node of a fixture, with what it needs, and spoils its numbers.
+#[test]
+fn damaged_nodes_give_no_panic() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let (mut refused, mut accepted) = (0, 0);
+    for path in fixtures() {
+        for _ in 0..300 {
+            let mut model = decode(&path);
+            let graph = model.graph.as_mut().unwrap();
+            graph.node.truncate(random.usize(1..=graph.node.len()));
+            let mut node = graph.node.pop().unwrap();
+            graph.node.retain(|earlier| earlier.output.iter().any(|name| node.input.contains(name)));
+            let odd = |random: &mut fastrand::Rng| {
+                random.choice([0, 1, 2, 3, -1, -2, -5, 1 << 40, i64::MAX, i64::MIN]).unwrap()
+            };
+            let stored = graph.initializer.iter_mut().filter(|tensor| node.input.contains(&tensor.name));
+            match (random.u8(..5), random.choice(node.attribute.iter_mut()), stored.last()) {
+                (0, Some(attribute), _) => {
+                    attribute.i = odd(&mut random);
+                    random
+                        .choice(&mut attribute.ints)
+                        .into_iter()
+                        .for_each(|value| *value = odd(&mut random));
+                }
+                (1, _, Some(tensor)) if tensor.data_type == 7 => {
+                    tensor.raw_data =
+                        tensor.raw_data.chunks(8).flat_map(|_| odd(&mut random).to_le_bytes()).collect();
+                }
+                (2, _, Some(tensor)) => {
+                    tensor.dims.insert(random.usize(..=tensor.dims.len()), 0);
+                    tensor.dims.truncate(random.usize(1..=4));
+                    tensor.raw_data.clear();
+                }
+                (3, ..) => node.op_type = random.choice(operator_names()).unwrap().into(),
+                _ => random.shuffle(&mut node.input),
+            }
+            graph.output = vec![proto::ValueInfo { name: node.output[0].clone(), r#type: None }];
+            graph.node.push(node);
+            match compile(&model, path.parent().unwrap(), &Interface::default()) {
+                Ok(network) => {
+                    let values = values_at(&network, &vec![0.5; network.input_size()]);
+                    assert_eq!(values.len(), network.outputs()[0].size());
+                    accepted += 1;
+                }
+                Err(_) => refused += 1,
+            }
+        }
+    }
+    assert!(refused > 1000 && accepted > 1000, "{refused} refused, {accepted} accepted");
+}
+
+fn fixture(name: &str) -> PathBuf {
+    fixtures().into_iter().find(|path| path.file_stem().unwrap() == name).unwrap()
+}
+
+fn sums<'a>(formula: &'a Formula, terms: &[Term]) -> Vec<&'a Sum> {
+    let sum = |&term| if let Node::Sum(sum) = formula.node(term) { &**sum } else { panic!("not a sum") };
+    terms.iter().map(sum).collect()
+}
+
+fn share_weights(a: &Sum, b: &Sum) -> bool {
+    matches!((&a.weights, &b.weights), (Weights::Doubles(a), Weights::Doubles(b)) if Arc::ptr_eq(a, b))
+}
+
+#[test]
+fn a_dense_layer_is_one_row_for_each_neuron() {
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/benchmarks/etcs/etcs_2x12.onnx");
+    let (network, mut formula) = (Network::read(Path::new(path)).unwrap(), Formula::default());
+    let [(inputs, first), (_, second)] = [(); 2].map(|()| network.declare(&mut formula));
+    // The inputs and their scaled copies, two layers of rows and sigmoids, and the outputs.
+    assert_eq!(formula.size() - Formula::default().size(), 2 * (3 + 3 + 2 * (12 + 12) + 2));
+    let (first, second) = (sums(&formula, &first), sums(&formula, &second));
+    assert!(Arc::ptr_eq(&first[0].operands, &first[1].operands) && !first[0].constant.is_zero());
+    assert!(share_weights(first[0], second[0]) && first[0].operands != second[0].operands);
+    let error = network.apply(&mut formula, &inputs[1..]).unwrap_err();
+    assert_eq!(error.to_string(), "the network takes 3 inputs, not 2");
+}
+
+#[test]
+fn a_convolution_stays_sparse() {
+    let mut formula = Formula::default();
+    let (_, outputs) = Network::read(&fixture("convolution_11")).unwrap().declare(&mut formula);
+    // The first case has two filters of 2 x 3 x 2 weights at four positions.
+    let rows = sums(&formula, &outputs[..8]);
+    assert!(rows.iter().all(|row| row.operands.len() == 12 && !row.constant.is_zero()));
+    assert!(Arc::ptr_eq(&rows[0].operands, &rows[4].operands) && share_weights(rows[0], rows[3]));
+}
+
+/// The one-layer fixture after a change, or the fault in it.
+fn changed(change: impl FnOnce(&mut proto::Graph)) -> Result<Network, String> {
+    let path = fixture("external_13");
+    let mut model = decode(&path);
+    change(model.graph.as_mut().unwrap());
+    compile(&model, path.parent().unwrap(), &Interface::default()).map_err(|fault| fault.to_string())
+}
+
+fn floats(name: &str, dims: &[i64], values: &[f32]) -> proto::Tensor {
+    proto::Tensor {
+        name: name.into(),
+        dims: dims.into(),
+        data_type: 1,
+        float_data: values.into(),
+        ..Default::default()
+    }
+}
+
+fn node(operator: &str, inputs: &[&str], output: &str) -> proto::Node {
+    let input = inputs.iter().map(|&name| name.into()).collect();
+    proto::Node { op_type: operator.into(), input, output: vec![output.into()], ..Default::default() }
+}
+
+#[test]
+fn division_by_a_constant_is_exact() {
+    let network = changed(|graph| {
+        graph.initializer = vec![floats("three", &[], &[3.0])];
+        graph.node = vec![node("Div", &["x0", "three"], &graph.output[0].name)];
+    });
+    let third = Number::ONE.checked_div(&3.into()).unwrap();
+    assert_eq!(
+        values_at(&network.unwrap(), &[1.0, 3.0, 0.0]),
+        [third, Number::ONE, Number::ZERO].map(Value::Exact)
+    );
+}
+
+#[test]
+fn faults_name_their_cause() {
+    fn locate(graph: &mut proto::Graph, location: &str) {
+        graph.initializer[0].external_data[0].value = location.into();
+    }
+    type Change = fn(&mut proto::Graph);
+    let cases: [(Change, &str); 12] = [
+        (|graph| graph.node[0].op_type = "Einsum".into(), "node \"Gemm0_0\" (Einsum): unsupported operator"),
+        (|graph| graph.node[0].domain = "com.example".into(), "operator from the domain \"com.example\""),
+        (|graph| graph.node[0].attribute.push(Default::default()), "unsupported attribute \"\""),
+        (|graph| graph.node[0].input[1] = "lost".into(), "gives the tensor \"lost\""),
+        (|graph| graph.initializer[0].dims = vec![2, 3], "the shapes [1, 3] and [2, 3] do not fit"),
+        (
+            |graph| graph.initializer[1] = floats("w1", &[], &[f32::INFINITY]),
+            "tensor \"w1\": a weight is inf",
+        ),
+        (|graph| graph.initializer[1] = floats("w1", &[1 << 50], &[1.0]), "but it holds 4 bytes"),
+        (|graph| graph.initializer[1].dims = vec![1 << 50; 2], "is too large"),
+        (|graph| locate(graph, "../onnx/external_13.data"), "outside the model's folder"),
+        (|graph| locate(graph, fixture("external_13").to_str().unwrap()), "outside the model's folder"),
+        (|graph| locate(graph, "lost.data"), "cannot read external data \"lost.data\""),
+        (|graph| graph.node = vec![node("Mul", &["w1", "w1"], "w1"); 60], "value of a constant is too large"),
+    ];
+    for (change, expected) in cases {
+        let message = changed(change).unwrap_err();
+        assert!(message.contains(expected), "{message}");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn external_data_follows_no_link_out_of_the_folder() {
+    let (path, folder) = (fixture("external_13"), tempfile::tempdir().unwrap());
+    std::os::unix::fs::symlink(path.with_extension("data"), folder.path().join("external_13.data")).unwrap();
+    let fault = compile(&decode(&path), folder.path(), &Interface::default()).unwrap_err();
+    assert!(fault.to_string().ends_with("outside the model's folder"), "{fault}");
+}
