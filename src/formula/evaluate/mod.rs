@@ -4,6 +4,8 @@ mod partial;
 mod pass;
 mod plan;
 mod sign;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 
