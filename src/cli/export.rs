@@ -72,9 +72,18 @@ enum Misfit {
     Class { class: usize, count: usize },
     #[error("class {0} is the image's label, so it is no rival")]
     OwnRival(usize),
+    #[error("{} is an input, and would be lost; choose another name after -o", .0.display())]
+    Overwrite(PathBuf),
 }
 
 pub fn run(args: Args) -> Result<ExitCode, Failure> {
+    let mut inputs =
+        args.networks.files.iter().map(|file| &file.path).chain(&args.property).chain(&args.image);
+    if let Ok(target) = args.output.canonicalize()
+        && let Some(input) = inputs.find(|input| input.canonicalize().is_ok_and(|input| input == target))
+    {
+        return Err(Misfit::Overwrite(input.clone()).into());
+    }
     let (property, subject) =
         match (&args.property, args.etcs, args.image.as_ref().zip(args.epsilon.as_ref())) {
             (Some(path), ..) => (Property::read(path, &args.networks, &Goal::default())?, file_name(path)),
@@ -153,7 +162,7 @@ fn save(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io
         let mut packer = flate2::write::GzEncoder::new(file, flate2::Compression::fast());
         write(&mut packer).and_then(|()| packer.try_finish())
     };
-    // Renaming would replace a device, a pipe or a symbolic link, rather than write through it.
+    // Renaming would replace a device or a pipe, rather than write to it.
     if path.exists() && !path.is_file() {
         return fill(File::create(path)?);
     }

@@ -1,5 +1,6 @@
 //! The built-in properties. Like a VNN-LIB file, each describes a violation.
 
+use crate::formula::Relation::{Equal, Less, LessEqual};
 use crate::formula::{Assignment, Formula, Term, Value};
 use crate::interval::Number;
 
@@ -20,32 +21,35 @@ pub enum Scenario {
 }
 
 impl Scenario {
-    /// Says that the trains are in this region and that the network need not advise braking.
+    /// Says that the trains are in this region and that the network does not advise braking.
     pub fn violation(
         self,
         formula: &mut Formula,
         inputs: [Term; 3],
         [cruise, brake]: [Term; 2],
     ) -> Vec<Term> {
-        let ranges = match self {
-            Self::A | Self::B => [("0", "83.4"), ("0", "50000"), ("0", "50000")],
-            Self::C => [("25", "83.4"), ("15000", "15000"), ("35000", "35000")],
-            Self::D => [("25", "83.4"), ("0", "800"), ("0", "800")],
-            Self::Severe => [("20", "80"), ("0", "49600"), ("0", "50000")],
+        let top_speed = Number::from_decimal("83.4").expect("a valid numeral");
+        let ends = [top_speed, 50_000.into(), 50_000.into()].map(|high| (Number::ZERO, high));
+        let mut constraints = in_box(formula, &inputs, &ends);
+        let [speed, head, rear] = inputs;
+        let gap = formula.subtract(rear, head);
+        let [zero, slow, fast, fastest, safety, near, first, second, last] =
+            [0, 20, 25, 80, 400, 800, 15_000, 35_000, 49_600].map(|value| formula.constant(value.into()));
+        let region: &[_] = match self {
+            Self::A => &[],
+            Self::B => &[(head, Less, rear)],
+            Self::C => &[(fast, Less, speed), (head, Equal, first), (rear, Equal, second)],
+            Self::D => &[(fast, Less, speed), (head, Less, near), (rear, Less, near)],
+            Self::Severe => &[
+                (slow, Less, speed),
+                (speed, LessEqual, fastest),
+                (head, LessEqual, last),
+                (zero, LessEqual, gap),
+                (gap, LessEqual, safety),
+            ],
         };
-        let decimal = |text| Number::from_decimal(text).expect("a valid numeral");
-        let mut constraints =
-            in_box(formula, &inputs, &ranges.map(|(low, high)| (decimal(low), decimal(high))));
-        let [_, head, rear] = inputs;
-        match self {
-            Self::B => constraints.push(formula.less_equal(head, rear)),
-            Self::Severe => {
-                let gap = formula.subtract(rear, head);
-                constraints.extend(in_box(formula, &[gap], &[(Number::ZERO, 400.into())]));
-            }
-            Self::A | Self::C | Self::D => {}
-        }
-        constraints.push(formula.less_equal(brake, cruise));
+        constraints.extend(region.iter().map(|&(a, relation, b)| formula.compare(relation, a, b)));
+        constraints.push(formula.less(brake, cruise));
         constraints
     }
 }
