@@ -9,9 +9,10 @@ mod evaluate;
 mod function;
 mod sum;
 
+use std::hash::BuildHasher;
 use std::sync::Arc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 pub use encoding::Encoding;
 pub use evaluate::{Assignment, Effort, Evaluation, Plan, Value};
@@ -91,7 +92,8 @@ impl Node {
 pub struct Formula {
     nodes: Vec<Node>,
     sorts: Vec<Sort>,
-    known: FxHashMap<Node, Term>,
+    /// Terms by the hash of their node, or by the next free key. So a long row is hashed only once.
+    known: FxHashMap<u64, Term>,
     /// The rows of a layer share one list, so that passes can treat it once.
     operand_lists: FxHashSet<Arc<[Term]>>,
 }
@@ -169,11 +171,15 @@ impl Formula {
     }
 
     fn intern(&mut self, node: Node, sort: Sort) -> Term {
-        if let Some(&term) = self.known.get(&node) {
-            return term;
+        let mut key = FxBuildHasher.hash_one(&node);
+        while let Some(&term) = self.known.get(&key) {
+            if *self.node(term) == node {
+                return term;
+            }
+            key = key.wrapping_add(1);
         }
-        let term = self.push(node.clone(), sort);
-        self.known.insert(node, term);
+        let term = self.push(node, sort);
+        self.known.insert(key, term);
         term
     }
 

@@ -8,7 +8,7 @@ use super::{Formula, Node, Sort, Term};
 use crate::interval::Number;
 
 /// `weights · operands + constant`. Operands may repeat, and weights may be zero.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Sum {
     pub operands: Arc<[Term]>,
     pub weights: Weights,
@@ -64,19 +64,29 @@ impl Eq for Weights {}
 impl Hash for Weights {
     fn hash<H: Hasher>(&self, state: &mut H) {
         match self {
-            // Sums in four lanes run at memory speed; the rotation makes the position count.
-            Self::Doubles(values) => {
-                let mut lanes = [0u64; 4];
-                for chunk in values.chunks(4) {
-                    for (lane, value) in lanes.iter_mut().zip(chunk) {
-                        *lane = lane.rotate_left(7).wrapping_add((value + 0.0).to_bits());
-                    }
-                }
-                lanes.hash(state);
-            }
+            Self::Doubles(values) => hash_long(values, |value| (value + 0.0).to_bits(), state),
             Self::Exact(values) => values.hash(state),
         }
     }
+}
+
+impl Hash for Sum {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        hash_long(&self.operands, |term| term.0.into(), state);
+        (&self.weights, &self.constant).hash(state);
+    }
+}
+
+/// Hashes in independent lanes, which run at memory speed.
+fn hash_long<T: Copy>(values: &[T], bits: impl Fn(T) -> u64, state: &mut impl Hasher) {
+    const ODD: u64 = 0x9e37_79b9_7f4a_7c15;
+    let (chunks, rest) = values.as_chunks::<4>();
+    let mix = |lanes: [u64; 4], chunk: &[T; 4]| {
+        std::array::from_fn(|lane| (lanes[lane].rotate_left(29) ^ bits(chunk[lane])).wrapping_mul(ODD))
+    };
+    let words = chunks.iter().fold([1; 4], mix).into_iter().chain(rest.iter().map(|&value| bits(value)));
+    // Doubles differ in their high bits, and a product carries only upward.
+    words.for_each(|word| state.write_u64(word ^ word >> 32));
 }
 
 impl Sum {

@@ -69,6 +69,13 @@ impl<'a> Parser<'a> {
         let mut stack = Vec::new();
         let mut operand = self.operand(&mut stack)?;
         loop {
+            if matches!(self.token.text, "+" | "-") {
+                operand = self.reduce(&mut stack, operand, Rank::Sum)?;
+                if let Form::Number(sum) = &mut operand.form {
+                    sum.summands.extend(std::iter::from_fn(|| self.plain_summand()));
+                    operand.text = self.since(operand.text);
+                }
+            }
             if let Some(operator) = Binary::spelled(self.token.text) {
                 let pending = self.infix(&mut stack, operand, operator)?;
                 stack.push(pending);

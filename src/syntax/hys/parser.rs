@@ -7,7 +7,8 @@ use rustc_hash::FxHashMap;
 use super::Dialect;
 use super::lexer::{self, Kind, Token};
 use super::network::DeclaredNetwork;
-use crate::formula::{Formula, Term};
+use crate::formula::{Formula, Sort, Term};
+use crate::interval::Number;
 use crate::syntax::source::{Source, SyntaxError};
 
 pub type Parsed<T> = Result<T, Box<SyntaxError>>;
@@ -78,6 +79,26 @@ impl<'a> Parser<'a> {
 
     pub fn third(&self) -> Token<'a> {
         lexer::next(lexer::next(self.rest).1).0
+    }
+
+    /// Takes `+ 0.5*x` or `- 0.5*x` if that is a whole summand. A network has a million of these,
+    /// and the operator stack would give the same at four times the cost.
+    pub fn plain_summand(&mut self) -> Option<(Number, Term)> {
+        let is_minus = self.token.text == "-";
+        if !is_minus && self.token.text != "+" {
+            return None;
+        }
+        let (numeral, rest) = lexer::next(self.rest);
+        let (name, unread) = lexer::next(rest.trim_ascii_start().strip_prefix('*')?);
+        let (follower, rest) = lexer::next(unread);
+        let &Symbol::Variable(term) = self.scope.names.get(name.text)? else { return None };
+        let is_number = self.formula.is_variable(term) && self.formula.sort(term) != Sort::Bool;
+        if !is_number || !matches!(follower.text, "+" | "-" | ";") || lexer::looks_octal(numeral.text) {
+            return None;
+        }
+        let weight = lexer::numeral(numeral.text).ok()?;
+        (self.token, self.rest, self.unread) = (follower, rest, unread);
+        Some((if is_minus { -&weight } else { weight }, term))
     }
 
     pub fn accept(&mut self, text: &str) -> bool {
