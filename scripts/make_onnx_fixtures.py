@@ -2,7 +2,7 @@
 """Write the operator fixtures in tests/fixtures/onnx, with onnxruntime's values for them.
 
 Each model holds the cases of one operator family at one opset, and each case is an output.
-The JSON file beside it has the inputs, and the shape and values of each output.
+The JSON file beside it has the inputs, and the shape and values of each output. Needs onnxruntime.
 """
 
 import json
@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 import onnx
-import onnxruntime
+import onnxruntime  # type: ignore[import-not-found, import-untyped, unused-ignore]
 from onnx import TensorProto, helper, numpy_helper
 
 FOLDER = Path(__file__).resolve().parent.parent / "tests" / "fixtures" / "onnx"
@@ -79,16 +79,16 @@ class Model:
         options = onnxruntime.SessionOptions()
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         results = onnxruntime.InferenceSession(path, options).run(None, self.inputs)
-        expected = {
-            "inputs": [float(x) for values in self.inputs.values() for x in values.ravel()],
-            "outputs": [{"shape": y.shape, "values": [float(f"{v:.7g}") for v in y.ravel()]} for y in results],
-        }
+        point = [float(x) for values in self.inputs.values() for x in values.ravel()]
+        tensors = [{"shape": y.shape, "values": [float(f"{v:.7g}") for v in y.ravel()]} for y in results]
+        expected = {"inputs": point, "outputs": tensors}
         path.with_suffix(".json").write_text(json.dumps(expected, separators=(",", ":")) + "\n")
 
 
 def activation(m: Model) -> None:
     x = m.input(2, 3)
-    for operator in "Abs Atan Cos Elu Erf Exp Floor LeakyRelu Neg Relu Sigmoid Sin Softplus Tanh".split():
+    total = "Abs Atan Cos Elu Erf Exp Floor LeakyRelu Neg Relu Sigmoid Sin Softplus Tanh"
+    for operator in total.split():
         m.case(operator, x)
     for operator in ("Log", "Sqrt", "Reciprocal"):
         m.case(operator, m.op("Exp", x))
@@ -150,10 +150,12 @@ def constants(m: Model) -> None:
     m.case("Shape", x, start=-2, end=9)
     m.case("ConstantOfShape", m.op("Shape", x))
     m.case("ConstantOfShape", m.ints([2]), value=numpy_helper.from_array(np.array([7], np.int64)))
-    for name, numbers in {
+    samples: dict[str, list[float]] = {
         "FLOAT": [0.1, -3], "DOUBLE": [0.1, -3], "FLOAT16": [0.1, -65504, 6e-8, 1e-5], "BFLOAT16": [0.1, -3],
-        "INT8": [-128, 5], "UINT8": [255], "INT16": [-300], "INT32": [-70000], "INT64": [-(2**40)], "BOOL": [1, 0],
-    }.items():  # fmt: skip
+        "INT8": [-128, 5], "UINT8": [255], "INT16": [-300], "INT32": [-70000], "INT64": [-(2**40)],
+        "BOOL": [1, 0],
+    }  # fmt: skip
+    for name, numbers in samples.items():
         typed = helper.make_tensor("", getattr(TensorProto, name), [len(numbers)], numbers)
         raw = numpy_helper.from_array(numpy_helper.to_array(typed))
         for tensor in (typed, raw):
@@ -291,7 +293,7 @@ def resize(m: Model) -> None:
     else:
         for transform in ("half_pixel", "pytorch_half_pixel", "asymmetric", "align_corners"):
             for rounding in ("round_prefer_floor", "round_prefer_ceil", "floor", "ceil"):
-                modes: dict[str, Any] = {"coordinate_transformation_mode": transform, "nearest_mode": rounding}
+                modes: Any = {"coordinate_transformation_mode": transform, "nearest_mode": rounding}
                 m.case("Resize", x, "", m.floats([1, 1, 1.5, 0.5]), **modes)
                 m.case("Resize", x, "", "", m.ints([1, 7]), axes=[2, 3], **modes)
 

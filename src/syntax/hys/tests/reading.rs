@@ -37,6 +37,16 @@ fn arithmetic_groups_to_the_left() {
 }
 
 #[test]
+fn a_weighted_variable_is_a_summand_only_if_nothing_binds_it_tighter() {
+    hold("9 = 1 + 2*x + 1*y; -7 = -x - 2 * y; 19 = 1 + 2*x^2; 13 = 1 + 2*x*y; 4 = 1 + 2*x/y; 3 = 1 + 2*p; 7 = 1 + 2*k;
+          12 = y * x + 2*x; 15 = x^2 + 2*x; 9 = abs -3 + 2*x; 7 = p + 2*x; 13 = 1 + 2*x -- a comment\n * y");
+    assert_eq!(
+        [Ordinary, Isat].map(|dialect| truth("31 = 1 + 010*x", dialect).0),
+        [true, false].map(Value::Truth)
+    );
+}
+
+#[test]
 fn functions_have_their_values() {
     hold("abs -3 = x; abs(-x)^2 = 9; min(x, y) = 2; max[x, y] = 3; pow(x, 2) = 9; nrt(-27, k) = -x; sqrt(x + 1) = 2;
           exp(x - 3) = 1; log(x - 2) = 0; sin(0) = 0; cos(x) < -0.98; sigmoid(x - 3) = 0.5; sig(x) > 0.95;
