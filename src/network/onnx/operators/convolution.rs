@@ -36,8 +36,11 @@ pub fn transposed(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
     convolve(call, circuit, &window, &groups)
 }
 
+/// Two extents, and the spatial ones.
+type Axes<'a> = (usize, usize, &'a [usize]);
+
 /// The number of groups, which divides the weights' first axis, and the weights' axes.
-fn kernels<'a>(call: &'a Call) -> Result<(usize, (usize, usize, &'a [usize])), Fault> {
+fn kernels<'a>(call: &'a Call) -> Result<(usize, Axes<'a>), Fault> {
     let weights = call.input(1)?;
     let groups = extents("group", &[call.integer("group").unwrap_or(1)])?[0];
     let axes = image_axes(&weights.shape)?;
