@@ -29,3 +29,17 @@ pub struct Statistics {
     pub relaxation_conflicts: u64,
     pub witness_checks: u64,
 }
+
+/// Adds the counts of the search. The figures of lowering stay.
+impl std::ops::AddAssign<&Self> for Statistics {
+    fn add_assign(&mut self, other: &Self) {
+        self.decisions += other.decisions;
+        self.conflicts += other.conflicts;
+        self.propagations += other.propagations;
+        self.learned_clauses += other.learned_clauses;
+        self.restarts += other.restarts;
+        self.relaxations += other.relaxations;
+        self.relaxation_conflicts += other.relaxation_conflicts;
+        self.witness_checks += other.witness_checks;
+    }
+}

@@ -3,13 +3,13 @@
 
 use fastrand::Rng;
 
-use super::simplex::{Feasibility, Simplex};
 use super::sketch::Sketch;
 use super::{Checker, bounds};
 use crate::formula::{
     Assignment, Effort, Evaluation, Formula, Function, Node, Plan, Relation, Sort, Term, Value,
 };
 use crate::interval::{Interval, Number};
+use crate::solver::simplex::{Feasibility, Simplex};
 
 const MAX_COLUMNS: usize = 3000;
 

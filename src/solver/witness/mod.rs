@@ -8,8 +8,6 @@ mod existence;
 mod gradient;
 mod linear;
 mod newton;
-#[path = "../simplex/mod.rs"]
-mod simplex;
 mod sketch;
 #[cfg(test)]
 mod tests;

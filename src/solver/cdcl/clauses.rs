@@ -1,0 +1,194 @@
+//! The clause store, with unit propagation by two watched literals.
+//!
+//! A clause watches its first two literals. It sits in the list of each one's opposite side,
+//! since only a tighter bound there can make the literal false.
+
+use super::{Conflict, Learned, Reason, Trail};
+use crate::solver::literal::{Literal, Side};
+
+#[derive(Clone, Debug, Default)]
+struct Clause {
+    /// Empty once the clause is deleted.
+    literals: Box<[Literal]>,
+    /// For a learned clause: the number of levels in it, and the conflict that last used it.
+    learned: Option<(u32, u64)>,
+    /// It rests on the query's assumptions, or on a box that was set aside.
+    temporary: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Watch {
+    /// The watched literal is false once this holds.
+    trigger: Literal,
+    clause: u32,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Clauses {
+    clauses: Vec<Clause>,
+    vacant: Vec<u32>,
+    watches: Vec<Vec<Watch>>,
+    /// The trail entries before this have been propagated.
+    head: usize,
+    /// The literals in learned clauses, and how many there may be before some go.
+    load: usize,
+    reductions: usize,
+    clock: u64,
+}
+
+impl Clauses {
+    pub fn grow(&mut self, variables: usize) {
+        self.watches.resize_with(2 * variables, Vec::new);
+    }
+
+    pub fn is_watched(&self, side: Side) -> bool {
+        !self.watches[side.index()].is_empty()
+    }
+
+    /// Adds one of the program's clauses, at level 0.
+    pub fn add(&mut self, literals: &[Literal], trail: &mut Trail) -> Result<(), Conflict> {
+        if literals.iter().any(|&literal| trail.holds(literal)) {
+            return Ok(());
+        }
+        let open: Box<[Literal]> =
+            literals.iter().copied().filter(|&literal| !trail.holds(!literal)).collect();
+        match *open {
+            [] => Err(Conflict(Vec::new())),
+            [unit] => trail.assign(unit, Reason::Given),
+            _ => {
+                self.store(Clause { literals: open, ..Clause::default() });
+                Ok(())
+            }
+        }
+    }
+
+    /// Adds a clause whose literals are false but for the first, and asserts that one.
+    pub fn learn(&mut self, learned: Learned, trail: &mut Trail) -> Result<(), Conflict> {
+        self.clock += 1;
+        self.load += learned.literals.len() + OVERHEAD;
+        let asserted = learned.literals[0];
+        let usage = Some((learned.levels, self.clock));
+        let id = self.store(Clause {
+            literals: learned.literals.into(),
+            learned: usage,
+            temporary: learned.temporary,
+        });
+        trail.assign(asserted, Reason::Clause(id))
+    }
+
+    fn store(&mut self, clause: Clause) -> u32 {
+        let id = self.vacant.pop().unwrap_or_else(|| {
+            self.clauses.push(Clause::default());
+            self.clauses.len() as u32 - 1
+        });
+        for &literal in clause.literals.iter().take(2) {
+            self.watches[(!literal.side).index()].push(Watch { trigger: !literal, clause: id });
+        }
+        self.clauses[id as usize] = clause;
+        id
+    }
+
+    /// Adds the literals that made this clause assert its literal on `side`.
+    /// Returns whether the clause is temporary.
+    pub fn explain(&mut self, id: u32, side: Side, reasons: &mut Vec<Literal>) -> bool {
+        let clause = &mut self.clauses[id as usize];
+        reasons
+            .extend(clause.literals.iter().filter(|literal| literal.side != side).map(|&literal| !literal));
+        if let Some((_, last_used)) = &mut clause.learned {
+            *last_used = self.clock;
+        }
+        clause.temporary
+    }
+
+    pub fn propagate(&mut self, trail: &mut Trail) -> Result<(), Conflict> {
+        while let Some(entry) = trail.entries().get(self.head) {
+            let bound = entry.literal;
+            self.head += 1;
+            let mut next = 0;
+            while let Some(&watch) = self.watches[bound.side.index()].get(next) {
+                if !bound.implies(watch.trigger) || self.keeps_watching(watch, trail)? {
+                    next += 1;
+                } else {
+                    self.watches[bound.side.index()].swap_remove(next);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Moves the watch off a false literal if it can, and asserts the other watched one if not.
+    fn keeps_watching(&mut self, watch: Watch, trail: &mut Trail) -> Result<bool, Conflict> {
+        let literals = &mut self.clauses[watch.clause as usize].literals;
+        if literals.len() > 1 && literals[0] == !watch.trigger {
+            literals.swap(0, 1);
+        }
+        if trail.holds(literals[0]) {
+            return Ok(true);
+        }
+        let Some(other) = (2..literals.len()).find(|&index| !trail.holds(!literals[index])) else {
+            return trail.assign(literals[0], Reason::Clause(watch.clause)).map(|()| true);
+        };
+        literals.swap(1, other);
+        self.watches[(!literals[1].side).index()].push(Watch { trigger: !literals[1], ..watch });
+        Ok(false)
+    }
+
+    pub fn backtrack(&mut self, trail: &Trail) {
+        self.head = self.head.min(trail.entries().len());
+    }
+
+    /// Ends a query, at level 0. The units that stay valid become facts.
+    pub fn drop_temporary(&mut self, trail: &mut Trail) -> Result<(), Conflict> {
+        let is_unit = |clause: &Clause| clause.literals.len() == 1;
+        let units = self.clauses.iter().filter(|clause| is_unit(clause) && !clause.temporary);
+        let result = units.into_iter().try_for_each(|unit| trail.assign(unit.literals[0], Reason::Given));
+        self.delete(|_, clause| clause.temporary || is_unit(clause));
+        result
+    }
+
+    /// Once learned clauses weigh too much, deletes the half that was used least recently,
+    /// except those with few levels and those that are reasons.
+    pub fn reduce(&mut self, trail: &Trail) {
+        if self.load < 100_000 + 10_000 * self.reductions {
+            return;
+        }
+        self.reductions += 1;
+        let mut locked = vec![false; self.clauses.len()];
+        for entry in trail.entries() {
+            if let Reason::Clause(id) = entry.reason {
+                locked[id as usize] = true;
+            }
+        }
+        let age =
+            |clause: &Clause| clause.learned.filter(|&(levels, _)| levels > 2 || clause.literals.len() > 8);
+        let mut uses: Vec<u64> =
+            self.clauses.iter().filter_map(age).map(|(_, last_used)| last_used).collect();
+        uses.sort_unstable();
+        let median = uses.get(uses.len() / 2).copied().unwrap_or(0);
+        self.delete(|id, clause| {
+            !locked[id] && age(clause).is_some_and(|(_, last_used)| last_used <= median)
+        });
+        self.reductions = self.reductions.max(self.load / 8_000);
+    }
+
+    fn delete(&mut self, doomed: impl Fn(usize, &Clause) -> bool) {
+        let mut lists = Vec::new();
+        for (id, clause) in self.clauses.iter_mut().enumerate() {
+            if clause.learned.is_some() && doomed(id, clause) {
+                self.load -= clause.literals.len() + OVERHEAD;
+                lists.extend(clause.literals.iter().take(2).map(|literal| !literal.side));
+                *clause = Clause::default();
+                self.vacant.push(id as u32);
+            }
+        }
+        lists.sort_unstable();
+        lists.dedup();
+        for side in lists {
+            self.watches[side.index()]
+                .retain(|watch| !self.clauses[watch.clause as usize].literals.is_empty());
+        }
+    }
+}
+
+/// What a clause weighs beyond its literals: its watches are visited at every bound on their side.
+const OVERHEAD: usize = 30;

@@ -1,0 +1,11 @@
+//! Conflict-driven clause learning over bounds: the trail, the clauses, analysis and activities.
+
+mod activity;
+mod analyze;
+mod clauses;
+mod trail;
+
+pub use activity::Activities;
+pub use analyze::{Analyzer, Learned};
+pub use clauses::Clauses;
+pub use trail::{Conflict, Entry, Reason, Trail};

@@ -1,0 +1,169 @@
+//! The stack of bounds, each with its reason. The entries for one side are linked and get
+//! strictly tighter, so the bounds of any earlier moment can be read back.
+
+use crate::formula::Sort;
+use crate::interval::{Interval, round};
+use crate::solver::literal::{Literal, Side, Var};
+
+/// Why a bound holds. Reasons are turned into literals only when a conflict needs them.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Reason {
+    /// A fact, an assumption or a decision.
+    Given,
+    Clause(u32),
+    /// The operator that defines this variable.
+    Operator(Var),
+    /// The relaxation's deduction with this number.
+    Relaxation(u32),
+}
+
+/// True literals that cannot all hold.
+#[derive(Debug)]
+pub struct Conflict(pub Vec<Literal>);
+
+#[derive(Clone, Copy, Debug)]
+pub struct Entry {
+    pub literal: Literal,
+    pub reason: Reason,
+    pub level: u32,
+    previous: u32,
+}
+
+const NONE: u32 = u32::MAX;
+
+#[derive(Clone, Debug, Default)]
+pub struct Trail {
+    entries: Vec<Entry>,
+    /// Where each level above 0 begins.
+    starts: Vec<usize>,
+    bounds: Vec<Literal>,
+    latest: Vec<u32>,
+    sorts: Vec<Sort>,
+    /// How many entries have been made.
+    pub assigned: u64,
+}
+
+impl Trail {
+    /// Takes in the variables that `sorts` has gained.
+    pub fn grow(&mut self, sorts: &[Sort]) {
+        for (index, &sort) in sorts.iter().enumerate().skip(self.sorts.len()) {
+            self.sorts.push(sort);
+            self.latest.extend([NONE; 2]);
+            self.bounds.extend(Var(index as u32).sides().map(|side| initial(side, sort)));
+        }
+    }
+
+    pub fn entries(&self) -> &[Entry] {
+        &self.entries
+    }
+
+    pub fn level(&self) -> usize {
+        self.starts.len()
+    }
+
+    /// The first literal of `level`.
+    pub fn decision(&self, level: usize) -> Literal {
+        self.entries[self.starts[level - 1]].literal
+    }
+
+    #[inline]
+    pub fn bound(&self, side: Side) -> Literal {
+        self.bounds[side.index()]
+    }
+
+    #[inline]
+    pub fn range(&self, var: Var) -> Interval {
+        let (upper, lower) = (self.bound(var.upper()), self.bound(var.lower()));
+        Interval { lo: -lower.value, lo_open: lower.strict, hi: upper.value, hi_open: upper.strict }
+    }
+
+    #[inline]
+    pub fn holds(&self, literal: Literal) -> bool {
+        self.bound(literal.side).implies(literal)
+    }
+
+    /// Whether deciding `literal` either way would narrow its variable, and leave it a value.
+    pub fn is_open(&self, literal: Literal) -> bool {
+        [literal, !literal]
+            .into_iter()
+            .map(|half| self.rounded(half))
+            .all(|half| !self.holds(half) && !self.holds(!half))
+    }
+
+    #[inline]
+    fn rounded(&self, mut literal: Literal) -> Literal {
+        if self.sorts[literal.var().index()] != Sort::Real && literal.value.is_finite() {
+            (literal.value, literal.strict) = round::integer_below(literal.value, literal.strict);
+        }
+        literal
+    }
+
+    /// The value of a Boolean, if it has one.
+    pub fn truth(&self, var: Var) -> Option<bool> {
+        if self.holds(var.is_true()) { Some(true) } else { self.holds(!var.is_true()).then_some(false) }
+    }
+
+    /// The entries for `side` with their positions, the latest first.
+    pub fn history(&self, side: Side) -> impl Iterator<Item = (usize, &Entry)> {
+        let at = |position: u32| self.entries.get(position as usize).map(|entry| (position as usize, entry));
+        std::iter::successors(at(self.latest[side.index()]), move |(_, entry)| at(entry.previous))
+    }
+
+    /// The bound on `side` just before `position`, if there was one.
+    #[inline]
+    pub fn bound_before(&self, side: Side, position: usize) -> Option<Literal> {
+        self.history(side).find(|&(at, _)| at < position).map(|(_, entry)| entry.literal)
+    }
+
+    /// The position at which the true `literal` became true, unless it always was.
+    #[inline]
+    pub fn origin(&self, literal: Literal) -> Option<usize> {
+        debug_assert!(self.holds(literal), "a reason holds only true literals");
+        let (position, _) =
+            self.history(literal.side).take_while(|(_, entry)| entry.literal.implies(literal)).last()?;
+        Some(position).filter(|_| !initial(literal.side, self.sorts[literal.var().index()]).implies(literal))
+    }
+
+    pub fn open_level(&mut self) {
+        self.starts.push(self.entries.len());
+    }
+
+    /// Makes `literal` true. A bound that crosses the opposite one is recorded too, so that
+    /// the conflict can be traced through its reason.
+    #[inline]
+    pub fn assign(&mut self, mut literal: Literal, reason: Reason) -> Result<(), Conflict> {
+        assert!(!literal.value.is_nan(), "no bound is NaN");
+        literal = self.rounded(literal);
+        if self.holds(literal) {
+            return Ok(());
+        }
+        let previous = std::mem::replace(&mut self.latest[literal.side.index()], self.entries.len() as u32);
+        self.entries.push(Entry { literal, reason, level: self.starts.len() as u32, previous });
+        self.bounds[literal.side.index()] = literal;
+        self.assigned += 1;
+        if self.holds(!literal) { Err(Conflict(vec![literal, !literal])) } else { Ok(()) }
+    }
+
+    /// Removes every level above `level`, and shows each literal that goes to `undone`.
+    pub fn backtrack(&mut self, level: usize, mut undone: impl FnMut(Literal)) {
+        let Some(&start) = self.starts.get(level) else { return };
+        for position in (start..self.entries.len()).rev() {
+            let Entry { literal, previous, .. } = self.entries[position];
+            let earlier = self.entries.get(previous as usize).map(|entry| entry.literal);
+            let side = literal.side;
+            self.bounds[side.index()] =
+                earlier.unwrap_or_else(|| initial(side, self.sorts[side.var().index()]));
+            self.latest[side.index()] = previous;
+            undone(literal);
+        }
+        self.entries.truncate(start);
+        self.starts.truncate(level);
+    }
+}
+
+fn initial(side: Side, sort: Sort) -> Literal {
+    match sort {
+        Sort::Bool => side.at_most(if side.is_upper() { 1.0 } else { 0.0 }),
+        _ => Literal { value: f64::INFINITY, side, strict: true },
+    }
+}

@@ -1,0 +1,204 @@
+//! Looks for witnesses by gradient steps from many starts. It only proposes points.
+//!
+//! In each step a lane picks a constraint that it breaks, follows the connectives down to one
+//! comparison, and moves toward satisfying that.
+
+mod sample;
+
+use fastrand::Rng;
+use rustc_hash::FxHashMap;
+
+pub use sample::Sample;
+
+use super::cdcl::Trail;
+use super::limit::Limit;
+use super::literal::{Literal, Var};
+use super::program::{Op, Program, boolean};
+use crate::formula::{Sort, Term, Value};
+use crate::interval::{Interval, Number};
+
+pub type Guess = FxHashMap<Term, Value>;
+
+/// Above this many inputs of a network, each step moves all of them by the same share.
+const MANY_INPUTS: usize = 32;
+
+/// The margin that a network's counterexample should have, so that it replays in single precision.
+const ROOM: f64 = 1e-4;
+
+/// Where to look, and for how long.
+pub struct Attempt<'a> {
+    /// A range for each of the program's free numbers.
+    pub region: &'a [Interval],
+    /// Where the first lane starts, if not at the centre.
+    pub hint: &'a [(Var, f64)],
+    pub lanes: usize,
+    pub steps: usize,
+}
+
+#[derive(Clone)]
+pub struct Falsifier<'a> {
+    program: &'a Program,
+    /// The constraints that a region does not settle, the shallowest first.
+    goals: Vec<Literal>,
+    pub sample: Sample<'a>,
+    pub rng: Rng,
+    attempts: usize,
+}
+
+impl<'a> Falsifier<'a> {
+    pub fn new(program: &'a Program, assumptions: &[Literal], seed: u64) -> Self {
+        let is_goal = |literal: &Literal| *program.op(literal.var()) != Op::Free;
+        let mut goals: Vec<Literal> =
+            program.facts.iter().chain(assumptions).copied().filter(is_goal).collect();
+        goals.sort_by_key(|goal| program.steps_through(goal.var()));
+        Self { program, goals, sample: Sample::new(program), rng: Rng::with_seed(seed), attempts: 0 }
+    }
+
+    /// A point that seems to satisfy all constraints. Otherwise the sample holds the last points.
+    pub fn search(&mut self, attempt: &Attempt, trail: &Trail, limit: &Limit) -> Option<Guess> {
+        self.start(attempt, trail);
+        let mut marginal = None;
+        for step in 0..=attempt.steps {
+            self.sample.evaluate();
+            let holds = |&lane: &usize| self.goals.iter().all(|&goal| self.sample.margin(goal, lane) > 0.0);
+            let room =
+                |lane: usize| self.goals.last().map_or(f64::MAX, |&goal| self.sample.margin(goal, lane));
+            if let Some(lane) = (0..attempt.lanes)
+                .filter(holds)
+                .rev()
+                .max_by(|&a, &b| room(a).min(ROOM).total_cmp(&room(b).min(ROOM)))
+            {
+                if !self.program.is_network() || room(lane) >= ROOM {
+                    return Some(self.guess(lane));
+                }
+                marginal = Some(self.guess(lane));
+            }
+            if step == attempt.steps || limit.is_reached() {
+                break;
+            }
+            self.descend(attempt, step as f64 / attempt.steps as f64, trail);
+        }
+        marginal
+    }
+
+    /// The free variables' values in one lane of the sample.
+    pub fn guess(&self, lane: usize) -> Guess {
+        let value = |var: Var| match (self.program.sort(var), self.sample.value(var, lane)) {
+            (Sort::Bool, margin) => Value::Truth(margin > 0.0),
+            (_, value) => Value::Exact(Number::from_f64(value).unwrap_or(Number::ZERO)),
+        };
+        self.program.inputs.iter().map(|&(term, var)| (term, value(var))).collect()
+    }
+
+    fn start(&mut self, &Attempt { region, hint, lanes, steps }: &Attempt, trail: &Trail) {
+        let program = self.program;
+        self.sample.reshape(lanes);
+        self.attempts += usize::from(steps > 0);
+        // Among many inputs, a random start is no better than the centre until that has failed.
+        let centred = if self.attempts <= 1 && self.takes_sign_steps(region) { lanes } else { 2 };
+        for (&var, &range) in program.free.iter().zip(region) {
+            for lane in 0..lanes {
+                let value = if lane < centred { range.centre() } else { self.random(range) };
+                self.set(var, lane, value, range);
+            }
+        }
+        hint.iter().for_each(|&(var, value)| self.set(var, 0, value, trail.range(var)));
+        for &var in program.booleans.iter().filter(|&&var| program.is_free(var)) {
+            for margin in self.sample.values.row_mut(var.index()) {
+                *margin = if trail.truth(var).unwrap_or_else(|| self.rng.bool()) { 1.0 } else { -1.0 };
+            }
+        }
+    }
+
+    fn takes_sign_steps(&self, region: &[Interval]) -> bool {
+        self.program.is_network() && region.iter().filter(|range| range.width() > 1e-12).count() > MANY_INPUTS
+    }
+
+    /// Witnesses often lie on the border, and in a vast range often near zero.
+    fn random(&mut self, range: Interval) -> f64 {
+        let (share, kind) = (self.rng.f64(), self.rng.u8(..8));
+        match kind {
+            0 if range.lo.is_finite() => range.lo,
+            1 if range.hi.is_finite() => range.hi,
+            _ if range.width() < 1e6 || (range.is_bounded() && kind < 5) => range.lo + share * range.width(),
+            _ => range.lo.max(0.0).min(range.hi) + (2.0 * share - 1.0) * 10f64.powi(self.rng.i32(0..3)),
+        }
+    }
+
+    fn set(&mut self, var: Var, lane: usize, value: f64, range: Interval) {
+        let value = if self.program.sort(var) == Sort::Int { value.round() } else { value };
+        self.sample.values.row_mut(var.index())[lane] = value.max(range.lo).min(range.hi);
+    }
+
+    /// `progress` runs from 0 to 1 over an attempt.
+    fn descend(&mut self, attempt: &Attempt, progress: f64, trail: &Trail) {
+        self.sample.clear_gradients();
+        let needs: Vec<f64> = (0..attempt.lanes).map(|lane| self.aim(lane, progress, trail)).collect();
+        self.sample.differentiate();
+        let by_sign = self.takes_sign_steps(attempt.region);
+        let trust = 0.02f64.powf(progress);
+        for (lane, need) in needs.into_iter().enumerate() {
+            // The slope for each variable's radius, unless the border is in the way.
+            let slope = |sample: &Sample, var: Var, range: Interval| {
+                let (value, slope) = (sample.value(var, lane), sample.gradients.row(var.index())[lane]);
+                let radius =
+                    (0.5 * range.width()).min(if range.width() < 1e6 { f64::MAX } else { 1.0 + value.abs() });
+                let is_blocked = if slope > 0.0 { value >= range.hi } else { value <= range.lo };
+                (if is_blocked { 0.0 } else { slope * radius }, radius)
+            };
+            let free = || self.program.free.iter().copied().zip(attempt.region.iter().copied());
+            let norm =
+                free().map(|(var, range)| slope(&self.sample, var, range).0.powi(2)).sum::<f64>().sqrt();
+            let length = (need * (1.1 + 0.8 * self.rng.f64()) / norm + 1e-3 * trust).min(trust);
+            for (var, range) in self.program.free.iter().copied().zip(attempt.region.iter().copied()) {
+                let (slope, radius) = slope(&self.sample, var, range);
+                let change = match () {
+                    _ if !norm.is_normal() => trust * (self.rng.f64() - 0.5),
+                    _ if slope == 0.0 => continue,
+                    _ if by_sign => trust * slope.signum(),
+                    _ => length * slope / norm,
+                };
+                let dither = if self.program.sort(var) == Sort::Int { self.rng.f64() - 0.5 } else { 0.0 };
+                self.set(var, lane, self.sample.value(var, lane) + change * radius + dither, range);
+            }
+        }
+    }
+
+    /// Seeds a lane's gradient with one comparison, and gives the margin that this lacks.
+    fn aim(&mut self, lane: usize, progress: f64, trail: &Trail) -> f64 {
+        let broken = self.goals.iter().filter(|&&goal| self.sample.margin(goal, lane) < 0.0);
+        let rank =
+            if self.program.is_network() { 0 } else { self.rng.usize(..broken.clone().count().max(1)) };
+        let Some(&(mut goal)) = broken.into_iter().nth(rank).or(self.goals.last()) else { return 0.0 };
+        loop {
+            let truth = !goal.side.is_upper();
+            let margin = |literal: &Literal| self.sample.margin(*literal, lane);
+            goal = match self.program.op(goal.var()) {
+                Op::Atom(atom) => atom.consequence(truth),
+                Op::All(sides) if truth => {
+                    let parts = sides.iter().map(|&side| boolean(side));
+                    parts.min_by(|a, b| margin(a).total_cmp(&margin(b))).expect("a gate has operands")
+                }
+                Op::All(sides) => {
+                    // Lanes first spread over the alternatives, and then each follows its best.
+                    let open = sides.iter().map(|&side| boolean(!side)).filter(|&part| !trail.holds(!part));
+                    let own = (lane + self.attempts * self.sample.lanes) % open.clone().count().max(1);
+                    let best = || open.clone().max_by(|a, b| margin(a).total_cmp(&margin(b)));
+                    let Some(part) = (if progress < 0.7 { open.clone().nth(own) } else { best() }) else {
+                        return 0.0;
+                    };
+                    part
+                }
+                _ if self.program.sort(goal.var()) == Sort::Bool => {
+                    self.sample.values.row_mut(goal.var().index())[lane] = -goal.side.sign();
+                    return 0.0;
+                }
+                _ => {
+                    let need = (-margin(&goal)).max(0.0);
+                    self.sample.gradients.row_mut(goal.var().index())[lane] = -goal.side.sign();
+                    return need;
+                }
+            };
+        }
+    }
+}

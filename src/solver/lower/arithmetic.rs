@@ -1,0 +1,176 @@
+//! The nonlinear operators.
+
+use super::{Form, Lowering};
+use crate::formula::{Encoding, Function, Node, Sort, Term};
+use crate::interval::{Interval, Number};
+use crate::solver::literal::{Literal, Var};
+use crate::solver::program::Op;
+
+/// Products of more factors than this are left as they were written.
+const MAX_FACTORS: usize = 12;
+
+impl Lowering {
+    pub(super) fn lower_number(&mut self, term: Term, node: &Node) -> Form {
+        if let Node::Sum(sum) = node {
+            return self.lower_sum(sum);
+        }
+        let numbers = &node.operands()[usize::from(matches!(node, Node::Ite(_)))..];
+        let forms: Vec<Form> = numbers.iter().map(|&operand| self.form(operand).clone()).collect();
+        match (node, &forms[..]) {
+            (Node::Constant(value), _) => value.clone().into(),
+            (Node::Product(_), [a, b]) => self.product(a, b),
+            (Node::Quotient(_), [a, b]) => self.quotient(term, a, b),
+            (Node::Apply(Function::Sigmoid, argument), [x]) => self.sigmoid(*argument, x),
+            (Node::Apply(function, _), [x]) => self.total(term, *function, x),
+            (Node::Max(_), [a, b]) => self.max(a, b),
+            (Node::Min(_), [a, b]) => self.max(&a.negated(), &b.negated()).negated(),
+            (Node::Ite([condition, ..]), [a, b]) => self.ite(self.truth(*condition), a, b),
+            (Node::Unspecified(symbol, _), _) => self.uninterpreted(term, symbol, forms),
+            _ => unreachable!("every other node is a Boolean, a sum or a variable"),
+        }
+    }
+
+    /// The operator itself, which says nothing outside the function's domain.
+    pub(super) fn apply(&mut self, function: Function, x: &Form) -> Form {
+        if let Some(value) = x.as_constant().and_then(|value| function.exact(value)) {
+            return value.into();
+        }
+        let argument = self.variable(x);
+        let sort = match function {
+            Function::Floor => Sort::Int,
+            Function::Relu | Function::Abs | Function::Power(_) => self.program.sort(argument),
+            _ => Sort::Real,
+        };
+        let result = Form::from(self.intern(Op::Apply(function, argument), sort));
+        if function == Function::Floor {
+            // As linear constraints, these reach the relaxation and the simplex.
+            let excess = x.minus(&result);
+            let lemmas =
+                [!self.sign_test(&excess, true), self.sign_test(&excess.minus(&Number::ONE.into()), true)];
+            lemmas.into_iter().for_each(|lemma| self.add_lemma(vec![lemma]));
+        }
+        result
+    }
+
+    fn sigmoid(&mut self, argument: Term, x: &Form) -> Form {
+        let Some(encoding) = self.encoding.filter(|&encoding| encoding != Encoding::Dedicated) else {
+            return self.apply(Function::Sigmoid, x);
+        };
+        let (encoded, constraints) = self.formula.encode_sigmoid(encoding, argument);
+        self.lower(&[encoded]);
+        let result = self.form(encoded).clone();
+        if encoding == Encoding::Approximate {
+            let (x, y) = (self.variable(x), self.variable(&result));
+            self.program.ops[y.index()] = Op::Approximated(x);
+            self.program.inputs.pop();
+            self.literals(&constraints).into_iter().for_each(|literal| self.add_lemma(vec![literal]));
+        }
+        result
+    }
+
+    /// The `x` for which `divisor` is `1 + exp(-x)`, where folding that is allowed.
+    pub(super) fn sigmoid_argument(&self, divisor: &Form) -> Option<Form> {
+        let named =
+            divisor.as_multiple().filter(|&(var, weight)| *weight == Number::ONE && self.is_short(var));
+        let divisor = named.map_or_else(|| divisor.clone(), |(var, _)| self.expand(var));
+        let [(decay, weight)] = &divisor.summands[..] else { return None };
+        let &Op::Apply(Function::Exp, exponent) = self.program.op(*decay) else { return None };
+        let folds = self.rewrite
+            && self.encoding.is_none()
+            && *weight == Number::ONE
+            && divisor.constant == Number::ONE;
+        folds.then(|| if self.is_short(exponent) { self.expand(exponent) } else { exponent.into() }.negated())
+    }
+
+    fn is_short(&self, var: Var) -> bool {
+        self.row_of(var).is_none_or(|row| row.operands.len() <= 16)
+    }
+
+    /// Gathers equal factors into powers, which intervals enclose without the dependency problem.
+    pub(super) fn product(&mut self, a: &Form, b: &Form) -> Form {
+        match (a.as_constant(), b.as_constant()) {
+            (Some(factor), _) => return b.scaled(factor),
+            (_, Some(factor)) => return a.scaled(factor),
+            _ => {}
+        }
+        let [(x, x_weight), (y, y_weight)] = [a, b].map(|form| match form.as_multiple() {
+            Some((var, weight)) => (var, weight.clone()),
+            None => (self.variable(form), Number::ONE),
+        });
+        let factors =
+            self.factors([x, y]).unwrap_or_else(|| if x == y { vec![(x, 2)] } else { vec![(x, 1), (y, 1)] });
+        let mut result = None;
+        for (base, exponent) in factors {
+            let sort = self.program.sort(base);
+            let power = if exponent == 1 {
+                base
+            } else {
+                self.intern(Op::Apply(Function::Power(exponent), base), sort)
+            };
+            result = Some(result.map_or(power, |rest: Var| {
+                self.intern(Op::Product([rest, power]), self.common_sort(&[rest, power]))
+            }));
+        }
+        Form::from(result.expect("a product has factors")).scaled(&(&x_weight * &y_weight))
+    }
+
+    /// The sorted bases and exponents of a product, if regrouping gathers any.
+    fn factors(&self, pair: [Var; 2]) -> Option<Vec<(Var, u32)>> {
+        let (mut open, mut factors) = (pair.to_vec(), Vec::new());
+        while let Some(var) = open.pop() {
+            match *self.program.op(var) {
+                _ if open.len() + factors.len() > MAX_FACTORS => return None,
+                Op::Product(inner) => open.extend(inner),
+                Op::Apply(Function::Power(exponent), base) if exponent < 1 << 16 => {
+                    factors.push((base, exponent))
+                }
+                _ => factors.push((var, 1)),
+            }
+        }
+        factors.sort_unstable();
+        factors.dedup_by(|(base, exponent), (kept, total)| {
+            *total += if base == kept { *exponent } else { 0 };
+            base == kept
+        });
+        Some(factors)
+    }
+
+    fn max(&mut self, a: &Form, b: &Form) -> Form {
+        let excess = a.minus(b);
+        if let Some(excess) = excess.as_constant() {
+            return if excess.is_negative() { b } else { a }.clone();
+        }
+        if let Some((constant, other)) =
+            [(a, b), (b, a)].into_iter().find(|(form, _)| form.as_constant().is_some())
+        {
+            let rise = self.apply(Function::Relu, &other.minus(constant));
+            return rise.minus(&constant.negated());
+        }
+        let operands = [a, b, &excess].map(|form| self.variable(form));
+        self.intern(Op::Max(operands), self.common_sort(&operands[..2])).into()
+    }
+
+    pub(super) fn ite(&mut self, condition: Literal, a: &Form, b: &Form) -> Form {
+        let guard = condition.var();
+        let (a, b) = if condition == guard.is_true() { (a, b) } else { (b, a) };
+        if guard == Literal::TRUE.var() || a == b {
+            return a.clone();
+        }
+        let (a, b) = (self.variable(a), self.variable(b));
+        self.intern(Op::Ite([guard, a, b]), self.common_sort(&[a, b])).into()
+    }
+
+    /// Encloses `form` whatever the free variables are, looking `depth` operators deep.
+    pub(super) fn evident_range(&self, form: &Form, depth: usize) -> Interval {
+        let of = |var: Var| match (self.program.op(var), depth.checked_sub(1)) {
+            (&Op::Apply(function, x), Some(depth)) => function.enclose(self.evident_range(&x.into(), depth)),
+            (Op::Row(_), Some(depth)) if form.summands.len() == 1 => {
+                self.evident_range(&self.expand(var), depth)
+            }
+            (&Op::Apply(function, _), None) => function.enclose(Interval::ENTIRE),
+            _ => Interval::ENTIRE,
+        };
+        let scaled = form.summands.iter().map(|(var, weight)| weight.enclosure() * of(*var));
+        scaled.fold(form.constant.enclosure(), |a, b| a + b)
+    }
+}

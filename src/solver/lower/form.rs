@@ -1,0 +1,110 @@
+//! Exact linear forms over the solver's variables.
+
+use dashu_base::Gcd;
+use dashu_int::UBig;
+use dashu_ratio::RBig;
+
+use crate::interval::Number;
+use crate::solver::literal::Var;
+
+/// The summands are sorted by variable, with no repeats and no zeros.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Form {
+    pub summands: Vec<(Var, Number)>,
+    pub constant: Number,
+}
+
+impl From<Var> for Form {
+    fn from(var: Var) -> Self {
+        Self { summands: vec![(var, Number::ONE)], constant: Number::ZERO }
+    }
+}
+
+impl From<Number> for Form {
+    fn from(constant: Number) -> Self {
+        Self { summands: Vec::new(), constant }
+    }
+}
+
+impl Form {
+    pub fn new(mut summands: Vec<(Var, Number)>, constant: Number) -> Self {
+        summands.sort_by_key(|&(var, _)| var);
+        summands.dedup_by(|(var, weight), (kept, total)| {
+            if var == kept {
+                *total = &*total + weight;
+            }
+            var == kept
+        });
+        summands.retain(|(_, weight)| !weight.is_zero());
+        Self { summands, constant }
+    }
+
+    /// The sum of `factor * form` over `parts`, plus `constant`.
+    pub fn combine<'a>(parts: impl IntoIterator<Item = (Number, &'a Self)>, mut constant: Number) -> Self {
+        let mut summands = Vec::new();
+        for (factor, form) in parts {
+            summands.extend(form.summands.iter().map(|(var, weight)| (*var, &factor * weight)));
+            constant = &constant + &(&factor * &form.constant);
+        }
+        Self::new(summands, constant)
+    }
+
+    pub fn minus(&self, other: &Self) -> Self {
+        Self::combine([(Number::ONE, self), (Number::MINUS_ONE, other)], Number::ZERO)
+    }
+
+    pub fn scaled(&self, factor: &Number) -> Self {
+        Self::combine([(factor.clone(), self)], Number::ZERO)
+    }
+
+    pub fn negated(&self) -> Self {
+        self.scaled(&Number::MINUS_ONE)
+    }
+
+    pub fn as_constant(&self) -> Option<&Number> {
+        self.summands.is_empty().then_some(&self.constant)
+    }
+
+    /// The variable and its weight, if there is nothing else.
+    pub fn as_multiple(&self) -> Option<(Var, &Number)> {
+        match &self.summands[..] {
+            [(var, weight)] if self.constant.is_zero() => Some((*var, weight)),
+            _ => None,
+        }
+    }
+
+    /// The variables `p` and `q`, if this is a positive multiple of `p - q`.
+    pub fn as_difference(&self) -> Option<(Var, Var)> {
+        match &self.summands[..] {
+            [(p, a), (q, b)] if self.constant.is_zero() && *a == -b => {
+                Some(if b.is_negative() { (*p, *q) } else { (*q, *p) })
+            }
+            _ => None,
+        }
+    }
+
+    /// The factor that gives multiples of one form the same weights, the first one positive:
+    /// small coprime integers where there are such, since those are exact and show integrality.
+    pub fn normalising_factor(&self) -> Number {
+        let first = &self.summands[0].1;
+        if self.summands.len() == 1 {
+            return Number::ONE.checked_div(first).expect("weights are not zero");
+        }
+        let small = |factor: &Number| {
+            self.summands.iter().all(|(_, weight)| (weight * factor).nearest().abs() <= 1e6)
+        };
+        let size =
+            (self.summands.len() <= 16).then(|| self.coprime_factor()).filter(small).unwrap_or(Number::ONE);
+        if first.is_negative() { -&size } else { size }
+    }
+
+    fn coprime_factor(&self) -> Number {
+        let (mut divisor, mut multiple) = (UBig::ZERO, UBig::ONE);
+        for (_, weight) in &self.summands {
+            let (numerator, denominator) = weight.to_ratio().into_parts();
+            divisor = divisor.gcd(numerator.into_parts().1);
+            multiple = &multiple / (&multiple).gcd(&denominator) * denominator;
+        }
+        RBig::from_parts(multiple.into(), divisor).into()
+    }
+}

@@ -1,0 +1,132 @@
+//! Connectives become gates. A gate gets clauses only for the truth values that constraints ask
+//! of it (Plaisted and Greenbaum), so the other value never costs the search anything.
+
+use rustc_hash::FxHashSet;
+
+use super::Lowering;
+use super::compare::Test;
+use crate::formula::{Formula, Node, Relation, Sort, Term};
+use crate::solver::literal::Literal;
+use crate::solver::program::{Op, boolean};
+
+/// Splits constraints at every outer conjunction.
+pub fn conjuncts(formula: &mut Formula, constraints: &[Term]) -> Vec<Term> {
+    let (mut open, mut found): (Vec<Term>, _) = (constraints.iter().rev().copied().collect(), Vec::new());
+    let mut seen = FxHashSet::default();
+    while let Some(term) = open.pop() {
+        match formula.node(term).clone() {
+            _ if term == Term::TRUE || !seen.insert(term) => {}
+            Node::And(parts) => open.extend(parts.iter().rev()),
+            Node::Not(inner) if matches!(formula.node(inner), Node::Or(_)) => {
+                let parts = formula.node(inner).operands().to_vec();
+                open.extend(parts.into_iter().rev().map(|part| formula.not(part)));
+            }
+            _ => found.push(term),
+        }
+    }
+    found
+}
+
+impl Lowering {
+    pub(super) fn lower_boolean(&mut self, node: &Node) -> Literal {
+        match node {
+            Node::Truth(value) => self.boolean_for(Test::Settled(*value)),
+            Node::Compare(relation, [a, b]) => {
+                let difference = self.form(*a).minus(self.form(*b));
+                match relation {
+                    Relation::Equal => self.equality(&difference),
+                    _ => self.sign_test(&difference, *relation == Relation::Less),
+                }
+            }
+            Node::Not(operand) => !self.truth(*operand),
+            Node::And(operands) => self.all(operands.iter().map(|&operand| self.truth(operand)).collect()),
+            Node::Or(operands) => !self.all(operands.iter().map(|&operand| !self.truth(operand)).collect()),
+            Node::Iff([a, b]) => {
+                let (a, b) = (self.truth(*a), self.truth(*b));
+                let implications = vec![!self.all(vec![a, !b]), !self.all(vec![!a, b])];
+                self.all(implications)
+            }
+            _ => unreachable!("every other node is a number or a variable"),
+        }
+    }
+
+    /// The Boolean for a conjunction of Booleans.
+    pub(super) fn all(&mut self, mut operands: Vec<Literal>) -> Literal {
+        operands.retain(|&operand| operand != Literal::TRUE);
+        operands.sort_by_key(|operand| operand.side);
+        operands.dedup();
+        let contradicts =
+            operands.contains(&!Literal::TRUE) || operands.windows(2).any(|pair| pair[0] == !pair[1]);
+        match operands[..] {
+            _ if contradicts => !Literal::TRUE,
+            [] => Literal::TRUE,
+            [only] => only,
+            _ => self
+                .intern(Op::All(operands.iter().map(|operand| operand.side).collect()), Sort::Bool)
+                .is_true(),
+        }
+    }
+
+    /// One enforced literal for each constraint. A plain bound needs no Boolean.
+    pub(super) fn literals(&mut self, constraints: &[Term]) -> Vec<Literal> {
+        let inequality = |formula: &Formula, term: Term| match *formula.node(term) {
+            Node::Compare(relation, pair) if relation != Relation::Equal => {
+                Some((pair, relation == Relation::Less))
+            }
+            _ => None,
+        };
+        let parts = |&term: &Term| inequality(&self.formula, term).map_or([term; 2], |(pair, _)| pair);
+        self.lower(&constraints.iter().flat_map(parts).collect::<Vec<_>>());
+        let literal = |&term: &Term| {
+            let literal = match inequality(&self.formula, term) {
+                Some(([a, b], strict)) => match self.normalise(&self.form(a).minus(self.form(b)), strict) {
+                    Test::Bound(atom, truth) if atom.limit.as_f64().is_some() => atom.consequence(truth),
+                    test => self.boolean_for(test),
+                },
+                None => self.truth(term),
+            };
+            self.enforce(literal);
+            literal
+        };
+        constraints.iter().map(literal).collect()
+    }
+
+    /// Adds a clause that every solution satisfies, and that a witness need not be checked for.
+    pub(super) fn add_lemma(&mut self, clause: Vec<Literal>) {
+        clause.iter().for_each(|&literal| self.enforce(literal));
+        self.add_clause(clause);
+    }
+
+    fn add_clause(&mut self, mut clause: Vec<Literal>) {
+        clause.sort_by_key(|literal| literal.side);
+        clause.dedup();
+        self.program.clauses.push(clause.into());
+    }
+
+    /// Adds the clauses by which `literal` implies what it stands for.
+    pub(super) fn enforce(&mut self, literal: Literal) {
+        let mut open = vec![literal];
+        while let Some(literal) = open.pop() {
+            let var = literal.var();
+            self.needed.push(var);
+            if self.program.sort(var) != Sort::Bool
+                || self.program.enforced.replace(literal.side.index(), true)
+            {
+                continue;
+            }
+            let (truth, start) = (literal == var.is_true(), open.len());
+            match self.program.op(var) {
+                Op::Atom(atom) => open.push(atom.consequence(truth)),
+                Op::All(sides) => {
+                    open.extend(sides.iter().map(|&side| boolean(if truth { side } else { !side })))
+                }
+                _ => continue,
+            }
+            if truth {
+                open[start..].iter().for_each(|&part| self.add_clause(vec![!literal, part]));
+            } else {
+                self.add_clause(open[start..].iter().copied().chain([!literal]).collect());
+            }
+        }
+    }
+}

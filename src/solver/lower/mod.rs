@@ -1,0 +1,156 @@
+//! From terms to a [`Program`]: definitions, exact rewrites, rows, clauses and their order.
+
+mod arithmetic;
+mod compare;
+mod definitions;
+mod form;
+mod guarded;
+mod logic;
+mod partial;
+mod rows;
+mod schedule;
+
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use self::form::Form;
+use super::literal::{Literal, Var};
+use super::options::{Engine, Options, Sums};
+use super::program::{Op, Program, Row};
+use crate::formula::{Encoding, Formula, Node, Sort, Term};
+
+#[derive(Clone, Debug)]
+enum Lowered {
+    Number(Form),
+    Truth(Literal),
+}
+
+/// Owns the formula, and extends the program as constraints arrive.
+pub struct Lowering {
+    pub formula: Formula,
+    pub program: Program,
+    /// The variables that equal a term, and the asserted constraints that remain besides.
+    pub definitions: Arc<FxHashMap<Term, Term>>,
+    pub constraints: Vec<Term>,
+    encoding: Option<Encoding>,
+    sums: Sums,
+    rewrite: bool,
+    lowered: Vec<Option<Lowered>>,
+    known: FxHashMap<Op, Var>,
+    operand_lists: FxHashSet<Arc<[Var]>>,
+    /// The variables for a long list of terms, by its address; `None` if one repeats.
+    lowered_lists: FxHashMap<usize, Option<Arc<[Var]>>>,
+    /// Rows as they were before they became trees or chains.
+    reshaped: FxHashMap<Var, Arc<Row>>,
+    unspecified: Vec<partial::Application>,
+    /// Variables that constraints need and that may lack a step so far.
+    needed: Vec<Var>,
+    scheduled: Vec<bool>,
+}
+
+impl Lowering {
+    pub fn new(formula: Formula, options: &Options) -> Self {
+        let full = options.engine == Engine::Full;
+        let mut program = Program::default();
+        program.add(Op::Free, Sort::Bool);
+        program.clauses.push(Box::new([Literal::TRUE]));
+        Self {
+            formula,
+            program,
+            definitions: Arc::default(),
+            constraints: Vec::new(),
+            encoding: options.encoding,
+            sums: options.sums.unwrap_or(if full { Sums::Flat } else { Sums::Balanced }),
+            rewrite: full && options.rewrite,
+            lowered: Vec::new(),
+            known: FxHashMap::default(),
+            operand_lists: FxHashSet::default(),
+            lowered_lists: FxHashMap::default(),
+            reshaped: FxHashMap::default(),
+            unspecified: Vec::new(),
+            needed: Vec::new(),
+            scheduled: Vec::new(),
+        }
+    }
+
+    /// Adds constraints for good. Those that define a new variable become its definition.
+    pub fn assert(&mut self, constraints: &[Term]) {
+        let conjuncts = logic::conjuncts(&mut self.formula, constraints);
+        let lowered = &self.lowered;
+        let is_new = |term: Term| lowered.get(term.index()).is_none_or(Option::is_none);
+        let (definitions, remaining) = definitions::find(&mut self.formula, conjuncts, &is_new, self.rewrite);
+        Arc::make_mut(&mut self.definitions).extend(definitions.iter().copied());
+        // Lowering them all, used or not, keeps later definitions from closing a cycle.
+        self.lower(&definitions.iter().map(|&(variable, _)| variable).collect::<Vec<_>>());
+        let facts = self.literals(&remaining);
+        self.program.facts.extend(facts);
+        self.constraints.extend(remaining);
+    }
+
+    /// Literals that together mean these constraints. Completes the program for a query.
+    pub fn assume(&mut self, constraints: &[Term]) -> (Vec<Term>, Vec<Literal>) {
+        let conjuncts = logic::conjuncts(&mut self.formula, constraints);
+        let literals = self.literals(&conjuncts);
+        self.schedule();
+        (conjuncts, literals)
+    }
+
+    fn is_lowered(&self, term: Term) -> bool {
+        self.lowered.get(term.index()).is_some_and(Option::is_some)
+    }
+
+    fn lower(&mut self, roots: &[Term]) {
+        let order = Formula::postorder(roots, |term| match self.definitions.get(&term) {
+            _ if self.is_lowered(term) => &[],
+            Some(definition) => std::slice::from_ref(definition),
+            None => self.formula.node(term).operands(),
+        });
+        for term in order {
+            if !self.is_lowered(term) {
+                let lowered = self.lower_node(term);
+                self.lowered.resize(self.formula.size(), None);
+                self.lowered[term.index()] = Some(lowered);
+            }
+        }
+    }
+
+    fn lower_node(&mut self, term: Term) -> Lowered {
+        let sort = self.formula.sort(term);
+        match (self.formula.node(term).clone(), self.definitions.get(&term).copied()) {
+            (_, Some(definition)) if sort == Sort::Bool => Lowered::Truth(self.truth(definition)),
+            (_, Some(definition)) => Lowered::Number(self.named(self.form(definition).clone())),
+            (Node::Variable(_), None) => {
+                let var = self.program.add(Op::Free, sort);
+                self.program.inputs.push((term, var));
+                if sort == Sort::Bool { Lowered::Truth(var.is_true()) } else { Lowered::Number(var.into()) }
+            }
+            (node, None) if sort == Sort::Bool => Lowered::Truth(self.lower_boolean(&node)),
+            (node, None) => Lowered::Number(self.lower_number(term, &node)),
+        }
+    }
+
+    fn form(&self, term: Term) -> &Form {
+        match &self.lowered[term.index()] {
+            Some(Lowered::Number(form)) => form,
+            _ => unreachable!("numeric operands are lowered first"),
+        }
+    }
+
+    fn truth(&self, term: Term) -> Literal {
+        match self.lowered[term.index()] {
+            Some(Lowered::Truth(literal)) => literal,
+            _ => unreachable!("Boolean operands are lowered first"),
+        }
+    }
+
+    /// The one variable for this operator.
+    fn intern(&mut self, op: Op, sort: Sort) -> Var {
+        *self.known.entry(op).or_insert_with_key(|op| self.program.add(op.clone(), sort))
+    }
+
+    /// `Int` if all of these are.
+    fn common_sort(&self, vars: &[Var]) -> Sort {
+        if vars.iter().all(|&var| self.program.sort(var) == Sort::Int) { Sort::Int } else { Sort::Real }
+    }
+}

@@ -1,0 +1,138 @@
+//! Linear terms as rows, trees or chains.
+
+use std::sync::Arc;
+
+use super::{Form, Lowering};
+use crate::formula::{Sort, Sum, Weights};
+use crate::interval::Number;
+use crate::solver::literal::Var;
+use crate::solver::options::Sums;
+use crate::solver::program::{Op, Row};
+
+/// Sums up to this long dissolve into the sums around them. Longer ones become rows at once.
+const SHORT: usize = 16;
+
+impl Lowering {
+    pub(super) fn lower_sum(&mut self, sum: &Sum) -> Form {
+        if sum.operands.len() > SHORT
+            && matches!(sum.weights, Weights::Doubles(_))
+            && let Some(operands) = self.lower_list(sum)
+        {
+            return self.row(Row::new(operands, sum.weights.clone(), sum.constant.clone())).into();
+        }
+        let parts = sum.summands().map(|(weight, term)| (weight, self.form(term)));
+        let form = Form::combine(parts, sum.constant.clone());
+        if form.summands.len() > SHORT { self.variable(&form).into() } else { form }
+    }
+
+    fn lower_list(&mut self, sum: &Sum) -> Option<Arc<[Var]>> {
+        let address = sum.operands.as_ptr() as usize;
+        if !self.lowered_lists.contains_key(&address) {
+            let vars: Vec<Var> =
+                sum.operands.iter().map(|&term| self.variable(&self.form(term).clone())).collect();
+            let mut sorted = vars.clone();
+            sorted.sort_unstable();
+            let list = sorted.windows(2).all(|pair| pair[0] != pair[1]).then(|| self.operand_list(&vars));
+            self.lowered_lists.insert(address, list);
+        }
+        self.lowered_lists[&address].clone()
+    }
+
+    pub(super) fn operand_list(&mut self, vars: &[Var]) -> Arc<[Var]> {
+        self.operand_lists.get(vars).cloned().unwrap_or_else(|| {
+            let list: Arc<[Var]> = vars.into();
+            self.operand_lists.insert(list.clone());
+            list
+        })
+    }
+
+    fn row(&mut self, row: Row) -> Var {
+        let whole = row.constant.is_integer() && row.exact.iter().all(|weight| weight.is_integer());
+        let sort = if whole { self.common_sort(&row.operands) } else { Sort::Real };
+        self.intern(Op::Row(Arc::new(row)), sort)
+    }
+
+    /// The row that defines `var`, whatever shape it has been given since.
+    pub(super) fn row_of(&self, var: Var) -> Option<&Arc<Row>> {
+        let current = if let Op::Row(row) = self.program.op(var) { Some(row) } else { None };
+        self.reshaped.get(&var).or(current)
+    }
+
+    /// The form of the row that defines `var`, or else `var` itself.
+    pub(super) fn expand(&self, var: Var) -> Form {
+        self.row_of(var).map_or(var.into(), |row| Form::new(row.summands().collect(), row.constant.clone()))
+    }
+
+    /// A user's variable keeps its own bounds, unless it only scales and shifts another.
+    pub(super) fn named(&mut self, form: Form) -> Form {
+        if form.summands.len() > 1 { self.variable(&form).into() } else { form }
+    }
+
+    /// A variable that equals `form`.
+    pub(super) fn variable(&mut self, form: &Form) -> Var {
+        if let [(var, weight)] = &form.summands[..]
+            && *weight == Number::ONE
+        {
+            if form.constant.is_zero() {
+                return *var;
+            }
+            if let Some(row) = self.row_of(*var).filter(|row| row.operands.len() > SHORT) {
+                return self.row(Row { constant: &row.constant + &form.constant, ..Row::clone(row) });
+            }
+        }
+        if form.summands.iter().any(|(_, weight)| is_extreme(weight)) {
+            let summands = form.summands.iter().map(|(var, weight)| self.tamed(*var, weight)).collect();
+            return self.variable(&Form::new(summands, form.constant.clone()));
+        }
+        let row = self.short_row(&form.summands, form.constant.clone());
+        self.row(row)
+    }
+
+    fn short_row(&mut self, summands: &[(Var, Number)], constant: Number) -> Row {
+        let operands = self.operand_list(&summands.iter().map(|&(var, _)| var).collect::<Vec<_>>());
+        Row::new(operands, summands.iter().map(|(_, weight)| weight.clone()).collect(), constant)
+    }
+
+    /// Turns a weight that no double comes close to into a factor of a product.
+    fn tamed(&mut self, var: Var, weight: &Number) -> (Var, Number) {
+        if !is_extreme(weight) {
+            return (var, weight.clone());
+        }
+        let factor = self.variable(&weight.clone().into());
+        (self.intern(Op::Product([factor, var]), Sort::Real), Number::ONE)
+    }
+
+    /// Gives the row that defines `var` the shape that the options ask for.
+    pub(super) fn reshape(&mut self, var: Var) {
+        let Op::Row(row) = self.program.op(var).clone() else { return };
+        if self.sums == Sums::Flat || row.operands.len() <= 2 {
+            return;
+        }
+        let add = |lowering: &mut Self, pair: &[(Var, Number)]| {
+            let row = Op::Row(Arc::new(lowering.short_row(pair, Number::ZERO)));
+            (lowering.program.add(row, Sort::Real), Number::ONE)
+        };
+        let mut level: Vec<(Var, Number)> = row.summands().collect();
+        if self.sums == Sums::Chain {
+            let last = level.split_off(level.len() - 1);
+            level = level
+                .into_iter()
+                .reduce(|total, next| add(self, &[total, next]))
+                .into_iter()
+                .chain(last)
+                .collect();
+        }
+        while level.len() > 2 {
+            level = level
+                .chunks(2)
+                .map(|pair| if pair.len() == 2 { add(self, pair) } else { pair[0].clone() })
+                .collect();
+        }
+        self.program.ops[var.index()] = Op::Row(Arc::new(self.short_row(&level, row.constant.clone())));
+        self.reshaped.insert(var, row);
+    }
+}
+
+fn is_extreme(weight: &Number) -> bool {
+    weight.as_f64().is_none() && !(1e-200..1e200).contains(&weight.enclosure().magnitude())
+}

@@ -1,0 +1,133 @@
+//! Finds the point of the box that satisfies the cuts with the most room, by a dense dual simplex
+//! with bound flipping. Nothing here is trusted: its multipliers are checked before they count.
+
+use super::cuts::Cut;
+use super::outline::Outline;
+
+const TOLERANCE: f64 = 1e-9;
+
+pub struct Solution {
+    /// For each cut. At best, their mix is largest at the point.
+    pub multipliers: Vec<f64>,
+    /// For each axis, from -1 at its lower end to 1 at its upper end.
+    pub point: Vec<f64>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Unknown {
+    Axis(usize),
+    /// By how much this cut exceeds the least of them.
+    Slack(usize),
+    One,
+}
+
+/// Each row gives a basic unknown in terms of the columns. Row 0 is the least cut, to be maximised.
+struct Tableau {
+    rows: Vec<(Unknown, Vec<f64>)>,
+    columns: Vec<Unknown>,
+    values: Vec<f64>,
+}
+
+/// There is at least one cut.
+pub fn deepest_point(cuts: &[Cut], outline: &Outline) -> Solution {
+    let axes = outline.axes.len();
+    let reaches: Vec<(f64, f64)> = cuts.iter().map(|cut| cut.reach(outline)).collect();
+    let scales: Vec<f64> =
+        reaches.iter().map(|&(centre, radius)| 1.0 / (radius + 1e-9 * centre.abs() + 1e-90)).collect();
+    let scaled = |index: usize| {
+        let radius = |axis: usize| 0.5 * outline.bounds.range(outline.axes[axis]).width().min(f64::MAX);
+        let slopes = (0..axes).map(move |axis| cuts[index].slopes[axis] * radius(axis));
+        slopes.chain([0.0, reaches[index].0]).map(|entry| entry * scales[index]).collect::<Vec<f64>>()
+    };
+    let peak = |index: &usize| (reaches[*index].0 + reaches[*index].1) * scales[*index];
+    let first = (0..cuts.len()).min_by(|a, b| peak(a).total_cmp(&peak(b))).expect("there is a cut");
+    let mut least = scaled(first);
+    least[axes] = -1.0;
+    let slack = |index: usize| {
+        (Unknown::Slack(index), scaled(index).iter().zip(&least).map(|(own, least)| own - least).collect())
+    };
+    let rows = [(Unknown::One, least.clone())]
+        .into_iter()
+        .chain((0..cuts.len()).filter(|&index| index != first).map(slack));
+    let mut tableau = Tableau {
+        rows: rows.collect(),
+        columns: (0..axes).map(Unknown::Axis).chain([Unknown::Slack(first), Unknown::One]).collect(),
+        values: least[..axes].iter().map(|slope| slope.signum()).chain([0.0, 1.0]).collect(),
+    };
+    for _ in 0..3 * cuts.len() + 8 {
+        if tableau.value(0) < -1e-6 || !tableau.repair() {
+            break;
+        }
+    }
+    let mut solution = Solution { multipliers: vec![0.0; cuts.len()], point: vec![0.0; axes] };
+    for ((&unknown, &value), cost) in tableau.columns.iter().zip(&tableau.values).zip(&tableau.rows[0].1) {
+        match unknown {
+            Unknown::Axis(axis) => solution.point[axis] = value,
+            Unknown::Slack(cut) => solution.multipliers[cut] = (-cost * scales[cut]).max(0.0),
+            Unknown::One => {}
+        }
+    }
+    for (row, (unknown, _)) in tableau.rows.iter().enumerate() {
+        if let Unknown::Axis(axis) = *unknown {
+            solution.point[axis] = tableau.value(row).clamp(-1.0, 1.0);
+        }
+    }
+    solution
+}
+
+impl Tableau {
+    fn value(&self, row: usize) -> f64 {
+        self.rows[row].1.iter().zip(&self.values).map(|(entry, value)| entry * value).sum()
+    }
+
+    /// Pivots on the row that breaks its bound by most, and says whether there was one.
+    fn repair(&mut self) -> bool {
+        let shortfall = |row: usize| {
+            let value = self.value(row);
+            let bound = if matches!(self.rows[row].0, Unknown::Axis(_)) {
+                value.clamp(-1.0, 1.0)
+            } else {
+                value.max(0.0)
+            };
+            (row, bound, bound - value)
+        };
+        let worst = (1..self.rows.len()).map(shortfall).max_by(|a, b| a.2.abs().total_cmp(&b.2.abs()));
+        let Some((row, bound, shortfall)) = worst.filter(|worst| worst.2.abs() > TOLERANCE) else {
+            return false;
+        };
+        let (costs, entries) = (&self.rows[0].1, &self.rows[row].1);
+        let helps = |&column: &usize| {
+            let direction = if self.values[column] > 0.0 { -1.0 } else { 1.0 };
+            entries[column] * direction * shortfall.signum() > TOLERANCE
+        };
+        let price = |column: usize| ((costs[column] / entries[column]).abs(), column);
+        let mut candidates: Vec<(f64, usize)> =
+            (0..self.columns.len() - 1).filter(helps).map(price).collect();
+        candidates.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+        let mut left = shortfall.abs();
+        for (_, column) in candidates {
+            left -= 2.0 * self.rows[row].1[column].abs();
+            if left <= 0.0 || matches!(self.columns[column], Unknown::Slack(_)) {
+                self.pivot(row, column, bound);
+                return true;
+            }
+            self.values[column] = -self.values[column];
+        }
+        false
+    }
+
+    fn pivot(&mut self, row: usize, column: usize, bound: f64) {
+        let mut solved = std::mem::take(&mut self.rows[row].1);
+        let inverse = 1.0 / std::mem::replace(&mut solved[column], -1.0);
+        solved.iter_mut().for_each(|entry| *entry *= -inverse);
+        for (_, entries) in self.rows.iter_mut().filter(|(_, entries)| !entries.is_empty()) {
+            let factor = std::mem::take(&mut entries[column]);
+            if factor != 0.0 {
+                entries.iter_mut().zip(&solved).for_each(|(entry, solved)| *entry += factor * solved);
+            }
+        }
+        self.rows[row].1 = solved;
+        std::mem::swap(&mut self.rows[row].0, &mut self.columns[column]);
+        self.values[column] = bound;
+    }
+}

@@ -1,0 +1,206 @@
+//! The linear relaxation, as a propagator: it puts bounds or a conflict on the trail.
+//!
+//! A run sweeps up the program, layer by layer. It tightens the operands of the layer's operators
+//! by backward passes, and then draws their lines. At the top it turns the constraints into cuts,
+//! and looks for a mix of those that no point of the box satisfies.
+
+mod bounds;
+mod cuts;
+mod goal;
+mod lines;
+mod lp;
+mod outline;
+mod pass;
+mod split;
+mod sweep;
+mod tune;
+
+use std::sync::Arc;
+
+pub use split::Split;
+
+use super::cdcl::{Conflict, Reason, Trail};
+use super::limit::Limit;
+use super::literal::{Literal, Var};
+use super::program::{Op, Program};
+use crate::formula::Sort;
+use crate::interval::Interval;
+use bounds::{Empty, Mark};
+use cuts::{Cut, FEW_AXES};
+use outline::Outline;
+use pass::Pass;
+
+/// How hard a run tries. The numbers are rounds of tuning.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Effort {
+    /// For the operands of inner operators. `None` leaves those to intervals.
+    pub inner: Option<usize>,
+    pub goal: usize,
+}
+
+/// What the last run suggests.
+#[derive(Clone, Debug, Default)]
+pub struct Advice {
+    pub split: Option<Split>,
+    /// Values for the axes that come close to satisfying the constraints.
+    pub point: Vec<(Var, f64)>,
+}
+
+/// The state before the first run at a level.
+#[derive(Clone)]
+struct Frame {
+    level: usize,
+    mark: Mark,
+    deductions: usize,
+    relied: usize,
+    cuts: Arc<[Cut]>,
+    seen: usize,
+}
+
+/// It follows from the first `imports` imports, and of those only from the ones below `roots`.
+#[derive(Clone)]
+struct Deduction {
+    imports: usize,
+    roots: Vec<Var>,
+}
+
+/// Serves one query, and runs only above level 0. Level 1 stays for as long as it lives.
+#[derive(Clone)]
+pub struct Relaxation<'a> {
+    outline: Outline<'a>,
+    /// One for each thread.
+    passes: Vec<Pass>,
+    frames: Vec<Frame>,
+    deductions: Vec<Deduction>,
+    /// The cuts that end each pass, and the variables of all constraints that have served so.
+    cuts: Arc<[Cut]>,
+    relied: Vec<Var>,
+    /// The trail entries before this have been looked at.
+    seen: usize,
+    limit: &'a Limit,
+    pub advice: Advice,
+}
+
+impl<'a> Relaxation<'a> {
+    pub fn new(program: &'a Program, trail: &Trail, limit: &'a Limit, threads: usize) -> Self {
+        Self {
+            outline: Outline::new(program, trail),
+            passes: vec![Pass::default(); threads.max(1)],
+            frames: Vec::new(),
+            deductions: Vec::new(),
+            cuts: Arc::new([]),
+            relied: Vec::new(),
+            seen: 0,
+            limit,
+            advice: Advice::default(),
+        }
+    }
+
+    /// From now on other threads have work of their own.
+    pub fn keep_to_one_thread(&mut self) {
+        self.passes.truncate(1);
+    }
+
+    pub fn has_few_axes(&self) -> bool {
+        self.outline.axes.len() <= FEW_AXES
+    }
+
+    /// Encloses a variable in the last run's box, or in one around it.
+    pub fn range(&self, var: Var) -> Interval {
+        self.outline.bounds.range(var)
+    }
+
+    /// Whether the trail has gained anything that a run would use.
+    pub fn has_news(&self, trail: &Trail) -> bool {
+        let program = self.outline.program;
+        self.seen == 0
+            || trail.entries()[self.seen..].iter().any(|entry| {
+                let Literal { side, value, .. } = entry.literal;
+                let is_read = program.sort(side.var()) != Sort::Bool || program.guards.contains(&side.var());
+                is_read && value < self.outline.bounds.limit(side)
+            })
+    }
+
+    pub fn run(&mut self, trail: &mut Trail, effort: Effort) -> Result<(), Conflict> {
+        if self.frames.last().is_none_or(|frame| frame.level < trail.level()) {
+            self.frames.push(Frame {
+                level: trail.level(),
+                mark: self.outline.bounds.mark(),
+                deductions: self.deductions.len(),
+                relied: self.relied.len(),
+                cuts: self.cuts.clone(),
+                seen: self.seen,
+            });
+        }
+        self.advice = Advice::default();
+        self.seen = trail.entries().len();
+        let swept = self.sweep(trail, effort).map_err(|Empty(var)| self.conflict(vec![var]))?;
+        if swept {
+            self.test_constraints(effort).map_err(|roots| self.conflict(roots))?;
+            self.export(trail, effort)?;
+        }
+        Ok(())
+    }
+
+    pub fn backtrack(&mut self, trail: &Trail) {
+        while let Some(frame) = self.frames.pop_if(|frame| frame.level > trail.level()) {
+            self.outline.restore(frame.mark);
+            self.deductions.truncate(frame.deductions);
+            self.relied.truncate(frame.relied);
+            (self.cuts, self.seen) = (frame.cuts, frame.seen);
+        }
+        self.advice = Advice::default();
+    }
+
+    fn deduction(&self, mut roots: Vec<Var>) -> Deduction {
+        roots.extend(&self.relied);
+        Deduction { imports: self.outline.bounds.imports.len(), roots }
+    }
+
+    fn conflict(&self, roots: Vec<Var>) -> Conflict {
+        let mut reasons = Vec::new();
+        self.support(&self.deduction(roots), &mut reasons);
+        Conflict(reasons)
+    }
+
+    /// Puts a literal that the bounds imply on the trail.
+    fn deduce(&mut self, literal: Literal, trail: &mut Trail) -> Result<(), Conflict> {
+        self.deductions.push(self.deduction(vec![literal.var()]));
+        trail.assign(literal, Reason::Relaxation(self.deductions.len() as u32 - 1))
+    }
+
+    pub fn explain(&self, deduction: u32, reasons: &mut Vec<Literal>) {
+        self.support(&self.deductions[deduction as usize], reasons);
+    }
+
+    /// Adds every bound that a deduction may have read: for the box, a line or a magnitude.
+    fn support(&self, deduction: &Deduction, reasons: &mut Vec<Literal>) {
+        let program = self.outline.program;
+        let mut below = vec![false; program.size()];
+        deduction.roots.iter().for_each(|root| below[root.index()] = true);
+        program.mark_operands(&mut below, |step| program.operands(step));
+        let mut given = vec![false; 2 * program.size()];
+        for &literal in self.outline.bounds.imports[..deduction.imports].iter().rev() {
+            if below[literal.var().index()] && !std::mem::replace(&mut given[literal.side.index()], true) {
+                reasons.push(literal);
+            }
+        }
+    }
+
+    /// The bounds that undecided atoms would impose, where those could make a clause true.
+    fn open_atoms(&self, trail: &Trail) -> Vec<Literal> {
+        let program = self.outline.program;
+        let mut bounds = Vec::new();
+        for &var in program.booleans.iter().filter(|&&var| trail.truth(var).is_none()) {
+            if let Op::Atom(atom) = program.op(var) {
+                let enforced = [true, false].into_iter().filter(|&truth| {
+                    program.enforced[if truth { var.is_true() } else { !var.is_true() }.side.index()]
+                });
+                bounds.extend(
+                    enforced.map(|truth| atom.consequence(truth)).filter(|&bound| !trail.holds(bound)),
+                );
+            }
+        }
+        bounds
+    }
+}

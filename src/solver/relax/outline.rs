@@ -1,0 +1,300 @@
+//! The program on the current box, with every operator replaced by linear bounds.
+//!
+//! Each offset is moved outward by what a pass can lose to rounding at that operator: a fixed
+//! share of the magnitudes there. A pass then needs no error term of its own.
+
+use std::sync::Arc;
+
+use super::bounds::{Bounds, Empty, Mark};
+use super::lines::{Curve, Fan, Line};
+use crate::formula::Function;
+use crate::interval::{Interval, round};
+use crate::solver::cdcl::Trail;
+use crate::solver::kernel::Spread;
+use crate::solver::literal::Var;
+use crate::solver::program::{Block, Op, Program, Step};
+
+/// A variable lies between `below` and `above`, as functions of `operand`, plus a multiple of a
+/// second operand. For a row, the two offsets enclose its constant.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Link {
+    pub operand: Option<Var>,
+    pub second: Option<(Var, f64)>,
+    pub above: Line,
+    pub below: Line,
+}
+
+#[derive(Clone, Debug)]
+pub struct Fans {
+    pub above: Fan,
+    pub below: Fan,
+    /// The best line at a kink is the one that balances the points seen, not the one at their mean.
+    pub is_kink: bool,
+}
+
+/// A block without its fixed operands, which have moved into the constants.
+#[derive(Clone, Debug, Default)]
+pub struct Matrix {
+    pub operands: Arc<[Var]>,
+    pub weights: Vec<Arc<[f64]>>,
+    constants: Vec<Interval>,
+    /// Whether all operands are tame. If not, the outputs stand for themselves.
+    pub is_open: bool,
+}
+
+/// How a variable depends on the free ones.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Dependence {
+    /// On one of them, linearly.
+    Single,
+    /// On several, through one row: intervals lose nothing.
+    Row,
+    Linear,
+    Nonlinear,
+}
+
+#[derive(Clone)]
+pub struct Outline<'a> {
+    pub program: &'a Program,
+    pub bounds: Bounds,
+    /// The free numbers that the query does not fix.
+    pub axes: Vec<Var>,
+    pub is_axis: Vec<bool>,
+    pub links: Vec<Link>,
+    pub fans: Vec<Option<Box<Fans>>>,
+    pub matrices: Vec<Option<Box<Matrix>>>,
+    pub dependence: Vec<Dependence>,
+    /// The step that computes each variable, unless it is free.
+    pub steps: Vec<Option<u32>>,
+    /// The share of a magnitude that covers the rounding in a whole pass.
+    pub error: f64,
+    stale: Vec<bool>,
+    spread: Spread,
+}
+
+impl<'a> Outline<'a> {
+    pub fn new(program: &'a Program, trail: &Trail) -> Self {
+        let size = program.size();
+        let (mut steps, mut dependence) = (vec![None; size], vec![Dependence::Single; size]);
+        for (index, step) in (0..).zip(&program.steps) {
+            let inherited = program.operands(step).iter().map(|operand| dependence[operand.index()]).max();
+            let own = match (step, inherited.unwrap_or(Dependence::Single)) {
+                (Step::Single(var), _) if program.is_free(*var) => continue,
+                (Step::Single(_), _) => Dependence::Nonlinear,
+                (Step::Block(block), inherited) if block.operands.len() <= 1 => inherited,
+                (_, Dependence::Single) => Dependence::Row,
+                (_, inherited) => inherited.max(Dependence::Linear),
+            };
+            for output in step.outputs() {
+                (steps[output.index()], dependence[output.index()]) = (Some(index), own);
+            }
+        }
+        let varies = |&var: &Var| {
+            let range = trail.range(var);
+            !range.is_bounded() || range.width() > 1e-13 * range.magnitude()
+        };
+        let matrix = |step: &Step| {
+            if let Step::Block(block) = step { Some(Box::new(Matrix::new(block))) } else { None }
+        };
+        let axes: Vec<Var> = program.free.iter().copied().filter(varies).collect();
+        let mut is_axis = vec![false; size];
+        axes.iter().for_each(|axis| is_axis[axis.index()] = true);
+        Self {
+            program,
+            bounds: Bounds::new(size),
+            axes,
+            is_axis,
+            links: vec![Link::default(); size],
+            fans: vec![None; size],
+            matrices: program.steps.iter().map(matrix).collect(),
+            dependence,
+            steps,
+            error: round::relative_error(2 * size + 256),
+            stale: vec![true; program.steps.len()],
+            spread: Spread::default(),
+        }
+    }
+
+    pub fn restore(&mut self, mark: Mark) {
+        self.bounds.restore(mark, |var| {
+            self.steps[var.index()].into_iter().for_each(|step| self.stale[step as usize] = true)
+        });
+    }
+
+    /// Whether a pass that starts at `var` gets past it.
+    pub fn is_open(&self, var: Var) -> bool {
+        let opens = |step: u32| match &self.matrices[step as usize] {
+            Some(matrix) => matrix.is_open,
+            None => self.links[var.index()].operand.is_some() || self.links[var.index()].second.is_some(),
+        };
+        self.bounds.is_tame(var) && self.steps[var.index()].is_none_or(opens)
+    }
+
+    /// Whether the lines of an operator would come closer if its operands were narrower.
+    pub fn is_loose(&self, y: Var) -> bool {
+        let straddles = |x: Var| self.bounds.range(x).lo < 0.0 && self.bounds.range(x).hi > 0.0;
+        match *self.program.op(y) {
+            Op::Apply(Function::Relu | Function::Abs, x) | Op::Max([_, _, x]) => straddles(x),
+            Op::Apply(..) | Op::Product(_) => self.bounds.range(y).width() > 1e-9,
+            _ => false,
+        }
+    }
+
+    /// The distance between a variable's lines, at the centre of their operand.
+    pub fn gap(&self, y: Var) -> f64 {
+        let link = &self.links[y.index()];
+        let centre = link.operand.map_or(0.0, |x| self.bounds.range(x).centre());
+        link.above.at(centre) - link.below.at(centre)
+    }
+
+    /// A range with room for the rounding of a sum that it ends.
+    #[inline(always)]
+    pub fn padded(&self, var: Var) -> Interval {
+        let range = self.bounds.range(var);
+        let slack = self.error * range.magnitude();
+        Interval::closed(range.lo - slack, range.hi + slack)
+    }
+
+    /// Brings a step up to date with its operands and with the trail.
+    pub fn update(&mut self, index: usize, trail: &Trail, with_fans: bool) -> Result<(), Empty> {
+        let step = &self.program.steps[index];
+        let operands = self.program.operands(step);
+        let stale = self.stale[index] || operands.iter().any(|operand| self.bounds.moved[operand.index()]);
+        match *step {
+            Step::Block(ref block) if stale => self.update_block(index, block, trail.level() <= 1)?,
+            Step::Block(_) => {}
+            Step::Single(_) if operands.is_empty() => return Ok(()),
+            Step::Single(y) if stale || (with_fans && self.fans[y.index()].is_none() && self.is_loose(y)) => {
+                self.update_operator(y, trail, with_fans)?;
+            }
+            Step::Single(_) => {}
+        }
+        self.stale[index] = false;
+        step.outputs().iter().try_for_each(|&output| self.bounds.import(output, false, trail))
+    }
+
+    fn update_block(&mut self, index: usize, block: &Block, for_good: bool) -> Result<(), Empty> {
+        let matrix = self.matrices[index].as_mut().expect("a block has a matrix");
+        if for_good && block.is_dense() {
+            matrix.fold(&self.bounds, &mut self.spread);
+        }
+        matrix.is_open = matrix.operands.iter().all(|&operand| self.bounds.is_tame(operand));
+        self.spread.set(matrix.operands.iter().map(|&operand| self.bounds.range(operand)));
+        for ((&y, weights), &constant) in block.outputs.iter().zip(&matrix.weights).zip(&matrix.constants) {
+            let reach = self.spread.reach(weights, constant);
+            self.bounds.narrow(y, reach.range)?;
+            let slack = self.error * reach.magnitude;
+            let link = &mut self.links[y.index()];
+            (link.above.offset, link.below.offset) = (constant.hi + slack, constant.lo - slack);
+        }
+        Ok(())
+    }
+
+    fn update_operator(&mut self, y: Var, trail: &Trail, with_fans: bool) -> Result<(), Empty> {
+        let range = |var: Var| self.bounds.range(var);
+        let is_tame = |var: Var| self.bounds.is_tame(var);
+        let lines_of = |curve: &Curve, x: Var| {
+            let (above, below) = (curve.line(1.0), curve.line(-1.0));
+            Link {
+                operand: (above.slope != 0.0 || below.slope != 0.0).then_some(x),
+                second: None,
+                above,
+                below,
+            }
+        };
+        let mut curve = None;
+        let (image, link) = match *self.program.op(y) {
+            Op::Apply(function, x) if is_tame(x) && function.is_defined_on(range(x)) => {
+                let curve = curve.insert(Curve::new(function, range(x)));
+                (curve.image, (curve.image.magnitude() <= round::HUGE).then(|| lines_of(curve, x)))
+            }
+            Op::Apply(function, x) => (function.enclose(range(x)), None),
+            Op::Max([a, b, excess]) => {
+                let curve = (is_tame(b) && is_tame(excess))
+                    .then(|| &*curve.insert(Curve::new(Function::Relu, range(excess))));
+                (
+                    range(a).max(range(b)),
+                    curve.map(|curve| Link { second: Some((b, 1.0)), ..lines_of(curve, excess) }),
+                )
+            }
+            Op::Product([a, b]) => {
+                (range(a) * range(b), (is_tame(a) && is_tame(b)).then(|| self.tangent_plane(a, b)))
+            }
+            Op::Ite([guard, a, b]) if range(guard).is_point() => {
+                let chosen = if range(guard).lo > 0.0 { a } else { b };
+                (
+                    range(chosen),
+                    is_tame(chosen).then(|| Link { second: Some((chosen, 1.0)), ..Link::default() }),
+                )
+            }
+            Op::Ite([_, a, b]) => (range(a).hull(range(b)), None),
+            _ => (Interval::ENTIRE, None),
+        };
+        self.bounds.narrow(y, image)?;
+        self.bounds.import(y, false, trail)?;
+        let own = self.bounds.range(y);
+        let mut link = link.unwrap_or(Link {
+            above: Line::level(own.hi),
+            below: Line::level(own.lo),
+            ..Link::default()
+        });
+        let magnitude = |var: Var| self.bounds.range(var).magnitude();
+        let (reach, rest) =
+            (link.operand.map_or(0.0, magnitude), link.second.map_or(0.0, |(x, by)| by.abs() * magnitude(x)));
+        let slack = |lines: &[Line]| {
+            let largest =
+                lines.iter().map(|line| line.slope.abs() * reach + line.offset.abs()).fold(0.0, f64::max);
+            self.error * (largest + rest)
+        };
+        let fans = curve.filter(|_| with_fans && link.operand.is_some() && self.is_loose(y)).map(|curve| {
+            let [above, below] = [1.0, -1.0].map(|sign| {
+                let mut fan = curve.fan(sign);
+                let slack = sign * slack(&fan.lines);
+                fan.lines.iter_mut().for_each(|line| line.offset += slack);
+                fan
+            });
+            Box::new(Fans { above, below, is_kink: curve.is_kink() })
+        });
+        link.above.offset += slack(&[link.above]);
+        link.below.offset -= slack(&[link.below]);
+        (self.links[y.index()], self.fans[y.index()]) = (link, fans);
+        Ok(())
+    }
+
+    /// `a * b` is its tangent plane at the centre, plus the product of the two deviations.
+    fn tangent_plane(&self, a: Var, b: Var) -> Link {
+        let (x, y) = (self.bounds.range(a), self.bounds.range(b));
+        let (p, q) = (Interval::point(x.centre()), Interval::point(y.centre()));
+        let rest = (x - p) * (y - q) - p * q;
+        let line = |offset: f64| Line { slope: q.lo, offset };
+        Link { operand: Some(a), second: Some((b, p.lo)), above: line(rest.hi), below: line(rest.lo) }
+    }
+}
+
+impl Matrix {
+    fn new(block: &Block) -> Self {
+        Self {
+            operands: block.operands.clone(),
+            weights: block.rows.iter().map(|row| row.weights.clone()).collect(),
+            constants: block.rows.iter().map(|row| row.constant.enclosure()).collect(),
+            is_open: false,
+        }
+    }
+
+    /// Drops the fixed operands, if they are many enough to pay for a copy of the rest.
+    fn fold(&mut self, bounds: &Bounds, spread: &mut Spread) {
+        let kept: Vec<usize> =
+            (0..self.operands.len()).filter(|&column| !bounds.is_fixed(self.operands[column])).collect();
+        if 3 * kept.len() > 2 * self.operands.len() {
+            return;
+        }
+        spread.set(
+            self.operands.iter().map(|&x| if bounds.is_fixed(x) { bounds.range(x) } else { Interval::ZERO }),
+        );
+        for (weights, constant) in self.weights.iter_mut().zip(&mut self.constants) {
+            *constant = spread.reach(weights, *constant).range;
+            *weights = kept.iter().map(|&column| weights[column]).collect();
+        }
+        self.operands = kept.iter().map(|&column| self.operands[column]).collect();
+    }
+}

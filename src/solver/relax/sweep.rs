@@ -1,0 +1,130 @@
+//! The sweep up the program that tightens the bounds and draws the lines.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use super::bounds::Empty;
+use super::cuts::Cut;
+use super::outline::{Dependence, Outline};
+use super::pass::{Choice, Pass, Seed};
+use super::{Effort, Relaxation};
+use crate::solver::cdcl::Trail;
+use crate::solver::literal::{Side, Var};
+use crate::solver::program::{Op, Step};
+
+/// The lanes of one pass: few enough that a layer's coefficients stay in the cache.
+pub const LANES: usize = 32;
+
+/// A side to bound, and a value below which no more effort is needed.
+pub type Target = (Side, f64);
+
+impl Relaxation<'_> {
+    /// Gives `false` if time ran out before the outline was complete.
+    pub(super) fn sweep(&mut self, trail: &Trail, effort: Effort) -> Result<bool, Empty> {
+        let program = self.outline.program;
+        for &var in program.free.iter().chain(&program.guards) {
+            self.outline.bounds.import(var, true, trail)?;
+        }
+        self.shrink_box()?;
+        let with_fans = effort.goal > 0 || effort.inner > Some(0);
+        for layer in &program.layers {
+            if let Some(rounds) = effort.inner {
+                self.tighten(&self.loose_operands(&program.steps[layer.clone()]), rounds)?;
+            }
+            layer.clone().try_for_each(|step| self.outline.update(step, trail, with_fans))?;
+            if layer.len() > 8 && self.limit.is_reached() {
+                return Ok(false);
+            }
+        }
+        self.outline.bounds.moved.fill(false);
+        Ok(true)
+    }
+
+    /// Narrows the axes to what the cuts leave of them.
+    pub(super) fn shrink_box(&mut self) -> Result<(), Empty> {
+        if self.cuts.is_empty() {
+            return Ok(());
+        }
+        let tame = self.outline.axes.iter().filter(|&&axis| self.outline.bounds.is_tame(axis));
+        self.tighten(
+            &tame.flat_map(|axis| axis.sides()).map(|side| (side, f64::NEG_INFINITY)).collect::<Vec<_>>(),
+            0,
+        )
+    }
+
+    fn loose_operands(&self, steps: &[Step]) -> Vec<Target> {
+        let outline = &self.outline;
+        let exact = if self.cuts.is_empty() { Dependence::Row } else { Dependence::Single };
+        let mut targets = Vec::new();
+        for step in steps {
+            let &Step::Single(y) = step else { continue };
+            let operands: &[Var] = match outline.program.op(y) {
+                _ if !outline.is_loose(y) => &[],
+                Op::Max([_, _, excess]) => std::slice::from_ref(excess),
+                op => op.operands(),
+            };
+            let gains = |x: &&Var| outline.dependence[x.index()] > exact && outline.is_open(**x);
+            targets.extend(
+                operands.iter().filter(gains).flat_map(|x| x.sides()).map(|side| (side, f64::NEG_INFINITY)),
+            );
+        }
+        targets
+    }
+
+    /// Bounds each target by a backward pass.
+    pub(super) fn tighten(&mut self, targets: &[Target], rounds: usize) -> Result<(), Empty> {
+        let (outline, cuts, limit) = (&self.outline, &self.cuts[..], self.limit);
+        let next = AtomicUsize::new(0);
+        let work = |pass: &mut Pass| {
+            let mut found = Vec::new();
+            while let Some(chunk) = targets.chunks(LANES).nth(next.fetch_add(1, Ordering::Relaxed)) {
+                found.extend(
+                    chunk.iter().map(|target| target.0).zip(bound(pass, outline, cuts, chunk, rounds)),
+                );
+                if targets.len() > 8 * LANES && limit.is_reached() {
+                    break;
+                }
+            }
+            found
+        };
+        let (own, others) = self.passes.split_first_mut().expect("there is a thread");
+        let found = if others.is_empty() || targets.len() <= 4 * LANES || outline.program.weights < 20_000 {
+            work(own)
+        } else {
+            std::thread::scope(|scope| {
+                let threads: Vec<_> = others.iter_mut().map(|pass| scope.spawn(|| work(pass))).collect();
+                let mut found = work(own);
+                found.extend(
+                    threads.into_iter().flat_map(|thread| thread.join().expect("a pass does not panic")),
+                );
+                found
+            })
+        };
+        found.into_iter().try_for_each(|(side, value)| self.outline.bounds.tighten(side, value))
+    }
+}
+
+fn bound(
+    pass: &mut Pass,
+    outline: &Outline,
+    cuts: &[Cut],
+    targets: &[Target],
+    rounds: usize,
+) -> [f64; LANES] {
+    let seeds: Vec<Seed> =
+        targets.iter().enumerate().map(|(lane, &(side, _))| Seed { lane, side, weight: 1.0 }).collect();
+    let mut best = [f64::INFINITY; LANES];
+    for round in 0..=rounds {
+        let choice = match (rounds, round) {
+            (0, _) => Choice::Shared,
+            (_, 0) => Choice::Fresh,
+            _ => Choice::Tuned,
+        };
+        pass.run(outline, &seeds, targets.len(), choice);
+        best.iter_mut().zip(pass.maxima(outline, cuts)).for_each(|(best, value)| *best = best.min(value));
+        if round == rounds || targets.iter().zip(best).all(|(&(_, enough), best)| best < enough) {
+            break;
+        }
+        pass.retune(outline, 2.0 / (round + 4) as f64);
+    }
+    best
+}

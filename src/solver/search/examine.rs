@@ -1,0 +1,226 @@
+//! What happens once clauses and intervals have come to rest, from cheap to dear: the relaxation,
+//! the exact simplex, the hunt for a witness, and at last a decision.
+
+use super::backoff::Backoff;
+use super::split::{Floor, Splitter};
+use super::{Move, Search};
+use crate::formula::{Assignment, Sort, Value};
+use crate::interval::Interval;
+use crate::solver::cdcl::Conflict;
+use crate::solver::exact::Finding;
+use crate::solver::falsify::{Attempt, Guess};
+use crate::solver::literal::{Literal, Var};
+use crate::solver::options::Engine;
+use crate::solver::relax::Effort;
+
+/// Programs with more weights than this are too large for exact arithmetic.
+const MAX_EXACT_WEIGHTS: usize = 30_000;
+
+#[derive(Clone)]
+pub struct Schedule {
+    pub is_deciding_booleans: bool,
+    has_begun: bool,
+    /// The free numbers' ranges before the first decision.
+    first_region: Vec<Interval>,
+    relaxation: Backoff,
+    early_simplex: Backoff,
+    simplex: Backoff,
+    descent: Backoff,
+    global_descent: Backoff,
+    check: Backoff,
+    repair: Backoff,
+}
+
+impl Default for Schedule {
+    fn default() -> Self {
+        Self {
+            is_deciding_booleans: false,
+            has_begun: false,
+            first_region: Vec::new(),
+            relaxation: Backoff::up_to(16),
+            early_simplex: Backoff::up_to(64),
+            simplex: Backoff::up_to(200),
+            descent: Backoff::up_to(40),
+            global_descent: Backoff::up_to(400),
+            check: Backoff::up_to(50),
+            repair: Backoff::up_to(500),
+        }
+    }
+}
+
+/// A step that may end the examination.
+pub(super) type Step = Result<Option<Move>, Conflict>;
+
+impl Search<'_> {
+    pub(super) fn examine(&mut self) -> Result<Move, Conflict> {
+        let is_full = self.query.options.engine == Engine::Full;
+        let steps: &[fn(&mut Self) -> Step] = match (is_full, self.query.program.is_network()) {
+            (true, true) => &Self::NETWORK_STEPS,
+            (true, false) => &[
+                Self::descend_at_root,
+                Self::check_early,
+                Self::decide_boolean,
+                Self::check_exactly,
+                Self::bound_box,
+                Self::descend,
+            ],
+            (false, _) => &[Self::decide_boolean],
+        };
+        for step in steps {
+            if let Some(next) = step(self)? {
+                return Ok(next);
+            }
+        }
+        Ok(self.split_box())
+    }
+
+    /// Without a network, intervals often do as well for less.
+    fn bound_box(&mut self) -> Step {
+        let has_news =
+            self.relaxation.as_ref().is_some_and(|relaxation| relaxation.has_news(&self.state.trail));
+        if !has_news || !self.schedule.relaxation.is_due() {
+            return Ok(None);
+        }
+        let before = self.state.trail.entries().len();
+        self.relax(Effort { inner: Some(0), goal: 0 })
+            .inspect_err(|_| self.schedule.relaxation.succeeded())?;
+        Ok((self.state.trail.entries().len() > before).then_some(Move::Propagate))
+    }
+
+    pub(super) fn relax(&mut self, effort: Effort) -> Result<(), Conflict> {
+        let Some(relaxation) = &mut self.relaxation else { return Ok(()) };
+        self.statistics.relaxations += 1;
+        relaxation
+            .run(&mut self.state.trail, effort)
+            .inspect_err(|_| self.statistics.relaxation_conflicts += 1)
+    }
+
+    pub(super) fn decide_boolean(&mut self) -> Step {
+        if self.restart_if_due() {
+            return Ok(Some(Move::Propagate));
+        }
+        let var = self.state.activities.most_active(&self.state.trail);
+        self.schedule.is_deciding_booleans = var.is_some() && !self.query.program.is_network();
+        Ok(var.map(|var| Move::Decide(self.state.activities.preferred(var))))
+    }
+
+    fn solve_linear_part(&mut self) -> Result<Finding, Conflict> {
+        if self.query.program.weights > MAX_EXACT_WEIGHTS {
+            return Ok(Finding::Nothing);
+        }
+        self.state.exact.check(self.query.program, &self.state.trail, self.query.deadline)
+    }
+
+    /// Finds a linear conflict before all Booleans have values.
+    fn check_early(&mut self) -> Step {
+        if self.schedule.is_deciding_booleans && self.schedule.early_simplex.is_due() {
+            self.solve_linear_part().inspect_err(|_| self.schedule.early_simplex.succeeded())?;
+        }
+        Ok(None)
+    }
+
+    fn check_exactly(&mut self) -> Step {
+        let is_linear = !self.query.program.is_nonlinear;
+        if !is_linear && !self.schedule.is_deciding_booleans && !self.schedule.simplex.is_due() {
+            return Ok(None);
+        }
+        Ok(match self.solve_linear_part().inspect_err(|_| self.schedule.simplex.succeeded())? {
+            Finding::Branch(literal) => {
+                self.schedule.simplex.succeeded();
+                Some(Move::Decide(literal))
+            }
+            Finding::Point(guess) => {
+                let thorough = self.schedule.repair.is_due();
+                self.confirm(&guess, thorough)
+            }
+            Finding::Nothing => None,
+        })
+    }
+
+    fn descend_at_root(&mut self) -> Step {
+        if std::mem::replace(&mut self.schedule.has_begun, true) {
+            return Ok(None);
+        }
+        self.schedule.first_region = self.region();
+        Ok(self.falsify(&self.region(), 8, if self.query.program.booleans.len() > 200 { 0 } else { 20 }))
+    }
+
+    /// Now and then, takes gradient steps in the current box or in the first one.
+    fn descend(&mut self) -> Step {
+        Ok(if self.schedule.descent.is_due() {
+            self.falsify(&self.region(), 8, 8)
+        } else if self.schedule.global_descent.is_due() {
+            self.falsify(&self.schedule.first_region.clone(), 32, 20)
+        } else {
+            None
+        })
+    }
+
+    pub(super) fn falsify(&mut self, region: &[Interval], lanes: usize, steps: usize) -> Option<Move> {
+        if steps > 0 && !self.query.options.falsify {
+            return None;
+        }
+        let hint = self.relaxation.as_ref().map_or(&[][..], |relaxation| &relaxation.advice.point);
+        let guess = self.falsifier.search(
+            &Attempt { region, hint, lanes, steps },
+            &self.state.trail,
+            &self.round.limit,
+        )?;
+        self.schedule.check.is_due().then(|| self.confirm(&guess, false))?
+    }
+
+    fn confirm(&mut self, guess: &Guess, thorough: bool) -> Option<Move> {
+        self.statistics.witness_checks += 1;
+        (self.query.confirm)(guess, thorough).map(Move::Stop)
+    }
+
+    /// The ranges of the free numbers.
+    pub(super) fn region(&self) -> Vec<Interval> {
+        let range = |&var: &Var| {
+            let known = self.state.trail.range(var);
+            let narrower =
+                self.relaxation.as_ref().map_or(known, |relaxation| relaxation.range(var).intersect(known));
+            if narrower.is_empty() { known } else { narrower }
+        };
+        self.query.program.free.iter().map(range).collect()
+    }
+
+    /// Tests the centre of the box, and then splits the box or sets it aside.
+    fn split_box(&mut self) -> Move {
+        let (program, options, region) = (self.query.program, self.query.options, self.region());
+        let centre = Attempt { region: &region, hint: &[], lanes: 1, steps: 0 };
+        let seems_fit = self.falsifier.search(&centre, &self.state.trail, &self.round.limit).is_some();
+        let floor = options.min_width.map_or(Floor::Relative(self.round.resolution), Floor::Absolute);
+        let split: Option<Literal> = Splitter::choose(
+            &self.splitter,
+            program,
+            &self.state.trail,
+            &region,
+            &self.falsifier.sample,
+            floor,
+        );
+        let repairs = options.engine == Engine::Full && !program.is_network();
+        let thorough = split.is_none() || (repairs && self.schedule.repair.is_due());
+        if (thorough || (seems_fit && self.schedule.check.is_due()))
+            && let Some(found) =
+                self.confirm(&self.falsifier.guess(0), thorough && options.engine == Engine::Full)
+        {
+            return found;
+        }
+        split.map_or_else(|| self.set_aside(), Move::Decide)
+    }
+
+    fn set_aside(&mut self) -> Move {
+        let (program, trail) = (self.query.program, &self.state.trail);
+        let value = |var: Var| match program.sort(var) {
+            Sort::Bool => Value::Truth(trail.truth(var) == Some(true)),
+            _ => Value::Within(trail.range(var)),
+        };
+        self.candidate.get_or_insert_with(|| Assignment {
+            values: program.inputs.iter().map(|&(term, var)| (term, value(var))).collect(),
+            definitions: self.query.definitions.clone(),
+            total: true,
+        });
+        Move::SetAside
+    }
+}

@@ -1,0 +1,263 @@
+//! The search: propagate, then learn from a conflict or decide.
+//!
+//! Level 0 holds the assertions, and level 1 a query's assumptions. A worker never backtracks
+//! below its base level, which rises above 1 when it shares the search with others.
+
+mod backoff;
+mod examine;
+mod network;
+mod share;
+mod split;
+mod state;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
+
+use rustc_hash::FxHashMap;
+
+pub use state::State;
+
+use super::cdcl::{Conflict, Reason};
+use super::falsify::{Falsifier, Guess};
+use super::limit::Limit;
+use super::literal::Literal;
+use super::options::{Engine, Options};
+use super::outcome::{Outcome, Statistics};
+use super::program::Program;
+use super::propagate::Explainer;
+use super::relax::Relaxation;
+use crate::formula::{Assignment, Term};
+use examine::Schedule;
+use network::Progress;
+use share::Pool;
+use split::Splitter;
+
+/// A round sets boxes aside once they are this narrow, as a share of the first box, and ends
+/// after so many. Finer rounds follow, since a box that is set aside rules out `unsat`.
+const ROUNDS: [(f64, usize); 4] = [(1e-6, 30), (1e-10, 100), (1e-14, 300), (0.0, 3000)];
+
+/// Shorter searches are not worth a thread.
+const SOLO_TIME: Duration = Duration::from_millis(4);
+
+const RESTART_CONFLICTS: u64 = 100;
+
+/// What all workers share.
+pub struct Query<'a> {
+    pub program: &'a Program,
+    pub options: &'a Options,
+    pub assumptions: Vec<Literal>,
+    pub definitions: &'a Arc<FxHashMap<Term, Term>>,
+    /// Gives a checked witness at a guess, or if asked to be thorough, near it.
+    pub confirm: &'a (dyn Fn(&Guess, bool) -> Option<Assignment> + Sync),
+    pub deadline: Option<Instant>,
+}
+
+struct Round {
+    resolution: f64,
+    patience: usize,
+    set_aside: AtomicUsize,
+    limit: Limit,
+}
+
+/// What to do once propagation has come to rest.
+enum Move {
+    Propagate,
+    Decide(Literal),
+    SetAside,
+    Stop(Assignment),
+}
+
+/// Why a worker stopped.
+enum Ending {
+    Exhausted,
+    Witness(Assignment),
+    /// Time, or patience with boxes set aside, ran out; or another worker has the answer.
+    Interrupted,
+    WorthSharing,
+}
+
+#[derive(Clone)]
+struct Search<'a> {
+    query: &'a Query<'a>,
+    round: &'a Round,
+    state: State,
+    base: usize,
+    relaxation: Option<Relaxation<'a>>,
+    falsifier: Falsifier<'a>,
+    splitter: Splitter,
+    schedule: Schedule,
+    progress: Progress,
+    candidate: Option<Assignment>,
+    /// The conflicts since the last restart that arose while Booleans were being decided.
+    unrest: u64,
+    statistics: Statistics,
+}
+
+pub fn solve(query: &Query, state: &mut State, statistics: &mut Statistics) -> Outcome {
+    let rounds = if query.options.min_width.is_some() { &[(0.0, 1)] } else { &ROUNDS[..] };
+    let mut outcome = Outcome::Unknown;
+    for &(resolution, patience) in rounds {
+        state.catch_up(query.program);
+        let round = Round { resolution, patience, set_aside: 0.into(), limit: Limit::new(query.deadline) };
+        let (ending, candidate) = if state.is_refuted || assume(query, state).is_err() {
+            (Ending::Exhausted, None)
+        } else {
+            let mut search = Search::new(query, &round, std::mem::take(state));
+            let ending = search.run();
+            *statistics += &search.statistics;
+            *state = search.state;
+            (ending, search.candidate)
+        };
+        statistics.propagations += std::mem::take(&mut state.trail.assigned);
+        state.end_query();
+        let set_aside = round.set_aside.load(Ordering::Relaxed);
+        match ending {
+            Ending::Witness(witness) => return Outcome::Sat(witness),
+            Ending::Exhausted if set_aside == 0 => return Outcome::Unsat,
+            Ending::Interrupted if set_aside < patience => return Outcome::Timeout,
+            _ => outcome = candidate.map_or(outcome, Outcome::Candidate),
+        }
+    }
+    outcome
+}
+
+fn assume(query: &Query, state: &mut State) -> Result<(), Conflict> {
+    state.propagator.min_progress = query.options.min_progress;
+    state.trail.open_level();
+    query.assumptions.iter().try_for_each(|&literal| state.trail.assign(literal, Reason::Given))?;
+    state.propagate(query.program)
+}
+
+impl<'a> Search<'a> {
+    fn new(query: &'a Query<'a>, round: &'a Round, mut state: State) -> Self {
+        let Query { program, options, .. } = *query;
+        let relaxes = options.engine == Engine::Full && program.is_nonlinear;
+        state.propagator.skip_dense = relaxes;
+        Self {
+            query,
+            round,
+            base: 1,
+            relaxation: relaxes
+                .then(|| Relaxation::new(program, &state.trail, &round.limit, options.threads)),
+            falsifier: Falsifier::new(program, &query.assumptions, options.seed ^ round.resolution.to_bits()),
+            splitter: Splitter::new(program, &state.trail),
+            schedule: Schedule::default(),
+            progress: Progress::default(),
+            candidate: None,
+            unrest: 0,
+            statistics: Statistics::default(),
+            state,
+        }
+    }
+
+    fn run(&mut self) -> Ending {
+        let start = Instant::now();
+        let is_worth_sharing = |search: &mut Self| {
+            search.query.options.threads > 1 && search.state.trail.level() > 1 && start.elapsed() > SOLO_TIME
+        };
+        match self.explore(is_worth_sharing) {
+            Ending::WorthSharing => Pool::share(self),
+            ending => ending,
+        }
+    }
+
+    /// Searches all that lies above the base level. `pause` is asked before each decision.
+    fn explore(&mut self, mut pause: impl FnMut(&mut Self) -> bool) -> Ending {
+        while !self.round.limit.is_reached() {
+            let (conflict, is_genuine) =
+                match self.state.propagate(self.query.program).and_then(|()| self.examine()) {
+                    Ok(Move::Propagate) => continue,
+                    Ok(Move::Decide(literal)) => {
+                        let is_paused = pause(self);
+                        self.decide(literal);
+                        if is_paused {
+                            return Ending::WorthSharing;
+                        }
+                        continue;
+                    }
+                    Ok(Move::Stop(witness)) => return Ending::Witness(witness),
+                    Ok(Move::SetAside) => {
+                        if self.round.set_aside.fetch_add(1, Ordering::Relaxed) + 1 >= self.round.patience {
+                            break;
+                        }
+                        let trail = &self.state.trail;
+                        (
+                            Conflict(
+                                (self.base + 1..=trail.level()).map(|level| trail.decision(level)).collect(),
+                            ),
+                            false,
+                        )
+                    }
+                    Err(conflict) => (conflict, true),
+                };
+            if !self.learn(conflict, is_genuine) {
+                return Ending::Exhausted;
+            }
+        }
+        Ending::Interrupted
+    }
+
+    fn decide(&mut self, literal: Literal) {
+        assert!(self.state.trail.is_open(literal), "a decision is neither true nor false");
+        self.statistics.decisions += 1;
+        self.state.trail.open_level();
+        self.state.trail.assign(literal, Reason::Given).expect("an open literal has no conflict");
+    }
+
+    /// Learns a clause and jumps back. Gives `false` if the conflict reaches down to the base.
+    fn learn(&mut self, mut conflict: Conflict, mut is_genuine: bool) -> bool {
+        loop {
+            self.statistics.conflicts += 1;
+            let State { trail, clauses, analyzer, activities, .. } = &mut self.state;
+            let mut explainer = Explainer::default();
+            let learned = analyzer.analyze(conflict, trail, self.base, |position, reasons| {
+                let entry = trail.entries()[position];
+                activities.bump(entry.literal.var());
+                match (entry.reason, &self.relaxation) {
+                    (Reason::Clause(id), _) => return clauses.explain(id, entry.literal.side, reasons),
+                    (Reason::Operator(y), _) => {
+                        explainer.explain(self.query.program, trail, position, y, reasons)
+                    }
+                    (Reason::Relaxation(id), Some(relaxation)) => relaxation.explain(id, reasons),
+                    _ => unreachable!("a decision is the last of its level to be resolved"),
+                }
+                false
+            });
+            let Some(mut learned) = learned else { return false };
+            learned.temporary |= !is_genuine;
+            learned.literals.iter().for_each(|literal| activities.bump(literal.var()));
+            activities.decay();
+            self.statistics.learned_clauses += 1;
+            self.backtrack(learned.backjump);
+            match self.state.clauses.learn(learned, &mut self.state.trail) {
+                Ok(()) => break,
+                Err(next) => (conflict, is_genuine) = (next, true),
+            }
+        }
+        self.state.clauses.reduce(&self.state.trail);
+        self.unrest += u64::from(self.schedule.is_deciding_booleans);
+        true
+    }
+
+    /// Restarts after the Luby sequence. Boxes are searched to the end, since little would be kept.
+    fn restart_if_due(&mut self) -> bool {
+        let mut index = self.statistics.restarts + 1;
+        while !(index + 1).is_power_of_two() {
+            index -= (1 << index.ilog2()) - 1;
+        }
+        let is_due = self.unrest >= RESTART_CONFLICTS * index.div_ceil(2);
+        if is_due {
+            (self.unrest, self.statistics.restarts) = (0, self.statistics.restarts + 1);
+            self.backtrack(self.base);
+        }
+        is_due
+    }
+
+    fn backtrack(&mut self, level: usize) {
+        self.state.backtrack(level);
+        if let Some(relaxation) = &mut self.relaxation {
+            relaxation.backtrack(&self.state.trail);
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! The course of a search on a network, where the relaxation does most of the work.
+
+use super::backoff::Backoff;
+use super::examine::Step;
+use super::{Move, Search};
+use crate::interval::Interval;
+use crate::solver::relax::{Effort, Split};
+
+/// A step of the work on a network before the first decision.
+#[derive(Clone, Copy)]
+enum Stage {
+    Relax(Effort),
+    Falsify { lanes: usize, steps: usize },
+}
+
+const fn relax(inner: Option<usize>, goal: usize) -> Stage {
+    Stage::Relax(Effort { inner, goal })
+}
+
+const FEW_AXES_STAGES: &[Stage] = &[
+    relax(None, 0),
+    Stage::Falsify { lanes: 8, steps: 10 },
+    relax(Some(0), 0),
+    Stage::Falsify { lanes: 32, steps: 20 },
+];
+
+const MANY_AXES_STAGES: &[Stage] = &[
+    relax(None, 0),
+    relax(None, 6),
+    Stage::Falsify { lanes: 8, steps: 5 },
+    relax(Some(0), 0),
+    relax(None, 30),
+    Stage::Falsify { lanes: 16, steps: 40 },
+    relax(Some(6), 40),
+    Stage::Falsify { lanes: 32, steps: 60 },
+    relax(Some(25), 100),
+];
+
+#[derive(Clone)]
+pub struct Progress {
+    stage: usize,
+    /// The free numbers' ranges when the last stage ran.
+    first_region: Vec<Interval>,
+    descent: Backoff,
+    global_descent: Backoff,
+}
+
+impl Default for Progress {
+    fn default() -> Self {
+        Self {
+            stage: 0,
+            first_region: Vec::new(),
+            descent: Backoff::up_to(40),
+            global_descent: Backoff::up_to(400),
+        }
+    }
+}
+
+impl Search<'_> {
+    pub(super) const NETWORK_STEPS: [fn(&mut Self) -> Step; 5] =
+        [Self::run_stage, Self::bound_network, Self::decide_guard, Self::decide_boolean, Self::follow_advice];
+
+    fn run_stage(&mut self) -> Step {
+        let has_few_axes = self.relaxation.as_ref().is_some_and(|relaxation| relaxation.has_few_axes());
+        let stages = if has_few_axes { FEW_AXES_STAGES } else { MANY_AXES_STAGES };
+        let Some(&stage) = stages.get(self.progress.stage) else { return Ok(None) };
+        self.progress.stage += 1;
+        self.progress.first_region = self.region();
+        let found = match stage {
+            Stage::Relax(effort) => self.relax(effort).map(|()| None)?,
+            Stage::Falsify { lanes, steps } => self.falsify(&self.region(), lanes, steps),
+        };
+        Ok(found.or(Some(Move::Propagate)))
+    }
+
+    fn bound_network(&mut self) -> Step {
+        let Some(relaxation) =
+            self.relaxation.as_ref().filter(|relaxation| relaxation.has_news(&self.state.trail))
+        else {
+            return Ok(None);
+        };
+        let effort = if relaxation.has_few_axes() {
+            Effort { inner: Some(0), goal: 0 }
+        } else {
+            Effort { inner: None, goal: 12 }
+        };
+        self.relax(effort)?;
+        let found = self.hunt();
+        Ok(found.or(Some(Move::Propagate)))
+    }
+
+    /// The earliest open guard, since the relaxation sees nothing that lies behind it.
+    fn decide_guard(&mut self) -> Step {
+        let open = self.query.program.guards.iter().find(|&&guard| self.state.trail.truth(guard).is_none());
+        Ok(open.map(|&guard| Move::Decide(self.state.activities.preferred(guard))))
+    }
+
+    fn follow_advice(&mut self) -> Step {
+        let Some(relaxation) = &self.relaxation else { return Ok(None) };
+        let Some(Split { var, point }) = relaxation.advice.split else { return Ok(None) };
+        let is_above = relaxation.advice.point.iter().any(|&(axis, value)| axis == var && value > point);
+        let literal = if is_above { !var.upper().at_most(point) } else { var.upper().at_most(point) };
+        let is_wide = relaxation.range(var).width() > 1e-11 * (1.0 + point.abs());
+        Ok((is_wide && self.state.trail.is_open(literal)).then_some(Move::Decide(literal)))
+    }
+
+    /// Tests the box's likeliest points. Now and then, takes gradient steps in it or in the first one.
+    fn hunt(&mut self) -> Option<Move> {
+        if self.progress.descent.is_due() {
+            self.falsify(&self.region(), 8, 8)
+        } else if self.progress.global_descent.is_due() {
+            self.falsify(&self.progress.first_region.clone(), 32, 20)
+        } else {
+            self.falsify(&self.region(), 2, 0)
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! What a worker keeps from one query to the next.
+
+use crate::solver::cdcl::{Activities, Analyzer, Clauses, Conflict, Reason, Trail};
+use crate::solver::exact::Exact;
+use crate::solver::program::Program;
+use crate::solver::propagate::Propagator;
+
+#[derive(Clone, Debug, Default)]
+pub struct State {
+    pub trail: Trail,
+    pub clauses: Clauses,
+    pub propagator: Propagator,
+    pub analyzer: Analyzer,
+    pub activities: Activities,
+    pub exact: Exact,
+    /// The assertions alone have no solution.
+    pub is_refuted: bool,
+    /// How many of the program's clauses and facts have been taken in.
+    taken: (usize, usize),
+}
+
+impl State {
+    /// Takes in, at level 0, what the program has gained.
+    pub fn catch_up(&mut self, program: &Program) {
+        self.trail.grow(&program.sorts);
+        self.clauses.grow(program.size());
+        self.activities.grow(program.size());
+        self.propagator.grow(program);
+        self.propagator.skip_dense = false;
+        for &var in &program.booleans {
+            // The value that no clause enforces costs nothing.
+            self.activities
+                .offer(var, !program.enforced[var.is_true().side.index()] && !program.is_free(var));
+        }
+        let (clauses, facts) =
+            std::mem::replace(&mut self.taken, (program.clauses.len(), program.facts.len()));
+        let mut take = || {
+            program.facts[facts..].iter().try_for_each(|&fact| self.trail.assign(fact, Reason::Given))?;
+            program.clauses[clauses..]
+                .iter()
+                .try_for_each(|clause| self.clauses.add(clause, &mut self.trail))?;
+            self.propagator.run(program, &mut self.clauses, &mut self.trail)
+        };
+        self.is_refuted = self.is_refuted || take().is_err();
+    }
+
+    pub fn propagate(&mut self, program: &Program) -> Result<(), Conflict> {
+        self.propagator.run(program, &mut self.clauses, &mut self.trail)
+    }
+
+    pub fn backtrack(&mut self, level: usize) {
+        self.trail.backtrack(level, |literal| self.activities.unassigned(literal));
+        self.clauses.backtrack(&self.trail);
+        self.propagator.backtrack(&self.trail);
+    }
+
+    /// Forgets all that rests on a query's assumptions.
+    pub fn end_query(&mut self) {
+        self.backtrack(0);
+        self.is_refuted |= self.clauses.drop_temporary(&mut self.trail).is_err();
+    }
+}
