@@ -47,7 +47,9 @@ impl Analyzer {
             self.require_reasons(trail, assumed);
             let latest = *self.open.peek()?;
             self.open.pop();
-            if self.open.peek().is_none_or(|&next| level(next) < level(latest)) {
+            // The negation of a bound that crossed its opposite is known already.
+            let crosses = self.needed[latest].is_some_and(|literal| trail.holds(!literal));
+            if !crosses && self.open.peek().is_none_or(|&next| level(next) < level(latest)) {
                 self.open.push(latest);
                 break;
             }

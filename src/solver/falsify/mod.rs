@@ -47,7 +47,10 @@ pub struct Falsifier<'a> {
 
 impl<'a> Falsifier<'a> {
     pub fn new(program: &'a Program, assumptions: &[Literal], seed: u64) -> Self {
-        let is_goal = |literal: &Literal| *program.op(literal.var()) != Op::Free;
+        let is_goal = |literal: &Literal| match program.op(literal.var()) {
+            Op::Atom(atom) => *program.op(atom.var) != Op::Free,
+            op => *op != Op::Free,
+        };
         let mut goals: Vec<Literal> =
             program.facts.iter().chain(assumptions).copied().filter(is_goal).collect();
         goals.sort_by_key(|goal| program.steps_through(goal.var()));

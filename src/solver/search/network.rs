@@ -98,6 +98,12 @@ impl Search<'_> {
     fn follow_advice(&mut self) -> Step {
         let Some(relaxation) = &self.relaxation else { return Ok(None) };
         let Some(Split { var, point }) = relaxation.advice.split else { return Ok(None) };
+        log::trace!(
+            "level {}: {var:?} {:?} in {} at {point}",
+            self.state.trail.level(),
+            self.query.program.op(var).operands(),
+            relaxation.range(var)
+        );
         let is_above = relaxation.advice.point.iter().any(|&(axis, value)| axis == var && value > point);
         let literal = if is_above { !var.upper().at_most(point) } else { var.upper().at_most(point) };
         let is_wide = relaxation.range(var).width() > 1e-11 * (1.0 + point.abs());
