@@ -48,7 +48,8 @@ impl Analyzer {
             let latest = *self.open.peek()?;
             self.open.pop();
             // The negation of a bound that crossed its opposite is known already.
-            let crosses = self.needed[latest].is_some_and(|literal| trail.holds(!literal));
+            let crosses = latest + 1 == trail.entries().len()
+                && self.needed[latest].is_some_and(|literal| trail.holds(!literal));
             if !crosses && self.open.peek().is_none_or(|&next| level(next) < level(latest)) {
                 self.open.push(latest);
                 break;
