@@ -39,7 +39,7 @@ pub struct Attempt<'a> {
 pub struct Falsifier<'a> {
     program: &'a Program,
     /// The constraints that a region does not settle, the shallowest first.
-    goals: Vec<Literal>,
+    pub goals: Vec<Literal>,
     pub sample: Sample<'a>,
     pub rng: Rng,
     attempts: usize,

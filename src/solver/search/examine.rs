@@ -64,7 +64,7 @@ impl Search<'_> {
                 Self::bound_box,
                 Self::descend,
             ],
-            (false, _) => &[Self::decide_boolean],
+            (false, _) => &[Self::test_first_halves, Self::decide_boolean],
         };
         for step in steps {
             if let Some(next) = step(self)? {
@@ -166,7 +166,11 @@ impl Search<'_> {
             &self.state.trail,
             &self.round.limit,
         )?;
-        self.schedule.check.is_due().then(|| self.confirm(&guess, false))?
+        self.confirm_if_due(&guess)
+    }
+
+    pub(super) fn confirm_if_due(&mut self, guess: &Guess) -> Option<Move> {
+        self.schedule.check.is_due().then(|| self.confirm(guess, false))?
     }
 
     fn confirm(&mut self, guess: &Guess, thorough: bool) -> Option<Move> {
@@ -207,7 +211,10 @@ impl Search<'_> {
         {
             return found;
         }
-        split.map_or_else(|| self.set_aside(), Move::Decide)
+        match split {
+            Some(split) => self.enter_better_half(split),
+            None => self.set_aside(),
+        }
     }
 
     fn set_aside(&mut self) -> Move {

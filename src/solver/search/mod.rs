@@ -6,6 +6,7 @@
 mod backoff;
 mod examine;
 mod network;
+mod plain;
 mod share;
 mod split;
 mod state;
@@ -30,6 +31,7 @@ use super::relax::Relaxation;
 use crate::formula::{Assignment, Term};
 use examine::Schedule;
 use network::Progress;
+use plain::Plain;
 use share::Pool;
 use split::Splitter;
 
@@ -88,6 +90,7 @@ struct Search<'a> {
     splitter: Splitter,
     schedule: Schedule,
     progress: Progress,
+    plain: Option<Plain>,
     candidate: Option<Assignment>,
     /// The conflicts since the last restart that arose while Booleans were being decided.
     unrest: u64,
@@ -134,6 +137,7 @@ impl<'a> Search<'a> {
         let Query { program, options, .. } = *query;
         let relaxes = options.engine == Engine::Full && program.is_nonlinear;
         state.propagator.skip_dense = relaxes;
+        let plain = Plain::new(program, options);
         Self {
             query,
             round,
@@ -141,7 +145,8 @@ impl<'a> Search<'a> {
             relaxation: relaxes
                 .then(|| Relaxation::new(program, &state.trail, &round.limit, options.threads)),
             falsifier: Falsifier::new(program, &query.assumptions, options.seed ^ round.resolution.to_bits()),
-            splitter: Splitter::new(program, &state.trail),
+            splitter: Splitter::new(program, &state.trail, program.is_network() || plain.is_some()),
+            plain,
             schedule: Schedule::default(),
             progress: Progress::default(),
             candidate: None,
@@ -189,7 +194,8 @@ impl<'a> Search<'a> {
                             false,
                         )
                     }
-                    Err(conflict) => (conflict, true),
+                    // Splits are refuted only under the assumptions, so that clause ends with the query.
+                    Err(conflict) => self.refuted_splits().map_or((conflict, true), |splits| (splits, false)),
                 };
             if !self.learn(conflict, is_genuine) {
                 return Ending::Exhausted;

@@ -1,6 +1,7 @@
 //! Which interval to split when the relaxation has no advice: the widest free variable that a
 //! broken constraint depends on.
 
+use super::plain::first_layer_weights;
 use crate::formula::Sort;
 use crate::interval::Interval;
 use crate::solver::cdcl::Trail;
@@ -26,8 +27,8 @@ pub enum Floor {
 }
 
 impl Splitter {
-    pub fn new(program: &Program, trail: &Trail) -> Self {
-        let influence = program.is_network().then(|| first_layer_weights(program));
+    pub fn new(program: &Program, trail: &Trail, is_network: bool) -> Self {
+        let influence = is_network.then(|| first_layer_weights(program));
         let scale = |&var: &Var| {
             let width = trail.range(var).width();
             (
@@ -98,24 +99,4 @@ pub fn halve(var: Var, range: Interval, trail: &Trail) -> Option<Literal> {
     }
     let literal = if point > 0.0 { var.upper().at_most(point) } else { var.lower().at_most(-point) };
     [literal, Literal { strict: true, ..literal }].into_iter().find(|&literal| trail.is_open(literal))
-}
-
-/// How much the nonlinear operators' operands move with each variable, along linear paths.
-fn first_layer_weights(program: &Program) -> Vec<f64> {
-    let mut weights = vec![0.0; program.size()];
-    for step in program.steps.iter().rev() {
-        let Step::Block(block) = step else {
-            program.operands(step).iter().for_each(|operand| weights[operand.index()] += 1.0);
-            continue;
-        };
-        for (y, row) in block.outputs.iter().zip(&block.rows) {
-            let outer = weights[y.index()];
-            block
-                .operands
-                .iter()
-                .zip(row.weights.iter())
-                .for_each(|(x, weight)| weights[x.index()] += outer * weight.abs());
-        }
-    }
-    weights
 }
