@@ -185,6 +185,7 @@ impl Row {
             Weights::Exact(weights) if weights[index].as_f64().is_none() => {
                 weights[index].enclosure() * range
             }
+            _ if self.weights[index] == 1.0 => range,
             _ => range.scaled(self.weights[index]),
         }
     }

@@ -3,6 +3,9 @@
 use super::vectorised;
 use crate::interval::{Interval, round};
 
+/// Rows up to this long are done before vectors would be set up.
+const MAX_SCALAR: usize = 6;
+
 /// The ranges of a block's operands, ready for its rows.
 #[derive(Clone, Debug, Default)]
 pub struct Spread {
@@ -37,8 +40,14 @@ impl Spread {
     }
 
     /// Encloses `weights · operands + constant`, for weights at most one rounding from the truth.
+    #[inline]
     pub fn reach(&self, weights: &[f64], constant: Interval) -> Reach {
-        let [centre, radius, size, widest] = dot_products(weights, &self.centres, &self.radii);
+        let [centre, radius, size, widest] = if weights.len() <= MAX_SCALAR {
+            let summands = weights.iter().zip(&self.centres).zip(&self.radii);
+            summands.fold([0.0; 4], |sums, ((&w, &c), &r)| add(pulp::Scalar, sums, w, c, r))
+        } else {
+            dot_products(weights, &self.centres, &self.radii)
+        };
         let magnitude = size + radius + constant.magnitude();
         let above = |computed: f64| round::above(computed, magnitude, weights.len() + 4);
         let range =
@@ -47,19 +56,27 @@ impl Spread {
     }
 }
 
+/// Takes one more summand, or a vector of them, into the results of [`dot_products`].
+#[inline(always)]
+fn add<S: pulp::Simd>(
+    simd: S,
+    [centre, radius, size, widest]: [S::f64s; 4],
+    w: S::f64s,
+    c: S::f64s,
+    r: S::f64s,
+) -> [S::f64s; 4] {
+    let (product, spread) = (simd.mul_f64s(w, c), simd.mul_f64s(simd.abs_f64s(w), r));
+    [
+        simd.add_f64s(centre, product),
+        simd.add_f64s(radius, spread),
+        simd.add_f64s(size, simd.abs_f64s(product)),
+        simd.max_f64s(widest, spread),
+    ]
+}
+
 vectorised! {
     /// The sums of `w * c`, `|w| * r` and `|w * c|`, and the largest `|w| * r`.
     fn dot_products<'a>(simd, weights: &'a [f64], centres: &'a [f64], radii: &'a [f64]) -> [f64; 4] {
-        #[inline(always)]
-        fn add<S: pulp::Simd>(simd: S, [centre, radius, size, widest]: [S::f64s; 4], w: S::f64s, c: S::f64s, r: S::f64s) -> [S::f64s; 4] {
-            let (product, spread) = (simd.mul_f64s(w, c), simd.mul_f64s(simd.abs_f64s(w), r));
-            [
-                simd.add_f64s(centre, product),
-                simd.add_f64s(radius, spread),
-                simd.add_f64s(size, simd.abs_f64s(product)),
-                simd.max_f64s(widest, spread),
-            ]
-        }
         let ((w, w_rest), (c, c_rest), (r, r_rest)) =
             (S::as_simd_f64s(weights), S::as_simd_f64s(centres), S::as_simd_f64s(radii));
         let mut sums = [simd.splat_f64s(0.0); 4];

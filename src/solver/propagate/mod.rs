@@ -3,11 +3,10 @@
 //! Woken steps run in sweeps, up the program and down again, so a layer runs once after all of
 //! its inputs have changed. A bound that gains too little is dropped.
 
+mod agenda;
 mod explain;
 mod operators;
 mod rows;
-
-use bitvec::vec::BitVec;
 
 pub use explain::Explainer;
 
@@ -16,6 +15,7 @@ use super::kernel::Spread;
 use super::literal::Var;
 use super::program::{Program, Step};
 use crate::interval::Interval;
+use agenda::Agenda;
 
 /// A cycle such as `x < y < x` could go on narrowing for ever.
 const MAX_SWEEPS: usize = 40;
@@ -25,7 +25,7 @@ const MIN_SHARE: f64 = 0.02;
 
 #[derive(Clone, Debug, Default)]
 pub struct Propagator {
-    woken: BitVec,
+    woken: Agenda,
     /// The trail entries before this have woken their steps.
     head: usize,
     scratch: rows::Scratch,
@@ -44,12 +44,12 @@ struct Narrowing<'a> {
 impl Propagator {
     /// Wakes the steps that the program has gained.
     pub fn grow(&mut self, program: &Program) {
-        self.woken.resize(program.steps.len(), true);
+        self.woken.grow(program.steps.len());
     }
 
     pub fn backtrack(&mut self, trail: &Trail) {
         self.head = self.head.min(trail.entries().len());
-        self.woken.fill(false);
+        self.woken.clear();
     }
 
     /// Runs clauses and operators until neither has a worthwhile bound to add.
@@ -63,12 +63,9 @@ impl Propagator {
         self.wake(program, trail, None);
         for sweep in 0..MAX_SWEEPS {
             let upward = sweep % 2 == 0;
-            let mut next = if upward { self.woken.first_one() } else { self.woken.last_one() };
-            if next.is_none() {
-                break;
-            }
-            while let Some(index) = next {
-                self.woken.set(index, false);
+            let mut start = if upward { 0 } else { program.steps.len() };
+            while let Some(index) = self.woken.take(start, upward) {
+                start = index;
                 let mut narrowing = Narrowing { trail, clauses, min_progress: self.min_progress };
                 match &program.steps[index] {
                     Step::Block(block) if self.skip_dense && block.is_dense() => {}
@@ -80,8 +77,9 @@ impl Propagator {
                     clauses.propagate(trail)?;
                     self.wake(program, trail, None);
                 }
-                let later = || self.woken[index..].first_one().map(|offset| index + offset);
-                next = if upward { later() } else { self.woken[..index].last_one() };
+            }
+            if self.woken.is_empty() {
+                break;
             }
         }
         Ok(())
@@ -93,7 +91,7 @@ impl Propagator {
         for entry in &trail.entries()[self.head..] {
             for &step in &program.touching[entry.literal.var().index()] {
                 if author != Some(step as usize) {
-                    self.woken.set(step as usize, true);
+                    self.woken.wake(step as usize);
                 }
             }
         }

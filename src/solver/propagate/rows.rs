@@ -44,21 +44,23 @@ impl Narrowing<'_> {
         row: &Row,
         Scratch { summands, tails, .. }: &mut Scratch,
     ) -> Result<(), Conflict> {
+        let constant = row.constant.enclosure();
         summands.clear();
         summands.extend(
             row.operands.iter().enumerate().map(|(index, &x)| row.weighted(index, self.trail.range(x))),
         );
-        // `tails[k]` is the constant plus the last `k` summands.
-        tails.clear();
-        tails.push(row.constant.enclosure());
-        for (count, &summand) in summands.iter().rev().enumerate() {
-            tails.push(tails[count] + summand);
-        }
-        let image = tails[summands.len()];
+        let addends = summands.iter().copied().chain((constant != Interval::ZERO).then_some(constant));
+        let image = addends.rev().reduce(|sum, addend| sum + addend).unwrap_or(constant);
         self.narrow(y, image, y)?;
         let mut rest = self.trail.range(y);
         if image.is_subset(rest) {
             return Ok(());
+        }
+        // `tails[k]` is the constant plus the last `k` summands.
+        tails.clear();
+        tails.push(constant);
+        for (count, &summand) in summands.iter().skip(1).rev().enumerate() {
+            tails.push(tails[count] + summand);
         }
         for (index, (&x, &summand)) in row.operands.iter().zip(summands.iter()).enumerate() {
             let allowed = rest - tails[summands.len() - 1 - index];
