@@ -76,6 +76,9 @@ impl<'a> Falsifier<'a> {
                 }
                 marginal = Some(self.guess(lane));
             }
+            if step == attempt.steps && step > 30 {
+                log::debug!("attack {:.2}", (0..attempt.lanes).map(room).fold(f64::MIN, f64::max));
+            } // DEBUG
             if step == attempt.steps || limit.is_reached() {
                 break;
             }

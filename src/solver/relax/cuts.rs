@@ -6,10 +6,15 @@ use super::outline::Outline;
 use super::pass::Pass;
 use crate::interval::round;
 use crate::solver::kernel::vectorised;
-use crate::solver::literal::Side;
+use crate::solver::literal::{Side, Var};
+use crate::solver::program::Step;
 
 /// Up to this many axes, boxes are split and cuts tighten every bound.
 pub const FEW_AXES: usize = 16;
+
+/// The most cuts that end a pass, and the most that one lane takes of them.
+pub const MAX_CLIPS: usize = 8;
+const CLIP_STEPS: usize = 3;
 
 /// Every solution has `slopes · axes + offset >= 0`. The offset has room for the rounding of any
 /// sum that the cut is added to.
@@ -17,15 +22,18 @@ pub const FEW_AXES: usize = 16;
 pub struct Cut {
     pub slopes: Vec<f64>,
     pub offset: f64,
+    /// About how much the lines behind it lose.
+    pub loss: f64,
     /// The bound that it comes from.
     pub source: Side,
 }
 
 impl Cut {
     /// Reads the cut for the bound on `source` off a lane whose objective was the opposite side.
-    pub fn read(pass: &Pass, lane: usize, outline: &Outline, source: Side) -> Option<Self> {
+    /// With a `limit` of zero, this is just the lane's bound on that objective.
+    pub fn read(pass: &Pass, lane: usize, outline: &Outline, source: Side, limit: f64) -> Option<Self> {
         let slopes: Vec<f64> = outline.axes.iter().map(|&axis| pass.coefficient(axis, lane)).collect();
-        let (start, limit) = (pass.offsets.row(0)[lane], outline.bounds.limit(source));
+        let start = pass.offsets.row(0)[lane];
         let (mut offset, mut magnitude) = (start + limit, start.abs() + limit.abs());
         for &leaf in &pass.leaves {
             let (slope, range) = (pass.coefficient(leaf, lane), outline.bounds.range(leaf));
@@ -35,7 +43,7 @@ impl Cut {
             }
         }
         let offset = offset + 2.0 * outline.error * magnitude + round::UNDERFLOW;
-        (magnitude <= round::HUGE).then_some(Self { slopes, offset, source })
+        (magnitude <= round::HUGE).then_some(Self { slopes, offset, loss: 0.0, source })
     }
 
     /// About its value at the centre of the box, and how far it can move from there.
@@ -71,6 +79,27 @@ pub fn refute(cuts: &[Cut], multipliers: &[f64], outline: &Outline) -> bool {
 }
 
 impl Pass {
+    /// The operators that the pass went through and whose lines lie apart.
+    pub fn loose_operators(&self, outline: &Outline) -> impl Iterator<Item = Var> {
+        self.visited.iter().filter_map(|&step| match outline.program.steps[step as usize] {
+            Step::Single(y) if outline.is_loose(y) => Some(y),
+            _ => None,
+        })
+    }
+
+    /// For each lane, about how much its lines lose.
+    pub fn losses(&self, outline: &Outline) -> Vec<f64> {
+        let mut losses = vec![0.0; self.offsets.width()];
+        for y in self.loose_operators(outline) {
+            let gap = outline.gap(y);
+            losses
+                .iter_mut()
+                .zip(self.coefficients.row(y.index()))
+                .for_each(|(loss, factor)| *loss += factor.abs() * gap);
+        }
+        losses
+    }
+
     /// Ends a pass: the largest value of each lane on the box, less what `cuts` exclude.
     pub fn maxima(&mut self, outline: &Outline, cuts: &[Cut]) -> impl Iterator<Item = f64> {
         finish(self, outline, cuts);
@@ -80,20 +109,20 @@ impl Pass {
             .map(|&total| if total.is_finite() { total + round::UNDERFLOW } else { f64::INFINITY })
     }
 
-    /// Adds the best multiple of each cut to each lane, one cut after another. The bound is
-    /// piecewise linear in the multiplier, so the best one cancels some axis.
+    /// Adds to each lane the multiple of a cut that lowers it most, a few times over. The bound
+    /// is piecewise linear in the multiplier, so the best one cancels some axis.
     #[inline(always)]
     fn clip<S: Simd>(&mut self, simd: S, outline: &Outline, cuts: &[Cut]) {
         let zero = simd.splat_f64s(0.0);
-        let count = outline.axes.len();
-        let (mut radii, mut slopes) = ([0.0; FEW_AXES], [zero; FEW_AXES]);
+        let (mut radii, mut slopes, mut centres) = ([0.0; FEW_AXES], [zero; FEW_AXES], [0.0; MAX_CLIPS]);
         for (radius, &axis) in
             radii.iter_mut().zip(&outline.axes).filter(|(_, axis)| outline.bounds.is_tame(**axis))
         {
             self.touch(outline, axis);
             *radius = 0.5 * outline.bounds.range(axis).width();
         }
-        let centres: Vec<f64> = cuts.iter().map(|cut| cut.reach(outline).0).collect();
+        centres.iter_mut().zip(cuts).for_each(|(centre, cut)| *centre = cut.reach(outline).0);
+        let slopes = &mut slopes[..outline.axes.len()];
         for vector in 0..self.offsets.vectors::<S>(0).len() {
             for (slope, &axis) in
                 slopes.iter_mut().zip(&outline.axes).filter(|(_, axis)| self.is_live(**axis))
@@ -101,31 +130,34 @@ impl Pass {
                 *slope = self.coefficients.vectors::<S>(axis.index())[vector];
             }
             let mut offset = self.offsets.vectors::<S>(0)[vector];
-            let mut least = zero;
-            for (&slope, &radius) in slopes[..count].iter().zip(&radii) {
-                least = simd.mul_add_e_f64s(simd.abs_f64s(slope), simd.splat_f64s(radius), least);
-            }
-            for (cut, &centre) in cuts.iter().zip(&centres) {
-                let mut best = zero;
-                for (&own, &pivot) in slopes.iter().zip(&cut.slopes).filter(|(_, pivot)| **pivot != 0.0) {
-                    let multiplier = simd.mul_f64s(own, simd.splat_f64s(-1.0 / pivot));
-                    let mut value = simd.mul_f64s(multiplier, simd.splat_f64s(centre));
-                    for ((&slope, &added), &radius) in slopes.iter().zip(&cut.slopes).zip(&radii) {
-                        let sum = simd.mul_add_e_f64s(multiplier, simd.splat_f64s(added), slope);
-                        value = simd.mul_add_e_f64s(simd.abs_f64s(sum), simd.splat_f64s(radius), value);
+            for _ in 0..cuts.len().min(CLIP_STEPS) {
+                let (mut best, mut chosen, mut least) =
+                    (zero, zero, rise(simd, slopes, &cuts[0], zero, &radii));
+                for (number, (cut, &centre)) in cuts.iter().zip(&centres).enumerate() {
+                    for (&own, &pivot) in slopes.iter().zip(&cut.slopes).filter(|(_, pivot)| **pivot != 0.0) {
+                        let multiplier = simd.mul_f64s(own, simd.splat_f64s(-1.0 / pivot));
+                        let value = simd.mul_add_e_f64s(
+                            multiplier,
+                            simd.splat_f64s(centre),
+                            rise(simd, slopes, cut, multiplier, &radii),
+                        );
+                        let better = simd.and_m64s(
+                            simd.greater_than_f64s(multiplier, zero),
+                            simd.less_than_f64s(value, least),
+                        );
+                        best = simd.select_f64s(better, multiplier, best);
+                        chosen = simd.select_f64s(better, simd.splat_f64s(number as f64), chosen);
+                        least = simd.select_f64s(better, value, least);
                     }
-                    let better = simd.and_m64s(
-                        simd.greater_than_f64s(multiplier, zero),
-                        simd.less_than_f64s(value, least),
-                    );
-                    (best, least) =
-                        (simd.select_f64s(better, multiplier, best), simd.select_f64s(better, value, least));
                 }
-                for (slope, &added) in slopes.iter_mut().zip(&cut.slopes) {
-                    *slope = simd.mul_add_e_f64s(best, simd.splat_f64s(added), *slope);
+                for (number, cut) in cuts.iter().enumerate() {
+                    let multiplier =
+                        simd.select_f64s(simd.equal_f64s(chosen, simd.splat_f64s(number as f64)), best, zero);
+                    for (slope, &added) in slopes.iter_mut().zip(&cut.slopes) {
+                        *slope = simd.mul_add_e_f64s(multiplier, simd.splat_f64s(added), *slope);
+                    }
+                    offset = simd.mul_add_e_f64s(multiplier, simd.splat_f64s(cut.offset), offset);
                 }
-                offset = simd.mul_add_e_f64s(best, simd.splat_f64s(cut.offset), offset);
-                least = simd.mul_add_e_f64s(best, simd.splat_f64s(-centre), least);
             }
             self.offsets.vectors_mut::<S>(0)[vector] = offset;
             for (&slope, &axis) in slopes.iter().zip(&outline.axes) {
@@ -133,6 +165,17 @@ impl Pass {
             }
         }
     }
+}
+
+/// How far `slopes` plus a multiple of a cut can rise from the centre of the box.
+#[inline(always)]
+fn rise<S: Simd>(simd: S, slopes: &[S::f64s], cut: &Cut, multiplier: S::f64s, radii: &[f64]) -> S::f64s {
+    let mut total = simd.splat_f64s(0.0);
+    for ((&slope, &added), &radius) in slopes.iter().zip(&cut.slopes).zip(radii) {
+        let sum = simd.mul_add_e_f64s(multiplier, simd.splat_f64s(added), slope);
+        total = simd.mul_add_e_f64s(simd.abs_f64s(sum), simd.splat_f64s(radius), total);
+    }
+    total
 }
 
 vectorised! {

@@ -1,7 +1,7 @@
 //! The top of a run: what the outline says about the constraints and the undecided atoms.
 
 use super::bounds::Empty;
-use super::cuts::{self, Cut};
+use super::cuts::{self, Cut, MAX_CLIPS};
 use super::outline::Dependence;
 use super::pass::{Choice, Seed};
 use super::sweep::{LANES, Target};
@@ -10,49 +10,71 @@ use crate::interval::round;
 use crate::solver::cdcl::{Conflict, Trail};
 use crate::solver::literal::{Side, Var};
 
-/// The most entries in the table of cuts, and the most cuts that end a pass.
+/// The most entries in the table of cuts.
 const MAX_ENTRIES: usize = 200_000;
-const MAX_CLIPS: usize = 12;
+
+/// With more axes, the multipliers of a split come from tuning alone.
+const MAX_AXES_FOR_LP: usize = 100;
 
 impl Relaxation<'_> {
     /// Gives the variables of constraints that cannot hold together, or leaves advice.
-    pub(super) fn test_constraints(&mut self, effort: Effort) -> Result<(), Vec<Var>> {
-        let cuts = self.draw_cuts();
-        if cuts.is_empty() {
+    pub(super) fn test_constraints(&mut self, effort: Effort, is_root: bool) -> Result<(), Vec<Var>> {
+        let sources = self.constraints();
+        let variables = |sides: Vec<Side>| sides.into_iter().map(Side::var).collect::<Vec<_>>();
+        if sources.is_empty() {
             return Ok(());
         }
-        let lp::Solution { multipliers, point } = lp::deepest_point(&cuts, &self.outline);
-        let mix = cuts.iter().zip(&multipliers).filter(|(_, multiplier)| **multiplier > 0.0);
-        let mix: Vec<(Side, f64)> = mix.map(|(cut, &multiplier)| (cut.source, multiplier)).collect();
-        let roots = || mix.iter().map(|(side, _)| side.var()).collect();
-        if cuts::refute(&cuts, &multipliers, &self.outline) || self.refute_jointly(&mix, effort.goal) {
-            return Err(roots());
+        let mut mix: Vec<(Side, f64)> = sources.iter().map(|&side| (side, f64::NAN)).collect();
+        if effort.goal == 0
+            || is_root
+            || self.outline.axes.len() <= crate::solver::knob("LPA", MAX_AXES_FOR_LP as f64) as usize
+        {
+            let cuts = self.draw_cuts(&sources);
+            if cuts.is_empty() {
+                return Ok(());
+            }
+            let multipliers = self.solve_cuts(&cuts);
+            mix = cuts.iter().map(|cut| cut.source).zip(multipliers.iter().copied()).collect();
+            let used: Vec<(Side, f64)> = mix.iter().copied().filter(|&(_, weight)| weight > 0.0).collect();
+            if cuts::refute(&cuts, &multipliers, &self.outline)
+                || (used.len() > 1 && self.refute_jointly(&used))
+            {
+                return Err(variables(used.into_iter().map(|(side, _)| side).collect()));
+            }
+            if self.has_few_axes() {
+                self.keep(&cuts).map_err(|Empty(var)| vec![var])?;
+            }
+            if effort.goal == 0 {
+                self.run_mix(&used);
+                self.advice.split = split::choose(&mut self.passes[0], &self.outline, &cuts);
+                return Ok(());
+            }
+            // The main constraint is the deepest one that counts.
+            let main = mix.iter().position(|&(_, weight)| weight > 0.0).filter(|_| is_root).unwrap_or(0);
+            mix.swap(0, main);
+            let scale = mix[0].1;
+            mix.iter_mut().for_each(|(_, weight)| {
+                *weight = if scale > 0.0 { (*weight / scale).min(1e9) } else { f64::NAN }
+            });
         }
-        if self.has_few_axes() {
-            self.keep(&cuts).map_err(|Empty(var)| vec![var])?;
+        if let Some(sides) = self.tuner.refute(&self.outline, &mix, effort.goal, !is_root) {
+            return Err(variables(sides));
         }
-        let bounds = &self.outline.bounds;
-        let place = |(&axis, share): (&Var, f64)| {
-            bounds
-                .is_tame(axis)
-                .then(|| (axis, bounds.range(axis).centre() + 0.5 * share * bounds.range(axis).width()))
-        };
-        self.advice.point = self.outline.axes.iter().zip(point).filter_map(place).collect();
-        if self.has_few_axes() {
-            self.run_mix(&mix, Choice::Shared);
-        }
-        self.advice.split = split::choose(&mut self.passes[0], 0, &self.outline, &cuts);
+        self.advice.split = split::costliest_operator(&self.tuner.pass, self.tuner.lane, &self.outline);
         Ok(())
     }
 
-    /// A cut for each constraint that excludes some of the box, the latest steps first.
-    fn draw_cuts(&mut self) -> Vec<Cut> {
-        let (outline, pass) = (&self.outline, &mut self.passes[0]);
+    /// The bounds that say more than their operands do, the latest steps first.
+    fn constraints(&self) -> Vec<Side> {
+        let outline = &self.outline;
         let sides =
             outline.program.steps.iter().rev().flat_map(|step| step.outputs()).flat_map(|var| var.sides());
         let binding = sides.filter(|&side| outline.bounds.is_binding(side) && outline.is_open(side.var()));
-        let sources: Vec<Side> =
-            binding.take((MAX_ENTRIES / (outline.axes.len() + 1)).clamp(1, 200)).collect();
+        binding.take((MAX_ENTRIES / (outline.axes.len() + 1)).clamp(1, 200)).collect()
+    }
+
+    fn draw_cuts(&mut self, sources: &[Side]) -> Vec<Cut> {
+        let (outline, pass) = (&self.outline, &mut self.passes[0]);
         let mut cuts = Vec::new();
         for chunk in sources.chunks(LANES) {
             let seed = |(lane, &side): (usize, &Side)| Seed { lane, side: !side, weight: 1.0 };
@@ -62,41 +84,44 @@ impl Relaxation<'_> {
                 chunk.len(),
                 Choice::Shared,
             );
-            cuts.extend(
-                chunk.iter().enumerate().filter_map(|(lane, &side)| Cut::read(pass, lane, outline, side)),
-            );
+            let read = |((lane, &side), loss)| {
+                Some(Cut { loss, ..Cut::read(pass, lane, outline, side, outline.bounds.limit(side))? })
+            };
+            cuts.extend(chunk.iter().enumerate().zip(pass.losses(outline)).filter_map(read));
         }
         cuts
     }
 
-    fn run_mix(&mut self, mix: &[(Side, f64)], choice: Choice) {
-        let seeds: Vec<Seed> =
-            mix.iter().map(|&(side, weight)| Seed { lane: 0, side: !side, weight }).collect();
-        self.passes[0].run(&self.outline, &seeds, 1, choice);
+    /// Gives the cuts' multipliers, and advises the point that they leave most room at.
+    fn solve_cuts(&mut self, cuts: &[Cut]) -> Vec<f64> {
+        let lp::Solution { multipliers, point } = lp::deepest_point(cuts, &self.outline);
+        let bounds = &self.outline.bounds;
+        let place = |(&axis, share): (&Var, f64)| {
+            bounds
+                .is_tame(axis)
+                .then(|| (axis, bounds.range(axis).centre() + 0.5 * share * bounds.range(axis).width()))
+        };
+        self.advice.point = self.outline.axes.iter().zip(point).filter_map(place).collect();
+        multipliers
     }
 
-    /// Passes the mix of constraints back as one objective, so that its parts cancel before any
-    /// line is chosen, and tunes the lines for it.
-    fn refute_jointly(&mut self, mix: &[(Side, f64)], rounds: usize) -> bool {
+    fn run_mix(&mut self, mix: &[(Side, f64)]) {
+        let seeds: Vec<Seed> =
+            mix.iter().map(|&(side, weight)| Seed { lane: 0, side: !side, weight }).collect();
+        self.passes[0].run(&self.outline, &seeds, 1, Choice::Shared);
+    }
+
+    /// Passes a mix of constraints back as one objective, so that its parts cancel before any
+    /// line is chosen.
+    fn refute_jointly(&mut self, mix: &[(Side, f64)]) -> bool {
         let summands = mix.iter().map(|&(side, weight)| weight * self.outline.bounds.limit(side));
         let (room, magnitude) =
             summands.fold((0.0, 0.0), |(sum, size), term| (sum + term, size + term.abs()));
-        let room = round::above(room, magnitude, mix.len());
-        for round in 0..=rounds {
-            let choice = match (rounds, round) {
-                (0, _) => Choice::Shared,
-                (_, 0) => Choice::Fresh,
-                _ => Choice::Tuned,
-            };
-            self.run_mix(mix, choice);
-            if self.passes[0].maxima(&self.outline, &[]).next().is_some_and(|maximum| maximum < -room) {
-                return true;
-            }
-            if round < rounds {
-                self.passes[0].retune(&self.outline, 2.0 / (round + 4) as f64);
-            }
-        }
-        false
+        self.run_mix(mix);
+        self.passes[0]
+            .maxima(&self.outline, &[])
+            .next()
+            .is_some_and(|maximum| maximum < -round::above(room, magnitude, mix.len()))
     }
 
     /// Keeps the cuts that bite for the passes to come, and narrows the box and the constrained
@@ -126,6 +151,14 @@ impl Relaxation<'_> {
             |&(side, enough): &Target| outline.bounds.limit(side) >= enough && outline.is_open(side.var());
         let targets: Vec<Target> = targets.filter(is_worthwhile).collect();
         self.tighten(&targets, effort.goal).map_err(|Empty(var)| self.conflict(vec![var]))?;
+        log::debug!(
+            "open {:?}",
+            atoms
+                .iter()
+                .map(|b| ((self.outline.bounds.limit(!b.side) + b.value) * 100.0).round() / 100.0)
+                .filter(|m| *m > 0.0)
+                .collect::<Vec<_>>()
+        ); // DEBUG
         for bound in atoms {
             if (!bound).side.at_most(self.outline.bounds.limit(!bound.side)).implies(!bound)
                 && !trail.holds(!bound)

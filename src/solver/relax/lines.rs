@@ -42,8 +42,8 @@ impl Line {
 
 /// A function on a bounded interval inside its domain.
 pub struct Curve {
-    function: Function,
-    x: Interval,
+    pub function: Function,
+    pub x: Interval,
     shape: Shape,
     ends: [Interval; 2],
     pub image: Interval,

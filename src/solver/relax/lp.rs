@@ -1,5 +1,6 @@
 //! Finds the point of the box that satisfies the cuts with the most room, by a dense dual simplex
-//! with bound flipping. Nothing here is trusted: its multipliers are checked before they count.
+//! with bound flipping. Room counts against what a cut's lines lose, so this is the likeliest
+//! solution. Nothing here is trusted: its multipliers are checked before they count.
 
 use super::cuts::Cut;
 use super::outline::Outline;
@@ -32,8 +33,10 @@ struct Tableau {
 pub fn deepest_point(cuts: &[Cut], outline: &Outline) -> Solution {
     let axes = outline.axes.len();
     let reaches: Vec<(f64, f64)> = cuts.iter().map(|cut| cut.reach(outline)).collect();
-    let scales: Vec<f64> =
-        reaches.iter().map(|&(centre, radius)| 1.0 / (radius + 1e-9 * centre.abs() + 1e-90)).collect();
+    let scale = |(cut, &(centre, radius)): (&Cut, &(f64, f64))| {
+        1.0 / (cut.loss + crate::solver::knob("LR", 1e-6) * radius + 1e-9 * centre.abs() + 1e-90)
+    };
+    let scales: Vec<f64> = cuts.iter().zip(&reaches).map(scale).collect();
     let scaled = |index: usize| {
         let radius = |axis: usize| 0.5 * outline.bounds.range(outline.axes[axis]).width().min(f64::MAX);
         let slopes = (0..axes).map(move |axis| cuts[index].slopes[axis] * radius(axis));

@@ -4,13 +4,16 @@
 //! by backward passes, and then draws their lines. At the top it turns the constraints into cuts,
 //! and looks for a mix of those that no point of the box satisfies.
 
+mod bend;
 mod bounds;
 mod cuts;
 mod goal;
 mod lines;
 mod lp;
+mod multipliers;
 mod outline;
 mod pass;
+mod shadow;
 mod split;
 mod sweep;
 mod tune;
@@ -27,6 +30,7 @@ use crate::formula::Sort;
 use crate::interval::Interval;
 use bounds::{Empty, Mark};
 use cuts::{Cut, FEW_AXES};
+use multipliers::Tuner;
 use outline::Outline;
 use pass::Pass;
 
@@ -36,6 +40,10 @@ pub struct Effort {
     /// For the operands of inner operators. `None` leaves those to intervals.
     pub inner: Option<usize>,
     pub goal: usize,
+    /// Whether to cast the shadows anew, which lets all later tuning use bends. At level 1 only.
+    pub shadows: bool,
+    /// Whether tuning starts from scratch.
+    pub is_fresh: bool,
 }
 
 /// What the last run suggests.
@@ -70,6 +78,7 @@ pub struct Relaxation<'a> {
     outline: Outline<'a>,
     /// One for each thread.
     passes: Vec<Pass>,
+    tuner: Tuner,
     frames: Vec<Frame>,
     deductions: Vec<Deduction>,
     /// The cuts that end each pass, and the variables of all constraints that have served so.
@@ -86,6 +95,7 @@ impl<'a> Relaxation<'a> {
         Self {
             outline: Outline::new(program, trail),
             passes: vec![Pass::default(); threads.max(1)],
+            tuner: Tuner::default(),
             frames: Vec::new(),
             deductions: Vec::new(),
             cuts: Arc::new([]),
@@ -134,9 +144,10 @@ impl<'a> Relaxation<'a> {
         }
         self.advice = Advice::default();
         self.seen = trail.entries().len();
+        let is_root = effort.is_fresh;
         let swept = self.sweep(trail, effort).map_err(|Empty(var)| self.conflict(vec![var]))?;
         if swept {
-            self.test_constraints(effort).map_err(|roots| self.conflict(roots))?;
+            self.test_constraints(effort, is_root).map_err(|roots| self.conflict(roots))?;
             self.export(trail, effort)?;
         }
         Ok(())

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use super::bounds::{Bounds, Empty, Mark};
 use super::lines::{Curve, Fan, Line};
+use super::shadow::{Profile, Shadow};
 use crate::formula::Function;
 use crate::interval::{Interval, round};
 use crate::solver::cdcl::Trail;
@@ -30,6 +31,8 @@ pub struct Fans {
     pub below: Fan,
     /// The best line at a kink is the one that balances the points seen, not the one at their mean.
     pub is_kink: bool,
+    /// If the operator has a shadow.
+    pub profile: Option<Profile>,
 }
 
 /// A block without its fixed operands, which have moved into the constants.
@@ -63,6 +66,9 @@ pub struct Outline<'a> {
     pub links: Vec<Link>,
     pub fans: Vec<Option<Box<Fans>>>,
     pub matrices: Vec<Option<Box<Matrix>>>,
+    /// In the order of their steps, and for each variable the number of its own.
+    pub shadows: Vec<Shadow>,
+    pub shadow_of: Vec<Option<u32>>,
     pub dependence: Vec<Dependence>,
     /// The step that computes each variable, unless it is free.
     pub steps: Vec<Option<u32>>,
@@ -107,6 +113,8 @@ impl<'a> Outline<'a> {
             links: vec![Link::default(); size],
             fans: vec![None; size],
             matrices: program.steps.iter().map(matrix).collect(),
+            shadows: Vec::new(),
+            shadow_of: vec![None; size],
             dependence,
             steps,
             error: round::relative_error(2 * size + 256),
@@ -119,6 +127,16 @@ impl<'a> Outline<'a> {
         self.bounds.restore(mark, |var| {
             self.steps[var.index()].into_iter().for_each(|step| self.stale[step as usize] = true)
         });
+    }
+
+    pub fn drop_shadows(&mut self) {
+        self.shadows.drain(..).for_each(|shadow| self.shadow_of[shadow.y.index()] = None);
+    }
+
+    pub fn add_shadow(&mut self, shadow: Shadow) {
+        self.shadow_of[shadow.y.index()] = Some(self.shadows.len() as u32);
+        self.fans[shadow.y.index()].take_if(|fans| fans.profile.is_none());
+        self.shadows.push(shadow);
     }
 
     /// Whether a pass that starts at `var` gets past it.
@@ -253,7 +271,9 @@ impl<'a> Outline<'a> {
                 fan.lines.iter_mut().for_each(|line| line.offset += slack);
                 fan
             });
-            Box::new(Fans { above, below, is_kink: curve.is_kink() })
+            let profile = self.shadow_of[y.index()]
+                .map(|_| Profile::new(curve.function, curve.x, curve.is_kink(), self.error));
+            Box::new(Fans { above, below, is_kink: curve.is_kink(), profile })
         });
         link.above.offset += slack(&[link.above]);
         link.below.offset -= slack(&[link.below]);

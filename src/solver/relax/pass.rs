@@ -4,6 +4,7 @@
 use bitvec::vec::BitVec;
 use pulp::Simd;
 
+use super::bend::Bends;
 use super::lines::{BLADES, Fan, Line};
 use super::outline::{Fans, Link, Outline};
 use crate::interval::Interval;
@@ -31,6 +32,7 @@ pub struct Pass {
     pub wanted: Lanes,
     pub slopes: Lanes,
     pub values: Lanes,
+    pub bends: Bends,
     pub multiplier: Multiplier,
     /// A variable's coefficients are zero, whatever is stored, unless its stamp is the current one.
     stamps: Vec<u64>,
@@ -43,10 +45,20 @@ pub struct Pass {
 pub enum Choice {
     /// One line on each side, for all lanes.
     Shared,
-    /// From the fans, at the centres.
-    Fresh,
-    /// From the fans, at the wanted points.
-    Tuned,
+    /// From the fans, in this round of tuning. Round 0 starts afresh.
+    Tuned(usize),
+}
+
+impl Choice {
+    /// For one of the passes that `rounds` of tuning take.
+    pub fn of(round: usize, rounds: usize) -> Self {
+        if rounds == 0 { Self::Shared } else { Self::Tuned(round) }
+    }
+}
+
+/// By what share tuning moves its points after a round.
+pub fn pace(round: usize) -> f64 {
+    crate::solver::knob("PA", 3.0) / (round as f64 + crate::solver::knob("PB", 5.0))
 }
 
 impl Pass {
@@ -71,6 +83,15 @@ impl Pass {
             self.coefficients.row_mut(side.var().index())[lane] += weight * side.sign();
             self.offsets.row_mut(0)[lane] +=
                 weight * outline.error * outline.bounds.range(side.var()).magnitude();
+        }
+        let top = seeds.iter().map(|seed| outline.steps[seed.side.var().index()]).max().flatten();
+        let below = outline.shadows.partition_point(|shadow| outline.steps[shadow.y.index()] <= top);
+        self.bends.count = if choice == Choice::Shared { 0 } else { below };
+        if self.bends.count > 0 {
+            if choice == Choice::Tuned(0) || !self.bends.fits(&self.offsets) {
+                self.bends.reset(outline, lanes);
+            }
+            self.bends.prepare(outline, &mut self.multiplier);
         }
         backward(self, outline, choice);
     }
@@ -136,11 +157,22 @@ impl Pass {
     fn through_link<S: Simd>(&mut self, simd: S, outline: &Outline, y: Var, choice: Choice) {
         let Link { operand, second, above, below } = outline.links[y.index()];
         if let (Some(fans), Some(x), true) = (&outline.fans[y.index()], operand, choice != Choice::Shared) {
-            if choice == Choice::Fresh {
+            if choice == Choice::Tuned(0) {
                 self.wanted.row_mut(y.index()).fill(outline.bounds.range(x).centre());
             }
             self.touch(outline, x);
-            self.through_fans(simd, y, x, fans);
+            self.choose_lines(simd, y, fans);
+            if let (Some(profile), Some(shadow), Choice::Tuned(round @ 1..)) =
+                (&fans.profile, outline.shadow_of[y.index()], choice)
+            {
+                self.bend_lines(
+                    simd,
+                    &outline.shadows[shadow as usize],
+                    profile,
+                    (pace(round - 1) * crate::solver::knob("SP", 1.5)).min(1.0),
+                );
+            }
+            self.through_lines(simd, y, x);
         } else if operand.is_none() && second.is_none() {
             self.absorb(simd, y, outline.padded(y));
         } else {
@@ -155,19 +187,26 @@ impl Pass {
     }
 
     #[inline(always)]
-    fn through_fans<S: Simd>(&mut self, simd: S, y: Var, x: Var, fans: &Fans) {
-        let (source, target) = self.coefficients.vector_pair::<S>(y.index(), x.index());
-        let (slopes, values) =
-            (self.slopes.vectors_mut::<S>(y.index()), self.values.vectors_mut::<S>(y.index()));
-        let (wanted, offsets) = (self.wanted.vectors::<S>(y.index()), self.offsets.vectors_mut::<S>(0));
-        for (index, &factor) in source.iter().enumerate() {
+    fn choose_lines<S: Simd>(&mut self, simd: S, y: Var, fans: &Fans) {
+        let lanes = self.coefficients.vectors::<S>(y.index()).iter().zip(self.wanted.vectors::<S>(y.index()));
+        let lines =
+            self.slopes.vectors_mut::<S>(y.index()).iter_mut().zip(self.values.vectors_mut::<S>(y.index()));
+        for ((&factor, &wanted), (slope, offset)) in lanes.zip(lines) {
             let is_above = simd.greater_than_f64s(factor, simd.splat_f64s(0.0));
-            let (above, below) =
-                (mix(simd, &fans.above, wanted[index]), mix(simd, &fans.below, wanted[index]));
-            slopes[index] = simd.select_f64s(is_above, above.0, below.0);
-            values[index] = simd.select_f64s(is_above, above.1, below.1);
-            target[index] = simd.mul_add_e_f64s(factor, slopes[index], target[index]);
-            offsets[index] = simd.mul_add_e_f64s(factor, values[index], offsets[index]);
+            let (above, below) = (mix(simd, &fans.above, wanted), mix(simd, &fans.below, wanted));
+            *slope = simd.select_f64s(is_above, above.0, below.0);
+            *offset = simd.select_f64s(is_above, above.1, below.1);
+        }
+    }
+
+    #[inline(always)]
+    fn through_lines<S: Simd>(&mut self, simd: S, y: Var, x: Var) {
+        let (source, target) = self.coefficients.vector_pair::<S>(y.index(), x.index());
+        let lines = self.slopes.vectors::<S>(y.index()).iter().zip(self.values.vectors::<S>(y.index()));
+        let sums = target.iter_mut().zip(self.offsets.vectors_mut::<S>(0));
+        for ((&factor, (&slope, &offset)), (sum, total)) in source.iter().zip(lines).zip(sums) {
+            *sum = simd.mul_add_e_f64s(factor, slope, *sum);
+            *total = simd.mul_add_e_f64s(factor, offset, *total);
         }
     }
 }
@@ -214,6 +253,9 @@ vectorised! {
                     pass.multiplier.apply_transposed(&weights, &matrix.operands, &outputs, &mut pass.coefficients);
                 }
             }
+        }
+        if pass.bends.count > 0 {
+            pass.add_pulls(simd, outline);
         }
     }
 }

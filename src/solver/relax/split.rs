@@ -14,17 +14,81 @@ pub struct Split {
     pub point: f64,
 }
 
-/// After a pass whose `lane` held the goal.
-pub fn choose(pass: &mut Pass, lane: usize, outline: &Outline, cuts: &[Cut]) -> Option<Split> {
-    let operators = pass.visited.iter().filter_map(|&step| match outline.program.steps[step as usize] {
-        Step::Single(y) if outline.is_loose(y) => Some((y, pass.coefficient(y, lane).abs() * outline.gap(y))),
-        _ => None,
-    });
-    let losses: Vec<(Var, f64)> = operators.filter(|&(_, loss)| loss > 0.0).collect();
+/// After a pass with shared lines whose first lane held the goal.
+pub fn choose(pass: &mut Pass, outline: &Outline, cuts: &[Cut]) -> Option<Split> {
+    let loss = |y: Var| {
+        (
+            y,
+            pass.coefficient(y, 0).abs()
+                * outline.gap(y)
+                * if outline.links[y.index()]
+                    .operand
+                    .is_some_and(|x| outline.dependence[x.index()] < Dependence::Nonlinear)
+                {
+                    crate::solver::knob("F1", 1.0)
+                } else {
+                    1.0
+                },
+        )
+    };
+    let losses: Vec<(Var, f64)> =
+        pass.loose_operators(outline).map(loss).filter(|&(_, loss)| loss > 0.0).collect();
     if outline.axes.len() <= FEW_AXES {
         return widest_direction(pass, &losses, outline, cuts);
     }
-    let (y, _) = losses.into_iter().max_by(|a, b| a.1.total_cmp(&b.1))?;
+    split_operand(losses.into_iter().max_by(|a, b| a.1.total_cmp(&b.1))?.0, outline)
+}
+
+/// After a tuned pass. A line that touches the graph where the bound is reached loses nothing.
+pub fn costliest_operator(pass: &Pass, lane: usize, outline: &Outline) -> Option<Split> {
+    let wanted = |y: Var, x: Var, margin: f64| {
+        let range = outline.bounds.range(x);
+        pass.wanted.row(y.index())[lane]
+            .max(range.lo + margin * range.width())
+            .min(range.hi - margin * range.width())
+    };
+    let loss = |y: Var| {
+        let (factor, gap) = (pass.coefficient(y, lane), outline.gap(y));
+        match (outline.program.op(y), &outline.fans[y.index()]) {
+            (_, Some(fans)) if fans.is_kink => {
+                let range =
+                    outline.bounds.range(outline.links[y.index()].operand.expect("fans have an operand"));
+                let height = if crate::solver::knob("KH", 1.0) > 0.0 {
+                    -range.lo * range.hi / range.width()
+                } else {
+                    gap
+                };
+                factor.abs() * height * if factor > 0.0 { 1.0 } else { crate::solver::knob("KL", 0.1) }
+            }
+            (&Op::Apply(function, x), Some(_)) => {
+                let point = wanted(y, x, 0.0);
+                let line = pass.slopes.row(y.index())[lane] * point + pass.values.row(y.index())[lane];
+                let bent = outline.shadow_of[y.index()].map_or(0.0, |_| pass.bends.loss(y, lane));
+                (factor * (line - function.with(|rules| rules.value(point))) + bent)
+                    * if outline.dependence[x.index()] == Dependence::Nonlinear {
+                        1.0
+                    } else {
+                        crate::solver::knob("FL", 1.0)
+                    }
+                    + crate::solver::knob("SG", 0.01) * factor.abs() * gap
+            }
+            _ => factor.abs() * gap,
+        }
+    };
+    let (y, _) = pass
+        .loose_operators(outline)
+        .map(|y| (y, loss(y)))
+        .filter(|&(_, loss)| loss > 0.0)
+        .max_by(|a, b| a.1.total_cmp(&b.1))?;
+    match (outline.program.op(y), &outline.fans[y.index()]) {
+        (&Op::Apply(_, x), Some(fans)) if !fans.is_kink => {
+            Some(Split { var: x, point: wanted(y, x, crate::solver::knob("SM", 0.5)) })
+        }
+        _ => split_operand(y, outline),
+    }
+}
+
+fn split_operand(y: Var, outline: &Outline) -> Option<Split> {
     let halve = |var: Var| Split { var, point: outline.bounds.range(var).centre() };
     let width = |var: Var| outline.bounds.range(var).width() / outline.bounds.range(var).magnitude();
     match *outline.program.op(y) {
@@ -61,6 +125,7 @@ fn widest_direction(
         }
     }
     spread_axes(pass, outline, radius);
+    let pw = crate::solver::knob("PW", 2.0) as i32;
     let mut scores = vec![0.0; count + slants.len()];
     let (mut parts, mut rest) = (scores.clone(), vec![0.0; count]);
     for &(y, loss) in losses {
@@ -74,10 +139,20 @@ fn widest_direction(
             parts.iter_mut().zip(&rest).for_each(|(part, rest)| *part = rest.abs());
             let total: f64 = parts.iter().sum();
             if total > 0.0 {
-                scores.iter_mut().zip(&parts).for_each(|(score, part)| *score += loss * part / total);
+                scores
+                    .iter_mut()
+                    .zip(&parts)
+                    .for_each(|(score, part)| *score += loss * (part / total).powi(pw));
             }
         }
     }
+    let gw = crate::solver::knob("GW", 0.0);
+    if gw > 0.0 {
+        let total: f64 = scores.iter().sum();
+        let g: Vec<f64> = outline.axes.iter().map(|&a| pass.coefficient(a, 0).abs() * radius(a)).collect();
+        let gs: f64 = g.iter().sum::<f64>() + 1e-100;
+        scores.iter_mut().zip(g).for_each(|(s, g)| *s += gw * total * g / gs);
+    } // DEBUG
     let directions = outline.axes.iter().copied().chain(slants.iter().map(|slant| slant.0));
     let (var, _) =
         directions.zip(scores).filter(|&(_, score)| score > 0.0).max_by(|a, b| a.1.total_cmp(&b.1))?;

@@ -6,6 +6,7 @@ use super::bounds::Empty;
 use super::cuts::Cut;
 use super::outline::{Dependence, Outline};
 use super::pass::{Choice, Pass, Seed};
+use super::shadow::Shadow;
 use super::{Effort, Relaxation};
 use crate::solver::cdcl::Trail;
 use crate::solver::literal::{Side, Var};
@@ -13,6 +14,9 @@ use crate::solver::program::{Op, Step};
 
 /// The lanes of one pass: few enough that a layer's coefficients stay in the cache.
 pub const LANES: usize = 32;
+
+/// The most slopes in all shadows.
+const MAX_SHADOW_ENTRIES: usize = 4_000_000;
 
 /// A side to bound, and a value below which no more effort is needed.
 pub type Target = (Side, f64);
@@ -26,9 +30,15 @@ impl Relaxation<'_> {
         }
         self.shrink_box()?;
         let with_fans = effort.goal > 0 || effort.inner > Some(0);
+        if effort.shadows {
+            self.outline.drop_shadows();
+        }
         for layer in &program.layers {
             if let Some(rounds) = effort.inner {
                 self.tighten(&self.loose_operands(&program.steps[layer.clone()]), rounds)?;
+            }
+            if effort.shadows {
+                self.cast_shadows(&program.steps[layer.clone()]);
             }
             layer.clone().try_for_each(|step| self.outline.update(step, trail, with_fans))?;
             if layer.len() > 8 && self.limit.is_reached() {
@@ -68,6 +78,38 @@ impl Relaxation<'_> {
             );
         }
         targets
+    }
+
+    /// Gives a shadow to each function among `steps` whose operand is nearly linear in the axes.
+    fn cast_shadows(&mut self, steps: &[Step]) {
+        let (outline, pass) = (&mut self.outline, &mut self.passes[0]);
+        let operand = |step: &Step| match (step, outline.program.op(step.outputs()[0])) {
+            (&Step::Single(y), &Op::Apply(_, x)) if outline.is_loose(y) && outline.is_open(x) => Some((y, x)),
+            _ => None,
+        };
+        let functions: Vec<(Var, Var)> = steps.iter().filter_map(operand).collect();
+        let is_affordable =
+            (outline.shadows.len() + functions.len()) * outline.axes.len() <= MAX_SHADOW_ENTRIES;
+        if !is_affordable || !outline.axes.iter().all(|&axis| outline.bounds.is_tame(axis)) {
+            return;
+        }
+        for chunk in functions.chunks(LANES / 2) {
+            let sides = chunk.iter().flat_map(|(_, x)| x.sides());
+            let seeds: Vec<Seed> =
+                sides.enumerate().map(|(lane, side)| Seed { lane, side, weight: 1.0 }).collect();
+            pass.run(outline, &seeds, seeds.len(), Choice::Shared);
+            for (&(y, x), pair) in chunk.iter().zip(seeds.chunks(2)) {
+                let read = |seed: Seed| Cut::read(pass, seed.lane, outline, !seed.side, 0.0);
+                let shadow = read(pair[0])
+                    .zip(read(pair[1]))
+                    .map(|(upper, negated)| Shadow::between(y, &upper, &negated, outline));
+                if let Some(shadow) = shadow.filter(|shadow| {
+                    shadow.error < crate::solver::knob("SH", 0.3) * outline.bounds.range(x).width()
+                }) {
+                    outline.add_shadow(shadow);
+                }
+            }
+        }
     }
 
     /// Bounds each target by a backward pass.
@@ -114,17 +156,13 @@ fn bound(
         targets.iter().enumerate().map(|(lane, &(side, _))| Seed { lane, side, weight: 1.0 }).collect();
     let mut best = [f64::INFINITY; LANES];
     for round in 0..=rounds {
-        let choice = match (rounds, round) {
-            (0, _) => Choice::Shared,
-            (_, 0) => Choice::Fresh,
-            _ => Choice::Tuned,
-        };
+        let choice = Choice::of(round, rounds);
         pass.run(outline, &seeds, targets.len(), choice);
         best.iter_mut().zip(pass.maxima(outline, cuts)).for_each(|(best, value)| *best = best.min(value));
         if round == rounds || targets.iter().zip(best).all(|(&(_, enough), best)| best < enough) {
             break;
         }
-        pass.retune(outline, 2.0 / (round + 4) as f64);
+        pass.retune(outline, round);
     }
     best
 }

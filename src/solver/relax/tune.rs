@@ -4,15 +4,15 @@
 use pulp::Simd;
 
 use super::outline::{Link, Outline};
-use super::pass::{Pass, by_sign};
+use super::pass::{Pass, by_sign, pace};
 use crate::solver::kernel::vectorised;
 use crate::solver::literal::Var;
 use crate::solver::program::Step;
 
 impl Pass {
-    /// After a pass with fans, fills in `values` and moves `wanted` by the share `pace`.
-    pub fn retune(&mut self, outline: &Outline, pace: f64) {
-        forward(self, outline, pace);
+    /// After a pass with fans, fills in `values` and moves `wanted` toward them.
+    pub fn retune(&mut self, outline: &Outline, round: usize) {
+        forward(self, outline, pace(round));
     }
 
     /// Sets a variable to the end of a range that its coefficients favour.
@@ -69,6 +69,9 @@ vectorised! {
         for index in 0..pass.leaves.len() {
             let range = outline.bounds.range(pass.leaves[index]);
             pass.take_end(simd, pass.leaves[index], range.hi, range.lo);
+        }
+        if pass.bends.count > 0 {
+            pass.move_anchors(simd, outline, (pace * crate::solver::knob("AP", 1.5)).min(1.0));
         }
         let (mut weights, mut outputs) = (Vec::new(), Vec::new());
         for position in (0..pass.visited.len()).rev() {

@@ -82,7 +82,7 @@ impl Search<'_> {
             return Ok(None);
         }
         let before = self.state.trail.entries().len();
-        self.relax(Effort { inner: Some(0), goal: 0 })
+        self.relax(Effort { inner: Some(0), goal: 0, shadows: false, is_fresh: false })
             .inspect_err(|_| self.schedule.relaxation.succeeded())?;
         Ok((self.state.trail.entries().len() > before).then_some(Move::Propagate))
     }

@@ -14,7 +14,11 @@ enum Stage {
 }
 
 const fn relax(inner: Option<usize>, goal: usize) -> Stage {
-    Stage::Relax(Effort { inner, goal })
+    Stage::Relax(Effort { inner, goal, shadows: false, is_fresh: true })
+}
+
+const fn bend(inner: Option<usize>, goal: usize) -> Stage {
+    Stage::Relax(Effort { inner, goal, shadows: true, is_fresh: true })
 }
 
 const FEW_AXES_STAGES: &[Stage] = &[
@@ -31,9 +35,10 @@ const MANY_AXES_STAGES: &[Stage] = &[
     relax(Some(0), 0),
     relax(None, 30),
     Stage::Falsify { lanes: 16, steps: 40 },
-    relax(Some(6), 40),
+    bend(None, 40),
+    bend(Some(6), 40),
     Stage::Falsify { lanes: 32, steps: 60 },
-    relax(Some(25), 100),
+    bend(Some(25), 100),
 ];
 
 #[derive(Clone)]
@@ -80,9 +85,19 @@ impl Search<'_> {
             return Ok(None);
         };
         let effort = if relaxation.has_few_axes() {
-            Effort { inner: Some(0), goal: 0 }
+            Effort {
+                inner: Some(0),
+                goal: crate::solver::knob("G0", 0.0) as usize,
+                shadows: false,
+                is_fresh: false,
+            }
         } else {
-            Effort { inner: None, goal: 12 }
+            Effort {
+                inner: None,
+                goal: crate::solver::knob("GN", 6.0) as usize,
+                shadows: false,
+                is_fresh: false,
+            }
         };
         self.relax(effort)?;
         let found = self.hunt();
