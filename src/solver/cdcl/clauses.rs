@@ -27,6 +27,7 @@ struct Watch {
 pub struct Clauses {
     clauses: Vec<Clause>,
     vacant: Vec<u32>,
+    /// By side, up to the last one that a clause has watched.
     watches: Vec<Vec<Watch>>,
     /// The trail entries before this have been propagated.
     head: usize,
@@ -37,12 +38,18 @@ pub struct Clauses {
 }
 
 impl Clauses {
-    pub fn grow(&mut self, variables: usize) {
-        self.watches.resize_with(2 * variables, Vec::new);
+    fn watches(&self, side: Side) -> &[Watch] {
+        self.watches.get(side.index()).map_or(&[], Vec::as_slice)
+    }
+
+    fn watch(&mut self, watch: Watch) {
+        let side = watch.trigger.side.index();
+        self.watches.resize_with(self.watches.len().max(side + 1), Vec::new);
+        self.watches[side].push(watch);
     }
 
     pub fn is_watched(&self, side: Side) -> bool {
-        !self.watches[side.index()].is_empty()
+        !self.watches(side).is_empty()
     }
 
     /// Adds one of the program's clauses, at level 0.
@@ -82,7 +89,7 @@ impl Clauses {
             self.clauses.len() as u32 - 1
         });
         for &literal in clause.literals.iter().take(2) {
-            self.watches[(!literal.side).index()].push(Watch { trigger: !literal, clause: id });
+            self.watch(Watch { trigger: !literal, clause: id });
         }
         self.clauses[id as usize] = clause;
         id
@@ -105,7 +112,7 @@ impl Clauses {
             let bound = entry.literal;
             self.head += 1;
             let mut next = 0;
-            while let Some(&watch) = self.watches[bound.side.index()].get(next) {
+            while let Some(&watch) = self.watches(bound.side).get(next) {
                 if !bound.implies(watch.trigger) || self.keeps_watching(watch, trail)? {
                     next += 1;
                 } else {
@@ -129,7 +136,8 @@ impl Clauses {
             return trail.assign(literals[0], Reason::Clause(watch.clause)).map(|()| true);
         };
         literals.swap(1, other);
-        self.watches[(!literals[1].side).index()].push(Watch { trigger: !literals[1], ..watch });
+        let trigger = !literals[1];
+        self.watch(Watch { trigger, ..watch });
         Ok(false)
     }
 

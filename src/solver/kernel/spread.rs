@@ -9,7 +9,6 @@ const MAX_SCALAR: usize = 6;
 /// The ranges of a block's operands, ready for its rows.
 #[derive(Clone, Debug, Default)]
 pub struct Spread {
-    ranges: Vec<Interval>,
     centres: Vec<f64>,
     radii: Vec<f64>,
 }
@@ -27,16 +26,12 @@ pub struct Reach {
 
 impl Spread {
     pub fn set(&mut self, ranges: impl Iterator<Item = Interval>) {
-        self.ranges.clear();
-        self.ranges.extend(ranges);
         self.centres.clear();
-        self.centres.extend(self.ranges.iter().map(|range| 0.5 * (range.lo + range.hi)));
         self.radii.clear();
-        self.radii.extend(self.ranges.iter().map(|range| 0.5 * range.width() + round::UNDERFLOW));
-    }
-
-    pub fn range(&self, index: usize) -> Interval {
-        self.ranges[index]
+        for range in ranges {
+            self.centres.push(0.5 * (range.lo + range.hi));
+            self.radii.push(0.5 * range.width() + round::UNDERFLOW);
+        }
     }
 
     /// Encloses `weights · operands + constant`, for weights at most one rounding from the truth.

@@ -10,6 +10,7 @@ mod partial;
 mod rows;
 mod schedule;
 
+use std::num::NonZeroU32;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -36,7 +37,9 @@ pub struct Lowering {
     encoding: Option<Encoding>,
     sums: Sums,
     rewrite: bool,
-    lowered: Vec<Option<Lowered>>,
+    lowered: Vec<Lowered>,
+    /// For each term, its place in `lowered`, from 1. Many have none, such as the bounds on variables.
+    places: Vec<Option<NonZeroU32>>,
     known: FxHashMap<Op, Var>,
     operand_lists: FxHashSet<Arc<[Var]>>,
     /// The variables for a long list of terms, by its address; `None` if one repeats.
@@ -64,6 +67,7 @@ impl Lowering {
             sums: options.sums.unwrap_or(if full { Sums::Flat } else { Sums::Balanced }),
             rewrite: full && options.rewrite,
             lowered: Vec::new(),
+            places: Vec::new(),
             known: FxHashMap::default(),
             operand_lists: FxHashSet::default(),
             lowered_lists: FxHashMap::default(),
@@ -77,8 +81,8 @@ impl Lowering {
     /// Adds constraints for good. Those that define a new variable become its definition.
     pub fn assert(&mut self, constraints: &[Term]) {
         let conjuncts = logic::conjuncts(&mut self.formula, constraints);
-        let lowered = &self.lowered;
-        let is_new = |term: Term| lowered.get(term.index()).is_none_or(Option::is_none);
+        let places = &self.places;
+        let is_new = |term: Term| places.get(term.index()).is_none_or(Option::is_none);
         let (definitions, remaining) = definitions::find(&mut self.formula, conjuncts, &is_new, self.rewrite);
         Arc::make_mut(&mut self.definitions).extend(definitions.iter().copied());
         // Lowering them all, used or not, keeps later definitions from closing a cycle.
@@ -96,8 +100,12 @@ impl Lowering {
         (conjuncts, literals)
     }
 
+    fn lowered(&self, term: Term) -> Option<&Lowered> {
+        self.places[term.index()].map(|place| &self.lowered[place.get() as usize - 1])
+    }
+
     fn is_lowered(&self, term: Term) -> bool {
-        self.lowered.get(term.index()).is_some_and(Option::is_some)
+        self.places.get(term.index()).is_some_and(Option::is_some)
     }
 
     fn lower(&mut self, roots: &[Term]) {
@@ -109,8 +117,9 @@ impl Lowering {
         for term in order {
             if !self.is_lowered(term) {
                 let lowered = self.lower_node(term);
-                self.lowered.resize(self.formula.size(), None);
-                self.lowered[term.index()] = Some(lowered);
+                self.places.resize(self.formula.size(), None);
+                self.lowered.push(lowered);
+                self.places[term.index()] = NonZeroU32::new(self.lowered.len() as u32);
             }
         }
     }
@@ -131,15 +140,15 @@ impl Lowering {
     }
 
     fn form(&self, term: Term) -> &Form {
-        match &self.lowered[term.index()] {
+        match self.lowered(term) {
             Some(Lowered::Number(form)) => form,
             _ => unreachable!("numeric operands are lowered first"),
         }
     }
 
     fn truth(&self, term: Term) -> Literal {
-        match self.lowered[term.index()] {
-            Some(Lowered::Truth(literal)) => literal,
+        match self.lowered(term) {
+            Some(&Lowered::Truth(literal)) => literal,
             _ => unreachable!("Boolean operands are lowered first"),
         }
     }

@@ -26,7 +26,7 @@ impl Narrowing<'_> {
         for (&y, row) in block.outputs.iter().zip(&block.rows) {
             let reach = long.then(|| scratch.spread.reach(&row.weights, row.constant.enclosure()));
             match reach {
-                Some(reach) if reach.range.is_bounded() => self.long_row(y, row, reach, &scratch.spread)?,
+                Some(reach) if reach.range.is_bounded() => self.long_row(y, row, reach)?,
                 // An unbounded layer rarely yields a bound, and never a useful one.
                 Some(_)
                     if block.is_dense()
@@ -73,7 +73,7 @@ impl Narrowing<'_> {
     }
 
     /// A summand can exceed its least value by no more than the result can exceed its own.
-    fn long_row(&mut self, y: Var, row: &Row, reach: Reach, spread: &Spread) -> Result<(), Conflict> {
+    fn long_row(&mut self, y: Var, row: &Row, reach: Reach) -> Result<(), Conflict> {
         self.narrow(y, reach.range, y)?;
         let allowed = self.trail.range(y);
         for (sign, room) in [
@@ -84,10 +84,11 @@ impl Narrowing<'_> {
                 continue;
             }
             for (index, (&x, weight)) in row.operands.iter().zip(row.weights.iter()).enumerate() {
-                if room < weight.abs() * spread.range(index).width() {
+                // A range that has narrowed since `reach` was taken only gives a looser limit.
+                let range = self.trail.range(x);
+                if room < weight.abs() * range.width() {
                     let travel =
                         (Interval::closed(0.0, room) / row.weighted(index, Interval::ONE)).scaled(sign);
-                    let range = spread.range(index);
                     let limit = if sign * weight > 0.0 {
                         (Interval::point(range.lo) + travel).and_below()
                     } else {

@@ -23,7 +23,6 @@ impl State {
     /// Takes in, at level 0, what the program has gained.
     pub fn catch_up(&mut self, program: &Program) {
         self.trail.grow(&program.sorts);
-        self.clauses.grow(program.size());
         self.activities.grow(program.size());
         self.propagator.grow(program);
         self.propagator.skip_dense = false;
