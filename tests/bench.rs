@@ -85,6 +85,19 @@ fn a_competition_list_has_no_header() {
 }
 
 #[test]
+fn a_suite_may_come_from_a_spreadsheet() {
+    let folder = Folder::with_suite("");
+    let header = "sep=;\r\nNightly runs, 2024\r\n\r\nInput;Timeout;Notes;Expected;Network;Flags\r\n";
+    folder.write(
+        "suite.csv",
+        &format!("{header}sat.hys;60,5;easy, quick;SAT\r\n;;;\r\nunsat.hys;60;;unsat\r\n"),
+    );
+    folder.bench("--out out", 0);
+    assert_eq!(folder.table("out", &["expected", "verdict"]), ["sat sat", "unsat unsat"]);
+    assert!(folder.read("out/report.html").contains("60 to 60.5 s"));
+}
+
+#[test]
 fn a_wrong_answer_is_flagged_and_fails_also_after_resuming() {
     let folder = Folder::with_suite(",sat.hys,60,unsat,\n,unsat.hys,60,,\n");
     for _ in 0..2 {
@@ -191,6 +204,8 @@ fn bad_suites_name_their_fault() {
         ("", "no instances"),
         ("only.onnx\n", "line 1: expected the columns"),
         (",a.hys,1\n,a.hys,soon\n", "line 2: the timeout \"soon\""),
+        (";a.hys;3,600\n", "the timeout \"3,600\""),
+        (",a.hys,1,,--seed\0\n", "NUL"),
         (",a.hys,1,holds\n", "\"holds\" is not sat"),
         (",a.hys,1,,--minimize 'x\n", "quotation"),
         ("input,timeout,expectd\n", "no column \"expectd\""),

@@ -22,7 +22,7 @@ pub enum SuiteError {
     Timeout(u64, String),
     #[error("line {0}: the expected answer {1:?} is not sat, unsat or empty")]
     Expected(u64, String),
-    #[error("line {0}: a quotation in the flags does not end")]
+    #[error("line {0}: the flags hold a quotation that does not end, or a NUL")]
     Flags(u64),
     #[error("there are no instances")]
     Empty,
@@ -88,46 +88,58 @@ fn parse(
     limit: Option<f64>,
     mut file: impl FnMut(&str) -> File,
 ) -> Result<Vec<Instance>, SuiteError> {
-    let first_row = text.lines().find(|line| !line.starts_with('#') && line.contains([',', ';', '\t']));
-    let separator = first_row.and_then(|line| line.bytes().find(|byte| b",;\t".contains(byte)));
+    let is_row = |line: &&str| !line.starts_with('#') && line.contains([',', ';', '\t']);
+    let last_row = text.rsplit(['\n', '\r']).find(is_row);
+    let separator = last_row.and_then(|line| line.bytes().find(|byte| b",;\t".contains(byte)));
     let mut reader = csv::ReaderBuilder::new();
     reader.delimiter(separator.unwrap_or(b',')).has_headers(false).flexible(true);
     reader.trim(csv::Trim::All).comment(Some(b'#'));
 
+    let mut records: Vec<_> = numbered_records(&reader, text).collect::<Result<_, _>>()?;
+    records.retain(|(_, record)| !record.iter().all(str::is_empty));
     let (mut positions, mut instances) = ([0, 1, 2, 3, 4].map(Some), Vec::new());
-    for record in numbered_records(&reader, text) {
-        let (line, record) = record?;
-        if record.iter().all(str::is_empty) {
-            continue;
+    // Whatever stands above a header is a title.
+    if let Some(header) = records.iter().position(|(_, record)| position(record, "input").is_some()) {
+        let (line, names) = &records[header];
+        positions = COLUMNS.map(|column| position(names, column));
+        // A misspelt `expected` would otherwise switch the check of the answers off.
+        let is_unknown = |cell: &&str| !cell.is_empty() && !COLUMNS.contains(&&*cell.to_lowercase());
+        if let Some(name) = names.iter().find(is_unknown).filter(|_| positions.contains(&None)) {
+            return Err(SuiteError::UnknownColumn(*line, name.into()));
         }
-        let position = |column: &str| record.iter().position(|cell| cell.eq_ignore_ascii_case(column));
-        if instances.is_empty() && position("input").is_some() {
-            // A misspelt `expected` would otherwise switch the check of the answers off.
-            let is_unknown = |cell: &&str| !cell.is_empty() && !COLUMNS.contains(&&*cell.to_lowercase());
-            if let Some(name) = record.iter().find(is_unknown) {
-                return Err(SuiteError::UnknownColumn(line, name.into()));
-            }
-            positions = COLUMNS.map(position);
-            continue;
+        let is_instance = |(_, record): &(u64, csv::StringRecord)| record.get(2).and_then(seconds).is_some();
+        if !records[..header].iter().any(is_instance) {
+            records.drain(..=header);
         }
+    }
+    for (line, record) in records {
         let [network, input, timeout, expected, flags] =
             positions.map(|position| position.and_then(|at| record.get(at)).unwrap_or(""));
         if input.is_empty() {
             return Err(SuiteError::NoInput(line));
         }
-        let own_limit = timeout.parse().ok().filter(|&seconds: &f64| seconds >= 0.0);
         instances.push(Instance {
-            seconds: limit.or(own_limit).ok_or_else(|| SuiteError::Timeout(line, timeout.into()))?,
+            seconds: limit.or(seconds(timeout)).ok_or_else(|| SuiteError::Timeout(line, timeout.into()))?,
             expected: match &*expected.to_lowercase() {
                 "" => None,
                 "sat" => Some(Verdict::Sat),
                 "unsat" => Some(Verdict::Unsat),
                 _ => return Err(SuiteError::Expected(line, expected.into())),
             },
-            flags: shlex::split(flags).ok_or(SuiteError::Flags(line))?,
+            flags: shlex::split(flags).filter(|_| !flags.contains('\0')).ok_or(SuiteError::Flags(line))?,
             network: (!network.is_empty()).then(|| file(network)),
             input: file(input),
         });
     }
     if instances.is_empty() { Err(SuiteError::Empty) } else { Ok(instances) }
+}
+
+fn position(header: &csv::StringRecord, column: &str) -> Option<usize> {
+    header.iter().position(|cell| cell.eq_ignore_ascii_case(column))
+}
+
+/// A comma may be the decimal mark, unless it could mark thousands.
+fn seconds(cell: &str) -> Option<f64> {
+    let is_ambiguous = cell.split_once(',').is_some_and(|(_, digits)| digits.len() == 3);
+    cell.replace(',', ".").parse().ok().filter(|&seconds| seconds >= 0.0 && !is_ambiguous)
 }
