@@ -16,6 +16,8 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 pub use encoding::Encoding;
 pub use evaluate::{Assignment, Effort, Evaluation, Plan, Value};
+#[cfg(test)]
+pub use function::tests::reference;
 pub use function::{Function, Rules, Shape};
 pub use sum::{Linear, Sum, Weights};
 

@@ -17,6 +17,8 @@ mod propagate;
 mod relax;
 mod search;
 mod simplex;
+#[cfg(test)]
+mod tests;
 mod witness;
 
 use std::time::Instant;

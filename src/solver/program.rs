@@ -85,6 +85,8 @@ pub struct Program {
     pub weights: usize,
     pub has_layer: bool,
     pub is_nonlinear: bool,
+    #[cfg(test)]
+    pub audit: Option<super::tests::Audit>,
 }
 
 impl Program {

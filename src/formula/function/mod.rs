@@ -14,7 +14,7 @@ mod root;
 mod sigmoid;
 mod tanh;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 mod wave;
 
 use crate::interval::{Interval, Number};

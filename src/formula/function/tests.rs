@@ -75,7 +75,7 @@ fn erf(x: &BigFloat, constants: &mut Consts) -> BigFloat {
     total.add(&total, BITS, ROUNDING).div(&root_of_pi, BITS, ROUNDING)
 }
 
-fn reference(function: Function, at: f64, constants: &mut Consts) -> Number {
+pub fn reference(function: Function, at: f64, constants: &mut Consts) -> Number {
     let (x, one) = (big(at), big(1.0));
     to_number(&match function {
         Function::Relu => return exact(at.max(0.0)),

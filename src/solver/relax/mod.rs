@@ -16,6 +16,8 @@ mod pass;
 mod shadow;
 mod split;
 mod sweep;
+#[cfg(test)]
+mod tests;
 mod tune;
 
 use std::sync::Arc;

@@ -3,6 +3,8 @@
 //! Level 0 holds the assertions, and level 1 a query's assumptions. A worker never backtracks
 //! below its base level, which rises above 1 when it shares the search with others.
 
+#[cfg(test)]
+mod audit;
 mod backoff;
 mod examine;
 mod network;
@@ -170,33 +172,35 @@ impl<'a> Search<'a> {
     /// Searches all that lies above the base level. `pause` is asked before each decision.
     fn explore(&mut self, mut pause: impl FnMut(&mut Self) -> bool) -> Ending {
         while !self.round.limit.is_reached() {
-            let (conflict, is_genuine) =
-                match self.state.propagate(self.query.program).and_then(|()| self.examine()) {
-                    Ok(Move::Propagate) => continue,
-                    Ok(Move::Decide(literal)) => {
-                        let is_paused = pause(self);
-                        self.decide(literal);
-                        if is_paused {
-                            return Ending::WorthSharing;
-                        }
-                        continue;
+            let step = self.state.propagate(self.query.program).and_then(|()| self.examine());
+            #[cfg(test)]
+            let step = self.audit_step(step);
+            let (conflict, is_genuine) = match step {
+                Ok(Move::Propagate) => continue,
+                Ok(Move::Decide(literal)) => {
+                    let is_paused = pause(self);
+                    self.decide(literal);
+                    if is_paused {
+                        return Ending::WorthSharing;
                     }
-                    Ok(Move::Stop(witness)) => return Ending::Witness(witness),
-                    Ok(Move::SetAside) => {
-                        if self.round.set_aside.fetch_add(1, Ordering::Relaxed) + 1 >= self.round.patience {
-                            break;
-                        }
-                        let trail = &self.state.trail;
-                        (
-                            Conflict(
-                                (self.base + 1..=trail.level()).map(|level| trail.decision(level)).collect(),
-                            ),
-                            false,
-                        )
+                    continue;
+                }
+                Ok(Move::Stop(witness)) => return Ending::Witness(witness),
+                Ok(Move::SetAside) => {
+                    if self.round.set_aside.fetch_add(1, Ordering::Relaxed) + 1 >= self.round.patience {
+                        break;
                     }
-                    // Splits are refuted only under the assumptions, so that clause ends with the query.
-                    Err(conflict) => self.refuted_splits().map_or((conflict, true), |splits| (splits, false)),
-                };
+                    let trail = &self.state.trail;
+                    (
+                        Conflict(
+                            (self.base + 1..=trail.level()).map(|level| trail.decision(level)).collect(),
+                        ),
+                        false,
+                    )
+                }
+                // Splits are refuted only under the assumptions, so that clause ends with the query.
+                Err(conflict) => self.refuted_splits().map_or((conflict, true), |splits| (splits, false)),
+            };
             if !self.learn(conflict, is_genuine) {
                 return Ending::Exhausted;
             }
@@ -234,6 +238,8 @@ impl<'a> Search<'a> {
             learned.temporary |= !is_genuine;
             learned.literals.iter().for_each(|literal| activities.bump(literal.var()));
             activities.decay();
+            #[cfg(test)]
+            self.audit_clause(&learned);
             self.statistics.learned_clauses += 1;
             self.backtrack(learned.backjump);
             match self.state.clauses.learn(learned, &mut self.state.trail) {
