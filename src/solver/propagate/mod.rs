@@ -103,7 +103,8 @@ impl Narrowing<'_> {
     /// Puts `var` in the nonempty `range`, as the operator that defines `by` demands.
     #[inline]
     fn narrow(&mut self, var: Var, range: Interval, by: Var) -> Result<(), Conflict> {
-        let width = self.trail.range(var).width();
+        // Measured on what is left, or a small gain at one end is lost to a large one at the other.
+        let width = self.trail.range(var).intersect(range).width();
         for literal in var.within(range) {
             let old = self.trail.bound(literal.side);
             if old.implies(literal) {
