@@ -14,6 +14,7 @@ use super::cdcl::{Clauses, Conflict, Reason, Trail};
 use super::kernel::Spread;
 use super::literal::Var;
 use super::program::{Program, Step};
+use crate::formula::Sort;
 use crate::interval::Interval;
 use agenda::Agenda;
 
@@ -89,8 +90,10 @@ impl Propagator {
     /// already at rest: a result that its own operator narrowed tells that operator nothing.
     fn wake(&mut self, program: &Program, trail: &Trail, author: Option<usize>) {
         for entry in &trail.entries()[self.head..] {
+            // Rounding may have taken an integer's bound further than its author knows.
+            let is_whole = program.sort(entry.literal.var()) == Sort::Int;
             for &step in &program.touching[entry.literal.var().index()] {
-                if author != Some(step as usize) {
+                if is_whole || author != Some(step as usize) {
                     self.woken.wake(step as usize);
                 }
             }
