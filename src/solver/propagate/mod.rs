@@ -66,7 +66,6 @@ impl Propagator {
             let upward = sweep % 2 == 0;
             let mut start = if upward { 0 } else { program.steps.len() };
             while let Some(index) = self.woken.take(start, upward) {
-                start = index;
                 let mut narrowing = Narrowing { trail, clauses, min_progress: self.min_progress };
                 match &program.steps[index] {
                     Step::Block(block) if self.skip_dense && block.is_dense() => {}
@@ -78,6 +77,9 @@ impl Propagator {
                     clauses.propagate(trail)?;
                     self.wake(program, trail, None);
                 }
+                // A step that wakes itself waits for the next sweep, so that the sweeps bound the work.
+                let Some(next) = index.checked_add_signed(if upward { 1 } else { -1 }) else { break };
+                start = next;
             }
             if self.woken.is_empty() {
                 break;
