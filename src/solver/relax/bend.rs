@@ -61,6 +61,10 @@ impl Bends {
         }
     }
 
+    pub fn anchor(&self, axis: Var, lane: usize) -> Option<f64> {
+        (self.count > 0).then(|| self.anchors.row(axis.index())[lane])
+    }
+
     pub fn fits(&self, lanes: &Lanes) -> bool {
         self.anchors.width() == lanes.width()
     }

@@ -18,7 +18,7 @@ const MAX_AXES_FOR_LP: usize = 100;
 
 impl Relaxation<'_> {
     /// Gives the variables of constraints that cannot hold together, or leaves advice.
-    pub(super) fn test_constraints(&mut self, effort: Effort, is_root: bool) -> Result<(), Vec<Var>> {
+    pub(super) fn test_constraints(&mut self, effort: Effort) -> Result<(), Vec<Var>> {
         let sources = self.constraints();
         let variables = |sides: Vec<Side>| sides.into_iter().map(Side::var).collect::<Vec<_>>();
         if sources.is_empty() {
@@ -26,7 +26,7 @@ impl Relaxation<'_> {
         }
         let mut mix: Vec<(Side, f64)> = sources.iter().map(|&side| (side, f64::NAN)).collect();
         if effort.goal == 0
-            || is_root
+            || effort.is_fresh
             || self.outline.axes.len() <= crate::solver::knob("LPA", MAX_AXES_FOR_LP as f64) as usize
         {
             let cuts = self.draw_cuts(&sources);
@@ -50,16 +50,18 @@ impl Relaxation<'_> {
                 return Ok(());
             }
             // The main constraint is the deepest one that counts.
-            let main = mix.iter().position(|&(_, weight)| weight > 0.0).filter(|_| is_root).unwrap_or(0);
+            let main =
+                mix.iter().position(|&(_, weight)| weight > 0.0).filter(|_| effort.is_fresh).unwrap_or(0);
             mix.swap(0, main);
             let scale = mix[0].1;
             mix.iter_mut().for_each(|(_, weight)| {
                 *weight = if scale > 0.0 { (*weight / scale).min(1e9) } else { f64::NAN }
             });
         }
-        if let Some(sides) = self.tuner.refute(&self.outline, &mix, effort.goal, !is_root) {
+        if let Some(sides) = self.tuner.refute(&self.outline, &mix, effort.goal, !effort.is_fresh) {
             return Err(variables(sides));
         }
+        self.advice.point = self.tuner.point(&self.outline);
         self.advice.split = split::costliest_operator(&self.tuner.pass, self.tuner.lane, &self.outline);
         Ok(())
     }

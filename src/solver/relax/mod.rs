@@ -42,7 +42,7 @@ pub struct Effort {
     /// For the operands of inner operators. `None` leaves those to intervals.
     pub inner: Option<usize>,
     pub goal: usize,
-    /// Whether to cast the shadows anew, which lets all later tuning use bends. At level 1 only.
+    /// Whether to cast the shadows anew, which lets all later tuning use bends. At the root only.
     pub shadows: bool,
     /// Whether tuning starts from scratch.
     pub is_fresh: bool,
@@ -74,7 +74,7 @@ struct Deduction {
     roots: Vec<Var>,
 }
 
-/// Serves one query, and runs only above level 0. Level 1 stays for as long as it lives.
+/// Serves the search at and above the level that it was made at, which is its root.
 #[derive(Clone)]
 pub struct Relaxation<'a> {
     outline: Outline<'a>,
@@ -89,6 +89,8 @@ pub struct Relaxation<'a> {
     /// The trail entries before this have been looked at.
     seen: usize,
     limit: &'a Limit,
+    /// The search has left the root, so it must not run again.
+    pub is_uprooted: bool,
     pub advice: Advice,
 }
 
@@ -104,7 +106,15 @@ impl<'a> Relaxation<'a> {
             relied: Vec::new(),
             seen: 0,
             limit,
+            is_uprooted: false,
             advice: Advice::default(),
+        }
+    }
+
+    /// Starts over with the current level as the root. No deduction may be on the trail.
+    pub fn take_root(&mut self, trail: &Trail) {
+        if self.is_uprooted || trail.level() != self.outline.root {
+            *self = Self::new(self.outline.program, trail, self.limit, self.passes.len());
         }
     }
 
@@ -134,6 +144,7 @@ impl<'a> Relaxation<'a> {
     }
 
     pub fn run(&mut self, trail: &mut Trail, effort: Effort) -> Result<(), Conflict> {
+        assert!(!self.is_uprooted, "a relaxation runs only above its root");
         if self.frames.last().is_none_or(|frame| frame.level < trail.level()) {
             self.frames.push(Frame {
                 level: trail.level(),
@@ -146,16 +157,16 @@ impl<'a> Relaxation<'a> {
         }
         self.advice = Advice::default();
         self.seen = trail.entries().len();
-        let is_root = effort.is_fresh;
         let swept = self.sweep(trail, effort).map_err(|Empty(var)| self.conflict(vec![var]))?;
         if swept {
-            self.test_constraints(effort, is_root).map_err(|roots| self.conflict(roots))?;
+            self.test_constraints(effort).map_err(|roots| self.conflict(roots))?;
             self.export(trail, effort)?;
         }
         Ok(())
     }
 
     pub fn backtrack(&mut self, trail: &Trail) {
+        self.is_uprooted |= trail.level() < self.outline.root;
         while let Some(frame) = self.frames.pop_if(|frame| frame.level > trail.level()) {
             self.outline.restore(frame.mark);
             self.deductions.truncate(frame.deductions);

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::outline::Outline;
 use super::pass::{Choice, Pass, Seed, pace};
 use crate::interval::round;
-use crate::solver::literal::Side;
+use crate::solver::literal::{Side, Var};
 
 const LANES: usize = 8;
 
@@ -76,6 +76,18 @@ impl Tuner {
         }
         log::debug!("joint {best} from {opening} lane {}", self.lane); // DEBUG
         None
+    }
+
+    /// About where the best bound is reached.
+    pub fn point(&self, outline: &Outline) -> Vec<(Var, f64)> {
+        let end = |axis: Var| {
+            let side = axis.side_for(self.pass.coefficient(axis, self.lane));
+            (
+                axis,
+                self.pass.bends.anchor(axis, self.lane).unwrap_or(side.sign() * outline.bounds.limit(side)),
+            )
+        };
+        outline.axes.iter().copied().filter(|&axis| self.pass.is_live(axis)).map(end).collect()
     }
 
     /// For each lane, a bound on the weighted room that the constraints have.

@@ -59,8 +59,10 @@ pub enum Dependence {
 #[derive(Clone)]
 pub struct Outline<'a> {
     pub program: &'a Program,
+    /// The level that it was made at. Its axes, folds and shadows hold only from there on.
+    pub root: usize,
     pub bounds: Bounds,
-    /// The free numbers that the query does not fix.
+    /// The free numbers that are not fixed at the root.
     pub axes: Vec<Var>,
     pub is_axis: Vec<bool>,
     pub links: Vec<Link>,
@@ -107,6 +109,7 @@ impl<'a> Outline<'a> {
         axes.iter().for_each(|axis| is_axis[axis.index()] = true);
         Self {
             program,
+            root: trail.level(),
             bounds: Bounds::new(size),
             axes,
             is_axis,
@@ -179,7 +182,7 @@ impl<'a> Outline<'a> {
         let operands = self.program.operands(step);
         let stale = self.stale[index] || operands.iter().any(|operand| self.bounds.moved[operand.index()]);
         match *step {
-            Step::Block(ref block) if stale => self.update_block(index, block, trail.level() <= 1)?,
+            Step::Block(ref block) if stale => self.update_block(index, block, trail.level() == self.root)?,
             Step::Block(_) => {}
             Step::Single(_) if operands.is_empty() => return Ok(()),
             Step::Single(y) if stale || (with_fans && self.fans[y.index()].is_none() && self.is_loose(y)) => {

@@ -112,10 +112,12 @@ fn widest_direction(
     let count = outline.axes.len();
     let radius =
         |var: Var| if outline.bounds.is_tame(var) { 0.5 * outline.bounds.range(var).width() } else { 0.0 };
+    let slanted = crate::solver::knob("SL", 1.0) > 0.0;
     let mut slants: Vec<(Var, Vec<f64>)> = Vec::new();
     for cut in cuts {
         let var = cut.source.var();
-        if outline.dependence[var.index()] < Dependence::Nonlinear
+        if slanted
+            && outline.dependence[var.index()] < Dependence::Nonlinear
             && slants.iter().all(|slant| slant.0 != var)
         {
             slants.push((
@@ -154,9 +156,17 @@ fn widest_direction(
         scores.iter_mut().zip(g).for_each(|(s, g)| *s += gw * total * g / gs);
     } // DEBUG
     let directions = outline.axes.iter().copied().chain(slants.iter().map(|slant| slant.0));
-    let (var, _) =
+    let (var, score) =
         directions.zip(scores).filter(|&(_, score)| score > 0.0).max_by(|a, b| a.1.total_cmp(&b.1))?;
-    Some(Split { var, point: outline.bounds.range(var).centre() })
+    // A split at a kink removes all of its loss, and halving a direction only a part of its score.
+    let kinks = losses.iter().filter(|(y, _)| {
+        matches!(outline.program.op(*y), Op::Apply(Function::Relu | Function::Abs, _) | Op::Max(_))
+    });
+    let kinks = kinks.filter(|(y, _)| pass.coefficient(*y, 0) > 0.0 || crate::solver::knob("KN", 0.0) > 0.0);
+    match kinks.max_by(|a, b| a.1.total_cmp(&b.1)) {
+        Some(&(y, loss)) if loss * crate::solver::knob("KK", 0.0) > score => split_operand(y, outline),
+        _ => Some(Split { var, point: outline.bounds.range(var).centre() }),
+    }
 }
 
 /// Subtracts the multiple of `slant` that leaves the least variation, at `price` for each unit.

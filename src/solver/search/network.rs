@@ -4,6 +4,8 @@ use super::backoff::Backoff;
 use super::examine::Step;
 use super::{Move, Search};
 use crate::interval::Interval;
+use crate::solver::literal::{Side, Var};
+use crate::solver::program::Op;
 use crate::solver::relax::{Effort, Split};
 
 /// A step of the work on a network before the first decision.
@@ -38,7 +40,7 @@ const MANY_AXES_STAGES: &[Stage] = &[
     bend(None, 40),
     bend(Some(6), 40),
     Stage::Falsify { lanes: 32, steps: 60 },
-    bend(Some(25), 100),
+    bend(Some(20), 80),
 ];
 
 #[derive(Clone)]
@@ -62,8 +64,39 @@ impl Default for Progress {
 }
 
 impl Search<'_> {
-    pub(super) const NETWORK_STEPS: [fn(&mut Self) -> Step; 5] =
-        [Self::run_stage, Self::bound_network, Self::decide_guard, Self::decide_boolean, Self::follow_advice];
+    pub(super) const NETWORK_STEPS: [fn(&mut Self) -> Step; 6] = [
+        Self::choose_box,
+        Self::run_stage,
+        Self::bound_network,
+        Self::decide_guard,
+        Self::decide_boolean,
+        Self::follow_advice,
+    ];
+
+    /// Where the inputs lie in one of several boxes, picks one before any work on the network.
+    fn choose_box(&mut self) -> Step {
+        let Some(relaxation) =
+            self.relaxation.as_mut().filter(|relaxation| self.progress.stage == 0 || relaxation.is_uprooted)
+        else {
+            return Ok(None);
+        };
+        let (program, trail) = (self.query.program, &self.state.trail);
+        let bounds_input =
+            |side: &Side| matches!(program.op(side.var()), Op::Atom(atom) if program.is_free(atom.var));
+        let is_box = |&gate: &Var| {
+            let is_wanted = trail.truth(gate).is_none() && program.enforced[gate.is_true().side.index()];
+            is_wanted
+                && matches!(program.op(gate), Op::All(sides) if sides.iter().filter(|side| bounds_input(side)).count() >= 2)
+        };
+        if program.free.iter().any(|&var| !trail.range(var).is_bounded())
+            && let Some(gate) = program.booleans.iter().copied().find(is_box)
+        {
+            return Ok(Some(Move::Decide(gate.is_true())));
+        }
+        relaxation.take_root(trail);
+        self.progress.stage = 0;
+        Ok(None)
+    }
 
     fn run_stage(&mut self) -> Step {
         let has_few_axes = self.relaxation.as_ref().is_some_and(|relaxation| relaxation.has_few_axes());
