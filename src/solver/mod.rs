@@ -87,15 +87,3 @@ impl Solver {
         &self.statistics
     }
 }
-
-pub(crate) fn knob(name: &'static str, default: f64) -> f64 {
-    // DEBUG
-    thread_local!(static KNOBS: std::cell::RefCell<Vec<(&'static str, f64)>> = Default::default()); // DEBUG
-    KNOBS.with_borrow_mut(|k| {
-        k.iter().find(|e| e.0 == name).map(|e| e.1).unwrap_or_else(|| {
-            let v = std::env::var(name).map_or(default, |v| v.parse().unwrap());
-            k.push((name, v));
-            v
-        })
-    }) // DEBUG
-} // DEBUG

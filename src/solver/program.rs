@@ -143,6 +143,16 @@ impl Program {
 }
 
 impl Op {
+    /// Everything that must be evaluated first, Booleans included.
+    pub fn dependencies(&self) -> impl DoubleEndedIterator<Item = Var> {
+        let (atom, sides) = match self {
+            Self::Atom(atom) => (Some(atom.var), &[][..]),
+            Self::All(sides) => (None, &sides[..]),
+            _ => (None, &[][..]),
+        };
+        self.operands().iter().copied().chain(atom).chain(sides.iter().map(|side| side.var()))
+    }
+
     /// What an arithmetic operator reads. Booleans are tied to their operands by clauses.
     pub fn operands(&self) -> &[Var] {
         match self {

@@ -13,7 +13,7 @@ pub use sample::Sample;
 use super::cdcl::Trail;
 use super::limit::Limit;
 use super::literal::{Literal, Var};
-use super::program::{Op, Program, boolean};
+use super::program::{Op, Program, Step, boolean};
 use crate::formula::{Sort, Term, Value};
 use crate::interval::{Interval, Number};
 
@@ -54,7 +54,10 @@ impl<'a> Falsifier<'a> {
         let mut goals: Vec<Literal> =
             program.facts.iter().chain(assumptions).copied().filter(is_goal).collect();
         goals.sort_by_key(|goal| program.steps_through(goal.var()));
-        Self { program, goals, sample: Sample::new(program), rng: Rng::with_seed(seed), attempts: 0 }
+        // Without a network the search reads every value, to see which bounds a point breaks.
+        let steps =
+            if program.is_network() { steps_below(program, &goals) } else { program.steps.iter().collect() };
+        Self { program, goals, sample: Sample::new(program, steps), rng: Rng::with_seed(seed), attempts: 0 }
     }
 
     /// A point that seems to satisfy all constraints. Otherwise the sample holds the last points.
@@ -76,9 +79,6 @@ impl<'a> Falsifier<'a> {
                 }
                 marginal = Some(self.guess(lane));
             }
-            if step == attempt.steps && step > 30 {
-                log::debug!("attack {:.2}", (0..attempt.lanes).map(room).fold(f64::MIN, f64::max));
-            } // DEBUG
             if step == attempt.steps || limit.is_reached() {
                 break;
             }
@@ -207,4 +207,19 @@ impl<'a> Falsifier<'a> {
             };
         }
     }
+}
+
+/// The steps that the goals depend on, which leaves out the lemmas.
+fn steps_below<'a>(program: &'a Program, goals: &[Literal]) -> Vec<&'a Step> {
+    let mut is_needed = vec![false; program.size()];
+    goals.iter().for_each(|goal| is_needed[goal.var().index()] = true);
+    let mut steps = Vec::new();
+    for step in program.steps.iter().rev() {
+        if step.outputs().iter().any(|output| is_needed[output.index()]) {
+            program.op(step.outputs()[0]).dependencies().for_each(|var| is_needed[var.index()] = true);
+            steps.push(step);
+        }
+    }
+    steps.reverse();
+    steps
 }

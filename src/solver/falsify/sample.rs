@@ -2,7 +2,7 @@
 //!
 //! The value of a Boolean is a margin: positive where it is true, and larger the more clearly so.
 
-use crate::formula::Function;
+use crate::formula::{Function, Sort};
 use crate::solver::kernel::{Lanes, Multiplier};
 use crate::solver::literal::{Literal, Var};
 use crate::solver::program::{Block, Op, Program, Step};
@@ -10,6 +10,7 @@ use crate::solver::program::{Block, Op, Program, Step};
 #[derive(Clone)]
 pub struct Sample<'a> {
     program: &'a Program,
+    steps: Vec<&'a Step>,
     pub lanes: usize,
     pub values: Lanes,
     pub gradients: Lanes,
@@ -18,9 +19,9 @@ pub struct Sample<'a> {
 }
 
 impl<'a> Sample<'a> {
-    pub fn new(program: &'a Program) -> Self {
+    pub fn new(program: &'a Program, steps: Vec<&'a Step>) -> Self {
         let (values, gradients, multiplier, weights) = Default::default();
-        Self { program, lanes: 0, values, gradients, multiplier, weights }
+        Self { program, steps, lanes: 0, values, gradients, multiplier, weights }
     }
 
     /// The free variables need values afterwards.
@@ -38,15 +39,15 @@ impl<'a> Sample<'a> {
     #[inline]
     pub fn margin(&self, literal: Literal, lane: usize) -> f64 {
         let value = self.value(literal.var(), lane);
-        if self.program.sort(literal.var()) == crate::formula::Sort::Bool {
+        if self.program.sort(literal.var()) == Sort::Bool {
             return -literal.side.sign() * value;
         }
         untied(literal.margin(value), literal.strict)
     }
 
     pub fn evaluate(&mut self) {
-        for step in &self.program.steps {
-            match step {
+        for index in 0..self.steps.len() {
+            match self.steps[index] {
                 Step::Block(block) => self.evaluate_block(block),
                 Step::Single(y) => self.evaluate_operator(*y),
             }
@@ -102,7 +103,8 @@ impl<'a> Sample<'a> {
 
     /// Carries the gradients that have been set down to the free variables.
     pub fn differentiate(&mut self) {
-        for step in self.program.steps.iter().rev() {
+        for index in (0..self.steps.len()).rev() {
+            let step = self.steps[index];
             match step {
                 _ if step
                     .outputs()

@@ -53,11 +53,11 @@ impl Lowering {
                     Some(&depth) => depth,
                     None if *op == Op::Free => 0,
                     None if operands_done => {
-                        1 + dependencies(op).map(|operand| depths[operand.index()]).max().unwrap_or(0)
+                        1 + op.dependencies().map(|operand| depths[operand.index()]).max().unwrap_or(0)
                     }
                     None => {
                         open.push((var, true));
-                        open.extend(dependencies(op).rev().map(|operand| (operand, false)));
+                        open.extend(op.dependencies().rev().map(|operand| (operand, false)));
                         continue;
                     }
                 };
@@ -150,14 +150,4 @@ impl Lowering {
         }
         block
     }
-}
-
-/// Everything that must be evaluated before `op`, Booleans included.
-fn dependencies(op: &Op) -> impl DoubleEndedIterator<Item = Var> {
-    let (atom, sides) = match op {
-        Op::Atom(atom) => (Some(atom.var), &[][..]),
-        Op::All(sides) => (None, &sides[..]),
-        _ => (None, &[][..]),
-    };
-    op.operands().iter().copied().chain(atom).chain(sides.iter().map(|side| side.var()))
 }

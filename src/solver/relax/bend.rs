@@ -97,7 +97,7 @@ impl Pass {
     /// `pace` toward whichever of the two is lower where the tuning expects the operand.
     #[inline(always)]
     pub fn bend_lines<S: Simd>(&mut self, simd: S, shadow: &Shadow, profile: &Profile, pace: f64) {
-        let (y, bends) = (shadow.y.index(), &mut self.bends);
+        let (y, bends, pace) = (shadow.y.index(), &mut self.bends, hurried(pace));
         let (zero, one) = (simd.splat_f64s(0.0), simd.splat_f64s(1.0));
         for (index, &factor) in self.coefficients.vectors::<S>(y).iter().enumerate() {
             let is_above = simd.greater_than_f64s(factor, zero);
@@ -164,8 +164,7 @@ impl Pass {
     /// nearest to that, and moves the anchor there by the share `pace`.
     #[inline(always)]
     pub fn move_anchors<S: Simd>(&mut self, simd: S, outline: &Outline, pace: f64) {
-        let bends = &mut self.bends;
-        let dm = crate::solver::knob("DM", 1.0);
+        let (bends, pace) = (&mut self.bends, hurried(pace));
         for &axis in &outline.axes {
             let (row, range) = (axis.index(), outline.bounds.range(axis));
             let (lo, hi, radius) =
@@ -179,7 +178,7 @@ impl Pass {
                 *anchor = simd.mul_add_e_f64s(simd.splat_f64s(pace), simd.sub_f64s(best, *anchor), *anchor);
                 let spread = simd.mul_f64s(simd.sub_f64s(*anchor, lo), simd.sub_f64s(hi, *anchor));
                 bends.distances.vectors_mut::<S>(row)[index] =
-                    simd.mul_f64s(spread, simd.splat_f64s(dm * 2.0 / (range.width() + 1e-100)));
+                    simd.mul_f64s(spread, simd.splat_f64s(2.0 / (range.width() + 1e-100)));
             }
         }
         outline.shadows[..bends.count]
@@ -188,6 +187,11 @@ impl Pass {
         let (rows, outputs) = bends.rows(outline, |shadow| &shadow.sizes);
         self.multiplier.apply(&rows, &outline.axes, &outputs, &mut bends.distances);
     }
+}
+
+/// Anchors and shares settle sooner than tangent points do.
+fn hurried(pace: f64) -> f64 {
+    (1.5 * pace).min(1.0)
 }
 
 /// Guesses the two slopes from the secants at `corner`, and proves the offset on the polygon.

@@ -122,7 +122,6 @@ impl Pass {
             *radius = 0.5 * outline.bounds.range(axis).width();
         }
         centres.iter_mut().zip(cuts).for_each(|(centre, cut)| *centre = cut.reach(outline).0);
-        let steps = crate::solver::knob("CS", CLIP_STEPS as f64) as usize;
         let slopes = &mut slopes[..outline.axes.len()];
         for vector in 0..self.offsets.vectors::<S>(0).len() {
             for (slope, &axis) in
@@ -131,7 +130,7 @@ impl Pass {
                 *slope = self.coefficients.vectors::<S>(axis.index())[vector];
             }
             let mut offset = self.offsets.vectors::<S>(0)[vector];
-            for _ in 0..cuts.len().min(steps) {
+            for _ in 0..cuts.len().min(CLIP_STEPS) {
                 let (mut best, mut chosen, mut least) =
                     (zero, zero, rise(simd, slopes, &cuts[0], zero, &radii));
                 for (number, (cut, &centre)) in cuts.iter().zip(&centres).enumerate() {

@@ -20,50 +20,50 @@ impl Relaxation<'_> {
     /// Gives the variables of constraints that cannot hold together, or leaves advice.
     pub(super) fn test_constraints(&mut self, effort: Effort) -> Result<(), Vec<Var>> {
         let sources = self.constraints();
-        let variables = |sides: Vec<Side>| sides.into_iter().map(Side::var).collect::<Vec<_>>();
-        if sources.is_empty() {
+        let skips_lp = effort.goal > 0 && !effort.is_fresh && self.outline.axes.len() > MAX_AXES_FOR_LP;
+        let mut mix = if skips_lp {
+            sources.into_iter().map(|side| (side, 0.0)).collect()
+        } else {
+            self.test_cuts(&sources, effort)?
+        };
+        if mix.is_empty() || effort.goal == 0 {
             return Ok(());
         }
-        let mut mix: Vec<(Side, f64)> = sources.iter().map(|&side| (side, f64::NAN)).collect();
-        if effort.goal == 0
-            || effort.is_fresh
-            || self.outline.axes.len() <= crate::solver::knob("LPA", MAX_AXES_FOR_LP as f64) as usize
-        {
-            let cuts = self.draw_cuts(&sources);
-            if cuts.is_empty() {
-                return Ok(());
-            }
-            let multipliers = self.solve_cuts(&cuts);
-            mix = cuts.iter().map(|cut| cut.source).zip(multipliers.iter().copied()).collect();
-            let used: Vec<(Side, f64)> = mix.iter().copied().filter(|&(_, weight)| weight > 0.0).collect();
-            if cuts::refute(&cuts, &multipliers, &self.outline)
-                || (used.len() > 1 && self.refute_jointly(&used))
-            {
-                return Err(variables(used.into_iter().map(|(side, _)| side).collect()));
-            }
-            if self.has_few_axes() {
-                self.keep(&cuts).map_err(|Empty(var)| vec![var])?;
-            }
-            if effort.goal == 0 {
-                self.run_mix(&used);
-                self.advice.split = split::choose(&mut self.passes[0], &self.outline, &cuts);
-                return Ok(());
-            }
-            // The main constraint is the deepest one that counts.
-            let main =
-                mix.iter().position(|&(_, weight)| weight > 0.0).filter(|_| effort.is_fresh).unwrap_or(0);
-            mix.swap(0, main);
-            let scale = mix[0].1;
-            mix.iter_mut().for_each(|(_, weight)| {
-                *weight = if scale > 0.0 { (*weight / scale).min(1e9) } else { f64::NAN }
-            });
-        }
-        if let Some(sides) = self.tuner.refute(&self.outline, &mix, effort.goal, !effort.is_fresh) {
-            return Err(variables(sides));
+        // The main constraint is the deepest one, or at the start the deepest that counts.
+        let main = mix.iter().position(|&(_, weight)| weight > 0.0).filter(|_| effort.is_fresh).unwrap_or(0);
+        mix.swap(0, main);
+        let scale = if mix[0].1 > 0.0 { 1.0 / mix[0].1 } else { 0.0 };
+        mix.iter_mut().for_each(|(_, weight)| *weight = (*weight * scale).min(1e9));
+        if let Some(roots) = self.tuner.refute(&self.outline, &mix, effort.goal, !effort.is_fresh) {
+            return Err(roots);
         }
         self.advice.point = self.tuner.point(&self.outline);
-        self.advice.split = split::costliest_operator(&self.tuner.pass, self.tuner.lane, &self.outline);
+        self.advice.split = split::after_tuning(&self.tuner.pass, self.tuner.lane, &self.outline);
         Ok(())
+    }
+
+    /// Tests the cuts of these constraints, and gives each one's multiplier in the tightest mix.
+    fn test_cuts(&mut self, sources: &[Side], effort: Effort) -> Result<Vec<(Side, f64)>, Vec<Var>> {
+        let cuts = self.draw_cuts(sources);
+        if cuts.is_empty() {
+            return Ok(Vec::new());
+        }
+        let multipliers = self.solve_cuts(&cuts);
+        let mix: Vec<(Side, f64)> =
+            cuts.iter().map(|cut| cut.source).zip(multipliers.iter().copied()).collect();
+        let used: Vec<(Side, f64)> = mix.iter().copied().filter(|&(_, weight)| weight > 0.0).collect();
+        if cuts::refute(&cuts, &multipliers, &self.outline) || (used.len() > 1 && self.refute_jointly(&used))
+        {
+            return Err(used.into_iter().map(|(side, _)| side.var()).collect());
+        }
+        if self.has_few_axes() {
+            self.keep(&cuts).map_err(|Empty(var)| vec![var])?;
+        }
+        if effort.goal == 0 {
+            self.run_mix(&used);
+            self.advice.split = split::after_plain_pass(&mut self.passes[0], &self.outline, &cuts);
+        }
+        Ok(mix)
     }
 
     /// The bounds that say more than their operands do, the latest steps first.
@@ -80,12 +80,8 @@ impl Relaxation<'_> {
         let mut cuts = Vec::new();
         for chunk in sources.chunks(LANES) {
             let seed = |(lane, &side): (usize, &Side)| Seed { lane, side: !side, weight: 1.0 };
-            pass.run(
-                outline,
-                &chunk.iter().enumerate().map(seed).collect::<Vec<_>>(),
-                chunk.len(),
-                Choice::Shared,
-            );
+            let seeds: Vec<Seed> = chunk.iter().enumerate().map(seed).collect();
+            pass.run(outline, &seeds, chunk.len(), Choice::Shared);
             let read = |((lane, &side), loss)| {
                 Some(Cut { loss, ..Cut::read(pass, lane, outline, side, outline.bounds.limit(side))? })
             };
@@ -153,14 +149,6 @@ impl Relaxation<'_> {
             |&(side, enough): &Target| outline.bounds.limit(side) >= enough && outline.is_open(side.var());
         let targets: Vec<Target> = targets.filter(is_worthwhile).collect();
         self.tighten(&targets, effort.goal).map_err(|Empty(var)| self.conflict(vec![var]))?;
-        log::debug!(
-            "open {:?}",
-            atoms
-                .iter()
-                .map(|b| ((self.outline.bounds.limit(!b.side) + b.value) * 100.0).round() / 100.0)
-                .filter(|m| *m > 0.0)
-                .collect::<Vec<_>>()
-        ); // DEBUG
         for bound in atoms {
             if (!bound).side.at_most(self.outline.bounds.limit(!bound.side)).implies(!bound)
                 && !trail.holds(!bound)

@@ -34,7 +34,7 @@ pub fn deepest_point(cuts: &[Cut], outline: &Outline) -> Solution {
     let axes = outline.axes.len();
     let reaches: Vec<(f64, f64)> = cuts.iter().map(|cut| cut.reach(outline)).collect();
     let scale = |(cut, &(centre, radius)): (&Cut, &(f64, f64))| {
-        1.0 / (cut.loss + crate::solver::knob("LR", 1e-6) * radius + 1e-9 * centre.abs() + 1e-90)
+        1.0 / (cut.loss + 1e-6 * radius + 1e-9 * centre.abs() + 1e-90)
     };
     let scales: Vec<f64> = cuts.iter().zip(&reaches).map(scale).collect();
     let scaled = |index: usize| {

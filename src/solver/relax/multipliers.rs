@@ -12,69 +12,61 @@ use crate::solver::literal::{Side, Var};
 
 const LANES: usize = 8;
 
-/// A warm start goes on as from this round.
-const WARM_ROUND: usize = 4;
+/// For the first lane, as a share of the main constraint's width. Each further lane doubles it.
+const SMALLEST_STEP: f64 = 0.01;
+
+/// Tuning that resumes goes on as from this round.
+const RESUMED_ROUND: usize = 4;
 
 #[derive(Clone, Default)]
 pub struct Tuner {
     pub pass: Pass,
-    /// The lane with the best bound.
+    /// The best bound on the room that the constraints leave, and its lane.
+    pub best: f64,
     pub lane: usize,
     main: Option<Side>,
     multipliers: FxHashMap<Side, f64>,
 }
 
 impl Tuner {
-    /// Gives the constraints that are proved to conflict, if it finds any. The first constraint
-    /// is the main one. Each comes with a second opinion on its multiplier.
+    /// Gives the variables of constraints that are proved to conflict, if it finds any. The first
+    /// constraint is the main one, and each comes with a guess at its multiplier.
     pub fn refute(
         &mut self,
         outline: &Outline,
-        constraints: &[(Side, f64)],
+        mix: &[(Side, f64)],
         rounds: usize,
-        is_warm: bool,
-    ) -> Option<Vec<Side>> {
-        let main = constraints[0].0;
-        let is_warm = self.main.replace(main) == Some(main) && is_warm && self.pass.wanted.width() > 0;
-        let start = |&(side, opinion): &(Side, f64)| {
-            let last = self.multipliers.get(&side).copied().filter(|_| is_warm);
-            std::array::from_fn(|lane| {
-                if side == main {
-                    1.0
-                } else {
-                    last.filter(|_| lane % 2 == 0 || opinion.is_nan()).unwrap_or(opinion.max(0.0))
-                }
-            })
+        may_resume: bool,
+    ) -> Option<Vec<Var>> {
+        let resumes =
+            self.main.replace(mix[0].0) == Some(mix[0].0) && may_resume && self.pass.wanted.width() > 0;
+        let start = |&(side, guess): &(Side, f64)| {
+            let last = self.multipliers.get(&side).copied().filter(|_| resumes).unwrap_or(guess);
+            std::array::from_fn(|lane| if lane % 2 == 1 && guess > 0.0 { guess } else { last })
         };
-        let mut weights: Vec<[f64; LANES]> = constraints.iter().map(start).collect();
-        let first = if is_warm { crate::solver::knob("WR", WARM_ROUND as f64) as usize } else { 0 };
-        let (mut best, mut opening) = (f64::INFINITY, f64::INFINITY);
+        let mut weights: Vec<[f64; LANES]> =
+            [[1.0; LANES]].into_iter().chain(mix[1..].iter().map(start)).collect();
+        let sides: Vec<Side> = mix.iter().map(|&(side, _)| side).collect();
+        let first = if resumes { RESUMED_ROUND } else { 0 };
+        self.best = f64::INFINITY;
         for round in first..=first + rounds {
-            let bounds = self.bound(outline, constraints, &weights, round);
-            let lane = (0..LANES).min_by(|&a, &b| bounds[a].total_cmp(&bounds[b])).expect("there are lanes");
-            if bounds[lane] < best {
-                (best, self.lane) = (bounds[lane], lane);
-                self.multipliers.extend(
-                    constraints.iter().zip(&weights).map(|(&(side, _), weights)| (side, weights[lane])),
-                );
+            if round > first {
+                self.pass.retune(outline, round - 1);
+                self.adjust(outline, &sides, &mut weights, pace(round - 1));
             }
-            if best < 0.0 {
+            for (lane, bound) in self.bound(outline, &sides, &weights, round).into_iter().enumerate() {
+                if bound < self.best {
+                    (self.best, self.lane) = (bound, lane);
+                    self.multipliers
+                        .extend(sides.iter().zip(&weights).map(|(&side, weights)| (side, weights[lane])));
+                }
+            }
+            if self.best < 0.0 {
                 return Some(
-                    constraints
-                        .iter()
-                        .zip(&weights)
-                        .filter(|(_, weights)| weights[lane] > 0.0)
-                        .map(|(pair, _)| pair.0)
-                        .collect(),
+                    sides.into_iter().filter(|side| self.multipliers[side] > 0.0).map(Side::var).collect(),
                 );
-            }
-            opening = if round == first { best } else { opening };
-            if round < first + rounds {
-                self.pass.retune(outline, round);
-                self.adjust(outline, constraints, &mut weights, pace(round));
             }
         }
-        log::debug!("joint {best} from {opening} lane {}", self.lane); // DEBUG
         None
     }
 
@@ -94,12 +86,12 @@ impl Tuner {
     fn bound(
         &mut self,
         outline: &Outline,
-        constraints: &[(Side, f64)],
+        constraints: &[Side],
         weights: &[[f64; LANES]],
         round: usize,
     ) -> [f64; LANES] {
         let (mut seeds, mut sums) = (Vec::new(), [(0.0, 0.0); LANES]);
-        for (&(side, _), weights) in constraints.iter().zip(weights) {
+        for (&side, weights) in constraints.iter().zip(weights) {
             for (lane, &weight) in weights.iter().enumerate() {
                 seeds.push(Seed { lane, side: !side, weight });
                 let room = weight * outline.bounds.limit(side);
@@ -115,21 +107,14 @@ impl Tuner {
     }
 
     /// Raises the multiplier of a constraint that the maximiser breaks, and lowers the others.
-    fn adjust(
-        &self,
-        outline: &Outline,
-        constraints: &[(Side, f64)],
-        weights: &mut [[f64; LANES]],
-        pace: f64,
-    ) {
+    fn adjust(&self, outline: &Outline, constraints: &[Side], weights: &mut [[f64; LANES]], pace: f64) {
         let width = |side: Side| outline.bounds.range(side.var()).width() + 1e-100;
-        let (base, ratio) = (crate::solver::knob("B0", 0.01), crate::solver::knob("BR", 2.0));
-        for (&(side, _), weights) in constraints.iter().zip(weights).skip(1) {
-            let mut step = pace * base * width(constraints[0].0) / width(side);
+        for (&side, weights) in constraints.iter().zip(weights).skip(1) {
+            let mut step = pace * SMALLEST_STEP * width(constraints[0]) / width(side);
             for (weight, value) in weights.iter_mut().zip(self.pass.values.row(side.var().index())) {
                 let excess = (side.sign() * value - outline.bounds.limit(side)) / width(side);
                 *weight = (*weight + step * excess.clamp(-1.0, 1.0)).max(0.0).min(round::HUGE);
-                step *= ratio;
+                step *= 2.0;
             }
         }
     }

@@ -6,6 +6,7 @@
 use std::sync::Arc;
 
 use super::bounds::{Bounds, Empty, Mark};
+use super::cuts::FEW_AXES;
 use super::lines::{Curve, Fan, Line};
 use super::shadow::{Profile, Shadow};
 use crate::formula::Function;
@@ -97,14 +98,10 @@ impl<'a> Outline<'a> {
                 (steps[output.index()], dependence[output.index()]) = (Some(index), own);
             }
         }
-        let varies = |&var: &Var| {
-            let range = trail.range(var);
-            !range.is_bounded() || range.width() > 1e-13 * range.magnitude()
-        };
         let matrix = |step: &Step| {
             if let Step::Block(block) = step { Some(Box::new(Matrix::new(block))) } else { None }
         };
-        let axes: Vec<Var> = program.free.iter().copied().filter(varies).collect();
+        let axes = axes(program, trail);
         let mut is_axis = vec![false; size];
         axes.iter().for_each(|axis| is_axis[axis.index()] = true);
         Self {
@@ -155,7 +152,7 @@ impl<'a> Outline<'a> {
     pub fn is_loose(&self, y: Var) -> bool {
         let straddles = |x: Var| self.bounds.range(x).lo < 0.0 && self.bounds.range(x).hi > 0.0;
         match *self.program.op(y) {
-            Op::Apply(Function::Relu | Function::Abs, x) | Op::Max([_, _, x]) => straddles(x),
+            ref op if let Some(x) = kink(op) => straddles(x),
             Op::Apply(..) | Op::Product(_) => self.bounds.range(y).width() > 1e-9,
             _ => false,
         }
@@ -291,6 +288,26 @@ impl<'a> Outline<'a> {
         let rest = (x - p) * (y - q) - p * q;
         let line = |offset: f64| Line { slope: q.lo, offset };
         Link { operand: Some(a), second: Some((b, p.lo)), above: line(rest.hi), below: line(rest.lo) }
+    }
+}
+
+/// The free numbers that vary. Unbounded ones are left out where they would make the axes many:
+/// in a network they stand for divisions by zero and the like, on branches that are not taken.
+fn axes(program: &Program, trail: &Trail) -> Vec<Var> {
+    let varies = |range: Interval| !range.is_bounded() || range.width() > 1e-13 * range.magnitude();
+    let mut axes: Vec<Var> = program.free.iter().copied().filter(|&var| varies(trail.range(var))).collect();
+    let is_bounded = |var: &Var| trail.range(*var).is_bounded();
+    if program.is_network() && axes.len() > FEW_AXES && axes.iter().any(is_bounded) {
+        axes.retain(is_bounded);
+    }
+    axes
+}
+
+/// The variable at whose zero a piecewise linear operator changes its slope.
+pub fn kink(op: &Op) -> Option<Var> {
+    match *op {
+        Op::Apply(Function::Relu | Function::Abs, x) | Op::Max([_, _, x]) => Some(x),
+        _ => None,
     }
 }
 

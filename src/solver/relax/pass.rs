@@ -58,7 +58,7 @@ impl Choice {
 
 /// By what share tuning moves its points after a round.
 pub fn pace(round: usize) -> f64 {
-    crate::solver::knob("PA", 3.0) / (round as f64 + crate::solver::knob("PB", 5.0))
+    3.0 / (round + 5) as f64
 }
 
 impl Pass {
@@ -165,12 +165,7 @@ impl Pass {
             if let (Some(profile), Some(shadow), Choice::Tuned(round @ 1..)) =
                 (&fans.profile, outline.shadow_of[y.index()], choice)
             {
-                self.bend_lines(
-                    simd,
-                    &outline.shadows[shadow as usize],
-                    profile,
-                    (pace(round - 1) * crate::solver::knob("SP", 1.5)).min(1.0),
-                );
+                self.bend_lines(simd, &outline.shadows[shadow as usize], profile, pace(round - 1));
             }
             self.through_lines(simd, y, x);
         } else if operand.is_none() && second.is_none() {

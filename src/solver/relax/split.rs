@@ -1,9 +1,8 @@
 //! Chooses the split that promises to remove most of what the lines lose.
 
 use super::cuts::{Cut, FEW_AXES};
-use super::outline::{Dependence, Outline};
+use super::outline::{Dependence, Outline, kink};
 use super::pass::Pass;
-use crate::formula::Function;
 use crate::solver::literal::Var;
 use crate::solver::program::{Op, Step};
 
@@ -14,87 +13,55 @@ pub struct Split {
     pub point: f64,
 }
 
-/// After a pass with shared lines whose first lane held the goal.
-pub fn choose(pass: &mut Pass, outline: &Outline, cuts: &[Cut]) -> Option<Split> {
-    let loss = |y: Var| {
-        (
-            y,
-            pass.coefficient(y, 0).abs()
-                * outline.gap(y)
-                * if outline.links[y.index()]
-                    .operand
-                    .is_some_and(|x| outline.dependence[x.index()] < Dependence::Nonlinear)
-                {
-                    crate::solver::knob("F1", 1.0)
-                } else {
-                    1.0
-                },
-        )
-    };
-    let losses: Vec<(Var, f64)> =
-        pass.loose_operators(outline).map(loss).filter(|&(_, loss)| loss > 0.0).collect();
-    if outline.axes.len() <= FEW_AXES {
-        return widest_direction(pass, &losses, outline, cuts);
-    }
-    split_operand(losses.into_iter().max_by(|a, b| a.1.total_cmp(&b.1))?.0, outline)
+/// Operators, and what the lines of each one lose.
+type Losses = [(Var, f64)];
+
+fn costliest(losses: impl Iterator<Item = (Var, f64)>) -> Option<(Var, f64)> {
+    losses.filter(|&(_, loss)| loss > 0.0).max_by(|a, b| a.1.total_cmp(&b.1))
 }
 
-/// After a tuned pass. A line that touches the graph where the bound is reached loses nothing.
-pub fn costliest_operator(pass: &Pass, lane: usize, outline: &Outline) -> Option<Split> {
-    let wanted = |y: Var, x: Var, margin: f64| {
-        let range = outline.bounds.range(x);
-        pass.wanted.row(y.index())[lane]
-            .max(range.lo + margin * range.width())
-            .min(range.hi - margin * range.width())
-    };
-    let loss = |y: Var| {
-        let (factor, gap) = (pass.coefficient(y, lane), outline.gap(y));
-        match (outline.program.op(y), &outline.fans[y.index()]) {
-            (_, Some(fans)) if fans.is_kink => {
-                let range =
-                    outline.bounds.range(outline.links[y.index()].operand.expect("fans have an operand"));
-                let height = if crate::solver::knob("KH", 1.0) > 0.0 {
-                    -range.lo * range.hi / range.width()
-                } else {
-                    gap
-                };
-                factor.abs() * height * if factor > 0.0 { 1.0 } else { crate::solver::knob("KL", 0.1) }
-            }
-            (&Op::Apply(function, x), Some(_)) => {
-                let point = wanted(y, x, 0.0);
-                let line = pass.slopes.row(y.index())[lane] * point + pass.values.row(y.index())[lane];
-                let bent = outline.shadow_of[y.index()].map_or(0.0, |_| pass.bends.loss(y, lane));
-                (factor * (line - function.with(|rules| rules.value(point))) + bent)
-                    * if outline.dependence[x.index()] == Dependence::Nonlinear {
-                        1.0
-                    } else {
-                        crate::solver::knob("FL", 1.0)
-                    }
-                    + crate::solver::knob("SG", 0.01) * factor.abs() * gap
-            }
-            _ => factor.abs() * gap,
-        }
-    };
-    let (y, _) = pass
-        .loose_operators(outline)
-        .map(|y| (y, loss(y)))
-        .filter(|&(_, loss)| loss > 0.0)
-        .max_by(|a, b| a.1.total_cmp(&b.1))?;
-    match (outline.program.op(y), &outline.fans[y.index()]) {
-        (&Op::Apply(_, x), Some(fans)) if !fans.is_kink => {
-            Some(Split { var: x, point: wanted(y, x, crate::solver::knob("SM", 0.5)) })
-        }
-        _ => split_operand(y, outline),
+/// The pass had shared lines, and the goal in its first lane.
+pub fn after_plain_pass(pass: &mut Pass, outline: &Outline, cuts: &[Cut]) -> Option<Split> {
+    let loss = |y: Var| (y, pass.coefficient(y, 0).abs() * outline.gap(y));
+    let losses: Vec<(Var, f64)> = pass.loose_operators(outline).map(loss).collect();
+    if outline.axes.len() > FEW_AXES {
+        return split_operand(costliest(losses.into_iter())?.0, outline);
     }
+    let (var, score) = costliest_direction(pass, &losses, outline, cuts)?;
+    // Halving a direction removes only part of its score, but a split at a kink removes the chord.
+    let is_chord =
+        |(y, _): &(Var, f64)| kink(outline.program.op(*y)).is_some() && pass.coefficient(*y, 0) > 0.0;
+    match costliest(losses.into_iter().filter(is_chord)) {
+        Some((y, loss)) if loss > 2.0 * score => split_operand(y, outline),
+        _ => Some(Split { var, point: outline.bounds.range(var).centre() }),
+    }
+}
+
+/// A tuned line that touches the graph where the bound is reached loses next to nothing.
+pub fn after_tuning(pass: &Pass, lane: usize, outline: &Outline) -> Option<Split> {
+    let loss = |y: Var| {
+        let (factor, op) = (pass.coefficient(y, lane), outline.program.op(y));
+        match (kink(op).map(|x| outline.bounds.range(x)), op, &outline.fans[y.index()]) {
+            (Some(x), ..) => -x.lo * x.hi / x.width() * if factor > 0.0 { factor } else { -0.1 * factor },
+            (_, &Op::Apply(function, x), Some(_)) => {
+                let [wanted, slope, offset] =
+                    [&pass.wanted, &pass.slopes, &pass.values].map(|table| table.row(y.index())[lane]);
+                let point = wanted.max(outline.bounds.range(x).lo).min(outline.bounds.range(x).hi);
+                let excess = slope * point + offset - function.with(|rules| rules.value(point));
+                let bent = outline.shadow_of[y.index()].map_or(0.0, |_| pass.bends.loss(y, lane));
+                factor * excess + bent + 0.01 * factor.abs() * outline.gap(y)
+            }
+            _ => factor.abs() * outline.gap(y),
+        }
+    };
+    split_operand(costliest(pass.loose_operators(outline).map(|y| (y, loss(y))))?.0, outline)
 }
 
 fn split_operand(y: Var, outline: &Outline) -> Option<Split> {
     let halve = |var: Var| Split { var, point: outline.bounds.range(var).centre() };
     let width = |var: Var| outline.bounds.range(var).width() / outline.bounds.range(var).magnitude();
     match *outline.program.op(y) {
-        Op::Apply(Function::Relu | Function::Abs, var) | Op::Max([_, _, var]) => {
-            Some(Split { var, point: 0.0 })
-        }
+        ref op if let Some(var) = kink(op) => Some(Split { var, point: 0.0 }),
         Op::Apply(_, x) => Some(halve(x)),
         Op::Product([a, b]) => Some(halve(if width(a) >= width(b) { a } else { b })),
         _ => None,
@@ -103,31 +70,26 @@ fn split_operand(y: Var, outline: &Outline) -> Option<Split> {
 
 /// Shares each operator's loss among the directions along which its operands vary: the axes, and
 /// the constrained linear terms. A network that depends on `x - y` is then split along that.
-fn widest_direction(
+fn costliest_direction(
     pass: &mut Pass,
-    losses: &[(Var, f64)],
+    losses: &Losses,
     outline: &Outline,
     cuts: &[Cut],
-) -> Option<Split> {
+) -> Option<(Var, f64)> {
     let count = outline.axes.len();
     let radius =
         |var: Var| if outline.bounds.is_tame(var) { 0.5 * outline.bounds.range(var).width() } else { 0.0 };
-    let slanted = crate::solver::knob("SL", 1.0) > 0.0;
     let mut slants: Vec<(Var, Vec<f64>)> = Vec::new();
     for cut in cuts {
         let var = cut.source.var();
-        if slanted
-            && outline.dependence[var.index()] < Dependence::Nonlinear
+        if outline.dependence[var.index()] < Dependence::Nonlinear
             && slants.iter().all(|slant| slant.0 != var)
         {
-            slants.push((
-                var,
-                cut.slopes.iter().zip(&outline.axes).map(|(slope, &axis)| slope * radius(axis)).collect(),
-            ));
+            let slopes = cut.slopes.iter().zip(&outline.axes).map(|(slope, &axis)| slope * radius(axis));
+            slants.push((var, slopes.collect()));
         }
     }
     spread_axes(pass, outline, radius);
-    let pw = crate::solver::knob("PW", 2.0) as i32;
     let mut scores = vec![0.0; count + slants.len()];
     let (mut parts, mut rest) = (scores.clone(), vec![0.0; count]);
     for &(y, loss) in losses {
@@ -139,34 +101,13 @@ fn widest_direction(
                 *part = take_multiple(&mut rest, slant, radius(*var)) * radius(*var);
             }
             parts.iter_mut().zip(&rest).for_each(|(part, rest)| *part = rest.abs());
-            let total: f64 = parts.iter().sum();
-            if total > 0.0 {
-                scores
-                    .iter_mut()
-                    .zip(&parts)
-                    .for_each(|(score, part)| *score += loss * (part / total).powi(pw));
+            let total = parts.iter().sum::<f64>() + f64::MIN_POSITIVE;
+            for (score, part) in scores.iter_mut().zip(&parts) {
+                *score += loss * (part / total).powi(2);
             }
         }
     }
-    let gw = crate::solver::knob("GW", 0.0);
-    if gw > 0.0 {
-        let total: f64 = scores.iter().sum();
-        let g: Vec<f64> = outline.axes.iter().map(|&a| pass.coefficient(a, 0).abs() * radius(a)).collect();
-        let gs: f64 = g.iter().sum::<f64>() + 1e-100;
-        scores.iter_mut().zip(g).for_each(|(s, g)| *s += gw * total * g / gs);
-    } // DEBUG
-    let directions = outline.axes.iter().copied().chain(slants.iter().map(|slant| slant.0));
-    let (var, score) =
-        directions.zip(scores).filter(|&(_, score)| score > 0.0).max_by(|a, b| a.1.total_cmp(&b.1))?;
-    // A split at a kink removes all of its loss, and halving a direction only a part of its score.
-    let kinks = losses.iter().filter(|(y, _)| {
-        matches!(outline.program.op(*y), Op::Apply(Function::Relu | Function::Abs, _) | Op::Max(_))
-    });
-    let kinks = kinks.filter(|(y, _)| pass.coefficient(*y, 0) > 0.0 || crate::solver::knob("KN", 0.0) > 0.0);
-    match kinks.max_by(|a, b| a.1.total_cmp(&b.1)) {
-        Some(&(y, loss)) if loss * crate::solver::knob("KK", 0.0) > score => split_operand(y, outline),
-        _ => Some(Split { var, point: outline.bounds.range(var).centre() }),
-    }
+    costliest(outline.axes.iter().copied().chain(slants.iter().map(|slant| slant.0)).zip(scores))
 }
 
 /// Subtracts the multiple of `slant` that leaves the least variation, at `price` for each unit.

@@ -18,6 +18,9 @@ pub const LANES: usize = 32;
 /// The most slopes in all shadows.
 const MAX_SHADOW_ENTRIES: usize = 4_000_000;
 
+/// As a share of the operand's width. A vaguer shadow makes no bend better than the chord.
+const MAX_SHADOW_ERROR: f64 = 0.3;
+
 /// A side to bound, and a value below which no more effort is needed.
 pub type Target = (Side, f64);
 
@@ -103,9 +106,9 @@ impl Relaxation<'_> {
                 let shadow = read(pair[0])
                     .zip(read(pair[1]))
                     .map(|(upper, negated)| Shadow::between(y, &upper, &negated, outline));
-                if let Some(shadow) = shadow.filter(|shadow| {
-                    shadow.error < crate::solver::knob("SH", 0.3) * outline.bounds.range(x).width()
-                }) {
+                if let Some(shadow) =
+                    shadow.filter(|shadow| shadow.error < MAX_SHADOW_ERROR * outline.bounds.range(x).width())
+                {
                     outline.add_shadow(shadow);
                 }
             }

@@ -71,7 +71,7 @@ vectorised! {
             pass.take_end(simd, pass.leaves[index], range.hi, range.lo);
         }
         if pass.bends.count > 0 {
-            pass.move_anchors(simd, outline, (pace * crate::solver::knob("AP", 1.5)).min(1.0));
+            pass.move_anchors(simd, outline, pace);
         }
         let (mut weights, mut outputs) = (Vec::new(), Vec::new());
         for position in (0..pass.visited.len()).rev() {

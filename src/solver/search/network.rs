@@ -43,6 +43,10 @@ const MANY_AXES_STAGES: &[Stage] = &[
     bend(Some(20), 80),
 ];
 
+/// The efforts for each box after those stages.
+const FEW_AXES_EFFORT: Effort = Effort { inner: Some(0), goal: 0, shadows: false, is_fresh: false };
+const MANY_AXES_EFFORT: Effort = Effort { inner: None, goal: 6, ..FEW_AXES_EFFORT };
+
 #[derive(Clone)]
 pub struct Progress {
     stage: usize,
@@ -117,24 +121,8 @@ impl Search<'_> {
         else {
             return Ok(None);
         };
-        let effort = if relaxation.has_few_axes() {
-            Effort {
-                inner: Some(0),
-                goal: crate::solver::knob("G0", 0.0) as usize,
-                shadows: false,
-                is_fresh: false,
-            }
-        } else {
-            Effort {
-                inner: None,
-                goal: crate::solver::knob("GN", 6.0) as usize,
-                shadows: false,
-                is_fresh: false,
-            }
-        };
-        self.relax(effort)?;
-        let found = self.hunt();
-        Ok(found.or(Some(Move::Propagate)))
+        self.relax(if relaxation.has_few_axes() { FEW_AXES_EFFORT } else { MANY_AXES_EFFORT })?;
+        Ok(self.hunt().or(Some(Move::Propagate)))
     }
 
     /// The earliest open guard, since the relaxation sees nothing that lies behind it.
@@ -146,12 +134,7 @@ impl Search<'_> {
     fn follow_advice(&mut self) -> Step {
         let Some(relaxation) = &self.relaxation else { return Ok(None) };
         let Some(Split { var, point }) = relaxation.advice.split else { return Ok(None) };
-        log::trace!(
-            "level {}: {var:?} {:?} in {} at {point}",
-            self.state.trail.level(),
-            self.query.program.op(var).operands(),
-            relaxation.range(var)
-        );
+        log::trace!("level {}: split {} at {point}", self.state.trail.level(), relaxation.range(var));
         let is_above = relaxation.advice.point.iter().any(|&(axis, value)| axis == var && value > point);
         let literal = if is_above { !var.upper().at_most(point) } else { var.upper().at_most(point) };
         let is_wide = relaxation.range(var).width() > 1e-11 * (1.0 + point.abs());
