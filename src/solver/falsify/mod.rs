@@ -143,29 +143,36 @@ impl<'a> Falsifier<'a> {
         self.sample.differentiate();
         let by_sign = self.takes_sign_steps(attempt.region);
         let trust = 0.02f64.powf(progress);
-        for (lane, need) in needs.into_iter().enumerate() {
-            // The slope for each variable's radius, unless the border is in the way.
-            let slope = |sample: &Sample, var: Var, range: Interval| {
-                let (value, slope) = (sample.value(var, lane), sample.gradients.row(var.index())[lane]);
-                let radius =
-                    (0.5 * range.width()).min(if range.width() < 1e6 { f64::MAX } else { 1.0 + value.abs() });
-                let is_blocked = if slope > 0.0 { value >= range.hi } else { value <= range.lo };
-                (if is_blocked { 0.0 } else { slope * radius }, radius)
-            };
-            let free = || self.program.free.iter().copied().zip(attempt.region.iter().copied());
-            let norm =
-                free().map(|(var, range)| slope(&self.sample, var, range).0.powi(2)).sum::<f64>().sqrt();
-            let length = (need * (1.1 + 0.8 * self.rng.f64()) / norm + 1e-3 * trust).min(trust);
-            for (var, range) in self.program.free.iter().copied().zip(attempt.region.iter().copied()) {
-                let (slope, radius) = slope(&self.sample, var, range);
-                let change = match () {
-                    _ if !norm.is_normal() => trust * (self.rng.f64() - 0.5),
-                    _ if slope == 0.0 => continue,
-                    _ if by_sign => trust * slope.signum(),
-                    _ => length * slope / norm,
+        let free = || self.program.free.iter().copied().zip(attempt.region.iter().copied());
+        let mut norms = vec![0.0; attempt.lanes];
+        for (var, range) in free() {
+            let (values, slopes) =
+                (self.sample.values.row(var.index()), self.sample.gradients.row_mut(var.index()));
+            for ((norm, &value), slope) in norms.iter_mut().zip(values).zip(slopes) {
+                let is_blocked = if *slope > 0.0 { value >= range.hi } else { value <= range.lo };
+                *slope = if is_blocked { 0.0 } else { *slope * radius(range, value) };
+                *norm += *slope * *slope;
+            }
+        }
+        // A step a little longer than the one that would just do, if all were linear.
+        let stride = |(need, norm): (f64, f64)| {
+            (need * (1.1 + 0.8 * self.rng.f64()) / norm + 1e-3 * trust).min(trust) / norm
+        };
+        let strides: Vec<f64> = needs.into_iter().zip(norms.into_iter().map(f64::sqrt)).map(stride).collect();
+        for (var, range) in free().filter(|(_, range)| range.lo < range.hi) {
+            let is_whole = self.program.sort(var) == Sort::Int;
+            let (values, slopes) =
+                (self.sample.values.row_mut(var.index()), self.sample.gradients.row(var.index()));
+            for ((value, &slope), &stride) in values.iter_mut().zip(slopes).zip(&strides) {
+                let change = match stride.is_normal() {
+                    false => trust * (self.rng.f64() - 0.5),
+                    true if by_sign && slope != 0.0 => trust.copysign(slope),
+                    true => stride * slope,
                 };
-                let dither = if self.program.sort(var) == Sort::Int { self.rng.f64() - 0.5 } else { 0.0 };
-                self.set(var, lane, self.sample.value(var, lane) + change * radius + dither, range);
+                let moved = *value + change * radius(range, *value);
+                *value = if is_whole { (moved + self.rng.f64()).floor() } else { moved }
+                    .max(range.lo)
+                    .min(range.hi);
             }
         }
     }
@@ -207,6 +214,12 @@ impl<'a> Falsifier<'a> {
             };
         }
     }
+}
+
+/// How far a variable may sensibly move from `value`.
+#[inline]
+fn radius(range: Interval, value: f64) -> f64 {
+    (0.5 * range.width()).min(if range.width() < 1e6 { f64::MAX } else { 1.0 + value.abs() })
 }
 
 /// The steps that the goals depend on, which leaves out the lemmas.

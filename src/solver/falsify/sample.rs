@@ -124,6 +124,14 @@ impl<'a> Sample<'a> {
                         &mut self.gradients,
                     );
                 }
+                &Step::Single(y) if let Some((function, x)) = application(self.program.op(y)) => {
+                    let (outer, inner) = self.gradients.pair(y.index(), x.index());
+                    let points = self.values.row(x.index()).iter().zip(self.values.row(y.index()));
+                    let lanes = inner[..self.lanes].iter_mut().zip(outer).zip(points);
+                    function.with(|rules| {
+                        lanes.for_each(|((sum, outer), (&x, &y))| *sum += flushed(outer * rules.slope(x, y)))
+                    });
+                }
                 Step::Single(y) => (0..self.lanes).for_each(|lane| self.differentiate_operator(*y, lane)),
             }
         }
@@ -131,20 +139,25 @@ impl<'a> Sample<'a> {
 
     #[inline]
     fn differentiate_operator(&mut self, y: Var, lane: usize) {
-        let (op, of) = (self.program.op(y), |var: Var| self.value(var, lane));
-        let slopes = match (application(op), op) {
-            (Some((function, x)), _) => [(x, function.with(|rules| rules.slope(of(x), of(y)))), (x, 0.0)],
-            (_, &Op::Product([a, b])) => [(a, of(b)), (b, of(a))],
-            (_, &Op::Max([a, b, chooser]) | &Op::Ite([chooser, a, b])) => {
+        let of = |var: Var| self.value(var, lane);
+        let slopes = match *self.program.op(y) {
+            Op::Product([a, b]) => [(a, of(b)), (b, of(a))],
+            Op::Max([a, b, chooser]) | Op::Ite([chooser, a, b]) => {
                 [(if of(chooser) > 0.0 { a } else { b }, 1.0), (a, 0.0)]
             }
             _ => return,
         };
         let outer = self.gradients.row(y.index())[lane];
-        for (x, slope) in slopes.into_iter().filter(|(_, slope)| (slope * outer).is_normal()) {
-            self.gradients.row_mut(x.index())[lane] += slope * outer;
+        for (x, slope) in slopes {
+            self.gradients.row_mut(x.index())[lane] += flushed(slope * outer);
         }
     }
+}
+
+/// Zero in place of a slope that is NaN, or so small that arithmetic on it would be slow.
+#[inline(always)]
+fn flushed(slope: f64) -> f64 {
+    if slope.abs() > 1e-100 { slope } else { 0.0 }
 }
 
 fn application(op: &Op) -> Option<(Function, Var)> {

@@ -22,9 +22,11 @@ mod tune;
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
+
 pub use split::Split;
 
-use super::cdcl::{Conflict, Reason, Trail};
+use super::cdcl::{Conflict, Entry, Reason, Trail};
 use super::limit::Limit;
 use super::literal::{Literal, Var};
 use super::program::{Op, Program};
@@ -88,6 +90,7 @@ pub struct Relaxation<'a> {
     relied: Vec<Var>,
     /// The trail entries before this have been looked at.
     seen: usize,
+    guards: FxHashSet<Var>,
     limit: &'a Limit,
     /// The search has left the root, so it must not run again.
     pub is_uprooted: bool,
@@ -105,6 +108,7 @@ impl<'a> Relaxation<'a> {
             cuts: Arc::new([]),
             relied: Vec::new(),
             seen: 0,
+            guards: program.guards.iter().copied().collect(),
             limit,
             is_uprooted: false,
             advice: Advice::default(),
@@ -133,14 +137,18 @@ impl<'a> Relaxation<'a> {
     }
 
     /// Whether the trail has gained anything that a run would use.
-    pub fn has_news(&self, trail: &Trail) -> bool {
-        let program = self.outline.program;
-        self.seen == 0
-            || trail.entries()[self.seen..].iter().any(|entry| {
-                let Literal { side, value, .. } = entry.literal;
-                let is_read = program.sort(side.var()) != Sort::Bool || program.guards.contains(&side.var());
-                is_read && value < self.outline.bounds.limit(side)
-            })
+    pub fn has_news(&mut self, trail: &Trail) -> bool {
+        let is_news = |entry: &Entry| {
+            let Literal { side, value, .. } = entry.literal;
+            let is_read =
+                self.outline.program.sort(side.var()) != Sort::Bool || self.guards.contains(&side.var());
+            is_read && value < self.outline.bounds.limit(side)
+        };
+        let has_news = self.frames.is_empty() || trail.entries()[self.seen..].iter().any(is_news);
+        if !has_news {
+            self.seen = trail.entries().len();
+        }
+        has_news
     }
 
     pub fn run(&mut self, trail: &mut Trail, effort: Effort) -> Result<(), Conflict> {
@@ -173,6 +181,7 @@ impl<'a> Relaxation<'a> {
             self.relied.truncate(frame.relied);
             (self.cuts, self.seen) = (frame.cuts, frame.seen);
         }
+        self.seen = self.seen.min(trail.entries().len());
         self.advice = Advice::default();
     }
 

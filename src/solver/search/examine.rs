@@ -77,7 +77,7 @@ impl Search<'_> {
     /// Without a network, intervals often do as well for less.
     fn bound_box(&mut self) -> Step {
         let has_news =
-            self.relaxation.as_ref().is_some_and(|relaxation| relaxation.has_news(&self.state.trail));
+            self.relaxation.as_mut().is_some_and(|relaxation| relaxation.has_news(&self.state.trail));
         if !has_news || !self.schedule.relaxation.is_due() {
             return Ok(None);
         }

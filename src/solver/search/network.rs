@@ -116,12 +116,12 @@ impl Search<'_> {
     }
 
     fn bound_network(&mut self) -> Step {
-        let Some(relaxation) =
-            self.relaxation.as_ref().filter(|relaxation| relaxation.has_news(&self.state.trail))
-        else {
+        let Some(relaxation) = &mut self.relaxation else { return Ok(None) };
+        if !relaxation.has_news(&self.state.trail) {
             return Ok(None);
-        };
-        self.relax(if relaxation.has_few_axes() { FEW_AXES_EFFORT } else { MANY_AXES_EFFORT })?;
+        }
+        let effort = if relaxation.has_few_axes() { FEW_AXES_EFFORT } else { MANY_AXES_EFFORT };
+        self.relax(effort)?;
         Ok(self.hunt().or(Some(Move::Propagate)))
     }
 
