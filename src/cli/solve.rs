@@ -57,10 +57,12 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
     for warning in model.warnings.iter().filter(|_| !args.isat.no_warnings) {
         output::remark(format_args!("warning: {warning}"));
     }
-    let query = Query { args: &args, variables: model.variables, objective, read_seconds: output::elapsed() };
-    match model.problem {
-        Problem::Constraints(constraints) => query.decide(model.formula, &constraints, watchdog)?,
-        Problem::System(system) => query.check(model.formula, system, watchdog)?,
+    // Leaving this block frees the table of names.
+    let Model { formula, variables, problem, .. } = { model };
+    let query = Query { args: &args, variables, objective, read_seconds: output::elapsed() };
+    match problem {
+        Problem::Constraints(constraints) => query.decide(formula, &constraints, watchdog)?,
+        Problem::System(system) => query.check(formula, system, watchdog)?,
     }
     Ok(ExitCode::SUCCESS)
 }

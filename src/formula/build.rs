@@ -6,7 +6,12 @@ use crate::interval::Number;
 
 impl Formula {
     pub fn variable(&mut self, name: &str, sort: Sort) -> Term {
-        self.push(Node::Variable(name.into()), sort)
+        self.variable_sharing(name.into(), sort)
+    }
+
+    /// For a caller that keeps the name too.
+    pub fn variable_sharing(&mut self, name: std::sync::Arc<str>, sort: Sort) -> Term {
+        self.push(Node::Variable(name), sort)
     }
 
     pub fn constant(&mut self, value: Number) -> Term {
@@ -107,7 +112,7 @@ impl Formula {
 
     /// The value of a partial operation outside its domain. A symbol has one sort, a numeric one.
     pub fn unspecified(&mut self, symbol: &'static str, arguments: &[Term], sort: Sort) -> Term {
-        self.intern(Node::Unspecified(symbol, arguments.into()), sort)
+        self.intern(Node::Unspecified(Box::new((symbol, arguments.into()))), sort)
     }
 
     pub fn compare(&mut self, relation: Relation, a: Term, b: Term) -> Term {
@@ -186,7 +191,7 @@ impl Formula {
             Node::Min(_) => self.min(operands[0], operands[1]),
             Node::Max(_) => self.max(operands[0], operands[1]),
             Node::Ite(_) => self.ite(operands[0], operands[1], operands[2]),
-            Node::Unspecified(symbol, _) => self.unspecified(symbol, operands, self.sort(term)),
+            Node::Unspecified(call) => self.unspecified(call.0, operands, self.sort(term)),
             Node::Compare(relation, _) => self.compare(relation, operands[0], operands[1]),
             Node::Not(_) => self.not(operands[0]),
             Node::And(_) => self.and(operands.iter().copied()),

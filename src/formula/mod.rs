@@ -67,7 +67,7 @@ pub enum Node {
     /// A condition and two numbers.
     Ite([Term; 3]),
     /// Any value of the term's sort, equal for an equal symbol and equal arguments.
-    Unspecified(&'static str, Arc<[Term]>),
+    Unspecified(Box<(&'static str, Arc<[Term]>)>),
     Compare(Relation, [Term; 2]),
     Not(Term),
     And(Arc<[Term]>),
@@ -84,7 +84,8 @@ impl Node {
             Self::Product(pair) | Self::Quotient(pair) | Self::Min(pair) | Self::Max(pair) => pair,
             Self::Compare(_, pair) | Self::Iff(pair) => pair,
             Self::Ite(triple) => triple,
-            Self::Unspecified(_, list) | Self::And(list) | Self::Or(list) => list,
+            Self::Unspecified(call) => &call.1,
+            Self::And(list) | Self::Or(list) => list,
         }
     }
 }
@@ -95,7 +96,7 @@ pub struct Formula {
     nodes: Vec<Node>,
     sorts: Vec<Sort>,
     /// Terms by the hash of their node, or by the next free key. So a long row is hashed only once.
-    known: FxHashMap<u64, Term>,
+    known: FxHashMap<u32, Term>,
     /// The rows of a layer share one list, so that passes can treat it once.
     operand_lists: FxHashSet<Arc<[Term]>>,
 }
@@ -173,7 +174,7 @@ impl Formula {
     }
 
     fn intern(&mut self, node: Node, sort: Sort) -> Term {
-        let mut key = FxBuildHasher.hash_one(&node);
+        let mut key = FxBuildHasher.hash_one(&node) as u32;
         while let Some(&term) = self.known.get(&key) {
             if *self.node(term) == node {
                 return term;

@@ -105,7 +105,12 @@ pub struct Linear {
 impl Linear {
     /// Adds `factor * other`.
     pub fn add(&mut self, factor: &Number, other: Self) {
-        self.summands.extend(other.summands.into_iter().map(|(weight, term)| (factor * &weight, term)));
+        for (weight, term) in other.summands {
+            // Equal fractions, as in a mean, share their storage.
+            let weight = factor * &weight;
+            let shared = self.summands.last().map(|(last, _)| last).filter(|&last| *last == weight).cloned();
+            self.summands.push((shared.unwrap_or(weight), term));
+        }
         self.constant = &self.constant + &(factor * &other.constant);
     }
 

@@ -7,6 +7,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use bitvec::vec::BitVec;
+use smallvec::SmallVec;
 
 use super::literal::{Literal, Side, Var};
 use crate::formula::{Function, Sort, Term, Weights};
@@ -69,7 +70,7 @@ pub struct Program {
     /// Runs of steps that do not depend on each other.
     pub layers: Vec<Range<usize>>,
     /// For each variable, the steps that read or write it; the one that writes it comes first.
-    pub touching: Vec<Vec<u32>>,
+    pub touching: Vec<SmallVec<[u32; 4]>>,
     pub clauses: Vec<Box<[Literal]>>,
     /// The sides of Booleans whose meaning the clauses enforce. Any other side is free to take.
     pub enforced: BitVec,
@@ -119,7 +120,7 @@ impl Program {
         let var = Var(self.ops.len() as u32);
         self.ops.push(op);
         self.sorts.push(sort);
-        self.touching.push(Vec::new());
+        self.touching.push(SmallVec::new());
         self.enforced.extend([false; 2]);
         var
     }

@@ -59,7 +59,7 @@ impl Evaluation<'_> {
                 let misses = |piece: &Interval| piece.intersect(self.range(*x)).is_empty();
                 (Symbol::Function(*function), std::slice::from_ref(x), function.domain().iter().all(misses))
             }
-            Node::Unspecified(name, arguments) => (Symbol::Named(name), &arguments[..], true),
+            Node::Unspecified(call) => (Symbol::Named(call.0), &call.1[..], true),
             _ => return None,
         };
         let anything = Value::Within(Interval::ENTIRE);

@@ -11,13 +11,14 @@ const MAX_CHAIN: usize = 8;
 /// How far inside a strict bound a value is put, relative to the bound's size.
 const CLEARANCE: f64 = 1.0 / (1u64 << 30) as f64;
 
+#[derive(PartialEq)]
 struct End {
     value: Number,
     strict: bool,
 }
 
 /// The lower end, then the upper one.
-#[derive(Default)]
+#[derive(Default, PartialEq)]
 struct Range([Option<End>; 2]);
 
 impl Range {
@@ -41,7 +42,10 @@ impl Range {
 }
 
 #[derive(Default)]
-pub struct Bounds(FxHashMap<Term, Range>);
+pub struct Bounds {
+    ranges: Vec<Range>,
+    places: FxHashMap<Term, u32>,
+}
 
 impl Bounds {
     pub fn new(plan: &Plan, constraints: &[Term]) -> Self {
@@ -67,7 +71,21 @@ impl Bounds {
                 _ => {}
             }
         }
+        bounds.share_ranges();
         bounds
+    }
+
+    /// Variables that are declared together have equal ranges, and need only one.
+    fn share_ranges(&mut self) {
+        let mut last = 0;
+        let mut renumber = |old: usize| {
+            last += u32::from(old > 0 && self.ranges[old] != self.ranges[old - 1]);
+            last
+        };
+        let renumbered: Vec<u32> = (0..self.ranges.len()).map(&mut renumber).collect();
+        self.places.values_mut().for_each(|place| *place = renumbered[*place as usize]);
+        self.ranges.dedup();
+        self.ranges.shrink_to_fit();
     }
 
     /// Notes that `low` is below `high`, if that bounds a free variable.
@@ -83,7 +101,9 @@ impl Bounds {
                 (Node::Variable(_), []) => {
                     let end = End { value, strict };
                     let end = if plan.formula.sort(term) == Sort::Int { whole_end(end, upper) } else { end };
-                    return self.0.entry(term).or_default().tighten(upper, end);
+                    let place = *self.places.entry(term).or_insert(self.ranges.len() as u32) as usize;
+                    self.ranges.resize_with(self.places.len(), Range::default);
+                    return self.ranges[place].tighten(upper, end);
                 }
                 (Node::Variable(_), &[definition]) => term = definition,
                 (Node::Sum(sum), &[operand]) => {
@@ -97,19 +117,23 @@ impl Bounds {
     }
 
     fn admits(&self, term: Term, value: &Number) -> bool {
-        self.0.get(&term).is_none_or(|range| range.excluder(value).is_none())
+        self.range(term).is_none_or(|range| range.excluder(value).is_none())
+    }
+
+    fn range(&self, term: Term) -> Option<&Range> {
+        self.places.get(&term).map(|&place| &self.ranges[place as usize])
     }
 
     /// About how far apart the bounds are.
     pub fn width(&self, term: Term) -> f64 {
-        match self.0.get(&term) {
+        match self.range(term) {
             Some(Range([Some(lo), Some(hi)])) => (&hi.value - &lo.value).nearest(),
             _ => f64::INFINITY,
         }
     }
 
     pub fn clamp(&self, term: Term, value: Number) -> Number {
-        let Some(range) = self.0.get(&term) else { return value };
+        let Some(range) = self.range(term) else { return value };
         let Some((end, upper)) = range.excluder(&value) else { return value };
         if !end.strict {
             return end.value.clone();
@@ -131,7 +155,7 @@ impl Bounds {
     pub fn simplest_near(&self, term: Term, value: &Number, tolerance: f64) -> Option<Number> {
         let x = value.nearest();
         let reach = tolerance * x.abs().max(1.0);
-        let ends = self.0.get(&term).into_iter().flat_map(|range| range.0.iter().flatten());
+        let ends = self.range(term).into_iter().flat_map(|range| range.0.iter().flatten());
         let ends = ends.filter(|end| (end.value.nearest() - x).abs() < reach).map(|end| end.value.clone());
         let fractions = convergents(x)
             .filter(|(numerator, denominator)| (numerator / denominator - x).abs() < reach)

@@ -114,10 +114,14 @@ impl<'a> Checker<'a> {
     }
 
     fn check(&self, point: Assignment) -> Option<Assignment> {
+        self.holds_at(&point).then_some(point)
+    }
+
+    fn holds_at(&self, point: &Assignment) -> bool {
         let efforts = [Effort::Intervals, Effort::ShortRows, Effort::AllRows];
         let mut efforts =
             efforts.into_iter().filter(|&effort| effort != Effort::AllRows || self.has_long_row);
-        efforts.find_map(|effort| self.verdict(&self.plan.evaluate(&point, effort)))?.then_some(point)
+        efforts.find_map(|effort| self.verdict(&self.plan.evaluate(point, effort))) == Some(true)
     }
 
     /// One value of the term's sort and within its bounds, near the one given.
@@ -159,7 +163,7 @@ impl<'a> Checker<'a> {
             let singles = self.moved(point, |term, value| self.bounds.single_near(term, value));
             return other(singles).or_else(|| self.check(point.clone()));
         }
-        let witness = self.check(point.clone());
+        let witness = self.holds_at(point).then(|| point.clone());
         let tolerances: &[f64] = match (&witness, self.size) {
             (_, MAX_REPAIR_SIZE..) | (None, SMALL_SIZE..) => &[],
             (Some(_), _) => &[1e-3, 1e-9],

@@ -1,5 +1,7 @@
 //! The statements of `DECL`.
 
+use std::sync::Arc;
+
 use super::Variable;
 use super::lexer::Kind;
 use super::operator::Binary;
@@ -73,9 +75,9 @@ impl<'a> Parser<'a> {
         let has_range = sort != Sort::Bool && matches!(self.token.text, "[" | "(");
         let range = if has_range { Some(self.range(sort)?) } else { None };
         loop {
-            let name = self.new_name()?;
-            let variable = self.formula.variable(name, sort);
-            let named = Variable { name: name.into(), term: variable };
+            let name: Arc<str> = self.new_name()?.into();
+            let variable = self.formula.variable_sharing(name.clone(), sort);
+            let named = Variable { name, term: variable };
             self.scope.names.insert(named.name.clone(), Symbol::Variable(variable));
             declared.state.extend((!is_static).then(|| named.clone()));
             declared.variables.push(named);

@@ -127,7 +127,7 @@ impl Flattening {
     fn define(&mut self, variable: Term, term: Term, operands: Vec<Term>, encoding: Encoding) {
         match *self.formula.node(term) {
             Node::Variable(_) => {}
-            Node::Unspecified(symbol, _) => self.keep_functional(symbol, operands, variable),
+            Node::Unspecified(ref call) => self.keep_functional(call.0, operands, variable),
             Node::Apply(Function::Sigmoid, _) => match self.formula.encode_sigmoid(encoding, operands[0]) {
                 (value, boxes) if boxes.is_empty() => self.equate(variable, value),
                 (value, boxes) => {
