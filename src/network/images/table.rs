@@ -6,7 +6,15 @@ use crate::interval::Number;
 /// What a header may call the labels, when they are not the first column.
 const LABEL_NAMES: [&str; 3] = ["label", "class", "target"];
 
+/// In place of a label, one of these would pass for a comment and take its image away.
+const SPREADSHEET_ERRORS: [&str; 7] = ["#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"];
+
 pub fn read(text: &str, inputs: usize) -> Result<Contents, Problem> {
+    for (line, row) in (1..).zip(text.lines()) {
+        if let Some(&error) = SPREADSHEET_ERRORS.iter().find(|&error| row.starts_with(error)) {
+            return Err(Problem::NotAClass { line, text: error.into() });
+        }
+    }
     let is_data = |line: &&str| !line.starts_with('#') && line.contains(|c: char| c.is_ascii_digit());
     let last_row = text.rsplit(['\n', '\r']).find(is_data).unwrap_or("").trim();
     // Semicolons come before commas, since they go with decimal commas.
