@@ -7,7 +7,7 @@ The tables go to study.md and the plots to plots/. Exits 1 if a campaign fails.
 
 import argparse
 import math
-import shutil
+import re
 import sys
 from collections.abc import Callable
 from decimal import Decimal
@@ -63,8 +63,9 @@ def mnist(args: argparse.Namespace) -> Section:
 def compare_encodings(
     args: argparse.Namespace, part: str, rows: list[Row], encodings: list[str], group: Callable[[Row], str]
 ) -> Section:
+    timeout = args.mnist_timeout if part == "mnist" else args.timeout
     options = [f"--engine={','.join(ENGINES)}", f"--encoding={','.join(encodings)}", "--no-rewrite"]
-    options += [f"--timeout={args.timeout}", *limits(args), "--", "--sums", "flat"]
+    options += [f"--timeout={timeout}", *limits(args), "--", "--sums", "flat"]
     results, passed = bench(args.binary, rows[:: args.every], args.out / part, options)
 
     def cell(name: str, configuration: str) -> str:
@@ -78,11 +79,13 @@ def compare_encodings(
         for engine in ENGINES:
             lines.append([name, f"`{engine}`", *(cell(name, f"{engine}-{each}") for each in encodings)])
         lines.append([name, "the paper's iSAT, 4 h a query", *PAPER[name]])
-    text = f"## {part.upper()}\n\nQueries decided at {args.timeout:g} s each, and the time for all.\n\n"
+    text = f"## {part.upper()}\n\nQueries decided at {timeout:g} s each, and the time for all.\n\n"
     text += markdown_table(["Queries", "Engine", *encodings], lines) + "\n"
     scatters = [f"{engine}-dedicated_vs_{engine}-{other}" for engine in ENGINES for other in encodings[1:]]
     for plot in ["solved", *scatters]:
-        shutil.copy(args.out / part / f"{plot}.svg", args.out / f"plots/{part}_{plot}.svg")
+        # An image in a page shows no tooltips.
+        picture = re.sub(r"<title>[^<]*</title>", "", (args.out / part / f"{plot}.svg").read_text())
+        (args.out / f"plots/{part}_{plot}.svg").write_text(picture)
         text += f"![{part}: {plot.replace('_', ' ')}](plots/{part}_{plot}.svg)\n"
     return text, passed
 
@@ -164,7 +167,8 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=lambda text: Path(text).resolve(), help="the folder for everything")
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
-    parser.add_argument("--timeout", type=float, default=2, help="seconds for a network query (default 2)")
+    parser.add_argument("--timeout", type=float, default=2, help="seconds for an ETCS query (default 2)")
+    parser.add_argument("--mnist-timeout", type=float, default=0.5, help="for an MNIST query (default 0.5)")
     parser.add_argument("--sum-timeout", type=float, default=120, help="seconds for a sum (default 120)")
     parser.add_argument("--sizes", type=positive, nargs="+", default=[10**power for power in range(2, 7)])
     parser.add_argument("--every", type=positive, default=1, help="keep every n-th network query")
