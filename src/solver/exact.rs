@@ -1,34 +1,53 @@
 //! The linear part of the program in exact arithmetic. It ends cycles such as `x < y < x`, on
 //! which intervals never converge, and gives rational points.
+//!
+//! The simplex follows the trail. A term gets its column only once something bounds it.
 
 use std::time::Instant;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::cdcl::{Conflict, Reason, Trail};
+use super::cdcl::{Conflict, Entry, Reason, Trail};
 use super::falsify::Guess;
 use super::literal::{Literal, Var};
-use super::program::{Op, Program};
+use super::program::{Op, Program, Step};
 use super::simplex::{Feasibility, Simplex};
 use crate::formula::{Function, Sort, Value};
 use crate::interval::Number;
 
-/// A piecewise linear operator equals a piece wherever `condition` holds.
-#[derive(Clone, Debug)]
+/// A bound from a nonlinear operator is cut to this many bits, which keeps the rationals short.
+const DEDUCED_BITS: u32 = 16;
+
+/// For each operator, on average, at most this many pieces get a column.
+const PIECES_PER_OPERATOR: usize = 12;
+
+/// The term `result - slope * operand`, which is zero where an operator follows that line.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 struct Piece {
-    /// The column for the operator's result minus the piece.
-    difference: usize,
-    condition: Literal,
-    /// The result is never below this piece.
-    is_floor: bool,
+    result: Var,
+    slope: Number,
+    operand: Var,
+}
+
+/// The state before the simplex took in some entries of one level.
+#[derive(Clone, Debug)]
+struct Batch {
+    entries: std::ops::Range<usize>,
+    mark: usize,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Exact {
     simplex: Simplex,
     columns: Vec<Option<usize>>,
-    pieces: Vec<[Piece; 2]>,
-    integers: Vec<Var>,
+    pieces: FxHashMap<Piece, usize>,
+    /// The results of the operators that are linear under some bounds.
+    operators: Vec<Var>,
+    /// The variables with a column of their own, not a row.
+    leaves: Vec<Var>,
+    batches: Vec<Batch>,
+    /// For each of the simplex's bounds, the literals behind it.
+    reasons: Vec<[Literal; 2]>,
     steps: usize,
 }
 
@@ -40,134 +59,191 @@ pub enum Finding {
 }
 
 impl Exact {
+    /// Starts a query, in which atoms that have values already may have gained a meaning.
+    pub fn grow(&mut self, program: &Program) {
+        self.backtrack(0);
+        self.columns.resize(program.size(), None);
+        let is_linear_in_parts =
+            |&&y: &&Var| matches!(program.op(y), Op::Product(_)) || kink(program, y).is_some();
+        self.operators
+            .extend(program.steps[self.steps..].iter().flat_map(Step::outputs).filter(is_linear_in_parts));
+        self.steps = program.steps.len();
+    }
+
+    /// Keeps only what follows from the first `length` entries of the trail.
+    pub fn backtrack(&mut self, length: usize) {
+        while let Some(batch) = self.batches.pop_if(|batch| batch.entries.end > length) {
+            self.simplex.retract(batch.mark);
+            self.reasons.truncate(batch.mark);
+        }
+    }
+
+    pub fn work(&self) -> u64 {
+        self.simplex.work
+    }
+
+    /// Gives `false` if the simplex gave up.
     pub fn check(
         &mut self,
         program: &Program,
         trail: &Trail,
         deadline: Option<Instant>,
-    ) -> Result<Finding, Conflict> {
-        self.grow(program);
-        let reasons = self.load(program, trail);
+    ) -> Result<bool, Conflict> {
+        let mut start = self.batches.last().map_or(0, |batch| batch.entries.end);
+        for level in trail.entries()[start..].chunk_by(|a, b| a.level == b.level) {
+            self.batches.push(Batch { entries: start..start + level.len(), mark: self.simplex.mark() });
+            self.load(program, trail, level);
+            start += level.len();
+        }
+        // These bounds join the last batch, and so go no later than their conditions.
+        (0..self.operators.len()).for_each(|index| self.load_operator(program, trail, self.operators[index]));
         match self.simplex.check(1000 + 10 * self.columns.len(), deadline) {
             Feasibility::Infeasible(tags) => {
-                Err(Conflict(tags.into_iter().map(|tag| reasons[tag as usize]).collect()))
+                Err(Conflict(tags.into_iter().flat_map(|tag| self.reasons[tag as usize]).collect()))
             }
-            Feasibility::Feasible => Ok(self.inspect(program, trail)),
-            Feasibility::GaveUp => Ok(Finding::Nothing),
+            feasibility => Ok(feasibility == Feasibility::Feasible),
         }
     }
 
     fn column(&mut self, var: Var, program: &Program) -> usize {
-        if self.columns[var.index()].is_none() {
-            self.columns[var.index()] = Some(match program.op(var) {
+        let mut open = Vec::new();
+        let mut next = Some(var);
+        while let Some(y) = next.or_else(|| open.pop()) {
+            next = None;
+            match program.op(y) {
+                _ if self.columns[y.index()].is_some() => {}
                 Op::Row(row) => {
-                    let summands: Vec<_> =
-                        row.summands().map(|(x, weight)| (self.column(x, program), weight)).collect();
-                    self.simplex.add_row(&summands, &row.constant)
+                    let known = row.summands().map(|(x, weight)| Some((self.columns[x.index()]?, weight)));
+                    match known.collect::<Option<Vec<_>>>() {
+                        Some(summands) => {
+                            self.columns[y.index()] = Some(self.simplex.add_row(&summands, &row.constant))
+                        }
+                        None => open.extend([y].iter().chain(row.operands.iter().rev())),
+                    }
                 }
-                _ => self.simplex.add_column(),
-            });
-            self.integers.extend(
-                (program.sort(var) == Sort::Int && !matches!(program.op(var), Op::Row(_))).then_some(var),
-            );
+                _ => {
+                    self.columns[y.index()] = Some(self.simplex.add_column());
+                    self.leaves.push(y);
+                }
+            }
         }
         self.columns[var.index()].expect("it has just been added")
     }
 
-    fn grow(&mut self, program: &Program) {
-        self.columns.resize(program.size(), None);
-        let outputs = program.steps[self.steps..].iter().flat_map(|step| step.outputs());
-        for &y in program.free.iter().chain(outputs).filter(|&&y| program.sort(y) != Sort::Bool) {
-            let result = self.column(y, program);
-            let sides = |x: Var| [x.lower().at_most(0.0), x.upper().at_most(0.0)];
-            let (pieces, conditions) = match *program.op(y) {
-                Op::Apply(Function::Relu, x) => ([(x, Number::MINUS_ONE), (x, Number::ZERO)], sides(x)),
-                Op::Apply(Function::Abs, x) => ([(x, Number::MINUS_ONE), (x, Number::ONE)], sides(x)),
-                Op::Max([a, b, excess]) => ([a, b].map(|x| (x, Number::MINUS_ONE)), sides(excess)),
-                Op::Ite([guard, a, b]) => {
-                    ([a, b].map(|x| (x, Number::MINUS_ONE)), [guard.is_true(), !guard.is_true()])
-                }
-                _ => continue,
-            };
-            let pieces = [0, 1].map(|index| {
-                let (x, weight) = pieces[index].clone();
-                let summands = [(result, Number::ONE), (self.column(x, program), weight)];
-                let difference = self.simplex.add_row(&summands, &Number::ZERO);
-                Piece {
-                    difference,
-                    condition: conditions[index],
-                    is_floor: !matches!(program.op(y), Op::Ite(_)),
-                }
-            });
-            self.pieces.push(pieces);
-        }
-        self.steps = program.steps.len();
+    fn bound(&mut self, column: usize, upper: bool, value: &Number, strict: bool, reasons: [Literal; 2]) {
+        self.simplex.bound(column, upper, value, strict, self.reasons.len() as u32);
+        self.reasons.resize(self.simplex.mark(), reasons);
     }
 
-    /// Gives the simplex the trail's bounds, and returns the literal behind each tag. A bound
-    /// that a row deduced adds nothing unless it was rounded to an integer.
-    fn load(&mut self, program: &Program, trail: &Trail) -> Vec<Literal> {
-        let Self { simplex, columns, pieces, .. } = self;
-        simplex.clear_bounds();
-        let (mut reasons, mut done) = (Vec::new(), FxHashSet::default());
-        let mut bound = |column: usize, upper: bool, value: &Number, strict: bool, reason: Literal| {
-            simplex.bound(column, upper, value, strict, reasons.len() as u32);
-            reasons.push(reason);
-        };
-        for entry in trail.entries().iter().rev() {
-            let literal @ Literal { side, value, strict } = entry.literal;
-            let is_implied =
-                matches!(entry.reason, Reason::Operator(y) if matches!(program.op(y), Op::Row(_)));
-            match (program.op(side.var()), columns[side.var().index()]) {
+    /// A bound that a row deduced adds nothing unless it was rounded to an integer.
+    fn load(&mut self, program: &Program, trail: &Trail, entries: &[Entry]) {
+        let mut done = FxHashSet::default();
+        for &Entry { literal, reason, .. } in entries.iter().rev() {
+            let (side, var) = (literal.side, literal.var());
+            let literal = match (program.op(var), reason) {
                 (Op::Atom(atom), _) if program.enforced[side.index()] => {
-                    let (column, truth) =
-                        (columns[atom.var.index()].expect("an atom's term is needed"), !side.is_upper());
-                    bound(column, truth, &atom.limit, atom.strict == truth, literal);
+                    let (column, truth) = (self.column(atom.var, program), !side.is_upper());
+                    self.bound(column, truth, &atom.limit, atom.strict == truth, [literal, Literal::TRUE]);
+                    continue;
                 }
-                (_, Some(column))
-                    if (!is_implied || program.sort(side.var()) == Sort::Int) && done.insert(side) =>
-                {
-                    if let Some(value) = Number::from_f64(side.sign() * value) {
-                        bound(column, side.is_upper(), &value, strict, literal);
-                    }
-                }
-                _ => {}
+                _ if program.sort(var) == Sort::Bool => continue,
+                (_, Reason::Given | Reason::Clause(_)) => literal,
+                _ if trail.is_whole(var) => literal,
+                (_, Reason::Operator(y)) if matches!(program.op(y), Op::Row(_)) => continue,
+                _ => literal.shortened(DEDUCED_BITS),
+            };
+            if let Some(value) = Number::from_f64(side.sign() * literal.value).filter(|_| done.insert(side)) {
+                let column = self.column(var, program);
+                self.bound(column, side.is_upper(), &value, literal.strict, [literal, Literal::TRUE]);
             }
         }
-        for &Piece { difference, condition, is_floor } in pieces.iter().flatten() {
-            if is_floor || trail.holds(condition) {
-                bound(
-                    difference,
-                    false,
-                    &Number::ZERO,
-                    false,
-                    if is_floor { Literal::TRUE } else { condition },
-                );
+    }
+
+    fn load_operator(&mut self, program: &Program, trail: &Trail, result: Var) {
+        if let Op::Product([a, b]) = *program.op(result) {
+            for (fixed, operand) in [(a, b), (b, a)] {
+                let range = trail.range(fixed);
+                let slope = Number::from_f64(range.lo).filter(|_| range.is_point());
+                if let Some(slope) =
+                    slope.filter(|slope| !slope.is_zero() && !trail.range(operand).is_point())
+                {
+                    self.bound_piece(
+                        program,
+                        Piece { result, slope, operand },
+                        &[false, true],
+                        fixed.within(range),
+                    );
+                }
+            }
+        }
+        for (piece, condition) in kink(program, result).into_iter().flatten() {
+            if !matches!(program.op(result), Op::Ite(_)) {
+                self.bound_piece(program, piece.clone(), &[false], [Literal::TRUE; 2]);
             }
             if trail.holds(condition) {
-                bound(difference, true, &Number::ZERO, false, condition);
+                self.bound_piece(program, piece, &[false, true], [condition, Literal::TRUE]);
             }
         }
-        reasons
     }
 
-    fn inspect(&self, program: &Program, trail: &Trail) -> Finding {
-        let values = self.simplex.values();
-        let value = |var: Var| self.columns[var.index()].map_or(&Number::ZERO, |column| &values[column]);
-        let kinks =
-            self.pieces.iter().filter(|pair| pair.iter().all(|piece| !values[piece.difference].is_zero()));
-        let fractions = self.integers.iter().filter(|&&var| !value(var).is_integer()).map(|&var| {
-            let below = var.upper().at_most(value(var).floor().nearest());
-            if value(var).is_negative() { !below } else { below }
+    /// Bounds the piece by zero: from above for `true` in `sides`, from below for `false`.
+    fn bound_piece(&mut self, program: &Program, piece: Piece, sides: &[bool], reasons: [Literal; 2]) {
+        let is_full = self.pieces.len() > PIECES_PER_OPERATOR * self.operators.len();
+        let column = match self.pieces.get(&piece) {
+            Some(&column) => column,
+            None if is_full && matches!(program.op(piece.result), Op::Product(_)) => return,
+            None => {
+                let [result, operand] = [piece.result, piece.operand].map(|var| self.column(var, program));
+                let column =
+                    self.simplex.add_row(&[(result, Number::ONE), (operand, -&piece.slope)], &Number::ZERO);
+                *self.pieces.entry(piece).or_insert(column)
+            }
+        };
+        sides.iter().for_each(|&upper| self.bound(column, upper, &Number::ZERO, false, reasons));
+    }
+
+    /// After a check that succeeded.
+    pub fn inspect(&self, program: &Program, trail: &Trail) -> Finding {
+        let values = self.simplex.rational_values();
+        let value =
+            |var: Var| self.columns[var.index()].map_or(Number::ZERO, |column| values[column].clone().into());
+        let is_off =
+            |(piece, _): &(Piece, _)| self.pieces.get(piece).is_none_or(|&column| !values[column].is_zero());
+        let kinks = self
+            .operators
+            .iter()
+            .filter(|&&y| !matches!(program.op(y), Op::Ite(_)))
+            .filter_map(|&y| kink(program, y))
+            .filter(|pair| pair.iter().all(is_off));
+        let integers = self.leaves.iter().filter(|&&var| trail.is_whole(var)).map(|&var| (var, value(var)));
+        let fractions = integers.filter(|(_, value)| !value.is_integer()).map(|(var, value)| {
+            let below = var.upper().at_most(value.floor().nearest());
+            if value.is_negative() { !below } else { below }
         });
-        let mut branches = kinks.map(|pair| pair[0].condition).chain(fractions);
+        let mut branches = kinks.map(|[(_, condition), _]| condition).chain(fractions);
         if let Some(branch) = branches.find(|&branch| trail.is_open(branch)) {
             return Finding::Branch(branch);
         }
         let entry = |var: Var| match program.sort(var) {
             Sort::Bool => Value::Truth(trail.truth(var) == Some(true)),
-            _ => Value::Exact(value(var).clone()),
+            _ => Value::Exact(value(var)),
         };
         Finding::Point(program.inputs.iter().map(|&(term, var)| (term, entry(var))).collect())
     }
+}
+
+/// The two pieces of a piecewise linear operator, each with the condition for following it.
+fn kink(program: &Program, result: Var) -> Option<[(Piece, Literal); 2]> {
+    let signs = |x: Var| [x.lower().at_most(0.0), x.upper().at_most(0.0)];
+    let (operands, slope, [first, second]) = match *program.op(result) {
+        Op::Apply(Function::Relu, x) => ([x, x], Number::ZERO, signs(x)),
+        Op::Apply(Function::Abs, x) => ([x, x], Number::MINUS_ONE, signs(x)),
+        Op::Max([a, b, excess]) => ([a, b], Number::ONE, signs(excess)),
+        Op::Ite([guard, a, b]) => ([a, b], Number::ONE, [guard.is_true(), !guard.is_true()]),
+        _ => return None,
+    };
+    Some([
+        (Piece { result, slope: Number::ONE, operand: operands[0] }, first),
+        (Piece { result, slope, operand: operands[1] }, second),
+    ])
 }

@@ -20,6 +20,7 @@ pub struct Literal {
 }
 
 impl Var {
+    #[inline]
     pub fn index(self) -> usize {
         self.0 as usize
     }
@@ -56,6 +57,7 @@ impl Var {
 }
 
 impl Side {
+    #[inline]
     pub fn index(self) -> usize {
         self.0 as usize
     }
@@ -98,6 +100,13 @@ impl Literal {
     #[inline]
     pub fn implies(self, other: Self) -> bool {
         self.value < other.value || (self.value == other.value && (self.strict || !other.strict))
+    }
+
+    /// A literal that this one implies, with at most `bits` significant bits after the first.
+    pub fn shortened(self, bits: u32) -> Self {
+        let (raw, dropped) = (self.value.to_bits(), (1u64 << (52 - bits)) - 1);
+        let value = f64::from_bits(if self.value < 0.0 { raw } else { raw + dropped } & !dropped);
+        if value == self.value { self } else { Self { value, strict: true, ..self } }
     }
 
     /// By how much it holds when its variable has this value.

@@ -1,12 +1,15 @@
 //! The solver: conflict-driven clause learning over interval bounds.
 //!
 //! `lower` turns terms into a `program`, and `search` decides it. The search learns with `cdcl`,
-//! deduces with `propagate`, `relax` and `exact`, and has `witness` check what `falsify` proposes.
+//! deduces with `propagate`, `relax`, `exact` and `algebra`, and has `witness` check what
+//! `falsify` and `least_squares` propose.
 
+mod algebra;
 mod cdcl;
 mod exact;
 mod falsify;
 mod kernel;
+mod least_squares;
 mod limit;
 mod literal;
 mod lower;
@@ -79,7 +82,16 @@ impl Solver {
         let requirements =
             Requirements::new(formula, [&constraints[..], &assumed].concat(), definitions.clone());
         let confirm = &|guess: &_, thorough| requirements.confirm(guess, thorough);
-        let query = Query { program, options: &self.options, assumptions, definitions, confirm, deadline };
+        let witness_work = &|| requirements.work();
+        let query = Query {
+            program,
+            options: &self.options,
+            assumptions,
+            definitions,
+            confirm,
+            witness_work,
+            deadline,
+        };
         search::solve(&query, &mut self.state, &mut self.statistics)
     }
 

@@ -48,6 +48,13 @@ pub struct Atom {
     pub strict: bool,
 }
 
+/// A literal that every solution satisfies. It matters only where both subjects do.
+#[derive(Clone, Copy, Debug)]
+pub struct Lemma {
+    pub literal: Literal,
+    pub subjects: [Var; 2],
+}
+
 /// Rows over one list of operands: a matrix.
 #[derive(Clone, Debug)]
 pub struct Block {
@@ -76,6 +83,7 @@ pub struct Program {
     pub enforced: BitVec,
     /// The asserted constraints.
     pub facts: Vec<Literal>,
+    pub lemmas: Vec<Lemma>,
     /// The free numbers, the Booleans, and the conditions of `Ite`s that some constraint needs.
     pub free: Vec<Var>,
     pub booleans: Vec<Var>,
@@ -86,6 +94,8 @@ pub struct Program {
     pub weights: usize,
     pub has_layer: bool,
     pub is_nonlinear: bool,
+    /// The number of operators that are not polynomial.
+    pub activations: usize,
     #[cfg(test)]
     pub audit: Option<super::tests::Audit>,
 }
@@ -104,7 +114,7 @@ impl Program {
     }
 
     pub fn is_network(&self) -> bool {
-        self.has_layer && self.is_nonlinear
+        self.has_layer && self.activations >= 4
     }
 
     pub fn is_free(&self, var: Var) -> bool {

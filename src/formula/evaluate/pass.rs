@@ -30,6 +30,8 @@ pub struct Evaluation<'a> {
     /// The operations so far that may lie outside their domains.
     pub(super) applications: Vec<Application<'a>>,
     pub(super) fuel: Cell<usize>,
+    /// How many more pairs of terms the present search for a sign may compare.
+    pub(super) comparisons: Cell<usize>,
     effort: Effort,
     values: Vec<Value>,
     /// The enclosures of the long operand list used last, which the next row probably shares.
@@ -47,7 +49,17 @@ impl<'a> Evaluation<'a> {
         let fuel = Cell::new(if effort == Effort::Intervals { 0 } else { FUEL + 16 * plan.order.len() });
         let (applications, values) = (Vec::new(), Vec::with_capacity(plan.order.len()));
         let list = (&[][..], Vec::new());
-        let mut evaluation = Self { plan, assignment, equations, applications, fuel, effort, values, list };
+        let mut evaluation = Self {
+            plan,
+            assignment,
+            equations,
+            applications,
+            fuel,
+            comparisons: Cell::new(0),
+            effort,
+            values,
+            list,
+        };
         for &term in &plan.order {
             let value = evaluation.compute(term);
             evaluation.values.push(value);

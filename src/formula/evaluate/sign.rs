@@ -11,6 +11,9 @@ use crate::interval::{Interval, Number};
 /// How many operations deep two terms are compared.
 const DEPTH: usize = 6;
 
+/// How many pairs of terms one question may expand.
+const MAX_COMPARISONS: usize = 60;
+
 /// The most summands that one difference is expanded into.
 const MAX_SUMMANDS: usize = 5000;
 
@@ -53,10 +56,12 @@ fn is_settled(sign: Interval) -> bool {
 impl Evaluation<'_> {
     /// The sign of `a - b`.
     pub fn sign(&self, a: Term, b: Term) -> Interval {
+        self.comparisons.set(MAX_COMPARISONS);
         self.sign_within(DEPTH, a, b)
     }
 
     pub(super) fn equation(&self, pair: [Term; 2]) -> Equation {
+        self.comparisons.set(MAX_COMPARISONS);
         Equation { pair, form: self.difference(DEPTH, pair[0], pair[1]) }
     }
 
@@ -72,7 +77,8 @@ impl Evaluation<'_> {
         if a == b || self.equations.iter().any(|known| known.pair == [a, b] || known.pair == [b, a]) {
             return Interval::ZERO;
         }
-        let form = depth.checked_sub(1).and_then(|depth| self.difference(depth, a, b));
+        let has_budget = self.comparisons.replace(self.comparisons.get().saturating_sub(1)) > 0;
+        let form = depth.checked_sub(1).filter(|_| has_budget).and_then(|depth| self.difference(depth, a, b));
         form.map_or(rough, |form| rough.intersect(self.sign_of_form(depth - 1, &form)))
     }
 

@@ -8,6 +8,9 @@ use crate::solver::literal::{Literal, Var};
 
 const DECAY: f64 = 0.95;
 
+/// A Boolean with less than this share of one bump has had no part in recent conflicts.
+const STALE: f64 = 1e-3;
+
 #[derive(Clone, Debug)]
 pub struct Activities {
     activity: Vec<f64>,
@@ -70,12 +73,12 @@ impl Activities {
         if matches!(self.phases[var.index()], Some((true, _))) { var.is_true() } else { !var.is_true() }
     }
 
-    /// The most active Boolean that has no value.
+    /// The most active Boolean that has no value, unless that one is stale.
     pub fn most_active(&mut self, trail: &Trail) -> Option<Var> {
         while let Some(&key @ (_, Reverse(var))) = self.heap.peek() {
             let current = key == self.key(var);
             if current && trail.truth(var).is_none() {
-                return Some(var);
+                return (self.recent(var) > STALE).then_some(var);
             }
             self.heap.pop();
             if current && let Some((_, queued)) = &mut self.phases[var.index()] {

@@ -90,6 +90,11 @@ impl Trail {
             .all(|half| !self.holds(half) && !self.holds(!half))
     }
 
+    /// Whether the variable's bounds are rounded to integers.
+    pub fn is_whole(&self, var: Var) -> bool {
+        self.sorts[var.index()] != Sort::Real
+    }
+
     #[inline]
     fn rounded(&self, mut literal: Literal) -> Literal {
         if self.sorts[literal.var().index()] != Sort::Real && literal.value.is_finite() {

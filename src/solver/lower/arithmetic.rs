@@ -47,7 +47,7 @@ impl Lowering {
             let excess = x.minus(&result);
             let lemmas =
                 [!self.sign_test(&excess, true), self.sign_test(&excess.minus(&Number::ONE.into()), true)];
-            lemmas.into_iter().for_each(|lemma| self.add_lemma(vec![lemma]));
+            lemmas.into_iter().for_each(|lemma| self.add_lemma(lemma, [argument; 2]));
         }
         result
     }
@@ -63,7 +63,7 @@ impl Lowering {
             let (x, y) = (self.variable(x), self.variable(&result));
             self.program.ops[y.index()] = Op::Approximated(x);
             self.program.inputs.pop();
-            self.literals(&constraints).into_iter().for_each(|literal| self.add_lemma(vec![literal]));
+            self.literals(&constraints).into_iter().for_each(|literal| self.add_lemma(literal, [y; 2]));
         }
         result
     }

@@ -6,8 +6,8 @@ use rustc_hash::FxHashSet;
 use super::Lowering;
 use super::compare::Test;
 use crate::formula::{Formula, Node, Relation, Sort, Term};
-use crate::solver::literal::Literal;
-use crate::solver::program::{Op, boolean};
+use crate::solver::literal::{Literal, Var};
+use crate::solver::program::{Lemma, Op, boolean};
 
 /// Splits constraints at every outer conjunction.
 pub fn conjuncts(formula: &mut Formula, constraints: &[Term]) -> Vec<Term> {
@@ -91,13 +91,14 @@ impl Lowering {
         constraints.iter().map(literal).collect()
     }
 
-    /// Adds a clause that every solution satisfies, and that a witness need not be checked for.
-    pub(super) fn add_lemma(&mut self, clause: Vec<Literal>) {
-        clause.iter().for_each(|&literal| self.enforce(literal));
-        self.add_clause(clause);
+    /// Asserts what every solution satisfies, and what a witness need not be checked for.
+    pub(super) fn add_lemma(&mut self, literal: Literal, subjects: [Var; 2]) {
+        self.enforce(literal);
+        self.add_clause(vec![literal]);
+        self.program.lemmas.push(Lemma { literal, subjects });
     }
 
-    fn add_clause(&mut self, mut clause: Vec<Literal>) {
+    pub(super) fn add_clause(&mut self, mut clause: Vec<Literal>) {
         clause.sort_by_key(|literal| literal.side);
         clause.dedup();
         self.program.clauses.push(clause.into());

@@ -53,6 +53,14 @@ impl Lowering {
         }
         let pieces: Vec<Literal> =
             function.domain().iter().map(|&piece| !self.membership(x, piece)).collect();
+        // A test bounds a normalised term, which intervals do not tie to the argument itself.
+        let argument = self.variable(x);
+        for (&outside, &piece) in pieces.iter().zip(function.domain()) {
+            let bounds = argument.within(piece).into_iter().filter(|bound| bound.value.is_finite());
+            bounds.for_each(|bound| self.add_clause(vec![outside, bound]));
+        }
+        pieces.iter().for_each(|&outside| self.enforce(outside));
+        self.needed.push(argument);
         let defined = !self.all(pieces);
         let outside = self.unspecified_value(term, Symbol::Function(function), vec![key.clone()], defined);
         self.ite(defined, &inside, &outside.into())
@@ -84,7 +92,8 @@ impl Lowering {
             let mut tie =
                 vec![defined, other.defined, self.equality(&Form::from(value).minus(&other.value.into()))];
             tie.extend(arguments.iter().zip(&other.arguments).map(|(a, b)| !self.equality(&a.minus(b))));
-            self.add_lemma(tie);
+            let tie = !self.all(tie.into_iter().map(|part| !part).collect());
+            self.add_lemma(tie, [value, other.value]);
         }
         self.unspecified.push(Application { symbol, arguments, defined, value });
         value

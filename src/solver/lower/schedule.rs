@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::Lowering;
-use crate::formula::Sort;
+use crate::formula::{Function, Sort};
 use crate::interval::Number;
 use crate::solver::literal::Var;
 use crate::solver::program::{Block, Op, Row, Step};
@@ -21,7 +21,8 @@ impl Lowering {
                 (Op::Free | Op::Approximated(_), _) => program.free.push(var),
                 (&Op::Ite([guard, ..]), _) => program.guards.push(guard),
                 (Op::Row(_), _) => {}
-                _ => program.is_nonlinear = true,
+                (Op::Product(_) | Op::Apply(Function::Power(_), _), _) => program.is_nonlinear = true,
+                _ => (program.is_nonlinear, program.activations) = (true, program.activations + 1),
             }
             if depth > 0 {
                 layers.resize(layers.len().max(depth), Vec::new());

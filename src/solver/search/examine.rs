@@ -1,9 +1,9 @@
 //! What happens once clauses and intervals have come to rest, from cheap to dear: the relaxation,
-//! the exact simplex, the hunt for a witness, and at last a decision.
+//! the exact simplex, the hunt for a witness, the sidelines, and at last a decision.
 
 use super::backoff::Backoff;
 use super::split::{Floor, Splitter};
-use super::{Move, Search};
+use super::{Move, Query, Search, State};
 use crate::formula::{Assignment, Sort, Value};
 use crate::interval::Interval;
 use crate::solver::cdcl::Conflict;
@@ -21,14 +21,13 @@ pub struct Schedule {
     pub is_deciding_booleans: bool,
     has_begun: bool,
     /// The free numbers' ranges before the first decision.
-    first_region: Vec<Interval>,
+    pub first_region: Vec<Interval>,
     relaxation: Backoff,
     early_simplex: Backoff,
     simplex: Backoff,
     descent: Backoff,
     global_descent: Backoff,
     check: Backoff,
-    repair: Backoff,
 }
 
 impl Default for Schedule {
@@ -37,13 +36,12 @@ impl Default for Schedule {
             is_deciding_booleans: false,
             has_begun: false,
             first_region: Vec::new(),
-            relaxation: Backoff::up_to(16),
-            early_simplex: Backoff::up_to(64),
+            relaxation: Backoff::up_to(crate::solver::kn("R", 16)),
+            early_simplex: Backoff::up_to(16),
             simplex: Backoff::up_to(200),
             descent: Backoff::up_to(40),
             global_descent: Backoff::up_to(400),
             check: Backoff::up_to(50),
-            repair: Backoff::up_to(500),
         }
     }
 }
@@ -63,6 +61,9 @@ impl Search<'_> {
                 Self::check_exactly,
                 Self::bound_box,
                 Self::descend,
+                Self::fit,
+                Self::refute_by_algebra,
+                Self::search_grid,
             ],
             (false, _) => &[Self::test_first_halves, Self::decide_boolean],
         };
@@ -71,7 +72,7 @@ impl Search<'_> {
                 return Ok(next);
             }
         }
-        Ok(self.split_box())
+        self.split_box()
     }
 
     /// Without a network, intervals often do as well for less.
@@ -82,8 +83,14 @@ impl Search<'_> {
             return Ok(None);
         }
         let before = self.state.trail.entries().len();
-        self.relax(Effort { inner: Some(0), goal: 0, shadows: false, is_fresh: false })
-            .inspect_err(|_| self.schedule.relaxation.succeeded())?;
+        self.toil += 4 * self.query.program.size() as u64;
+        self.relax(Effort {
+            inner: Some(0).filter(|_| crate::solver::kn("I", 1) == 1),
+            goal: 0,
+            shadows: false,
+            is_fresh: false,
+        })
+        .inspect_err(|_| self.schedule.relaxation.succeeded())?;
         Ok((self.state.trail.entries().len() > before).then_some(Move::Propagate))
     }
 
@@ -99,22 +106,34 @@ impl Search<'_> {
         if self.restart_if_due() {
             return Ok(Some(Move::Propagate));
         }
-        let var = self.state.activities.most_active(&self.state.trail);
-        self.schedule.is_deciding_booleans = var.is_some() && !self.query.program.is_network();
-        Ok(var.map(|var| Move::Decide(self.state.activities.preferred(var))))
+        let (Query { program, assumptions, .. }, State { trail, activities, .. }) =
+            (self.query, &mut self.state);
+        let active = activities.most_active(trail).map(|var| activities.preferred(var));
+        let decision = active.or_else(|| self.justifier.next(program, assumptions, trail, activities));
+        self.schedule.is_deciding_booleans = decision.is_some() && !program.is_network();
+        Ok(decision.map(Move::Decide))
     }
 
-    fn solve_linear_part(&mut self) -> Result<Finding, Conflict> {
-        if self.query.program.weights > MAX_EXACT_WEIGHTS {
-            return Ok(Finding::Nothing);
-        }
-        self.state.exact.check(self.query.program, &self.state.trail, self.query.deadline)
+    fn is_linear_part_feasible(&mut self) -> Result<bool, Conflict> {
+        let Query { program, deadline, .. } = *self.query;
+        Ok(program.weights <= MAX_EXACT_WEIGHTS
+            && self.state.exact.check(program, &self.state.trail, deadline)?)
+    }
+
+    pub(super) fn solve_linear_part(&mut self) -> Result<Finding, Conflict> {
+        self.toil += self.query.program.size() as u64;
+        let is_feasible = self.is_linear_part_feasible()?;
+        Ok(if is_feasible {
+            self.state.exact.inspect(self.query.program, &self.state.trail)
+        } else {
+            Finding::Nothing
+        })
     }
 
     /// Finds a linear conflict before all Booleans have values.
-    fn check_early(&mut self) -> Step {
+    pub(super) fn check_early(&mut self) -> Step {
         if self.schedule.is_deciding_booleans && self.schedule.early_simplex.is_due() {
-            self.solve_linear_part().inspect_err(|_| self.schedule.early_simplex.succeeded())?;
+            self.is_linear_part_feasible().inspect_err(|_| self.schedule.early_simplex.succeeded())?;
         }
         Ok(None)
     }
@@ -130,8 +149,11 @@ impl Search<'_> {
                 Some(Move::Decide(literal))
             }
             Finding::Point(guess) => {
-                let thorough = self.schedule.repair.is_due();
-                self.confirm(&guess, thorough)
+                if self.is_repair_due() {
+                    self.repair(&guess)
+                } else {
+                    self.confirm(&guess, false)
+                }
             }
             Finding::Nothing => None,
         })
@@ -160,6 +182,7 @@ impl Search<'_> {
         if steps > 0 && !self.query.options.falsify {
             return None;
         }
+        self.toil += (self.query.program.size() * (steps + 1) * lanes / 8) as u64;
         let hint = self.relaxation.as_ref().map_or(&[][..], |relaxation| &relaxation.advice.point);
         let guess = self.falsifier.search(
             &Attempt { region, hint, lanes, steps },
@@ -173,7 +196,8 @@ impl Search<'_> {
         self.schedule.check.is_due().then(|| self.confirm(guess, false))?
     }
 
-    fn confirm(&mut self, guess: &Guess, thorough: bool) -> Option<Move> {
+    pub(super) fn confirm(&mut self, guess: &Guess, thorough: bool) -> Option<Move> {
+        self.toil += self.query.program.size() as u64 * 5;
         self.statistics.witness_checks += 1;
         (self.query.confirm)(guess, thorough).map(Move::Stop)
     }
@@ -190,7 +214,8 @@ impl Search<'_> {
     }
 
     /// Tests the centre of the box, and then splits the box or sets it aside.
-    fn split_box(&mut self) -> Move {
+    fn split_box(&mut self) -> Result<Move, Conflict> {
+        self.toil += self.query.program.size() as u64 / 2;
         let (program, options, region) = (self.query.program, self.query.options, self.region());
         let centre = Attempt { region: &region, hint: &[], lanes: 1, steps: 0 };
         let seems_fit = self.falsifier.search(&centre, &self.state.trail, &self.round.limit).is_some();
@@ -202,19 +227,34 @@ impl Search<'_> {
             &region,
             &self.falsifier.sample,
             floor,
+            self.relaxation
+                .as_ref()
+                .filter(|_| crate::solver::kn("A", 1) == 1)
+                .and_then(|relaxation| relaxation.advice.split)
+                .map(|split| split.var),
         );
         let repairs = options.engine == Engine::Full && !program.is_network();
-        let thorough = split.is_none() || (repairs && self.schedule.repair.is_due());
+        if repairs
+            && split.is_some()
+            && self.is_repair_due()
+            && let Some(found) = self.repair(&self.falsifier.guess(0))
+        {
+            return Ok(found);
+        }
+        let thorough = split.is_none();
         if (thorough || (seems_fit && self.schedule.check.is_due()))
             && let Some(found) =
                 self.confirm(&self.falsifier.guess(0), thorough && options.engine == Engine::Full)
         {
-            return found;
+            return Ok(found);
         }
-        match split {
+        if split.is_none() && repairs {
+            self.last_resort()?;
+        }
+        Ok(match split {
             Some(split) => self.enter_better_half(split),
             None => self.set_aside(),
-        }
+        })
     }
 
     fn set_aside(&mut self) -> Move {

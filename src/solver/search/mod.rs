@@ -7,9 +7,12 @@
 mod audit;
 mod backoff;
 mod examine;
+mod grid;
+mod justify;
 mod network;
 mod plain;
 mod share;
+mod sideline;
 mod split;
 mod state;
 
@@ -32,9 +35,11 @@ use super::propagate::Explainer;
 use super::relax::Relaxation;
 use crate::formula::{Assignment, Term};
 use examine::Schedule;
+use justify::Justifier;
 use network::Progress;
 use plain::Plain;
 use share::Pool;
+use sideline::Sidelines;
 use split::Splitter;
 
 /// A round sets boxes aside once they are this narrow, as a share of the first box, and ends
@@ -54,6 +59,8 @@ pub struct Query<'a> {
     pub definitions: &'a Arc<FxHashMap<Term, Term>>,
     /// Gives a checked witness at a guess, or if asked to be thorough, near it.
     pub confirm: &'a (dyn Fn(&Guess, bool) -> Option<Assignment> + Sync),
+    /// The work of all calls to `confirm` so far.
+    pub witness_work: &'a (dyn Fn() -> u64 + Sync),
     pub deadline: Option<Instant>,
 }
 
@@ -89,9 +96,15 @@ struct Search<'a> {
     base: usize,
     relaxation: Option<Relaxation<'a>>,
     falsifier: Falsifier<'a>,
+    justifier: Justifier,
     splitter: Splitter,
     schedule: Schedule,
     progress: Progress,
+    sidelines: Sidelines<'a>,
+    /// The work that neither the trail nor the simplex counts.
+    toil: u64,
+    /// What those two had counted before this search.
+    earlier_work: u64,
     plain: Option<Plain>,
     candidate: Option<Assignment>,
     /// The conflicts since the last restart that arose while Booleans were being decided.
@@ -138,19 +151,29 @@ impl<'a> Search<'a> {
     fn new(query: &'a Query<'a>, round: &'a Round, mut state: State) -> Self {
         let Query { program, options, .. } = *query;
         let relaxes = options.engine == Engine::Full && program.is_nonlinear;
-        state.propagator.skip_dense = relaxes;
+        state.propagator.skip_dense = relaxes && program.is_network();
+        let relaxation =
+            relaxes.then(|| Relaxation::new(program, &state.trail, &round.limit, options.threads));
+        Self { relaxation, ..Self::without_relaxation(query, round, state) }
+    }
+
+    fn without_relaxation(query: &'a Query<'a>, round: &'a Round, state: State) -> Self {
+        let Query { program, options, .. } = *query;
         let plain = Plain::new(program, options);
         Self {
             query,
             round,
             base: 1,
-            relaxation: relaxes
-                .then(|| Relaxation::new(program, &state.trail, &round.limit, options.threads)),
+            relaxation: None,
             falsifier: Falsifier::new(program, &query.assumptions, options.seed ^ round.resolution.to_bits()),
             splitter: Splitter::new(program, &state.trail, program.is_network() || plain.is_some()),
             plain,
             schedule: Schedule::default(),
             progress: Progress::default(),
+            justifier: Justifier::default(),
+            sidelines: Sidelines::default(),
+            toil: 0,
+            earlier_work: state.work(),
             candidate: None,
             unrest: 0,
             statistics: Statistics::default(),
@@ -190,13 +213,7 @@ impl<'a> Search<'a> {
                     if self.round.set_aside.fetch_add(1, Ordering::Relaxed) + 1 >= self.round.patience {
                         break;
                     }
-                    let trail = &self.state.trail;
-                    (
-                        Conflict(
-                            (self.base + 1..=trail.level()).map(|level| trail.decision(level)).collect(),
-                        ),
-                        false,
-                    )
+                    (self.decisions(), false)
                 }
                 // Splits are refuted only under the assumptions, so that clause ends with the query.
                 Err(conflict) => self.refuted_splits().map_or((conflict, true), |splits| (splits, false)),
@@ -208,7 +225,19 @@ impl<'a> Search<'a> {
         Ending::Interrupted
     }
 
+    /// The decisions above the base, which lead to the present box.
+    fn decisions(&self) -> Conflict {
+        let trail = &self.state.trail;
+        Conflict((self.base + 1..=trail.level()).map(|level| trail.decision(level)).collect())
+    }
+
+    /// The work so far, without that of the sidelines.
+    fn work(&self) -> u64 {
+        (self.toil + self.state.work()).saturating_sub(self.earlier_work)
+    }
+
     fn decide(&mut self, literal: Literal) {
+        self.toil += 5;
         assert!(self.state.trail.is_open(literal), "a decision is neither true nor false");
         self.statistics.decisions += 1;
         self.state.trail.open_level();
@@ -219,6 +248,7 @@ impl<'a> Search<'a> {
     fn learn(&mut self, mut conflict: Conflict, mut is_genuine: bool) -> bool {
         loop {
             self.statistics.conflicts += 1;
+            self.toil += 30;
             let State { trail, clauses, analyzer, activities, .. } = &mut self.state;
             let mut explainer = Explainer::default();
             let learned = analyzer.analyze(conflict, trail, self.base, |position, reasons| {
@@ -268,6 +298,7 @@ impl<'a> Search<'a> {
 
     fn backtrack(&mut self, level: usize) {
         self.state.backtrack(level);
+        self.justifier.backtrack(level);
         if let Some(relaxation) = &mut self.relaxation {
             relaxation.backtrack(&self.state.trail);
         }

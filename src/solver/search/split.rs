@@ -1,5 +1,5 @@
-//! Which interval to split when the relaxation has no advice: the widest free variable that a
-//! broken constraint depends on.
+//! Which interval to split where intervals do the work: of the free variables that a broken
+//! constraint depends on, the one that the relaxation advises, or else the widest.
 
 use super::plain::first_layer_weights;
 use crate::formula::Sort;
@@ -41,7 +41,7 @@ impl Splitter {
         Self { scales: program.free.iter().map(scale).collect() }
     }
 
-    /// `sample` holds the centre of `region` in its first lane.
+    /// `sample` holds the centre of `region` in its first lane. `advised` goes first if it can.
     pub fn choose(
         &self,
         program: &Program,
@@ -49,6 +49,7 @@ impl Splitter {
         region: &[Interval],
         sample: &Sample,
         floor: Floor,
+        advised: Option<Var>,
     ) -> Option<Literal> {
         let mut suspect = vec![false; program.size()];
         for &var in
@@ -70,7 +71,7 @@ impl Splitter {
                     (_, _, Sort::Int) => 0.0,
                     (_, Op::Approximated(_), _) => STAIR_RESOLUTION,
                     (Floor::Absolute(width), ..) => width,
-                    (Floor::Relative(share), ..) => share * first.min(1.0 + range.magnitude()),
+                    (Floor::Relative(share), ..) => share * first.min(1.0 + range.magnitude()).min(f64::MAX),
                 };
                 let literal = halve(var, range, trail).filter(|_| range.width() > least)?;
                 Some((
@@ -80,12 +81,20 @@ impl Splitter {
                 ))
             },
         );
-        scored.rev().max_by(|a, b| a.1.total_cmp(&b.1)).map(|(literal, _)| literal)
+        let is_advised = |literal: Literal| Some(literal.var()) == advised;
+        scored
+            .rev()
+            .max_by(|a, b| is_advised(a.0).cmp(&is_advised(b.0)).then(a.1.total_cmp(&b.1)))
+            .map(|(literal, _)| literal)
     }
 }
 
 /// The half of `range` that is nearer to zero, if both halves are smaller than it.
 pub fn halve(var: Var, range: Interval, trail: &Trail) -> Option<Literal> {
+    // A factor that is zero, or that is known not to be, settles much.
+    if range.lo == 0.0 && !range.lo_open && !range.is_bounded() && trail.is_open(var.upper().at_most(0.0)) {
+        return Some(var.upper().at_most(0.0));
+    }
     let mut point = range.centre();
     // In a vast range, halve the exponent.
     if range.is_bounded() && range.width() > 1e9 * (1.0 + range.abs().lo) {

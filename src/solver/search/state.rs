@@ -25,6 +25,7 @@ impl State {
         self.trail.grow(&program.sorts);
         self.activities.grow(program.size());
         self.propagator.grow(program);
+        self.exact.grow(program);
         self.propagator.skip_dense = false;
         for &var in &program.booleans {
             // The value that no clause enforces costs nothing.
@@ -43,6 +44,10 @@ impl State {
         self.is_refuted = self.is_refuted || take().is_err();
     }
 
+    pub fn work(&self) -> u64 {
+        2 * self.trail.assigned + self.exact.work()
+    }
+
     pub fn propagate(&mut self, program: &Program) -> Result<(), Conflict> {
         self.propagator.run(program, &mut self.clauses, &mut self.trail)
     }
@@ -51,6 +56,7 @@ impl State {
         self.trail.backtrack(level, |literal| self.activities.unassigned(literal));
         self.clauses.backtrack(&self.trail);
         self.propagator.backtrack(&self.trail);
+        self.exact.backtrack(self.trail.entries().len());
     }
 
     /// Forgets all that rests on a query's assumptions.

@@ -4,22 +4,24 @@ use dashu_base::{Abs, BitTest, UnsignedAbs};
 use dashu_int::{IBig, UBig};
 use dashu_ratio::RBig;
 
+use super::Rational;
+
 /// `real + epsilons * ε`, ordered as for a small enough positive ε.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Perturbed {
-    real: RBig,
-    epsilons: RBig,
+    real: Rational,
+    epsilons: Rational,
 }
 
 impl Perturbed {
-    pub fn new(real: RBig, epsilons: i8) -> Self {
+    pub fn new(real: Rational, epsilons: i32) -> Self {
         Self { real, epsilons: epsilons.into() }
     }
 
-    pub fn add_multiple(&mut self, factor: &RBig, other: &Self) {
+    pub fn add_multiple(&mut self, factor: &Rational, other: &Self) {
         for (total, part) in [(&mut self.real, &other.real), (&mut self.epsilons, &other.epsilons)] {
             if !part.is_zero() {
-                *total += factor * part;
+                *total = &*total + &(factor * part);
             }
         }
     }
@@ -28,22 +30,22 @@ impl Perturbed {
         Self { real: &self.real - &other.real, epsilons: &self.epsilons - &other.epsilons }
     }
 
-    pub fn over(self, divisor: &RBig) -> Self {
-        Self { real: self.real / divisor, epsilons: self.epsilons / divisor }
+    pub fn over(self, divisor: &Rational) -> Self {
+        Self { real: &self.real / divisor, epsilons: &self.epsilons / divisor }
     }
 
-    pub fn at(&self, epsilon: &RBig) -> RBig {
-        &self.real + &self.epsilons * epsilon
+    pub fn at(&self, epsilon: &Rational) -> Rational {
+        &self.real + &(&self.epsilons * epsilon)
     }
 
     /// Lowers `epsilon`, to a power of two, until putting it for ε leaves the two in their order.
-    pub fn keep_order(&self, other: &Self, epsilon: &mut RBig) {
+    pub fn keep_order(&self, other: &Self, epsilon: &mut Rational) {
         let real_order = self.real.cmp(&other.real);
         if real_order.is_ne() && self.epsilons.cmp(&other.epsilons) == real_order.reverse() {
             let gap = self.minus(other);
-            let steps = (gap.epsilons / gap.real).abs().ceil().unsigned_abs();
+            let steps = (&gap.epsilons / &gap.real).big().into_owned().abs().ceil().unsigned_abs();
             let limit = RBig::from_parts(IBig::ONE, UBig::ONE << steps.bit_len());
-            *epsilon = limit.min(epsilon.clone());
+            *epsilon = Rational::from(limit).min(epsilon.clone());
         }
     }
 }

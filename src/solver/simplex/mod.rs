@@ -2,15 +2,16 @@
 //! Linear-Arithmetic Solver for DPLL(T)" (2006). The basis stays from one check to the next.
 
 mod infinitesimal;
+mod rational;
 mod tableau;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeSet;
 use std::time::Instant;
 
-use dashu_base::Sign;
-use dashu_ratio::RBig;
+use bitvec::vec::BitVec;
+
+pub use rational::Rational;
 
 use crate::interval::Number;
 use infinitesimal::Perturbed;
@@ -66,69 +67,87 @@ pub struct Simplex {
     columns: Vec<Column>,
     tableau: Tableau,
     /// Every column that breaks a bound is in here.
-    suspects: BTreeSet<usize>,
-    crossed: Option<[u32; 2]>,
+    suspects: BitVec,
+    /// The bounds that others replaced, each with its column and whether it is the upper one.
+    replaced: Vec<(usize, bool, Option<Bound>)>,
+    /// The first two bounds that crossed, and the mark just before they did.
+    crossed: Option<([u32; 2], usize)>,
+    /// About how many operations on machine words all pivots so far have taken.
+    pub work: u64,
 }
 
 impl Simplex {
     pub fn add_column(&mut self) -> usize {
         self.columns.push(Column::default());
+        self.suspects.push(false);
         self.tableau.add_column()
     }
 
     /// A new column that equals this sum of earlier ones.
-    pub fn add_row(&mut self, summands: &[(usize, Number)], constant: &Number) -> usize {
-        let summands: Vec<_> = summands.iter().map(|(column, weight)| (*column, weight.to_ratio())).collect();
-        let mut value = Perturbed::new(constant.to_ratio(), 0);
+    pub fn add_row<N: Clone + Into<Rational>>(&mut self, summands: &[(usize, N)], constant: &N) -> usize {
+        let summands: Vec<_> =
+            summands.iter().map(|(column, weight)| (*column, weight.clone().into())).collect();
+        let mut value = Perturbed::new(constant.clone().into(), 0);
         for (column, weight) in &summands {
             value.add_multiple(weight, &self.columns[*column].value);
         }
         self.columns.push(Column { value, bounds: [None, None] });
+        self.suspects.push(false);
         self.tableau.add_row(summands)
     }
 
-    pub fn clear_bounds(&mut self) {
-        for column in &mut self.columns {
-            column.bounds = [None, None];
+    /// Names the present bounds, for `retract`.
+    pub fn mark(&self) -> usize {
+        self.replaced.len()
+    }
+
+    /// Takes back the bounds that came after `mark`. The values stay.
+    pub fn retract(&mut self, mark: usize) {
+        for (column, upper, old) in self.replaced.drain(mark..).rev() {
+            self.columns[column].bounds[usize::from(upper)] = old;
         }
-        self.suspects.clear();
-        self.crossed = None;
+        self.crossed.take_if(|&mut (_, since)| since >= mark);
     }
 
     /// Of two bounds on one side, the tighter stays.
-    pub fn bound(&mut self, column: usize, upper: bool, value: &Number, strict: bool, tag: u32) {
+    pub fn bound<N: Clone + Into<Rational>>(
+        &mut self,
+        column: usize,
+        upper: bool,
+        value: &N,
+        strict: bool,
+        tag: u32,
+    ) {
         let inward = if upper { -1 } else { 1 };
-        let value = Perturbed::new(value.to_ratio(), if strict { inward } else { 0 });
+        let value = Perturbed::new(value.clone().into(), if strict { inward } else { 0 });
         let is_inside = |other: &Bound| if upper { value < other.value } else { value > other.value };
         let target = &mut self.columns[column];
         if target.bound(upper).is_none_or(is_inside) {
             if let Some(opposite) = target.bound(!upper).filter(|opposite| is_inside(opposite)) {
-                self.crossed.get_or_insert([opposite.tag, tag]);
+                self.crossed.get_or_insert(([opposite.tag, tag], self.replaced.len()));
             }
-            target.bounds[usize::from(upper)] = Some(Bound { value, tag });
-            self.suspects.insert(column);
+            let old = target.bounds[usize::from(upper)].replace(Bound { value, tag });
+            self.replaced.push((column, upper, old));
+            self.suspects.set(column, true);
         }
     }
 
     pub fn check(&mut self, max_pivots: usize, deadline: Option<Instant>) -> Feasibility {
-        if let Some(tags) = self.crossed {
+        if let Some((tags, _)) = self.crossed {
             return infeasible(tags.into());
         }
-        let nonbasic: Vec<usize> = self.suspects.extract_if(.., |&c| !self.tableau.is_basic(c)).collect();
+        let nonbasic: Vec<usize> = self.suspects.iter_ones().filter(|&c| !self.tableau.is_basic(c)).collect();
         for column in nonbasic {
             if let Some((bound, _)) = self.columns[column].violation() {
                 self.shift(column, &bound.value.minus(&self.columns[column].value));
             }
         }
         let mut pivots = 0;
-        while let Some(&leaving) = self.suspects.first() {
-            let Some((broken, too_high)) = self.columns[leaving].violation() else {
-                self.suspects.pop_first();
-                continue;
-            };
+        while let Some(leaving) = self.next_leaving(pivots > self.columns.len()) {
+            let (broken, too_high) = self.columns[leaving].violation().expect("it breaks a bound");
             let row = self.tableau.row(leaving);
-            let blocker = |(column, weight): &(usize, RBig)| {
-                self.columns[*column].blocker((weight.sign() == Sign::Positive) != too_high)
+            let blocker = |(column, weight): &(usize, Rational)| {
+                self.columns[*column].blocker(weight.is_positive() != too_high)
             };
             // Sparse columns keep the tableau sparse. Bland's rule, the lowest index, cannot cycle.
             let is_bland = pivots > self.columns.len();
@@ -143,32 +162,56 @@ impl Simplex {
                 return Feasibility::GaveUp;
             }
             self.shift(entering, &broken.value.minus(&self.columns[leaving].value).over(weight));
-            self.suspects.insert(entering);
+            self.suspects.set(entering, true);
             pivots += 1;
-            if self.tableau.pivot(leaving, entering) > MAX_BITS {
+            let bits = self.tableau.pivot(leaving, entering);
+            self.work += ((entries + 10) * (1 + bits / 16)) as u64;
+            if bits > MAX_BITS {
                 return Feasibility::GaveUp;
             }
         }
         Feasibility::Feasible
     }
 
+    /// A column that breaks a bound: the first, or else the one with the shortest row.
+    fn next_leaving(&mut self, takes_first: bool) -> Option<usize> {
+        let (mut best, mut next) = (None::<usize>, 0);
+        while let Some(column) = self.suspects[next..].first_one().map(|offset| next + offset) {
+            next = column + 1;
+            if best.is_some_and(|best| self.tableau.row(best).len() <= self.tableau.row(column).len()) {
+                continue;
+            }
+            match self.columns[column].violation() {
+                None => self.suspects.set(column, false),
+                Some(_) if takes_first => return Some(column),
+                Some(_) => best = Some(column),
+            }
+        }
+        best
+    }
+
     /// After a feasible check, a value for each column.
     pub fn values(&self) -> Vec<Number> {
-        let mut epsilon = RBig::ONE;
+        self.rational_values().into_iter().map(Number::from).collect()
+    }
+
+    pub fn rational_values(&self) -> Vec<Rational> {
+        let mut epsilon = Rational::ONE;
         for column in &self.columns {
             for bound in column.bounds.iter().flatten() {
                 column.value.keep_order(&bound.value, &mut epsilon);
             }
         }
-        self.columns.iter().map(|column| column.value.at(&epsilon).into()).collect()
+        self.columns.iter().map(|column| column.value.at(&epsilon)).collect()
     }
 
     /// Moves a nonbasic column, and the basic ones with it.
     fn shift(&mut self, column: usize, step: &Perturbed) {
-        self.columns[column].value.add_multiple(&RBig::ONE, step);
+        self.columns[column].value.add_multiple(&Rational::ONE, step);
         for &user in self.tableau.users(column) {
+            self.work += 1;
             self.columns[user].value.add_multiple(self.tableau.weight(user, column), step);
-            self.suspects.insert(user);
+            self.suspects.set(user, true);
         }
     }
 }

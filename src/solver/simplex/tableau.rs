@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::mem::take;
 
-use dashu_base::BitTest;
-use dashu_ratio::RBig;
 use rustc_hash::FxHashSet;
 
+use super::Rational;
+
 /// Nonzero weights, sorted by column.
-type Row = Vec<(usize, RBig)>;
+type Row = Vec<(usize, Rational)>;
 
 #[derive(Clone, Debug, Default)]
 pub struct Tableau {
@@ -25,12 +25,16 @@ impl Tableau {
         self.rows.len() - 1
     }
 
-    pub fn add_row(&mut self, summands: Vec<(usize, RBig)>) -> usize {
-        let mut weights = BTreeMap::<usize, RBig>::new();
+    pub fn add_row(&mut self, summands: Vec<(usize, Rational)>) -> usize {
+        let mut weights = BTreeMap::<usize, Rational>::new();
+        let mut add = |column: usize, part: Rational| {
+            let total = weights.entry(column).or_default();
+            *total = &*total + &part;
+        };
         for (column, weight) in summands {
             match &self.rows[column] {
-                Some(row) => row.iter().for_each(|(c, w)| *weights.entry(*c).or_default() += w * &weight),
-                None => *weights.entry(column).or_default() += weight,
+                Some(row) => row.iter().for_each(|(c, w)| add(*c, w * &weight)),
+                None => add(column, weight),
             }
         }
         let basic = self.add_column();
@@ -42,7 +46,7 @@ impl Tableau {
         self.rows[column].is_some()
     }
 
-    pub fn row(&self, basic: usize) -> &[(usize, RBig)] {
+    pub fn row(&self, basic: usize) -> &[(usize, Rational)] {
         self.rows[basic].as_deref().unwrap_or_default()
     }
 
@@ -51,27 +55,27 @@ impl Tableau {
     }
 
     /// The weight of `column` in the row of one of its users.
-    pub fn weight(&self, user: usize, column: usize) -> &RBig {
+    pub fn weight(&self, user: usize, column: usize) -> &Rational {
         let row = self.row(user);
         &row[position(row, column)].1
     }
 
-    /// Swaps a basic column with one in its row. Returns the bits of the largest new weight.
+    /// Swaps a basic column with one in its row. Returns the excess bits of the largest new weight.
     pub fn pivot(&mut self, leaving: usize, entering: usize) -> usize {
         let mut solved = self.rows[leaving].take().unwrap_or_default();
         for (column, _) in &solved {
             self.users[*column].remove(&leaving);
         }
         let (_, divisor) = solved.remove(position(&solved, entering));
-        solved.insert(position(&solved, leaving), (leaving, RBig::NEG_ONE));
-        let factor = RBig::NEG_ONE / divisor;
+        solved.insert(position(&solved, leaving), (leaving, Rational::MINUS_ONE));
+        let factor = &Rational::MINUS_ONE / &divisor;
         for (_, weight) in &mut solved {
-            *weight *= &factor;
+            *weight = &*weight * &factor;
         }
         for user in take(&mut self.users[entering]) {
             self.substitute(user, entering, &solved);
         }
-        let bits = solved.iter().map(|(_, w)| w.numerator().bit_len() + w.denominator().bit_len()).max();
+        let bits = solved.iter().map(|(_, w)| w.excess_bits()).max();
         self.install(entering, solved);
         bits.unwrap_or(0)
     }
@@ -93,7 +97,7 @@ impl Tableau {
             merged.extend(std::iter::from_fn(|| old.next_if(|(other, _)| other < column)));
             let mut total = weight * &factor;
             if let Some((_, present)) = old.next_if(|(other, _)| other == column) {
-                total += present;
+                total = &total + &present;
             } else {
                 self.users[*column].insert(user);
             }
@@ -108,6 +112,6 @@ impl Tableau {
     }
 }
 
-fn position(row: &[(usize, RBig)], column: usize) -> usize {
+fn position(row: &[(usize, Rational)], column: usize) -> usize {
     row.partition_point(|(other, _)| *other < column)
 }

@@ -54,7 +54,7 @@ fn random_systems_get_checkable_answers_from_a_warm_basis() {
     for _ in 0..300 {
         let mut simplex = Simplex::default();
         let mut columns: Vec<Affine> = (0..VARIABLES).map(|_| unit(simplex.add_column())).collect();
-        let mut bounds = Vec::new();
+        let (mut bounds, mut marks) = (Vec::new(), Vec::new());
         for _ in 0..12 {
             let summands: Vec<_> =
                 (0..rng.usize(..4)).map(|_| (rng.usize(..columns.len()), fraction(rng))).collect();
@@ -65,12 +65,14 @@ fn random_systems_get_checkable_answers_from_a_warm_basis() {
                 summands.iter().fold(start, |sum, (c, w)| combine(&Number::ONE, &sum, w, &columns[*c])),
             );
             if rng.u8(..3) == 0 {
-                simplex.clear_bounds();
-                bounds.clear();
+                let kept = rng.usize(..=bounds.len());
+                marks.drain(kept..).take(1).for_each(|mark| simplex.retract(mark));
+                bounds.truncate(kept);
             }
             for _ in 0..rng.usize(..4) {
                 let (column, value) = (rng.usize(..columns.len()), fraction(rng));
                 let (upper, strict) = (rng.bool(), rng.bool());
+                marks.push(simplex.mark());
                 simplex.bound(column, upper, &value, strict, bounds.len() as u32);
                 let sign = Number::from(if upper { 1 } else { -1 });
                 bounds

@@ -86,6 +86,7 @@ impl Square {
 
     fn prove(&self, checker: &Checker, point: &Assignment, radius: f64) -> Option<Assignment> {
         let plan = &checker.plan;
+        checker.charge((8 + self.0.len() / 2) * checker.size);
         let range = |p: &Pivot| Interval::closed(p.centre - radius * p.unit, p.centre + radius * p.unit);
         let at =
             |end: &dyn Fn(&Pivot) -> f64| self.place(point, |p| Number::from_f64(end(p)).map(Value::Exact));

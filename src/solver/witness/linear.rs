@@ -62,7 +62,9 @@ pub fn solve(checker: &Checker, sketch: &Sketch, point: &Assignment, rng: &mut R
         let nearest = bounds::round(&Number::from_f64(system.evaluation.range(term).centre())?);
         system.require(Relation::Equal, &[(Number::ONE, term)], -&nearest)?;
     }
-    (system.simplex.check(MAX_WORK / checker.size.max(1), None) == Feasibility::Feasible).then(|| {
+    let feasibility = system.simplex.check(MAX_WORK / checker.size.max(1), None);
+    checker.charge(10 * checker.size + system.simplex.work as usize);
+    (feasibility == Feasibility::Feasible).then(|| {
         let (values, mut point) = (system.simplex.values(), point.clone());
         point
             .values

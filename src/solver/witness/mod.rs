@@ -12,6 +12,7 @@ mod sketch;
 #[cfg(test)]
 mod tests;
 
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use fastrand::Rng;
@@ -48,6 +49,11 @@ impl<'a> Requirements<'a> {
         Self { formula, constraints, definitions, checker: OnceLock::new() }
     }
 
+    /// The work of all checks and repairs so far, in the search's units.
+    pub fn work(&self) -> u64 {
+        self.checker.get().map_or(0, |checker| checker.work.load(Ordering::Relaxed))
+    }
+
     /// A checked witness at or near `guess`, which has values for free variables and for partial
     /// operations outside their domains. Only a `thorough` attempt may move the point to repair
     /// equations. Where the witness gives ranges, some point in them is a solution.
@@ -74,6 +80,7 @@ struct Checker<'a> {
     size: usize,
     has_network: bool,
     has_long_row: bool,
+    work: AtomicU64,
 }
 
 impl<'a> Checker<'a> {
@@ -92,8 +99,13 @@ impl<'a> Checker<'a> {
             size: terms().map(|term| plan.inputs(term).len()).sum(),
             has_network: terms().any(|term| suggests_network(formula.node(term))),
             has_long_row: plan.has_long_row(),
+            work: AtomicU64::new(0),
             plan,
         }
+    }
+
+    fn charge(&self, work: usize) {
+        self.work.fetch_add(work as u64, Ordering::Relaxed);
     }
 
     /// Whether all is satisfied at every point of the evaluation, at none, or neither for certain.
@@ -118,6 +130,7 @@ impl<'a> Checker<'a> {
     }
 
     fn holds_at(&self, point: &Assignment) -> bool {
+        self.charge(3 * self.size);
         let efforts = [Effort::Intervals, Effort::ShortRows, Effort::AllRows];
         let mut efforts =
             efforts.into_iter().filter(|&effort| effort != Effort::AllRows || self.has_long_row);
@@ -180,6 +193,7 @@ impl<'a> Checker<'a> {
             _ => 0,
         };
         (0..rounds).find_map(|round| {
+            self.charge(10 * self.size);
             let rng = &mut Rng::with_seed(round);
             let sketch = Sketch::new(self, point, (round > 0).then_some(rng));
             let mut rational = |point: &Assignment, tolerance: f64| {

@@ -111,6 +111,7 @@ pub fn polish(checker: &Checker, sketch: &Sketch, start: &Assignment, margin: f6
         let tangents = Tangents::new(checker, sketch, &point, |_| true);
         let near: Vec<_> = sketch.literals.iter().enumerate().filter(|(_, x)| tangents.is_near(x)).collect();
         work += tangents.work(checker, near.len());
+        checker.charge(checker.size + tangents.work(checker, near.len()) / 60);
         if work > MAX_WORK {
             break;
         }

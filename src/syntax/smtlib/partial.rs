@@ -3,7 +3,7 @@
 //! Outside its domain each has an unspecified value of its own. Letting the encoding's value
 //! through would tie it to others: `(mod n 0)` would be `n`, and `arccos 2` would fix `arcsin 2`.
 
-use crate::formula::{Formula, Function, Linear, Sort, Term};
+use crate::formula::{Formula, Function, Linear, Node, Sort, Term};
 use crate::interval::Number;
 
 /// The conditions that `x` is negative, zero and positive.
@@ -92,7 +92,12 @@ pub fn atan2(formula: &mut Formula, y: Term, x: Term) -> Term {
     });
     let (upper, lower) = (turned(formula, 1, from_y_axis), turned(formula, -1, from_y_axis));
     let (pi, unspecified) = (formula.pi(), formula.unspecified("atan2", &[], Sort::Real));
-    cases(formula, [(right, from_x_axis), (above, upper), (below, lower), (left, pi)], unspecified)
+    let mut pieces = [(right, from_x_axis), (above, upper), (below, lower), (left, pi)];
+    // Where `y` cannot be negative, one smooth piece covers both signs of `x`.
+    if matches!(formula.node(y), Node::Apply(Function::Root(2) | Function::Abs | Function::Exp, _)) {
+        pieces.swap(0, 1);
+    }
+    cases(formula, pieces, unspecified)
 }
 
 /// Unspecified for a negative base with a fractional exponent, and for zero with a negative one.

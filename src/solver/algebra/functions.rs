@@ -1,0 +1,141 @@
+//! What ties a function's result to its argument and to other results, as polynomial facts.
+
+use super::expand::{Expansion, Reading};
+use super::fact::{Fact, Implication, Sign, joined};
+use super::polynomial::Polynomial;
+use crate::formula::Function;
+use crate::solver::literal::{Literal, Var};
+
+/// An application is related to at most this many earlier ones.
+const MAX_RELATIVES: usize = 24;
+
+/// `result = function(argument)`, with the argument inside the domain, wherever the reasons hold.
+#[derive(Clone)]
+pub struct Application {
+    function: Function,
+    argument: Polynomial,
+    result: Polynomial,
+    reasons: Vec<Literal>,
+}
+
+impl Reading<'_> {
+    /// Notes what is known of `y = function(x)`. Gives an expansion if `y` is nothing new.
+    pub fn apply(&mut self, y: Var, function: Function, x: Var) -> Option<Expansion> {
+        let inside = function.domain().iter().find_map(|&piece| self.known_within(x, piece))?;
+        let Expansion { polynomial: argument, reasons } = self.expansion(x).clone();
+        let new = Application {
+            function,
+            argument,
+            result: Polynomial::monomial(&[y]),
+            reasons: joined(&[&reasons, &inside]),
+        };
+        let earlier = self.applications[self.applications.len().saturating_sub(MAX_RELATIVES)..].to_vec();
+        self.work += 4 * earlier.len() as u64;
+        for old in &earlier {
+            if let Some(polynomial) = new.in_terms_of(old) {
+                return Some(Expansion { polynomial, reasons: joined(&[&new.reasons, &old.reasons]) });
+            }
+        }
+        self.describe(&new);
+        earlier.iter().for_each(|old| self.relate(&new, old, &earlier));
+        self.applications.push(new);
+        None
+    }
+
+    fn describe(&mut self, Application { function, argument: x, result: y, reasons }: &Application) {
+        let one = &Polynomial::constant(1);
+        let mut note =
+            |polynomial: Polynomial, sign: Sign| self.facts.push(Fact::new(polynomial, sign, &[reasons]));
+        // Each gap is positive where the polynomial beside it is.
+        let gaps = match *function {
+            Function::Exp => vec![(x.clone(), &(y - x) - one), (-x, &(y - x) - one)],
+            Function::Log => vec![(x - one, &(x - y) - one), (one - x, &(x - y) - one)],
+            Function::Sin | Function::Tanh | Function::Atan => vec![(x.clone(), x - y), (-x, y - x)],
+            _ => Vec::new(),
+        };
+        match *function {
+            Function::Reciprocal => note(&(x * y) - one, Sign::Zero),
+            Function::Root(degree @ ..=16) => {
+                note(&(1..degree).fold(y.clone(), |power, _| &power * y) - x, Sign::Zero)
+            }
+            Function::Abs | Function::Relu => {
+                let other = if *function == Function::Abs { y + x } else { y.clone() };
+                if x.terms().len() <= 8 {
+                    note(&other * &(y - x), Sign::Zero);
+                }
+                note(y - x, Sign::Nonnegative);
+                note(other, Sign::Nonnegative);
+            }
+            Function::Exp | Function::Log => note(gaps[0].1.clone(), Sign::Nonnegative),
+            _ => {}
+        }
+        gaps.into_iter().for_each(|(premise, gap)| self.note_same_sign(premise, gap, reasons));
+    }
+
+    fn relate(&mut self, new: &Application, old: &Application, others: &[Application]) {
+        let (reasons, one) = (joined(&[&new.reasons, &old.reasons]), Polynomial::constant(1));
+        let (run, rise) = (&new.argument - &old.argument, &new.result - &old.result);
+        let sum = &new.argument + &old.argument;
+        match (new.function, old.function) {
+            (Function::Sin, Function::Cos) | (Function::Cos, Function::Sin)
+                if run.terms().is_empty() || sum.terms().is_empty() =>
+            {
+                let squares = &(&new.result * &new.result) + &(&old.result * &old.result);
+                self.facts.push(Fact::new(&squares - &one, Sign::Zero, &[&reasons]));
+            }
+            (Function::Exp, Function::Exp) => {
+                if sum.terms().is_empty() {
+                    self.facts.push(Fact::new(&(&new.result * &old.result) - &one, Sign::Zero, &[&reasons]));
+                }
+                for third in others.iter().filter(|third| third.function == Function::Exp) {
+                    let (factor, product) = match &third.argument {
+                        argument if *argument == sum => (new, third),
+                        argument if *argument == run => (third, new),
+                        _ => continue,
+                    };
+                    let error = &(&factor.result * &old.result) - &product.result;
+                    self.facts.push(Fact::new(error, Sign::Zero, &[&reasons, &third.reasons]));
+                }
+            }
+            _ => {}
+        }
+        if new.function != old.function {
+            return;
+        }
+        if new.function.with(|rules| rules.is_increasing()) {
+            self.note_same_sign(-&run, -&rise, &reasons);
+            self.note_same_sign(run, rise, &reasons);
+        } else {
+            let premises = vec![(-&run, Sign::Nonnegative), (run, Sign::Nonnegative)];
+            self.implications
+                .push(Implication { premises, conclusion: Fact::new(rise, Sign::Zero, &[&reasons]) });
+        }
+    }
+
+    /// `follower` is nonnegative where `leader` is, and positive where that is.
+    fn note_same_sign(&mut self, leader: Polynomial, follower: Polynomial, reasons: &[Literal]) {
+        for sign in [Sign::Positive, Sign::Nonnegative] {
+            let conclusion = Fact::new(follower.clone(), sign, &[reasons]);
+            self.implications.push(Implication { premises: vec![(leader.clone(), sign)], conclusion });
+        }
+    }
+}
+
+impl Application {
+    /// The result, if `old` gives it by equality, by symmetry or as the inverse function.
+    fn in_terms_of(&self, old: &Self) -> Option<Polynomial> {
+        use Function::{Abs, Asin, Atan, Cos, Erf, Exp, Log, Reciprocal, Sigmoid, Sin, Tanh};
+        match (self.function, old.function) {
+            (Exp, Log) | (Log, Exp) | (Sin, Asin) => {
+                (self.argument == old.result).then(|| old.argument.clone())
+            }
+            (own, other) if own != other => None,
+            _ if self.argument == old.argument => Some(old.result.clone()),
+            _ if self.argument != -&old.argument => None,
+            (Cos | Abs, _) => Some(old.result.clone()),
+            (Sin | Tanh | Atan | Asin | Erf | Reciprocal, _) => Some(-&old.result),
+            (Sigmoid, _) => Some(&Polynomial::constant(1) - &old.result),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! Facts as linear constraints, with a column for each monomial.
+
+use std::time::Instant;
+
+use rustc_hash::FxHashMap;
+
+use super::fact::{Fact, Implication, Sign, joined};
+use super::polynomial::{Monomial, Polynomial};
+use crate::solver::cdcl::Conflict;
+use crate::solver::literal::Literal;
+use crate::solver::simplex::{Feasibility, Rational, Simplex};
+
+/// How many broken facts join the simplex between two checks.
+const BATCH: usize = 12;
+
+/// How many pivots pass between two looks at the budget.
+const PIVOTS: usize = 20;
+
+pub enum Stop {
+    Refuted(Conflict),
+    Spent,
+}
+
+#[derive(Default)]
+pub struct System {
+    simplex: Simplex,
+    columns: FxHashMap<Monomial, usize>,
+    /// After the last check. A monomial without a column counts as zero.
+    values: Vec<Rational>,
+    reasons: Vec<Vec<Literal>>,
+    /// Facts wait here until the values break them, which keeps the tableau small.
+    pub waiting: Vec<Fact>,
+    pub implications: Vec<Implication>,
+    budget: u64,
+    deadline: Option<Instant>,
+}
+
+impl System {
+    pub fn new(budget: u64, deadline: Option<Instant>) -> Self {
+        Self { budget, deadline, ..Self::default() }
+    }
+
+    pub fn work(&self) -> u64 {
+        self.simplex.work
+    }
+
+    pub fn charge(&mut self, work: usize) -> Result<(), Stop> {
+        self.simplex.work += work as u64;
+        if self.work() > self.budget { Err(Stop::Spent) } else { Ok(()) }
+    }
+
+    /// Goes on until the values break nothing that is known.
+    pub fn saturate(&mut self) -> Result<(), Stop> {
+        loop {
+            let mut waiting = std::mem::take(&mut self.waiting);
+            let mut read = 0;
+            let is_broken = |fact: &mut Fact| {
+                read += fact.polynomial.terms().len();
+                !self.holds(&fact.polynomial, fact.sign)
+            };
+            let mut broken: Vec<Fact> = waiting.extract_if(.., is_broken).take(BATCH).collect();
+            self.waiting = waiting;
+            self.charge(read)?;
+            if broken.is_empty() {
+                broken.extend(self.follow_implication()?);
+            }
+            if broken.is_empty() {
+                return Ok(());
+            }
+            broken.into_iter().for_each(|fact| self.add(fact));
+            if let Some(reasons) = self.contradiction()? {
+                return Err(Stop::Refuted(Conflict(reasons)));
+            }
+            self.values = self.simplex.rational_values();
+            self.charge(self.values.len())?;
+        }
+    }
+
+    fn holds(&self, polynomial: &Polynomial, sign: Sign) -> bool {
+        let value = |monomial: &Monomial| match self.columns.get(monomial) {
+            None if monomial.is_empty() => Some(&Rational::ONE),
+            column => self.values.get(*column?),
+        };
+        let parts =
+            polynomial.terms().iter().filter_map(|(monomial, weight)| Some(weight * value(monomial)?));
+        let total = parts.fold(Rational::ZERO, |total, part| &total + &part);
+        if total.is_zero() { sign != Sign::Positive } else { total.is_positive() && sign != Sign::Zero }
+    }
+
+    /// A conclusion that the values break, and whose premises the simplex proves.
+    fn follow_implication(&mut self) -> Result<Option<Fact>, Stop> {
+        'implications: loop {
+            self.charge(2 * self.implications.len())?;
+            let is_broken = |Implication { premises, conclusion }: &Implication| {
+                premises.iter().all(|(polynomial, sign)| self.holds(polynomial, *sign))
+                    && !self.holds(&conclusion.polynomial, conclusion.sign)
+            };
+            let Some(index) = self.implications.iter().position(is_broken) else { return Ok(None) };
+            let Implication { premises, mut conclusion } = self.implications.remove(index);
+            for (polynomial, sign) in premises {
+                let mark = self.simplex.mark();
+                self.add(Fact::new(-&polynomial, Sign::at_least_zero(sign != Sign::Positive), &[]));
+                let proof = self.contradiction()?;
+                self.simplex.retract(mark);
+                let Some(reasons) = proof else { continue 'implications };
+                conclusion.reasons = joined(&[&conclusion.reasons, &reasons]);
+            }
+            return Ok(Some(conclusion));
+        }
+    }
+
+    fn add(&mut self, Fact { polynomial, sign, reasons }: Fact) {
+        let (mut summands, mut limit) = (Vec::new(), Rational::ZERO);
+        for (monomial, weight) in polynomial.terms() {
+            if monomial.is_empty() {
+                limit = -weight;
+            } else {
+                let column =
+                    self.columns.entry(monomial.clone()).or_insert_with(|| self.simplex.add_column());
+                summands.push((*column, weight.clone()));
+            }
+        }
+        let (column, upper, limit) = match &summands[..] {
+            [(column, weight)] => (*column, !weight.is_positive(), &limit / weight),
+            _ => (self.simplex.add_row(&summands, &Rational::ZERO), false, limit),
+        };
+        let tag = self.reasons.len() as u32;
+        self.simplex.bound(column, upper, &limit, sign == Sign::Positive, tag);
+        if sign == Sign::Zero {
+            self.simplex.bound(column, !upper, &limit, false, tag);
+        }
+        self.reasons.push(reasons);
+        self.simplex.work += 10 * polynomial.terms().len() as u64;
+    }
+
+    fn contradiction(&mut self) -> Result<Option<Vec<Literal>>, Stop> {
+        for pivots in (0..).map(|round| PIVOTS << round) {
+            let before = self.work();
+            match self.simplex.check(pivots, self.deadline) {
+                Feasibility::Feasible => return Ok(None),
+                Feasibility::Infeasible(tags) => {
+                    let lists: Vec<_> = tags.into_iter().map(|tag| &self.reasons[tag as usize][..]).collect();
+                    return Ok(Some(joined(&lists)));
+                }
+                Feasibility::GaveUp if self.work() == before || pivots > 1 << 16 => break,
+                Feasibility::GaveUp => self.charge(0)?,
+            }
+        }
+        Err(Stop::Spent)
+    }
+}

@@ -1,0 +1,229 @@
+//! Levenberg-Marquardt steps on all broken comparisons at once. It only proposes points.
+//!
+//! The falsifier follows one comparison at a time, and so rarely meets several equations.
+
+use rustc_hash::FxHashSet;
+
+use super::falsify::{Guess, Sample};
+use super::kernel::Lanes;
+use super::limit::Limit;
+use super::literal::{Literal, Var};
+use super::program::{Op, Program, Step, boolean};
+use crate::formula::{Sort, Value};
+use crate::interval::{Interval, Number};
+
+/// Limits the table of derivatives, and the system that each step solves.
+const MAX_DERIVATIVES: usize = 2_000_000;
+const MAX_UNKNOWNS: usize = 400;
+
+const MAX_STEPS: usize = 100;
+
+/// The distances, in units of the variables, that a strict comparison should keep from its
+/// border, and that the final point may have from all borders together.
+const CLEARANCE: f64 = 1e-5;
+const TOLERANCE: f64 = 1e-9;
+
+/// A free real that can move.
+struct Unknown {
+    var: Var,
+    range: Interval,
+    /// The length that counts as 1.
+    unit: f64,
+}
+
+pub struct LeastSquares<'a> {
+    program: &'a Program,
+    goals: Vec<Literal>,
+    unknowns: Vec<Unknown>,
+    sample: Sample<'a>,
+    /// For each variable, its slope along each unknown.
+    slopes: Lanes,
+    /// In the units of the search's work.
+    pub work: u64,
+}
+
+impl<'a> LeastSquares<'a> {
+    /// Starts at one lane of `start`, and stays in `region`.
+    pub fn new(
+        program: &'a Program,
+        assumptions: &[Literal],
+        region: &[Interval],
+        start: &Sample,
+        lane: usize,
+    ) -> Self {
+        let mut sample = Sample::new(program);
+        sample.reshape(1);
+        for &var in program.free.iter().chain(&program.booleans) {
+            // No step changes a free Boolean.
+            let scale = if program.sort(var) == Sort::Bool { 1e100 } else { 1.0 };
+            sample.values.row_mut(var.index())[0] = scale * start.value(var, lane);
+        }
+        let free = program.free.iter().zip(region);
+        let movable = free.filter(|&(&var, range)| program.sort(var) == Sort::Real && range.width() > 0.0);
+        let unknowns = movable.map(|(&var, &range)| Unknown { var, range, unit: 0.0 }).collect();
+        let goals = [&program.facts, assumptions].concat();
+        Self { program, goals, unknowns, sample, slopes: Lanes::default(), work: 0 }
+    }
+
+    /// A point at which all comparisons hold or nearly hold.
+    pub fn run(&mut self, limit: &Limit) -> Option<Guess> {
+        let (count, size) = (self.unknowns.len(), self.program.size());
+        (count > 0 && count <= MAX_UNKNOWNS && count * size <= MAX_DERIVATIVES).then_some(())?;
+        let (mut damping, mut stalls) = (0.1, 0);
+        self.sample.evaluate();
+        for _ in (0..MAX_STEPS).take_while(|_| !limit.is_reached()) {
+            self.differentiate();
+            let before = self.cost();
+            if before < TOLERANCE * TOLERANCE {
+                return Some(self.guess());
+            }
+            let origin: Vec<f64> = self.unknowns.iter().map(|x| self.sample.value(x.var, 0)).collect();
+            let (matrix, pull) = self.normal_equations();
+            let after = loop {
+                self.work += (size / 2 + count.pow(3) / 1000 + count * count / 50 + 10) as u64;
+                self.place(&origin, &solve(matrix.clone(), damping, pull.clone()));
+                let after = self.cost();
+                damping = if after < before { (damping / 5.0).max(1e-12) } else { damping * 8.0 };
+                if after < before || damping > 1e6 {
+                    break after;
+                }
+            };
+            stalls += usize::from(after > 0.97 * before);
+            if stalls > 8 || damping > 1e6 {
+                // Strict comparisons may leave less room than they were asked for.
+                return (after < 10.0 * CLEARANCE * CLEARANCE).then(|| self.guess());
+            }
+        }
+        None
+    }
+
+    fn guess(&self) -> Guess {
+        let value = |var: Var| match (self.program.sort(var), self.sample.value(var, 0)) {
+            (Sort::Bool, margin) => Value::Truth(margin > 0.0),
+            (_, value) => Value::Exact(Number::from_f64(value).unwrap_or(Number::ZERO)),
+        };
+        self.program.inputs.iter().map(|&(term, var)| (term, value(var))).collect()
+    }
+
+    fn place(&mut self, origin: &[f64], step: &[f64]) {
+        for ((Unknown { var, range, unit }, origin), step) in self.unknowns.iter().zip(origin).zip(step) {
+            self.sample.values.row_mut(var.index())[0] = (origin + unit * step).max(range.lo).min(range.hi);
+        }
+        self.sample.evaluate();
+    }
+
+    fn differentiate(&mut self) {
+        let Self { program, sample, slopes, .. } = self;
+        self.work += (program.size() * (4 + self.unknowns.len() / 8) / 8) as u64;
+        slopes.reshape(program.size(), self.unknowns.len());
+        slopes.clear(program.size());
+        let of = |var: Var| sample.value(var, 0);
+        for (lane, x) in self.unknowns.iter_mut().enumerate() {
+            x.unit = of(x.var).abs().max(1.0).min(x.range.width());
+            slopes.row_mut(x.var.index())[lane] = x.unit;
+        }
+        for &y in program.steps.iter().flat_map(Step::outputs) {
+            let mut add = |x: Var, slope: f64| {
+                if slope.is_normal() {
+                    slopes.add_multiple(x.index(), slope, y.index());
+                }
+            };
+            match *program.op(y) {
+                Op::Row(ref row) => {
+                    row.operands.iter().zip(row.weights.iter()).for_each(|(&x, &by)| add(x, by))
+                }
+                Op::Apply(function, x) => add(x, function.with(|rules| rules.slope(of(x), of(y)))),
+                Op::Product([a, b]) => [(a, b), (b, a)].into_iter().for_each(|(x, other)| add(x, of(other))),
+                Op::Max([a, b, chooser]) | Op::Ite([chooser, a, b]) => {
+                    add(if of(chooser) > 0.0 { a } else { b }, 1.0)
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// The bounds that the goals ask for, along the alternatives that are nearest to true.
+    fn bounds(&self) -> Vec<Literal> {
+        let (mut open, mut bounds, mut seen) = (self.goals.clone(), Vec::new(), FxHashSet::default());
+        let margin = |literal: &Literal| self.sample.margin(*literal, 0);
+        while let Some(goal) = open.pop() {
+            let truth = !goal.side.is_upper();
+            match self.program.op(goal.var()) {
+                Op::Atom(atom) => bounds.push(atom.consequence(truth)),
+                Op::All(_) if !seen.insert(goal.side) => {}
+                Op::All(sides) if truth => open.extend(sides.iter().map(|&side| boolean(side))),
+                Op::All(sides) => open.extend(
+                    sides.iter().map(|&side| boolean(!side)).max_by(|a, b| margin(a).total_cmp(&margin(b))),
+                ),
+                _ if self.program.sort(goal.var()) == Sort::Bool => {}
+                _ => bounds.push(goal),
+            }
+        }
+        bounds
+    }
+
+    /// For each bound that is not clearly kept: the bound, the length of its gradient, and its
+    /// distance from being kept, by the last derivatives.
+    fn residuals(&self) -> impl Iterator<Item = (Literal, f64, f64)> {
+        self.bounds().into_iter().filter_map(|bound| {
+            let margin = self.sample.margin(bound, 0);
+            if margin > f64::MIN_POSITIVE && !bound.strict {
+                return None;
+            }
+            let slopes = &self.slopes.row(bound.var().index())[..self.unknowns.len()];
+            let length = dot(slopes, slopes).sqrt();
+            let (length, clearance) = if length.is_normal() { (length, CLEARANCE) } else { (1.0, 0.0) };
+            let distance = f64::from(bound.strict) * clearance - margin / length;
+            (distance > 0.0).then_some((bound, length, distance.min(1e100)))
+        })
+    }
+
+    fn cost(&self) -> f64 {
+        self.residuals().map(|(_, _, distance)| distance * distance).sum()
+    }
+
+    /// The lower triangle of `J'J`, and `-J'r`. An unknown that presses on its range stays put.
+    fn normal_equations(&self) -> (Vec<Vec<f64>>, Vec<f64>) {
+        let count = self.unknowns.len();
+        let (mut matrix, mut pull): (Vec<_>, _) =
+            ((1..=count).map(|n| vec![0.0; n]).collect(), vec![0.0; count]);
+        for (bound, length, distance) in self.residuals() {
+            let slopes = &self.slopes.row(bound.var().index())[..count];
+            for (i, slope) in slopes.iter().enumerate().filter(|(_, slope)| slope.is_normal()) {
+                pull[i] -= bound.side.sign() * slope / length * distance;
+                let factor = slope / length / length;
+                matrix[i].iter_mut().zip(slopes).for_each(|(entry, other)| *entry += factor * other);
+            }
+        }
+        for (i, Unknown { var, range, .. }) in self.unknowns.iter().enumerate() {
+            if self.sample.value(*var, 0) == if pull[i] > 0.0 { range.hi } else { range.lo } {
+                matrix[i][i] = 1e30;
+            }
+        }
+        (matrix, pull)
+    }
+}
+
+/// Solves `(matrix + damping * I) x = vector` by Cholesky's method, given the lower triangle.
+fn solve(mut matrix: Vec<Vec<f64>>, damping: f64, mut vector: Vec<f64>) -> Vec<f64> {
+    for i in 0..vector.len() {
+        let (above, [row, ..]) = matrix.split_at_mut(i) else {
+            unreachable!("there is a row for each entry")
+        };
+        for (j, other) in above.iter().enumerate() {
+            row[j] = (row[j] - dot(&row[..j], other)) / other[j];
+        }
+        row[i] = (row[i] + damping - dot(&row[..i], row)).max(damping).sqrt();
+        vector[i] = (vector[i] - dot(&row[..i], &vector)) / row[i];
+    }
+    for (i, row) in matrix.iter().enumerate().rev() {
+        let solved = vector[i] / row[i];
+        vector[i] = solved;
+        vector[..i].iter_mut().zip(row).for_each(|(entry, weight)| *entry -= weight * solved);
+    }
+    vector
+}
+
+fn dot(a: &[f64], b: &[f64]) -> f64 {
+    a.iter().zip(b).map(|(a, b)| a * b).sum()
+}

@@ -1,0 +1,137 @@
+//! A second search, for witnesses only, in which enough variables are small integers that the
+//! rest is linear. After Borralleras et al., "SAT Modulo Linear Arithmetic for Solving Polynomial
+//! Constraints" (2012). It has a state of its own, so nothing that it learns reaches a proof.
+
+use super::{Move, Search, State, assume};
+use crate::formula::{Assignment, Function, Sort};
+use crate::interval::Interval;
+use crate::solver::cdcl::{Conflict, Reason};
+use crate::solver::exact::Finding;
+use crate::solver::literal::Var;
+use crate::solver::program::{Op, Program, Step};
+
+/// The integers stay this near to zero, in one stage after another.
+const RADII: [f64; 6] = [1.0, 2.0, 4.0, 8.0, 32.0, 1024.0];
+
+#[derive(Clone)]
+pub struct Grid<'a> {
+    search: Search<'a>,
+    factors: Vec<Var>,
+    radii: std::slice::Iter<'static, f64>,
+    is_in_stage: bool,
+}
+
+impl<'a> Grid<'a> {
+    pub fn new(main: &Search<'a>) -> Self {
+        let program = main.query.program;
+        let (factors, mut sorts, mut state) = (factors(program), program.sorts.clone(), State::default());
+        factors.iter().for_each(|var| sorts[var.index()] = Sort::Int);
+        state.trail.grow(&sorts);
+        state.catch_up(program);
+        let search = Search::without_relaxation(main.query, main.round, state);
+        Self { search, factors, radii: RADII.iter(), is_in_stage: false }
+    }
+
+    pub fn work(&self) -> u64 {
+        self.search.work()
+    }
+
+    /// Goes on from where it stopped, for about `budget` units of work.
+    pub fn advance(&mut self, budget: u64) -> Option<Assignment> {
+        let end = self.work() + budget;
+        while self.work() < end && !self.search.round.limit.is_reached() {
+            if !self.is_in_stage {
+                let radius = *self.radii.next()?;
+                self.is_in_stage = self.begin_stage(radius).is_ok();
+                continue;
+            }
+            match self.search.state.propagate(self.search.query.program).and_then(|()| self.examine()) {
+                Ok(Move::Propagate) => {}
+                Ok(Move::Decide(literal)) => self.search.decide(literal),
+                Ok(Move::Stop(witness)) => return Some(witness),
+                Ok(Move::SetAside) => self.is_in_stage = self.search.learn(self.search.decisions(), false),
+                Err(conflict) => self.is_in_stage = self.search.learn(conflict, true),
+            }
+        }
+        None
+    }
+
+    fn begin_stage(&mut self, radius: f64) -> Result<(), Conflict> {
+        self.search.backtrack(0);
+        let Search { state, query, .. } = &mut self.search;
+        state.end_query();
+        if state.is_refuted {
+            return Err(Conflict(Vec::new()));
+        }
+        assume(query, state)?;
+        for &var in &self.factors {
+            let range = state.trail.range(var);
+            let centre = range.lo.max(0.0).min(range.hi);
+            let bounds = var.within(Interval::closed(centre - radius, centre + radius));
+            bounds.into_iter().try_for_each(|bound| state.trail.assign(bound, Reason::Given))?;
+        }
+        Ok(())
+    }
+
+    fn examine(&mut self) -> Result<Move, Conflict> {
+        let search = &mut self.search;
+        search.check_early()?;
+        if let Some(next) = search.decide_boolean()? {
+            return Ok(next);
+        }
+        let State { trail, activities, .. } = &search.state;
+        let fixing = |&var: &Var| {
+            let range = trail.range(var);
+            let nearest = range.lo.max(0.0).min(range.hi);
+            var.sides()
+                .into_iter()
+                .map(|side| side.at_most(side.sign() * nearest))
+                .find(|&bound| trail.is_open(bound))
+        };
+        let open = self.factors.iter().rev().filter_map(fixing);
+        if let Some(bound) =
+            open.max_by(|a, b| activities.recent(a.var()).total_cmp(&activities.recent(b.var())))
+        {
+            search.schedule.is_deciding_booleans = true;
+            return Ok(Move::Decide(bound));
+        }
+        Ok(match search.solve_linear_part()? {
+            Finding::Branch(literal) => Move::Decide(literal),
+            Finding::Point(guess) => search.confirm(&guess, false).unwrap_or(Move::SetAside),
+            Finding::Nothing => Move::SetAside,
+        })
+    }
+}
+
+/// Free variables whose values leave the program piecewise linear. Of a product's two factors,
+/// they fix the one that more products share.
+fn factors(program: &Program) -> Vec<Var> {
+    let (mut is_fixed, mut uses) = (vec![false; program.size()], vec![0.0; program.size()]);
+    let outputs = || program.steps.iter().flat_map(Step::outputs).copied();
+    for y in outputs().rev() {
+        let own = uses[y.index()] + f64::from(matches!(program.op(y), Op::Product(_)));
+        program.op(y).operands().iter().for_each(|x| uses[x.index()] += own);
+    }
+    let fix = |is_fixed: &mut [bool], var: Var| {
+        let mut open = vec![var];
+        while let Some(var) = open.pop() {
+            if !std::mem::replace(&mut is_fixed[var.index()], true) {
+                open.extend(program.op(var).operands());
+            }
+        }
+    };
+    for y in outputs() {
+        match *program.op(y) {
+            Op::Product([a, b]) if !is_fixed[a.index()] && !is_fixed[b.index()] => {
+                fix(&mut is_fixed, if uses[a.index()] >= uses[b.index()] { a } else { b })
+            }
+            Op::Apply(Function::Relu | Function::Abs | Function::Floor, _) => {}
+            Op::Apply(_, x) => fix(&mut is_fixed, x),
+            _ => {}
+        }
+        if !program.is_free(y) && program.op(y).operands().iter().all(|x| is_fixed[x.index()]) {
+            is_fixed[y.index()] = true;
+        }
+    }
+    program.free.iter().copied().filter(|var| is_fixed[var.index()]).collect()
+}
