@@ -4,7 +4,8 @@
 The peer is a preset or a command template. In a template, {network}, {input} and {timeout} stand
 for the row's, and {result} for a file whose first word is then the verdict; without {result}, the
 verdict is the first word that the peer prints. Times are those of the whole process, start-up
-included. Exits 1 if two verdicts contradict each other.
+included. The peer's time without start-up is the one that it prints itself; icpsolve's start-up
+always counts. Exits 1 if two verdicts contradict each other.
 
     time_peer.py SUITE nnenum --python ~/nnenum-env/bin/python
     time_peer.py SUITE abcrown --python ~/abcrown-env/bin/python --home ~/alpha-beta-CROWN --config cpu.yaml
@@ -15,6 +16,7 @@ import argparse
 import contextlib
 import math
 import os
+import re
 import shlex
 import signal
 import subprocess
@@ -23,6 +25,7 @@ import tempfile
 import threading
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 from campaign import DECIDED, RELEASE_BUILD, Row, bench, markdown_table, read_suite
 
@@ -31,10 +34,16 @@ PRESETS = {
     "abcrown": "{python} {home}/complete_verifier/abcrown.py --config {config} --device cpu"
     " --onnx_path {network} --vnnlib_path {input} --timeout {timeout} --results_file {result}",
 }
+# nnenum prints a line for each input box, in tenths of a second.
+CLOCKS = {"nnenum": r"^Runtime: .*?([\d.]+) sec", "abcrown": r"^Time: ([\d.]+)$"}
 VERDICTS = {"holds": "unsat", "violated": "sat"} | {word: word for word in (*DECIDED, "timeout", "unknown")}
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
-Run = tuple[str, float]
+
+class Run(NamedTuple):
+    verdict: str
+    seconds: float
+    own_clock: float | None = None
 
 
 def run_limited(command: list[str], output: Path, limit: float) -> float:
@@ -72,13 +81,34 @@ def run_peer(args: argparse.Namespace, row: Row, scratch: Path) -> Run:
         sys.exit(f"cannot run the peer: {error}")
     answer = result if "{result}" in template else output
     words = answer.read_text(errors="replace").lower().split() if answer.exists() else []
-    return VERDICTS.get("".join(words[:1]), "timeout" if seconds >= limit else "error"), seconds
+    verdict = VERDICTS.get("".join(words[:1]), "timeout" if seconds >= limit else "error")
+    clock = CLOCKS.get(args.peer)
+    readings = re.findall(clock, output.read_text(errors="replace"), re.MULTILINE) if clock else []
+    return Run(verdict, seconds, sum(map(float, readings)) if readings else None)
 
 
-def summary(name: str, runs: list[Run], common: list[int]) -> list[str]:
-    decided = sum(verdict in DECIDED for verdict, _ in runs)
-    total, shared = sum(seconds for _, seconds in runs), sum(runs[index][1] for index in common)
-    return [name, f"{decided}/{len(runs)}", f"{total:.2f}", f"{shared:.2f}"]
+def summary(name: str, runs: list[Run]) -> list[str]:
+    decided = sum(run.verdict in DECIDED for run in runs)
+    return [name, f"{decided}/{len(runs)}", f"{sum(run.seconds for run in runs):.2f}"]
+
+
+def ratios(pairs: list[tuple[Run, Run]]) -> str:
+    """Compares our run with the peer's on rows that the peer decides. A row that we miss costs its time."""
+    if not pairs:
+        return "The peer decides no row, so there is no ratio."
+    ours, missed = sum(our.seconds for our, _ in pairs), sum(our.verdict not in DECIDED for our, _ in pairs)
+    totals = {"with": sum(their.seconds for _, their in pairs)}
+    clocks = [their.own_clock for _, their in pairs if their.own_clock is not None]
+    if len(clocks) == len(pairs):
+        totals["without"] = sum(clocks)
+    lines = [
+        f"On the {len(pairs)} rows that the peer decides, icpsolve takes {ours:.3f} s and misses {missed}."
+    ]
+    lines += [
+        f"The peer {kind} its start-up takes {seconds:.2f} s: {seconds / ours:.1f} times as long."
+        for kind, seconds in totals.items()
+    ]
+    return "\n".join(lines)
 
 
 def main() -> int:
@@ -96,28 +126,31 @@ def main() -> int:
     parser.add_argument("--every", type=int, default=1, help="keep every n-th row")
     parser.add_argument("--binary", type=Path, default=RELEASE_BUILD)
     args = parser.parse_args()
+    if args.every < 1:
+        parser.error("--every must be at least 1")
     rows = [row | {"timeout": args.timeout or row["timeout"]} for row in read_suite(args.suite)]
     rows = [row for row in rows if row["network"] and args.only in row["network"] + row["input"]]
-    rows = rows[:: args.every]
+    rows = rows[args.every - 1 :: args.every]
+    if not rows:
+        sys.exit(f"{args.suite} has no such row with a network")
 
     with tempfile.TemporaryDirectory() as scratch:
-        results, passed = bench(args.binary, rows, Path(scratch) / "ours", [])
-        ours, theirs = [(result["verdict"], float(result["seconds"])) for result in results], []
-        for row, (our_verdict, our_seconds) in zip(rows, ours, strict=True):
-            verdict, seconds = run_peer(args, row, Path(scratch))
-            theirs.append((verdict, seconds))
-            clash = {our_verdict, verdict, row["expected"]} >= set(DECIDED)
+        results, passed = bench(args.binary, rows, Path(scratch) / "ours", ["--threads", "1"])
+        ours, theirs = [Run(result["verdict"], float(result["seconds"])) for result in results], []
+        for row, our in zip(rows, ours, strict=True):
+            their = run_peer(args, row, Path(scratch))
+            theirs.append(their)
+            clash = {our.verdict, their.verdict, row["expected"]} >= set(DECIDED)
             passed &= not clash
-            times = f"ours {our_verdict:8}{our_seconds:8.3f} s   peer {verdict:8}{seconds:8.3f} s"
+            times = f"ours {our.verdict:8}{our.seconds:8.3f} s   peer {their.verdict:8}{their.seconds:8.3f} s"
+            times += "" if their.own_clock is None else f" ({their.own_clock:.2f} s by its clock)"
             names = f"{Path(row['network']).name} {Path(row['input']).name}"
             print(f"{times}   {names}{'   CONTRADICTION' * clash}", flush=True)
 
-    common = [
-        index for index in range(len(rows)) if ours[index][0] in DECIDED and theirs[index][0] in DECIDED
-    ]
-    header = ["Verifier", "Decided", "Seconds in all", f"Seconds on the {len(common)} that both decide"]
     peer = args.peer if args.peer in PRESETS else "peer"
-    print("\n" + markdown_table(header, [summary("icpsolve", ours, common), summary(peer, theirs, common)]))
+    header = ["Verifier", "Decided", "Seconds"]
+    print("\n" + markdown_table(header, [summary("icpsolve", ours), summary(peer, theirs)]))
+    print(ratios([(our, their) for our, their in zip(ours, theirs, strict=True) if their.verdict in DECIDED]))
     return int(not passed)
 
 

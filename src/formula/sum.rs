@@ -167,6 +167,7 @@ impl Formula {
         self.intern(Node::Sum(Box::new(sum)), sort)
     }
 
+    #[cfg(test)]
     pub fn add(&mut self, a: Term, b: Term) -> Term {
         self.sum(Linear { summands: vec![(Number::ONE, a), (Number::ONE, b)], constant: Number::ZERO })
     }

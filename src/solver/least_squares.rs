@@ -51,7 +51,7 @@ impl<'a> LeastSquares<'a> {
         start: &Sample,
         lane: usize,
     ) -> Self {
-        let mut sample = Sample::new(program);
+        let mut sample = Sample::new(program, program.steps.iter().collect());
         sample.reshape(1);
         for &var in program.free.iter().chain(&program.booleans) {
             // No step changes a free Boolean.

@@ -143,3 +143,66 @@ fn accumulate<S: Simd, const V: usize>(simd: S, sums: &mut [S::f64s; V], weight:
         *sum = simd.mul_add_e_f64s(weight, source, *sum);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Small whole numbers make every sum exact, in any order and with or without fused steps.
+    fn compare_with_plain_loop<S: Simd>(simd: S, (height, length): (usize, usize), width: usize) {
+        let mut random = fastrand::Rng::with_seed((height * length + width) as u64);
+        let mut numbers = |count| (0..count).map(|_| f64::from(random.i8(..))).collect::<Vec<_>>();
+        let weights: Vec<_> = (0..height).map(|_| numbers(length)).collect();
+        let weights: Vec<_> = weights.iter().map(Vec::as_slice).collect();
+        // Three rows take no part, and must stay as they are.
+        let mut expected: Vec<_> = (0..height + length + 3).map(|_| numbers(width)).collect();
+        let mut variables: Vec<_> = (0..expected.len() as u32).map(Var).collect();
+        random.shuffle(&mut variables);
+        let (operands, outputs) = variables[3..].split_at(length);
+        let (lanes, panel) = (&mut Lanes::default(), &mut Lanes::default());
+        lanes.reshape(expected.len(), width);
+        for (index, row) in expected.iter().enumerate() {
+            lanes.row_mut(index)[..width].copy_from_slice(row);
+        }
+
+        for transposed in [false, true] {
+            let (sources, targets) = if transposed { (outputs, operands) } else { (operands, outputs) };
+            let product = Product { weights: &weights, sources, targets, lanes, panel };
+            if transposed {
+                product.run::<S, true>(simd)
+            } else {
+                product.run::<S, false>(simd)
+            }
+            for (t, target) in targets.iter().enumerate() {
+                for (s, source) in sources.iter().enumerate() {
+                    let weight = if transposed { weights[s][t] } else { weights[t][s] };
+                    let [source, target] =
+                        expected.get_disjoint_mut([source.index(), target.index()]).unwrap();
+                    target.iter_mut().zip(source).for_each(|(sum, value)| *sum += weight * *value);
+                }
+            }
+            for (index, row) in expected.iter().enumerate() {
+                let found = &lanes.row(index)[..width];
+                assert_eq!(found, row, "{simd:?}, {height} x {length}, transposed: {transposed}");
+            }
+        }
+    }
+
+    #[test]
+    fn every_instruction_set_agrees_with_a_plain_loop() {
+        // Empty, each remainder of a tile, and more sources than one panel holds.
+        let small = (0..=9).flat_map(|size| [(size, 5), (5, size)]);
+        for shape in small.chain([(1, 1), (17, 23), (67, 13), (11, 263)]) {
+            for width in [1, 8, 13, 24, 32, 37, 56] {
+                compare_with_plain_loop(pulp::Scalar::new(), shape, width);
+                #[cfg(target_arch = "x86_64")]
+                {
+                    pulp::x86::V3::try_new().inspect(|&simd| compare_with_plain_loop(simd, shape, width));
+                    pulp::x86::V4::try_new().inspect(|&simd| compare_with_plain_loop(simd, shape, width));
+                }
+                #[cfg(target_arch = "aarch64")]
+                pulp::aarch64::Neon::try_new().inspect(|&simd| compare_with_plain_loop(simd, shape, width));
+            }
+        }
+    }
+}

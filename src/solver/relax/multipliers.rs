@@ -113,7 +113,8 @@ impl Tuner {
             let mut step = pace * SMALLEST_STEP * width(constraints[0]) / width(side);
             for (weight, value) in weights.iter_mut().zip(self.pass.values.row(side.var().index())) {
                 let excess = (side.sign() * value - outline.bounds.limit(side)) / width(side);
-                *weight = (*weight + step * excess.clamp(-1.0, 1.0)).max(0.0).min(round::HUGE);
+                let moved = *weight + step * excess.clamp(-1.0, 1.0);
+                *weight = if moved.is_nan() { 0.0 } else { moved.clamp(0.0, round::HUGE) };
                 step *= 2.0;
             }
         }

@@ -36,7 +36,7 @@ impl Default for Schedule {
             is_deciding_booleans: false,
             has_begun: false,
             first_region: Vec::new(),
-            relaxation: Backoff::up_to(crate::solver::kn("R", 16)),
+            relaxation: Backoff::up_to(16),
             early_simplex: Backoff::up_to(16),
             simplex: Backoff::up_to(200),
             descent: Backoff::up_to(40),
@@ -84,13 +84,8 @@ impl Search<'_> {
         }
         let before = self.state.trail.entries().len();
         self.toil += 4 * self.query.program.size() as u64;
-        self.relax(Effort {
-            inner: Some(0).filter(|_| crate::solver::kn("I", 1) == 1),
-            goal: 0,
-            shadows: false,
-            is_fresh: false,
-        })
-        .inspect_err(|_| self.schedule.relaxation.succeeded())?;
+        self.relax(Effort { inner: Some(0), goal: 0, shadows: false, is_fresh: false })
+            .inspect_err(|_| self.schedule.relaxation.succeeded())?;
         Ok((self.state.trail.entries().len() > before).then_some(Move::Propagate))
     }
 
@@ -227,11 +222,7 @@ impl Search<'_> {
             &region,
             &self.falsifier.sample,
             floor,
-            self.relaxation
-                .as_ref()
-                .filter(|_| crate::solver::kn("A", 1) == 1)
-                .and_then(|relaxation| relaxation.advice.split)
-                .map(|split| split.var),
+            self.relaxation.as_ref().and_then(|relaxation| relaxation.advice.split).map(|split| split.var),
         );
         let repairs = options.engine == Engine::Full && !program.is_network();
         if repairs
