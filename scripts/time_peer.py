@@ -34,8 +34,11 @@ PRESETS = {
     "abcrown": "{python} {home}/complete_verifier/abcrown.py --config {config} --device cpu"
     " --onnx_path {network} --vnnlib_path {input} --timeout {timeout} --results_file {result}",
 }
-# nnenum prints a line for each input box, in tenths of a second.
-CLOCKS = {"nnenum": r"^Runtime: .*?([\d.]+) sec", "abcrown": r"^Time: ([\d.]+)$"}
+# nnenum prints a line for each input box, in tenths of a second; its quick first pass has no clock.
+CLOCKS = {
+    "nnenum": r"^Runtime: .*?([\d.]+) sec|^Proven (?:un)?safe before enumerate",
+    "abcrown": r"^Time: ([\d.]+)$",
+}
 VERDICTS = {"holds": "unsat", "violated": "sat"} | {word: word for word in (*DECIDED, "timeout", "unknown")}
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
@@ -84,7 +87,7 @@ def run_peer(args: argparse.Namespace, row: Row, scratch: Path) -> Run:
     verdict = VERDICTS.get("".join(words[:1]), "timeout" if seconds >= limit else "error")
     clock = CLOCKS.get(args.peer)
     readings = re.findall(clock, output.read_text(errors="replace"), re.MULTILINE) if clock else []
-    return Run(verdict, seconds, sum(map(float, readings)) if readings else None)
+    return Run(verdict, seconds, sum(float(reading or 0) for reading in readings) if readings else None)
 
 
 def summary(name: str, runs: list[Run]) -> list[str]:

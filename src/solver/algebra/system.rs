@@ -97,6 +97,13 @@ impl System {
             };
             let Some(index) = self.implications.iter().position(is_broken) else { return Ok(None) };
             let Implication { premises, mut conclusion } = self.implications.remove(index);
+            // A premise that only just holds can rest on facts that the values have never broken.
+            let mut waiting = std::mem::take(&mut self.waiting);
+            let is_tight =
+                |fact: &mut Fact| fact.polynomial.degree() == 1 && self.holds(&fact.polynomial, Sign::Zero);
+            let tight: Vec<Fact> = waiting.extract_if(.., is_tight).collect();
+            self.waiting = waiting;
+            tight.into_iter().for_each(|fact| self.add(fact));
             for (polynomial, sign) in premises {
                 let mark = self.simplex.mark();
                 self.add(Fact::new(-&polynomial, Sign::at_least_zero(sign != Sign::Positive), &[]));
