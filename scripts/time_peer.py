@@ -73,7 +73,7 @@ def run_peer(args: argparse.Namespace, row: Row, scratch: Path) -> Run:
     output, result, limit = scratch / "output.txt", scratch / "result.txt", float(row["timeout"])
     result.unlink(missing_ok=True)
     given = {name: value for name in ("python", "home", "config") if (value := getattr(args, name))}
-    # nnenum takes only whole seconds.
+    # Some peers take only whole seconds.
     fields = row | given | {"result": result, "timeout": math.ceil(limit)}
     try:
         command = [word.format_map(fields) for word in shlex.split(template)]

@@ -1,10 +1,11 @@
 //! The top of a run: what the outline says about the constraints and the undecided atoms.
 
 use super::bounds::Empty;
+use super::crew::LANES;
 use super::cuts::{self, Cut, MAX_CLIPS};
 use super::outline::Dependence;
 use super::pass::{Choice, Seed};
-use super::sweep::{LANES, Target};
+use super::sweep::Target;
 use super::{Effort, Relaxation, lp, split};
 use crate::interval::round;
 use crate::solver::cdcl::{Conflict, Trail};
@@ -61,7 +62,7 @@ impl Relaxation<'_> {
         }
         if effort.goal == 0 {
             self.run_mix(&used);
-            self.advice.split = split::after_plain_pass(&mut self.passes[0], &self.outline, &cuts);
+            self.advice.split = split::after_plain_pass(self.crew.own(), &self.outline, &cuts);
         }
         Ok(mix)
     }
@@ -76,7 +77,7 @@ impl Relaxation<'_> {
     }
 
     fn draw_cuts(&mut self, sources: &[Side]) -> Vec<Cut> {
-        let (outline, pass) = (&self.outline, &mut self.passes[0]);
+        let (outline, pass) = (&self.outline, self.crew.own());
         let mut cuts = Vec::new();
         for chunk in sources.chunks(LANES) {
             let seed = |(lane, &side): (usize, &Side)| Seed { lane, side: !side, weight: 1.0 };
@@ -106,7 +107,7 @@ impl Relaxation<'_> {
     fn run_mix(&mut self, mix: &[(Side, f64)]) {
         let seeds: Vec<Seed> =
             mix.iter().map(|&(side, weight)| Seed { lane: 0, side: !side, weight }).collect();
-        self.passes[0].run(&self.outline, &seeds, 1, Choice::Shared);
+        self.crew.own().run(&self.outline, &seeds, 1, Choice::Shared);
     }
 
     /// Passes a mix of constraints back as one objective, so that its parts cancel before any
@@ -116,7 +117,8 @@ impl Relaxation<'_> {
         let (room, magnitude) =
             summands.fold((0.0, 0.0), |(sum, size), term| (sum + term, size + term.abs()));
         self.run_mix(mix);
-        self.passes[0]
+        self.crew
+            .own()
             .maxima(&self.outline, &[])
             .next()
             .is_some_and(|maximum| maximum < -round::above(room, magnitude, mix.len()))

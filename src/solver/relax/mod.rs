@@ -6,6 +6,7 @@
 
 mod bend;
 mod bounds;
+mod crew;
 mod cuts;
 mod goal;
 mod lines;
@@ -33,10 +34,10 @@ use super::program::{Op, Program};
 use crate::formula::Sort;
 use crate::interval::Interval;
 use bounds::{Empty, Mark};
+use crew::Crew;
 use cuts::{Cut, FEW_AXES};
 use multipliers::Tuner;
 use outline::Outline;
-use pass::Pass;
 
 /// How hard a run tries. The numbers are rounds of tuning.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -80,8 +81,7 @@ struct Deduction {
 #[derive(Clone)]
 pub struct Relaxation<'a> {
     outline: Outline<'a>,
-    /// One for each thread.
-    passes: Vec<Pass>,
+    crew: Crew,
     tuner: Tuner,
     frames: Vec<Frame>,
     deductions: Vec<Deduction>,
@@ -101,7 +101,7 @@ impl<'a> Relaxation<'a> {
     pub fn new(program: &'a Program, trail: &Trail, limit: &'a Limit, threads: usize) -> Self {
         Self {
             outline: Outline::new(program, trail),
-            passes: vec![Pass::default(); threads.max(1)],
+            crew: Crew::new(threads),
             tuner: Tuner::default(),
             frames: Vec::new(),
             deductions: Vec::new(),
@@ -118,13 +118,13 @@ impl<'a> Relaxation<'a> {
     /// Starts over with the current level as the root. No deduction may be on the trail.
     pub fn take_root(&mut self, trail: &Trail) {
         if self.is_uprooted || trail.level() != self.outline.root {
-            *self = Self::new(self.outline.program, trail, self.limit, self.passes.len());
+            *self = Self::new(self.outline.program, trail, self.limit, self.crew.size());
         }
     }
 
     /// From now on other threads have work of their own.
     pub fn keep_to_one_thread(&mut self) {
-        self.passes.truncate(1);
+        self.crew.dismiss_others();
     }
 
     pub fn has_few_axes(&self) -> bool {

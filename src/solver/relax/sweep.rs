@@ -1,8 +1,7 @@
 //! The sweep up the program that tightens the bounds and draws the lines.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
-
 use super::bounds::Empty;
+use super::crew::LANES;
 use super::cuts::Cut;
 use super::outline::{Dependence, Outline};
 use super::pass::{Choice, Pass, Seed};
@@ -11,9 +10,6 @@ use super::{Effort, Relaxation};
 use crate::solver::cdcl::Trail;
 use crate::solver::literal::{Side, Var};
 use crate::solver::program::{Op, Step};
-
-/// The lanes of one pass: few enough that a layer's coefficients stay in the cache.
-pub const LANES: usize = 32;
 
 /// The most slopes in all shadows.
 const MAX_SHADOW_ENTRIES: usize = 4_000_000;
@@ -85,7 +81,7 @@ impl Relaxation<'_> {
 
     /// Gives a shadow to each function among `steps` whose operand is nearly linear in the axes.
     fn cast_shadows(&mut self, steps: &[Step]) {
-        let (outline, pass) = (&mut self.outline, &mut self.passes[0]);
+        let outline = &self.outline;
         let operand = |step: &Step| match (step, outline.program.op(step.outputs()[0])) {
             (&Step::Single(y), &Op::Apply(_, x)) if outline.is_loose(y) && outline.is_open(x) => Some((y, x)),
             _ => None,
@@ -96,55 +92,34 @@ impl Relaxation<'_> {
         if !is_affordable || !outline.axes.iter().all(|&axis| outline.bounds.is_tame(axis)) {
             return;
         }
-        for chunk in functions.chunks(LANES / 2) {
-            let sides = chunk.iter().flat_map(|(_, x)| x.sides());
-            let seeds: Vec<Seed> =
-                sides.enumerate().map(|(lane, side)| Seed { lane, side, weight: 1.0 }).collect();
+        let sides: Vec<(Var, Side)> =
+            functions.iter().flat_map(|&(y, x)| x.sides().map(|side| (y, side))).collect();
+        let cast = self.crew.map(&sides, outline.program.weights, |pass, sides| {
+            let seed = |(lane, &(_, side))| Seed { lane, side, weight: 1.0 };
+            let seeds: Vec<Seed> = sides.iter().enumerate().map(seed).collect();
             pass.run(outline, &seeds, seeds.len(), Choice::Shared);
-            for (&(y, x), pair) in chunk.iter().zip(seeds.chunks(2)) {
-                let read = |seed: Seed| Cut::read(pass, seed.lane, outline, !seed.side, 0.0);
-                let shadow = read(pair[0])
-                    .zip(read(pair[1]))
-                    .map(|(upper, negated)| Shadow::between(y, &upper, &negated, outline));
-                if let Some(shadow) =
-                    shadow.filter(|shadow| shadow.error < MAX_SHADOW_ERROR * outline.bounds.range(x).width())
-                {
-                    outline.add_shadow(shadow);
-                }
-            }
-        }
+            let read = |lane: usize| Cut::read(pass, lane, outline, !sides[lane].1, 0.0);
+            let shadow = |lane: usize| {
+                let (y, side) = sides[lane];
+                let shadow = Shadow::between(y, &read(lane)?, &read(lane + 1)?, outline);
+                (shadow.error < MAX_SHADOW_ERROR * outline.bounds.range(side.var()).width()).then_some(shadow)
+            };
+            Some((0..sides.len()).step_by(2).filter_map(shadow).collect::<Vec<_>>())
+        });
+        cast.into_iter().flatten().for_each(|shadow| self.outline.add_shadow(shadow));
     }
 
     /// Bounds each target by a backward pass.
     pub(super) fn tighten(&mut self, targets: &[Target], rounds: usize) -> Result<(), Empty> {
         let (outline, cuts, limit) = (&self.outline, &self.cuts[..], self.limit);
-        let next = AtomicUsize::new(0);
-        let work = |pass: &mut Pass| {
-            let mut found = Vec::new();
-            while let Some(chunk) = targets.chunks(LANES).nth(next.fetch_add(1, Ordering::Relaxed)) {
-                found.extend(
-                    chunk.iter().map(|target| target.0).zip(bound(pass, outline, cuts, chunk, rounds)),
-                );
-                if targets.len() > 8 * LANES && limit.is_reached() {
-                    break;
-                }
-            }
-            found
-        };
-        let (own, others) = self.passes.split_first_mut().expect("there is a thread");
-        let found = if others.is_empty() || targets.len() <= 4 * LANES || outline.program.weights < 20_000 {
-            work(own)
-        } else {
-            std::thread::scope(|scope| {
-                let threads: Vec<_> = others.iter_mut().map(|pass| scope.spawn(|| work(pass))).collect();
-                let mut found = work(own);
-                found.extend(
-                    threads.into_iter().flat_map(|thread| thread.join().expect("a pass does not panic")),
-                );
-                found
-            })
-        };
-        found.into_iter().try_for_each(|(side, value)| self.outline.bounds.tighten(side, value))
+        let cost = outline.program.weights * (rounds + 1);
+        let is_long = targets.len() > 8 * LANES;
+        let found = self.crew.map(targets, cost, |pass, chunk| {
+            (!is_long || !limit.is_reached())
+                .then(|| (chunk.to_vec(), bound(pass, outline, cuts, chunk, rounds)))
+        });
+        let mut found = found.into_iter().flat_map(|(chunk, values)| chunk.into_iter().zip(values));
+        found.try_for_each(|((side, _), value)| self.outline.bounds.tighten(side, value))
     }
 }
 

@@ -9,7 +9,7 @@ use crate::solver::program::Op;
 use crate::solver::relax::{Effort, Split};
 
 /// A step of the work on a network before the first decision.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 enum Stage {
     Relax(Effort),
     Falsify { lanes: usize, steps: usize },
@@ -106,6 +106,7 @@ impl Search<'_> {
         let has_few_axes = self.relaxation.as_ref().is_some_and(|relaxation| relaxation.has_few_axes());
         let stages = if has_few_axes { FEW_AXES_STAGES } else { MANY_AXES_STAGES };
         let Some(&stage) = stages.get(self.progress.stage) else { return Ok(None) };
+        log::debug!("{stage:?}");
         self.progress.stage += 1;
         self.progress.first_region = self.region();
         let found = match stage {
