@@ -62,6 +62,11 @@ fn global_declarations_outlive_their_level() {
          (assert (< x 0)) (check-sat) (reset-assertions) (assert (= x 4)) (check-sat) (get-value (x))",
         "sat sat ((x 4))",
     );
+    expect(
+        "(set-option :global-declarations true) (push 2) (declare-fun x () Real [0, 10]) (pop) (pop)
+         (check-sat-assuming ((> x 11))) (reset-assertions) (assert (< x 0)) (check-sat)",
+        "unsat unsat",
+    );
 }
 
 #[test]

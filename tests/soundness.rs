@@ -39,6 +39,22 @@ fn a_reason_holds_the_range_of_each_line() {
     }
 }
 
+/// Enough inputs for bends, and an operand that is wide at first and a point after a decision.
+#[test]
+fn a_bend_survives_an_operand_that_becomes_a_point() {
+    let inputs: Vec<String> = (0..16).map(|index| format!("x{index}")).collect();
+    let neuron = |signs: u32| {
+        let summand = |(bit, name)| format!("{} {name}", if signs >> bit & 1 == 1 { '+' } else { '-' });
+        format!("tanh(0 {})", inputs.iter().enumerate().map(summand).collect::<Vec<_>>().join(" "))
+    };
+    let (inputs, sum) = (inputs.join(", "), [0xb604, 0xe226, 0x37d2, 0xeb49].map(neuron).join(" + "));
+    let formula = format!(
+        "DECL float [-1, 1] {inputs}; float [19, 21] t; float y;
+         EXPR t = 19.5 or t = 20; y = {sum} + 1e-9 * exp(t); y >= 0.485165; y <= 0.485166;"
+    );
+    assert_ne!(answer(&["--no-falsify", "--timeout", "2"], &formula)["verdict"], "unsat");
+}
+
 #[test]
 fn a_negated_bound_is_not_rounded_inward() {
     decides("sat", "DECL float [0, 1] x; EXPR !(x <= 0.1); x < 0.1 + 1e-20;");

@@ -2,9 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use rustc_hash::FxHashMap;
-
-use crate::formula::{Formula, Term};
+use crate::formula::{Formula, Term, TermMap};
 use crate::solver::{Options, Outcome, Solver};
 use crate::syntax::hys::{TransitionSystem, Variable};
 
@@ -35,7 +33,7 @@ pub struct ModelChecker {
     options: Options,
     system: TransitionSystem,
     /// For each step so far, its copy of each state variable.
-    steps: Vec<FxHashMap<Term, Term>>,
+    steps: Vec<TermMap<Term>>,
     /// `INIT` and the copies of `TRANS` so far.
     unrolled: Vec<Term>,
 }
@@ -111,7 +109,7 @@ impl ModelChecker {
     fn add_step(&mut self) {
         let step = self.steps.len();
         let formula = self.solver.formula_mut();
-        let (mut replacements, mut copies) = (self.steps[step - 1].clone(), FxHashMap::default());
+        let (mut replacements, mut copies) = (self.steps[step - 1].clone(), TermMap::default());
         for (Variable { name, term }, primed) in &self.system.state {
             let copy = formula.variable(&format!("{name}@{step}"), formula.sort(*term));
             copies.insert(*term, copy);

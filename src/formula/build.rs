@@ -1,7 +1,7 @@
 //! Constructors for everything but sums. Callers check sorts first: arithmetic takes numbers,
 //! and connectives take Booleans.
 
-use super::{Formula, Function, Node, Relation, Sort, Term};
+use super::{Formula, Function, Node, Relation, Sort, Term, TermMap};
 use crate::interval::Number;
 
 impl Formula {
@@ -201,11 +201,7 @@ impl Formula {
     }
 
     /// Copies of `roots` in which each key of `replacements` gives way to its value.
-    pub fn substitute(
-        &mut self,
-        roots: &[Term],
-        mut replacements: rustc_hash::FxHashMap<Term, Term>,
-    ) -> Vec<Term> {
+    pub fn substitute(&mut self, roots: &[Term], mut replacements: TermMap<Term>) -> Vec<Term> {
         for term in self.below(roots) {
             if !replacements.contains_key(&term) {
                 let operands: Vec<Term> =

@@ -8,6 +8,7 @@ mod encoding;
 mod evaluate;
 mod function;
 mod sum;
+mod table;
 
 use std::hash::BuildHasher;
 use std::sync::Arc;
@@ -17,9 +18,10 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 pub use encoding::Encoding;
 pub use evaluate::{Assignment, Effort, Evaluation, Plan, Value};
 #[cfg(test)]
-pub use function::tests::reference;
+pub use function::tests::{FUNCTIONS, reference};
 pub use function::{Function, Rules, Shape};
 pub use sum::{Linear, Sum, Weights};
+pub use table::{TermMap, TermSet};
 
 use crate::interval::Number;
 
@@ -140,7 +142,7 @@ impl Formula {
     /// The terms below `roots`, each once and after its operands. `inputs` gives a term's
     /// operands, which lets a caller stop at a term or follow a variable's definition.
     pub fn postorder<'a>(roots: &[Term], inputs: impl Fn(Term) -> &'a [Term]) -> Vec<Term> {
-        let (mut order, mut seen, mut lists_done) = (Vec::new(), FxHashSet::default(), FxHashSet::default());
+        let (mut order, mut seen, mut lists_done) = (Vec::new(), TermSet::default(), FxHashSet::default());
         let mut stack = vec![(None, roots, 0)];
         while let Some((parent, list, next)) = stack.last_mut() {
             if let Some(&term) = list.get(*next) {

@@ -1,10 +1,8 @@
 //! The values of a solution, as a list, as a table, or in iSAT3's layout.
 
-use rustc_hash::FxHashSet;
-
 use super::isat::IsatOptions;
 use crate::analysis::model;
-use crate::formula::{Formula, Term, Value};
+use crate::formula::{Formula, Term, TermSet, Value};
 use crate::interval::{Interval, Number};
 use crate::solver::Outcome;
 use crate::syntax::hys::HexFloat;
@@ -33,8 +31,7 @@ impl Witness {
         };
         let definitions = &assignment.definitions;
         let feeding = formula.below(&definitions.values().copied().collect::<Vec<_>>());
-        let feeding: FxHashSet<Term> =
-            feeding.into_iter().filter(|term| definitions.contains_key(term)).collect();
+        let feeding: TermSet = feeding.into_iter().filter(|term| definitions.contains_key(term)).collect();
         Self {
             values: model::values(formula, variables, assignment),
             is_intermediate: variables.iter().map(|variable| feeding.contains(variable)).collect(),

@@ -9,12 +9,11 @@ mod tests;
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-
 pub use pass::{Effort, Evaluation};
 pub use plan::Plan;
 
 use super::{Formula, Term};
+use crate::formula::TermMap;
 use crate::interval::{Interval, Number};
 
 /// What is known for certain about the value of a term.
@@ -61,9 +60,9 @@ impl Value {
 pub struct Assignment {
     /// A key is a variable, or a partial operation with the value that it takes outside its
     /// domain. Where several of those have equal arguments, one value stands for them all.
-    pub values: FxHashMap<Term, Value>,
+    pub values: TermMap<Value>,
     /// Variables that equal a term. These form no cycle.
-    pub definitions: Arc<FxHashMap<Term, Term>>,
+    pub definitions: Arc<TermMap<Term>>,
     /// Whether all that has neither a value nor a definition is zero or false. Otherwise it may
     /// be anything.
     pub total: bool,

@@ -2,9 +2,7 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-
-use crate::formula::{Formula, Node, Term};
+use crate::formula::{Formula, Node, Term, TermMap};
 
 /// Rows longer than this are enclosed first, since exact sums over a whole network are slow.
 pub(super) const SHORT_ROW: usize = 16;
@@ -12,9 +10,10 @@ pub(super) const SHORT_ROW: usize = 16;
 /// The terms below some roots, through definitions, each after its inputs.
 pub struct Plan<'a> {
     pub formula: &'a Formula,
-    pub definitions: Arc<FxHashMap<Term, Term>>,
+    pub definitions: Arc<TermMap<Term>>,
     pub order: Vec<Term>,
-    slots: FxHashMap<Term, u32>,
+    /// For each term up to the last in the order, its position there.
+    slots: Vec<u32>,
 }
 
 impl<'a> Plan<'a> {
@@ -22,11 +21,11 @@ impl<'a> Plan<'a> {
     /// in the assignment. They come first, so that their precedence does not depend on the roots.
     pub fn new(
         formula: &'a Formula,
-        definitions: Arc<FxHashMap<Term, Term>>,
+        definitions: Arc<TermMap<Term>>,
         roots: &[Term],
         chosen: impl FnOnce(&[Term]) -> Vec<Term>,
     ) -> Self {
-        let mut plan = Self { formula, definitions, order: Vec::new(), slots: FxHashMap::default() };
+        let mut plan = Self { formula, definitions, order: Vec::new(), slots: Vec::new() };
         plan.order = Formula::postorder(roots, |term| plan.inputs(term));
         let partial: Vec<Term> =
             plan.order.iter().copied().filter(|&term| formula.is_partial(term)).collect();
@@ -36,13 +35,16 @@ impl<'a> Plan<'a> {
             all_roots.extend(roots);
             plan.order = Formula::postorder(&all_roots, |term| plan.inputs(term));
         }
-        plan.slots = plan.order.iter().copied().zip(0..).collect();
+        plan.slots = vec![0; plan.order.iter().max().map_or(0, |last| last.index() + 1)];
+        plan.order.iter().zip(0..).for_each(|(term, slot)| plan.slots[term.index()] = slot);
         plan
     }
 
     /// The position of `term` in the order.
     pub fn slot(&self, term: Term) -> usize {
-        self.slots[&term] as usize
+        let slot = self.slots[term.index()] as usize;
+        assert_eq!(self.order[slot], term, "the term is in the plan");
+        slot
     }
 
     /// A term's operands, or a variable's definition.

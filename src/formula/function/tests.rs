@@ -13,7 +13,7 @@ use crate::interval::{Interval, Number};
 const BITS: usize = 2304;
 const ROUNDING: RoundingMode = RoundingMode::ToEven;
 
-const FUNCTIONS: [Function; 20] = {
+pub const FUNCTIONS: [Function; 20] = {
     use Function::*;
     [
         Sigmoid,

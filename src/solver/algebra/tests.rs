@@ -2,32 +2,11 @@
 
 use fastrand::Rng;
 
-use crate::formula::{Formula, Function, Sort, Term};
+use crate::formula::{FUNCTIONS, Formula, Sort, Term};
 use crate::interval::Number;
 use crate::solver::lower::Lowering;
 use crate::solver::options::Options;
 use crate::solver::search::State;
-
-const FUNCTIONS: [Function; 15] = {
-    use Function::*;
-    [
-        Sigmoid,
-        Tanh,
-        Relu,
-        Abs,
-        Exp,
-        Log,
-        Reciprocal,
-        Power(2),
-        Power(3),
-        Root(2),
-        Root(3),
-        Sin,
-        Cos,
-        Atan,
-        Asin,
-    ]
-};
 
 /// Terms with their values at the point. Few functions in each formula make related applications likely.
 fn planted_terms(formula: &mut Formula, rng: &mut Rng) -> Vec<(Term, f64)> {

@@ -6,7 +6,6 @@
 mod sample;
 
 use fastrand::Rng;
-use rustc_hash::FxHashMap;
 
 pub use sample::Sample;
 
@@ -14,10 +13,10 @@ use super::cdcl::Trail;
 use super::limit::Limit;
 use super::literal::{Literal, Var};
 use super::program::{Op, Program, Step, boolean};
-use crate::formula::{Sort, Term, Value};
+use crate::formula::{Sort, TermMap, Value};
 use crate::interval::{Interval, Number};
 
-pub type Guess = FxHashMap<Term, Value>;
+pub type Guess = TermMap<Value>;
 
 /// Above this many inputs of a network, each step moves all of them by the same share.
 const MANY_INPUTS: usize = 32;

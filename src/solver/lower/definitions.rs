@@ -5,10 +5,10 @@
 
 use std::collections::BinaryHeap;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::guarded;
-use crate::formula::{Formula, Linear, Node, Relation, Sort, Term};
+use crate::formula::{Formula, Linear, Node, Relation, Sort, Term, TermSet};
 use crate::interval::Number;
 
 pub type IsNew<'a> = &'a dyn Fn(Term) -> bool;
@@ -62,7 +62,7 @@ struct Peeling<'a> {
     /// Variables with one user, the latest on top: those alone on a side, and the rest.
     alone: BinaryHeap<Term>,
     embedded: BinaryHeap<Term>,
-    solvable: FxHashMap<usize, FxHashSet<Term>>,
+    solvable: FxHashMap<usize, TermSet>,
 }
 
 struct Mentions {
@@ -108,7 +108,7 @@ impl<'a> Peeling<'a> {
     }
 
     fn run(mut self) -> Vec<Option<(Term, Term)>> {
-        let variables: FxHashSet<Term> = self
+        let variables: TermSet = self
             .mentions
             .iter()
             .flatten()
@@ -229,10 +229,10 @@ fn difference(formula: &Formula, [left, right]: [Term; 2]) -> Linear {
 }
 
 /// The variables that occur in the equation only as summands.
-fn linear_variables(formula: &Formula, sides: [Term; 2], is_new: IsNew) -> FxHashSet<Term> {
+fn linear_variables(formula: &Formula, sides: [Term; 2], is_new: IsNew) -> TermSet {
     let summands = difference(formula, sides).summands.into_iter().map(|(_, term)| term);
     let (variables, others): (Vec<Term>, Vec<Term>) = summands.partition(|&term| formula.is_variable(term));
-    let mut variables: FxHashSet<Term> = variables.into_iter().collect();
+    let mut variables: TermSet = variables.into_iter().collect();
     for term in
         Formula::postorder(&others, |term| if is_new(term) { formula.node(term).operands() } else { &[] })
     {

@@ -5,10 +5,8 @@
 
 use std::collections::BTreeMap;
 
-use rustc_hash::FxHashSet;
-
 use super::definitions::{Equation, IsNew};
-use crate::formula::{Formula, Node, Relation, Term};
+use crate::formula::{Formula, Node, Relation, Term, TermSet};
 
 struct Case {
     guard: Term,
@@ -22,7 +20,7 @@ pub fn extract(
     formula: &mut Formula,
     constraints: &mut Vec<Term>,
     is_new: IsNew,
-    defined: &FxHashSet<Term>,
+    defined: &TermSet,
 ) -> Vec<Equation> {
     let target = |formula: &Formula, term: Term| match *formula.node(term) {
         Node::Compare(Relation::Equal, [left, right]) if formula.is_variable(left) => {

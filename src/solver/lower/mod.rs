@@ -19,7 +19,7 @@ use self::form::Form;
 use super::literal::{Literal, Var};
 use super::options::{Engine, Options, Sums};
 use super::program::{Op, Program, Row};
-use crate::formula::{Encoding, Formula, Node, Sort, Term};
+use crate::formula::{Encoding, Formula, Node, Sort, Term, TermMap};
 
 #[derive(Clone, Debug)]
 enum Lowered {
@@ -32,7 +32,7 @@ pub struct Lowering {
     pub formula: Formula,
     pub program: Program,
     /// The variables that equal a term, and the asserted constraints that remain besides.
-    pub definitions: Arc<FxHashMap<Term, Term>>,
+    pub definitions: Arc<TermMap<Term>>,
     pub constraints: Vec<Term>,
     encoding: Option<Encoding>,
     sums: Sums,

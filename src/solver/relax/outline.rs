@@ -153,6 +153,8 @@ impl<'a> Outline<'a> {
         let straddles = |x: Var| self.bounds.range(x).lo < 0.0 && self.bounds.range(x).hi > 0.0;
         match *self.program.op(y) {
             ref op if let Some(x) = kink(op) => straddles(x),
+            // Rounding alone makes a large value wide.
+            Op::Apply(_, x) if self.bounds.range(x).is_point() => false,
             Op::Apply(..) | Op::Product(_) => self.bounds.range(y).width() > 1e-9,
             _ => false,
         }

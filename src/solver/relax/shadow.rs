@@ -63,6 +63,7 @@ impl Profile {
         let mut places = if is_kink { vec![x.lo, 0.0] } else { (0..SEGMENTS).map(place).collect() };
         places.push(x.hi);
         places.dedup();
+        assert!(places.len() > 1, "a polygon needs a range to span");
         let mut corners: Vec<Corner> =
             places.iter().map(|&x| Corner { x, above: f64::MIN, below: f64::MAX }).collect();
         let (mut steepest, mut height) = (0.0f64, 0.0f64);

@@ -4,10 +4,10 @@ use astro_float::Consts;
 use fastrand::Rng;
 
 use super::lines::{Curve, Line};
-use crate::formula::{Function, reference};
+use crate::formula::{FUNCTIONS, Function, reference};
 use crate::interval::tests::{double, exact};
 use crate::interval::{Interval, Number, round};
-use crate::solver::tests::{FUNCTIONS, for_each_seed};
+use crate::solver::tests::for_each_seed;
 
 /// A range on which the relaxation draws lines: wide or narrow, near zero or far from it.
 fn range(function: Function, rng: &mut Rng) -> Interval {

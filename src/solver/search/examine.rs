@@ -158,8 +158,10 @@ impl Search<'_> {
         if std::mem::replace(&mut self.schedule.has_begun, true) {
             return Ok(None);
         }
-        self.schedule.first_region = self.region();
-        Ok(self.falsify(&self.region(), 8, if self.query.program.booleans.len() > 200 { 0 } else { 20 }))
+        let region = self.region();
+        let found = self.falsify(&region, 8, if self.query.program.booleans.len() > 200 { 0 } else { 20 });
+        self.schedule.first_region = region;
+        Ok(found)
     }
 
     /// Now and then, takes gradient steps in the current box or in the first one.

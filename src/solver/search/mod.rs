@@ -20,8 +20,6 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
-use rustc_hash::FxHashMap;
-
 pub use state::State;
 
 use super::cdcl::{Conflict, Reason};
@@ -33,7 +31,7 @@ use super::outcome::{Outcome, Statistics};
 use super::program::Program;
 use super::propagate::Explainer;
 use super::relax::Relaxation;
-use crate::formula::{Assignment, Term};
+use crate::formula::{Assignment, Term, TermMap};
 use examine::Schedule;
 use justify::Justifier;
 use network::Progress;
@@ -56,7 +54,7 @@ pub struct Query<'a> {
     pub program: &'a Program,
     pub options: &'a Options,
     pub assumptions: Vec<Literal>,
-    pub definitions: &'a Arc<FxHashMap<Term, Term>>,
+    pub definitions: &'a Arc<TermMap<Term>>,
     /// Gives a checked witness at a guess, or if asked to be thorough, near it.
     pub confirm: &'a (dyn Fn(&Guess, bool) -> Option<Assignment> + Sync),
     /// The work of all calls to `confirm` so far.

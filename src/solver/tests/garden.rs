@@ -2,33 +2,9 @@
 
 use fastrand::Rng;
 
-use crate::formula::{Assignment, Formula, Function, Linear, Sort, Term, Value};
+use crate::formula::{Assignment, FUNCTIONS, Formula, Linear, Sort, Term, Value};
 use crate::interval::tests::{exact, rational};
 use crate::interval::{Interval, Number};
-
-pub const FUNCTIONS: [Function; 18] = {
-    use Function::*;
-    [
-        Sigmoid,
-        Tanh,
-        Relu,
-        Abs,
-        Exp,
-        Log,
-        Reciprocal,
-        Power(2),
-        Power(3),
-        Power(6),
-        Root(2),
-        Root(3),
-        Sin,
-        Cos,
-        Atan,
-        Asin,
-        Erf,
-        Floor,
-    ]
-};
 
 pub struct Garden<'a> {
     pub formula: &'a mut Formula,

@@ -10,7 +10,6 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use fastrand::Rng;
 
-pub use garden::FUNCTIONS;
 pub use point::Point;
 
 use super::literal::Literal;

@@ -1,8 +1,8 @@
 //! The exact bounds that constraints put on single variables, and convenient values inside them.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
-use crate::formula::{Node, Plan, Relation, Sort, Term};
+use crate::formula::{Node, Plan, Relation, Sort, Term, TermMap};
 use crate::interval::Number;
 
 /// How many definitions and scalings may stand between a bound and its variable.
@@ -44,7 +44,7 @@ impl Range {
 #[derive(Default)]
 pub struct Bounds {
     ranges: Vec<Range>,
-    places: FxHashMap<Term, u32>,
+    places: TermMap<u32>,
 }
 
 impl Bounds {

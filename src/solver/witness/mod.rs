@@ -16,10 +16,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use fastrand::Rng;
-use rustc_hash::FxHashMap;
 
 use crate::formula::{
-    Assignment, Effort, Evaluation, Formula, Function, Node, Plan, Sort, Term, Value, Weights,
+    Assignment, Effort, Evaluation, Formula, Function, Node, Plan, Sort, Term, TermMap, Value, Weights,
 };
 use crate::interval::Number;
 use bounds::Bounds;
@@ -35,17 +34,13 @@ const SMALL_SIZE: usize = 2000;
 pub struct Requirements<'a> {
     formula: &'a Formula,
     constraints: Vec<Term>,
-    definitions: Arc<FxHashMap<Term, Term>>,
+    definitions: Arc<TermMap<Term>>,
     /// Built on first use, since many queries never see a guess.
     checker: OnceLock<Checker<'a>>,
 }
 
 impl<'a> Requirements<'a> {
-    pub fn new(
-        formula: &'a Formula,
-        constraints: Vec<Term>,
-        definitions: Arc<FxHashMap<Term, Term>>,
-    ) -> Self {
+    pub fn new(formula: &'a Formula, constraints: Vec<Term>, definitions: Arc<TermMap<Term>>) -> Self {
         Self { formula, constraints, definitions, checker: OnceLock::new() }
     }
 
@@ -57,7 +52,7 @@ impl<'a> Requirements<'a> {
     /// A checked witness at or near `guess`, which has values for free variables and for partial
     /// operations outside their domains. Only a `thorough` attempt may move the point to repair
     /// equations. Where the witness gives ranges, some point in them is a solution.
-    pub fn confirm(&self, guess: &FxHashMap<Term, Value>, thorough: bool) -> Option<Assignment> {
+    pub fn confirm(&self, guess: &TermMap<Value>, thorough: bool) -> Option<Assignment> {
         let checker = self.checker.get_or_init(|| Checker::new(self));
         let point = checker.start(guess);
         let mut witness = checker.quick(&point).or_else(|| thorough.then(|| checker.repair(&point))?)?;
@@ -148,7 +143,7 @@ impl<'a> Checker<'a> {
         Value::Exact(self.bounds.clamp(term, if sort == Sort::Int { bounds::round(&number) } else { number }))
     }
 
-    fn start(&self, guess: &FxHashMap<Term, Value>) -> Assignment {
+    fn start(&self, guess: &TermMap<Value>) -> Assignment {
         let values = self.unknowns.iter().map(|&x| (x, self.admissible(x, guess.get(&x)))).collect();
         Assignment { values, definitions: self.plan.definitions.clone(), total: true }
     }

@@ -1,11 +1,9 @@
 //! Gauss-Newton steps in doubles, onto the equations and inside the inequalities.
 
-use rustc_hash::FxHashMap;
-
 use super::Checker;
 use super::gradient::{Region, gradient};
 use super::sketch::{Literal, Sketch};
-use crate::formula::{Assignment, Relation, Sort, Term, Value};
+use crate::formula::{Assignment, Relation, Sort, Term, TermMap, Value};
 use crate::interval::{Interval, Number};
 
 const MAX_STEPS: usize = 30;
@@ -25,7 +23,7 @@ pub struct Tangents<'a> {
     numbers: Vec<f64>,
     /// The real variables that can move, each with the length that counts as 1 for it.
     pub variables: Vec<(Term, f64)>,
-    columns: FxHashMap<Term, usize>,
+    columns: TermMap<usize>,
 }
 
 /// A literal's sides are equal after a step `s` with `slopes · s + distance = 0`.

@@ -1,15 +1,15 @@
 //! Witnesses near a guess: found where there is one, and never where there is none.
 
 use super::*;
-use crate::formula::Relation;
+use crate::formula::{Relation, TermMap};
 use crate::syntax::hys::{Dialect, Model, Problem};
 use crate::syntax::source::Source;
 
 /// Constraints over the reals `x`, `y`, `z` and the integer `n`.
 struct Query {
     model: Model,
-    definitions: FxHashMap<Term, Term>,
-    guess: FxHashMap<Term, Value>,
+    definitions: TermMap<Term>,
+    guess: TermMap<Value>,
 }
 
 fn decimal(text: &str) -> Value {
@@ -22,7 +22,7 @@ impl Query {
         let model = Model::read(&source, Dialect::Ordinary).unwrap();
         let values = guess.iter().map(|&value| Value::Exact(Number::from_f64(value).unwrap()));
         let guess = model.variables.iter().map(|variable| variable.term).zip(values).collect();
-        Self { model, definitions: FxHashMap::default(), guess }
+        Self { model, definitions: TermMap::default(), guess }
     }
 
     fn term(&mut self, text: &str) -> Term {

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::Dialect;
 use super::lexer::{self, Kind, Token};
 use super::network::DeclaredNetwork;
-use crate::formula::{Formula, Sort, Term};
+use crate::formula::{Formula, Sort, Term, TermMap};
 use crate::interval::Number;
 use crate::syntax::source::{Source, SyntaxError};
 
@@ -49,7 +49,7 @@ pub struct Parser<'a> {
     pub formula: &'a mut Formula,
     pub scope: &'a mut Scope,
     /// The primed copy of each variable that has one, while inside `TRANS`.
-    pub primed: Option<FxHashMap<Term, Term>>,
+    pub primed: Option<TermMap<Term>>,
     pub token: Token<'a>,
     rest: &'a str,
     /// The text after the last token taken.

@@ -1,12 +1,10 @@
 //! The sections of a file.
 
-use rustc_hash::FxHashMap;
-
 use super::declaration::Declarations;
 use super::lexer::{self, Kind};
 use super::parser::{Parsed, Parser};
 use super::{Problem, TransitionSystem, Variable};
-use crate::formula::Term;
+use crate::formula::{Term, TermMap};
 use crate::syntax::source::{Source, SyntaxError};
 
 pub fn is_heading(word: &str) -> bool {
@@ -56,8 +54,7 @@ impl Parser<'_> {
                 self.formula.variable(&format!("{}'", variable.name), self.formula.sort(variable.term));
             state.push((variable, next));
         }
-        let primed: FxHashMap<Term, Term> =
-            state.iter().map(|(variable, next)| (variable.term, *next)).collect();
+        let primed: TermMap<Term> = state.iter().map(|(variable, next)| (variable.term, *next)).collect();
         let primed_ranges = self.formula.substitute(&declared.state_ranges, primed.clone());
         self.primed = Some(primed);
         let trans = self.constraints(primed_ranges)?;

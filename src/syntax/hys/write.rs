@@ -8,7 +8,7 @@ use super::call::Builtin;
 use super::declaration::is_reserved;
 use super::lexer::is_word_character;
 use super::print::Printer;
-use crate::formula::{Encoding, Formula, Function, Node, Sort, Term};
+use crate::formula::{Encoding, Formula, Function, Node, Sort, Term, TermMap};
 
 /// A deeper subterm gets a variable, which also bounds the printer's recursion.
 const MAX_DEPTH: usize = 24;
@@ -83,7 +83,7 @@ impl Flattening {
             counters: FxHashMap::default(),
             unspecified: Vec::new(),
         };
-        let mut requested: FxHashMap<Term, Vec<Term>> = FxHashMap::default();
+        let mut requested: TermMap<Vec<Term>> = TermMap::default();
         for (name, term) in named {
             requested.entry(*term).or_default().push(flat.declare(name, declared_sort(original, *term)));
         }

@@ -1,7 +1,7 @@
 //! The commands of a script, and the stack of declarations and assertions that they build.
 
 use super::{Cause, Fault, Symbols, arguments, head, sort};
-use crate::formula::{Formula, Sort, Term};
+use crate::formula::{Formula, Sort, Term, TermSet};
 use crate::syntax::objective::{Direction, Objective};
 use crate::syntax::sexpr::{Items, Sexpr};
 
@@ -45,6 +45,8 @@ pub struct Script {
     /// Whether names outlive their level.
     pub global_declarations: bool,
     assertions: Vec<Term>,
+    /// The assertions that belong to a declaration, and last as long as its name.
+    ranges: TermSet,
     levels: Vec<Level>,
     depth: u64,
 }
@@ -189,8 +191,9 @@ impl Script {
             (Some(range), None) if sort != Sort::Bool => {
                 let ends =
                     self.range(formula, range.text()).ok_or(range.fault(Cause::Expected("[LOW, HIGH]")))?;
-                self.assertions
-                    .extend([formula.less_equal(ends[0], variable), formula.less_equal(variable, ends[1])]);
+                let bounds = [formula.less_equal(ends[0], variable), formula.less_equal(variable, ends[1])];
+                self.assertions.extend(bounds);
+                self.ranges.extend(bounds);
             }
             _ => return Err(malformed()),
         }
@@ -227,7 +230,8 @@ impl Script {
             self.symbols.truncate(level.symbols);
             self.variables.truncate(level.variables);
         }
-        self.assertions.truncate(level.assertions);
+        let popped = self.assertions.split_off(level.assertions);
+        self.assertions.extend(popped.into_iter().filter(|term| keep_names && self.ranges.contains(term)));
         self.levels.truncate(self.levels.partition_point(|kept| kept.depth < level.depth));
         (self.depth, self.objective) = (level.depth, level.objective);
     }

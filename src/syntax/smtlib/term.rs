@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::operator::{Operand, Operator, check_count};
 use super::symbols::name;
 use super::{Cause, Fault, Symbols, arguments};
-use crate::formula::{Formula, Function, Sort, Term};
+use crate::formula::{Formula, Function, Sort, Term, TermMap};
 use crate::interval::Number;
 use crate::syntax::sexpr::{Items, Sexpr};
 
@@ -205,7 +205,7 @@ impl<'a> Reader<'a, '_> {
         if let Some(own) = own {
             let count = own.parameters.len();
             check_count(name, count, count, operands.len()).map_err(|cause| call.fault(cause))?;
-            let mut replacements = FxHashMap::default();
+            let mut replacements = TermMap::default();
             for (index, (&parameter, operand)) in own.parameters.iter().zip(operands).enumerate() {
                 let wanted = formula.sort(parameter);
                 operand.check(formula, wanted).map_err(|cause| member(index + 1).fault(cause))?;

@@ -1,9 +1,7 @@
 use std::path::Path;
 
-use rustc_hash::FxHashMap;
-
 use super::{constraints, read};
-use crate::formula::{Assignment, Encoding, Formula, Node, Relation, Sort, Term, Value};
+use crate::formula::{Assignment, Encoding, Formula, Node, Relation, Sort, Term, TermMap, Value};
 use crate::interval::Number;
 use crate::network::Network;
 use crate::syntax::hys::{Dialect, HexFloat, Model, lexer, write};
@@ -24,7 +22,7 @@ fn variable(model: &Model, name: &str) -> Term {
 fn unfold(text: &str, dialect: Dialect, name: &str) -> (Model, Term) {
     let mut model = read(text, dialect);
     assert_eq!(model.warnings, [], "{text}");
-    let mut definitions = FxHashMap::default();
+    let mut definitions = TermMap::default();
     for equation in constraints(&model) {
         let (Node::Compare(Relation::Equal, [defined, value]) | Node::Iff([defined, value])) =
             *model.formula.node(equation)
