@@ -1,8 +1,9 @@
 //! What all commands print alike: the JSON answer, the statistics, and errors.
 
 use std::fmt::Display;
-use std::io::{self, Write};
+use std::io::{self, BufWriter, Write};
 
+use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::{Map, Value as Json, json};
 
 use super::Failure;
@@ -17,7 +18,7 @@ pub fn print(text: impl Display) -> Result<(), Failure> {
 
 /// Lets `write` fill standard output. When the reader has gone, the program ends quietly.
 pub fn stream(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Failure> {
-    let mut out = io::stdout().lock();
+    let mut out = BufWriter::new(io::stdout().lock());
     match write(&mut out).and_then(|()| out.flush()) {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => std::process::exit(0),
         result => result.map_err(|error| format!("cannot write to standard output: {error}").into()),
@@ -80,7 +81,13 @@ impl Answer {
 
     /// Prints the JSON line or else `text`, and the statistics if they are asked for.
     pub fn print(&self, options: &Options, text: impl FnOnce() -> String) -> Result<(), Failure> {
-        print(if options.json { format!("{}\n", self.json()) } else { text() })?;
+        if options.json {
+            stream(|out| {
+                serde_json::to_writer(&mut *out, self).map_err(io::Error::from).and_then(|()| writeln!(out))
+            })?;
+        } else {
+            print(text())?;
+        }
         if options.stats {
             for (name, value) in self.stats() {
                 let fraction = value.as_f64().filter(|_| value.is_f64());
@@ -91,19 +98,6 @@ impl Answer {
         Ok(())
     }
 
-    pub fn json(&self) -> Json {
-        let mut object = Map::new();
-        object.insert("verdict".into(), self.verdict.into());
-        object.insert("seconds".into(), (self.read_seconds + self.solve_seconds).into());
-        object.extend(self.extra.clone());
-        if matches!(self.verdict, "sat" | "candidate") {
-            let model = self.model.iter().map(|(name, value)| (name.as_str(), json_value(value)));
-            object.insert("model".into(), model.collect());
-        }
-        object.insert("stats".into(), self.stats().into());
-        object.into()
-    }
-
     fn stats(&self) -> Map<String, Json> {
         let mut stats = Map::new();
         stats.insert("read_seconds".into(), self.read_seconds.into());
@@ -112,6 +106,27 @@ impl Answer {
             stats.extend(counts);
         }
         stats
+    }
+}
+
+/// A model can have millions of values, so they are written as they come.
+impl Serialize for Answer {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        struct Model<'a>(&'a [(String, Value)]);
+        impl Serialize for Model<'_> {
+            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.collect_map(self.0.iter().map(|(name, value)| (name, json_value(value))))
+            }
+        }
+        let mut object = serializer.serialize_map(None)?;
+        object.serialize_entry("verdict", self.verdict)?;
+        object.serialize_entry("seconds", &(self.read_seconds + self.solve_seconds))?;
+        self.extra.iter().try_for_each(|(field, value)| object.serialize_entry(field, value))?;
+        if matches!(self.verdict, "sat" | "candidate") {
+            object.serialize_entry("model", &Model(&self.model))?;
+        }
+        object.serialize_entry("stats", &self.stats())?;
+        object.end()
     }
 }
 

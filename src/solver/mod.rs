@@ -30,6 +30,7 @@ pub use options::{Engine, Options, Sums};
 pub use outcome::{Outcome, Statistics};
 
 use crate::formula::{Formula, Term};
+use falsify::Guess;
 use lower::Lowering;
 use search::{Query, State};
 use witness::Requirements;
@@ -81,7 +82,7 @@ impl Solver {
             (program.size() as u64, program.free.len() as u64);
         let requirements =
             Requirements::new(formula, [&constraints[..], &assumed].concat(), definitions.clone());
-        let confirm = &|guess: &_, thorough| requirements.confirm(guess, thorough);
+        let confirm = &|guess: &Guess, thorough| requirements.confirm(guess, thorough);
         let witness_work = &|| requirements.work();
         let query = Query {
             program,

@@ -13,10 +13,10 @@ use super::cdcl::Trail;
 use super::limit::Limit;
 use super::literal::{Literal, Var};
 use super::program::{Op, Program, Step, boolean};
-use crate::formula::{Sort, TermMap, Value};
+use crate::formula::{Sort, Term, Value};
 use crate::interval::{Interval, Number};
 
-pub type Guess = TermMap<Value>;
+pub type Guess = Vec<(Term, Value)>;
 
 /// Above this many inputs of a network, each step moves all of them by the same share.
 const MANY_INPUTS: usize = 32;

@@ -52,12 +52,12 @@ impl<'a> Requirements<'a> {
     /// A checked witness at or near `guess`, which has values for free variables and for partial
     /// operations outside their domains. Only a `thorough` attempt may move the point to repair
     /// equations. Where the witness gives ranges, some point in them is a solution.
-    pub fn confirm(&self, guess: &TermMap<Value>, thorough: bool) -> Option<Assignment> {
+    pub fn confirm(&self, guess: &[(Term, Value)], thorough: bool) -> Option<Assignment> {
         let checker = self.checker.get_or_init(|| Checker::new(self));
         let point = checker.start(guess);
         let mut witness = checker.quick(&point).or_else(|| thorough.then(|| checker.repair(&point))?)?;
-        for (&term, value) in guess.iter().filter(|(term, _)| checker.plan.is_free_variable(**term)) {
-            witness.values.entry(term).or_insert_with(|| checker.admissible(term, Some(value)));
+        for (term, value) in guess.iter().filter(|(term, _)| checker.plan.is_free_variable(*term)) {
+            witness.values.entry(*term).or_insert_with(|| checker.admissible(*term, Some(value)));
         }
         Some(witness)
     }
@@ -143,8 +143,12 @@ impl<'a> Checker<'a> {
         Value::Exact(self.bounds.clamp(term, if sort == Sort::Int { bounds::round(&number) } else { number }))
     }
 
-    fn start(&self, guess: &TermMap<Value>) -> Assignment {
-        let values = self.unknowns.iter().map(|&x| (x, self.admissible(x, guess.get(&x)))).collect();
+    fn start(&self, guess: &[(Term, Value)]) -> Assignment {
+        let mut values: TermMap<Value> =
+            self.unknowns.iter().map(|&x| (x, self.admissible(x, None))).collect();
+        for (term, value) in guess {
+            values.entry(*term).and_modify(|known| *known = self.admissible(*term, Some(value)));
+        }
         Assignment { values, definitions: self.plan.definitions.clone(), total: true }
     }
 

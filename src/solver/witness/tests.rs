@@ -9,7 +9,7 @@ use crate::syntax::source::Source;
 struct Query {
     model: Model,
     definitions: TermMap<Term>,
-    guess: TermMap<Value>,
+    guess: Vec<(Term, Value)>,
 }
 
 fn decimal(text: &str) -> Value {
@@ -37,7 +37,7 @@ impl Query {
 
     fn choose(mut self, application: &str, value: &str) -> Self {
         let application = self.term(application);
-        self.guess.insert(application, decimal(value));
+        self.guess.push((application, decimal(value)));
         self
     }
 

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
 
 use super::Dialect;
 use super::lexer::{self, Kind, Token};
@@ -25,13 +26,14 @@ pub enum Symbol {
 /// What a later term needs to know of the file.
 pub struct Scope {
     pub dialect: Dialect,
-    pub names: FxHashMap<Arc<str>, Symbol>,
+    /// In the order declared, which is how long sums tend to ask for them.
+    pub names: IndexMap<Arc<str>, Symbol, FxBuildHasher>,
     pub networks: Vec<DeclaredNetwork>,
 }
 
 impl Scope {
     pub fn new(dialect: Dialect) -> Self {
-        Self { dialect, names: FxHashMap::default(), networks: Vec::new() }
+        Self { dialect, names: IndexMap::default(), networks: Vec::new() }
     }
 }
 
