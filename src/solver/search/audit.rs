@@ -36,7 +36,7 @@ impl Search<'_> {
 
     /// A clause holds at the planted solution, unless it rests on something that does not.
     pub(super) fn audit_clause(&self, learned: &Learned) {
-        let Some(audit) = &self.query.program.audit else { return };
+        let Some(audit) = self.query.program.audit.as_ref().filter(|_| !self.is_grid) else { return };
         let granted = self.state.trail.entries().iter().filter(|entry| entry.level > 0);
         let mut granted = granted.take_while(|entry| entry.level as usize <= self.base);
         if !learned.temporary

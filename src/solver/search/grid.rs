@@ -29,6 +29,8 @@ impl<'a> Grid<'a> {
         state.trail.grow(&sorts);
         state.catch_up(program);
         let search = Search::without_relaxation(main.query, main.round, state);
+        #[cfg(test)]
+        let search = Search { is_grid: true, ..search };
         Self { search, factors, radii: RADII.iter(), is_in_stage: false }
     }
 

@@ -108,6 +108,9 @@ struct Search<'a> {
     /// The conflicts since the last restart that arose while Booleans were being decided.
     unrest: u64,
     statistics: Statistics,
+    /// The grid's search skips solutions on purpose, so the audit leaves its clauses alone.
+    #[cfg(test)]
+    is_grid: bool,
 }
 
 pub fn solve(query: &Query, state: &mut State, statistics: &mut Statistics) -> Outcome {
@@ -176,6 +179,8 @@ impl<'a> Search<'a> {
             unrest: 0,
             statistics: Statistics::default(),
             state,
+            #[cfg(test)]
+            is_grid: false,
         }
     }
 
