@@ -62,7 +62,6 @@ impl Exact {
     /// Starts a query, in which atoms that have values already may have gained a meaning.
     pub fn grow(&mut self, program: &Program) {
         self.backtrack(0);
-        self.columns.resize(program.size(), None);
         let is_linear_in_parts =
             |&&y: &&Var| matches!(program.op(y), Op::Product(_)) || kink(program, y).is_some();
         self.operators
@@ -89,6 +88,7 @@ impl Exact {
         trail: &Trail,
         deadline: Option<Instant>,
     ) -> Result<bool, Conflict> {
+        self.columns.resize(program.size(), None);
         let mut start = self.batches.last().map_or(0, |batch| batch.entries.end);
         for level in trail.entries()[start..].chunk_by(|a, b| a.level == b.level) {
             self.batches.push(Batch { entries: start..start + level.len(), mark: self.simplex.mark() });

@@ -3,6 +3,7 @@
 use dashu_base::Gcd;
 use dashu_int::UBig;
 use dashu_ratio::RBig;
+use smallvec::{SmallVec, smallvec};
 
 use crate::interval::Number;
 use crate::solver::literal::Var;
@@ -10,19 +11,20 @@ use crate::solver::literal::Var;
 /// The summands are sorted by variable, with no repeats and no zeros.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Form {
-    pub summands: Vec<(Var, Number)>,
+    /// Most forms are a single variable.
+    pub summands: SmallVec<[(Var, Number); 1]>,
     pub constant: Number,
 }
 
 impl From<Var> for Form {
     fn from(var: Var) -> Self {
-        Self { summands: vec![(var, Number::ONE)], constant: Number::ZERO }
+        Self { summands: smallvec![(var, Number::ONE)], constant: Number::ZERO }
     }
 }
 
 impl From<Number> for Form {
     fn from(constant: Number) -> Self {
-        Self { summands: Vec::new(), constant }
+        Self { summands: SmallVec::new(), constant }
     }
 }
 
@@ -36,7 +38,7 @@ impl Form {
             var == kept
         });
         summands.retain(|(_, weight)| !weight.is_zero());
-        Self { summands, constant }
+        Self { summands: summands.into(), constant }
     }
 
     /// The sum of `factor * form` over `parts`, plus `constant`.

@@ -96,14 +96,15 @@ pub fn first_layer_weights(program: &Program) -> Vec<f64> {
             program.operands(step).iter().for_each(|operand| weights[operand.index()] += 1.0);
             continue;
         };
+        let mut totals = vec![0.0; block.operands.len()];
         for (y, row) in block.outputs.iter().zip(&block.rows) {
             let outer = weights[y.index()];
-            block
-                .operands
-                .iter()
+            totals
+                .iter_mut()
                 .zip(row.weights.iter())
-                .for_each(|(x, weight)| weights[x.index()] += outer * weight.abs());
+                .for_each(|(total, weight)| *total += outer * weight.abs());
         }
+        block.operands.iter().zip(totals).for_each(|(x, total)| weights[x.index()] += total);
     }
     weights
 }

@@ -1,6 +1,7 @@
 //! The exact bounds that constraints put on single variables, and convenient values inside them.
 
-use rustc_hash::FxHashSet;
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use crate::formula::{Node, Plan, Relation, Sort, Term, TermMap};
 use crate::interval::Number;
@@ -11,14 +12,14 @@ const MAX_CHAIN: usize = 8;
 /// How far inside a strict bound a value is put, relative to the bound's size.
 const CLEARANCE: f64 = 1.0 / (1u64 << 30) as f64;
 
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 struct End {
     value: Number,
     strict: bool,
 }
 
 /// The lower end, then the upper one.
-#[derive(Default, PartialEq)]
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
 struct Range([Option<End>; 2]);
 
 impl Range {
@@ -43,7 +44,8 @@ impl Range {
 
 #[derive(Default)]
 pub struct Bounds {
-    ranges: Vec<Range>,
+    /// Variables that are declared together have equal ranges, and need only one.
+    ranges: IndexSet<Range, FxBuildHasher>,
     places: TermMap<u32>,
 }
 
@@ -71,21 +73,7 @@ impl Bounds {
                 _ => {}
             }
         }
-        bounds.share_ranges();
         bounds
-    }
-
-    /// Variables that are declared together have equal ranges, and need only one.
-    fn share_ranges(&mut self) {
-        let mut last = 0;
-        let mut renumber = |old: usize| {
-            last += u32::from(old > 0 && self.ranges[old] != self.ranges[old - 1]);
-            last
-        };
-        let renumbered: Vec<u32> = (0..self.ranges.len()).map(&mut renumber).collect();
-        self.places.values_mut().for_each(|place| *place = renumbered[*place as usize]);
-        self.ranges.dedup();
-        self.ranges.shrink_to_fit();
     }
 
     /// Notes that `low` is below `high`, if that bounds a free variable.
@@ -101,9 +89,10 @@ impl Bounds {
                 (Node::Variable(_), []) => {
                     let end = End { value, strict };
                     let end = if plan.formula.sort(term) == Sort::Int { whole_end(end, upper) } else { end };
-                    let place = *self.places.entry(term).or_insert(self.ranges.len() as u32) as usize;
-                    self.ranges.resize_with(self.places.len(), Range::default);
-                    return self.ranges[place].tighten(upper, end);
+                    let mut range = self.range(term).cloned().unwrap_or_default();
+                    range.tighten(upper, end);
+                    self.places.insert(term, self.ranges.insert_full(range).0 as u32);
+                    return;
                 }
                 (Node::Variable(_), &[definition]) => term = definition,
                 (Node::Sum(sum), &[operand]) => {

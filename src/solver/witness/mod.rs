@@ -12,6 +12,7 @@ mod sketch;
 #[cfg(test)]
 mod tests;
 
+use std::borrow::Cow;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
@@ -33,7 +34,7 @@ const SMALL_SIZE: usize = 2000;
 /// What a witness must satisfy in one query.
 pub struct Requirements<'a> {
     formula: &'a Formula,
-    constraints: Vec<Term>,
+    constraints: Arc<[Term]>,
     definitions: Arc<TermMap<Term>>,
     /// Built on first use, since many queries never see a guess.
     checker: OnceLock<Checker<'a>>,
@@ -41,7 +42,7 @@ pub struct Requirements<'a> {
 
 impl<'a> Requirements<'a> {
     pub fn new(formula: &'a Formula, constraints: Vec<Term>, definitions: Arc<TermMap<Term>>) -> Self {
-        Self { formula, constraints, definitions, checker: OnceLock::new() }
+        Self { formula, constraints: constraints.into(), definitions, checker: OnceLock::new() }
     }
 
     /// The work of all checks and repairs so far, in the search's units.
@@ -55,7 +56,11 @@ impl<'a> Requirements<'a> {
     pub fn confirm(&self, guess: &[(Term, Value)], thorough: bool) -> Option<Assignment> {
         let checker = self.checker.get_or_init(|| Checker::new(self));
         let point = checker.start(guess);
-        let mut witness = checker.quick(&point).or_else(|| thorough.then(|| checker.repair(&point))?)?;
+        let mut witness = match checker.quick(&point) {
+            Some(Cow::Borrowed(_)) => point,
+            Some(Cow::Owned(nearby)) => nearby,
+            None => thorough.then(|| checker.repair(&point))??,
+        };
         for (term, value) in guess.iter().filter(|(term, _)| checker.plan.is_free_variable(*term)) {
             witness.values.entry(*term).or_insert_with(|| checker.admissible(*term, Some(value)));
         }
@@ -65,7 +70,7 @@ impl<'a> Requirements<'a> {
 
 struct Checker<'a> {
     plan: Plan<'a>,
-    constraints: Vec<Term>,
+    constraints: Arc<[Term]>,
     /// The integer variables whose definitions need not be whole.
     whole: Vec<Term>,
     /// What a point gives values to: the free variables and the partial operations.
@@ -169,13 +174,16 @@ impl<'a> Checker<'a> {
         self.moved(point, |term, value| self.bounds.simplest_near(term, value, tolerance))
     }
 
-    fn quick(&self, point: &Assignment) -> Option<Assignment> {
-        let other = |other: Assignment| (other.values != point.values).then(|| self.check(other))?;
+    /// The point itself, or a rounder one near it.
+    fn quick<'p>(&self, point: &'p Assignment) -> Option<Cow<'p, Assignment>> {
+        let itself = || self.holds_at(point).then_some(Cow::Borrowed(point));
+        let other =
+            |other: Assignment| (other.values != point.values).then(|| self.check(other))?.map(Cow::Owned);
         if self.has_network {
             let singles = self.moved(point, |term, value| self.bounds.single_near(term, value));
-            return other(singles).or_else(|| self.check(point.clone()));
+            return other(singles).or_else(itself);
         }
-        let witness = self.holds_at(point).then(|| point.clone());
+        let witness = itself();
         let tolerances: &[f64] = match (&witness, self.size) {
             (_, MAX_REPAIR_SIZE..) | (None, SMALL_SIZE..) => &[],
             (Some(_), _) => &[1e-3, 1e-9],
