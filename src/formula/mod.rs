@@ -10,10 +10,9 @@ mod function;
 mod sum;
 mod table;
 
-use std::hash::BuildHasher;
 use std::sync::Arc;
 
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 pub use encoding::Encoding;
 pub use evaluate::{Assignment, Effort, Evaluation, Plan, Value};
@@ -21,6 +20,7 @@ pub use evaluate::{Assignment, Effort, Evaluation, Plan, Value};
 pub use function::tests::{FUNCTIONS, reference};
 pub use function::{Function, Rules, Shape};
 pub use sum::{Linear, Sum, Weights};
+use table::NodeTable;
 pub use table::{TermMap, TermSet};
 
 use crate::interval::Number;
@@ -97,8 +97,8 @@ impl Node {
 pub struct Formula {
     nodes: Vec<Node>,
     sorts: Vec<Sort>,
-    /// Terms by the hash of their node, or by the next free key. So a long row is hashed only once.
-    known: FxHashMap<u32, Term>,
+    /// Terms by the key of their node, or by the next free key. So a long row is hashed only once.
+    known: NodeTable,
     /// The rows of a layer share one list, so that passes can treat it once.
     operand_lists: FxHashSet<Arc<[Term]>>,
 }
@@ -108,7 +108,7 @@ impl Default for Formula {
         Self {
             nodes: vec![Node::Truth(false), Node::Truth(true)],
             sorts: vec![Sort::Bool; 2],
-            known: FxHashMap::default(),
+            known: NodeTable::default(),
             operand_lists: FxHashSet::default(),
         }
     }
@@ -176,12 +176,13 @@ impl Formula {
     }
 
     fn intern(&mut self, node: Node, sort: Sort) -> Term {
-        let mut key = FxBuildHasher.hash_one(&node) as u32;
+        let mut key = table::key(&node);
         while let Some(&term) = self.known.get(&key) {
             if *self.node(term) == node {
                 return term;
             }
-            key = key.wrapping_add(1);
+            // A long stride leaves a run of taken keys at once.
+            key = key.wrapping_add(0x9e37_79b9);
         }
         let term = self.push(node, sort);
         self.known.insert(key, term);

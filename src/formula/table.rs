@@ -2,15 +2,28 @@
 //! with a million variables, scattering them costs a cache miss for each.
 
 use std::collections::{HashMap, HashSet};
-use std::hash::{BuildHasherDefault, Hasher};
+use std::hash::{BuildHasher, BuildHasherDefault, Hasher};
 
-use super::Term;
+use rustc_hash::FxBuildHasher;
+
+use super::{Node, Term};
 
 pub type TermMap<V> = HashMap<Term, V, BuildHasherDefault<Neighbourly>>;
 pub type TermSet = HashSet<Term, BuildHasherDefault<Neighbourly>>;
+pub type NodeTable = HashMap<u32, Term, BuildHasherDefault<Neighbourly>>;
+
+/// A hash under which the same bound on neighbouring variables gives neighbouring keys.
+pub fn key(node: &Node) -> u32 {
+    match *node {
+        Node::Compare(relation, [a, b]) => {
+            (FxBuildHasher.hash_one((relation, a < b, a.min(b))) as u32).wrapping_add(a.max(b).0)
+        }
+        _ => FxBuildHasher.hash_one(node) as u32,
+    }
+}
 
 /// This many consecutive terms get consecutive buckets.
-const RUN: u64 = 16;
+const RUN: u64 = 256;
 
 #[derive(Default)]
 pub struct Neighbourly(u64);
