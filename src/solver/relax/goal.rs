@@ -3,7 +3,7 @@
 use super::bounds::Empty;
 use super::crew::LANES;
 use super::cuts::{self, Cut, MAX_CLIPS};
-use super::outline::Dependence;
+use super::outline::{Dependence, kink};
 use super::pass::{Choice, Seed};
 use super::sweep::Target;
 use super::{Effort, Relaxation, lp, split};
@@ -11,8 +11,9 @@ use crate::interval::round;
 use crate::solver::cdcl::{Conflict, Trail};
 use crate::solver::literal::{Side, Var};
 
-/// The most entries in the table of cuts.
+/// The most entries in the table of cuts, and the most rows.
 const MAX_ENTRIES: usize = 200_000;
+const MAX_SOURCES: usize = 200;
 
 /// With more axes, the multipliers of a split come from tuning alone.
 const MAX_AXES_FOR_LP: usize = 100;
@@ -27,6 +28,14 @@ impl Relaxation<'_> {
         } else {
             self.test_cuts(&sources, effort)?
         };
+        // Then the point is a solution, or a constraint is missing. No split would help.
+        let is_too_easy = self.advice.split.is_none() || self.advice.depth > 2.0;
+        if effort.goal == 0 && is_too_easy && !self.relied.is_empty() {
+            let forgotten = self.forgotten_constraints();
+            if !forgotten.is_empty() {
+                self.test_cuts(&[self.constraints(), forgotten].concat(), effort)?;
+            }
+        }
         if mix.is_empty() || effort.goal == 0 {
             return Ok(());
         }
@@ -73,7 +82,20 @@ impl Relaxation<'_> {
         let sides =
             outline.program.steps.iter().rev().flat_map(|step| step.outputs()).flat_map(|var| var.sides());
         let binding = sides.filter(|&side| outline.bounds.is_binding(side) && outline.is_open(side.var()));
-        binding.take((MAX_ENTRIES / (outline.axes.len() + 1)).clamp(1, 200)).collect()
+        binding.take((MAX_ENTRIES / (outline.axes.len() + 1)).clamp(1, MAX_SOURCES)).collect()
+    }
+
+    /// The bounds that keep an operand to one side of its kink, but fail in a part of the box.
+    /// They came from cuts that newer ones have replaced, and the lines are wrong where they fail.
+    fn forgotten_constraints(&mut self) -> Vec<Side> {
+        let outline = &self.outline;
+        let operators = outline.program.steps.iter().flat_map(|step| step.outputs());
+        let operands = operators.filter_map(|&y| kink(outline.program.op(y))).filter(|&x| outline.is_open(x));
+        let is_stabilising =
+            |&side: &Side| outline.bounds.limit(side) <= 0.0 && !outline.bounds.is_binding(side);
+        let sides: Vec<Side> = operands.flat_map(Var::sides).filter(is_stabilising).collect();
+        let cuts = self.draw_cuts(&sides);
+        cuts.iter().filter(|cut| cut.bites(&self.outline)).map(|cut| cut.source).take(MAX_SOURCES).collect()
     }
 
     fn draw_cuts(&mut self, sources: &[Side]) -> Vec<Cut> {
@@ -93,7 +115,8 @@ impl Relaxation<'_> {
 
     /// Gives the cuts' multipliers, and advises the point that they leave most room at.
     fn solve_cuts(&mut self, cuts: &[Cut]) -> Vec<f64> {
-        let lp::Solution { multipliers, point } = lp::deepest_point(cuts, &self.outline);
+        let lp::Solution { multipliers, point, depth } = lp::deepest_point(cuts, &self.outline);
+        self.advice.depth = depth;
         let bounds = &self.outline.bounds;
         let place = |(&axis, share): (&Var, f64)| {
             bounds

@@ -12,6 +12,8 @@ pub struct Solution {
     pub multipliers: Vec<f64>,
     /// For each axis, from -1 at its lower end to 1 at its upper end.
     pub point: Vec<f64>,
+    /// The least room that a cut leaves at the point, as a multiple of its loss.
+    pub depth: f64,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -62,7 +64,8 @@ pub fn deepest_point(cuts: &[Cut], outline: &Outline) -> Solution {
             break;
         }
     }
-    let mut solution = Solution { multipliers: vec![0.0; cuts.len()], point: vec![0.0; axes] };
+    let mut solution =
+        Solution { multipliers: vec![0.0; cuts.len()], point: vec![0.0; axes], depth: tableau.value(0) };
     for ((&unknown, &value), cost) in tableau.columns.iter().zip(&tableau.values).zip(&tableau.rows[0].1) {
         match unknown {
             Unknown::Axis(axis) => solution.point[axis] = value,

@@ -57,6 +57,8 @@ pub struct Advice {
     pub split: Option<Split>,
     /// Values for the axes that come close to satisfying the constraints.
     pub point: Vec<(Var, f64)>,
+    /// How many times what the lines lose the constraints have to spare at that point.
+    depth: f64,
 }
 
 /// The state before the first run at a level.
