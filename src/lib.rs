@@ -10,6 +10,7 @@ pub mod cli;
 mod formula;
 mod interval;
 mod network;
+mod proof;
 mod solver;
 mod syntax;
 

@@ -3,10 +3,14 @@
 #[path = "../../src/interval/mod.rs"]
 pub mod interval;
 
+#[path = "../../src/proof"]
+pub mod proof {
+    pub mod literal;
+}
+
 #[path = "../../src/solver"]
 pub mod solver {
     pub mod kernel;
-    pub mod literal;
 }
 
 use std::time::{Duration, Instant};

@@ -9,11 +9,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::cdcl::{Conflict, Entry, Reason, Trail};
 use super::falsify::Guess;
-use super::literal::{Literal, Var};
 use super::program::{Op, Program, Step};
 use super::simplex::{Feasibility, Simplex};
 use crate::formula::{Function, Sort, Value};
 use crate::interval::Number;
+use crate::proof::literal::{Literal, Var};
 
 /// A bound from a nonlinear operator is cut to this many bits, which keeps the rationals short.
 const DEDUCED_BITS: u32 = 16;

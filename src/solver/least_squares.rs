@@ -7,10 +7,10 @@ use rustc_hash::FxHashSet;
 use super::falsify::{Guess, Sample};
 use super::kernel::Lanes;
 use super::limit::Limit;
-use super::literal::{Literal, Var};
 use super::program::{Op, Program, Step, boolean};
 use crate::formula::{Sort, Value};
 use crate::interval::{Interval, Number};
+use crate::proof::literal::{Literal, Var};
 
 /// Limits the table of derivatives, and the system that each step solves.
 const MAX_DERIVATIVES: usize = 2_000_000;

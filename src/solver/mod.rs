@@ -11,7 +11,6 @@ mod falsify;
 mod kernel;
 mod least_squares;
 mod limit;
-mod literal;
 mod lower;
 mod options;
 mod outcome;

@@ -9,9 +9,9 @@ use std::sync::Arc;
 use bitvec::vec::BitVec;
 use smallvec::SmallVec;
 
-use super::literal::{Literal, Side, Var};
 use crate::formula::{Function, Sort, Term, Weights};
 use crate::interval::{Interval, Number};
+use crate::proof::literal::{Literal, Side, Var};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Op {

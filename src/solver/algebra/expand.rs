@@ -8,8 +8,8 @@ use super::functions::Application;
 use super::polynomial::Polynomial;
 use crate::formula::{Function, Sort};
 use crate::interval::{Interval, Number};
+use crate::proof::literal::{Literal, Side, Var};
 use crate::solver::cdcl::{Reason, Trail};
-use crate::solver::literal::{Literal, Side, Var};
 use crate::solver::program::{Op, Program, Step};
 use crate::solver::simplex::Rational;
 

@@ -1,7 +1,7 @@
 //! Statements about the sign of a polynomial.
 
 use super::polynomial::Polynomial;
-use crate::solver::literal::Literal;
+use crate::proof::literal::Literal;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Sign {

@@ -4,7 +4,7 @@ use super::expand::{Expansion, Reading};
 use super::fact::{Fact, Implication, Sign, joined};
 use super::polynomial::Polynomial;
 use crate::formula::Function;
-use crate::solver::literal::{Literal, Var};
+use crate::proof::literal::{Literal, Var};
 
 /// An application is related to at most this many earlier ones.
 const MAX_RELATIVES: usize = 24;

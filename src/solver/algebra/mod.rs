@@ -18,8 +18,8 @@ use std::time::Instant;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::cdcl::{Conflict, Trail};
-use super::literal::Var;
 use super::program::Program;
+use crate::proof::literal::Var;
 use expand::Reading;
 use fact::{Fact, Sign};
 use polynomial::{Monomial, Polynomial, quotient};

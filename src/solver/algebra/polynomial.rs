@@ -2,7 +2,7 @@
 
 use std::ops::{Add, Mul, Neg, Sub};
 
-use crate::solver::literal::Var;
+use crate::proof::literal::Var;
 use crate::solver::simplex::Rational;
 
 /// Its factors in order, with repeats.

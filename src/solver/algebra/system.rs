@@ -6,8 +6,8 @@ use rustc_hash::FxHashMap;
 
 use super::fact::{Fact, Implication, Sign, joined};
 use super::polynomial::{Monomial, Polynomial};
+use crate::proof::literal::Literal;
 use crate::solver::cdcl::Conflict;
-use crate::solver::literal::Literal;
 use crate::solver::simplex::{Feasibility, Rational, Simplex};
 
 /// How many broken facts join the simplex between two checks.

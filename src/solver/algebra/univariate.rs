@@ -1,7 +1,7 @@
 //! Sturm's test for a polynomial in one variable. It refutes `p(x) > 0` where `p` only touches zero.
 
 use super::fact::{Fact, Sign, joined};
-use crate::solver::literal::{Literal, Var};
+use crate::proof::literal::{Literal, Var};
 use crate::solver::simplex::Rational;
 
 /// Beyond this `size`, the remainders grow too long.

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::Trail;
-use crate::solver::literal::{Literal, Var};
+use crate::proof::literal::{Literal, Var};
 
 const DECAY: f64 = 0.95;
 

@@ -8,7 +8,7 @@ use std::collections::BinaryHeap;
 use rustc_hash::FxHashSet;
 
 use super::{Conflict, Trail};
-use crate::solver::literal::Literal;
+use crate::proof::literal::Literal;
 
 #[derive(Debug)]
 pub struct Learned {

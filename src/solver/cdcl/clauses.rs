@@ -4,7 +4,7 @@
 //! since only a tighter bound there can make the literal false.
 
 use super::{Conflict, Learned, Reason, Trail};
-use crate::solver::literal::{Literal, Side};
+use crate::proof::literal::{Literal, Side};
 
 #[derive(Clone, Debug, Default)]
 struct Clause {

@@ -3,7 +3,7 @@
 
 use crate::formula::Sort;
 use crate::interval::{Interval, round};
-use crate::solver::literal::{Literal, Side, Var};
+use crate::proof::literal::{Literal, Side, Var};
 
 /// Why a bound holds. Reasons are turned into literals only when a conflict needs them.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -11,10 +11,10 @@ pub use sample::Sample;
 
 use super::cdcl::Trail;
 use super::limit::Limit;
-use super::literal::{Literal, Var};
 use super::program::{Op, Program, Step, boolean};
 use crate::formula::{Sort, Term, Value};
 use crate::interval::{Interval, Number};
+use crate::proof::literal::{Literal, Var};
 
 pub type Guess = Vec<(Term, Value)>;
 

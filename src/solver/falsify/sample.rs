@@ -3,8 +3,8 @@
 //! The value of a Boolean is a margin: positive where it is true, and larger the more clearly so.
 
 use crate::formula::{Function, Sort};
+use crate::proof::literal::{Literal, Var};
 use crate::solver::kernel::{Lanes, Multiplier};
-use crate::solver::literal::{Literal, Var};
 use crate::solver::program::{Block, Op, Program, Step};
 
 #[derive(Clone)]

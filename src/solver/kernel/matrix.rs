@@ -6,7 +6,7 @@
 use pulp::Simd;
 
 use super::{Lanes, vectorised};
-use crate::solver::literal::Var;
+use crate::proof::literal::Var;
 
 #[derive(Clone, Debug, Default)]
 pub struct Multiplier {

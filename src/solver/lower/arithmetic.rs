@@ -3,7 +3,7 @@
 use super::{Form, Lowering};
 use crate::formula::{Encoding, Function, Node, Sort, Term};
 use crate::interval::{Interval, Number};
-use crate::solver::literal::{Literal, Var};
+use crate::proof::literal::{Literal, Var};
 use crate::solver::program::Op;
 
 /// Products of more factors than this are left as they were written.

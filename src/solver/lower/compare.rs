@@ -3,7 +3,7 @@
 use super::{Form, Lowering};
 use crate::formula::Sort;
 use crate::interval::{Interval, Number};
-use crate::solver::literal::{Literal, Var};
+use crate::proof::literal::{Literal, Var};
 use crate::solver::program::{Atom, Op};
 
 /// What a comparison comes down to.

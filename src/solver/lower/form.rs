@@ -6,7 +6,7 @@ use dashu_ratio::RBig;
 use smallvec::{SmallVec, smallvec};
 
 use crate::interval::Number;
-use crate::solver::literal::Var;
+use crate::proof::literal::Var;
 
 /// The summands are sorted by variable, with no repeats and no zeros.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 use super::Lowering;
 use super::compare::Test;
 use crate::formula::{Formula, Node, Relation, Sort, Term};
-use crate::solver::literal::{Literal, Var};
+use crate::proof::literal::{Literal, Var};
 use crate::solver::program::{Lemma, Op, boolean};
 
 /// Splits constraints at every outer conjunction.

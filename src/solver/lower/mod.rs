@@ -16,10 +16,10 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::form::Form;
-use super::literal::{Literal, Var};
 use super::options::{Engine, Options, Sums};
 use super::program::{Op, Program, Row};
 use crate::formula::{Encoding, Formula, Node, Sort, Term, TermMap};
+use crate::proof::literal::{Literal, Var};
 
 #[derive(Clone, Debug)]
 enum Lowered {

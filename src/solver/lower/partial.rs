@@ -4,7 +4,7 @@
 use super::{Form, Lowering};
 use crate::formula::{Function, Term};
 use crate::interval::{Interval, Number};
-use crate::solver::literal::{Literal, Var};
+use crate::proof::literal::{Literal, Var};
 use crate::solver::program::Op;
 
 /// An application is tied to at most this many earlier ones. Leaving ties out loses only

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::Lowering;
 use crate::formula::{Function, Sort};
 use crate::interval::Number;
-use crate::solver::literal::Var;
+use crate::proof::literal::Var;
 use crate::solver::program::{Block, Op, Row, Step};
 
 impl Lowering {

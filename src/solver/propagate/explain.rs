@@ -1,8 +1,8 @@
 //! The bounds from which an operator deduced a trail entry, read back from that moment.
 
 use super::operators::is_monotone;
+use crate::proof::literal::{Literal, Side, Var};
 use crate::solver::cdcl::Trail;
-use crate::solver::literal::{Literal, Side, Var};
 use crate::solver::program::{Op, Program, Row};
 
 /// Serves one conflict, whose entries come in falling order.

@@ -12,10 +12,10 @@ pub use explain::Explainer;
 
 use super::cdcl::{Clauses, Conflict, Reason, Trail};
 use super::kernel::Spread;
-use super::literal::Var;
 use super::program::{Program, Step};
 use crate::formula::Sort;
 use crate::interval::Interval;
+use crate::proof::literal::Var;
 use agenda::Agenda;
 
 /// A cycle such as `x < y < x` could go on narrowing for ever.

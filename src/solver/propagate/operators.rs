@@ -3,8 +3,8 @@
 use super::Narrowing;
 use crate::formula::Function;
 use crate::interval::Interval;
+use crate::proof::literal::Var;
 use crate::solver::cdcl::{Conflict, Reason};
-use crate::solver::literal::Var;
 use crate::solver::program::Op;
 
 /// Whether each end of the function's result depends on the same end of its argument alone.

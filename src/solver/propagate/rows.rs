@@ -2,9 +2,9 @@
 
 use super::Narrowing;
 use crate::interval::{Interval, round};
+use crate::proof::literal::Var;
 use crate::solver::cdcl::Conflict;
 use crate::solver::kernel::{Reach, Spread};
-use crate::solver::literal::Var;
 use crate::solver::program::{Block, Row};
 
 /// A lone row up to this long is summed exactly.

@@ -12,8 +12,8 @@ use pulp::Simd;
 use super::outline::Outline;
 use super::pass::Pass;
 use super::shadow::{Profile, Shadow};
+use crate::proof::literal::Var;
 use crate::solver::kernel::{Lanes, Multiplier};
-use crate::solver::literal::Var;
 
 /// Each table has rows for the axes and rows for the operators with shadows.
 #[derive(Clone, Default)]

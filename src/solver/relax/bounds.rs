@@ -2,8 +2,8 @@
 //! needs one, so they stay off the trail. All follow from the trail's bounds in `imports`.
 
 use crate::interval::{Interval, round};
+use crate::proof::literal::{Literal, Side, Var};
 use crate::solver::cdcl::{Reason, Trail};
-use crate::solver::literal::{Literal, Side, Var};
 
 /// This variable has no value left.
 pub struct Empty(pub Var);

@@ -5,8 +5,8 @@ use pulp::Simd;
 use super::outline::Outline;
 use super::pass::Pass;
 use crate::interval::round;
+use crate::proof::literal::{Side, Var};
 use crate::solver::kernel::vectorised;
-use crate::solver::literal::{Side, Var};
 use crate::solver::program::Step;
 
 /// Up to this many axes, boxes are split and cuts tighten every bound.

@@ -8,8 +8,8 @@ use super::pass::{Choice, Seed};
 use super::sweep::Target;
 use super::{Effort, Relaxation, lp, split};
 use crate::interval::round;
+use crate::proof::literal::{Side, Var};
 use crate::solver::cdcl::{Conflict, Trail};
-use crate::solver::literal::{Side, Var};
 
 /// The most entries in the table of cuts, and the most rows.
 const MAX_ENTRIES: usize = 200_000;

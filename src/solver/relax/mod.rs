@@ -29,10 +29,10 @@ pub use split::Split;
 
 use super::cdcl::{Conflict, Entry, Reason, Trail};
 use super::limit::Limit;
-use super::literal::{Literal, Var};
 use super::program::{Op, Program};
 use crate::formula::Sort;
 use crate::interval::Interval;
+use crate::proof::literal::{Literal, Var};
 use bounds::{Empty, Mark};
 use crew::Crew;
 use cuts::{Cut, FEW_AXES};

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::outline::Outline;
 use super::pass::{Choice, Pass, Seed, pace};
 use crate::interval::round;
-use crate::solver::literal::{Side, Var};
+use crate::proof::literal::{Side, Var};
 
 const LANES: usize = 8;
 

@@ -11,9 +11,9 @@ use super::lines::{Curve, Fan, Line};
 use super::shadow::{Profile, Shadow};
 use crate::formula::Function;
 use crate::interval::{Interval, round};
+use crate::proof::literal::Var;
 use crate::solver::cdcl::Trail;
 use crate::solver::kernel::Spread;
-use crate::solver::literal::Var;
 use crate::solver::program::{Block, Op, Program, Step};
 
 /// A variable lies between `below` and `above`, as functions of `operand`, plus a multiple of a

@@ -8,8 +8,8 @@ use super::bend::Bends;
 use super::lines::{BLADES, Fan, Line};
 use super::outline::{Fans, Link, Outline};
 use crate::interval::Interval;
+use crate::proof::literal::{Side, Var};
 use crate::solver::kernel::{Lanes, Multiplier, vectorised};
-use crate::solver::literal::{Side, Var};
 use crate::solver::program::Step;
 
 /// `weight * side` is a summand of the objective in `lane`.

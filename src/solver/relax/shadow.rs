@@ -6,7 +6,7 @@ use super::lines::Curve;
 use super::outline::Outline;
 use crate::formula::Function;
 use crate::interval::{Interval, round};
-use crate::solver::literal::Var;
+use crate::proof::literal::Var;
 
 /// The sides of a polygon around a smooth function.
 const SEGMENTS: usize = 20;

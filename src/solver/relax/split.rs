@@ -3,7 +3,7 @@
 use super::cuts::{Cut, FEW_AXES};
 use super::outline::{Dependence, Outline, kink};
 use super::pass::Pass;
-use crate::solver::literal::Var;
+use crate::proof::literal::Var;
 use crate::solver::program::{Op, Step};
 
 /// A variable, and where to cut its range.

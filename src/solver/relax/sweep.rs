@@ -7,8 +7,8 @@ use super::outline::{Dependence, Outline};
 use super::pass::{Choice, Pass, Seed};
 use super::shadow::Shadow;
 use super::{Effort, Relaxation};
+use crate::proof::literal::{Side, Var};
 use crate::solver::cdcl::Trail;
-use crate::solver::literal::{Side, Var};
 use crate::solver::program::{Op, Step};
 
 /// The most slopes in all shadows.

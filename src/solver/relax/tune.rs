@@ -5,8 +5,8 @@ use pulp::Simd;
 
 use super::outline::{Link, Outline};
 use super::pass::{Pass, by_sign, pace};
+use crate::proof::literal::Var;
 use crate::solver::kernel::vectorised;
-use crate::solver::literal::Var;
 use crate::solver::program::Step;
 
 impl Pass {

@@ -6,8 +6,8 @@ use fastrand::Rng;
 
 use super::{Move, Search};
 use crate::interval::Interval;
+use crate::proof::literal::Literal;
 use crate::solver::cdcl::{Conflict, Learned, Reason};
-use crate::solver::literal::Literal;
 use crate::solver::propagate::Explainer;
 use crate::solver::tests::{Audit, Point};
 

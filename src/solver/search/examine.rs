@@ -6,10 +6,10 @@ use super::split::{Floor, Splitter};
 use super::{Move, Query, Search, State};
 use crate::formula::{Assignment, Sort, Value};
 use crate::interval::Interval;
+use crate::proof::literal::{Literal, Var};
 use crate::solver::cdcl::Conflict;
 use crate::solver::exact::Finding;
 use crate::solver::falsify::{Attempt, Guess};
-use crate::solver::literal::{Literal, Var};
 use crate::solver::options::Engine;
 use crate::solver::relax::Effort;
 

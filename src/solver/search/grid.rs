@@ -5,9 +5,9 @@
 use super::{Move, Search, State, assume};
 use crate::formula::{Assignment, Function, Sort};
 use crate::interval::Interval;
+use crate::proof::literal::Var;
 use crate::solver::cdcl::{Conflict, Reason};
 use crate::solver::exact::Finding;
-use crate::solver::literal::Var;
 use crate::solver::program::{Op, Program, Step};
 
 /// The integers stay this near to zero, in one stage after another.

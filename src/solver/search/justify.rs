@@ -6,8 +6,8 @@
 use bitvec::vec::BitVec;
 
 use crate::formula::Sort;
+use crate::proof::literal::{Literal, Var};
 use crate::solver::cdcl::{Activities, Trail};
-use crate::solver::literal::{Literal, Var};
 use crate::solver::program::{Op, Program, boolean};
 
 /// A walk down from the constraints, which stops at each decision and goes on after it.

@@ -4,7 +4,7 @@ use super::backoff::Backoff;
 use super::examine::Step;
 use super::{Move, Search};
 use crate::interval::Interval;
-use crate::solver::literal::{Side, Var};
+use crate::proof::literal::{Side, Var};
 use crate::solver::program::Op;
 use crate::solver::relax::{Effort, Split};
 

@@ -5,9 +5,9 @@ use super::split::halve;
 use super::{Move, Search};
 use crate::formula::Sort;
 use crate::interval::Interval;
+use crate::proof::literal::Literal;
 use crate::solver::cdcl::Conflict;
 use crate::solver::falsify::Attempt;
-use crate::solver::literal::Literal;
 use crate::solver::options::{Engine, Options};
 use crate::solver::program::{self, Op, Program};
 

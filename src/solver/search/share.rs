@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Condvar, Mutex, MutexGuard};
 
 use super::{Ending, Search};
+use crate::proof::literal::Literal;
 use crate::solver::cdcl::Reason;
-use crate::solver::literal::Literal;
 use crate::solver::outcome::Statistics;
 
 /// A part of the search: where these literals hold.

@@ -4,9 +4,9 @@
 use super::plain::first_layer_weights;
 use crate::formula::Sort;
 use crate::interval::Interval;
+use crate::proof::literal::{Literal, Var};
 use crate::solver::cdcl::Trail;
 use crate::solver::falsify::Sample;
-use crate::solver::literal::{Literal, Var};
 use crate::solver::program::{Op, Program, Step};
 
 /// The staircase around a sigmoid has no finer steps than this.

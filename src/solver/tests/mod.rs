@@ -12,9 +12,9 @@ use fastrand::Rng;
 
 pub use point::Point;
 
-use super::literal::Literal;
 use super::{Engine, Options, Sums};
 use crate::formula::Encoding;
+use crate::proof::literal::Literal;
 
 /// What the search is held against during one query, and how much has been checked.
 #[derive(Debug)]

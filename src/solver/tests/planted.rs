@@ -8,7 +8,7 @@ use super::garden::{Bed, Garden};
 use super::{Audit, Point, for_each_seed, random_options};
 use crate::formula::{Formula, Node, Term, Value};
 use crate::interval::Interval;
-use crate::solver::literal::Var;
+use crate::proof::literal::Var;
 use crate::solver::{Engine, Options, Outcome, Solver};
 
 /// How much the audits have seen, so that a test cannot pass by seeing nothing.

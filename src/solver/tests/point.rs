@@ -5,7 +5,7 @@ use fastrand::Rng;
 use crate::formula::{Function, Sort, Value};
 use crate::interval::tests::{double, exact};
 use crate::interval::{Interval, Number};
-use crate::solver::literal::{Literal, Var};
+use crate::proof::literal::{Literal, Var};
 use crate::solver::program::{Op, Program, boolean};
 
 /// A Boolean is 0 or 1, or between them where the enclosures cannot tell.

@@ -1,0 +1,3 @@
+//! What the solver and the checker have in common.
+
+pub mod literal;
