@@ -5,6 +5,7 @@
 mod analysis;
 mod api;
 mod bench;
+mod check;
 #[doc(hidden)]
 pub mod cli;
 mod formula;

@@ -1,5 +1,6 @@
 //! Jobs built on the solver.
 
+pub mod certificate;
 pub mod model;
 pub mod model_check;
 pub mod optimise;

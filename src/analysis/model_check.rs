@@ -2,9 +2,11 @@
 
 use std::time::{Duration, Instant};
 
-use crate::formula::{Formula, Term, TermMap};
+use super::certificate::Certificate;
+use crate::formula::{Formula, Term};
+use crate::proof::Query;
 use crate::solver::{Options, Outcome, Solver};
-use crate::syntax::hys::{TransitionSystem, Variable};
+use crate::syntax::hys::{TransitionSystem, Unrolling};
 
 /// The least time that a test for the end of all runs may take. It may also take a tenth of the
 /// time spent so far.
@@ -31,20 +33,14 @@ pub struct Report {
 pub struct ModelChecker {
     solver: Solver,
     options: Options,
-    system: TransitionSystem,
-    /// For each step so far, its copy of each state variable.
-    steps: Vec<TermMap<Term>>,
-    /// `INIT` and the copies of `TRANS` so far.
-    unrolled: Vec<Term>,
+    unrolling: Unrolling,
 }
 
 impl ModelChecker {
     pub fn new(formula: Formula, system: TransitionSystem, options: Options) -> Self {
-        let mut solver = Solver::new(formula, options.clone());
-        let unrolled = [&system.ranges[..], &system.init].concat();
-        solver.assert(&unrolled);
-        let first = system.state.iter().map(|(variable, _)| (variable.term, variable.term)).collect();
-        Self { solver, options, system, steps: vec![first], unrolled }
+        let (mut solver, unrolling) = (Solver::new(formula, options.clone()), Unrolling::new(system));
+        solver.assert(&unrolling.run);
+        Self { solver, options, unrolling }
     }
 
     pub fn solver(&mut self) -> &mut Solver {
@@ -53,11 +49,11 @@ impl ModelChecker {
 
     /// The copies of terms over the declared variables at a step that has been reached.
     pub fn at(&mut self, terms: &[Term], step: usize) -> Vec<Term> {
-        self.solver.formula_mut().substitute(terms, self.steps[step].clone())
+        self.unrolling.at(self.solver.formula_mut(), terms, step)
     }
 
     pub fn target_at(&mut self, step: usize) -> Vec<Term> {
-        self.at(&self.system.target.clone(), step)
+        self.unrolling.target_at(self.solver.formula_mut(), step)
     }
 
     /// Tries each depth in turn, and tells `on_depth` of it first. An undecided depth does not end
@@ -66,6 +62,7 @@ impl ModelChecker {
         &mut self,
         depths: Depths,
         deadline: Option<Instant>,
+        certificate: &mut Certificate,
         mut on_depth: impl FnMut(usize),
     ) -> Report {
         let began = Instant::now();
@@ -73,6 +70,7 @@ impl ModelChecker {
         loop {
             on_depth(depth);
             let outcome = self.solve_at(depth, deadline);
+            certificate.add(Query::Depth(depth as u32), &self.solver, &outcome);
             log::info!("depth {depth} is done after {:.3} s", began.elapsed().as_secs_f64());
             match outcome {
                 Outcome::Unsat => {}
@@ -82,7 +80,8 @@ impl ModelChecker {
             let is_last = depths.max.is_some_and(|max| depth >= max);
             let is_probed = is_last || (depths.max.is_none() && (depth - depths.start + 1).is_power_of_two());
             let patience = Instant::now() + PROBE_TIME.max(began.elapsed() / 10);
-            let is_final = is_probed && self.is_exhausted(deadline.map_or(patience, |end| end.min(patience)));
+            let is_final = is_probed
+                && self.is_exhausted(deadline.map_or(patience, |end| end.min(patience)), certificate);
             if is_last || is_final {
                 return match undecided {
                     Some(depth) => Report { outcome: Outcome::Unknown, depth, is_final: false },
@@ -94,42 +93,32 @@ impl ModelChecker {
     }
 
     fn solve_at(&mut self, depth: usize, deadline: Option<Instant>) -> Outcome {
-        while self.steps.len() <= depth {
+        while self.unrolling.depth() < depth {
             if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
                 return Outcome::Timeout;
             }
-            self.add_step();
+            // The new variables' ranges and their transition go in together, so that the solver can
+            // find their definitions.
+            let step = self.unrolling.add_step(self.solver.formula_mut());
+            self.solver.assert(step);
         }
         let target = self.target_at(depth);
         self.solver.solve(&target, deadline)
     }
 
-    /// The new variables' ranges and their transition go in together, so that the solver can
-    /// find their definitions.
-    fn add_step(&mut self) {
-        let step = self.steps.len();
-        let formula = self.solver.formula_mut();
-        let (mut replacements, mut copies) = (self.steps[step - 1].clone(), TermMap::default());
-        for (Variable { name, term }, primed) in &self.system.state {
-            let copy = formula.variable(&format!("{name}@{step}"), formula.sort(*term));
-            copies.insert(*term, copy);
-            replacements.insert(*primed, copy);
-        }
-        let transition = formula.substitute(&self.system.trans, replacements);
-        self.solver.assert(&transition);
-        self.unrolled.extend(transition);
-        self.steps.push(copies);
-    }
-
     /// Whether it is proved that no state is in the target, or that no run is this long.
     /// Other solvers take these questions, so the clock cannot change the course of the main one.
-    fn is_exhausted(&self, deadline: Instant) -> bool {
-        let target = [&self.system.ranges[..], &self.system.target].concat();
-        [&target, &self.unrolled].into_iter().any(|constraints| {
+    fn is_exhausted(&self, deadline: Instant, certificate: &mut Certificate) -> bool {
+        let (target, run) = (self.unrolling.any_target(), Query::Run(self.unrolling.depth() as u32));
+        [(Query::Target, &target), (run, &self.unrolling.run)].into_iter().any(|(query, constraints)| {
             let options = Options { min_width: Some(PROBE_WIDTH), ..self.options.clone() };
             let mut solver = Solver::new(self.solver.formula().clone(), options);
             solver.assert(constraints);
-            matches!(solver.solve(&[], Some(deadline)), Outcome::Unsat)
+            let is_refuted = matches!(solver.solve(&[], Some(deadline)), Outcome::Unsat);
+            if is_refuted {
+                certificate.add(query, &solver, &Outcome::Unsat);
+            }
+            is_refuted
         })
     }
 }

@@ -8,10 +8,12 @@ use std::time::{Duration, Instant};
 
 pub use bracket::Bracket;
 
+use super::certificate::Certificate;
 use crate::formula::{Assignment, Formula, Term, Value};
 use crate::interval::Number;
 use crate::network::Network;
 use crate::network::properties::{epsilon_box, in_box, predicted_class, rival_wins};
+use crate::proof::Query;
 use crate::solver::{Options, Outcome, Solver, Statistics};
 
 /// Each query leaves its terms and clauses behind, so a solver is replaced after this many.
@@ -19,6 +21,9 @@ const QUERIES_PER_SOLVER: usize = 32;
 
 /// In a search for the radius, a query first gets this share of the image's time.
 const FIRST_SHARE: u32 = 32;
+
+/// The limit for the query about an image itself, which only a certificate needs.
+const POINT_TIME: Duration = Duration::from_secs(10);
 
 pub struct Classifier {
     formula: Formula,
@@ -106,6 +111,8 @@ pub struct Examiner<'a> {
     options: &'a Options,
     solver: Solver,
     queries: usize,
+    /// For the image that is examined next.
+    pub certificate: Certificate,
 }
 
 impl<'a> Examiner<'a> {
@@ -115,13 +122,16 @@ impl<'a> Examiner<'a> {
             options,
             solver: Solver::new(classifier.formula.clone(), options.clone()),
             queries: 0,
+            certificate: Certificate::default(),
         }
     }
 
     /// Without a label, the network's own answer is defended.
     pub fn examine(&mut self, pixels: &[Number], label: Option<usize>, question: &Question) -> Finding {
-        if self.queries >= QUERIES_PER_SOLVER {
-            *self = Self::new(self.classifier, self.options);
+        // A certificate would have to state all that earlier queries left behind.
+        if self.queries >= if self.options.certify { 1 } else { QUERIES_PER_SOLVER } {
+            (self.solver, self.queries) =
+                (Solver::new(self.classifier.formula.clone(), self.options.clone()), 0);
         }
         let (start, before) = (Instant::now(), self.solver.statistics().clone());
         let Classifier { formula, inputs, scores, .. } = self.classifier;
@@ -135,6 +145,11 @@ impl<'a> Examiner<'a> {
             Question::Radius { epsilon, limit } => {
                 self.narrow(pixels, epsilon.as_ref(), limit.saturating_sub(start.elapsed()), &mut finding);
             }
+        }
+        let is_by_evaluation =
+            [&finding.bracket.proved, &finding.bracket.broken].contains(&&Some(Number::ZERO));
+        if is_by_evaluation && self.queries == 0 && self.certificate.is_wanted() {
+            self.probe(pixels, &Number::ZERO, Instant::now().checked_add(POINT_TIME), &mut finding);
         }
         let statistics = since(&before, self.solver.statistics());
         Finding { seconds: start.elapsed().as_secs_f64(), statistics, ..finding }
@@ -169,7 +184,9 @@ impl<'a> Examiner<'a> {
         let mut assumptions = in_box(self.solver.formula_mut(), &self.classifier.inputs, &ends);
         assumptions.push(self.rival_wins(finding.label));
         self.queries += 1;
-        match self.solver.solve(&assumptions, deadline) {
+        let outcome = self.solver.solve(&assumptions, deadline);
+        self.certificate.add(Query::Image { radius: radius.clone() }, &self.solver, &outcome);
+        match outcome {
             Outcome::Unsat => finding.bracket.proved = Some(radius.clone()),
             Outcome::Sat(witness) => {
                 finding.bracket.broken = Some(radius.clone());

@@ -127,6 +127,7 @@ fn claim(campaign: &Campaign, folder: &Path, results: &Path) -> Result<File, Ben
         "instances": campaign.instances,
         "configurations": campaign.configurations,
         "flags": campaign.flags,
+        "choice of --check": campaign.checks,
         "memory limit": campaign.memory_megabytes,
         "build of the solver": checksum(&campaign.program).map_err(about(&campaign.program))?,
     });

@@ -1,5 +1,6 @@
 //! Campaigns: every instance of a suite under every configuration, each in a process of its own.
 
+mod checking;
 mod configuration;
 mod journal;
 mod markup;
@@ -20,6 +21,7 @@ pub use report::write_report;
 pub use results::{Query, Results};
 pub use suite::read_suite;
 
+use checking::Check;
 use process::{Measurement, Verdict};
 use suite::Instance;
 
@@ -49,6 +51,8 @@ pub struct Campaign {
     /// Given to every query.
     pub flags: Vec<String>,
     pub memory_megabytes: u64,
+    /// Whether the checker confirms each answer.
+    pub checks: bool,
 }
 
 impl Campaign {
@@ -67,7 +71,21 @@ impl Campaign {
             command.args(["--threads", "1"]);
         }
         command.args(self.configurations[query.column].flags()).args(flags());
-        process::measure(command, instance.seconds, self.memory_megabytes).map_err(about(&self.program))
+        let proof = self
+            .checks
+            .then(tempfile::NamedTempFile::new)
+            .transpose()
+            .map_err(about(&std::env::temp_dir()))?;
+        proof.iter().for_each(|file| _ = command.arg("--proof").arg(file.path()));
+        let megabytes = self.memory_megabytes;
+        let mut measured =
+            process::measure(command, instance.seconds, megabytes).map_err(about(&self.program))?;
+        if let Some(proof) = proof.filter(|_| measured.verdict.is_decided()) {
+            let flags: Vec<&String> = flags().collect();
+            checking::check(&self.program, instance, &flags, proof.path(), megabytes, &mut measured)
+                .map_err(about(&self.program))?;
+        }
+        Ok(measured)
     }
 }
 

@@ -9,10 +9,12 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 use wait4::Wait4;
 
+use super::Check;
+
 /// The solver holds its own time limit. It is killed only this long after it.
 const GRACE_SECONDS: f64 = 2.0;
 const POLL: Duration = Duration::from_millis(20);
-const MEGABYTE: f64 = (1 << 20) as f64;
+pub const MEGABYTE: f64 = (1 << 20) as f64;
 const REMARK_BYTES: u64 = 400;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -58,6 +60,10 @@ pub struct Measurement {
     pub peak_megabytes: f64,
     pub decisions: Option<u64>,
     pub conflicts: Option<u64>,
+    /// These three are for a decided query in a campaign that checks its answers.
+    pub check: Option<Check>,
+    pub check_seconds: Option<f64>,
+    pub proof_megabytes: Option<f64>,
     pub remark: String,
 }
 
@@ -65,6 +71,8 @@ pub struct Measurement {
 #[derive(Deserialize)]
 struct Answer {
     verdict: Verdict,
+    /// From the checker: why there was nothing to check.
+    uncertified: Option<String>,
     #[serde(default)]
     stats: Statistics,
 }
@@ -108,6 +116,7 @@ pub fn measure(mut command: Command, seconds: f64, megabytes: u64) -> io::Result
         (Some(Verdict::Timeout), _) => (Verdict::Timeout, "killed after overrunning its limit".into()),
         (Some(verdict), _) => (verdict, String::new()),
         (None, Some(answer)) if usage.status.success() => (answer.verdict, String::new()),
+        (None, Some(Answer { uncertified: Some(reason), .. })) => (Verdict::Unknown, reason.clone()),
         (None, _) => {
             let said = complaint.join().expect("reading does not panic")?;
             (Verdict::Error, if said.is_empty() { format!("no answer ({})", usage.status) } else { said })
@@ -125,6 +134,9 @@ pub fn measure(mut command: Command, seconds: f64, megabytes: u64) -> io::Result
         peak_megabytes: (peak * 10.0).round() / 10.0,
         decisions,
         conflicts,
+        check: None,
+        check_seconds: None,
+        proof_megabytes: None,
         remark,
     })
 }

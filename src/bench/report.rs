@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::markup::{duration, each, escape};
-use super::{BenchError, Campaign, Results, Verdict, about, plot};
+use super::{BenchError, Campaign, Check, Results, Verdict, about, plot};
 
 /// Writes the page, and each of its plots as a file too. Gives the page's path.
 pub fn write_report(results: &Results, folder: &Path) -> Result<PathBuf, BenchError> {
@@ -93,16 +93,21 @@ fn totals(results: &Results) -> String {
         let decided = results.decided(column);
         let median = each(decided.get(decided.len() / 2), |&seconds| duration(seconds));
         let peak = results.column(column).map(|measured| measured.peak_megabytes).fold(0.0, f64::max);
+        let checked = each(results.confirmed(column), |count| {
+            let seconds = results.column(column).filter_map(|measured| measured.check_seconds).sum();
+            format!("<td>{count} of {} <small>{}</small></td>", decided.len(), duration(seconds))
+        });
         format!(
             "<tr><th class=\"text\">{name}</th><td><b>{}</b> of {total}</td><td><div class=\"bar\">{bar}</div></td>\
-             {counts}<td>{}</td><td>{median}</td><td>{peak:.0} MB</td></tr>\n",
+             {counts}<td>{}</td><td>{median}</td><td>{peak:.0} MB</td>{checked}</tr>\n",
             decided.len(),
             duration(results.seconds(column)),
         )
     });
+    let checked = if results.campaign.checks { "<th>confirmed by the checker</th>" } else { "" };
     format!(
         "<table><thead><tr><th class=\"text\">configuration</th><th>decided</th><th></th>{head}\
-         <th>total time</th><th>median decision</th><th>peak memory</th></tr></thead>\n{rows}</table>"
+         <th>total time</th><th>median decision</th><th>peak memory</th>{checked}</tr></thead>\n{rows}</table>"
     )
 }
 
@@ -115,8 +120,13 @@ fn queries(results: &Results) -> String {
             let flagged = results.fault(query).map(|_| " fault");
             let class = flagged.or((best == Some(query)).then_some(" best")).unwrap_or("");
             let (verdict, time) = (measured.verdict, duration(measured.seconds));
+            let check = each(measured.check, |check| match check {
+                Check::Confirmed => " confirmed".into(),
+                Check::Unchecked => format!(" unchecked: {}", escape(&measured.remark)),
+                Check::Refused => " refused".into(),
+            });
             format!(
-                r#"<td class="text{class}"><i class="key {verdict}"></i>{verdict} <small>{time}</small></td>"#
+                r#"<td class="text{class}"><i class="key {verdict}"></i>{verdict} <small>{time}{check}</small></td>"#
             )
         });
         let (title, known) = (escape(&instance.title()), each(instance.expected, |known| known.to_string()));

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Campaign, Measurement, Verdict};
+use super::{Campaign, Check, Measurement, Verdict};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Query {
@@ -32,6 +32,12 @@ impl Results<'_> {
 
     pub fn count(&self, column: usize, verdict: Verdict) -> usize {
         self.column(column).filter(|measured| measured.verdict == verdict).count()
+    }
+
+    /// How many answers the checker confirmed, if the campaign checks them.
+    pub fn confirmed(&self, column: usize) -> Option<usize> {
+        let confirmed = self.column(column).filter(|measured| measured.check == Some(Check::Confirmed));
+        self.campaign.checks.then(|| confirmed.count())
     }
 
     /// The verdicts that occur.
@@ -64,9 +70,12 @@ impl Results<'_> {
 
     /// Why this query fails the campaign, if it does.
     pub fn fault(&self, query: Query) -> Option<String> {
-        let Measurement { verdict, remark, .. } = self.measured.get(&query)?;
+        let Measurement { verdict, check, remark, .. } = self.measured.get(&query)?;
         let cause = match verdict {
             Verdict::Error => remark.clone(),
+            _ if *check == Some(Check::Refused) => {
+                format!("the checker does not confirm {verdict}: {remark}")
+            }
             _ => format!("{verdict} contradicts {}", self.contradicted(query)?),
         };
         let (title, name) =
@@ -102,6 +111,7 @@ mod tests {
             configurations: Configuration::product(&[("--sums", &sums)]),
             flags: Vec::new(),
             memory_megabytes: 1,
+            checks: false,
         };
         let measured = ["sat", "candidate", "unsat"].into_iter().enumerate().map(|(column, verdict)| {
             let fields =

@@ -29,6 +29,9 @@ pub struct Args {
     /// The memory limit of each query
     #[arg(long, value_name = "MB", default_value_t = 8192, value_parser = clap::value_parser!(u64).range(1..))]
     memory: u64,
+    /// Have each answer come with a certificate, and check that
+    #[arg(long)]
+    check: bool,
     /// Print one JSON object for each query, and nothing else
     #[arg(long)]
     json: bool,
@@ -83,6 +86,7 @@ impl Args {
             configurations: Configuration::product(&varied),
             flags: own_flags.into_iter().flatten().chain(self.flags.clone()).collect(),
             memory_megabytes: self.memory,
+            checks: self.check,
         })
     }
 }
@@ -136,7 +140,9 @@ fn totals(results: &Results) -> String {
             verdicts.iter().map(|&verdict| format!("{} {verdict}", results.count(column, verdict))).collect();
         let (decided, total, seconds) =
             (results.decided(column).len(), instances.len(), results.seconds(column));
-        format!("{name:width$}  {decided} of {total} decided in {seconds:.2} s: {}\n", counts.join(", "))
+        let checked = results.confirmed(column).map(|count| format!("; {count} confirmed by the checker"));
+        let counts = counts.join(", ") + &checked.unwrap_or_default();
+        format!("{name:width$}  {decided} of {total} decided in {seconds:.2} s: {counts}\n")
     };
     configurations.iter().enumerate().map(line).collect()
 }

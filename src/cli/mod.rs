@@ -1,12 +1,14 @@
 //! The command line: one file for each command, and all printing.
 
 mod bench;
+mod check;
 mod export;
 mod images;
 mod optimise;
 mod options;
 mod output;
 mod progress;
+mod proof;
 mod property;
 mod robust;
 mod smtlib;
@@ -53,6 +55,8 @@ enum Command {
     Solve(solve::Args),
     /// Check a VNN-LIB property of an ONNX network
     Verify(verify::Args),
+    /// Check a certificate against the input that it is about
+    Check(check::Args),
     /// Write a network and a property as a .hys formula
     Export(export::Args),
     /// Prove or refute a classifier's robustness, image by image
@@ -90,6 +94,7 @@ fn run(command: Option<Command>) -> Result<ExitCode, Failure> {
     match command {
         Command::Solve(args) => solve::run(args),
         Command::Verify(args) => verify::run(args),
+        Command::Check(args) => check::run(args),
         Command::Export(args) => export::run(args),
         Command::Robust(args) => robust::run(args),
         Command::Bench(args) => bench::run(args),

@@ -4,7 +4,7 @@ mod pictures;
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -14,6 +14,7 @@ use super::images::{ImageOptions, epsilon};
 use super::options::Options;
 use super::output::{self, Answer};
 use super::{Failure, progress};
+use crate::analysis::certificate::Certificate;
 use crate::analysis::robust::{Bracket, Classifier, Examiner, Finding, Question, Status};
 use crate::analysis::workers::distribute;
 use crate::interval::Number;
@@ -51,21 +52,25 @@ pub struct Args {
     /// Save each counterexample here, beside its original and their difference
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    /// Write a certificate for each image here, for `icpsolve check`
+    #[arg(long, value_name = "DIR")]
+    proof: Option<PathBuf>,
     #[command(flatten)]
     reading: ImageOptions,
     #[command(flatten)]
     options: Options,
 }
 
-fn rows(text: &str) -> Result<RangeInclusive<usize>, &'static str> {
+pub fn rows(text: &str) -> Result<RangeInclusive<usize>, &'static str> {
     let (first, last) = text.split_once('-').unwrap_or((text, text));
     let ends = first.parse().ok().zip(last.parse().ok()).filter(|(first, last)| first <= last);
     ends.map(|(first, last)| first..=last).ok_or("expected a row or a range of rows, as in 7 or 0-99")
 }
 
 pub fn run(args: Args) -> Result<ExitCode, Failure> {
-    let (classifier, images, rows) = args.read()?;
-    if let Some(folder) = &args.out {
+    let (network, images, rows) = read(&args.network, &args.images, &args.reading, args.row.clone())?;
+    let classifier = Classifier::new(&{ network }, images.range.clone());
+    for folder in args.out.iter().chain(&args.proof) {
         std::fs::create_dir_all(folder).map_err(|error| format!("{}: {error}", folder.display()))?;
     }
     let question = match (args.epsilon.clone(), args.options.timeout) {
@@ -74,11 +79,17 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
     };
     let options = args.options.solver();
     let workers = options.threads.min(rows.len());
-    let options = solver::Options { threads: options.threads / workers, ..options };
+    let options =
+        solver::Options { threads: options.threads / workers, certify: args.proof.is_some(), ..options };
     let worker = || {
         let mut examiner = Examiner::new(&classifier, &options);
-        let (images, rows, question) = (&images, &rows, &question);
-        move |job: usize| examiner.examine(&images.pixels(rows[job]), images.label(rows[job]), question)
+        let (images, rows, question, folder) = (&images, &rows, &question, &args.proof);
+        move |job: usize| {
+            let path = folder.as_ref().map(|folder| certificate_path(folder, rows[job]));
+            examiner.certificate = Certificate::create(path.as_deref())?;
+            let finding = examiner.examine(&images.pixels(rows[job]), images.label(rows[job]), question);
+            std::mem::take(&mut examiner.certificate).finish().map(|()| finding)
+        }
     };
 
     // The first answer carries the time for reading, so that the answers' times add up.
@@ -86,7 +97,7 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
     let (bar, mut tally, mut waiting) = (progress::bar(rows.len()), Tally::default(), BTreeMap::new());
     distribute(rows.len(), workers, worker, |job, finding| {
         bar.inc(1);
-        waiting.insert(job, finding);
+        waiting.insert(job, finding?);
         while let Some(finding) = waiting.remove(&tally.images) {
             let row = rows[tally.images];
             let status = args.epsilon.as_ref().map(|epsilon| finding.status(epsilon));
@@ -107,31 +118,39 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
     Ok(ExitCode::SUCCESS)
 }
 
-impl Args {
-    /// Gives the chosen rows too.
-    fn read(&self) -> Result<(Classifier, Images, Vec<usize>), Failure> {
-        let network = Network::read(&self.network)?;
-        let (model, file, classes) = (self.network.display(), self.images.display(), network.output_size());
-        let ([input], [_], 2..) = (network.inputs(), network.outputs(), classes) else {
-            let needed =
-                "one input tensor, and one output tensor with a score for each of two or more classes";
-            return Err(format!("{model}: a classifier has {needed}").into());
-        };
-        let images = Images::read(&self.images, &self.reading.reading(), &input.shape)?;
-        let last = images.count() - 1;
-        let rows = self.row.clone().unwrap_or(0..=last);
-        if *rows.end() > last {
-            return Err(format!("{file}: there is no row {}; the rows are 0 to {last}", rows.end()).into());
-        }
-        for row in rows.clone() {
-            if let Some(label) = images.label(row).filter(|&label| label >= classes) {
-                let known = format!("the network's classes are 0 to {}", classes - 1);
-                return Err(format!("{file}: row {row} has the label {label}, but {known}").into());
-            }
-        }
-        Ok((Classifier::new(&network, images.range.clone()), images, rows.collect()))
+/// A classifier, the images for it, and the chosen rows.
+pub fn read(
+    network: &Path,
+    images: &Path,
+    reading: &ImageOptions,
+    rows: Option<RangeInclusive<usize>>,
+) -> Result<(Network, Images, Vec<usize>), Failure> {
+    let (model, file, network) = (network.display(), images.display(), Network::read(network)?);
+    let classes = network.output_size();
+    let ([input], [_], 2..) = (network.inputs(), network.outputs(), classes) else {
+        let needed = "one input tensor, and one output tensor with a score for each of two or more classes";
+        return Err(format!("{model}: a classifier has {needed}").into());
+    };
+    let images = Images::read(images, &reading.reading(), &input.shape)?;
+    let last = images.count() - 1;
+    let rows = rows.unwrap_or(0..=last);
+    if *rows.end() > last {
+        return Err(format!("{file}: there is no row {}; the rows are 0 to {last}", rows.end()).into());
     }
+    for row in rows.clone() {
+        if let Some(label) = images.label(row).filter(|&label| label >= classes) {
+            let known = format!("the network's classes are 0 to {}", classes - 1);
+            return Err(format!("{file}: row {row} has the label {label}, but {known}").into());
+        }
+    }
+    Ok((network, images, rows.collect()))
+}
 
+pub fn certificate_path(folder: &Path, row: usize) -> PathBuf {
+    folder.join(format!("row_{row}.proof"))
+}
+
+impl Args {
     fn answer(&self, row: usize, finding: &Finding, status: Option<Status>, read_seconds: f64) -> Answer {
         let example =
             finding.example.as_ref().filter(|_| !matches!(status, Some(Status::Robust | Status::Undecided)));

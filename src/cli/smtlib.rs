@@ -7,24 +7,33 @@ use std::mem;
 use std::process::ExitCode;
 use std::time::Instant;
 
-use settings::Settings;
+pub use settings::Settings;
 
 use super::optimise::{self, Goal};
 use super::options::Options;
 use super::output::{self, Answer};
+use super::proof::Proof;
 use super::watchdog::Watchdog;
 use super::{Failure, abandon};
+use crate::analysis::certificate::Certificate;
 use crate::analysis::model;
 use crate::formula::{Assignment, Formula, Term, Value};
+use crate::proof::Query;
 use crate::solver::{Outcome, Solver};
 use crate::syntax::smtlib::{Request, Script, Stream, write};
 use crate::syntax::source::{Source, SyntaxError};
 use crate::syntax::{objective, sexpr};
 
 /// Runs the script in `input`, which errors call `name`. It starts its own watchdog.
-pub fn run(input: impl Read, name: &str, options: &Options, goal: &Goal) -> Result<ExitCode, Failure> {
+pub fn run(
+    input: impl Read,
+    name: &str,
+    options: &Options,
+    goal: &Goal,
+    proof: &Proof,
+) -> Result<ExitCode, Failure> {
     let mut stream = Stream::new(name, input);
-    let mut session = Session::new(options, goal);
+    let mut session = Session::new(options, goal, proof)?;
     let mut status = ExitCode::SUCCESS;
     loop {
         let (source, text) = stream.next_command().map_err(|error| format!("cannot read {name}: {error}"))?;
@@ -44,6 +53,7 @@ pub fn run(input: impl Read, name: &str, options: &Options, goal: &Goal) -> Resu
         }
     }
     session.watchdog = None;
+    mem::take(&mut session.certificate).finish()?;
     abandon(session);
     Ok(status)
 }
@@ -51,6 +61,8 @@ pub fn run(input: impl Read, name: &str, options: &Options, goal: &Goal) -> Resu
 struct Session<'a> {
     options: &'a Options,
     goal: &'a Goal,
+    proof: &'a Proof,
+    certificate: Certificate,
     settings: Settings,
     script: Script,
     solver: Solver,
@@ -65,18 +77,20 @@ struct Session<'a> {
 }
 
 impl<'a> Session<'a> {
-    fn new(options: &'a Options, goal: &'a Goal) -> Self {
-        Self {
+    fn new(options: &'a Options, goal: &'a Goal, proof: &'a Proof) -> Result<Self, Failure> {
+        Ok(Self {
+            proof,
+            certificate: proof.create()?,
             options,
             goal,
             settings: Settings::default(),
             script: Script::default(),
-            solver: Solver::new(Formula::default(), options.solver()),
+            solver: Solver::new(Formula::default(), proof.applied_to(options.solver())),
             asserted: 0,
             outcome: None,
             idle_since: 0.0,
             watchdog: Some(watch(options, true)),
-        }
+        })
     }
 
     /// Returns whether the script goes on.
@@ -128,7 +142,8 @@ impl<'a> Session<'a> {
     }
 
     fn restart(&mut self, formula: Formula) {
-        (self.solver, self.asserted, self.outcome) = (Solver::new(formula, self.options.solver()), 0, None);
+        (self.solver, self.asserted, self.outcome) =
+            (Solver::new(formula, self.proof.applied_to(self.options.solver())), 0, None);
     }
 
     fn respond(&self, response: &str) -> Result<(), Failure> {
@@ -153,6 +168,10 @@ impl<'a> Session<'a> {
         let timed_out = |bounds: optimise::Bounds| format!("unknown\n{}", bounds.line("; "));
         let (outcome, bounds) =
             optimise::solve(&mut self.solver, &assumptions, objective, self.options, deadline, timed_out);
+        match objective {
+            Some(_) => self.certificate.skip(Query::Constraints, "the check has an objective"),
+            None => self.certificate.add(Query::Constraints, &self.solver, &outcome),
+        }
         let (read_seconds, solve_seconds) = (started - self.idle_since, output::elapsed() - started);
         let mut answer =
             bounds.add_to(Answer::new(&outcome, read_seconds, solve_seconds, self.solver.statistics()));

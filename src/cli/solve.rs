@@ -1,6 +1,6 @@
 //! `icpsolve solve`: decides a `.hys` or `.smt2` file.
 
-mod input;
+pub mod input;
 mod isat;
 mod system;
 mod witness;
@@ -11,10 +11,13 @@ use std::process::ExitCode;
 use super::optimise::{self, Bounds, Goal};
 use super::options::Options;
 use super::output::{self, Answer};
+use super::proof::Proof;
 use super::watchdog::Watchdog;
 use super::{Failure, abandon, smtlib};
+use crate::analysis::certificate::Certificate;
 use crate::formula::{Formula, Term};
-use crate::solver::{Outcome, Solver};
+use crate::proof;
+use crate::solver::{self, Outcome, Solver};
 use crate::syntax::hys::{Model, Problem, Variable};
 use crate::syntax::objective::Objective;
 use input::Input;
@@ -27,6 +30,8 @@ pub struct Args {
     file: PathBuf,
     #[command(flatten)]
     goal: Goal,
+    #[command(flatten)]
+    proof: Proof,
     #[command(flatten)]
     options: Options,
     #[command(flatten)]
@@ -50,7 +55,7 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
         Input::Hys(source) => Model::read(&source, args.isat.dialect())?,
         Input::SmtLib(reader, name) => {
             drop(watchdog);
-            return smtlib::run(reader, &name, &args.options, &args.goal);
+            return smtlib::run(reader, &name, &args.options, &args.goal, &args.proof);
         }
     };
     let objective = args.goal.read(|source| model.read_term(source))?;
@@ -60,20 +65,37 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
     // Leaving this block frees the table of names.
     let Model { formula, variables, problem, .. } = { model };
     let query = Query { args: &args, variables, objective, read_seconds: output::elapsed() };
+    let mut certificate = args.proof.create()?;
     match problem {
-        Problem::Constraints(constraints) => query.decide(formula, &constraints, watchdog)?,
-        Problem::System(system) => query.check(formula, system, watchdog)?,
+        Problem::Constraints(constraints) => {
+            query.decide(formula, &constraints, watchdog, &mut certificate)?
+        }
+        Problem::System(system) => query.check(formula, system, watchdog, &mut certificate)?,
     }
+    certificate.finish()?;
     Ok(ExitCode::SUCCESS)
 }
 
+impl Args {
+    fn solver(&self) -> solver::Options {
+        self.proof.applied_to(self.isat.applied_to(self.options.solver()))
+    }
+}
+
 impl Query<'_> {
-    fn decide(&self, formula: Formula, constraints: &[Term], watchdog: Watchdog) -> Result<(), Failure> {
+    fn decide(
+        &self,
+        formula: Formula,
+        constraints: &[Term],
+        watchdog: Watchdog,
+        certificate: &mut Certificate,
+    ) -> Result<(), Failure> {
         let Args { options, isat, .. } = self.args;
-        let mut solver = Solver::new(formula, isat.applied_to(options.solver()));
+        let mut solver = Solver::new(formula, self.args.solver());
         solver.assert(constraints);
         drop(watchdog);
         let (outcome, bounds) = self.solve(&mut solver, &[], self.objective);
+        certificate.add(proof::Query::Constraints, &solver, &outcome);
         let mut answer = bounds.add_to(self.answer(&outcome, &solver));
         let witness = Witness::of(&outcome, solver.formula(), &self.terms());
         answer.model = witness.named(|index| self.variables[index].name.to_string());

@@ -6,11 +6,13 @@ use std::process::ExitCode;
 use super::optimise::{self, Bounds, Goal};
 use super::options::Options;
 use super::output::{self, Answer};
+use super::proof::Proof;
 use super::property::{Networks, Property};
 use super::watchdog::Watchdog;
 use super::{Failure, abandon};
 use crate::analysis::model;
 use crate::formula::Value;
+use crate::proof::Query;
 use crate::solver::{Outcome, Solver};
 use crate::syntax::vnnlib::Tensor;
 
@@ -25,21 +27,25 @@ pub struct Args {
     #[command(flatten)]
     goal: Goal,
     #[command(flatten)]
+    proof: Proof,
+    #[command(flatten)]
     options: Options,
 }
 
-pub fn run(Args { property, networks, goal, options }: Args) -> Result<ExitCode, Failure> {
+pub fn run(Args { property, networks, goal, proof, options }: Args) -> Result<ExitCode, Failure> {
     let (json, deadline) = (options.json, options.deadline());
     let watchdog =
         Watchdog::start(deadline, move || if json { Answer::interrupted() } else { TIMED_OUT.into() });
     let Property { formula, constraints, objective, named, tensors } =
         Property::read(&property, &networks, &goal)?;
     let read_seconds = output::elapsed();
-    let mut solver = Solver::new(formula, options.solver());
+    let mut certificate = proof.create()?;
+    let mut solver = Solver::new(formula, proof.applied_to(options.solver()));
     solver.assert(&constraints);
     drop(watchdog);
     let timed_out = |bounds: Bounds| TIMED_OUT.to_owned() + &bounds.line("; ");
     let (outcome, bounds) = optimise::solve(&mut solver, &[], objective, &options, deadline, timed_out);
+    certificate.add(Query::Constraints, &solver, &outcome);
     let solve_seconds = output::elapsed() - read_seconds;
     let mut answer = bounds.add_to(Answer::new(&outcome, read_seconds, solve_seconds, solver.statistics()));
     if let Outcome::Sat(witness) | Outcome::Candidate(witness) = &outcome {
@@ -55,6 +61,7 @@ pub fn run(Args { property, networks, goal, options }: Args) -> Result<ExitCode,
     };
     answer.print(&options, || text() + &bounds.line("; "))?;
     abandon(solver);
+    certificate.finish()?;
     Ok(ExitCode::SUCCESS)
 }
 

@@ -5,6 +5,7 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use super::output;
+use crate::analysis::certificate::WRITING;
 
 /// How long the solver has to notice the deadline itself, and to answer with its statistics.
 const GRACE: Duration = Duration::from_millis(50);
@@ -22,6 +23,7 @@ impl Watchdog {
             let watch = move || {
                 let patience = deadline.saturating_duration_since(Instant::now()).saturating_add(GRACE);
                 if held.recv_timeout(patience) == Err(RecvTimeoutError::Timeout) {
+                    let _writing = WRITING.lock();
                     let printed =
                         output::print(last_words()).inspect_err(|failure| output::complain(failure));
                     std::process::exit(printed.is_err().into());

@@ -15,7 +15,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 pub use encoding::Encoding;
-pub use evaluate::{Assignment, Effort, Evaluation, Plan, Value};
+pub use evaluate::{Assignment, Effort, Evaluation, Pivot, Plan, Region, Value, gradient};
 #[cfg(test)]
 pub use function::tests::{FUNCTIONS, reference};
 pub use function::{Function, Rules, Shape};
@@ -39,7 +39,7 @@ impl Term {
 }
 
 /// The values that a term can take. A term is `Int` when its form shows that it is whole.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub enum Sort {
     Bool,
     Int,

@@ -8,6 +8,7 @@ mod elementary;
 mod literal;
 mod number;
 pub mod round;
+mod stored;
 #[cfg(test)]
 pub mod tests;
 mod trigonometry;

@@ -11,10 +11,12 @@ use dashu_base::{Abs, BitTest, DivRem, Sign, UnsignedAbs};
 use dashu_int::{IBig, UBig};
 use dashu_ratio::RBig;
 
+use super::stored::Stored;
 use super::{Interval, round};
 
 /// An exact rational number.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(into = "Stored", try_from = "Stored")]
 pub struct Number(Repr);
 
 /// Each value has one form: a double is finite and never -0, and a ratio is no double.

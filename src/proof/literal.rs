@@ -2,17 +2,19 @@
 
 use std::ops::Not;
 
+use serde::{Deserialize, Serialize};
+
 use crate::interval::Interval;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Var(pub u32);
 
 /// A variable or its negation. Bounding only these from above halves the cases everywhere.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Side(u32);
 
 /// `side <= value`, or `side < value` if strict.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Literal {
     pub value: f64,
     pub side: Side,
@@ -77,6 +79,12 @@ impl Side {
 
     pub fn at_most(self, value: f64) -> Literal {
         Literal { value, side: self, strict: false }
+    }
+
+    /// The literal of a Boolean that bounds this side.
+    pub fn boolean(self) -> Literal {
+        let truth = self.var().is_true();
+        if self == truth.side { truth } else { !truth }
     }
 }
 

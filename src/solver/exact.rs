@@ -7,13 +7,15 @@ use std::time::Instant;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::cdcl::{Conflict, Entry, Reason, Trail};
+use super::cdcl::{Cause, Conflict, Entry, Reason, Trail};
 use super::falsify::Guess;
 use super::program::{Op, Program, Step};
-use super::simplex::{Feasibility, Simplex};
+use super::record::Why;
+use super::simplex::{Feasibility, Share, Simplex};
 use crate::formula::{Function, Sort, Value};
 use crate::interval::Number;
 use crate::proof::literal::{Literal, Var};
+use crate::proof::{Fact, Law};
 
 /// A bound from a nonlinear operator is cut to this many bits, which keeps the rationals short.
 const DEDUCED_BITS: u32 = 16;
@@ -41,6 +43,7 @@ pub struct Exact {
     simplex: Simplex,
     columns: Vec<Option<usize>>,
     pieces: FxHashMap<Piece, usize>,
+    piece_of: FxHashMap<usize, Piece>,
     /// The results of the operators that are linear under some bounds.
     operators: Vec<Var>,
     /// The variables with a column of their own, not a row.
@@ -81,12 +84,13 @@ impl Exact {
         self.simplex.work
     }
 
-    /// Gives `false` if the simplex gave up.
+    /// Gives `false` if the simplex gave up. A conflict has its cause only if it `records`.
     pub fn check(
         &mut self,
         program: &Program,
         trail: &Trail,
         deadline: Option<Instant>,
+        records: bool,
     ) -> Result<bool, Conflict> {
         self.columns.resize(program.size(), None);
         let mut start = self.batches.last().map_or(0, |batch| batch.entries.end);
@@ -99,10 +103,42 @@ impl Exact {
         (0..self.operators.len()).for_each(|index| self.load_operator(program, trail, self.operators[index]));
         match self.simplex.check(1000 + 10 * self.columns.len(), deadline) {
             Feasibility::Infeasible(tags) => {
-                Err(Conflict(tags.into_iter().flat_map(|tag| self.reasons[tag as usize]).collect()))
+                let literals = tags.into_iter().flat_map(|tag| self.reasons[tag as usize]).collect();
+                let shares =
+                    || self.simplex.contradiction().into_iter().map(|share| self.why(program, share));
+                let cause =
+                    if records { Cause::Algebra(Why::combination(shares()).facts()) } else { Cause::Bounds };
+                Err(Conflict { literals, cause })
             }
             feasibility => Ok(feasibility == Feasibility::Feasible),
         }
+    }
+
+    /// A fact, and the multiple of it that equals this share.
+    fn why(&self, program: &Program, Share { column, upper, tag, multiple }: Share) -> (Why, Number) {
+        let ([first, second], leaf) = (self.reasons[tag as usize], |fact: Fact| Why::new(fact, &[]));
+        let Some(piece @ &Piece { result, operand, .. }) = self.piece_of.get(&column) else {
+            let is_atom = matches!(program.op(first.var()), Op::Atom(_));
+            return (
+                leaf(if is_atom { Fact::Atom(first.side) } else { Fact::Bound(first) }),
+                multiple.into(),
+            );
+        };
+        let why = match kink(program, result) {
+            Some([(other, _), _]) => {
+                leaf(Fact::Piece { var: result, second: *piece != other, equal: first != Literal::TRUE })
+            }
+            None => {
+                let fixed =
+                    Why::new(Fact::Pinch([0, 1]), &[&leaf(Fact::Bound(second)), &leaf(Fact::Bound(first))]);
+                let product = Why::law(Law::Definition, &[result], &[]);
+                Why::sum([
+                    (product, vec![(Vec::new(), Number::ONE)]),
+                    (fixed, vec![(vec![operand], Number::ONE)]),
+                ])
+            }
+        };
+        (why, if upper { -&multiple } else { multiple }.into())
     }
 
     fn column(&mut self, var: Var, program: &Program) -> usize {
@@ -196,6 +232,7 @@ impl Exact {
                 let [result, operand] = [piece.result, piece.operand].map(|var| self.column(var, program));
                 let column =
                     self.simplex.add_row(&[(result, Number::ONE), (operand, -&piece.slope)], &Number::ZERO);
+                self.piece_of.insert(column, piece.clone());
                 *self.pieces.entry(piece).or_insert(column)
             }
         };

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use super::falsify::{Guess, Sample};
 use super::kernel::Lanes;
 use super::limit::Limit;
-use super::program::{Op, Program, Step, boolean};
+use super::program::{Op, Program, Step};
 use crate::formula::{Sort, Value};
 use crate::interval::{Interval, Number};
 use crate::proof::literal::{Literal, Var};
@@ -151,9 +151,12 @@ impl<'a> LeastSquares<'a> {
             match self.program.op(goal.var()) {
                 Op::Atom(atom) => bounds.push(atom.consequence(truth)),
                 Op::All(_) if !seen.insert(goal.side) => {}
-                Op::All(sides) if truth => open.extend(sides.iter().map(|&side| boolean(side))),
+                Op::All(sides) if truth => open.extend(sides.iter().map(|&side| side.boolean())),
                 Op::All(sides) => open.extend(
-                    sides.iter().map(|&side| boolean(!side)).max_by(|a, b| margin(a).total_cmp(&margin(b))),
+                    sides
+                        .iter()
+                        .map(|&side| (!side).boolean())
+                        .max_by(|a, b| margin(a).total_cmp(&margin(b))),
                 ),
                 _ if self.program.sort(goal.var()) == Sort::Bool => {}
                 _ => bounds.push(goal),

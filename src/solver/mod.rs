@@ -2,7 +2,7 @@
 //!
 //! `lower` turns terms into a `program`, and `search` decides it. The search learns with `cdcl`,
 //! deduces with `propagate`, `relax`, `exact` and `algebra`, and has `witness` check what
-//! `falsify` and `least_squares` propose.
+//! `falsify` and `least_squares` propose. `record` keeps what a certificate needs.
 
 mod algebra;
 mod cdcl;
@@ -16,6 +16,7 @@ mod options;
 mod outcome;
 mod program;
 mod propagate;
+mod record;
 mod relax;
 mod search;
 mod simplex;
@@ -23,14 +24,18 @@ mod simplex;
 mod tests;
 mod witness;
 
+use std::io::{self, Write};
+use std::sync::Arc;
 use std::time::Instant;
 
 pub use options::{Engine, Options, Sums};
 pub use outcome::{Outcome, Statistics};
 
-use crate::formula::{Formula, Term};
+use crate::formula::{Formula, Term, TermMap};
+use crate::proof::{self, Claim, TermNumber};
 use falsify::Guess;
 use lower::Lowering;
+use record::Ledger;
 use search::{Query, State};
 use witness::Requirements;
 
@@ -42,6 +47,15 @@ pub struct Solver {
     state: State,
     options: Options,
     statistics: Statistics,
+    /// Only if the options ask for certificates.
+    evidence: Option<Evidence>,
+}
+
+/// What the certificate of the last query is made from.
+struct Evidence {
+    asserted: Vec<Term>,
+    numbers: TermMap<TermNumber>,
+    ledger: Result<Arc<Ledger>, &'static str>,
 }
 
 impl Solver {
@@ -51,6 +65,11 @@ impl Solver {
             lowering,
             pending: Vec::new(),
             state: State::default(),
+            evidence: options.certify.then(|| Evidence {
+                asserted: Vec::new(),
+                numbers: TermMap::default(),
+                ledger: Err("nothing was asked"),
+            }),
             options,
             statistics: Statistics::default(),
         }
@@ -68,13 +87,18 @@ impl Solver {
     /// Adds constraints for good. Only these can define variables.
     pub fn assert(&mut self, constraints: &[Term]) {
         self.pending.extend(constraints);
+        self.evidence.iter_mut().for_each(|evidence| evidence.asserted.extend(constraints));
     }
 
     /// Decides the assertions together with `assumptions`, which hold for this query only.
     pub fn solve(&mut self, assumptions: &[Term], deadline: Option<Instant>) -> Outcome {
         let start = Instant::now();
         self.lowering.assert(&std::mem::take(&mut self.pending));
-        let (assumed, assumptions) = self.lowering.assume(assumptions);
+        let (assumed, literals) = self.lowering.assume(assumptions);
+        if let Some(Evidence { asserted, numbers, ledger }) = &mut self.evidence {
+            *numbers = record::number_terms(&self.lowering.formula, &[asserted, assumptions].concat());
+            *ledger = self.lowering.open_ledger(numbers).map(Arc::new);
+        }
         let Lowering { formula, program, definitions, constraints, .. } = &self.lowering;
         self.statistics.lower_seconds += start.elapsed().as_secs_f64();
         (self.statistics.variables, self.statistics.free_variables) =
@@ -86,13 +110,34 @@ impl Solver {
         let query = Query {
             program,
             options: &self.options,
-            assumptions,
+            assumptions: literals,
+            ledger: self.evidence.as_ref().and_then(|evidence| evidence.ledger.as_ref().ok()),
             definitions,
             confirm,
             witness_work,
             deadline,
         };
         search::solve(&query, &mut self.state, &mut self.statistics)
+    }
+
+    /// Writes the claim for the last query, whose outcome this is, and what backs it. Its terms are
+    /// those of all assertions and then the assumptions. Gives the reason if it claims nothing.
+    pub fn certify(&self, outcome: &Outcome, out: &mut dyn Write) -> io::Result<Option<String>> {
+        let Evidence { numbers, ledger, .. } =
+            self.evidence.as_ref().expect("the options ask for certificates");
+        let claim = match (outcome, ledger) {
+            (Outcome::Sat(point), _) => record::describe(self.formula(), numbers.clone(), point)
+                .map_or_else(|| Claim::Nothing("the format cannot state this witness".into()), Claim::Sat),
+            (Outcome::Unsat, Ok(ledger)) => ledger.gap().map_or(Claim::Unsat, Claim::Nothing),
+            (Outcome::Unsat, Err(reason)) => Claim::Nothing((*reason).into()),
+            _ => Claim::Nothing("the query is undecided".into()),
+        };
+        out.write_all(&proof::encode(&claim))?;
+        match (claim, ledger) {
+            (Claim::Nothing(reason), _) => Ok(Some(reason)),
+            (Claim::Unsat, Ok(ledger)) => ledger.copy_refutation(out).map(|()| None),
+            _ => Ok(None),
+        }
     }
 
     pub fn statistics(&self) -> &Statistics {

@@ -37,6 +37,8 @@ pub struct Options {
     pub min_width: Option<f64>,
     /// Drop a deduced bound that gains no more than this, as iSAT does.
     pub min_progress: Option<f64>,
+    /// Keep what a certificate needs. Each query then starts with no learned clauses.
+    pub certify: bool,
 }
 
 impl Default for Options {
@@ -51,6 +53,7 @@ impl Default for Options {
             seed: 0,
             min_width: None,
             min_progress: None,
+            certify: false,
         }
     }
 }

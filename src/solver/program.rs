@@ -250,9 +250,3 @@ impl Atom {
         }
     }
 }
-
-/// The literal of a Boolean that bounds `side`.
-pub fn boolean(side: Side) -> Literal {
-    let truth = side.var().is_true();
-    if side == truth.side { truth } else { !truth }
-}

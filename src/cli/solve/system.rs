@@ -6,6 +6,7 @@ use indicatif::ProgressBar;
 
 use super::witness::Witness;
 use super::{Args, Query, verdict_line};
+use crate::analysis::certificate::Certificate;
 use crate::analysis::model_check::{ModelChecker, Report};
 use crate::cli::optimise::Bounds;
 use crate::cli::watchdog::Watchdog;
@@ -24,11 +25,12 @@ impl Query<'_> {
         formula: Formula,
         system: TransitionSystem,
         watchdog: Watchdog,
+        certificate: &mut Certificate,
     ) -> Result<(), Failure> {
         let Args { options, isat, .. } = self.args;
-        let mut checker = ModelChecker::new(formula, system, isat.applied_to(options.solver()));
+        let mut checker = ModelChecker::new(formula, system, self.args.solver());
         let progress = ProgressBar::new_spinner();
-        let mut report = checker.check(isat.depths(), options.deadline(), |depth| {
+        let mut report = checker.check(isat.depths(), options.deadline(), certificate, |depth| {
             if progress.elapsed() > QUIET_TIME {
                 progress.set_message(format!("depth {depth}"));
             }

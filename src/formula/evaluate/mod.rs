@@ -1,16 +1,20 @@
 //! Rigorous evaluation: exact where the terms are rational, in intervals otherwise.
 
+mod gradient;
 mod partial;
 mod pass;
 mod plan;
+mod root;
 mod sign;
 #[cfg(test)]
 mod tests;
 
 use std::sync::Arc;
 
+pub use gradient::{Region, gradient};
 pub use pass::{Effort, Evaluation};
 pub use plan::Plan;
+pub use root::Pivot;
 
 use super::{Formula, Term};
 use crate::formula::TermMap;
@@ -66,6 +70,8 @@ pub struct Assignment {
     /// Whether all that has neither a value nor a definition is zero or false. Otherwise it may
     /// be anything.
     pub total: bool,
+    /// Where variables have ranges: the equations whose common root in those is the solution.
+    pub pivots: Vec<Pivot>,
 }
 
 impl Formula {

@@ -74,7 +74,12 @@ impl Evaluation<'_> {
         if is_settled(rough) {
             return rough;
         }
-        if a == b || self.equations.iter().any(|known| known.pair == [a, b] || known.pair == [b, a]) {
+        let defines = |x: Term, term: Term| self.plan.definitions.get(&x) == Some(&term);
+        if a == b
+            || defines(a, b)
+            || defines(b, a)
+            || self.equations.iter().any(|known| known.pair == [a, b] || known.pair == [b, a])
+        {
             return Interval::ZERO;
         }
         let has_budget = self.comparisons.replace(self.comparisons.get().saturating_sub(1)) > 0;

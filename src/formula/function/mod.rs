@@ -19,7 +19,8 @@ mod wave;
 
 use crate::interval::{Interval, Number};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+/// Certificates store these by their position, so a new one goes last.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub enum Function {
     Sigmoid,
     Tanh,

@@ -9,8 +9,10 @@ use super::polynomial::Polynomial;
 use crate::formula::{Function, Sort};
 use crate::interval::{Interval, Number};
 use crate::proof::literal::{Literal, Side, Var};
+use crate::proof::{self, Law};
 use crate::solver::cdcl::{Reason, Trail};
 use crate::solver::program::{Op, Program, Step};
+use crate::solver::record::Why;
 use crate::solver::simplex::Rational;
 
 const MAX_TERMS: usize = 150;
@@ -24,6 +26,8 @@ const DEDUCED_BITS: u32 = 8;
 pub struct Expansion {
     pub polynomial: Polynomial,
     pub reasons: Vec<Literal>,
+    /// That the variable minus the polynomial is zero. Once it is stored, this expands the variable.
+    pub why: Why,
 }
 
 pub struct Reading<'a> {
@@ -51,7 +55,10 @@ impl<'a> Reading<'a> {
         let numbers =
             program.free.iter().chain(outputs).copied().filter(|&var| program.sort(var) != Sort::Bool);
         for var in numbers.clone() {
-            let expansion = reading.expand(var).unwrap_or_else(|| Expansion::of(var));
+            let expansion = reading.expand(var).map_or_else(
+                || Expansion::of(var),
+                |found| Expansion { why: Why::new(proof::Fact::Expand(var, 0), &[&found.why]), ..found },
+            );
             reading.work += 4 + 2 * expansion.polynomial.terms().len() as u64;
             reading.expansions[var.index()] = Some(expansion);
         }
@@ -81,21 +88,31 @@ impl<'a> Reading<'a> {
 
     fn expand(&mut self, var: Var) -> Option<Expansion> {
         let signed = |x: Var| [x.lower(), x.upper()].map(|side| self.known(side.at_most(0.0)));
-        let multiple = |x: Var, factor: i32, condition: Literal| {
-            let Expansion { polynomial, reasons } = self.expansion(x);
+        let piece = |second: bool, x: Var, factor: i32, condition: Literal| {
+            let Expansion { polynomial, reasons, why } = self.expansion(x);
             Expansion {
                 polynomial: polynomial.scaled(&factor.into()),
                 reasons: joined(&[reasons, &[condition]]),
+                why: Why::new(proof::Fact::Piece { var, second, equal: true }, &[why]),
             }
         };
         let either = |[first, second]: [Option<Literal>; 2], a: Var, b: Var, factor: i32| {
-            first.map(|condition| multiple(a, 1, condition)).or_else(|| Some(multiple(b, factor, second?)))
+            first
+                .map(|condition| piece(false, a, 1, condition))
+                .or_else(|| Some(piece(true, b, factor, second?)))
+        };
+        let defined = |expansion: Expansion| {
+            let operands: Vec<&Why> =
+                self.program.op(var).operands().iter().map(|&x| &self.expansion(x).why).collect();
+            Expansion { why: Why::law(Law::Definition, &[var], &operands), ..expansion }
         };
         match *self.program.op(var) {
             Op::Free => match self.bounds(var)[..] {
                 [upper, lower] if upper.value == -lower.value => {
                     let polynomial = Polynomial::constant(Number::from_f64(upper.value)?);
-                    Some(Expansion { polynomial, reasons: vec![upper, lower] })
+                    let [above, below] = [lower, upper].map(|bound| Why::new(proof::Fact::Bound(bound), &[]));
+                    let why = Why::new(proof::Fact::Pinch([0, 1]), &[&above, &below]);
+                    Some(Expansion { polynomial, reasons: vec![upper, lower], why })
                 }
                 _ => None,
             },
@@ -105,10 +122,16 @@ impl<'a> Reading<'a> {
                     terms.extend_from_slice(self.expansion(x).polynomial.scaled(&weight.into()).terms());
                     reasons.push(&self.expansion(x).reasons[..]);
                 }
-                Expansion { polynomial: Polynomial::new(terms), reasons: joined(&reasons) }.if_small()
+                Expansion {
+                    polynomial: Polynomial::new(terms),
+                    reasons: joined(&reasons),
+                    why: Why::default(),
+                }
+                .if_small()
+                .map(defined)
             }
-            Op::Product([a, b]) => self.expansion(a).times(self.expansion(b)),
-            Op::Apply(Function::Power(exponent), x) => self.expansion(x).power(exponent),
+            Op::Product([a, b]) => self.expansion(a).times(self.expansion(b)).map(defined),
+            Op::Apply(Function::Power(exponent), x) => self.expansion(x).power(exponent).map(defined),
             Op::Ite([guard, a, b]) => {
                 either([guard.is_true(), !guard.is_true()].map(|value| self.known(value)), a, b, 1)
             }
@@ -122,10 +145,12 @@ impl<'a> Reading<'a> {
 
     /// `side <= limit` or `side < limit`, as a fact.
     fn fact(&self, side: Side, limit: &Rational, strict: bool, reason: Literal) -> Fact {
-        let Expansion { polynomial, reasons } = self.expansion(side.var());
+        let Expansion { polynomial, reasons, why } = self.expansion(side.var());
+        let step =
+            if reason.side == side { proof::Fact::Bound(reason) } else { proof::Fact::Atom(reason.side) };
         let limit = Polynomial::constant(limit.clone());
         let room = if side.is_upper() { &limit - polynomial } else { &limit + polynomial };
-        Fact::new(room, Sign::at_least_zero(strict), &[reasons, &[reason]])
+        Fact::new(room, Sign::at_least_zero(strict), &[reasons, &[reason]], Why::new(step, &[why]))
     }
 
     fn read_constraints(&mut self) {
@@ -152,13 +177,17 @@ impl<'a> Reading<'a> {
         }
         for (&side, (limit, strict, reason)) in &tightest {
             let mut fact = self.fact(side, limit, *strict, *reason);
-            if let Some((_, _, opposite)) =
+            if let Some((other_limit, _, reason)) =
                 tightest.get(&!side).filter(|other| other.0 == -limit && !strict && !other.1)
             {
                 if side.is_upper() {
                     continue;
                 }
-                fact = Fact::new(fact.polynomial, Sign::Zero, &[&fact.reasons, &[*opposite]]);
+                let why = Why::new(
+                    proof::Fact::Pinch([0, 1]),
+                    &[&fact.why, &self.fact(!side, other_limit, false, *reason).why],
+                );
+                fact = Fact::new(fact.polynomial, Sign::Zero, &[&fact.reasons, &[*reason]], why);
             }
             self.facts.push(fact);
         }
@@ -187,7 +216,7 @@ impl<'a> Reading<'a> {
 
 impl Expansion {
     pub fn of(var: Var) -> Self {
-        Self { polynomial: Polynomial::monomial(&[var]), reasons: Vec::new() }
+        Self { polynomial: Polynomial::monomial(&[var]), reasons: Vec::new(), why: Why::default() }
     }
 
     pub fn power(&self, exponent: u32) -> Option<Self> {
@@ -198,7 +227,7 @@ impl Expansion {
     fn times(&self, other: &Self) -> Option<Self> {
         (self.polynomial.terms().len() * other.polynomial.terms().len() <= 4 * MAX_TERMS).then_some(())?;
         let reasons = joined(&[&self.reasons, &other.reasons]);
-        Self { polynomial: &self.polynomial * &other.polynomial, reasons }.if_small()
+        Self { polynomial: &self.polynomial * &other.polynomial, reasons, why: Why::default() }.if_small()
     }
 
     fn if_small(self) -> Option<Self> {

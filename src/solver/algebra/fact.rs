@@ -1,7 +1,8 @@
 //! Statements about the sign of a polynomial.
 
 use super::polynomial::Polynomial;
-use crate::proof::literal::Literal;
+use crate::proof::{self, literal::Literal};
+use crate::solver::record::Why;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Sign {
@@ -11,12 +12,16 @@ pub enum Sign {
 }
 
 /// The polynomial has this sign wherever the reasons hold.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Fact {
     pub polynomial: Polynomial,
     pub sign: Sign,
     pub reasons: Vec<Literal>,
+    pub why: Why,
 }
+
+/// Literals that cannot all hold, and the derivation of an absurd fact from them.
+pub type Contradiction = (Vec<Literal>, Why);
 
 /// The conclusion holds where its reasons do and each premise has its sign.
 pub struct Implication {
@@ -31,8 +36,16 @@ impl Sign {
 }
 
 impl Fact {
-    pub fn new(polynomial: Polynomial, sign: Sign, reasons: &[&[Literal]]) -> Self {
-        Self { polynomial, sign, reasons: joined(reasons) }
+    pub fn new(polynomial: Polynomial, sign: Sign, reasons: &[&[Literal]], why: Why) -> Self {
+        Self { polynomial, sign, reasons: joined(reasons), why }
+    }
+
+    pub fn one() -> Self {
+        Self::new(Polynomial::constant(1), Sign::Positive, &[], Why::new(proof::Fact::One, &[]))
+    }
+
+    pub fn square(root: &Polynomial) -> Self {
+        Self::new(root * root, Sign::Nonnegative, &[], Why::new(proof::Fact::Square(root.into()), &[]))
     }
 
     pub fn times(&self, other: &Self) -> Self {
@@ -41,7 +54,8 @@ impl Fact {
             (Sign::Positive, Sign::Positive) => Sign::Positive,
             _ => Sign::Nonnegative,
         };
-        Self::new(&self.polynomial * &other.polynomial, sign, &[&self.reasons, &other.reasons])
+        let why = Why::new(proof::Fact::Product([0, 1]), &[&self.why, &other.why]);
+        Self::new(&self.polynomial * &other.polynomial, sign, &[&self.reasons, &other.reasons], why)
     }
 }
 

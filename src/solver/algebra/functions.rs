@@ -5,6 +5,8 @@ use super::fact::{Fact, Implication, Sign, joined};
 use super::polynomial::Polynomial;
 use crate::formula::Function;
 use crate::proof::literal::{Literal, Var};
+use crate::proof::{self, Law};
+use crate::solver::record::Why;
 
 /// An application is related to at most this many earlier ones.
 const MAX_RELATIVES: usize = 24;
@@ -16,24 +18,35 @@ pub struct Application {
     argument: Polynomial,
     result: Polynomial,
     reasons: Vec<Literal>,
+    var: Var,
+    /// Of the argument's expansion.
+    why: Why,
+}
+
+fn by_law(law: Law, applications: &[&Application]) -> Why {
+    let (results, parts): (Vec<Var>, Vec<&Why>) = applications.iter().map(|one| (one.var, &one.why)).unzip();
+    Why::law(law, &results, &parts)
 }
 
 impl Reading<'_> {
     /// Notes what is known of `y = function(x)`. Gives an expansion if `y` is nothing new.
     pub fn apply(&mut self, y: Var, function: Function, x: Var) -> Option<Expansion> {
         let inside = function.domain().iter().find_map(|&piece| self.known_within(x, piece))?;
-        let Expansion { polynomial: argument, reasons } = self.expansion(x).clone();
+        let Expansion { polynomial: argument, reasons, why } = self.expansion(x).clone();
         let new = Application {
             function,
             argument,
             result: Polynomial::monomial(&[y]),
             reasons: joined(&[&reasons, &inside]),
+            var: y,
+            why,
         };
         let earlier = self.applications[self.applications.len().saturating_sub(MAX_RELATIVES)..].to_vec();
         self.work += 4 * earlier.len() as u64;
         for old in &earlier {
-            if let Some(polynomial) = new.in_terms_of(old) {
-                return Some(Expansion { polynomial, reasons: joined(&[&new.reasons, &old.reasons]) });
+            if let Some((polynomial, law)) = new.in_terms_of(old) {
+                let reasons = joined(&[&new.reasons, &old.reasons]);
+                return Some(Expansion { polynomial, reasons, why: by_law(law, &[&new, old]) });
             }
         }
         self.describe(&new);
@@ -42,10 +55,14 @@ impl Reading<'_> {
         None
     }
 
-    fn describe(&mut self, Application { function, argument: x, result: y, reasons }: &Application) {
-        let one = &Polynomial::constant(1);
-        let mut note =
-            |polynomial: Polynomial, sign: Sign| self.facts.push(Fact::new(polynomial, sign, &[reasons]));
+    fn describe(&mut self, new: &Application) {
+        let Application { function, argument: x, result: y, reasons, .. } = new;
+        let (one, law) = (&Polynomial::constant(1), |law: Law| by_law(law, &[new]));
+        let above =
+            |second: bool| Why::new(proof::Fact::Piece { var: new.var, second, equal: false }, &[&new.why]);
+        let mut note = |polynomial: Polynomial, sign: Sign, why: Why| {
+            self.facts.push(Fact::new(polynomial, sign, &[reasons], why))
+        };
         // Each gap is positive where the polynomial beside it is.
         let gaps = match *function {
             Function::Exp => vec![(x.clone(), &(y - x) - one), (-x, &(y - x) - one)],
@@ -54,22 +71,28 @@ impl Reading<'_> {
             _ => Vec::new(),
         };
         match *function {
-            Function::Reciprocal => note(&(x * y) - one, Sign::Zero),
-            Function::Root(degree @ ..=16) => {
-                note(&(1..degree).fold(y.clone(), |power, _| &power * y) - x, Sign::Zero)
-            }
+            Function::Reciprocal => note(&(x * y) - one, Sign::Zero, law(Law::Definition)),
+            Function::Root(degree @ ..=16) => note(
+                &(1..degree).fold(y.clone(), |power, _| &power * y) - x,
+                Sign::Zero,
+                law(Law::Definition),
+            ),
             Function::Abs | Function::Relu => {
                 let other = if *function == Function::Abs { y + x } else { y.clone() };
                 if x.terms().len() <= 8 {
-                    note(&other * &(y - x), Sign::Zero);
+                    note(&other * &(y - x), Sign::Zero, law(Law::Corner));
                 }
-                note(y - x, Sign::Nonnegative);
-                note(other, Sign::Nonnegative);
+                note(y - x, Sign::Nonnegative, above(false));
+                note(other, Sign::Nonnegative, above(true));
             }
-            Function::Exp | Function::Log => note(gaps[0].1.clone(), Sign::Nonnegative),
+            Function::Exp | Function::Log => {
+                note(gaps[0].1.clone(), Sign::Nonnegative, law(Law::Tangent { left: false, strict: false }))
+            }
             _ => {}
         }
-        gaps.into_iter().for_each(|(premise, gap)| self.note_same_sign(premise, gap, reasons));
+        for ((premise, gap), left) in gaps.into_iter().zip([false, true]) {
+            self.note_same_sign(premise, gap, reasons, |strict| law(Law::Tangent { left, strict }));
+        }
     }
 
     fn relate(&mut self, new: &Application, old: &Application, others: &[Application]) {
@@ -81,11 +104,21 @@ impl Reading<'_> {
                 if run.terms().is_empty() || sum.terms().is_empty() =>
             {
                 let squares = &(&new.result * &new.result) + &(&old.result * &old.result);
-                self.facts.push(Fact::new(&squares - &one, Sign::Zero, &[&reasons]));
+                self.facts.push(Fact::new(
+                    &squares - &one,
+                    Sign::Zero,
+                    &[&reasons],
+                    by_law(Law::Circle, &[new, old]),
+                ));
             }
             (Function::Exp, Function::Exp) => {
                 if sum.terms().is_empty() {
-                    self.facts.push(Fact::new(&(&new.result * &old.result) - &one, Sign::Zero, &[&reasons]));
+                    self.facts.push(Fact::new(
+                        &(&new.result * &old.result) - &one,
+                        Sign::Zero,
+                        &[&reasons],
+                        by_law(Law::Mirror, &[new, old]),
+                    ));
                 }
                 for third in others.iter().filter(|third| third.function == Function::Exp) {
                     let (factor, product) = match &third.argument {
@@ -94,7 +127,12 @@ impl Reading<'_> {
                         _ => continue,
                     };
                     let error = &(&factor.result * &old.result) - &product.result;
-                    self.facts.push(Fact::new(error, Sign::Zero, &[&reasons, &third.reasons]));
+                    self.facts.push(Fact::new(
+                        error,
+                        Sign::Zero,
+                        &[&reasons, &third.reasons],
+                        by_law(Law::Exponents, &[factor, old, product]),
+                    ));
                 }
             }
             _ => {}
@@ -103,19 +141,29 @@ impl Reading<'_> {
             return;
         }
         if new.function.with(|rules| rules.is_increasing()) {
-            self.note_same_sign(-&run, -&rise, &reasons);
-            self.note_same_sign(run, rise, &reasons);
+            self.note_same_sign(-&run, -&rise, &reasons, |strict| {
+                by_law(Law::Increasing { strict }, &[old, new])
+            });
+            self.note_same_sign(run, rise, &reasons, |strict| {
+                by_law(Law::Increasing { strict }, &[new, old])
+            });
         } else {
             let premises = vec![(-&run, Sign::Nonnegative), (run, Sign::Nonnegative)];
-            self.implications
-                .push(Implication { premises, conclusion: Fact::new(rise, Sign::Zero, &[&reasons]) });
+            let conclusion = Fact::new(rise, Sign::Zero, &[&reasons], by_law(Law::Congruent, &[new, old]));
+            self.implications.push(Implication { premises, conclusion });
         }
     }
 
     /// `follower` is nonnegative where `leader` is, and positive where that is.
-    fn note_same_sign(&mut self, leader: Polynomial, follower: Polynomial, reasons: &[Literal]) {
+    fn note_same_sign(
+        &mut self,
+        leader: Polynomial,
+        follower: Polynomial,
+        reasons: &[Literal],
+        why: impl Fn(bool) -> Why,
+    ) {
         for sign in [Sign::Positive, Sign::Nonnegative] {
-            let conclusion = Fact::new(follower.clone(), sign, &[reasons]);
+            let conclusion = Fact::new(follower.clone(), sign, &[reasons], why(sign == Sign::Positive));
             self.implications.push(Implication { premises: vec![(leader.clone(), sign)], conclusion });
         }
     }
@@ -123,18 +171,18 @@ impl Reading<'_> {
 
 impl Application {
     /// The result, if `old` gives it by equality, by symmetry or as the inverse function.
-    fn in_terms_of(&self, old: &Self) -> Option<Polynomial> {
+    fn in_terms_of(&self, old: &Self) -> Option<(Polynomial, Law)> {
         use Function::{Abs, Asin, Atan, Cos, Erf, Exp, Log, Reciprocal, Sigmoid, Sin, Tanh};
         match (self.function, old.function) {
             (Exp, Log) | (Log, Exp) | (Sin, Asin) => {
-                (self.argument == old.result).then(|| old.argument.clone())
+                (self.argument == old.result).then(|| (old.argument.clone(), Law::Inverse))
             }
             (own, other) if own != other => None,
-            _ if self.argument == old.argument => Some(old.result.clone()),
+            _ if self.argument == old.argument => Some((old.result.clone(), Law::Congruent)),
             _ if self.argument != -&old.argument => None,
-            (Cos | Abs, _) => Some(old.result.clone()),
-            (Sin | Tanh | Atan | Asin | Erf | Reciprocal, _) => Some(-&old.result),
-            (Sigmoid, _) => Some(&Polynomial::constant(1) - &old.result),
+            (Cos | Abs, _) => Some((old.result.clone(), Law::Mirror)),
+            (Sin | Tanh | Atan | Asin | Erf | Reciprocal, _) => Some((-&old.result, Law::Mirror)),
+            (Sigmoid, _) => Some((&Polynomial::constant(1) - &old.result, Law::Mirror)),
             _ => None,
         }
     }

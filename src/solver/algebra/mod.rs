@@ -17,11 +17,13 @@ use std::time::Instant;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::cdcl::{Conflict, Trail};
+use super::cdcl::{Cause, Conflict, Trail};
 use super::program::Program;
+use super::record::Why;
+use crate::interval::Number;
 use crate::proof::literal::Var;
 use expand::Reading;
-use fact::{Fact, Sign};
+use fact::{Contradiction, Fact, Sign};
 use polynomial::{Monomial, Polynomial, quotient};
 use system::{Stop, System};
 
@@ -41,8 +43,9 @@ pub fn refute(
     deadline: Option<Instant>,
 ) -> (Option<Conflict>, u64) {
     let Reading { mut facts, hints, implications, work, .. } = Reading::new(program, trail, length);
-    if let Some(reasons) = univariate::refute(&facts) {
-        return (Some(Conflict(reasons)), work);
+    let conflict = |(literals, why): Contradiction| Conflict { literals, cause: Cause::Algebra(why.facts()) };
+    if let Some(contradiction) = univariate::refute(&facts) {
+        return (Some(conflict(contradiction)), work);
     }
     let mut system = System::new(budget, deadline);
     system.implications = implications;
@@ -50,7 +53,7 @@ pub fn refute(
     let mut prover =
         Prover { system, monomials: BTreeSet::new(), seen: FxHashSet::default(), signs: signs(&facts) };
     let conflict = match prover.run(facts, hints) {
-        Err(Stop::Refuted(conflict)) => Some(conflict),
+        Err(Stop::Refuted(contradiction)) => Some(conflict(contradiction)),
         _ => None,
     };
     (conflict, work + prover.system.work())
@@ -107,17 +110,17 @@ impl Prover {
             .iter()
             .map(|fact| &fact.polynomial)
             .filter(|p| p.degree() == 2 && p.terms().len() <= MAX_QUADRATIC);
-        let mut squares: Vec<Polynomial> = quadratics.flat_map(Polynomial::completed_squares).collect();
+        let mut roots: Vec<Polynomial> = quadratics.flat_map(Polynomial::completing_roots).collect();
         for pair in self.monomials.iter().filter(|monomial| monomial.len() == 2 && monomial[0] != monomial[1])
         {
             if pair.iter().all(|&x| self.monomials.contains(&vec![x, x])) {
                 let [x, y] = [&pair[..1], &pair[1..]].map(Polynomial::monomial);
-                squares.extend([&x + &y, &x - &y].map(|root| &root * &root));
+                roots.extend([&x + &y, &x - &y]);
             }
         }
-        for square in squares {
-            self.system.charge(10 * square.terms().len())?;
-            self.offer(Fact::new(square, Sign::Nonnegative, &[]));
+        for square in roots.iter().map(Fact::square) {
+            self.system.charge(10 * square.polynomial.terms().len())?;
+            self.offer(square);
         }
         Ok(())
     }
@@ -141,10 +144,9 @@ impl Prover {
             for factor in factors.iter().filter(|factor| !factor.is_empty()) {
                 self.system.charge(8 * fact.polynomial.terms().len())?;
                 if fact.sign == Sign::Zero {
-                    self.offer(Fact {
-                        polynomial: &fact.polynomial * &Polynomial::monomial(factor),
-                        ..fact.clone()
-                    });
+                    let why = Why::sum([(fact.why.clone(), vec![(factor.clone(), Number::ONE)])]);
+                    let polynomial = &fact.polynomial * &Polynomial::monomial(factor);
+                    self.offer(Fact { polynomial, sign: Sign::Zero, reasons: fact.reasons.clone(), why });
                 } else if let Some(sign) = self.sign_of(factor) {
                     self.offer(fact.times(&sign));
                 }
@@ -177,13 +179,14 @@ impl Prover {
 
     /// That the monomial or its negation is nonnegative, if the signs of its factors show it.
     fn sign_of(&self, monomial: &[Var]) -> Option<Fact> {
-        let one = Fact::new(Polynomial::constant(1), Sign::Positive, &[]);
-        monomial.chunk_by(|a, b| a == b).try_fold(one, |product, power| match self.signs.get(&power[0]) {
-            Some(sign) if sign.sign == Sign::Positive || power.len() % 2 == 1 => {
-                Some(power.iter().fold(product, |product, _| product.times(sign)))
+        monomial.chunk_by(|a, b| a == b).try_fold(Fact::one(), |product, power| {
+            match self.signs.get(&power[0]) {
+                Some(sign) if sign.sign == Sign::Positive || power.len() % 2 == 1 => {
+                    Some(power.iter().fold(product, |product, _| product.times(sign)))
+                }
+                _ => (power.len() % 2 == 0)
+                    .then(|| product.times(&Fact::square(&Polynomial::monomial(&power[power.len() / 2..])))),
             }
-            _ => (power.len() % 2 == 0)
-                .then(|| product.times(&Fact::new(Polynomial::monomial(power), Sign::Nonnegative, &[]))),
         })
     }
 }
@@ -192,17 +195,19 @@ impl Prover {
 fn signs(facts: &[Fact]) -> FxHashMap<Var, Fact> {
     let mut signs = FxHashMap::<Var, Fact>::default();
     for fact in facts.iter().filter(|fact| fact.sign != Sign::Zero) {
-        let (term, sign) = match fact.polynomial.terms() {
-            [term] => (term, fact.sign),
-            [(constant, offset), term] if constant.is_empty() && !offset.is_positive() => {
-                (term, Sign::Positive)
-            }
+        let (term, sign, why) = match fact.polynomial.terms() {
+            [term] => (term, fact.sign, fact.why.clone()),
+            [(constant, offset), term] if constant.is_empty() && !offset.is_positive() => (
+                term,
+                Sign::Positive,
+                Why::combination([(fact.why.clone(), Number::ONE), (Fact::one().why, (-offset).into())]),
+            ),
             _ => continue,
         };
         if let [var] = term.0[..]
             && signs.get(&var).is_none_or(|old| old.sign != Sign::Positive)
         {
-            signs.insert(var, Fact::new(Polynomial::new(vec![term.clone()]), sign, &[&fact.reasons]));
+            signs.insert(var, Fact::new(Polynomial::new(vec![term.clone()]), sign, &[&fact.reasons], why));
         }
     }
     signs

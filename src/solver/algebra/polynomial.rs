@@ -2,6 +2,7 @@
 
 use std::ops::{Add, Mul, Neg, Sub};
 
+use crate::proof::Monomials;
 use crate::proof::literal::Var;
 use crate::solver::simplex::Rational;
 
@@ -49,10 +50,10 @@ impl Polynomial {
         Self::new(self.0.iter().map(|(monomial, weight)| (monomial.clone(), weight * factor)).collect())
     }
 
-    /// The squares that Lagrange's reduction takes out of a quadratic. If the quadratic never
-    /// changes its sign, it is a sum of multiples of these and a constant.
-    pub fn completed_squares(&self) -> Vec<Self> {
-        let (mut rest, mut squares) = (self.clone(), Vec::new());
+    /// The roots of the squares that Lagrange's reduction takes out of a quadratic. If the quadratic never
+    /// changes its sign, it is a sum of multiples of those and a constant.
+    pub fn completing_roots(&self) -> Vec<Self> {
+        let (mut rest, mut roots) = (self.clone(), Vec::new());
         while let Some((leader, weight)) = rest.0.iter().find(|(m, _)| m.len() == 2 && m[0] == m[1]).cloned()
         {
             let twice = &weight + &weight;
@@ -61,11 +62,10 @@ impl Polynomial {
                 Some((quotient(monomial, &leader[..1])?, share))
             };
             let root = Self::new(rest.0.iter().filter_map(part).collect());
-            let square = &root * &root;
-            rest = &rest - &square.scaled(&weight);
-            squares.push(square);
+            rest = &rest - &(&root * &root).scaled(&weight);
+            roots.push(root);
         }
-        squares
+        roots
     }
 }
 
@@ -77,6 +77,12 @@ pub fn quotient(monomial: &[Var], divisor: &[Var]) -> Option<Monomial> {
     }
     let rest = monomial.iter().filter(|factor| wanted.next_if_eq(factor).is_none()).copied().collect();
     wanted.peek().is_none().then_some(rest)
+}
+
+impl From<&Polynomial> for Monomials {
+    fn from(polynomial: &Polynomial) -> Self {
+        polynomial.0.iter().map(|(monomial, weight)| (monomial.clone(), weight.clone().into())).collect()
+    }
 }
 
 impl Neg for &Polynomial {

@@ -4,11 +4,11 @@ use std::time::Instant;
 
 use rustc_hash::FxHashMap;
 
-use super::fact::{Fact, Implication, Sign, joined};
+use super::fact::{Contradiction, Fact, Implication, Sign, joined};
 use super::polynomial::{Monomial, Polynomial};
 use crate::proof::literal::Literal;
-use crate::solver::cdcl::Conflict;
-use crate::solver::simplex::{Feasibility, Rational, Simplex};
+use crate::solver::record::Why;
+use crate::solver::simplex::{Feasibility, Rational, Share, Simplex};
 
 /// How many broken facts join the simplex between two checks.
 const BATCH: usize = 12;
@@ -17,8 +17,16 @@ const BATCH: usize = 12;
 const PIVOTS: usize = 20;
 
 pub enum Stop {
-    Refuted(Conflict),
+    Refuted(Contradiction),
     Spent,
+}
+
+/// A fact in the simplex.
+struct Added {
+    reasons: Vec<Literal>,
+    why: Why,
+    /// Its polynomial is this times the room above its column's limit.
+    scale: Rational,
 }
 
 #[derive(Default)]
@@ -27,7 +35,7 @@ pub struct System {
     columns: FxHashMap<Monomial, usize>,
     /// After the last check. A monomial without a column counts as zero.
     values: Vec<Rational>,
-    reasons: Vec<Vec<Literal>>,
+    added: Vec<Added>,
     /// Facts wait here until the values break them, which keeps the tableau small.
     pub waiting: Vec<Fact>,
     pub implications: Vec<Implication>,
@@ -69,7 +77,7 @@ impl System {
             }
             broken.into_iter().for_each(|fact| self.add(fact));
             if let Some(reasons) = self.contradiction()? {
-                return Err(Stop::Refuted(Conflict(reasons)));
+                return Err(Stop::Refuted((reasons, self.why(None))));
             }
             self.values = self.simplex.rational_values();
             self.charge(self.values.len())?;
@@ -106,17 +114,24 @@ impl System {
             tight.into_iter().for_each(|fact| self.add(fact));
             for (polynomial, sign) in premises {
                 let mark = self.simplex.mark();
-                self.add(Fact::new(-&polynomial, Sign::at_least_zero(sign != Sign::Positive), &[]));
-                let proof = self.contradiction()?;
+                let denial = self.added.len() as u32;
+                self.add(Fact::new(
+                    -&polynomial,
+                    Sign::at_least_zero(sign != Sign::Positive),
+                    &[],
+                    Why::default(),
+                ));
+                let proof = self.contradiction()?.map(|reasons| (reasons, self.why(Some(denial))));
                 self.simplex.retract(mark);
-                let Some(reasons) = proof else { continue 'implications };
+                let Some((reasons, premise)) = proof else { continue 'implications };
+                conclusion.why = conclusion.why.given(premise);
                 conclusion.reasons = joined(&[&conclusion.reasons, &reasons]);
             }
             return Ok(Some(conclusion));
         }
     }
 
-    fn add(&mut self, Fact { polynomial, sign, reasons }: Fact) {
+    fn add(&mut self, Fact { polynomial, sign, reasons, why }: Fact) {
         let (mut summands, mut limit) = (Vec::new(), Rational::ZERO);
         for (monomial, weight) in polynomial.terms() {
             if monomial.is_empty() {
@@ -127,17 +142,30 @@ impl System {
                 summands.push((*column, weight.clone()));
             }
         }
-        let (column, upper, limit) = match &summands[..] {
-            [(column, weight)] => (*column, !weight.is_positive(), &limit / weight),
-            _ => (self.simplex.add_row(&summands, &Rational::ZERO), false, limit),
+        let (column, scale) = match &summands[..] {
+            [(column, weight)] => (*column, weight.clone()),
+            _ => (self.simplex.add_row(&summands, &Rational::ZERO), Rational::ONE),
         };
-        let tag = self.reasons.len() as u32;
+        let (upper, limit, tag) = (!scale.is_positive(), &limit / &scale, self.added.len() as u32);
         self.simplex.bound(column, upper, &limit, sign == Sign::Positive, tag);
         if sign == Sign::Zero {
             self.simplex.bound(column, !upper, &limit, false, tag);
         }
-        self.reasons.push(reasons);
+        self.added.push(Added { reasons, why, scale });
         self.simplex.work += 10 * polynomial.terms().len() as u64;
+    }
+
+    /// After a contradiction: its sum of facts. Without the fact `denial`, that implies its negation.
+    fn why(&self, denial: Option<u32>) -> Why {
+        let multiple = |Share { upper, tag, multiple, .. }: Share| {
+            (tag, &if upper { -&multiple } else { multiple } / &self.added[tag as usize].scale)
+        };
+        let (denied, others): (Vec<_>, Vec<_>) =
+            self.simplex.contradiction().into_iter().map(multiple).partition(|&(tag, _)| Some(tag) == denial);
+        let unit = denied.first().map_or(Rational::ONE, |(_, multiple)| multiple.clone());
+        Why::combination(
+            others.iter().map(|(tag, own)| (self.added[*tag as usize].why.clone(), (own / &unit).into())),
+        )
     }
 
     fn contradiction(&mut self) -> Result<Option<Vec<Literal>>, Stop> {
@@ -146,7 +174,8 @@ impl System {
             match self.simplex.check(pivots, self.deadline) {
                 Feasibility::Feasible => return Ok(None),
                 Feasibility::Infeasible(tags) => {
-                    let lists: Vec<_> = tags.into_iter().map(|tag| &self.reasons[tag as usize][..]).collect();
+                    let lists: Vec<_> =
+                        tags.into_iter().map(|tag| &self.added[tag as usize].reasons[..]).collect();
                     return Ok(Some(joined(&lists)));
                 }
                 Feasibility::GaveUp if self.work() == before || pivots > 1 << 16 => break,

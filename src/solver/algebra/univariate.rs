@@ -1,7 +1,8 @@
 //! Sturm's test for a polynomial in one variable. It refutes `p(x) > 0` where `p` only touches zero.
 
-use super::fact::{Fact, Sign, joined};
-use crate::proof::literal::{Literal, Var};
+use super::fact::{Contradiction, Fact, Sign, joined};
+use crate::proof::{self, literal::Var};
+use crate::solver::record::Why;
 use crate::solver::simplex::Rational;
 
 /// Beyond this `size`, the remainders grow too long.
@@ -11,7 +12,7 @@ const MAX_SIZE: usize = 15_000;
 type Dense = Vec<Rational>;
 
 /// The reasons of a fact in one variable and of that variable's bounds, if they contradict each other.
-pub fn refute(facts: &[Fact]) -> Option<Vec<Literal>> {
+pub fn refute(facts: &[Fact]) -> Option<Contradiction> {
     let inequalities = facts.iter().filter(|fact| fact.sign != Sign::Zero);
     let simple: Vec<(Var, Dense, &Fact)> =
         inequalities.filter_map(|fact| dense(fact).map(|(x, p)| (x, p, fact))).collect();
@@ -32,7 +33,16 @@ pub fn refute(facts: &[Fact]) -> Option<Vec<Literal>> {
         let is_refuted = !lower.iter().chain(&upper).any(holds_at)
             && fails_between(p, fact.sign, [&lower, &upper].map(|end| end.as_ref().map(|(end, _)| end)));
         let bounds = lower.iter().chain(&upper).map(|(_, bound)| &bound.reasons[..]);
-        is_refuted.then(|| joined(&bounds.chain([&fact.reasons[..]]).collect::<Vec<_>>()))
+        is_refuted.then(|| {
+            let [below, above] = [&lower, &upper].map(|end| end.as_ref().map(|(_, bound)| bound.why.clone()));
+            let step = proof::Fact::Sturm {
+                fact: 0,
+                lower: below.as_ref().map(|_| 1),
+                upper: above.as_ref().map(|_| 2),
+            };
+            let why = Why::new(step, &[&fact.why, &below.unwrap_or_default(), &above.unwrap_or_default()]);
+            (joined(&bounds.chain([&fact.reasons[..]]).collect::<Vec<_>>()), why)
+        })
     })
 }
 

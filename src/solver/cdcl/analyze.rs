@@ -7,7 +7,7 @@ use std::collections::BinaryHeap;
 
 use rustc_hash::FxHashSet;
 
-use super::{Conflict, Trail};
+use super::Trail;
 use crate::proof::literal::Literal;
 
 #[derive(Debug)]
@@ -35,13 +35,13 @@ impl Analyzer {
     /// step is temporary. It is called for falling positions.
     pub fn analyze(
         &mut self,
-        conflict: Conflict,
+        conflict: Vec<Literal>,
         trail: &Trail,
         assumed: usize,
         mut explain: impl FnMut(usize, &mut Vec<Literal>) -> bool,
     ) -> Option<Learned> {
         self.needed.resize(self.needed.len().max(trail.entries().len()), None);
-        (self.reasons, self.temporary) = (conflict.0, false);
+        (self.reasons, self.temporary) = (conflict, false);
         let level = |position: usize| trail.entries()[position].level as usize;
         loop {
             self.require_reasons(trail, assumed);

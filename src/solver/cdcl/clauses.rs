@@ -8,12 +8,27 @@ use crate::proof::literal::{Literal, Side};
 
 #[derive(Clone, Debug, Default)]
 struct Clause {
-    /// Empty once the clause is deleted.
+    /// Empty if nothing watches the clause, as once it is deleted.
     literals: Box<[Literal]>,
     /// For a learned clause: the number of levels in it, and the conflict that last used it.
     learned: Option<(u32, u64)>,
     /// It rests on the query's assumptions, or on a box that was set aside.
     temporary: bool,
+    origin: Origin,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Origin {
+    /// The program's clause at this position.
+    Program(usize),
+    /// With its lemma, if there is a ledger.
+    Learned(Option<u32>),
+}
+
+impl Default for Origin {
+    fn default() -> Self {
+        Self::Learned(None)
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -53,24 +68,24 @@ impl Clauses {
     }
 
     /// Adds one of the program's clauses, at level 0.
-    pub fn add(&mut self, literals: &[Literal], trail: &mut Trail) -> Result<(), Conflict> {
+    pub fn add(&mut self, index: usize, literals: &[Literal], trail: &mut Trail) -> Result<(), Conflict> {
         if literals.iter().any(|&literal| trail.holds(literal)) {
             return Ok(());
         }
         let open: Box<[Literal]> =
             literals.iter().copied().filter(|&literal| !trail.holds(!literal)).collect();
-        match *open {
-            [] => Err(Conflict(Vec::new())),
-            [unit] => trail.assign(unit, Reason::Given),
-            _ => {
-                self.store(Clause { literals: open, ..Clause::default() });
-                Ok(())
-            }
+        let clause = Clause { origin: Origin::Program(index), ..Clause::default() };
+        if open.len() > 1 {
+            self.store(Clause { literals: open, ..clause });
+            return Ok(());
         }
+        // It is kept only to say where the bound came from.
+        let id = self.store(clause);
+        trail.assign(*open.first().unwrap_or(&literals[0]), Reason::Clause(id))
     }
 
     /// Adds a clause whose literals are false but for the first, and asserts that one.
-    pub fn learn(&mut self, learned: Learned, trail: &mut Trail) -> Result<(), Conflict> {
+    pub fn learn(&mut self, learned: Learned, lemma: Option<u32>, trail: &mut Trail) -> Result<(), Conflict> {
         self.clock += 1;
         self.load += learned.literals.len() + OVERHEAD;
         let asserted = learned.literals[0];
@@ -79,6 +94,7 @@ impl Clauses {
             literals: learned.literals.into(),
             learned: usage,
             temporary: learned.temporary,
+            origin: Origin::Learned(lemma),
         });
         trail.assign(asserted, Reason::Clause(id))
     }
@@ -93,6 +109,14 @@ impl Clauses {
         }
         self.clauses[id as usize] = clause;
         id
+    }
+
+    pub fn origin(&self, id: u32) -> Origin {
+        self.clauses[id as usize].origin
+    }
+
+    pub fn literals(&self, id: u32) -> &[Literal] {
+        &self.clauses[id as usize].literals
     }
 
     /// Adds the literals that made this clause assert its literal on `side`.

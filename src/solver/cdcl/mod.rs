@@ -7,5 +7,5 @@ mod trail;
 
 pub use activity::Activities;
 pub use analyze::{Analyzer, Learned};
-pub use clauses::Clauses;
-pub use trail::{Conflict, Entry, Reason, Trail};
+pub use clauses::{Clauses, Origin};
+pub use trail::{Cause, Conflict, Entry, Reason, Trail};

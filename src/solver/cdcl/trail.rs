@@ -3,6 +3,7 @@
 
 use crate::formula::Sort;
 use crate::interval::{Interval, round};
+use crate::proof::Fact;
 use crate::proof::literal::{Literal, Side, Var};
 
 /// Why a bound holds. Reasons are turned into literals only when a conflict needs them.
@@ -19,7 +20,28 @@ pub enum Reason {
 
 /// True literals that cannot all hold.
 #[derive(Debug)]
-pub struct Conflict(pub Vec<Literal>);
+pub struct Conflict {
+    pub literals: Vec<Literal>,
+    pub cause: Cause,
+}
+
+/// Why they cannot, for a certificate.
+#[derive(Debug)]
+pub enum Cause {
+    /// Two of them cross, or nobody will ask.
+    Bounds,
+    /// The operator that defines this variable.
+    Operator(Var),
+    /// The ledger's entry with this number.
+    Lemma(u32),
+    Algebra(Vec<Fact>),
+}
+
+impl Conflict {
+    pub fn among(literals: Vec<Literal>) -> Self {
+        Self { literals, cause: Cause::Bounds }
+    }
+}
 
 #[derive(Clone, Copy, Debug)]
 pub struct Entry {
@@ -146,7 +168,7 @@ impl Trail {
         self.entries.push(Entry { literal, reason, level: self.starts.len() as u32, previous });
         self.bounds[literal.side.index()] = literal;
         self.assigned += 1;
-        if self.holds(!literal) { Err(Conflict(vec![literal, !literal])) } else { Ok(()) }
+        if self.holds(!literal) { Err(Conflict::among(vec![literal, !literal])) } else { Ok(()) }
     }
 
     /// Removes every level above `level`, and shows each literal that goes to `undone`.

@@ -11,7 +11,7 @@ pub use sample::Sample;
 
 use super::cdcl::Trail;
 use super::limit::Limit;
-use super::program::{Op, Program, Step, boolean};
+use super::program::{Op, Program, Step};
 use crate::formula::{Sort, Term, Value};
 use crate::interval::{Interval, Number};
 use crate::proof::literal::{Literal, Var};
@@ -188,12 +188,13 @@ impl<'a> Falsifier<'a> {
             goal = match self.program.op(goal.var()) {
                 Op::Atom(atom) => atom.consequence(truth),
                 Op::All(sides) if truth => {
-                    let parts = sides.iter().map(|&side| boolean(side));
+                    let parts = sides.iter().map(|&side| side.boolean());
                     parts.min_by(|a, b| margin(a).total_cmp(&margin(b))).expect("a gate has operands")
                 }
                 Op::All(sides) => {
                     // Lanes first spread over the alternatives, and then each follows its best.
-                    let open = sides.iter().map(|&side| boolean(!side)).filter(|&part| !trail.holds(!part));
+                    let open =
+                        sides.iter().map(|&side| (!side).boolean()).filter(|&part| !trail.holds(!part));
                     let own = (lane + self.attempts * self.sample.lanes) % open.clone().count().max(1);
                     let best = || open.clone().max_by(|a, b| margin(a).total_cmp(&margin(b)));
                     let Some(part) = (if progress < 0.7 { open.clone().nth(own) } else { best() }) else {

@@ -3,6 +3,7 @@
 use super::{Form, Lowering};
 use crate::formula::{Encoding, Function, Node, Sort, Term};
 use crate::interval::{Interval, Number};
+use crate::proof::Axiom;
 use crate::proof::literal::{Literal, Var};
 use crate::solver::program::Op;
 
@@ -41,15 +42,16 @@ impl Lowering {
             Function::Relu | Function::Abs | Function::Power(_) => self.program.sort(argument),
             _ => Sort::Real,
         };
-        let result = Form::from(self.intern(Op::Apply(function, argument), sort));
+        let y = self.intern(Op::Apply(function, argument), sort);
         if function == Function::Floor {
             // As linear constraints, these reach the relaxation and the simplex.
-            let excess = x.minus(&result);
-            let lemmas =
-                [!self.sign_test(&excess, true), self.sign_test(&excess.minus(&Number::ONE.into()), true)];
-            lemmas.into_iter().for_each(|lemma| self.add_lemma(lemma, [argument; 2]));
+            let excess = x.minus(&y.into());
+            let (above, near) =
+                (self.sign_test(&excess, true), self.sign_test(&excess.minus(&Number::ONE.into()), true));
+            self.add_lemma(!above, [argument; 2], Some(Axiom::FloorAbove(y, self.comparison(above))));
+            self.add_lemma(near, [argument; 2], Some(Axiom::FloorBelow(y, self.comparison(!near))));
         }
-        result
+        y.into()
     }
 
     fn sigmoid(&mut self, argument: Term, x: &Form) -> Form {
@@ -63,7 +65,7 @@ impl Lowering {
             let (x, y) = (self.variable(x), self.variable(&result));
             self.program.ops[y.index()] = Op::Approximated(x);
             self.program.inputs.pop();
-            self.literals(&constraints).into_iter().for_each(|literal| self.add_lemma(literal, [y; 2]));
+            self.literals(&constraints).into_iter().for_each(|literal| self.add_lemma(literal, [y; 2], None));
         }
         result
     }
@@ -111,7 +113,9 @@ impl Lowering {
                 self.intern(Op::Product([rest, power]), self.common_sort(&[rest, power]))
             }));
         }
-        Form::from(result.expect("a product has factors")).scaled(&(&x_weight * &y_weight))
+        let product = result.expect("a product has factors");
+        self.hints.factors = Some([x, y, product]);
+        Form::from(product).scaled(&(&x_weight * &y_weight))
     }
 
     /// The sorted bases and exponents of a product, if regrouping gathers any.

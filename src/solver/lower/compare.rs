@@ -47,6 +47,7 @@ impl Lowering {
         let mut scaled = form.scaled(&factor);
         let limit = -&std::mem::replace(&mut scaled.constant, Number::ZERO);
         let var = self.variable(&scaled);
+        self.hints.subject.get_or_insert(var);
         // A negative factor makes `var >= limit`, the negation of `var < limit`.
         let truth = !factor.is_negative();
         let strict = strict == truth;

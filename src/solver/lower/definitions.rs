@@ -21,34 +21,62 @@ pub struct Equation {
     pub used: Vec<Term>,
     /// Whether it may define only a variable that stands alone on its left.
     pub left_only: bool,
+    pub source: Source,
+}
+
+/// What was asserted that makes a definition hold.
+pub enum Source {
+    Equation(Term),
+    /// Unless two guards are opposite, a new variable has the value where none holds.
+    Cases {
+        cases: Box<[guarded::Case]>,
+        otherwise: Option<Term>,
+    },
+}
+
+pub struct Found {
+    /// Each variable, and the term that it equals.
+    pub definitions: Vec<(Term, Term, Source)>,
+    pub remaining: Vec<Term>,
+    /// Guarded constraints, each with the disjunction that it was taken out of.
+    pub disjunctions: Vec<(Term, Term)>,
 }
 
 /// The definitions among `conjuncts` for variables that are new, and the constraints left over.
-pub fn find(
-    formula: &mut Formula,
-    conjuncts: Vec<Term>,
-    is_new: IsNew,
-    rewrite: bool,
-) -> (Vec<(Term, Term)>, Vec<Term>) {
-    let (mut equations, mut others) = (Vec::new(), Vec::new());
+pub fn find(formula: &mut Formula, conjuncts: Vec<Term>, is_new: IsNew, rewrite: bool) -> Found {
+    let (mut equations, mut others, mut disjunctions) = (Vec::new(), Vec::new(), Vec::new());
     for term in conjuncts {
         match *formula.node(term) {
             Node::Compare(Relation::Equal, sides) | Node::Iff(sides) => {
-                equations.push(Equation { sides, unused: vec![term], used: Vec::new(), left_only: false });
+                equations.push(Equation {
+                    sides,
+                    unused: vec![term],
+                    used: Vec::new(),
+                    left_only: false,
+                    source: Source::Equation(term),
+                });
             }
             _ => others.push(term),
         }
     }
     if rewrite {
         let plain = equations.iter().map(|equation| equation.sides[0]).collect();
-        equations.extend(guarded::extract(formula, &mut others, &|term| is_new(term), &plain));
+        equations.extend(guarded::extract(
+            formula,
+            &mut others,
+            &|term| is_new(term),
+            &plain,
+            &mut disjunctions,
+        ));
     }
-    let definitions =
+    let solutions =
         if equations.is_empty() { Vec::new() } else { Peeling::new(formula, &equations, is_new).run() };
-    for (equation, definition) in equations.into_iter().zip(&definitions) {
-        others.extend(if definition.is_some() { equation.used } else { equation.unused });
+    let mut definitions = Vec::new();
+    for (equation, solution) in equations.into_iter().zip(solutions) {
+        others.extend(if solution.is_some() { equation.used } else { equation.unused });
+        definitions.extend(solution.map(|(variable, term)| (variable, term, equation.source)));
     }
-    (definitions.into_iter().flatten().collect(), others)
+    Found { definitions, remaining: others, disjunctions }
 }
 
 struct Peeling<'a> {

@@ -5,22 +5,26 @@
 
 use std::collections::BTreeMap;
 
-use super::definitions::{Equation, IsNew};
+use super::definitions::{Equation, IsNew, Source};
 use crate::formula::{Formula, Node, Relation, Term, TermSet};
 
-struct Case {
-    guard: Term,
+pub struct Case {
+    pub guard: Term,
     value: Term,
-    equation: Term,
+    pub equation: Term,
+    /// The constraint that says so.
+    pub source: Term,
 }
 
 /// Takes the guarded equations out of `constraints`, for the new variables that have several
-/// of them and are not in `defined`.
+/// of them and are not in `defined`. Each implication that it makes joins `sources`, with the
+/// constraint that it follows from.
 pub fn extract(
     formula: &mut Formula,
     constraints: &mut Vec<Term>,
     is_new: IsNew,
     defined: &TermSet,
+    sources: &mut Vec<(Term, Term)>,
 ) -> Vec<Equation> {
     let target = |formula: &Formula, term: Term| match *formula.node(term) {
         Node::Compare(Relation::Equal, [left, right]) if formula.is_variable(left) => {
@@ -39,18 +43,29 @@ pub fn extract(
         let guard = formula.not(excuse);
         for equation in parts {
             match target(formula, equation) {
-                Some((variable, value)) => {
-                    cases.entry(variable).or_default().push(Case { guard, value, equation })
+                Some((variable, value)) => cases.entry(variable).or_default().push(Case {
+                    guard,
+                    value,
+                    equation,
+                    source: constraint,
+                }),
+                None => {
+                    let implication = formula.implies(guard, equation);
+                    constraints.push(implication);
+                    sources.push((implication, constraint));
                 }
-                None => constraints.push(formula.implies(guard, equation)),
             }
         }
     }
     let mut equations = Vec::new();
     for (variable, cases) in cases {
-        let unused = cases.iter().map(|case| formula.implies(case.guard, case.equation)).collect();
+        let unused: Vec<Term> = cases.iter().map(|case| formula.implies(case.guard, case.equation)).collect();
+        let origins: Vec<Term> = cases.iter().map(|case| case.source).collect();
+        sources.extend(unused.iter().copied().zip(origins.clone()));
         if cases.len() > 1 {
-            equations.push(join(formula, variable, &cases, unused));
+            let equation = join(formula, variable, cases.into(), unused);
+            sources.extend(equation.used.iter().copied().zip(origins));
+            equations.push(equation);
         } else {
             constraints.extend(unused);
         }
@@ -71,23 +86,29 @@ fn implication(formula: &mut Formula, constraint: Term) -> Option<(Term, Vec<Ter
     Some((formula.or(rest.iter().copied()), super::logic::conjuncts(formula, &[last])))
 }
 
-fn join(formula: &mut Formula, variable: Term, cases: &[Case], unused: Vec<Term>) -> Equation {
-    let mut used = Vec::new();
-    let term = match cases {
-        [first, second] if formula.not(first.guard) == second.guard => {
+fn join(formula: &mut Formula, variable: Term, cases: Box<[Case]>, unused: Vec<Term>) -> Equation {
+    let (mut used, mut otherwise) = (Vec::new(), None);
+    let term = match &*cases {
+        [first, second] if formula.not(first.guard) == second.guard && first.value != second.value => {
             formula.ite(first.guard, first.value, second.value)
         }
         _ => {
             // Where an earlier guard holds too, a later equation is still a constraint.
             let mut earlier = Term::FALSE;
-            for case in cases {
+            for case in &cases {
                 let both = formula.and([earlier, case.guard]);
                 used.push(formula.implies(both, case.equation));
                 earlier = formula.or([earlier, case.guard]);
             }
-            let otherwise = formula.variable("unguarded", formula.sort(variable));
-            cases.iter().rev().fold(otherwise, |rest, case| formula.ite(case.guard, case.value, rest))
+            let unguarded = *otherwise.insert(formula.variable("unguarded", formula.sort(variable)));
+            cases.iter().rev().fold(unguarded, |rest, case| formula.ite(case.guard, case.value, rest))
         }
     };
-    Equation { sides: [variable, term], unused, used, left_only: true }
+    Equation {
+        sides: [variable, term],
+        unused,
+        used,
+        left_only: true,
+        source: Source::Cases { cases, otherwise },
+    }
 }

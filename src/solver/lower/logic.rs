@@ -6,8 +6,9 @@ use rustc_hash::FxHashSet;
 use super::Lowering;
 use super::compare::Test;
 use crate::formula::{Formula, Node, Relation, Sort, Term};
+use crate::proof::Axiom;
 use crate::proof::literal::{Literal, Var};
-use crate::solver::program::{Lemma, Op, boolean};
+use crate::solver::program::{Lemma, Op};
 
 /// Splits constraints at every outer conjunction.
 pub fn conjuncts(formula: &mut Formula, constraints: &[Term]) -> Vec<Term> {
@@ -79,10 +80,15 @@ impl Lowering {
         self.lower(&constraints.iter().flat_map(parts).collect::<Vec<_>>());
         let literal = |&term: &Term| {
             let literal = match inequality(&self.formula, term) {
-                Some(([a, b], strict)) => match self.normalise(&self.form(a).minus(self.form(b)), strict) {
-                    Test::Bound(atom, truth) if atom.limit.as_f64().is_some() => atom.consequence(truth),
-                    test => self.boolean_for(test),
-                },
+                Some(([a, b], strict)) => {
+                    let literal = match self.normalise(&self.form(a).minus(self.form(b)), strict) {
+                        Test::Bound(atom, truth) if atom.limit.as_f64().is_some() => atom.consequence(truth),
+                        test => self.boolean_for(test),
+                    };
+                    let comparison = self.comparison(literal);
+                    self.journal.iter_mut().for_each(|journal| journal.bounds.push((term, comparison)));
+                    literal
+                }
                 None => self.truth(term),
             };
             self.enforce(literal);
@@ -92,8 +98,9 @@ impl Lowering {
     }
 
     /// Asserts what every solution satisfies, and what a witness need not be checked for.
-    pub(super) fn add_lemma(&mut self, literal: Literal, subjects: [Var; 2]) {
+    pub(super) fn add_lemma(&mut self, literal: Literal, subjects: [Var; 2], axiom: Option<Axiom>) {
         self.enforce(literal);
+        self.note_axiom(axiom);
         self.add_clause(vec![literal]);
         self.program.lemmas.push(Lemma { literal, subjects });
     }
@@ -119,7 +126,7 @@ impl Lowering {
             match self.program.op(var) {
                 Op::Atom(atom) => open.push(atom.consequence(truth)),
                 Op::All(sides) => {
-                    open.extend(sides.iter().map(|&side| boolean(if truth { side } else { !side })))
+                    open.extend(sides.iter().map(|&side| if truth { side } else { !side }.boolean()))
                 }
                 _ => continue,
             }

@@ -2,9 +2,11 @@
 
 mod arithmetic;
 mod compare;
+mod declare;
 mod definitions;
 mod form;
 mod guarded;
+mod journal;
 mod logic;
 mod partial;
 mod rows;
@@ -16,9 +18,11 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::form::Form;
+use self::journal::Journal;
 use super::options::{Engine, Options, Sums};
 use super::program::{Op, Program, Row};
 use crate::formula::{Encoding, Formula, Node, Sort, Term, TermMap};
+use crate::proof::Hints;
 use crate::proof::literal::{Literal, Var};
 
 #[derive(Clone, Debug)]
@@ -50,6 +54,9 @@ pub struct Lowering {
     /// Variables that constraints need and that may lack a step so far.
     needed: Vec<Var>,
     scheduled: Vec<bool>,
+    /// Only for certificates. The hints are for the term that is being lowered.
+    journal: Option<Journal>,
+    hints: Hints,
 }
 
 impl Lowering {
@@ -75,6 +82,8 @@ impl Lowering {
             unspecified: Vec::new(),
             needed: Vec::new(),
             scheduled: Vec::new(),
+            journal: options.certify.then(Journal::default),
+            hints: Hints::default(),
         }
     }
 
@@ -83,10 +92,16 @@ impl Lowering {
         let conjuncts = logic::conjuncts(&mut self.formula, constraints);
         let places = &self.places;
         let is_new = |term: Term| places.get(term.index()).is_none_or(Option::is_none);
-        let (definitions, remaining) = definitions::find(&mut self.formula, conjuncts, &is_new, self.rewrite);
-        Arc::make_mut(&mut self.definitions).extend(definitions.iter().copied());
+        let definitions::Found { definitions, remaining, disjunctions } =
+            definitions::find(&mut self.formula, conjuncts, &is_new, self.rewrite);
+        Arc::make_mut(&mut self.definitions)
+            .extend(definitions.iter().map(|&(variable, term, _)| (variable, term)));
         // Lowering them all, used or not, keeps later definitions from closing a cycle.
-        self.lower(&definitions.iter().map(|&(variable, _)| variable).collect::<Vec<_>>());
+        self.lower(&definitions.iter().map(|&(variable, ..)| variable).collect::<Vec<_>>());
+        if let Some(journal) = &mut self.journal {
+            journal.sources.extend(definitions.into_iter().map(|(variable, _, source)| (variable, source)));
+            journal.disjunctions.extend(disjunctions);
+        }
         let facts = self.literals(&remaining);
         self.program.facts.extend(facts);
         self.constraints.extend(remaining);
@@ -116,7 +131,9 @@ impl Lowering {
         });
         for term in order {
             if !self.is_lowered(term) {
+                self.hints = Hints::default();
                 let lowered = self.lower_node(term);
+                self.journal.iter_mut().for_each(|journal| journal.terms.push((term, self.hints)));
                 self.places.resize(self.formula.size(), None);
                 self.lowered.push(lowered);
                 self.places[term.index()] = NonZeroU32::new(self.lowered.len() as u32);

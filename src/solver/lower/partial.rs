@@ -5,25 +5,20 @@ use super::{Form, Lowering};
 use crate::formula::{Function, Term};
 use crate::interval::{Interval, Number};
 use crate::proof::literal::{Literal, Var};
+use crate::proof::{Axiom, Symbol};
 use crate::solver::program::Op;
 
 /// An application is tied to at most this many earlier ones. Leaving ties out loses only
 /// refutations, since a witness is checked on the formula itself.
 const MAX_TIES: usize = 12;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Symbol {
-    Function(Function),
-    Named(&'static str),
-}
-
 #[derive(Clone, Debug)]
 pub struct Application {
-    symbol: Symbol,
-    arguments: Vec<Form>,
+    pub symbol: Symbol,
+    pub arguments: Vec<Form>,
     /// True where the function has a value of its own.
     defined: Literal,
-    value: Var,
+    pub value: Var,
 }
 
 impl Lowering {
@@ -35,15 +30,17 @@ impl Lowering {
     pub(super) fn quotient(&mut self, term: Term, dividend: &Form, divisor: &Form) -> Form {
         if let Some(x) = self.sigmoid_argument(divisor) {
             let sigmoid = self.apply(Function::Sigmoid, &x);
+            self.hints.reciprocal = sigmoid.as_multiple().map(|(var, _)| var);
             return self.product(dividend, &sigmoid);
         }
         let reciprocal = self.apply(Function::Reciprocal, divisor);
+        self.hints.reciprocal = reciprocal.as_multiple().map(|(var, _)| var);
         let inside = self.product(dividend, &reciprocal);
         self.totalise(term, Function::Reciprocal, divisor, inside, dividend)
     }
 
     pub(super) fn uninterpreted(&mut self, term: Term, symbol: &'static str, arguments: Vec<Form>) -> Form {
-        self.unspecified_value(term, Symbol::Named(symbol), arguments, !Literal::TRUE).into()
+        self.unspecified_value(term, Symbol::Named(symbol.into()), arguments, !Literal::TRUE).into()
     }
 
     /// `inside` where `x` is in the function's domain, and elsewhere a value that depends on `key`.
@@ -51,25 +48,31 @@ impl Lowering {
         if function.is_defined_on(Interval::ENTIRE) || function.is_defined_on(self.evident_range(x, 3)) {
             return inside;
         }
-        let pieces: Vec<Literal> =
-            function.domain().iter().map(|&piece| !self.membership(x, piece)).collect();
+        let (pieces, ends): (Vec<Literal>, Vec<_>) =
+            function.domain().iter().map(|&piece| self.absence(x, piece)).unzip();
         // A test bounds a normalised term, which intervals do not tie to the argument itself.
         let argument = self.variable(x);
-        for (&outside, &piece) in pieces.iter().zip(function.domain()) {
-            let bounds = argument.within(piece).into_iter().filter(|bound| bound.value.is_finite());
-            bounds.for_each(|bound| self.add_clause(vec![outside, bound]));
+        for ((&outside, tests), &piece) in pieces.iter().zip(ends).zip(function.domain()) {
+            for (bound, test) in argument.within(piece).into_iter().zip(tests) {
+                let Some(test) = test else { continue };
+                self.note_axiom(Some(Axiom::Opposites(!bound, self.comparison(test))));
+                self.add_clause(vec![outside, bound]);
+            }
         }
         pieces.iter().for_each(|&outside| self.enforce(outside));
         self.needed.push(argument);
         let defined = !self.all(pieces);
-        let outside = self.unspecified_value(term, Symbol::Function(function), vec![key.clone()], defined);
+        let symbol =
+            if function == Function::Reciprocal { Symbol::OverZero } else { Symbol::Function(function) };
+        let outside = self.unspecified_value(term, symbol, vec![key.clone()], defined);
         self.ite(defined, &inside, &outside.into())
     }
 
-    fn membership(&mut self, x: &Form, range: Interval) -> Literal {
+    /// The Boolean for `x` lying outside `range`, and those for its being within the upper and the lower end.
+    fn absence(&mut self, x: &Form, range: Interval) -> (Literal, [Option<Literal>; 2]) {
         let lo = Number::from_f64(range.lo).map(|lo| self.sign_test(&Form::from(lo).minus(x), range.lo_open));
         let hi = Number::from_f64(range.hi).map(|hi| self.sign_test(&x.minus(&hi.into()), range.hi_open));
-        self.all(lo.into_iter().chain(hi).collect())
+        (!self.all(lo.into_iter().chain(hi).collect()), [hi, lo])
     }
 
     fn unspecified_value(
@@ -89,11 +92,17 @@ impl Lowering {
         let value = self.program.add(Op::Free, self.formula.sort(term));
         self.program.inputs.push((term, value));
         for other in earlier {
-            let mut tie =
-                vec![defined, other.defined, self.equality(&Form::from(value).minus(&other.value.into()))];
-            tie.extend(arguments.iter().zip(&other.arguments).map(|(a, b)| !self.equality(&a.minus(b))));
-            let tie = !self.all(tie.into_iter().map(|part| !part).collect());
-            self.add_lemma(tie, [value, other.value]);
+            let (values, different) =
+                ([value, other.value], !self.equality(&Form::from(value).minus(&other.value.into())));
+            let equal: Vec<Literal> =
+                arguments.iter().zip(&other.arguments).map(|(a, b)| self.equality(&a.minus(b))).collect();
+            let tie = !self.all([&[!defined, !other.defined, different], &equal[..]].concat());
+            let equal = equal.into_iter().map(|literal| self.comparison(literal)).collect();
+            self.add_lemma(
+                tie,
+                values,
+                Some(Axiom::Congruence { values, equal, different: self.comparison(different) }),
+            );
         }
         self.unspecified.push(Application { symbol, arguments, defined, value });
         value

@@ -4,7 +4,7 @@ use super::Narrowing;
 use crate::formula::Function;
 use crate::interval::Interval;
 use crate::proof::literal::Var;
-use crate::solver::cdcl::{Conflict, Reason};
+use crate::solver::cdcl::{Cause, Conflict, Reason};
 use crate::solver::program::Op;
 
 /// Whether each end of the function's result depends on the same end of its argument alone.
@@ -82,7 +82,8 @@ impl Narrowing<'_> {
     fn restrict(&mut self, var: Var, range: Interval, y: Var, op: &Op) -> Result<(), Conflict> {
         if range.is_empty() {
             let sides = op.operands().iter().chain([&y]).flat_map(|var| var.sides());
-            return Err(Conflict(sides.map(|side| self.trail.bound(side)).collect()));
+            let literals = sides.map(|side| self.trail.bound(side)).collect();
+            return Err(Conflict { literals, cause: Cause::Operator(y) });
         }
         self.narrow(var, range, y)
     }

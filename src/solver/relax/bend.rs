@@ -54,11 +54,12 @@ impl Bends {
 
     /// About what the bend of `y` added to a lane's bound.
     pub fn loss(&self, y: Var, lane: usize) -> f64 {
-        if self.count == 0 {
-            0.0
-        } else {
-            self.pulls.row(y.index())[lane] * self.distances.row(y.index())[lane]
-        }
+        if self.count == 0 { 0.0 } else { self.pull(y, lane) * self.distances.row(y.index())[lane] }
+    }
+
+    /// The bend of `y`, times the size of its coefficient.
+    pub fn pull(&self, y: Var, lane: usize) -> f64 {
+        if self.count == 0 { 0.0 } else { self.pulls.row(y.index())[lane] }
     }
 
     pub fn anchor(&self, axis: Var, lane: usize) -> Option<f64> {

@@ -123,6 +123,8 @@ impl Pass {
         }
         centres.iter_mut().zip(cuts).for_each(|(centre, cut)| *centre = cut.reach(outline).0);
         let slopes = &mut slopes[..outline.axes.len()];
+        self.clips.reshape(cuts.len(), self.offsets.width());
+        self.clips.clear(cuts.len());
         for vector in 0..self.offsets.vectors::<S>(0).len() {
             for (slope, &axis) in
                 slopes.iter_mut().zip(&outline.axes).filter(|(_, axis)| self.is_live(**axis))
@@ -157,6 +159,8 @@ impl Pass {
                         *slope = simd.mul_add_e_f64s(multiplier, simd.splat_f64s(added), *slope);
                     }
                     offset = simd.mul_add_e_f64s(multiplier, simd.splat_f64s(cut.offset), offset);
+                    let total = &mut self.clips.vectors_mut::<S>(number)[vector];
+                    *total = simd.add_f64s(*total, multiplier);
                 }
             }
             self.offsets.vectors_mut::<S>(0)[vector] = offset;

@@ -3,12 +3,14 @@
 use super::bounds::Empty;
 use super::crew::LANES;
 use super::cuts::{self, Cut, MAX_CLIPS};
+use super::multipliers::Tuner;
 use super::outline::{Dependence, kink};
 use super::pass::{Choice, Seed};
 use super::sweep::Target;
 use super::{Effort, Relaxation, lp, split};
 use crate::interval::round;
 use crate::proof::literal::{Side, Var};
+use crate::proof::{Lane, Step};
 use crate::solver::cdcl::{Conflict, Trail};
 
 /// The most entries in the table of cuts, and the most rows.
@@ -44,8 +46,14 @@ impl Relaxation<'_> {
         mix.swap(0, main);
         let scale = if mix[0].1 > 0.0 { 1.0 / mix[0].1 } else { 0.0 };
         mix.iter_mut().for_each(|(_, weight)| *weight = (*weight * scale).min(1e9));
-        if let Some(roots) = self.tuner.refute(&self.outline, &mix, effort.goal, !effort.is_fresh) {
-            return Err(roots);
+        if let Some(constraints) = self.tuner.refute(&self.outline, &mix, effort.goal, !effort.is_fresh) {
+            let Tuner { pass, lane, .. } = &self.tuner;
+            let choices =
+                self.outline.trace.is_some().then(|| pass.choices(&self.outline, *lane, Choice::Tuned(0), 0));
+            return Err(self.refuted(
+                &constraints,
+                Lane { constraints: constraints.clone(), ..choices.unwrap_or_default() },
+            ));
         }
         self.advice.point = self.tuner.point(&self.outline);
         self.advice.split = split::after_tuning(&self.tuner.pass, self.tuner.lane, &self.outline);
@@ -62,9 +70,13 @@ impl Relaxation<'_> {
         let mix: Vec<(Side, f64)> =
             cuts.iter().map(|cut| cut.source).zip(multipliers.iter().copied()).collect();
         let used: Vec<(Side, f64)> = mix.iter().copied().filter(|&(_, weight)| weight > 0.0).collect();
-        if cuts::refute(&cuts, &multipliers, &self.outline) || (used.len() > 1 && self.refute_jointly(&used))
-        {
-            return Err(used.into_iter().map(|(side, _)| side.var()).collect());
+        if cuts::refute(&cuts, &multipliers, &self.outline) {
+            let first = self.outline.record_cuts(used.iter().map(|&(side, _)| side)).unwrap_or(0);
+            let cuts = (first..).zip(used.iter().map(|&(_, weight)| weight)).collect();
+            return Err(self.refuted(&used, Lane { cuts, ..Lane::default() }));
+        }
+        if used.len() > 1 && self.refute_jointly(&used) {
+            return Err(self.refuted(&used, Lane { constraints: used.clone(), ..Lane::default() }));
         }
         if self.has_few_axes() {
             self.keep(&cuts).map_err(|Empty(var)| vec![var])?;
@@ -74,6 +86,12 @@ impl Relaxation<'_> {
             self.advice.split = split::after_plain_pass(self.crew.own(), &self.outline, &cuts);
         }
         Ok(mix)
+    }
+
+    /// Records the lane that refutes this mix of constraints, and gives their variables.
+    fn refuted(&mut self, mix: &[(Side, f64)], lane: Lane) -> Vec<Var> {
+        self.outline.record(|| Step::Bound(vec![lane]));
+        mix.iter().map(|(side, _)| side.var()).collect()
     }
 
     /// The bounds that say more than their operands do, the latest steps first.
@@ -152,6 +170,7 @@ impl Relaxation<'_> {
     fn keep(&mut self, cuts: &[Cut]) -> Result<(), Empty> {
         self.cuts =
             cuts.iter().rev().filter(|cut| cut.bites(&self.outline)).take(MAX_CLIPS).cloned().collect();
+        self.outline.record_kept_cuts(self.cuts.iter().map(|cut| cut.source));
         for cut in self.cuts.iter() {
             if !self.relied.contains(&cut.source.var()) {
                 self.relied.push(cut.source.var());
@@ -183,9 +202,11 @@ impl Relaxation<'_> {
         }
         if !self.outline.program.is_network() && self.has_few_axes() {
             for side in self.outline.axes.clone().into_iter().flat_map(Var::sides) {
-                let limit = self.outline.bounds.limit(side);
-                if trail.bound(side).value - limit > 0.1 * trail.range(side.var()).width() {
-                    self.deduce(side.at_most(limit), trail)?;
+                let (limit, width) = (self.outline.bounds.limit(side), trail.range(side.var()).width());
+                if trail.bound(side).value - limit > 0.1 * width {
+                    // A checker rounds in its own way, and so needs a little room.
+                    let room = if self.outline.trace.is_some() { 1e-9 * width } else { 0.0 };
+                    self.deduce(side.at_most(limit + room), trail)?;
                 }
             }
         }

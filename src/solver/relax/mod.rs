@@ -19,6 +19,7 @@ mod split;
 mod sweep;
 #[cfg(test)]
 mod tests;
+mod trace;
 mod tune;
 
 use std::sync::Arc;
@@ -26,10 +27,12 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 pub use split::Split;
+pub use trace::Trace;
 
-use super::cdcl::{Conflict, Entry, Reason, Trail};
+use super::cdcl::{Cause, Conflict, Entry, Reason, Trail};
 use super::limit::Limit;
 use super::program::{Op, Program};
+use super::record::Id;
 use crate::formula::Sort;
 use crate::interval::Interval;
 use crate::proof::literal::{Literal, Var};
@@ -38,6 +41,7 @@ use crew::Crew;
 use cuts::{Cut, FEW_AXES};
 use multipliers::Tuner;
 use outline::Outline;
+use trace::Place;
 
 /// How hard a run tries. The numbers are rounds of tuning.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -70,6 +74,7 @@ struct Frame {
     relied: usize,
     cuts: Arc<[Cut]>,
     seen: usize,
+    place: Option<Place>,
 }
 
 /// It follows from the first `imports` imports, and of those only from the ones below `roots`.
@@ -77,6 +82,7 @@ struct Frame {
 struct Deduction {
     imports: usize,
     roots: Vec<Var>,
+    lemma: Option<Id>,
 }
 
 /// Serves the search at and above the level that it was made at, which is its root.
@@ -124,6 +130,16 @@ impl<'a> Relaxation<'a> {
         }
     }
 
+    /// Whether no bound of an earlier run is left.
+    pub fn is_unused(&self) -> bool {
+        self.frames.is_empty()
+    }
+
+    /// While it is unused.
+    pub fn start_trace(&mut self, trace: Trace) {
+        self.outline.trace = Some(trace);
+    }
+
     /// From now on other threads have work of their own.
     pub fn keep_to_one_thread(&mut self) {
         self.crew.dismiss_others();
@@ -163,10 +179,17 @@ impl<'a> Relaxation<'a> {
                 relied: self.relied.len(),
                 cuts: self.cuts.clone(),
                 seen: self.seen,
+                place: self.outline.trace.as_ref().map(Trace::place),
             });
         }
         self.advice = Advice::default();
         self.seen = trail.entries().len();
+        let result = self.deduce_all(trail, effort);
+        self.outline.seal();
+        result
+    }
+
+    fn deduce_all(&mut self, trail: &mut Trail, effort: Effort) -> Result<(), Conflict> {
         let swept = self.sweep(trail, effort).map_err(|Empty(var)| self.conflict(vec![var]))?;
         if swept {
             self.test_constraints(effort).map_err(|roots| self.conflict(roots))?;
@@ -178,7 +201,7 @@ impl<'a> Relaxation<'a> {
     pub fn backtrack(&mut self, trail: &Trail) {
         self.is_uprooted |= trail.level() < self.outline.root;
         while let Some(frame) = self.frames.pop_if(|frame| frame.level > trail.level()) {
-            self.outline.restore(frame.mark);
+            self.outline.restore(frame.mark, frame.place);
             self.deductions.truncate(frame.deductions);
             self.relied.truncate(frame.relied);
             (self.cuts, self.seen) = (frame.cuts, frame.seen);
@@ -187,20 +210,21 @@ impl<'a> Relaxation<'a> {
         self.advice = Advice::default();
     }
 
-    fn deduction(&self, mut roots: Vec<Var>) -> Deduction {
+    fn deduction(&mut self, mut roots: Vec<Var>, literal: Option<Literal>) -> Deduction {
         roots.extend(&self.relied);
-        Deduction { imports: self.outline.bounds.imports.len(), roots }
+        Deduction { imports: self.outline.bounds.imports.len(), roots, lemma: self.outline.lemma(literal) }
     }
 
-    fn conflict(&self, roots: Vec<Var>) -> Conflict {
-        let mut reasons = Vec::new();
-        self.support(&self.deduction(roots), &mut reasons);
-        Conflict(reasons)
+    fn conflict(&mut self, roots: Vec<Var>) -> Conflict {
+        let (deduction, mut literals) = (self.deduction(roots, None), Vec::new());
+        self.support(&deduction, &mut literals);
+        Conflict { literals, cause: deduction.lemma.map_or(Cause::Bounds, Cause::Lemma) }
     }
 
     /// Puts a literal that the bounds imply on the trail.
     fn deduce(&mut self, literal: Literal, trail: &mut Trail) -> Result<(), Conflict> {
-        self.deductions.push(self.deduction(vec![literal.var()]));
+        let deduction = self.deduction(vec![literal.var()], Some(literal));
+        self.deductions.push(deduction);
         trail.assign(literal, Reason::Relaxation(self.deductions.len() as u32 - 1))
     }
 
@@ -208,10 +232,15 @@ impl<'a> Relaxation<'a> {
         self.support(&self.deductions[deduction as usize], reasons);
     }
 
+    pub fn lemma(&self, deduction: u32) -> Option<Id> {
+        self.deductions[deduction as usize].lemma
+    }
+
     /// Adds every bound that a deduction may have read: for the box, a line or a magnitude.
+    /// A lemma assumes all imports.
     fn support(&self, deduction: &Deduction, reasons: &mut Vec<Literal>) {
         let program = self.outline.program;
-        let mut below = vec![false; program.size()];
+        let mut below = vec![deduction.lemma.is_some(); program.size()];
         deduction.roots.iter().for_each(|root| below[root.index()] = true);
         program.mark_operands(&mut below, |step| program.operands(step));
         let mut given = vec![false; 2 * program.size()];

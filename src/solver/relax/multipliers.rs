@@ -29,7 +29,7 @@ pub struct Tuner {
 }
 
 impl Tuner {
-    /// Gives the variables of constraints that are proved to conflict, if it finds any. The first
+    /// Gives constraints that are proved to conflict and their multipliers, if it finds any. The first
     /// constraint is the main one, and each comes with a guess at its multiplier.
     pub fn refute(
         &mut self,
@@ -37,7 +37,7 @@ impl Tuner {
         mix: &[(Side, f64)],
         rounds: usize,
         may_resume: bool,
-    ) -> Option<Vec<Var>> {
+    ) -> Option<Vec<(Side, f64)>> {
         let resumes =
             self.main.replace(mix[0].0) == Some(mix[0].0) && may_resume && self.pass.wanted.width() > 0;
         let start = |&(side, guess): &(Side, f64)| {
@@ -62,9 +62,8 @@ impl Tuner {
                 }
             }
             if self.best < 0.0 {
-                return Some(
-                    sides.into_iter().filter(|side| self.multipliers[side] > 0.0).map(Side::var).collect(),
-                );
+                let mix = sides.into_iter().map(|side| (side, self.multipliers[&side]));
+                return Some(mix.filter(|&(_, multiplier)| multiplier > 0.0).collect());
             }
         }
         None

@@ -9,6 +9,7 @@ use super::bounds::{Bounds, Empty, Mark};
 use super::cuts::FEW_AXES;
 use super::lines::{Curve, Fan, Line};
 use super::shadow::{Profile, Shadow};
+use super::trace::{Place, Trace};
 use crate::formula::Function;
 use crate::interval::{Interval, round};
 use crate::proof::literal::Var;
@@ -77,6 +78,7 @@ pub struct Outline<'a> {
     pub steps: Vec<Option<u32>>,
     /// The share of a magnitude that covers the rounding in a whole pass.
     pub error: f64,
+    pub trace: Option<Trace>,
     stale: Vec<bool>,
     spread: Spread,
 }
@@ -118,12 +120,16 @@ impl<'a> Outline<'a> {
             dependence,
             steps,
             error: round::relative_error(2 * size + 256),
+            trace: None,
             stale: vec![true; program.steps.len()],
             spread: Spread::default(),
         }
     }
 
-    pub fn restore(&mut self, mark: Mark) {
+    pub fn restore(&mut self, mark: Mark, place: Option<Place>) {
+        if let Some((trace, place)) = self.trace.as_mut().zip(place) {
+            trace.return_to(place).for_each(|step| self.stale[step] = true);
+        }
         self.bounds.restore(mark, |var| {
             self.steps[var.index()].into_iter().for_each(|step| self.stale[step as usize] = true)
         });
@@ -180,14 +186,19 @@ impl<'a> Outline<'a> {
         let step = &self.program.steps[index];
         let operands = self.program.operands(step);
         let stale = self.stale[index] || operands.iter().any(|operand| self.bounds.moved[operand.index()]);
-        match *step {
-            Step::Block(ref block) if stale => self.update_block(index, block, trail.level() == self.root)?,
-            Step::Block(_) => {}
+        let update = match *step {
+            Step::Block(ref block) if stale => {
+                Some(self.update_block(index, block, trail.level() == self.root))
+            }
             Step::Single(_) if operands.is_empty() => return Ok(()),
             Step::Single(y) if stale || (with_fans && self.fans[y.index()].is_none() && self.is_loose(y)) => {
-                self.update_operator(y, trail, with_fans)?;
+                Some(self.update_operator(y, trail, with_fans))
             }
-            Step::Single(_) => {}
+            _ => None,
+        };
+        if let Some(update) = update {
+            self.record_lines(index, update.is_ok());
+            update?;
         }
         self.stale[index] = false;
         step.outputs().iter().try_for_each(|&output| self.bounds.import(output, false, trail))

@@ -33,6 +33,8 @@ pub struct Pass {
     pub slopes: Lanes,
     pub values: Lanes,
     pub bends: Bends,
+    /// For each cut that ended the pass, its multipliers.
+    pub clips: Lanes,
     pub multiplier: Multiplier,
     /// A variable's coefficients are zero, whatever is stored, unless its stamp is the current one.
     stamps: Vec<u64>,

@@ -8,6 +8,7 @@ use super::pass::{Choice, Pass, Seed};
 use super::shadow::Shadow;
 use super::{Effort, Relaxation};
 use crate::proof::literal::{Side, Var};
+use crate::proof::{self, Lane};
 use crate::solver::cdcl::Trail;
 use crate::solver::program::{Op, Step};
 
@@ -106,7 +107,11 @@ impl Relaxation<'_> {
             };
             Some((0..sides.len()).step_by(2).filter_map(shadow).collect::<Vec<_>>())
         });
-        cast.into_iter().flatten().for_each(|shadow| self.outline.add_shadow(shadow));
+        let (cast, program) = (cast.into_iter().flatten().collect::<Vec<_>>(), outline.program);
+        self.outline.record(|| {
+            proof::Step::Shadow(cast.iter().map(|shadow| program.op(shadow.y).operands()[0]).collect())
+        });
+        cast.into_iter().for_each(|shadow| self.outline.add_shadow(shadow));
     }
 
     /// Bounds each target by a backward pass.
@@ -114,33 +119,46 @@ impl Relaxation<'_> {
         let (outline, cuts, limit) = (&self.outline, &self.cuts[..], self.limit);
         let cost = outline.program.weights * (rounds + 1);
         let is_long = targets.len() > 8 * LANES;
-        let found = self.crew.map(targets, cost, |pass, chunk| {
+        let mut found = self.crew.map(targets, cost, |pass, chunk| {
             (!is_long || !limit.is_reached())
                 .then(|| (chunk.to_vec(), bound(pass, outline, cuts, chunk, rounds)))
         });
-        let mut found = found.into_iter().flat_map(|(chunk, values)| chunk.into_iter().zip(values));
+        let lanes: Vec<Lane> =
+            found.iter_mut().flat_map(|(_, (_, lanes))| lanes.drain(..).flatten()).collect();
+        if !lanes.is_empty() {
+            self.outline.record(|| proof::Step::Bound(lanes));
+        }
+        let mut found = found.into_iter().flat_map(|(chunk, (values, _))| chunk.into_iter().zip(values));
         found.try_for_each(|((side, _), value)| self.outline.bounds.tighten(side, value))
     }
 }
 
+/// Gives the best bounds, and for a trace, the choices behind those that gain something.
 fn bound(
     pass: &mut Pass,
     outline: &Outline,
     cuts: &[Cut],
     targets: &[Target],
     rounds: usize,
-) -> [f64; LANES] {
+) -> ([f64; LANES], Vec<Option<Lane>>) {
     let seeds: Vec<Seed> =
         targets.iter().enumerate().map(|(lane, &(side, _))| Seed { lane, side, weight: 1.0 }).collect();
     let mut best = [f64::INFINITY; LANES];
+    let mut choices = vec![None; if outline.trace.is_some() { targets.len() } else { 0 }];
     for round in 0..=rounds {
         let choice = Choice::of(round, rounds);
         pass.run(outline, &seeds, targets.len(), choice);
+        let before = best;
         best.iter_mut().zip(pass.maxima(outline, cuts)).for_each(|(best, value)| *best = best.min(value));
+        for (lane, (kept, &(side, _))) in choices.iter_mut().zip(targets).enumerate() {
+            if best[lane] < before[lane].min(outline.bounds.limit(side)) {
+                *kept = Some(Lane { goal: Some(side), ..pass.choices(outline, lane, choice, cuts.len()) });
+            }
+        }
         if round == rounds || targets.iter().zip(best).all(|(&(_, enough), best)| best < enough) {
             break;
         }
         pass.retune(outline, round);
     }
-    best
+    (best, choices)
 }

@@ -23,7 +23,7 @@ impl Search<'_> {
         let nearby = Point::random(self.query.program, |var| self.state.trail.range(var), rng);
         self.audit_reasons(audit, &nearby, rng);
         match step {
-            Err(Conflict(ref literals)) => self.audit_lemma(audit, literals, &nearby, rng),
+            Err(Conflict { ref literals, .. }) => self.audit_lemma(audit, literals, &nearby, rng),
             Ok(Move::Stop(_)) => return self.detour(audit, rng).map(Move::Decide).map_or(step, Ok),
             Ok(Move::Decide(_)) if rng.u8(..4) == 0 => {
                 return self.detour(audit, rng).map(Move::Decide).map_or(step, Ok);

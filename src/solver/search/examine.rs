@@ -90,7 +90,10 @@ impl Search<'_> {
     }
 
     pub(super) fn relax(&mut self, effort: Effort) -> Result<(), Conflict> {
+        let is_unused = self.relaxation.as_ref().is_some_and(|relaxation| relaxation.is_unused());
+        let trace = is_unused.then(|| self.record(|scribe, sources| scribe.start_trace(sources))).flatten();
         let Some(relaxation) = &mut self.relaxation else { return Ok(()) };
+        trace.into_iter().for_each(|trace| relaxation.start_trace(trace));
         self.statistics.relaxations += 1;
         relaxation
             .run(&mut self.state.trail, effort)
@@ -110,9 +113,9 @@ impl Search<'_> {
     }
 
     fn is_linear_part_feasible(&mut self) -> Result<bool, Conflict> {
-        let Query { program, deadline, .. } = *self.query;
+        let (&Query { program, deadline, .. }, records) = (self.query, self.state.scribe.is_some());
         Ok(program.weights <= MAX_EXACT_WEIGHTS
-            && self.state.exact.check(program, &self.state.trail, deadline)?)
+            && self.state.exact.check(program, &self.state.trail, deadline, records)?)
     }
 
     pub(super) fn solve_linear_part(&mut self) -> Result<Finding, Conflict> {
@@ -260,6 +263,7 @@ impl Search<'_> {
             values: program.inputs.iter().map(|&(term, var)| (term, value(var))).collect(),
             definitions: self.query.definitions.clone(),
             total: true,
+            pivots: Vec::new(),
         });
         Move::SetAside
     }

@@ -63,7 +63,7 @@ impl<'a> Grid<'a> {
         let Search { state, query, .. } = &mut self.search;
         state.end_query();
         if state.is_refuted {
-            return Err(Conflict(Vec::new()));
+            return Err(Conflict::among(Vec::new()));
         }
         assume(query, state)?;
         for &var in &self.factors {

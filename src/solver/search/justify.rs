@@ -8,7 +8,7 @@ use bitvec::vec::BitVec;
 use crate::formula::Sort;
 use crate::proof::literal::{Literal, Var};
 use crate::solver::cdcl::{Activities, Trail};
-use crate::solver::program::{Op, Program, boolean};
+use crate::solver::program::{Op, Program};
 
 /// A walk down from the constraints, which stops at each decision and goes on after it.
 #[derive(Clone, Debug, Default)]
@@ -79,7 +79,7 @@ impl Justifier {
                 self.open.extend(sides.iter().rev().map(|side| side.var()))
             }
             Op::All(ref sides) => {
-                let alternatives = sides.iter().map(|&side| boolean(!side));
+                let alternatives = sides.iter().map(|&side| (!side).boolean());
                 let holding = alternatives.clone().filter(|&alternative| trail.holds(alternative));
                 if let Some(chosen) = holding.min_by_key(|&alternative| trail.origin(alternative)) {
                     self.open.push(chosen.var());

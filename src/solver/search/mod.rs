@@ -22,13 +22,14 @@ use std::time::{Duration, Instant};
 
 pub use state::State;
 
-use super::cdcl::{Conflict, Reason};
+use super::cdcl::{Conflict, Learned, Reason};
 use super::falsify::{Falsifier, Guess};
 use super::limit::Limit;
 use super::options::{Engine, Options};
 use super::outcome::{Outcome, Statistics};
 use super::program::Program;
 use super::propagate::Explainer;
+use super::record::{Ledger, Scribe, Sources};
 use super::relax::Relaxation;
 use crate::formula::{Assignment, Term, TermMap};
 use crate::proof::literal::Literal;
@@ -54,6 +55,7 @@ pub struct Query<'a> {
     pub program: &'a Program,
     pub options: &'a Options,
     pub assumptions: Vec<Literal>,
+    pub ledger: Option<&'a Arc<Ledger>>,
     pub definitions: &'a Arc<TermMap<Term>>,
     /// Gives a checked witness at a guess, or if asked to be thorough, near it.
     pub confirm: &'a (dyn Fn(&Guess, bool) -> Option<Assignment> + Sync),
@@ -117,9 +119,16 @@ pub fn solve(query: &Query, state: &mut State, statistics: &mut Statistics) -> O
     let rounds = if query.options.min_width.is_some() { &[(0.0, 1)] } else { &ROUNDS[..] };
     let mut outcome = Outcome::Unknown;
     for &(resolution, patience) in rounds {
+        if let Some(ledger) = query.ledger {
+            *state = State::default();
+            state.scribe = Some(Scribe::new(ledger.clone()));
+        }
         state.catch_up(query.program);
         let round = Round { resolution, patience, set_aside: 0.into(), limit: Limit::new(query.deadline) };
-        let (ending, candidate) = if state.is_refuted || assume(query, state).is_err() {
+        let (ending, candidate) = if state.is_refuted {
+            (Ending::Exhausted, None)
+        } else if let Err(conflict) = assume(query, state) {
+            state.record(query.program, None, 1, |scribe, sources| scribe.refute(conflict, sources));
             (Ending::Exhausted, None)
         } else {
             let mut search = Search::new(query, &round, std::mem::take(state));
@@ -231,7 +240,7 @@ impl<'a> Search<'a> {
     /// The decisions above the base, which lead to the present box.
     fn decisions(&self) -> Conflict {
         let trail = &self.state.trail;
-        Conflict((self.base + 1..=trail.level()).map(|level| trail.decision(level)).collect())
+        Conflict::among((self.base + 1..=trail.level()).map(|level| trail.decision(level)).collect())
     }
 
     /// The work so far, without that of the sidelines.
@@ -252,30 +261,22 @@ impl<'a> Search<'a> {
         loop {
             self.statistics.conflicts += 1;
             self.toil += 30;
-            let State { trail, clauses, analyzer, activities, .. } = &mut self.state;
-            let mut explainer = Explainer::default();
-            let learned = analyzer.analyze(conflict, trail, self.base, |position, reasons| {
-                let entry = trail.entries()[position];
-                activities.bump(entry.literal.var());
-                match (entry.reason, &self.relaxation) {
-                    (Reason::Clause(id), _) => return clauses.explain(id, entry.literal.side, reasons),
-                    (Reason::Operator(y), _) => {
-                        explainer.explain(self.query.program, trail, position, y, reasons)
-                    }
-                    (Reason::Relaxation(id), Some(relaxation)) => relaxation.explain(id, reasons),
-                    _ => unreachable!("a decision is the last of its level to be resolved"),
-                }
-                false
-            });
-            let Some(mut learned) = learned else { return false };
-            learned.temporary |= !is_genuine;
+            let Conflict { literals, cause } = conflict;
+            let Some(mut learned) = self.analyze(literals) else {
+                self.record(|scribe, sources| scribe.conclude(cause, sources));
+                return false;
+            };
+            let lemma = self.record(|scribe, sources| scribe.learn(&learned.literals, cause, sources));
+            // A lemma holds only in the scope that it was filed in.
+            learned.temporary |= !is_genuine || lemma.is_some();
+            let activities = &mut self.state.activities;
             learned.literals.iter().for_each(|literal| activities.bump(literal.var()));
             activities.decay();
             #[cfg(test)]
             self.audit_clause(&learned);
             self.statistics.learned_clauses += 1;
             self.backtrack(learned.backjump);
-            match self.state.clauses.learn(learned, &mut self.state.trail) {
+            match self.state.clauses.learn(learned, lemma, &mut self.state.trail) {
                 Ok(()) => break,
                 Err(next) => (conflict, is_genuine) = (next, true),
             }
@@ -283,6 +284,33 @@ impl<'a> Search<'a> {
         self.state.clauses.reduce(&self.state.trail);
         self.unrest += u64::from(self.schedule.is_deciding_booleans);
         true
+    }
+
+    fn analyze(&mut self, conflict: Vec<Literal>) -> Option<Learned> {
+        let State { trail, clauses, analyzer, activities, scribe, .. } = &mut self.state;
+        let mut note = |position: Option<usize>, literals: &[Literal]| {
+            scribe.iter_mut().for_each(|scribe| scribe.note(position, literals, trail, self.base));
+        };
+        note(None, &conflict);
+        let mut explainer = Explainer::default();
+        analyzer.analyze(conflict, trail, self.base, |position, reasons| {
+            let (entry, mut is_temporary) = (trail.entries()[position], false);
+            activities.bump(entry.literal.var());
+            match (entry.reason, &self.relaxation) {
+                (Reason::Clause(id), _) => is_temporary = clauses.explain(id, entry.literal.side, reasons),
+                (Reason::Operator(y), _) => {
+                    explainer.explain(self.query.program, trail, position, y, reasons)
+                }
+                (Reason::Relaxation(id), Some(relaxation)) => relaxation.explain(id, reasons),
+                _ => unreachable!("a decision is the last of its level to be resolved"),
+            }
+            note(Some(position), reasons);
+            is_temporary
+        })
+    }
+
+    fn record<T>(&mut self, write: impl FnOnce(&mut Scribe, Sources) -> T) -> Option<T> {
+        self.state.record(self.query.program, self.relaxation.as_ref(), self.base, write)
     }
 
     /// Restarts after the Luby sequence. Boxes are searched to the end, since little would be kept.

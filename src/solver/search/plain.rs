@@ -75,16 +75,16 @@ impl Search<'_> {
     }
 
     /// The decisions, if they are all splits of a network's inputs. Tracing a conflict through the
-    /// layers would lead to the same box, at the cost of another propagation.
+    /// layers would lead to the same box, at the cost of another propagation. Only a certificate needs that.
     pub(super) fn refuted_splits(&self) -> Option<Conflict> {
-        self.plain?;
+        self.plain.filter(|_| self.state.scribe.is_none())?;
         let (program, trail) = (self.query.program, &self.state.trail);
         let is_split = |decision: &Literal| {
             *program.op(decision.var()) == Op::Free && program.sort(decision.var()) != Sort::Bool
         };
         let decisions =
             (self.base + 1..=trail.level()).map(|level| Some(trail.decision(level)).filter(is_split));
-        decisions.collect::<Option<_>>().map(Conflict)
+        decisions.collect::<Option<_>>().map(Conflict::among)
     }
 }
 

@@ -8,9 +8,14 @@ use super::{Ending, Search};
 use crate::proof::literal::Literal;
 use crate::solver::cdcl::Reason;
 use crate::solver::outcome::Statistics;
+use crate::solver::record::Id;
 
 /// A part of the search: where these literals hold.
-type Cube = Vec<Literal>;
+struct Cube {
+    literals: Vec<Literal>,
+    /// In the ledger, if there is one.
+    scope: Option<Id>,
+}
 
 pub struct Pool {
     work: Mutex<Work>,
@@ -42,6 +47,9 @@ impl Pool {
         let work = Mutex::new(Work { cubes: Vec::new(), busy: threads, is_over: false });
         let pool = &Self { work, changed: Condvar::new(), hungry: AtomicUsize::new(0) };
         first.relaxation.iter_mut().for_each(|relaxation| relaxation.keep_to_one_thread());
+        // A helper deletes the clauses behind these.
+        let given = first.given();
+        first.record(|scribe, sources| scribe.derive(given, sources));
         std::thread::scope(|scope| {
             let helpers: Vec<_> = (1..threads)
                 .map(|_| {
@@ -97,17 +105,15 @@ impl Pool {
 
     /// Never asks for a pause.
     fn donate(&self, search: &mut Search) -> bool {
-        let trail = &search.state.trail;
         let claim =
             || self.hungry.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |count| count.checked_sub(1));
-        if trail.level() > search.base && claim().is_ok() {
-            let levels = 1..=search.base;
-            let assumed = trail.entries().iter().filter(|entry| levels.contains(&(entry.level as usize)));
-            let given = assumed.filter(|entry| matches!(entry.reason, Reason::Given | Reason::Clause(_)));
+        if search.state.trail.level() > search.base && claim().is_ok() {
+            let (given, trail) = (search.given(), &search.state.trail);
+            let decision = trail.decision(search.base + 1);
+            let literals = given.iter().map(|&at| trail.entries()[at].literal).chain([!decision]).collect();
+            let scope = search.record(|scribe, sources| scribe.split(decision, given, sources));
             search.base += 1;
-            self.work()
-                .cubes
-                .push(given.map(|entry| entry.literal).chain([!trail.decision(search.base)]).collect());
+            self.work().cubes.push(Cube { literals, scope });
             self.changed.notify_one();
         }
         false
@@ -115,13 +121,26 @@ impl Pool {
 }
 
 impl Search<'_> {
+    /// The positions of the entries from level 1 to the base that propagation would not find again.
+    fn given(&self) -> Vec<usize> {
+        let entries = self.state.trail.entries().iter().enumerate();
+        let assumed = entries.filter(|(_, entry)| (1..=self.base).contains(&(entry.level as usize)));
+        assumed
+            .filter(|(_, entry)| matches!(entry.reason, Reason::Given | Reason::Clause(_)))
+            .map(|(at, _)| at)
+            .collect()
+    }
+
     /// Leaves the last cube for a new one, and says whether anything is left to search there.
-    fn enter(&mut self, cube: &[Literal]) -> bool {
+    fn enter(&mut self, cube: &Cube) -> bool {
         self.backtrack(1);
         self.base = 2;
+        self.record(|scribe, sources| scribe.enter(cube.scope, sources.trail.entries().len()));
         let (trail, clauses) = (&mut self.state.trail, &mut self.state.clauses);
         trail.open_level();
-        clauses.drop_temporary(trail).is_ok()
-            && cube.iter().all(|&literal| trail.assign(literal, Reason::Given).is_ok())
+        let entered = clauses.drop_temporary(trail).and_then(|()| {
+            cube.literals.iter().try_for_each(|&literal| trail.assign(literal, Reason::Given))
+        });
+        entered.map_err(|conflict| self.record(|scribe, sources| scribe.refute(conflict, sources))).is_ok()
     }
 }

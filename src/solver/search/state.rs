@@ -4,6 +4,8 @@ use crate::solver::cdcl::{Activities, Analyzer, Clauses, Conflict, Reason, Trail
 use crate::solver::exact::Exact;
 use crate::solver::program::Program;
 use crate::solver::propagate::Propagator;
+use crate::solver::record::{Scribe, Sources};
+use crate::solver::relax::Relaxation;
 
 #[derive(Clone, Debug, Default)]
 pub struct State {
@@ -13,6 +15,8 @@ pub struct State {
     pub analyzer: Analyzer,
     pub activities: Activities,
     pub exact: Exact,
+    /// Only for a certificate, and then this state serves one round.
+    pub scribe: Option<Scribe>,
     /// The assertions alone have no solution.
     pub is_refuted: bool,
     /// How many of the program's clauses and facts have been taken in.
@@ -36,12 +40,28 @@ impl State {
             std::mem::replace(&mut self.taken, (program.clauses.len(), program.facts.len()));
         let mut take = || {
             program.facts[facts..].iter().try_for_each(|&fact| self.trail.assign(fact, Reason::Given))?;
-            program.clauses[clauses..]
-                .iter()
-                .try_for_each(|clause| self.clauses.add(clause, &mut self.trail))?;
+            let mut new = program.clauses.iter().enumerate().skip(clauses);
+            new.try_for_each(|(index, clause)| self.clauses.add(index, clause, &mut self.trail))?;
             self.propagator.run(program, &mut self.clauses, &mut self.trail)
         };
-        self.is_refuted = self.is_refuted || take().is_err();
+        if !self.is_refuted
+            && let Err(conflict) = take()
+        {
+            self.is_refuted = true;
+            self.record(program, None, 0, |scribe, sources| scribe.refute(conflict, sources));
+        }
+    }
+
+    /// Lets the scribe write, if there is one.
+    pub fn record<T>(
+        &mut self,
+        program: &Program,
+        relaxation: Option<&Relaxation>,
+        base: usize,
+        write: impl FnOnce(&mut Scribe, Sources) -> T,
+    ) -> Option<T> {
+        let sources = Sources { program, trail: &self.trail, clauses: &self.clauses, relaxation, base };
+        self.scribe.as_mut().map(|scribe| write(scribe, sources))
     }
 
     pub fn work(&self) -> u64 {

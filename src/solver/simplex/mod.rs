@@ -31,6 +31,15 @@ pub enum Feasibility {
     GaveUp,
 }
 
+/// A positive multiple of the room that a column has within one of its bounds.
+#[derive(Clone, Debug)]
+pub struct Share {
+    pub column: usize,
+    pub upper: bool,
+    pub tag: u32,
+    pub multiple: Rational,
+}
+
 #[derive(Clone, Debug)]
 struct Bound {
     value: Perturbed,
@@ -71,7 +80,9 @@ pub struct Simplex {
     /// The bounds that others replaced, each with its column and whether it is the upper one.
     replaced: Vec<(usize, bool, Option<Bound>)>,
     /// The first two bounds that crossed, and the mark just before they did.
-    crossed: Option<([u32; 2], usize)>,
+    crossed: Option<([Share; 2], usize)>,
+    /// The column whose row the last check could not repair.
+    stuck: usize,
     /// About how many operations on machine words all pivots so far have taken.
     pub work: u64,
 }
@@ -124,7 +135,9 @@ impl Simplex {
         let target = &mut self.columns[column];
         if target.bound(upper).is_none_or(is_inside) {
             if let Some(opposite) = target.bound(!upper).filter(|opposite| is_inside(opposite)) {
-                self.crossed.get_or_insert(([opposite.tag, tag], self.replaced.len()));
+                let share = |upper: bool, tag: u32| Share { column, upper, tag, multiple: Rational::ONE };
+                self.crossed
+                    .get_or_insert(([share(!upper, opposite.tag), share(upper, tag)], self.replaced.len()));
             }
             let old = target.bounds[usize::from(upper)].replace(Bound { value, tag });
             self.replaced.push((column, upper, old));
@@ -133,8 +146,8 @@ impl Simplex {
     }
 
     pub fn check(&mut self, max_pivots: usize, deadline: Option<Instant>) -> Feasibility {
-        if let Some((tags, _)) = self.crossed {
-            return infeasible(tags.into());
+        if let Some((shares, _)) = &self.crossed {
+            return infeasible(shares.iter().map(|share| share.tag).collect());
         }
         let nonbasic: Vec<usize> = self.suspects.iter_ones().filter(|&c| !self.tableau.is_basic(c)).collect();
         for column in nonbasic {
@@ -154,6 +167,7 @@ impl Simplex {
             let cost = |column: usize| if is_bland { 0 } else { self.tableau.users(column).len() };
             let movable = row.iter().filter(|entry| blocker(entry).is_none());
             let Some((entering, weight)) = movable.min_by_key(|(column, _)| cost(*column)) else {
+                self.stuck = leaving;
                 return infeasible(row.iter().filter_map(blocker).chain([broken]).map(|b| b.tag).collect());
             };
             let (entering, entries) = (*entering, row.len() * self.tableau.users(*entering).len());
@@ -171,6 +185,25 @@ impl Simplex {
             }
         }
         Feasibility::Feasible
+    }
+
+    /// Right after an infeasible check: shares that add up to a constant too small for them.
+    pub fn contradiction(&self) -> Vec<Share> {
+        if let Some((shares, _)) = &self.crossed {
+            return shares.to_vec();
+        }
+        let (_, too_high) = self.columns[self.stuck].violation().expect("it breaks a bound");
+        let share = |(column, weight): &(usize, Rational)| {
+            let upper = weight.is_positive() != too_high;
+            let tag = self.columns[*column].bound(upper).expect("the bound blocks it").tag;
+            Share {
+                column: *column,
+                upper,
+                tag,
+                multiple: if weight.is_positive() { weight.clone() } else { -weight },
+            }
+        };
+        self.tableau.row(self.stuck).iter().chain([&(self.stuck, Rational::MINUS_ONE)]).map(share).collect()
     }
 
     /// A column that breaks a bound: the first, or else the one with the shortest row.

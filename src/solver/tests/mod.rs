@@ -1,5 +1,6 @@
 //! Seeded property tests of the whole solver. `SEEDS=1000..2000 cargo test solver` tries other seeds.
 
+mod certified;
 mod discrete;
 mod garden;
 mod planted;

@@ -6,7 +6,7 @@ use crate::formula::{Function, Sort, Value};
 use crate::interval::tests::{double, exact};
 use crate::interval::{Interval, Number};
 use crate::proof::literal::{Literal, Var};
-use crate::solver::program::{Op, Program, boolean};
+use crate::solver::program::{Op, Program};
 
 /// A Boolean is 0 or 1, or between them where the enclosures cannot tell.
 #[derive(Debug)]
@@ -101,7 +101,7 @@ impl Point {
                 number((!can_hold || excess.is_subset(holding)).then_some(can_hold))
             }
             Op::All(ref sides) => {
-                sides.iter().fold(Interval::ONE, |all, &side| all.min(number(self.truth(boolean(side)))))
+                sides.iter().fold(Interval::ONE, |all, &side| all.min(number(self.truth(side.boolean()))))
             }
         }
     }

@@ -4,10 +4,9 @@
 //! values. The equations have a common root in the box, and all else holds wherever they do.
 
 use super::Checker;
-use super::gradient::gradient;
 use super::newton::{DEPENDENT, Tangents, add_multiple};
 use super::sketch::{Literal, Sketch};
-use crate::formula::{Assignment, Effort, Relation, Term, Value};
+use crate::formula::{Assignment, Pivot, Relation, Term, Value};
 use crate::interval::{Interval, Number};
 
 const MAX_EQUATIONS: usize = 200;
@@ -36,7 +35,7 @@ pub fn prove(checker: &Checker, sketch: &Sketch, point: &Assignment) -> Option<A
 }
 
 /// An equation, and the variable that is solved for on its account.
-struct Pivot {
+struct Choice {
     sides: [Term; 2],
     variable: Term,
     centre: f64,
@@ -44,7 +43,7 @@ struct Pivot {
     unit: f64,
 }
 
-struct Square(Vec<Pivot>);
+struct Square(Vec<Choice>);
 
 impl Square {
     /// Picks independent equations and their variables by Gaussian elimination.
@@ -64,103 +63,25 @@ impl Square {
                 let factor = -slopes[*column] / earlier[*column];
                 add_multiple(&mut slopes, factor, earlier);
             }
-            let column = largest(slopes.iter().copied())?;
+            let column = (0..slopes.len()).max_by(|&a, &b| slopes[a].abs().total_cmp(&slopes[b].abs()))?;
             if slopes[column].abs() > DEPENDENT {
                 let (variable, unit) = tangents.variables[column];
                 let centre = tangents.number(variable);
-                pivots.push(Pivot { sides: literal.sides, variable, centre, unit: unit.max(centre.abs()) });
+                pivots.push(Choice { sides: literal.sides, variable, centre, unit: unit.max(centre.abs()) });
                 eliminated.push((column, slopes));
             }
         }
         (1..=MAX_EQUATIONS).contains(&pivots.len()).then_some(Self(pivots))
     }
 
-    /// The point, with other values for this system's variables.
-    fn place(&self, point: &Assignment, value: impl Fn(&Pivot) -> Option<Value>) -> Option<Assignment> {
-        let mut point = point.clone();
-        for pivot in &self.0 {
-            point.values.insert(pivot.variable, value(pivot)?);
-        }
-        Some(point)
-    }
-
     fn prove(&self, checker: &Checker, point: &Assignment, radius: f64) -> Option<Assignment> {
-        let plan = &checker.plan;
         checker.charge((8 + self.0.len() / 2) * checker.size);
-        let range = |p: &Pivot| Interval::closed(p.centre - radius * p.unit, p.centre + radius * p.unit);
-        let at =
-            |end: &dyn Fn(&Pivot) -> f64| self.place(point, |p| Number::from_f64(end(p)).map(Value::Exact));
-        let boxed = self.place(point, |pivot| Some(Value::Within(range(pivot))))?;
-        let on_box = plan.evaluate(&boxed, Effort::ShortRows);
-        // Having gradients also shows that the equations are continuous on the box.
-        let gradients: Vec<_> =
-            self.0.iter().map(|p| gradient(plan, &on_box, p.sides)).collect::<Option<_>>()?;
-        let has_root = if let [Pivot { sides: [a, b], .. }] = self.0[..] {
-            let sign_at = |end: Assignment| plan.evaluate(&end, Effort::ShortRows).sign(a, b);
-            (sign_at(at(&|p| range(p).lo)?) * sign_at(at(&|p| range(p).hi)?)).hi <= 0.0
-        } else {
-            let centre = at(&|pivot| pivot.centre)?;
-            let at_centre = plan.evaluate(&centre, Effort::ShortRows);
-            let residuals = self.0.iter().map(|p| at_centre.range(p.sides[0]) - at_centre.range(p.sides[1]));
-            let slope = |gradient: &[(Term, Interval)], pivot: &Pivot| {
-                gradient
-                    .iter()
-                    .find(|(x, _)| *x == pivot.variable)
-                    .map_or(Interval::ZERO, |(_, slope)| *slope)
-            };
-            let jacobian = gradients.iter().map(|row| self.0.iter().map(|pivot| slope(row, pivot)).collect());
-            let ranges: Vec<_> = self.0.iter().map(|pivot| (pivot.centre, range(pivot))).collect();
-            passes_krawczyk(&residuals.collect::<Vec<_>>(), &jacobian.collect::<Vec<_>>(), &ranges)
-        };
-        let equations: Vec<[Term; 2]> = self.0.iter().map(|pivot| pivot.sides).collect();
-        (has_root && checker.verdict(&on_box.assuming(&equations))?).then(|| boxed.clone())
-    }
-}
-
-/// Whether `c - Y f(c) + (I - Y J)(X - c)` lies strictly inside the box `X` with centre `c`, for
-/// an approximate inverse `Y`. Then `Y` is regular, and `x - Y f(x)` has a fixed point in `X`.
-fn passes_krawczyk(residuals: &[Interval], jacobian: &[Vec<Interval>], ranges: &[(f64, Interval)]) -> bool {
-    let middle = jacobian.iter().map(|row| row.iter().map(|slope| slope.centre()).collect());
-    let Some(inverse) = invert(middle.collect()) else { return false };
-    inverse.iter().zip(ranges).enumerate().all(|(i, (weights, &(centre, range)))| {
-        let mut shift = Interval::ZERO;
-        let mut contraction = vec![Interval::ZERO; ranges.len()];
-        contraction[i] = Interval::ONE;
-        for ((&weight, residual), slopes) in weights.iter().zip(residuals).zip(jacobian) {
-            shift = shift - residual.scaled(weight);
-            for (total, slope) in contraction.iter_mut().zip(slopes).filter(|(_, x)| **x != Interval::ZERO) {
-                *total = *total - slope.scaled(weight);
-            }
+        let mut boxed = point.clone();
+        for &Choice { sides, variable, centre, unit } in &self.0 {
+            let range = Interval::closed(centre - radius * unit, centre + radius * unit);
+            boxed.values.insert(variable, Value::Within(range));
+            boxed.pivots.push(Pivot { sides, variable });
         }
-        for (&factor, &(centre, range)) in contraction.iter().zip(ranges) {
-            shift = shift + factor * (range - Interval::point(centre));
-        }
-        let image = Interval::point(centre) + shift;
-        !image.is_empty() && range.lo < image.lo && image.hi < range.hi
-    })
-}
-
-/// Gauss-Jordan elimination. `None` unless every entry of the result is finite.
-fn invert(mut rows: Vec<Vec<f64>>) -> Option<Vec<Vec<f64>>> {
-    let size = rows.len();
-    for (i, row) in rows.iter_mut().enumerate() {
-        row.extend((0..size).map(|j| f64::from(i == j)));
+        checker.verdict(&checker.plan.at_root(&boxed)?)?.then_some(boxed)
     }
-    for i in 0..size {
-        let best = i + largest(rows[i..].iter().map(|row| row[i]))?;
-        rows.swap(i, best);
-        let pivot: Vec<f64> = rows[i].iter().map(|entry| entry / rows[i][i]).collect();
-        for row in &mut rows {
-            let factor = -row[i];
-            add_multiple(row, factor, &pivot);
-        }
-        rows[i] = pivot;
-    }
-    let inverse: Vec<Vec<f64>> = rows.iter().map(|row| row[size..].to_vec()).collect();
-    inverse.iter().flatten().all(|entry| entry.is_finite()).then_some(inverse)
-}
-
-/// The position of the entry of largest magnitude.
-fn largest(entries: impl Iterator<Item = f64>) -> Option<usize> {
-    entries.enumerate().max_by(|a, b| a.1.abs().total_cmp(&b.1.abs())).map(|(index, _)| index)
 }

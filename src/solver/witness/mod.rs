@@ -1,11 +1,10 @@
 //! Turns an approximate point into a checked witness.
 //!
 //! Most of this folder only proposes points. A verdict rests on [`Checker::verdict`], and for
-//! irrational solutions also on `existence` and `gradient`.
+//! irrational solutions also on [`Plan::at_root`].
 
 mod bounds;
 mod existence;
-mod gradient;
 mod linear;
 mod newton;
 mod sketch;
@@ -154,7 +153,7 @@ impl<'a> Checker<'a> {
         for (term, value) in guess {
             values.entry(*term).and_modify(|known| *known = self.admissible(*term, Some(value)));
         }
-        Assignment { values, definitions: self.plan.definitions.clone(), total: true }
+        Assignment { values, definitions: self.plan.definitions.clone(), total: true, pivots: Vec::new() }
     }
 
     /// The point with `change` applied to its real coordinates.

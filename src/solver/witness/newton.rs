@@ -1,9 +1,8 @@
 //! Gauss-Newton steps in doubles, onto the equations and inside the inequalities.
 
 use super::Checker;
-use super::gradient::{Region, gradient};
 use super::sketch::{Literal, Sketch};
-use crate::formula::{Assignment, Relation, Sort, Term, TermMap, Value};
+use crate::formula::{Assignment, Region, Relation, Sort, Term, TermMap, Value, gradient};
 use crate::interval::{Interval, Number};
 
 const MAX_STEPS: usize = 30;

@@ -12,12 +12,14 @@ mod print;
 mod section;
 #[cfg(test)]
 mod tests;
+mod unroll;
 mod write;
 
 use std::sync::Arc;
 
 use parser::{Parser, Scope, Symbol};
 pub use print::HexFloat;
+pub use unroll::Unrolling;
 pub use write::write;
 
 use super::source::{Source, SyntaxError};

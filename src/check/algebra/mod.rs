@@ -1,0 +1,158 @@
+//! Derives the signs of polynomials, until one is absurd.
+
+mod laws;
+mod sturm;
+
+use rustc_hash::FxHashMap;
+
+use super::bounds::Bounds;
+use super::polynomial::Polynomial;
+use super::variables::Variables;
+use super::{Checked, require};
+use crate::interval::Number;
+use crate::proof::literal::{Side, Var};
+use crate::proof::{Fact, Operator};
+
+/// A product may have no more pairs of terms than this.
+const MAX_PAIRS: usize = 1_000_000;
+
+/// In this order, a product has its factors' least sign and a sum its summands' greatest.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Sign {
+    Zero,
+    Nonnegative,
+    Positive,
+}
+
+impl Sign {
+    fn at_least_zero(strict: bool) -> Self {
+        if strict { Self::Positive } else { Self::Nonnegative }
+    }
+
+    fn admits(self, value: &Number) -> bool {
+        if value.is_zero() { self != Self::Positive } else { self != Self::Zero && !value.is_negative() }
+    }
+}
+
+/// A polynomial and its sign.
+type Signed = (Polynomial, Sign);
+
+struct Algebra<'a> {
+    variables: &'a Variables<'a>,
+    bounds: &'a Bounds,
+    facts: Vec<Signed>,
+    /// Polynomials that equal a variable, and stand for it in bounds and laws.
+    expansions: FxHashMap<Var, Polynomial>,
+}
+
+pub fn refute(variables: &Variables, bounds: &Bounds, facts: &[Fact]) -> Checked {
+    let mut algebra = Algebra { variables, bounds, facts: Vec::new(), expansions: FxHashMap::default() };
+    for (index, fact) in facts.iter().enumerate() {
+        let (polynomial, sign) = algebra.derive(fact)?;
+        let is_last = index + 1 == facts.len();
+        let value = if is_last { variables.constant(polynomial.clone()) } else { polynomial.as_constant() };
+        if value.is_some_and(|value| !sign.admits(&value)) {
+            return Ok(());
+        }
+        algebra.facts.push((polynomial, sign));
+    }
+    Err("no fact is absurd")
+}
+
+fn product(a: &Polynomial, b: &Polynomial) -> Checked<Polynomial> {
+    let size = |polynomial: &Polynomial| {
+        polynomial.terms().map(|(factors, _)| factors.len() / 16 + 1).sum::<usize>()
+    };
+    require(size(a) * size(b) <= MAX_PAIRS, "a product is too large").map(|()| a.times(b))
+}
+
+impl Algebra<'_> {
+    fn fact(&self, index: u32) -> Checked<&Signed> {
+        self.facts.get(index as usize).ok_or("there is no such fact")
+    }
+
+    fn of(&self, var: Var) -> Polynomial {
+        self.expansions.get(&var).cloned().unwrap_or_else(|| var.into())
+    }
+
+    /// `side <= limit`, or `side < limit` if strict.
+    fn room(&self, side: Side, limit: Number, strict: bool) -> Signed {
+        let weight = if side.is_upper() { Number::MINUS_ONE } else { Number::ONE };
+        (Polynomial::from(limit).plus(&weight, &self.of(side.var())), Sign::at_least_zero(strict))
+    }
+
+    fn derive(&mut self, fact: &Fact) -> Checked<Signed> {
+        Ok(match *fact {
+            Fact::One => (Number::ONE.into(), Sign::Positive),
+            Fact::Bound(literal) => {
+                require(self.bounds.holds(literal), "a bound does not hold")?;
+                self.room(
+                    literal.side,
+                    Number::from_f64(literal.value).expect("it was vetted"),
+                    literal.strict,
+                )
+            }
+            Fact::Atom(side) => match self.variables.operator(side.var()) {
+                _ if !self.bounds.holds(side.boolean()) => return Err("an atom lacks that truth value"),
+                Operator::Atom { var, limit, strict } if side.is_upper() => {
+                    self.room(var.lower(), -limit, !strict)
+                }
+                Operator::Atom { var, limit, strict } => self.room(var.upper(), limit.clone(), *strict),
+                _ => return Err("the variable is no atom"),
+            },
+            Fact::Square(ref root) => (product(&root.into(), &root.into())?, Sign::Nonnegative),
+            Fact::Product([a, b]) => {
+                let ((a, first), (b, second)) = (self.fact(a)?, self.fact(b)?);
+                (product(a, b)?, *first.min(second))
+            }
+            Fact::Sum(ref parts) => {
+                let (mut total, mut greatest) = (Polynomial::default(), Sign::Zero);
+                for (index, multiplier) in parts {
+                    let ((polynomial, sign), multiplier) = (self.fact(*index)?, Polynomial::from(multiplier));
+                    let is_positive = multiplier.as_constant().is_some_and(|value| value > Number::ZERO);
+                    require(is_positive || *sign == Sign::Zero, "a multiplier is negative, or may be")?;
+                    total = total.plus(&Number::ONE, &product(polynomial, &multiplier)?);
+                    greatest = greatest.max(*sign);
+                }
+                (total, greatest)
+            }
+            Fact::Pinch([a, b]) => {
+                require(self.fact(a)?.0 == self.fact(b)?.0.negated(), "the polynomials are not opposite")?;
+                (self.fact(a)?.0.clone(), Sign::Zero)
+            }
+            Fact::Expand(var, index) => {
+                let (zero, Sign::Zero) = self.fact(index)?.clone() else {
+                    return Err("the polynomial may not be zero");
+                };
+                self.expansions.insert(var, Polynomial::from(var).minus(&zero));
+                (zero, Sign::Zero)
+            }
+            Fact::Law(law, ref results, ref reasons) => {
+                let (premises, conclusion) = self.law(law, results)?;
+                let reasons = reasons.iter().map(|&index| self.fact(index)).collect::<Checked<Vec<_>>>()?;
+                let holds = |premise: &Signed| {
+                    reasons
+                        .iter()
+                        .copied()
+                        .chain([&(Polynomial::default(), Sign::Zero)])
+                        .any(|reason| implies(reason, premise))
+                };
+                require(premises.iter().all(holds), "a law's premise does not hold")?;
+                conclusion
+            }
+            Fact::Piece { var, second, equal } => self.piece(var, second, equal)?,
+            Fact::Sturm { fact, lower, upper } => {
+                let end = |index: Option<u32>| index.map(|index| self.fact(index)).transpose();
+                let is_refuted = sturm::refutes(self.fact(fact)?, [end(lower)?, end(upper)?]);
+                require(is_refuted == Some(true), "the polynomial may have its sign between the bounds")?;
+                (Number::MINUS_ONE.into(), Sign::Positive)
+            }
+        })
+    }
+}
+
+/// For a `wanted` sign other than zero: whether that polynomial is the known one plus enough.
+fn implies((known, sign): &Signed, (polynomial, wanted): &Signed) -> bool {
+    let enough = if *sign == Sign::Positive { Sign::Nonnegative } else { *wanted };
+    polynomial.minus(known).as_constant().is_some_and(|extra| enough.admits(&extra))
+}

@@ -1,0 +1,205 @@
+//! Linear bounds through many operators. The certificate gives slopes and multipliers, for which
+//! any values are sound. Offsets and bounds are worked out here.
+
+mod lines;
+mod pass;
+
+use std::rc::Rc;
+
+use super::bounds::Bounds;
+use super::intervals::{image, quick_sum};
+use super::scoped::Scoped;
+use super::variables::Variables;
+use super::{Checked, require};
+use crate::formula::Function;
+use crate::interval::{Interval, round};
+use crate::proof::literal::Var;
+use crate::proof::{Lane, Operator, Slopes};
+use pass::{LANES, Lanes, Pass};
+
+/// How a pass gets past a variable.
+#[derive(Clone, Default)]
+enum Link {
+    /// It does not: the variable is a leaf.
+    #[default]
+    None,
+    /// With the sum of the summands' magnitudes.
+    Row(f64),
+    /// The variable is at most the first plane, and at least the second. With a curve, it is that
+    /// function of the first operand, plus the planes' multiple of the second.
+    Planes { operands: [Var; 2], planes: [Plane; 2], curve: Option<Function> },
+}
+
+#[derive(Clone, Copy)]
+struct Plane {
+    slopes: [f64; 2],
+    offset: f64,
+}
+
+/// A lane's goal, or without one zero, is at most `terms + offset`, up to the rounding of sums
+/// whose magnitudes add up to `size`.
+#[derive(Clone, Default)]
+struct Linear {
+    terms: Vec<(Var, f64)>,
+    offset: f64,
+    size: f64,
+    /// No term has gone through more roundings than this.
+    roundings: usize,
+}
+
+/// A variable is within `error` of `slopes + middle`, even as that is computed in doubles.
+struct Shadow {
+    slopes: Vec<(Var, f64)>,
+    middle: f64,
+    error: f64,
+}
+
+#[derive(Default)]
+pub struct Relaxation {
+    links: Scoped<Link>,
+    shadows: Scoped<Option<Rc<Shadow>>>,
+    cuts: Vec<Linear>,
+    /// For each open scope, the number of cuts before it.
+    marks: Vec<usize>,
+    /// A pass's coefficients, anchors and pulls. All zero between passes.
+    scratch: [Vec<Lanes>; 3],
+}
+
+impl Relaxation {
+    pub fn add_variable(&mut self) {
+        self.links.push(Link::None);
+        self.shadows.push(None);
+    }
+
+    pub fn open(&mut self) {
+        self.links.open();
+        self.shadows.open();
+        self.marks.push(self.cuts.len());
+    }
+
+    pub fn close(&mut self) {
+        self.links.close();
+        self.shadows.close();
+        self.cuts.truncate(self.marks.pop().unwrap_or(0));
+    }
+
+    pub fn draw(&mut self, variables: &Variables, bounds: &mut Bounds, y: Var, slopes: Slopes) -> Checked {
+        if let (Some(row), Slopes::Exact) = (variables.row(y), slopes) {
+            row.operands.iter().try_for_each(|&x| bounds.magnitude(x).map(drop))?;
+            require(row.rounded.is_some(), "a weight is beyond the range of doubles")?;
+            let (range, size) = quick_sum(row, bounds);
+            bounds.narrow(y, range);
+            self.links.set(y.index(), Link::Row(size));
+            return Ok(());
+        }
+        let lines = |function: Function, x: Var, [above, below]: [f64; 2], second: f64| {
+            let offset =
+                |sign: f64, slope: f64| sign * lines::offset(function, bounds.range(x), sign, sign * slope);
+            [(1.0, above), (-1.0, below)]
+                .map(|(sign, slope)| Plane { slopes: [slope, second], offset: offset(sign, slope) })
+        };
+        let (operands, planes, curve) = match (variables.operator(y), slopes) {
+            (&Operator::Apply(function, x), Slopes::Lines(slopes)) => {
+                ([x, x], lines(function, x, slopes, 0.0), Some(function))
+            }
+            (&Operator::Max([_, b, excess]), Slopes::Lines(slopes)) => {
+                ([excess, b], lines(Function::Relu, excess, slopes, 1.0), Some(Function::Relu))
+            }
+            (&Operator::Product([a, b]), Slopes::Planes(slopes)) => {
+                // `a * b - q * a - p * b` is `(a - p) * (b - q) - p * q`.
+                let plane = |side: usize| {
+                    let [q, p] = slopes.map(|pair| Interval::point(pair[side]));
+                    let rest = (bounds.range(a) - p) * (bounds.range(b) - q) - p * q;
+                    Plane { slopes: [q.lo, p.lo], offset: [rest.hi, rest.lo][side] }
+                };
+                ([a, b], [plane(0), plane(1)], None)
+            }
+            (&Operator::Ite([guard, a, b]), Slopes::Exact) => {
+                let is_first = bounds.holds(guard.is_true());
+                require(is_first || bounds.holds(!guard.is_true()), "the guard may go either way")?;
+                ([if is_first { a } else { b }; 2], [Plane { slopes: [1.0, 0.0], offset: 0.0 }; 2], None)
+            }
+            _ => return Err("the slopes do not fit the operator"),
+        };
+        operands.iter().try_for_each(|&x| bounds.magnitude(x).map(drop))?;
+        bounds.narrow(y, image(variables, bounds, y));
+        let is_level = planes.iter().all(|plane| plane.slopes == [0.0; 2]);
+        self.links
+            .set(y.index(), if is_level { Link::None } else { Link::Planes { operands, planes, curve } });
+        Ok(())
+    }
+
+    /// Forgets how to get past a variable.
+    pub fn erase(&mut self, y: Var) {
+        self.links.set(y.index(), Link::None);
+    }
+
+    fn run(&mut self, variables: &Variables, bounds: &Bounds, lanes: &[Lane]) -> Checked<Vec<Linear>> {
+        let mut scratch = std::mem::take(&mut self.scratch);
+        let results = Pass::run(self, variables, bounds, lanes, &mut scratch);
+        self.scratch = scratch;
+        results
+    }
+
+    pub fn bound(&mut self, variables: &Variables, bounds: &mut Bounds, lanes: &[Lane]) -> Checked {
+        for group in lanes.chunks(LANES) {
+            for (lane, linear) in group.iter().zip(self.run(variables, bounds, group)?) {
+                match (lane.goal, linear.maximum(bounds)) {
+                    (Some(goal), maximum) => bounds.assert(goal.at_most(maximum)),
+                    (None, ..0.0) => bounds.refute(),
+                    (None, _) => return Err("the constraints leave room"),
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub fn cut(&mut self, variables: &Variables, bounds: &Bounds, lanes: &[Lane]) -> Checked {
+        require(lanes.iter().all(|lane| lane.goal.is_none()), "a cut has a goal")?;
+        for group in lanes.chunks(LANES) {
+            let cuts = self.run(variables, bounds, group)?;
+            self.cuts.extend(cuts);
+        }
+        Ok(())
+    }
+
+    pub fn cast_shadows(&mut self, variables: &Variables, bounds: &Bounds, vars: &[Var]) -> Checked {
+        for group in vars.chunks(LANES / 2) {
+            let goals = group.iter().flat_map(|x| x.sides());
+            let lanes: Vec<Lane> = goals.map(|goal| Lane { goal: Some(goal), ..Lane::default() }).collect();
+            for (x, pair) in group.iter().zip(self.run(variables, bounds, &lanes)?.as_chunks().0) {
+                self.shadows.set(x.index(), Some(Rc::new(Shadow::between(pair, bounds))));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Linear {
+    fn maximum(&self, bounds: &Bounds) -> f64 {
+        let (mut total, mut size) = (self.offset, self.size);
+        for &(x, weight) in &self.terms {
+            let most = weight.abs() * bounds.limit(x.side_for(weight));
+            (total, size) = (total + most, size + most.abs());
+        }
+        round::above(total, size, self.roundings + self.terms.len())
+    }
+}
+
+impl Shadow {
+    /// From bounds on a variable and on its negation, which come from one pass and so list the same leaves.
+    fn between([upper, negated]: &[Linear; 2], bounds: &Bounds) -> Self {
+        let slopes: Vec<_> =
+            upper.terms.iter().zip(&negated.terms).map(|(&(x, a), (_, b))| (x, 0.5 * (a - b))).collect();
+        let size: f64 = slopes.iter().map(|&(x, slope)| slope.abs() * bounds.range(x).magnitude()).sum();
+        let [hi, negated_lo] = [(upper, -1.0), (negated, 1.0)].map(|(own, sign)| {
+            let terms =
+                own.terms.iter().zip(&slopes).map(|(&(x, weight), (_, slope))| (x, weight + sign * slope));
+            Linear { terms: terms.collect(), ..*own }.maximum(bounds)
+        });
+        let middle = 0.5 * (hi - negated_lo);
+        let error =
+            round::above(0.5 * (hi + negated_lo), size + hi.abs() + negated_lo.abs(), slopes.len() + 4);
+        Self { slopes, middle, error: if size <= round::HUGE { error } else { f64::INFINITY } }
+    }
+}

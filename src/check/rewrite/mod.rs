@@ -1,0 +1,186 @@
+//! Ties the input's terms to the certificate's variables: a number to a linear form that equals it,
+//! and a Boolean to a literal that is equivalent to it.
+
+mod axioms;
+mod definitions;
+mod logic;
+mod numbers;
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashSet;
+
+use super::bounds::Bounds;
+use super::polynomial::Polynomial;
+use super::variables::Variables;
+use super::{Checked, require};
+use crate::formula::{Formula, Node, Term, TermMap, Weights};
+use crate::interval::Number;
+use crate::proof::literal::{Literal, Var};
+use crate::proof::{Axiom, Form, Step};
+
+pub struct Meanings<'a> {
+    formula: &'a Formula,
+    /// The constraints and their conjuncts, each with its truth value.
+    asserted: FxHashSet<(Term, bool)>,
+    forms: TermMap<Form>,
+    literals: TermMap<Literal>,
+    /// The addresses of lists of terms and of variables that are known to be equal.
+    equal_lists: FxHashSet<(*const Term, *const Var)>,
+}
+
+/// All that the check of one rewrite may use.
+#[derive(Clone, Copy)]
+struct Known<'a> {
+    meanings: &'a Meanings<'a>,
+    variables: &'a Variables<'a>,
+    bounds: &'a Bounds,
+}
+
+/// The truth values that follow from those terms being true, without a case distinction.
+fn conjuncts(formula: &Formula, terms: &[Term]) -> FxHashSet<(Term, bool)> {
+    let (mut found, mut open): (FxHashSet<_>, Vec<_>) = Default::default();
+    open.extend(terms.iter().map(|&term| (term, true)));
+    while let Some((term, truth)) = open.pop() {
+        match (formula.node(term), truth) {
+            _ if !found.insert((term, truth)) => {}
+            (Node::Not(inner), _) => open.push((*inner, !truth)),
+            (Node::And(parts), true) | (Node::Or(parts), false) => {
+                open.extend(parts.iter().map(|&part| (part, truth)))
+            }
+            _ => {}
+        }
+    }
+    found
+}
+
+impl<'a> Meanings<'a> {
+    pub fn new(formula: &'a Formula, constraints: &[Term]) -> Self {
+        let (forms, literals, equal_lists) = Default::default();
+        Self { formula, asserted: conjuncts(formula, constraints), forms, literals, equal_lists }
+    }
+
+    pub fn rewrite(&mut self, step: &Step, variables: &Variables, bounds: &mut Bounds) -> Checked {
+        let known = Known { meanings: self, variables, bounds };
+        let (term, form) = match *step {
+            Step::Means { term, comparison } => {
+                let term = variables.term(term)?;
+                require(known.means(term, comparison)?, "the literal does not mean what the term does")?;
+                return self.set_literal(term, comparison.literal, bounds);
+            }
+            Step::Solve { variable, equation, form: None } => {
+                let variable = variables.term(variable)?;
+                let literal = known.other_side(variable, variables.term(equation)?)?;
+                return self.set_literal(variable, literal, bounds);
+            }
+            Step::Equal { term, ref form, hints } => {
+                let term = variables.term(term)?;
+                match known.as_same_row(term, &form.into()) {
+                    Some(lists) => _ = self.equal_lists.insert(lists),
+                    None => {
+                        require(known.equals(term, &form.into(), hints)?, "the form does not equal the term")?
+                    }
+                }
+                (term, form)
+            }
+            Step::Solve { variable, equation, form: Some(ref form) } => {
+                let variable = variables.term(variable)?;
+                known.solves(variable, variables.term(equation)?, &form.into())?;
+                (variable, form)
+            }
+            Step::Cases { variable, guard, then, otherwise, ref form } => {
+                let variable = variables.term(variable)?;
+                let first = known.case(variable, guard, then)?;
+                let second =
+                    otherwise.map_or(known.value(variable), |case| known.case(variable, !guard, case))?;
+                require(
+                    known.is_choice(&form.into(), guard, &first, &second),
+                    "the form is not that choice",
+                )?;
+                (variable, form)
+            }
+            _ => return Err("this is no rewrite"),
+        };
+        self.forms.insert(term, form.clone());
+        Ok(())
+    }
+
+    fn set_literal(&mut self, term: Term, literal: Literal, bounds: &mut Bounds) -> Checked {
+        self.literals.entry(term).or_insert(literal);
+        for (truth, fact) in [(true, literal), (false, !literal)] {
+            if self.asserted.contains(&(term, truth)) {
+                bounds.assert(fact);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn axiom(&self, axiom: &Axiom, variables: &Variables, bounds: &Bounds) -> Checked {
+        let is_broken = Known { meanings: self, variables, bounds }.breaks(axiom)?;
+        require(is_broken, "the literals that hold do not contradict the axiom")
+    }
+}
+
+impl<'a> Known<'a> {
+    fn node(self, term: Term) -> &'a Node {
+        self.meanings.formula.node(term)
+    }
+
+    fn literal(self, term: Term) -> Checked<Literal> {
+        match *self.node(term) {
+            Node::Not(operand) => Ok(!self.literal(operand)?),
+            _ => self.meanings.literals.get(&term).copied().ok_or("an operand has no literal yet"),
+        }
+    }
+
+    fn value(self, term: Term) -> Checked<Polynomial> {
+        self.expand([(Number::ONE, term)], None).map(|(value, _)| value)
+    }
+
+    /// A sum of terms as a polynomial, plus a multiple of the term `unknown`.
+    fn expand(
+        self,
+        summands: impl IntoIterator<Item = (Number, Term)>,
+        unknown: Option<Term>,
+    ) -> Checked<(Polynomial, Number)> {
+        let add = |open: &mut BTreeMap<Term, Number>, (weight, term): (Number, Term)| {
+            open.entry(term).and_modify(|total| *total = &*total + &weight).or_insert(weight);
+        };
+        let (mut open, mut total, mut multiple) = (BTreeMap::new(), Polynomial::default(), Number::ZERO);
+        summands.into_iter().for_each(|summand| add(&mut open, summand));
+        // Operands are older than their terms, so each term comes up once.
+        while let Some((term, weight)) = open.pop_last() {
+            match (self.meanings.forms.get(&term), self.node(term)) {
+                _ if Some(term) == unknown => multiple = weight,
+                (Some(form), _) => total = total.plus(&weight, &form.into()),
+                (_, Node::Constant(value)) => total = total.plus(&weight, &value.clone().into()),
+                (_, Node::Sum(sum)) => {
+                    sum.summands().for_each(|(factor, x)| add(&mut open, (&factor * &weight, x)));
+                    total = total.plus(&weight, &sum.constant.clone().into());
+                }
+                _ => return Err("an operand has no form yet"),
+            }
+        }
+        Ok((total, multiple))
+    }
+
+    /// The addresses of the two lists of operands, if the sum and the row share their weights and
+    /// agree in all else. This spares a layer the exact arithmetic.
+    fn as_same_row(self, term: Term, form: &Polynomial) -> Option<(*const Term, *const Var)> {
+        let (Node::Sum(sum), Some(row)) = (self.node(term), self.variables.row(form.as_variable()?)) else {
+            return None;
+        };
+        let (Weights::Doubles(own), Weights::Doubles(other)) = (&sum.weights, &row.exact) else {
+            return None;
+        };
+        let lists = (sum.operands.as_ptr(), row.operands.as_ptr());
+        let is_equal = |(&term, &var): (&Term, &Var)| {
+            self.value(term).is_ok_and(|x| self.variables.same(&x, &var.into()))
+        };
+        let is_same = std::sync::Arc::ptr_eq(own, other)
+            && sum.constant == row.constant
+            && (self.meanings.equal_lists.contains(&lists)
+                || sum.operands.iter().zip(&*row.operands).all(is_equal));
+        is_same.then_some(lists)
+    }
+}

@@ -1,0 +1,183 @@
+//! The certificate's variables, and the linear identities among them. Each is a total function of
+//! older ones, so defining it excludes no solution.
+
+use std::sync::Arc;
+
+use super::polynomial::Polynomial;
+use super::{Checked, require};
+use crate::formula::{Formula, Function, Node, Sort, Term, Weights};
+use crate::interval::Number;
+use crate::proof::literal::Var;
+use crate::proof::{self, Operands, Operator, RowWeights, Terms};
+
+pub struct Row {
+    pub operands: Arc<[Var]>,
+    pub exact: Weights,
+    /// One rounding from `exact` at most, unless that would underflow or overflow.
+    pub rounded: Option<Arc<[f64]>>,
+    pub constant: Number,
+}
+
+impl Row {
+    pub fn summands(&self) -> impl Iterator<Item = (Var, Number)> {
+        self.operands.iter().copied().zip(self.exact.iter())
+    }
+}
+
+pub struct Variables<'a> {
+    formula: &'a Formula,
+    terms: &'a Terms,
+    operators: Vec<Operator>,
+    rows: Vec<Option<Row>>,
+    sorts: Vec<Sort>,
+}
+
+impl<'a> Variables<'a> {
+    /// Variable 0 is the empty conjunction, which is true.
+    pub fn new(formula: &'a Formula, terms: &'a Terms) -> Self {
+        Self {
+            formula,
+            terms,
+            operators: vec![Operator::All(Vec::new())],
+            rows: vec![None],
+            sorts: vec![Sort::Bool],
+        }
+    }
+
+    pub fn term(&self, number: proof::TermNumber) -> Checked<Term> {
+        self.terms.get(number).ok_or("the input has no such term")
+    }
+
+    pub fn count(&self) -> usize {
+        self.operators.len()
+    }
+
+    pub fn operator(&self, var: Var) -> &Operator {
+        &self.operators[var.index()]
+    }
+
+    pub fn row(&self, var: Var) -> Option<&Row> {
+        self.rows[var.index()].as_ref()
+    }
+
+    pub fn is_whole(&self, var: Var) -> bool {
+        self.sorts[var.index()] != Sort::Real
+    }
+
+    pub fn newest_sort(&self) -> Sort {
+        self.sorts[self.count() - 1]
+    }
+
+    pub fn define(&mut self, operator: &Operator) -> Checked {
+        let whole_if = |is_whole: bool| if is_whole { Sort::Int } else { Sort::Real };
+        let like = |vars: &[Var]| whole_if(vars.iter().all(|&var| self.is_whole(var)));
+        let mut row = None;
+        let sort = match *operator {
+            Operator::Free(sort) | Operator::Outside(_, _, sort) => sort,
+            Operator::Input(term) => self.formula.sort(self.term(term)?),
+            Operator::Row(ref stored) => {
+                let row = row.insert(self.resolve(stored)?);
+                let is_whole = |(x, weight): (Var, Number)| {
+                    weight.is_zero() || (weight.is_integer() && self.is_whole(x))
+                };
+                whole_if(row.constant.is_integer() && row.summands().all(is_whole))
+            }
+            Operator::Apply(Function::Power(..2) | Function::Root(..2), _) => {
+                return Err("a degree is below 2");
+            }
+            Operator::Apply(Function::Floor, _) => Sort::Int,
+            Operator::Apply(Function::Relu | Function::Abs | Function::Power(_), x) => like(&[x]),
+            Operator::Apply(..) => Sort::Real,
+            Operator::Max([a, b, excess])
+                if !self.same(&Polynomial::from(a).minus(&b.into()), &excess.into()) =>
+            {
+                return Err("the third operand is not the difference of the others");
+            }
+            Operator::Product([a, b]) | Operator::Max([a, b, _]) | Operator::Ite([_, a, b]) => like(&[a, b]),
+            Operator::Atom { .. } | Operator::All(_) => Sort::Bool,
+        };
+        self.operators.push(operator.clone());
+        self.rows.push(row);
+        self.sorts.push(sort);
+        Ok(())
+    }
+
+    fn resolve(&self, row: &proof::Row) -> Checked<Row> {
+        let operands = match &row.operands {
+            Operands::Listed(vars) => vars[..].into(),
+            Operands::Like(var) => {
+                self.row(*var).ok_or("the operands are not those of a row")?.operands.clone()
+            }
+        };
+        let exact: Weights = match &row.weights {
+            RowWeights::Listed(weights) => weights.iter().cloned().collect(),
+            RowWeights::Like(term) => match self.formula.node(self.term(*term)?) {
+                Node::Sum(sum) => sum.weights.clone(),
+                _ => return Err("the weights are not those of a sum"),
+            },
+        };
+        let rounded = exact.nearest();
+        require(rounded.len() == operands.len(), "the weights and the operands differ in number")?;
+        let is_close =
+            |weight: Number| weight.as_f64().is_some() || (1e-300..1e300).contains(&weight.nearest().abs());
+        let rounded = (matches!(exact, Weights::Doubles(_)) || exact.iter().all(is_close)).then_some(rounded);
+        Ok(Row { operands, exact, rounded, constant: row.constant.clone() })
+    }
+
+    /// The two values between which a piecewise linear operator chooses, and the variable that is
+    /// positive where it takes the first and negative where it takes the second.
+    pub fn pieces(&self, var: Var) -> Option<([Polynomial; 2], Var)> {
+        match *self.operator(var) {
+            Operator::Apply(Function::Relu, x) => Some(([x.into(), Polynomial::default()], x)),
+            Operator::Apply(Function::Abs, x) => Some(([x.into(), Polynomial::from(x).negated()], x)),
+            Operator::Max([a, b, excess]) => Some(([a.into(), b.into()], excess)),
+            _ => None,
+        }
+    }
+
+    /// Replaces the newest variable by older ones, if it is linear in them. Says whether it did.
+    fn unfold(&self, polynomial: &mut Polynomial) -> bool {
+        let Some((var, weight)) = polynomial.newest() else { return false };
+        let definition = match (self.row(var), self.operator(var)) {
+            (Some(row), _) => Polynomial::linear(row.summands(), &row.constant),
+            (_, &Operator::Product([a, b]))
+                if let Some(row) = self.row(a).filter(|row| row.operands.is_empty()) =>
+            {
+                Polynomial::from(b).scaled(&row.constant)
+            }
+            _ => return false,
+        };
+        *polynomial = std::mem::take(polynomial).plus(&-&weight, &var.into()).plus(&weight, &definition);
+        true
+    }
+
+    /// An equal polynomial whose newest variable is not linear in older ones.
+    pub fn reduced(&self, mut polynomial: Polynomial) -> Polynomial {
+        while self.unfold(&mut polynomial) {}
+        polynomial
+    }
+
+    pub fn constant(&self, polynomial: Polynomial) -> Option<Number> {
+        self.reduced(polynomial).as_constant()
+    }
+
+    pub fn same(&self, a: &Polynomial, b: &Polynomial) -> bool {
+        a == b || self.constant(a.minus(b)) == Some(Number::ZERO)
+    }
+
+    /// The `k` and `c` for which the polynomial is `k * var + c`.
+    pub fn in_terms_of(&self, polynomial: &Polynomial, var: Var) -> Option<(Number, Number)> {
+        let (mut own, mut other) = (polynomial.clone(), Polynomial::from(var));
+        let factor = loop {
+            let newer = match (own.newest(), other.newest()) {
+                (None, _) => break Number::ZERO,
+                (Some((x, a)), Some((y, b))) if x == y => break a.checked_div(&b)?,
+                (Some((x, _)), Some((y, _))) if y > x => &mut other,
+                _ => &mut own,
+            };
+            self.unfold(newer).then_some(())?;
+        };
+        let rest = self.constant(own.plus(&-&factor, &other))?;
+        Some((factor, rest))
+    }
+}

@@ -1,0 +1,111 @@
+//! Confirms a solution by evaluating the constraints as read.
+
+use super::{Checked, require};
+use crate::formula::{
+    Assignment, Effort, Evaluation, Formula, Linear, Pivot, Plan, Sort, Term, TermMap, Value,
+};
+use crate::interval::Interval;
+use crate::proof::{Built, Given, Root, TermNumber, Terms, Witness};
+
+pub fn check(formula: &mut Formula, constraints: &[Term], mut terms: Terms, witness: Witness) -> Checked {
+    for built in &witness.terms {
+        let term = build(formula, &terms, built)?;
+        terms.0.push(term);
+    }
+    let point = assignment(formula, &terms, witness)?;
+    let sides = point.pivots.iter().flat_map(|pivot| pivot.sides);
+    let roots: Vec<Term> = constraints.iter().copied().chain(sides).collect();
+    let plan = Plan::new(formula, point.definitions.clone(), &roots, <[_]>::to_vec);
+    let follows_inputs =
+        |&term: &Term| plan.inputs(term).iter().all(|&input| plan.slot(input) < plan.slot(term));
+    require(plan.order.iter().all(follows_inputs), "the definitions form a cycle")?;
+
+    // An integer's definition has to come out whole.
+    let may_be_broken = |x: &&Term| {
+        point
+            .definitions
+            .get(x)
+            .is_some_and(|&value| formula.sort(**x) == Sort::Int && formula.sort(value) != Sort::Int)
+    };
+    let mut open: Vec<Term> =
+        constraints.iter().chain(plan.order.iter().filter(may_be_broken)).copied().collect();
+    let mut settle = |evaluation: &Evaluation| {
+        open.retain(|&term| match evaluation.value(term) {
+            Value::Exact(value) => !value.is_integer(),
+            value => *value != Value::Truth(true),
+        });
+        open.is_empty()
+    };
+    let holds = if point.pivots.is_empty() {
+        [Effort::Intervals, Effort::ShortRows, Effort::AllRows]
+            .into_iter()
+            .any(|effort| settle(&plan.evaluate(&point, effort)))
+    } else {
+        settle(&plan.at_root(&point).ok_or("the ranges are not proved to hold a root")?)
+    };
+    require(holds, "a constraint is false there, or cannot be shown to be true")
+}
+
+/// The term with this number, if it is of this kind.
+fn term(formula: &Formula, terms: &Terms, number: TermNumber, is_boolean: bool) -> Checked<Term> {
+    let term = terms.get(number).ok_or("the input has no such term")?;
+    require((formula.sort(term) == Sort::Bool) == is_boolean, "a term has the wrong sort").map(|()| term)
+}
+
+fn build(formula: &mut Formula, terms: &Terms, built: &Built) -> Checked<Term> {
+    let (number, boolean) = (|x| term(formula, terms, x, false), |x| term(formula, terms, x, true));
+    Ok(match *built {
+        Built::Variable(sort) => formula.variable("built", sort),
+        Built::Sum(ref summands, ref constant) => {
+            let summands = summands
+                .iter()
+                .map(|(weight, x)| Ok((weight.clone(), number(*x)?)))
+                .collect::<Checked<_>>()?;
+            formula.sum(Linear { summands, constant: constant.clone() })
+        }
+        Built::Not(operand) => boolean(operand).map(|operand| formula.not(operand))?,
+        Built::Or(ref parts) => {
+            let parts = parts.iter().map(|&part| boolean(part)).collect::<Checked<Vec<_>>>()?;
+            formula.or(parts)
+        }
+        Built::Ite([condition, a, b]) => {
+            let (condition, a, b) = (boolean(condition)?, number(a)?, number(b)?);
+            formula.ite(condition, a, b)
+        }
+    })
+}
+
+fn assignment(formula: &Formula, terms: &Terms, witness: Witness) -> Checked<Assignment> {
+    let (mut values, mut definitions, mut pivots) = (TermMap::default(), TermMap::default(), Vec::new());
+    for (number, given) in witness.values {
+        let key = term(formula, terms, number, matches!(given, Given::Truth(_)))?;
+        values.insert(
+            key,
+            match given {
+                Given::Truth(truth) => Value::Truth(truth),
+                Given::Number(value) if formula.sort(key) == Sort::Real || value.is_integer() => {
+                    Value::Exact(value)
+                }
+                Given::Number(_) => return Err("an integer's value is not whole"),
+            },
+        );
+    }
+    for [variable, value] in witness.definitions {
+        let variable = terms
+            .get(variable)
+            .filter(|&term| formula.is_variable(term))
+            .ok_or("only variables have definitions")?;
+        definitions.insert(variable, term(formula, terms, value, formula.sort(variable) == Sort::Bool)?);
+    }
+    for Root { sides: [a, b], variable, range: [lo, hi] } in witness.roots {
+        let [a, b, variable] = [a, b, variable].map(|number| term(formula, terms, number, false));
+        let (sides, variable) = ([a?, b?], variable?);
+        let is_free = formula.is_variable(variable) && !definitions.contains_key(&variable);
+        require(is_free && formula.sort(variable) == Sort::Real, "a root's variable is not free and real")?;
+        require(lo.is_finite() && hi.is_finite() && lo <= hi, "a range is empty, unbounded or NaN")?;
+        let is_new = values.insert(variable, Value::Within(Interval::closed(lo, hi))).is_none();
+        require(is_new, "a root's variable has two values")?;
+        pivots.push(Pivot { sides, variable });
+    }
+    Ok(Assignment { values, definitions: definitions.into(), total: true, pivots })
+}

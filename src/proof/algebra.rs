@@ -1,0 +1,67 @@
+//! Derivations of the signs of polynomials. Facts refer to earlier ones by their position.
+
+use serde::{Deserialize, Serialize};
+
+use super::literal::{Literal, Side, Var};
+use crate::interval::Number;
+
+/// A polynomial, as the factors and the coefficient of each monomial.
+pub type Monomials = Vec<(Vec<Var>, Number)>;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Fact {
+    /// 1 is positive.
+    One,
+    /// The room below a bound that holds.
+    Bound(Literal),
+    /// The room in the comparison of an atom whose [`Side::boolean`] holds.
+    Atom(Side),
+    Square(Monomials),
+    Product([u32; 2]),
+    /// A multiplier is a positive constant, or anything for a polynomial that is zero.
+    Sum(Vec<(u32, Monomials)>),
+    /// The first is zero, since the second is its negation.
+    Pinch([u32; 2]),
+    /// From here on, the variable stands for itself minus this polynomial, which is zero.
+    Expand(Var, u32),
+    /// A law about these results of operators, and the facts that give its premises.
+    Law(Law, Vec<Var>, Vec<u32>),
+    /// A fact in one variable fails between these linear bounds on it, so -1 is positive.
+    Sturm {
+        fact: u32,
+        lower: Option<u32>,
+        upper: Option<u32>,
+    },
+    /// A variable minus one of its operator's two pieces is zero if `equal`, and else not negative.
+    Piece {
+        var: Var,
+        second: bool,
+        equal: bool,
+    },
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub enum Law {
+    /// The equation of a row, a product, a power, a root or a reciprocal.
+    Definition,
+    /// `relu` and `abs` equal one of their two pieces.
+    Corner,
+    /// A function stays on one side of its tangent: right of where they touch, or else `left`.
+    Tangent {
+        left: bool,
+        strict: bool,
+    },
+    Increasing {
+        strict: bool,
+    },
+    /// Equal arguments give equal results.
+    Congruent,
+    /// What opposite arguments give.
+    Mirror,
+    /// The first function undoes the second.
+    Inverse,
+    /// `sin^2 + cos^2 = 1`
+    Circle,
+    /// `exp(a) * exp(b) = exp(a + b)`
+    Exponents,
+}

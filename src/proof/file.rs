@@ -1,0 +1,92 @@
+//! A certificate as bytes: a header, and then one postcard record after another.
+
+use std::io::{self, BufRead, Read, Write};
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::TermNumber;
+use crate::formula::{Formula, Term};
+
+pub const MAGIC: &[u8] = b"icpsolve proof ";
+const VERSION: &str = "1";
+
+/// The longest text in a record, in bytes.
+const MAX_TEXT: usize = 4096;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ReadError {
+    #[error("the file is empty")]
+    Empty,
+    #[error("this is not an icpsolve certificate")]
+    Foreign,
+    #[error("the certificate has format version {0:?}, but this program reads version {VERSION}")]
+    Version(String),
+    #[error("the file ends too soon")]
+    Truncated,
+    #[error("the record is malformed")]
+    Malformed,
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}
+
+pub fn write_header(out: &mut impl Write) -> io::Result<()> {
+    out.write_all(&[MAGIC, VERSION.as_bytes(), b"\n"].concat())
+}
+
+/// Appends a record.
+pub fn write(record: &impl Serialize, bytes: &mut Vec<u8>) {
+    postcard::to_io(record, bytes).expect("every record has an encoding");
+}
+
+pub fn encode(record: &impl Serialize) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    write(record, &mut bytes);
+    bytes
+}
+
+pub struct Reader<R> {
+    input: R,
+    scratch: Vec<u8>,
+}
+
+impl<R: BufRead> Reader<R> {
+    pub fn new(mut input: R) -> Result<Self, ReadError> {
+        let mut line = Vec::new();
+        input.by_ref().take(MAGIC.len() as u64 + 10).read_until(b'\n', &mut line)?;
+        match line.strip_prefix(MAGIC).map(|rest| rest.strip_suffix(b"\n")) {
+            _ if line.is_empty() => Err(ReadError::Empty),
+            None => Err(ReadError::Foreign),
+            Some(None) => Err(ReadError::Truncated),
+            Some(Some(version)) if version != VERSION.as_bytes() => {
+                Err(ReadError::Version(String::from_utf8_lossy(version).into()))
+            }
+            Some(Some(_)) => Ok(Self { input, scratch: vec![0; MAX_TEXT] }),
+        }
+    }
+
+    pub fn is_at_end(&mut self) -> Result<bool, ReadError> {
+        Ok(self.input.fill_buf()?.is_empty())
+    }
+
+    pub fn read<T: DeserializeOwned>(&mut self) -> Result<T, ReadError> {
+        match postcard::from_io((&mut self.input, &mut self.scratch[..])).map(|(record, _)| record) {
+            Ok(record) => Ok(record),
+            Err(postcard::Error::DeserializeUnexpectedEnd) if self.is_at_end()? => Err(ReadError::Truncated),
+            Err(_) => Err(ReadError::Malformed),
+        }
+    }
+}
+
+/// The terms of a query, each after its operands. Their order depends on nothing else in the formula.
+pub struct Terms(pub Vec<Term>);
+
+impl Terms {
+    pub fn of(formula: &Formula, constraints: &[Term]) -> Self {
+        Self(formula.below(constraints))
+    }
+
+    pub fn get(&self, number: TermNumber) -> Option<Term> {
+        self.0.get(number as usize).copied()
+    }
+}

@@ -1,0 +1,56 @@
+//! States a witness in the terms of a certificate.
+
+use crate::formula::{Assignment, Formula, Node, Term, TermMap, Value};
+use crate::proof::{Built, Given, Root, TermNumber, Witness};
+
+/// `None` if the witness rests on a term that the format cannot state.
+pub fn describe(formula: &Formula, mut numbers: TermMap<TermNumber>, point: &Assignment) -> Option<Witness> {
+    let mut definitions: Vec<(Term, Term)> = point
+        .definitions
+        .iter()
+        .map(|(&x, &term)| (x, term))
+        .filter(|(x, _)| numbers.contains_key(x))
+        .collect();
+    definitions.sort_unstable();
+    let sides = point.pivots.iter().flat_map(|pivot| pivot.sides);
+    let wanted: Vec<Term> = definitions.iter().map(|&(_, term)| term).chain(sides).collect();
+    let mut witness = Witness::default();
+    let operands = |term: Term| if numbers.contains_key(&term) { &[] } else { formula.node(term).operands() };
+    for term in Formula::postorder(&wanted, operands) {
+        let number = |operand: &Term| numbers[operand];
+        witness.terms.push(match formula.node(term) {
+            _ if numbers.contains_key(&term) => continue,
+            Node::Variable(_) => Built::Variable(formula.sort(term)),
+            Node::Constant(value) => Built::Sum(Vec::new(), value.clone()),
+            Node::Sum(sum) => Built::Sum(
+                sum.summands().map(|(weight, x)| (weight, number(&x))).collect(),
+                sum.constant.clone(),
+            ),
+            Node::Not(operand) => Built::Not(number(operand)),
+            Node::Or(parts) => Built::Or(parts.iter().map(number).collect()),
+            Node::Ite(triple) => Built::Ite(triple.each_ref().map(number)),
+            _ => return None,
+        });
+        numbers.insert(term, numbers.len() as TermNumber);
+    }
+    witness.definitions = definitions.iter().map(|(x, term)| [numbers[x], numbers[term]]).collect();
+    for (term, value) in &point.values {
+        match (numbers.get(term), value) {
+            (Some(&number), Value::Truth(truth)) => witness.values.push((number, Given::Truth(*truth))),
+            (Some(&number), Value::Exact(value)) => {
+                witness.values.push((number, Given::Number(value.clone())))
+            }
+            _ => {}
+        }
+    }
+    witness.values.sort_unstable_by_key(|&(number, _)| number);
+    for pivot in &point.pivots {
+        let (range, variable) = (point.values[&pivot.variable].enclosure(), *numbers.get(&pivot.variable)?);
+        witness.roots.push(Root {
+            sides: pivot.sides.map(|side| numbers[&side]),
+            variable,
+            range: [range.lo, range.hi],
+        });
+    }
+    Some(witness)
+}

@@ -1,0 +1,184 @@
+//! The checker accepts the solver's certificates, and no certificate for a formula with a solution.
+
+use std::time::{Duration, Instant};
+
+use fastrand::Rng;
+
+use super::garden::{Bed, Garden};
+use super::{for_each_seed, random_options};
+use crate::check::{Refusal, Verdict, check};
+use crate::formula::{Encoding, Formula, Node, Term, TermMap};
+use crate::interval::Number;
+use crate::proof::literal::Var;
+use crate::proof::{self, Claim, Part, Reader, Step};
+use crate::solver::{Engine, Options, Outcome, Solver};
+
+/// A query that takes longer is left out. No assertion depends on which those are.
+const PATIENCE: Duration = Duration::from_millis(150);
+
+/// The outcome, and the claim with all that backs it.
+pub fn certify(
+    formula: &Formula,
+    constraints: &[Term],
+    options: &Options,
+    patience: Duration,
+) -> (Outcome, Vec<u8>) {
+    let mut solver = Solver::new(formula.clone(), Options { certify: true, ..options.clone() });
+    let (&last, rest) = constraints.split_last().unwrap();
+    solver.assert(rest);
+    let (outcome, mut bytes) = (solver.solve(&[last], Some(Instant::now() + patience)), Vec::new());
+    proof::write_header(&mut bytes).unwrap();
+    solver.certify(&outcome, &mut bytes).unwrap();
+    (outcome, bytes)
+}
+
+pub fn verdict(formula: &Formula, constraints: &[Term], bytes: &[u8]) -> Result<Verdict, Refusal> {
+    check(&mut formula.clone(), constraints, &mut Reader::new(bytes)?)
+}
+
+pub fn decode(bytes: &[u8]) -> Vec<Step> {
+    let mut reader = Reader::new(bytes).unwrap();
+    assert!(matches!(reader.read().unwrap(), Claim::Unsat));
+    std::iter::from_fn(|| (!reader.is_at_end().unwrap()).then(|| reader.read().unwrap())).collect()
+}
+
+pub fn encode(steps: &[Step]) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    proof::write_header(&mut bytes).unwrap();
+    proof::write(&Claim::Unsat, &mut bytes);
+    steps.iter().for_each(|step| proof::write(step, &mut bytes));
+    bytes
+}
+
+fn options(rng: &mut Rng) -> Options {
+    let options = random_options(rng);
+    let encoding = options.encoding.filter(|&encoding| encoding != Encoding::Approximate);
+    Options { encoding, threads: rng.usize(1..3), ..options }
+}
+
+/// Constraints with a planted solution.
+fn grow(formula: &mut Formula, bed: &mut Bed, rng: &mut Rng, kind: u8) -> Vec<Term> {
+    let mut garden = Garden { formula, bed, rng };
+    garden.bed.is_wild = kind == 1;
+    match kind {
+        0 | 1 => garden.grow_formula(),
+        2 => garden.grow_network(2, false),
+        3 => garden.grow_network(3, true),
+        _ => garden.grow_network(20, true),
+    }
+    std::mem::take(&mut garden.bed.constraints)
+}
+
+#[test]
+fn every_answer_has_a_certificate_that_checks() {
+    let (mut refutations, mut witnesses) = (0, 0);
+    for_each_seed(300, |rng| {
+        let (mut formula, mut bed, kind) = (Formula::default(), Bed::default(), rng.u8(..7) % 5);
+        let mut constraints = grow(&mut formula, &mut bed, rng, kind);
+        let mut garden = Garden { formula: &mut formula, bed: &mut bed, rng };
+        constraints.extend((0..3).map(|_| garden.constraint(false)));
+        let mut options = options(rng);
+        options.engine = if kind > 2 { Engine::Full } else { options.engine };
+        let (outcome, bytes) = certify(&formula, &constraints, &options, PATIENCE);
+        let (expected, count) = match outcome {
+            Outcome::Unsat => (Verdict::Unsat, &mut refutations),
+            Outcome::Sat(_) => (Verdict::Sat, &mut witnesses),
+            _ => return,
+        };
+        assert_eq!(
+            verdict(&formula, &constraints, &bytes).map_err(|refusal| refusal.to_string()),
+            Ok(expected)
+        );
+        *count += 1;
+    });
+    assert!(refutations > 20 && witnesses > 5, "{refutations} refutations, {witnesses} witnesses");
+}
+
+/// The constraints with one constant moved, so that they keep their shape and their terms' numbers.
+fn neighbour(formula: &mut Formula, constraints: &[Term], rng: &mut Rng) -> Option<Vec<Term>> {
+    let is_limit = |&term: &Term| matches!(formula.node(term), Node::Compare(..));
+    let comparison = rng
+        .choice(formula.below(constraints).into_iter().rev().filter(is_limit).take(6).collect::<Vec<_>>())?;
+    let sides = formula.node(comparison).operands();
+    let side = sides.iter().position(|&side| formula.as_constant(side).is_some())?;
+    let (limit, step) =
+        (sides[side], Number::from_f64(10f64.powi(rng.i32(-9..3)) * if side == 0 { 1.0 } else { -1.0 })?);
+    let moved = formula.constant(formula.as_constant(limit)? + &step);
+    Some(formula.substitute(constraints, TermMap::from_iter([(limit, moved)])))
+}
+
+fn mutate(steps: &mut Vec<Step>, rng: &mut Rng) {
+    let (index, other) = (rng.usize(..steps.len()), rng.usize(..steps.len()));
+    match rng.u8(..8) {
+        0 if steps.len() > 1 => _ = steps.remove(index),
+        1 => steps.swap(index, other),
+        2 => steps.insert(index, steps[other].clone()),
+        _ => steps[index].visit(|part| match (part, rng.u8(..12)) {
+            (Part::Var(var), 0) => *var = Var(rng.u32(..=var.0 + 1)),
+            (Part::Double(value) | Part::Multiplier(value), kind) => {
+                let changes =
+                    [-*value, 0.0, *value * 2.0, *value - rng.f64(), value.next_down(), f64::MAX, f64::NAN];
+                *value = changes.get(usize::from(kind)).copied().unwrap_or(*value);
+            }
+            _ => {}
+        }),
+    }
+}
+
+/// Mends the statements about the input, so that a forgery gets as far as the deductions. Gives
+/// whether the steps up to that part now fit.
+fn transplant(steps: &mut [Step], own: &[Step]) -> bool {
+    let length = |steps: &[Step]| {
+        steps
+            .iter()
+            .take_while(|step| !matches!(step, Step::Open | Step::Use(_) | Step::Narrow { .. }))
+            .count()
+    };
+    let fits = length(steps) == length(own);
+    if fits {
+        steps[..length(own)].clone_from_slice(&own[..length(own)]);
+    }
+    fits
+}
+
+/// The steps that tie the solver's variables to these constraints.
+fn opening(formula: &Formula, constraints: &[Term], options: &Options) -> Vec<Step> {
+    let mut solver = Solver::new(formula.clone(), Options { certify: true, ..options.clone() });
+    let (&last, rest) = constraints.split_last().unwrap();
+    solver.assert(rest);
+    solver.solve(&[last], Some(Instant::now()));
+    let (ledger, mut bytes) = (solver.evidence.unwrap().ledger.unwrap(), encode(&[]));
+    ledger.close(None, 0);
+    ledger.copy_refutation(&mut bytes).unwrap();
+    decode(&bytes)
+}
+
+#[test]
+fn no_certificate_refutes_a_formula_with_a_planted_solution() {
+    let (mut offered, mut deep) = (0, 0);
+    for_each_seed(150, |rng| {
+        let (mut formula, mut bed, kind) = (Formula::default(), Bed::default(), rng.u8(..7) % 5);
+        let constraints = grow(&mut formula, &mut bed, rng, kind);
+        let options = Options { engine: Engine::Full, ..options(rng) };
+        let own = opening(&formula, &constraints, &options);
+        for _ in 0..3 {
+            let Some(other) = neighbour(&mut formula, &constraints, rng) else { continue };
+            let (Outcome::Unsat, bytes) = certify(&formula, &other, &options, PATIENCE / 5) else { continue };
+            let (original, mut mended) = (decode(&bytes), decode(&bytes));
+            deep += usize::from(transplant(&mut mended, &own));
+            for round in 0..40 {
+                let mut steps = if round % 4 == 0 { original.clone() } else { mended.clone() };
+                (0..round / 4 % 5).for_each(|_| mutate(&mut steps, rng));
+                let mut forged = encode(&steps);
+                if round >= 32 {
+                    let index = rng.usize(..forged.len());
+                    forged[index] ^= 1 << rng.u8(..8);
+                }
+                assert_ne!(verdict(&formula, &constraints, &forged).ok(), Some(Verdict::Unsat));
+                offered += 1;
+            }
+        }
+    });
+    println!("{offered} certificates were offered, of {deep} neighbours with a mended opening");
+    assert!(offered > 500 && deep > 10, "{offered} offered, {deep} mended");
+}
