@@ -3,12 +3,12 @@
 use super::bounds::Bounds;
 use super::variables::{Row, Variables};
 use super::{Checked, require};
-use crate::interval::{Interval, Number, round};
+use crate::interval::{Interval, Number};
 use crate::proof::Operator;
 use crate::proof::literal::{Literal, Side, Var};
 
 /// Longer rows are summed in round-to-nearest, with an error bound.
-const SHORT: usize = 16;
+pub const SHORT: usize = 16;
 
 /// Encloses a variable, given its operands' ranges.
 pub fn image(variables: &Variables, bounds: &Bounds, y: Var) -> Interval {
@@ -47,7 +47,13 @@ fn is_broken(variables: &Variables, bounds: &Bounds, y: Var) -> bool {
                 let summands = row.summands().chain([(y, Number::MINUS_ONE)]).map(|(x, w)| (x, &w * &sign));
                 is_positive(bounds, summands, &row.constant * &sign, true)
             };
-            misses(quick_sum(row, bounds).0) || exceeds(Number::ONE) || exceeds(Number::MINUS_ONE)
+            misses(
+                row.rounded
+                    .as_ref()
+                    .filter(|_| row.operands.len() > SHORT)
+                    .map_or_else(|| interval_sum(row, of), |long| long.sum(of).0),
+            ) || exceeds(Number::ONE)
+                || exceeds(Number::MINUS_ONE)
         }
         Operator::Apply(function, x) if function.is_defined_on(of(x)) => {
             function.with(|rules| misses(rules.image(of(x))) || rules.preimage(of(y), of(x)).is_empty())
@@ -96,23 +102,4 @@ fn is_positive(
 
 fn interval_sum(row: &Row, range: impl Fn(Var) -> Interval) -> Interval {
     row.summands().fold(row.constant.enclosure(), |sum, (x, weight)| sum + weight.enclosure() * range(x))
-}
-
-/// Encloses a row. Also gives the sum of its summands' magnitudes, as rounded.
-pub fn quick_sum(row: &Row, bounds: &Bounds) -> (Interval, f64) {
-    let Some(weights) = &row.rounded else { return (Interval::ENTIRE, f64::INFINITY) };
-    let constant = row.constant.enclosure();
-    let (mut low, mut high, mut size) = (constant.lo, constant.hi, constant.magnitude());
-    for (&x, weight) in row.operands.iter().zip(weights.iter()) {
-        let (a, b) = (weight * bounds.range(x).lo, weight * bounds.range(x).hi);
-        let (least, most) = (if a < b { a } else { b }, if a < b { b } else { a });
-        // A NaN from zero times infinity reaches one of the ends, and is then caught below.
-        (low, high, size) = (low + least, high + most, size + if most > -least { most } else { -least });
-    }
-    let size = if low.is_finite() && high.is_finite() { size } else { f64::INFINITY };
-    if weights.len() <= SHORT {
-        return (interval_sum(row, |x| bounds.range(x)), size);
-    }
-    let above = |computed: f64| round::above(computed, size, weights.len() + 1);
-    (Interval::closed(-above(-low), above(high)), size)
 }

@@ -7,6 +7,7 @@ mod intervals;
 mod polynomial;
 mod relax;
 mod rewrite;
+mod rounded;
 mod scoped;
 mod variables;
 mod witness;

@@ -3,7 +3,10 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
+
 use super::polynomial::Polynomial;
+use super::rounded::Rounded;
 use super::{Checked, require};
 use crate::formula::{Formula, Function, Node, Sort, Term, Weights};
 use crate::interval::Number;
@@ -13,8 +16,8 @@ use crate::proof::{self, Operands, Operator, RowWeights, Terms};
 pub struct Row {
     pub operands: Arc<[Var]>,
     pub exact: Weights,
-    /// One rounding from `exact` at most, unless that would underflow or overflow.
-    pub rounded: Option<Arc<[f64]>>,
+    /// Unless a weight would underflow or overflow.
+    pub rounded: Option<Rounded>,
     pub constant: Number,
 }
 
@@ -103,7 +106,10 @@ impl<'a> Variables<'a> {
     }
 
     fn resolve(&self, row: &proof::Row) -> Checked<Row> {
-        let operands = match &row.operands {
+        let operands: Arc<[Var]> = match &row.operands {
+            Operands::Listed(vars) if vars.iter().collect::<FxHashSet<_>>().len() < vars.len() => {
+                return Err("an operand repeats");
+            }
             Operands::Listed(vars) => vars[..].into(),
             Operands::Like(var) => {
                 self.row(*var).ok_or("the operands are not those of a row")?.operands.clone()
@@ -116,11 +122,15 @@ impl<'a> Variables<'a> {
                 _ => return Err("the weights are not those of a sum"),
             },
         };
-        let rounded = exact.nearest();
-        require(rounded.len() == operands.len(), "the weights and the operands differ in number")?;
+        let weights = exact.nearest();
+        require(weights.len() == operands.len(), "the weights and the operands differ in number")?;
         let is_close =
             |weight: Number| weight.as_f64().is_some() || (1e-300..1e300).contains(&weight.nearest().abs());
-        let rounded = (matches!(exact, Weights::Doubles(_)) || exact.iter().all(is_close)).then_some(rounded);
+        let rounded = (matches!(exact, Weights::Doubles(_)) || exact.iter().all(is_close)).then(|| Rounded {
+            operands: operands.clone(),
+            weights,
+            constant: row.constant.enclosure(),
+        });
         Ok(Row { operands, exact, rounded, constant: row.constant.clone() })
     }
 

@@ -7,9 +7,10 @@ mod pass;
 use std::rc::Rc;
 
 use super::bounds::Bounds;
-use super::intervals::{image, quick_sum};
+use super::intervals::{SHORT, image};
+use super::rounded::Rounded;
 use super::scoped::Scoped;
-use super::variables::Variables;
+use super::variables::{Row, Variables};
 use super::{Checked, require};
 use crate::formula::Function;
 use crate::interval::{Interval, round};
@@ -18,13 +19,11 @@ use crate::proof::{Lane, Operator, Slopes};
 use pass::{LANES, Lanes, Pass};
 
 /// How a pass gets past a variable.
-#[derive(Clone, Default)]
 enum Link {
     /// It does not: the variable is a leaf.
-    #[default]
     None,
     /// With the sum of the summands' magnitudes.
-    Row(f64),
+    Row(Rounded, f64),
     /// The variable is at most the first plane, and at least the second. With a curve, it is that
     /// function of the first operand, plus the planes' multiple of the second.
     Planes { operands: [Var; 2], planes: [Plane; 2], curve: Option<Function> },
@@ -38,7 +37,6 @@ struct Plane {
 
 /// A lane's goal, or without one zero, is at most `terms + offset`, up to the rounding of sums
 /// whose magnitudes add up to `size`.
-#[derive(Clone, Default)]
 struct Linear {
     terms: Vec<(Var, f64)>,
     offset: f64,
@@ -85,12 +83,7 @@ impl Relaxation {
 
     pub fn draw(&mut self, variables: &Variables, bounds: &mut Bounds, y: Var, slopes: Slopes) -> Checked {
         if let (Some(row), Slopes::Exact) = (variables.row(y), slopes) {
-            row.operands.iter().try_for_each(|&x| bounds.magnitude(x).map(drop))?;
-            require(row.rounded.is_some(), "a weight is beyond the range of doubles")?;
-            let (range, size) = quick_sum(row, bounds);
-            bounds.narrow(y, range);
-            self.links.set(y.index(), Link::Row(size));
-            return Ok(());
+            return self.draw_row(variables, bounds, y, row);
         }
         let lines = |function: Function, x: Var, [above, below]: [f64; 2], second: f64| {
             let offset =
@@ -126,6 +119,24 @@ impl Relaxation {
         let is_level = planes.iter().all(|plane| plane.slopes == [0.0; 2]);
         self.links
             .set(y.index(), if is_level { Link::None } else { Link::Planes { operands, planes, curve } });
+        Ok(())
+    }
+
+    fn draw_row(&mut self, variables: &Variables, bounds: &mut Bounds, y: Var, row: &Row) -> Checked {
+        let (rounded, is_short) =
+            (row.rounded.as_ref().ok_or("a weight is beyond doubles")?, row.operands.len() <= SHORT);
+        let range = |x: Var| bounds.range(x);
+        // A pass gains nothing from a leaf that is a constant, up to rounding.
+        let is_fixed = |x: Var| {
+            !is_short
+                && range(x).width() <= 1e-13 * range(x).magnitude()
+                && matches!(self.links[x.index()], Link::None)
+        };
+        let folded = rounded.folded(range, is_fixed);
+        folded.operands.iter().try_for_each(|&x| bounds.magnitude(x).map(drop))?;
+        let (sum, size) = folded.sum(range);
+        bounds.narrow(y, if is_short { image(variables, bounds, y) } else { sum });
+        self.links.set(y.index(), Link::Row(folded, size));
         Ok(())
     }
 

@@ -5,12 +5,12 @@
 //! variable that it multiplies, from which [`Linear::maximum`] bounds all that rounding has lost.
 
 use std::array::from_fn;
-use std::sync::Arc;
 
 use super::lines::{bent_offset, offset};
 use super::{Linear, Link, Plane, Relaxation};
 use crate::check::bounds::Bounds;
-use crate::check::variables::{Row, Variables};
+use crate::check::rounded::Rounded;
+use crate::check::variables::Variables;
 use crate::check::{Checked, require};
 use crate::formula::Function;
 use crate::interval::round;
@@ -35,7 +35,7 @@ pub struct Pass<'a> {
     sizes: Lanes,
     /// Each lane's own lines that are still to come.
     tuned: [&'a [Tuned]; LANES],
-    waiting: Vec<(&'a Row, Lanes)>,
+    waiting: Vec<(&'a Rounded, Lanes)>,
 }
 
 #[inline(always)]
@@ -72,7 +72,7 @@ impl<'a> Pass<'a> {
         if has_bends {
             pass.place_anchors(lanes);
         }
-        let mut leaves = pass.descend(variables, newest)?;
+        let mut leaves = pass.descend(newest)?;
         if has_bends {
             pass.add_pulls(&mut leaves)?;
         }
@@ -82,11 +82,8 @@ impl<'a> Pass<'a> {
             let terms = leaves.iter().map(|(x, weights)| (*x, weights[index])).collect();
             let own = Linear { terms, offset: pass.offsets[index], size: pass.sizes[index], roundings };
             lane.cuts.iter().try_fold(own, |own, &(cut, multiplier)| {
-                Ok(with_cut(
-                    own,
-                    multiplier,
-                    relaxation.cuts.get(cut as usize).ok_or("there is no such cut")?,
-                ))
+                let cut = relaxation.cuts.get(cut as usize).ok_or("there is no such cut")?;
+                Ok(with_cut(own, multiplier, cut))
             })
         };
         lanes.iter().enumerate().map(finish).collect()
@@ -109,13 +106,12 @@ impl<'a> Pass<'a> {
     }
 
     /// Gives the leaves and their coefficients.
-    fn descend(&mut self, variables: &'a Variables, newest: u32) -> Checked<Vec<(Var, Lanes)>> {
+    fn descend(&mut self, newest: u32) -> Checked<Vec<(Var, Lanes)>> {
         let mut leaves = Vec::new();
         for y in (0..=newest).rev().map(Var) {
             // A row is newer than all its operands, so the waiting ones cannot reach a row like them.
-            let row = variables.row(y);
-            let is_alike =
-                |(other, _): &(&Row, _)| row.is_some_and(|row| Arc::ptr_eq(&row.operands, &other.operands));
+            let link = &self.relaxation.links[y.index()];
+            let is_alike = |(other, _): &(&Rounded, _)| matches!(link, Link::Row(row, _) if row.operands == other.operands);
             if self.waiting.len() == ROWS || !self.waiting.first().is_none_or(is_alike) {
                 self.through_rows();
             }
@@ -123,16 +119,15 @@ impl<'a> Pass<'a> {
                 continue;
             }
             let factors = std::mem::replace(&mut self.coefficients[y.index()], ZERO);
-            match (&self.relaxation.links[y.index()], row) {
-                (&Link::Row(size), Some(row)) => {
-                    let constant = row.constant.enclosure();
+            match *link {
+                Link::Row(ref row @ Rounded { constant, .. }, size) => {
                     add(&mut self.offsets, |i| {
                         factors[i] * if factors[i] > 0.0 { constant.hi } else { constant.lo }
                     });
                     add(&mut self.sizes, |i| factors[i].abs() * size);
                     self.waiting.push((row, factors));
                 }
-                (&Link::Planes { operands, planes, curve }, _) => {
+                Link::Planes { operands, planes, curve } => {
                     let mut planes = factors.map(|factor| planes[usize::from(factor <= 0.0)]);
                     if let Some(function) = curve.filter(|_| self.tuned.iter().any(|lines| !lines.is_empty()))
                     {
@@ -140,7 +135,7 @@ impl<'a> Pass<'a> {
                     }
                     self.through_planes(operands, &planes, factors);
                 }
-                _ => leaves.push((y, factors)),
+                Link::None => leaves.push((y, factors)),
             }
         }
         Ok(leaves)
@@ -149,8 +144,7 @@ impl<'a> Pass<'a> {
     fn through_rows(&mut self) {
         let Some(&(first, _)) = self.waiting.first() else { return };
         let rows: [_; ROWS] = from_fn(|index| self.waiting.get(index).copied().unwrap_or((first, ZERO)));
-        let [(a, p), (b, q), (c, r), (d, s)] =
-            rows.map(|(row, factors)| (row.rounded.as_deref().unwrap_or(&[]), factors));
+        let [(a, p), (b, q), (c, r), (d, s)] = rows.map(|(row, factors)| (&row.weights[..], factors));
         for ((((x, a), b), c), d) in first.operands.iter().zip(a).zip(b).zip(c).zip(d) {
             add(&mut self.coefficients[x.index()], |i| (a * p[i] + b * q[i]) + (c * r[i] + d * s[i]));
         }

@@ -5,6 +5,7 @@ mod discrete;
 mod garden;
 mod planted;
 mod point;
+mod refusals;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering};
