@@ -181,6 +181,34 @@ fn a_script_has_a_section_for_each_check() {
     assert_eq!(incomplete(&folder.with("rules.smt2", longer), "check new.proof rules.smt2"), expected + last);
 }
 
+/// The solver builds `1 - x` for itself before the script does.
+#[test]
+fn terms_that_the_solver_built_first_keep_their_numbers() {
+    let script = "(declare-const x Real) (declare-const y Real) (declare-const z Real)
+        (assert (= (+ x y) 1)) (check-sat-assuming ((< y 0) (> y 1)))
+        (assert (< x 0)) (assert (< (* (exp z) (- 1 x)) 0)) (check-sat)";
+    let folder = Folder::new().with("s.smt2", script);
+    folder.text("s.smt2 --proof s.proof");
+    assert_eq!(folder.text("check s.proof s.smt2"), CONFIRMED.repeat(2));
+}
+
+/// The first two would refute anything if a loss to underflow, times a vast multiplier, went
+/// uncharged. The others ask for vast numbers or polynomials.
+#[test]
+fn forgeries_that_speak_of_no_term_are_refused() {
+    let folder = Folder::new().with("s.smt2", "(declare-const x Real) (assert (> x 0)) (check-sat)");
+    for (name, cause) in [
+        ("row_underflow", "is not justified"),
+        ("chord_underflow", "is not justified"),
+        ("squares", "too large"),
+        ("sturm_deep", "(Algebra) is not justified"),
+    ] {
+        fs::copy(bundled(&format!("tests/fixtures/proofs/forged_{name}.proof")), folder.path("f.proof"))
+            .unwrap();
+        folder.refuses("check f.proof s.smt2", 1, cause);
+    }
+}
+
 /// These files stay as they are. If one fails, the format or a reader's terms have changed.
 #[test]
 fn stored_certificates_of_version_1_still_check() {

@@ -14,9 +14,11 @@ pub struct Rounded {
 }
 
 impl Rounded {
-    /// Encloses the row. Also gives the sum of its summands' magnitudes, as rounded.
+    /// Encloses the row. Also gives the sum of its summands' magnitudes, with room for their
+    /// underflow, since a pass multiplies that sum by anything.
     pub fn sum(&self, range: impl Fn(Var) -> Interval) -> (Interval, f64) {
-        let (mut low, mut high, mut size) = (self.constant.lo, self.constant.hi, self.constant.magnitude());
+        let (mut low, mut high) = (self.constant.lo, self.constant.hi);
+        let mut size = self.constant.magnitude() + round::UNDERFLOW;
         for (&x, weight) in self.operands.iter().zip(self.weights.iter()) {
             let (a, b) = (weight * range(x).lo, weight * range(x).hi);
             let (least, most) = if a < b { (a, b) } else { (b, a) };

@@ -57,10 +57,15 @@ fn build(formula: &mut Formula, terms: &Terms, built: &Built) -> Checked<Term> {
     Ok(match *built {
         Built::Variable(sort) => formula.variable("built", sort),
         Built::Sum(ref summands, ref constant) => {
-            let summands = summands
+            let summands: Vec<_> = summands
                 .iter()
                 .map(|(weight, x)| Ok((weight.clone(), number(*x)?)))
                 .collect::<Checked<_>>()?;
+            // Folding constants would let a short file build vast ones.
+            require(
+                summands.iter().all(|&(_, x)| formula.as_constant(x).is_none()),
+                "a summand is a constant",
+            )?;
             formula.sum(Linear { summands, constant: constant.clone() })
         }
         Built::Not(operand) => boolean(operand).map(|operand| formula.not(operand))?,

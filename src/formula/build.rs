@@ -27,7 +27,10 @@ impl Formula {
         match (self.as_constant(a), self.as_constant(b)) {
             (Some(factor), _) => self.affine(factor.clone(), b, Number::ZERO),
             (_, Some(factor)) => self.affine(factor.clone(), a, Number::ZERO),
-            _ => self.intern(Node::Product([a.min(b), a.max(b)]), self.common_sort(&[a, b])),
+            // The factors stay as first written. Sorting them would tie a certificate's numbers for
+            // the terms to whatever else the formula holds.
+            _ if let Ok(swapped) = self.find(&Node::Product([b, a])) => swapped,
+            _ => self.intern(Node::Product([a, b]), self.common_sort(&[a, b])),
         }
     }
 

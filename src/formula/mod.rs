@@ -175,18 +175,25 @@ impl Formula {
         term
     }
 
-    fn intern(&mut self, node: Node, sort: Sort) -> Term {
-        let mut key = table::key(&node);
+    /// The term of this node, or else the key for it.
+    fn find(&self, node: &Node) -> Result<Term, u32> {
+        let mut key = table::key(node);
         while let Some(&term) = self.known.get(&key) {
-            if *self.node(term) == node {
-                return term;
+            if self.node(term) == node {
+                return Ok(term);
             }
             // A long stride leaves a run of taken keys at once.
             key = key.wrapping_add(0x9e37_79b9);
         }
-        let term = self.push(node, sort);
-        self.known.insert(key, term);
-        term
+        Err(key)
+    }
+
+    fn intern(&mut self, node: Node, sort: Sort) -> Term {
+        self.find(&node).unwrap_or_else(|key| {
+            let term = self.push(node, sort);
+            self.known.insert(key, term);
+            term
+        })
     }
 
     /// `Int` if all these numbers are.

@@ -1,6 +1,6 @@
 //! What is known about operators, as premises and a conclusion about polynomials.
 
-use super::{Algebra, Sign, Signed, product};
+use super::{Algebra, Sign, Signed};
 use crate::check::polynomial::Polynomial;
 use crate::check::{Checked, require};
 use crate::formula::Function::{self, *};
@@ -11,12 +11,12 @@ use crate::proof::{Law, Operator};
 /// Higher powers are not multiplied out.
 const MAX_DEGREE: u32 = 16;
 
-fn power(base: &Polynomial, degree: u32) -> Checked<Polynomial> {
-    require(degree <= MAX_DEGREE, "a power is too high")?;
-    (1..degree).try_fold(base.clone(), |power, _| product(&power, base))
-}
-
 impl Algebra<'_> {
+    fn power(&self, base: &Polynomial, degree: u32) -> Checked<Polynomial> {
+        require(degree <= MAX_DEGREE, "a power is too high")?;
+        (1..degree).try_fold(base.clone(), |power, _| self.product(&power, base))
+    }
+
     /// A function, its argument, which lies in its domain, and its result.
     fn application(&self, y: Var) -> Checked<(Function, Polynomial, Polynomial)> {
         match *self.variables.operator(y) {
@@ -52,6 +52,8 @@ impl Algebra<'_> {
 
     pub(super) fn law(&self, law: Law, results: &[Var]) -> Checked<(Vec<Signed>, Signed)> {
         let one = &Polynomial::from(Number::ONE);
+        let (product, power) =
+            (|a: &_, b: &_| self.product(a, b), |base: &_, degree| self.power(base, degree));
         let identity = |zero: Polynomial| (Vec::new(), (zero, Sign::Zero));
         // Where the first polynomial is zero, so is the second.
         let equation = |given: Polynomial, zero: Polynomial| {

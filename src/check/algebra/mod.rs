@@ -3,6 +3,8 @@
 mod laws;
 mod sturm;
 
+use std::cell::Cell;
+
 use rustc_hash::FxHashMap;
 
 use super::bounds::Bounds;
@@ -13,8 +15,8 @@ use crate::interval::Number;
 use crate::proof::literal::{Side, Var};
 use crate::proof::{Fact, Operator};
 
-/// A product may have no more pairs of terms than this.
-const MAX_PAIRS: usize = 1_000_000;
+/// What one step may compute, as the sizes of its facts and of all pairs of terms that it multiplies.
+const BUDGET: usize = 4_000_000;
 
 /// In this order, a product has its factors' least sign and a sum its summands' greatest.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -43,12 +45,20 @@ struct Algebra<'a> {
     facts: Vec<Signed>,
     /// Polynomials that equal a variable, and stand for it in bounds and laws.
     expansions: FxHashMap<Var, Polynomial>,
+    budget: Cell<usize>,
 }
 
 pub fn refute(variables: &Variables, bounds: &Bounds, facts: &[Fact]) -> Checked {
-    let mut algebra = Algebra { variables, bounds, facts: Vec::new(), expansions: FxHashMap::default() };
+    let mut algebra = Algebra {
+        variables,
+        bounds,
+        facts: Vec::new(),
+        expansions: FxHashMap::default(),
+        budget: BUDGET.into(),
+    };
     for (index, fact) in facts.iter().enumerate() {
         let (polynomial, sign) = algebra.derive(fact)?;
+        algebra.charge(size(&polynomial))?;
         let is_last = index + 1 == facts.len();
         let value = if is_last { variables.constant(polynomial.clone()) } else { polynomial.as_constant() };
         if value.is_some_and(|value| !sign.admits(&value)) {
@@ -59,14 +69,22 @@ pub fn refute(variables: &Variables, bounds: &Bounds, facts: &[Fact]) -> Checked
     Err("no fact is absurd")
 }
 
-fn product(a: &Polynomial, b: &Polynomial) -> Checked<Polynomial> {
-    let size = |polynomial: &Polynomial| {
-        polynomial.terms().map(|(factors, _)| factors.len() / 16 + 1).sum::<usize>()
-    };
-    require(size(a) * size(b) <= MAX_PAIRS, "a product is too large").map(|()| a.times(b))
+/// About one for each ordinary term.
+fn size(polynomial: &Polynomial) -> usize {
+    let bits = |weight: &Number| if weight.as_f64().is_some() { 0 } else { weight.bits() };
+    polynomial.terms().map(|(factors, weight)| 1 + factors.len() / 16 + bits(weight) / 256).sum()
 }
 
 impl Algebra<'_> {
+    fn charge(&self, work: usize) -> Checked {
+        self.budget.set(self.budget.get().checked_sub(work).ok_or("the polynomials are too large")?);
+        Ok(())
+    }
+
+    fn product(&self, a: &Polynomial, b: &Polynomial) -> Checked<Polynomial> {
+        self.charge(size(a).saturating_mul(size(b))).map(|()| a.times(b))
+    }
+
     fn fact(&self, index: u32) -> Checked<&Signed> {
         self.facts.get(index as usize).ok_or("there is no such fact")
     }
@@ -100,10 +118,10 @@ impl Algebra<'_> {
                 Operator::Atom { var, limit, strict } => self.room(var.upper(), limit.clone(), *strict),
                 _ => return Err("the variable is no atom"),
             },
-            Fact::Square(ref root) => (product(&root.into(), &root.into())?, Sign::Nonnegative),
+            Fact::Square(ref root) => (self.product(&root.into(), &root.into())?, Sign::Nonnegative),
             Fact::Product([a, b]) => {
                 let ((a, first), (b, second)) = (self.fact(a)?, self.fact(b)?);
-                (product(a, b)?, *first.min(second))
+                (self.product(a, b)?, *first.min(second))
             }
             Fact::Sum(ref parts) => {
                 let (mut total, mut greatest) = (Polynomial::default(), Sign::Zero);
@@ -111,7 +129,7 @@ impl Algebra<'_> {
                     let ((polynomial, sign), multiplier) = (self.fact(*index)?, Polynomial::from(multiplier));
                     let is_positive = multiplier.as_constant().is_some_and(|value| value > Number::ZERO);
                     require(is_positive || *sign == Sign::Zero, "a multiplier is negative, or may be")?;
-                    total = total.plus(&Number::ONE, &product(polynomial, &multiplier)?);
+                    total = total.plus(&Number::ONE, &self.product(polynomial, &multiplier)?);
                     greatest = greatest.max(*sign);
                 }
                 (total, greatest)

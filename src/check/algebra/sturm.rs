@@ -3,6 +3,9 @@
 use super::{Sign, Signed};
 use crate::interval::Number;
 
+/// Beyond this many coefficients times their bits, the remainders grow too long.
+const MAX_SIZE: usize = 100_000;
+
 /// From the leading coefficient, which is not zero, down to the constant.
 type Dense = Vec<Number>;
 
@@ -18,6 +21,7 @@ pub fn refutes((polynomial, sign): &Signed, [lower, upper]: [Option<&Signed>; 2]
         Some(weights.into_iter().rev().collect::<Dense>())
     };
     let p = dense(&(polynomial.clone(), *sign))?;
+    (p.len() * p.iter().map(|weight| weight.bits().max(32)).sum::<usize>() <= MAX_SIZE).then_some(())?;
     let mut ends = [None, None];
     for (index, bound) in
         [lower, upper].into_iter().enumerate().filter_map(|(index, bound)| Some((index, bound?)))

@@ -3,6 +3,7 @@
 //!
 //! Sums run in round-to-nearest. `sizes` gathers the magnitude of every summand times that of the
 //! variable that it multiplies, from which [`Linear::maximum`] bounds all that rounding has lost.
+//! Coefficients may be of any size, so each magnitude that they multiply has room for its own underflow.
 
 use std::array::from_fn;
 
@@ -221,7 +222,7 @@ impl<'a> Pass<'a> {
     /// A leaf's distance from its anchor is convex, so a line that clears it at both ends is above it.
     fn add_pulls(&mut self, leaves: &mut Vec<(Var, Lanes)>) -> Checked {
         for (x, pulls) in (0..).map(Var).zip(self.pulls.iter_mut()).filter(|(_, pulls)| **pulls != ZERO) {
-            let (range, magnitude) = (self.bounds.range(x), self.bounds.magnitude(x)?);
+            let (range, magnitude) = (self.bounds.range(x), self.bounds.magnitude(x)? + round::UNDERFLOW);
             let (pulls, anchors) = (std::mem::replace(pulls, ZERO), self.anchors[x.index()]);
             let (down, up) =
                 (anchors.map(|anchor| anchor - range.lo), anchors.map(|anchor| range.hi - anchor));

@@ -40,10 +40,10 @@ pub fn check(args: &Args, report: &mut Report) -> Result<(), Failure> {
             Some(epsilon) if broken.is_some_and(|radius| radius <= epsilon) => Verdict::Sat,
             _ => Verdict::Nothing("no section settles the radius".into()),
         };
-        let radii = [proved, broken].map(|radius| radius.map(Number::nearest));
+        let radii = [proved.map(|radius| radius.enclosure().lo), broken.map(|radius| radius.enclosure().hi)];
         let mut detail = format!(" for row {row}, label {label}");
-        detail.extend(radii[0].map(|radius| format!(", safe up to {radius}")));
-        detail.extend(radii[1].map(|radius| format!(", counterexample at {radius}")));
+        detail.extend(proved.map(|radius| format!(", safe up to {radius}")));
+        detail.extend(broken.map(|radius| format!(", counterexample at {radius}")));
         report.print(&verdict, &detail, json!({"row": row, "label": label, "radius": radii}))?;
     }
     Ok(())

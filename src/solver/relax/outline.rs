@@ -214,7 +214,7 @@ impl<'a> Outline<'a> {
         for ((&y, weights), &constant) in block.outputs.iter().zip(&matrix.weights).zip(&matrix.constants) {
             let reach = self.spread.reach(weights, constant);
             self.bounds.narrow(y, reach.range)?;
-            let slack = self.error * reach.magnitude;
+            let slack = self.error * (reach.magnitude + round::UNDERFLOW);
             let link = &mut self.links[y.index()];
             (link.above.offset, link.below.offset) = (constant.hi + slack, constant.lo - slack);
         }

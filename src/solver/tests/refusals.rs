@@ -27,18 +27,20 @@ fn refuses(name: &str, reason: &str, spoil: impl FnOnce(&mut Vec<Step>)) {
     assert!(refusal.starts_with("step ") && refusal.contains(name) && refusal.ends_with(reason), "{refusal}");
 }
 
-/// The first lane that shows a contradiction.
-fn refuting_lane(steps: &mut [Step]) -> &mut Lane {
-    let lanes =
-        steps.iter_mut().filter_map(|step| if let Step::Bound(lanes) = step { Some(lanes) } else { None });
-    lanes.flatten().find(|lane| lane.goal.is_none()).unwrap()
+fn lanes(steps: &mut [Step]) -> impl Iterator<Item = &mut Lane> {
+    steps
+        .iter_mut()
+        .filter_map(|step| if let Step::Bound(lanes) = step { Some(lanes) } else { None })
+        .flatten()
 }
 
 #[test]
 fn a_dropped_branch() {
+    // The last branch goes with all its steps, and the conclusion stays.
     refuses("Learn", "the assumptions have not led to a contradiction", |steps| {
-        let is_refuting = |step: &Step| matches!(step, Step::Bound(lanes) if lanes[0].goal.is_none());
-        steps.remove(steps.iter().position(is_refuting).unwrap());
+        let last = steps.iter().rposition(|step| matches!(step, Step::Learn(_))).unwrap();
+        let start = steps[..last].iter().rposition(|step| matches!(step, Step::Open)).unwrap();
+        steps.drain(start + 1..last);
     });
     refuses("Use", "no such clause has been learned", |steps| {
         steps.remove(steps.iter().position(|step| matches!(step, Step::Learn(_))).unwrap());
@@ -48,15 +50,13 @@ fn a_dropped_branch() {
 #[test]
 fn a_negative_multiplier() {
     refuses("Bound", "a multiplier is negative", |steps| {
-        let Lane { constraints, cuts, .. } = refuting_lane(steps);
-        *constraints.iter_mut().map(|(_, by)| by).chain(cuts.iter_mut().map(|(_, by)| by)).next().unwrap() *=
-            -1.0;
+        lanes(steps).flat_map(|lane| &mut lane.cuts).next().unwrap().1 *= -1.0
     });
 }
 
 #[test]
 fn multipliers_that_refute_nothing() {
-    refuses("Bound", "the constraints leave room", |steps| *refuting_lane(steps) = Lane::default());
+    refuses("Bound", "the constraints leave room", |steps| *lanes(steps).next().unwrap() = Lane::default());
 }
 
 #[test]
