@@ -41,7 +41,7 @@ fn range(text: &str) -> Result<(Number, Number), &'static str> {
 }
 
 /// A decimal or a fraction, within the range of doubles.
-fn number(text: &str) -> Option<Number> {
+pub fn number(text: &str) -> Option<Number> {
     let (numerator, denominator) = text.split_once('/').unwrap_or((text, "1"));
     let decimal = |text: &str| Number::from_decimal(text.trim()).ok();
     decimal(numerator)?.checked_div(&decimal(denominator)?).filter(|value| value.enclosure().is_bounded())
