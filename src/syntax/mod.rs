@@ -1,8 +1,10 @@
 //! Readers with located errors, and the `.hys` writer.
 
 pub mod hys;
+mod network_path;
 pub mod objective;
 pub mod sexpr;
 pub mod smtlib;
 pub mod source;
+mod token;
 pub mod vnnlib;

@@ -2,9 +2,10 @@
 
 use super::operand::{Form, Operand};
 use super::operator::Binary;
-use super::parser::{Parsed, Parser, quote};
+use super::parser::{Parsed, Parser};
 use crate::formula::{Function, Sort, Term};
 use crate::interval::Number;
+use crate::syntax::token::quote;
 
 /// The functions that are one node of the term graph. The writer uses the first name of each.
 pub const FUNCTIONS: [(&str, Function); 14] = [

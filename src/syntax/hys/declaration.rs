@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use super::Variable;
-use super::lexer::Kind;
 use super::operator::Binary;
-use super::parser::{Parsed, Parser, Symbol, quote};
+use super::parser::{Parsed, Parser, Symbol};
 use super::section::is_heading;
 use crate::formula::{Node, Relation, Sort, Term};
 use crate::interval::Number;
+use crate::syntax::token::{Kind, quote};
 
 /// Without a limit, a few defines that square each other would fill the memory.
 const MAX_DEFINE_BITS: usize = 1 << 20;

@@ -3,12 +3,13 @@
 use super::Dialect;
 use super::call::Builtin;
 use super::declaration::is_reserved;
-use super::lexer::{self, Kind};
+use super::lexer;
 use super::operand::{Form, Operand};
 use super::operator::{Binary, Comparison, Rank, scaled};
-use super::parser::{Ambiguity, Parsed, Parser, Symbol, quote};
+use super::parser::{Ambiguity, Parsed, Parser, Symbol};
 use crate::formula::{Formula, Term};
 use crate::interval::{LiteralError, Number};
+use crate::syntax::token::{Kind, quote};
 
 /// The most brackets and operators that may be open at once. It bounds the time for which a sum
 /// is copied from bracket to bracket.

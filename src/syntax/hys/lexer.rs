@@ -1,58 +1,11 @@
-//! Tokens, and the values of numerals.
-
-use nom::branch::alt;
-use nom::bytes::complete::{tag, take, take_till, take_while1};
-use nom::character::complete::{char, one_of, satisfy};
-use nom::combinator::{opt, peek, recognize};
-use nom::sequence::preceded;
-use nom::{IResult, Parser};
+//! Comments, and the values of numerals.
 
 use crate::interval::{LiteralError, Number};
+use crate::syntax::token::{self, Token};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
-    /// A name or a keyword.
-    Word,
-    /// Starts like a number. [`numeral`] tells whether it is one.
-    Numeral,
-    /// Text in double quotes, with them.
-    Quoted,
-    /// An operator, a bracket or any other character.
-    Symbol,
-    End,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Token<'a> {
-    pub kind: Kind,
-    pub text: &'a str,
-}
-
-/// Tokens end at ASCII characters, so the scanners work on bytes, which is quicker.
-type Scanned<'a> = IResult<&'a [u8], &'a [u8], ()>;
-
-/// The first token of `input`, and what follows it. Any text splits into tokens.
+/// The first token of `input`, and what follows it.
 pub fn next(input: &str) -> (Token<'_>, &str) {
-    let start = skip_blanks(input);
-    let bytes = start.as_bytes();
-    let (kind, scanned) = match bytes {
-        [] => return (Token { kind: Kind::End, text: &input[..0] }, start),
-        [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => (Kind::Numeral, numeral_text(bytes)),
-        [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => (Kind::Word, take_while1(is_word_byte)(bytes)),
-        [b'"', ..] => (Kind::Quoted, quoted(bytes)),
-        _ => (Kind::Symbol, long_symbol(bytes)),
-    };
-    let (text, rest) =
-        start.split_at(scanned.map_or_else(|_| start.ceil_char_boundary(1), |(_, text)| text.len()));
-    (Token { kind, text }, rest)
-}
-
-pub fn is_word_character(character: char) -> bool {
-    character.is_ascii_alphanumeric() || character == '_'
-}
-
-fn is_word_byte(byte: u8) -> bool {
-    is_word_character(byte.into())
+    token::at(skip_blanks(input), input)
 }
 
 fn skip_blanks(mut input: &str) -> &str {
@@ -61,29 +14,6 @@ fn skip_blanks(mut input: &str) -> &str {
         let Some(comment) = input.strip_prefix("--") else { return input };
         input = comment.trim_start_matches(|character| character != '\n' && character != '\r');
     }
-}
-
-/// Takes letters and points too, so that `2x` and `1.e1` are each one malformed number.
-fn numeral_text(input: &[u8]) -> Scanned<'_> {
-    let (rest, body) = take_while1(|byte| is_word_byte(byte) || byte == b'.')(input)?;
-    let is_hex = matches!(body, [b'0', b'x' | b'X', ..]);
-    if !matches!((is_hex, body), (true, [.., b'p' | b'P']) | (false, [.., b'e' | b'E'])) {
-        return Ok((rest, body));
-    }
-    let (rest, _) = opt((one_of("+-"), take_while1(is_word_byte))).parse(rest)?;
-    Ok((rest, &input[..input.len() - rest.len()]))
-}
-
-fn quoted(input: &[u8]) -> Scanned<'_> {
-    recognize((char('"'), take_till(|byte| byte == b'"' || byte == b'\n'), opt(char('"')))).parse(input)
-}
-
-fn long_symbol(input: &[u8]) -> Scanned<'_> {
-    // Other languages' operators are whole tokens too, so that an error can show them.
-    let foreign = alt((tag("<=>"), tag("=="), tag("=>"), tag("<>"), tag("**"), tag("//"), tag("/*")));
-    let own = alt((tag("<->"), tag("->"), tag("<="), tag(">="), tag("!="), tag("&&"), tag("||")));
-    let has_second_mark = peek((take(1u8), satisfy(|second| second.is_ascii_punctuation())));
-    preceded(has_second_mark, alt((foreign, own))).parse(input)
 }
 
 /// The exact value of a decimal, hexadecimal or binary numeral.

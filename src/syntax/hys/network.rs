@@ -1,14 +1,13 @@
 //! Networks as functions: `network f = "f.onnx";` and `f(a, b)[0]`.
 
-use std::path::Path;
-
 use rustc_hash::FxHashMap;
 
-use super::lexer::Kind;
 use super::operand::Operand;
-use super::parser::{Parsed, Parser, Symbol, quote};
+use super::parser::{Parsed, Parser, Symbol};
 use crate::formula::Term;
 use crate::network::Network;
+use crate::syntax::network_path::read_network;
+use crate::syntax::token::{Kind, quote};
 
 pub struct DeclaredNetwork {
     network: Network,
@@ -19,12 +18,7 @@ pub struct DeclaredNetwork {
 impl Parser<'_> {
     /// Reads the path in a declaration, and the file there.
     pub fn load_network(&mut self) -> Parsed<Symbol> {
-        let quoted = self.token.text;
-        let path = quoted.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
-        let path = path.ok_or_else(|| self.expected("a path in double quotes"))?;
-        let folder = Path::new(&self.source.name).parent().filter(|folder| !folder.as_os_str().is_empty());
-        let network = Network::read(&folder.unwrap_or(Path::new(".")).join(path))
-            .map_err(|error| self.error(quoted, error.to_string()))?;
+        let network = read_network(self.source, self.token)?;
         self.advance();
         self.scope.networks.push(DeclaredNetwork { network, calls: FxHashMap::default() });
         Ok(Symbol::Network(self.scope.networks.len() - 1))

@@ -6,11 +6,12 @@ use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
 use super::Dialect;
-use super::lexer::{self, Kind, Token};
+use super::lexer;
 use super::network::DeclaredNetwork;
 use crate::formula::{Formula, Sort, Term, TermMap};
 use crate::interval::Number;
 use crate::syntax::source::{Source, SyntaxError};
+use crate::syntax::token::Token;
 
 pub type Parsed<T> = Result<T, Box<SyntaxError>>;
 
@@ -127,10 +128,6 @@ impl<'a> Parser<'a> {
 
     /// An error about the token ahead.
     pub fn expected(&self, wanted: &str) -> Box<SyntaxError> {
-        let found = match self.token.kind {
-            Kind::End => "the end of the input".into(),
-            _ => quote(self.token.text),
-        };
         let hint = match self.token.text {
             "==" => "; equality is `=`",
             "<>" => "; inequality is `!=`",
@@ -142,7 +139,7 @@ impl<'a> Parser<'a> {
             "'" => "; only a variable takes a prime, and only one",
             _ => "",
         };
-        self.error(self.token.text, format!("expected {wanted}, found {found}{hint}"))
+        self.error(self.token.text, format!("expected {wanted}, found {}{hint}", self.token))
     }
 
     /// Warns of the first use of each ambiguous form.
@@ -163,10 +160,4 @@ impl<'a> Parser<'a> {
     pub fn into_warnings(self) -> Vec<SyntaxError> {
         self.warnings.into_iter().map(|(_, warning)| warning).collect()
     }
-}
-
-/// A token for a message: short, and with invisible characters spelled out.
-pub fn quote(text: &str) -> String {
-    let spell = |c: char| if c.is_ascii_graphic() { c.to_string() } else { c.escape_debug().to_string() };
-    format!("`{}`", text.chars().take(60).map(spell).collect::<String>())
 }

@@ -1,11 +1,12 @@
 //! The sections of a file.
 
 use super::declaration::Declarations;
-use super::lexer::{self, Kind};
+use super::lexer;
 use super::parser::{Parsed, Parser};
 use super::{Problem, TransitionSystem, Variable};
 use crate::formula::{Term, TermMap};
 use crate::syntax::source::{Source, SyntaxError};
+use crate::syntax::token::Kind;
 
 pub fn is_heading(word: &str) -> bool {
     matches!(word, "DECL" | "EXPR" | "INIT" | "TRANS" | "TARGET")

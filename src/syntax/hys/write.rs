@@ -6,9 +6,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::call::Builtin;
 use super::declaration::is_reserved;
-use super::lexer::is_word_character;
 use super::print::Printer;
 use crate::formula::{Encoding, Formula, Function, Node, Sort, Term, TermMap};
+use crate::syntax::token::is_word_character;
 
 /// A deeper subterm gets a variable, which also bounds the printer's recursion.
 const MAX_DEPTH: usize = 24;
