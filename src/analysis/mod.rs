@@ -1,6 +1,7 @@
 //! Jobs built on the solver.
 
 pub mod certificate;
+pub mod explore;
 pub mod model;
 pub mod model_check;
 pub mod optimise;

@@ -2,6 +2,7 @@
 
 mod bench;
 mod check;
+mod explore;
 mod export;
 mod images;
 mod optimise;
@@ -61,6 +62,8 @@ enum Command {
     Export(export::Args),
     /// Prove or refute a classifier's robustness, image by image
     Robust(robust::Args),
+    /// Find the paths that a program can take
+    Explore(explore::Args),
     /// Run a campaign of queries and write a report
     Bench(bench::Args),
     /// Answer a VNN-LIB 2.0 question about capabilities
@@ -97,6 +100,7 @@ fn run(command: Option<Command>) -> Result<ExitCode, Failure> {
         Command::Check(args) => check::run(args),
         Command::Export(args) => export::run(args),
         Command::Robust(args) => robust::run(args),
+        Command::Explore(args) => explore::run(args),
         Command::Bench(args) => bench::run(args),
         Command::Supports(args) => supports::run(args),
     }

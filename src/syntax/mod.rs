@@ -1,5 +1,6 @@
 //! Readers with located errors, and the `.hys` writer.
 
+pub mod gym;
 pub mod hys;
 mod network_path;
 pub mod objective;

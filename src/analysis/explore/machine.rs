@@ -1,0 +1,233 @@
+//! Runs a program's code on terms, from one fork to the next.
+
+use rustc_hash::FxHashMap;
+
+use super::arithmetic::{Form, Terms};
+use super::undo::Undoable;
+use crate::formula::{Formula, Function, Sort, Term, TermMap};
+use crate::interval::Number;
+use crate::syntax::gym::{Binary, Instruction, MAX_NUMBER_BITS, Notation, Operation, Program, Spelling};
+use crate::syntax::source::SyntaxError;
+
+pub enum Stop {
+    Branch {
+        condition: Term,
+        line: usize,
+        then: usize,
+        otherwise: usize,
+    },
+    /// The last expression divided by zero if the condition holds.
+    Hazard {
+        condition: Term,
+        line: usize,
+        next: usize,
+    },
+    Return {
+        value: Term,
+        line: usize,
+    },
+    End,
+}
+
+#[derive(Clone, Copy)]
+pub struct Cell {
+    term: Term,
+    /// C's type, which decides whether a quotient is truncated.
+    is_integer: bool,
+}
+
+struct Operand<'a> {
+    form: Form,
+    is_integer: bool,
+    /// The condition under which the value rests on a division by zero.
+    hazard: Term,
+    text: &'a str,
+}
+
+pub struct Machine<'a> {
+    program: &'a Program<'a>,
+    pub terms: Terms<'a>,
+    /// The variables, and after them the result of the last expression.
+    pub memory: Undoable<Cell>,
+    pub warnings: Vec<SyntaxError>,
+    has_warned: bool,
+    stack: Vec<Operand<'a>>,
+    /// The hazards of the values that the present expression has assigned.
+    hazards: Vec<Term>,
+    /// The outputs of each network for each list of arguments so far.
+    calls: FxHashMap<(usize, Vec<Term>), Vec<Term>>,
+}
+
+impl<'a> Machine<'a> {
+    pub fn new(program: &'a Program<'a>, integers: bool) -> Self {
+        let notation = Notation { spellings: TermMap::default(), names: &program.names, integers };
+        Self {
+            program,
+            terms: Terms { formula: Formula::default(), notation },
+            memory: vec![Cell { term: Term::FALSE, is_integer: integers }; program.names.len() + 1].into(),
+            warnings: Vec::new(),
+            has_warned: false,
+            stack: Vec::new(),
+            hazards: Vec::new(),
+            calls: FxHashMap::default(),
+        }
+    }
+
+    /// Gives an input its first value.
+    pub fn initialise(&mut self, variable: usize, term: Term) {
+        self.memory.set(variable, Cell { term, is_integer: self.terms.formula.sort(term) == Sort::Int });
+    }
+
+    pub fn run(&mut self, mut address: usize) -> Result<Stop, SyntaxError> {
+        let (program, result) = (self.program, self.memory.len() - 1);
+        while let Some(instruction @ &Instruction { ref operation, text, line }) = program.code.get(address) {
+            address += 1;
+            match *operation {
+                Operation::Finish => {
+                    self.store(result)?;
+                    let condition = self.terms.formula.or(self.hazards.drain(..));
+                    if condition != Term::FALSE {
+                        return Ok(Stop::Hazard { condition, line, next: address });
+                    }
+                }
+                Operation::Branch(otherwise) => {
+                    let value = self.load(result, program.code[address - 2].text);
+                    let condition = self.truth(value.form, value.text);
+                    return Ok(Stop::Branch { condition, line, then: address, otherwise });
+                }
+                Operation::Jump(target) => address = target,
+                Operation::Return => {
+                    let value = self.load(result, text);
+                    return Ok(Stop::Return { value: self.terms.number(value.form), line });
+                }
+                _ => {
+                    let value = self.evaluate(instruction)?;
+                    // Sums grow slowly, but each product can double the digits.
+                    if let Operation::Binary(Binary::Times | Binary::Divide) = operation {
+                        self.check_size(&value)?;
+                    }
+                    self.stack.push(value);
+                }
+            }
+        }
+        Ok(Stop::End)
+    }
+
+    fn evaluate(
+        &mut self,
+        &Instruction { ref operation, text, .. }: &Instruction<'a>,
+    ) -> Result<Operand<'a>, SyntaxError> {
+        let plain = |form, is_integer| Operand { form, is_integer, hazard: Term::FALSE, text };
+        Ok(match *operation {
+            Operation::Number { ref value, is_integer } => {
+                plain(Form::Number(value.clone().into()), is_integer)
+            }
+            Operation::Truth(value) => plain(Form::Truth(Formula::truth(value)), true),
+            Operation::Load(variable) => self.load(variable, text),
+            Operation::Store(variable) => {
+                self.store(variable)?;
+                self.load(variable, text)
+            }
+            Operation::Negate => {
+                let operand = self.pop();
+                Operand { form: self.terms.negate(operand.form), text, ..operand }
+            }
+            Operation::Not => {
+                let operand = self.pop();
+                let truth = self.truth(operand.form, operand.text);
+                Operand { hazard: operand.hazard, ..plain(Form::Truth(self.terms.formula.not(truth)), true) }
+            }
+            Operation::Binary(operator) => self.binary(operator, text),
+            Operation::Apply(function) => {
+                let Operand { form, is_integer, hazard, .. } = self.pop();
+                let argument = self.terms.number(form);
+                let value = self.terms.formula.apply(function, argument);
+                let is_integer = is_integer && matches!(function, Function::Relu | Function::Abs);
+                Operand { form: self.terms.form(value), is_integer, hazard, text }
+            }
+            Operation::Call { network, output } => self.call(network, output, text)?,
+            _ => unreachable!("every other instruction leaves no value"),
+        })
+    }
+
+    fn pop(&mut self) -> Operand<'a> {
+        self.stack.pop().expect("operands come before their operator")
+    }
+
+    fn load(&self, cell: usize, text: &'a str) -> Operand<'a> {
+        let Cell { term, is_integer } = self.memory[cell];
+        Operand { form: self.terms.form(term), is_integer, hazard: Term::FALSE, text }
+    }
+
+    fn store(&mut self, cell: usize) -> Result<(), SyntaxError> {
+        let value = self.pop();
+        self.check_size(&value)?;
+        self.hazards.push(value.hazard);
+        self.memory.set(cell, Cell { term: self.terms.term(value.form), is_integer: value.is_integer });
+        Ok(())
+    }
+
+    fn check_size(&self, value: &Operand) -> Result<(), SyntaxError> {
+        let Form::Number(linear) = &value.form else { return Ok(()) };
+        let mut numbers = linear.summands.iter().map(|(weight, _)| weight).chain([&linear.constant]);
+        if numbers.any(|number| number.as_f64().is_none() && number.bits() > MAX_NUMBER_BITS) {
+            let message = format!("this value grows to more than {MAX_NUMBER_BITS} bits");
+            return Err(self.program.source.error(value.text, message));
+        }
+        Ok(())
+    }
+
+    fn truth(&mut self, form: Form, text: &str) -> Term {
+        if matches!(form, Form::Number(_)) && !std::mem::replace(&mut self.has_warned, true) {
+            let message = "as in C, a number is true if it is not 0; Gymbo takes it for true if it is <= 0";
+            self.warnings.push(self.program.source.error(text, message));
+        }
+        self.terms.truth(form)
+    }
+
+    fn binary(&mut self, operator: Binary, text: &'a str) -> Operand<'a> {
+        let (right, left) = (self.pop(), self.pop());
+        let is_integer = left.is_integer && right.is_integer;
+        // One more way to rest on a division by zero.
+        let (form, hazard) = match operator {
+            Binary::And | Binary::Or => {
+                let [first, second] = [(left.form, left.text), (right.form, right.text)]
+                    .map(|(form, text)| self.truth(form, text));
+                // The second part does no harm where the first one settles the result.
+                let matters = if operator == Binary::And { first } else { self.terms.formula.not(first) };
+                let hazard = self.terms.formula.and([matters, right.hazard]);
+                (self.terms.combine(operator, Form::Truth(first), Form::Truth(second)), hazard)
+            }
+            Binary::Divide => {
+                let (dividend, divisor) = (self.terms.number(left.form), self.terms.number(right.form));
+                let zero = self.terms.formula.constant(Number::ZERO);
+                let is_zero = self.terms.formula.equal(divisor, zero);
+                let quotient = if is_integer && self.terms.notation.integers {
+                    self.terms.truncated_quotient(dividend, divisor)
+                } else {
+                    self.terms.combine(operator, self.terms.form(dividend), self.terms.form(divisor))
+                };
+                (quotient, self.terms.formula.or([right.hazard, is_zero]))
+            }
+            _ => (self.terms.combine(operator, left.form, right.form), right.hazard),
+        };
+        let is_integer = is_integer || matches!(form, Form::Truth(_));
+        Operand { form, is_integer, hazard: self.terms.formula.or([left.hazard, hazard]), text }
+    }
+
+    fn call(&mut self, index: usize, output: usize, text: &'a str) -> Result<Operand<'a>, SyntaxError> {
+        let (name, network) = self.program.networks.get_index(index).expect("the network is declared");
+        let operands = self.stack.split_off(self.stack.len() - network.input_size());
+        let hazard = self.terms.formula.or(operands.iter().map(|operand| operand.hazard));
+        let key =
+            (index, operands.into_iter().map(|operand| self.terms.number(operand.form)).collect::<Vec<_>>());
+        if !self.calls.contains_key(&key) {
+            let outputs = network.apply(&mut self.terms.formula, &key.1);
+            let outputs = outputs.map_err(|error| self.program.source.error(text, error.to_string()))?;
+            self.calls.insert(key.clone(), outputs);
+        }
+        let value = self.calls[&key][output];
+        self.terms.spell(value, Spelling::Call { network: name, arguments: key.1, output });
+        Ok(Operand { form: self.terms.form(value), is_integer: false, hazard, text })
+    }
+}
