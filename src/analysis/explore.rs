@@ -176,33 +176,36 @@ impl<'a> Explorer<'a> {
         Ok(None)
     }
 
-    /// Adds a condition to the path, and mends the model.
+    /// Adds a condition to the path.
     fn assume(&mut self, condition: Term) -> Status {
-        if condition != Term::TRUE {
+        if condition != Term::TRUE && !self.conditions.contains(&condition) {
             self.conditions.push(condition);
-            self.inputs.learn(&self.machine.terms.formula, condition);
-        }
-        if condition == Term::FALSE {
-            return Status::Dead;
-        }
-        // A further condition may settle a doubt, so only a path without any is spared the solver.
-        let is_met = condition == Term::TRUE
-            || (self.doubts.is_empty() && self.value(condition) == Value::Truth(true));
-        if !is_met {
-            let groups = self.inputs.groups(&self.conditions, |_| true);
-            let is_part = groups.len() > 1;
-            let group = groups.into_iter().find(|group| group.last() == Some(&condition));
-            let group = group.expect("the last condition ends a group");
-            self.doubts.retain(|(doubt, _)| !group.contains(doubt));
-            let deadline = self.next_deadline();
-            match self.decider.decide(&mut self.machine.terms.formula, &self.inputs, group, is_part, deadline)
-            {
-                Ok(values) => values.into_iter().for_each(|(input, value)| self.model.set(input, value)),
+            match self.mend_model(condition) {
+                Ok(()) => {}
                 Err(Status::Dead) => return Status::Dead,
                 Err(status) => self.doubts.push((condition, status)),
             }
         }
         self.doubts.first().map_or(Status::Feasible, |&(_, status)| status)
+    }
+
+    /// Makes the model meet the last condition, and those that share inputs with it.
+    fn mend_model(&mut self, last: Term) -> Result<(), Status> {
+        if last == Term::FALSE {
+            return Err(Status::Dead);
+        }
+        self.inputs.learn(&self.machine.terms.formula, last);
+        // A further condition may settle a doubt, so only a path without any is spared the solver.
+        if self.doubts.is_empty() && self.value(last) == Value::Truth(true) {
+            return Ok(());
+        }
+        let group = self.inputs.groups(&self.conditions, |_| true).pop().expect("there is a condition");
+        self.doubts.retain(|(doubt, _)| !group.contains(doubt));
+        let (is_part, deadline) = (group.len() < self.conditions.len(), self.next_deadline());
+        let values =
+            self.decider.decide(&mut self.machine.terms.formula, &self.inputs, group, is_part, deadline)?;
+        values.into_iter().for_each(|(input, value)| self.model.set(input, value));
+        Ok(())
     }
 
     fn next_deadline(&self) -> Option<Instant> {

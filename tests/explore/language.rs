@@ -60,7 +60,7 @@ fn a_division_by_zero_ends_a_path_unless_it_is_guarded() {
 #[test]
 fn forms_that_c_and_gymbo_read_differently_get_one_warning() {
     for (program, warning) in [
-        ("if (a) return 1; if (b) return 2;", "p.gym:1:5: as in C, a number is true if it is not 0"),
+        ("if (a) return 1; if (b) return 2;", "p.gym:1:1: as in C, a number is true if it is not 0"),
         ("return a > 0 || b > 0 && c > 0;", "p.gym:1:23: as in Gymbo"),
         ("return 1 < x < 2;", "p.gym:1:14: a < b < c compares"),
     ] {

@@ -154,11 +154,19 @@ impl<'a> Terms<'a> {
             std::mem::swap(&mut product, &mut other);
         }
         if !other.summands.is_empty() {
-            let [x, y] = [product, other].map(|factor| self.formula.sum(factor));
-            return self.formula.multiply(x, y).into();
+            // Constant factors move to the front, so that `2*x*y` and `3*x*y` share `x*y`.
+            let [(a, x), (b, y)] = [product, other].map(|factor| self.factored(factor));
+            (product, other) = (self.formula.multiply(x, y).into(), (&a * &b).into());
         }
         product.scale(&other.constant);
         product
+    }
+
+    fn factored(&mut self, linear: Linear) -> (Number, Term) {
+        if linear.summands.len() == 1 && linear.constant.is_zero() {
+            return linear.summands[0].clone();
+        }
+        (Number::ONE, self.formula.sum(linear))
     }
 }
 

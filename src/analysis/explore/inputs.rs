@@ -94,7 +94,8 @@ impl<'a> Inputs<'a> {
         Assignment { values: values.collect(), ..Assignment::default() }
     }
 
-    /// Parts the terms into the smallest groups that share no input that `ties`. Each keeps their order.
+    /// Parts the terms into the smallest groups that share no input that `ties`. Each keeps their
+    /// order, and the groups come in the order of their last terms.
     pub fn groups(&self, terms: &[Term], ties: impl Fn(usize) -> bool) -> Vec<Vec<Term>> {
         // A union-find forest in which each group's root is its last term.
         let mut parents: Vec<usize> = (0..terms.len()).collect();

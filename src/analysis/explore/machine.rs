@@ -91,8 +91,8 @@ impl<'a> Machine<'a> {
                     }
                 }
                 Operation::Branch(otherwise) => {
-                    let value = self.load(result, program.code[address - 2].text);
-                    let condition = self.truth(value.form, value.text);
+                    let value = self.load(result, text);
+                    let condition = self.truth(value.form, text);
                     return Ok(Stop::Branch { condition, line, then: address, otherwise });
                 }
                 Operation::Jump(target) => address = target,
@@ -188,7 +188,7 @@ impl<'a> Machine<'a> {
     fn binary(&mut self, operator: Binary, text: &'a str) -> Operand<'a> {
         let (right, left) = (self.pop(), self.pop());
         let is_integer = left.is_integer && right.is_integer;
-        // One more way to rest on a division by zero.
+        // This hazard is what the right operand and the operator add.
         let (form, hazard) = match operator {
             Binary::And | Binary::Or => {
                 let [first, second] = [(left.form, left.text), (right.form, right.text)]

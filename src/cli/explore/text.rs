@@ -7,6 +7,9 @@ use crate::formula::Value;
 
 pub const TIMED_OUT: &str = "timeout: the remaining paths are not explored\n";
 
+/// A fraction with more characters does not show its size at a glance.
+const SHORT_FRACTION: usize = 9;
+
 /// `number` counts the paths so far.
 pub fn finding(finding: &Finding, number: usize) -> String {
     let Finding { status, condition, ending, model, returns, chance, .. } = finding;
@@ -44,7 +47,7 @@ pub fn finding(finding: &Finding, number: usize) -> String {
         } else {
             format!(" at this {}", chance.given.join(", "))
         };
-        row("probability", &(fraction(probability) + &given));
+        row("probability", &(readable(probability) + &given));
     }
     text
 }
@@ -64,20 +67,24 @@ fn expectation(totals: &Expectation) -> String {
         let names = Vec::from_iter(totals.ordinary_inputs.iter().copied()).join(", ");
         return format!("the expected return value depends on {names}; give values with --set or --random\n");
     }
-    let outcome = |(value, chance)| format!("returns {value} with probability {}\n", fraction(chance));
+    let outcome = |(value, chance)| format!("returns {value} with probability {}\n", readable(chance));
     let mut text: String = totals.outcomes.iter().flatten().map(outcome).collect();
     let may_fail = totals.failure.enclosure().hi > 0.0;
     if may_fail {
-        text += &format!("returns nothing with probability {}\n", fraction(&totals.failure));
+        text += &format!("returns nothing with probability {}\n", readable(&totals.failure));
     }
     let proviso = if may_fail { ", where there is one" } else { "" };
-    text.extend(totals.mean().map(|mean| match &mean {
-        Value::Exact(number) if !number.is_integer() => {
-            format!("expected return value{proviso}: {} ({:?})\n", fraction(&mean), number.nearest())
-        }
-        _ => format!("expected return value{proviso}: {}\n", fraction(&mean)),
-    }));
+    text.extend(totals.mean().map(|mean| format!("expected return value{proviso}: {}\n", readable(&mean))));
     text
+}
+
+fn readable(value: &Value) -> String {
+    match (value, fraction(value)) {
+        (Value::Exact(number), exact) if exact.len() > SHORT_FRACTION && !number.is_integer() => {
+            format!("about {:?}, exactly {exact}", number.nearest())
+        }
+        (_, text) => text,
+    }
 }
 
 fn link(value: &Value) -> String {
