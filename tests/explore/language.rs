@@ -138,9 +138,10 @@ fn a_file_reads_alike_however_it_was_saved() {
     let folder = Folder::new()
         .with("clean.gym", &program)
         .with("windows.gym", format!("\u{feff}{}", program.trim_end().replace('\n', "\r\n")))
+        .with("mac.gym", program.replace('\n', "\r"))
         .with("packed.gym.gz", packed.finish().unwrap());
-    let [clean, windows, packed] = ["clean.gym", "windows.gym", "packed.gym.gz"]
+    let [clean, windows, mac, packed] = ["clean.gym", "windows.gym", "mac.gym", "packed.gym.gz"]
         .map(|name| folder.text(&format!("explore {name} --threads 1")));
     assert!(clean.contains("returns 4 in line 7"));
-    assert_eq!([&windows, &packed], [&clean; 2]);
+    assert_eq!([&windows, &mac, &packed], [&clean; 3]);
 }

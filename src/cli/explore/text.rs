@@ -65,7 +65,9 @@ pub fn summary(summary: &Summary) -> String {
 fn expectation(totals: &Expectation) -> String {
     if !totals.ordinary_inputs.is_empty() {
         let names = Vec::from_iter(totals.ordinary_inputs.iter().copied()).join(", ");
-        return format!("the expected return value depends on {names}; give values with --set or --random\n");
+        return format!(
+            "the expected return value may depend on {names}; give values with --set or --random\n"
+        );
     }
     let outcome = |(value, chance)| format!("returns {value} with probability {}\n", readable(chance));
     let mut text: String = totals.outcomes.iter().flatten().map(outcome).collect();

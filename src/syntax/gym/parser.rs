@@ -35,7 +35,8 @@ impl<'a> Parser<'a> {
         let taken = self.token;
         self.unread = self.rest;
         (self.token, self.rest) = next(self.rest);
-        self.line += self.unread[..self.unread.len() - self.rest.len()].matches('\n').count();
+        let passed = &self.unread[..self.unread.len() - self.rest.len()];
+        self.line += passed.matches(['\n', '\r']).count() - passed.matches("\r\n").count();
         taken
     }
 
