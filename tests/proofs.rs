@@ -50,16 +50,12 @@ fn one_changed_weight_is_refused() {
     let folder = Folder::new().with_benchmark("p.vnnlib", "vnnlib/etcs_severe.vnnlib");
     let folder = folder.with_benchmark("net.onnx", "etcs/etcs_2x25.onnx");
     folder.text(VERIFY);
-    let original = fs::read(folder.path("net.onnx")).unwrap();
-    // The file ends with the weights of the last hidden layer and of the outputs.
-    let changed = (0..original.len() - 4).rev().skip(600).take(400).find_map(|start| {
-        let mut bytes = original.clone();
-        bytes[start..start + 4].copy_from_slice(&(-1000f32).to_le_bytes());
-        fs::write(folder.path("net.onnx"), &bytes).unwrap();
-        let output = folder.command("verify p.vnnlib --network net.onnx").output().unwrap();
-        output.stdout.starts_with(b"sat").then_some(start)
-    });
-    assert!(changed.is_some());
+    let mut bytes = fs::read(folder.path("net.onnx")).unwrap();
+    // The weight from the last hidden layer's first neuron to the output for cruising.
+    let start = bytes.len() - 289;
+    bytes[start..start + 4].copy_from_slice(&1e6f32.to_le_bytes());
+    let folder = folder.with("net.onnx", bytes);
+    assert_eq!(folder.answer("verify p.vnnlib --network net.onnx")["verdict"], "sat");
     folder.refuses(CHECK, 1, "is not justified");
     let cause = "the form does not equal the term";
     proved().with("net.onnx", network([1.0, 1.0, 1.0001, -1.0], "Relu")).refuses(CHECK, 1, cause);
@@ -67,9 +63,11 @@ fn one_changed_weight_is_refused() {
 
 #[test]
 fn a_wider_box_is_refused() {
-    let wider = property("(> Y_0 2)").replace("X_1 1)", "X_1 1.001)");
+    let up_to = |end: &str| property("(> Y_0 1.75)").replace("X_1 1)", &format!("X_1 {end})"));
+    let folder = Folder::new().with("p.vnnlib", up_to("0.75"));
+    assert_eq!(folder.text(VERIFY), "unsat\n");
     let cause = "(Means) is not justified: the literal does not mean what the term does";
-    proved().with("p.vnnlib", wider).refuses(CHECK, 1, cause);
+    folder.with("p.vnnlib", up_to("0.751")).refuses(CHECK, 1, cause);
 }
 
 #[test]

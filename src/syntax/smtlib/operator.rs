@@ -2,6 +2,8 @@
 
 use std::mem;
 
+use indexmap::IndexMap;
+
 use super::{Cause, partial};
 use crate::formula::{Formula, Function, Linear, Sort, Term};
 use crate::interval::Number;
@@ -289,12 +291,15 @@ fn product(formula: &mut Formula, operands: &mut [Operand]) -> Result<Linear, Ca
         }
     }
     if factors.len() > 1 {
-        let mut terms: Vec<Term> = factors.drain(..).map(|factor| formula.sum(factor)).collect();
-        terms.sort_unstable();
+        let mut counts = IndexMap::<Term, usize>::new();
+        factors.drain(..).for_each(|factor| *counts.entry(formula.sum(factor)).or_default() += 1);
+        // The age of any other term depends on what the solver has built, and a checker builds none of that.
+        counts
+            .sort_by_key(|&term, _| (!formula.is_variable(term), formula.is_variable(term).then_some(term)));
         let mut total = None;
-        for equal in terms.chunk_by(Term::eq) {
-            let exponent = u32::try_from(equal.len()).map_err(|_| Cause::ConstantTooLarge)?;
-            let power = formula.apply(Function::Power(exponent), equal[0]);
+        for (term, count) in counts {
+            let exponent = u32::try_from(count).map_err(|_| Cause::ConstantTooLarge)?;
+            let power = formula.apply(Function::Power(exponent), term);
             total = Some(total.map_or(power, |total| formula.multiply(total, power)));
         }
         factors.extend(total.map(Linear::from));
