@@ -3,8 +3,8 @@
 mod checking;
 mod configuration;
 mod journal;
-mod markup;
-mod plot;
+pub mod markup;
+pub mod plot;
 mod process;
 mod report;
 mod results;

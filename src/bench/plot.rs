@@ -47,13 +47,13 @@ impl TimeAxis {
 }
 
 /// A plot's area. Its methods take pixels from the lower left corner.
-struct Frame {
-    width: f64,
-    height: f64,
+pub struct Frame {
+    pub width: f64,
+    pub height: f64,
 }
 
 impl Frame {
-    fn at(&self, x: f64, y: f64) -> String {
+    pub fn at(&self, x: f64, y: f64) -> String {
         format!("{:.1} {:.1}", LEFT + x, TOP + self.height - y)
     }
 
@@ -61,13 +61,13 @@ impl Frame {
         format!(r#"<path d="M{}L{}" {style}/>"#, self.at(from.0, from.1), self.at(to.0, to.1))
     }
 
-    fn text(&self, x: f64, y: f64, anchor: &str, text: &str) -> String {
+    pub fn text(&self, x: f64, y: f64, anchor: &str, text: &str) -> String {
         let (place, text) = (self.at(x, y), escape(text));
         format!(r#"<text transform="translate({place})" dy="4" text-anchor="{anchor}">{text}</text>"#)
     }
 
     /// The grid lines and labels of both axes, from their ticks.
-    fn grid(&self, across: &[(f64, Option<String>)], up: &[(f64, Option<String>)]) -> String {
+    pub fn grid(&self, across: &[(f64, Option<String>)], up: &[(f64, Option<String>)]) -> String {
         let style = |labelled: bool| if labelled { r##"stroke="#d3d8de""## } else { r##"stroke="#f0f2f4""## };
         let vertical = each(across, |(x, label)| {
             self.line((*x, 0.0), (*x, self.height), style(label.is_some()))
@@ -81,7 +81,7 @@ impl Frame {
     }
 
     /// The finished picture, with the axes' names and `right` pixels of room beside the frame.
-    fn picture(&self, title: &str, [across, up]: [&str; 2], right: f64, content: &str) -> String {
+    pub fn picture(&self, title: &str, [across, up]: [&str; 2], right: f64, content: &str) -> String {
         let (width, height) = (LEFT + self.width + right, TOP + self.height + BELOW);
         format!(
             r##"<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" width="{width}" role="img" aria-label="{}" font-family="system-ui, sans-serif" font-size="12" fill="#39424c">
