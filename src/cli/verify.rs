@@ -16,7 +16,7 @@ use crate::proof::Query;
 use crate::solver::{Outcome, Solver};
 use crate::syntax::vnnlib::Tensor;
 
-const TIMED_OUT: &str = "timed-out\n";
+pub const TIMED_OUT: &str = "timed-out\n";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -52,17 +52,21 @@ pub fn run(Args { property, networks, goal, proof, options }: Args) -> Result<Ex
         let (names, terms): (Vec<_>, Vec<_>) = named.into_iter().unzip();
         answer.model = names.into_iter().zip(model::values(solver.formula(), &terms, witness)).collect();
     }
-    let text = || match outcome {
-        Outcome::Sat(_) if tensors.is_empty() => format!("sat\n{}", pairs(&answer.model)),
-        Outcome::Sat(_) => format!("sat\n{}", by_tensor(&answer.model, &tensors)),
-        Outcome::Unsat => "unsat\n".into(),
-        Outcome::Candidate(_) | Outcome::Unknown => "unknown\n".into(),
-        Outcome::Timeout => TIMED_OUT.into(),
-    };
-    answer.print(&options, || text() + &bounds.line("; "))?;
+    answer.print(&options, || text(&outcome, &answer.model, &tensors) + &bounds.line("; "))?;
     abandon(solver);
     certificate.finish()?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// The verdict as VNN-LIB words it, with any counterexample.
+pub fn text(outcome: &Outcome, model: &[(String, Value)], tensors: &[Tensor]) -> String {
+    match outcome {
+        Outcome::Sat(_) if tensors.is_empty() => format!("sat\n{}", pairs(model)),
+        Outcome::Sat(_) => format!("sat\n{}", by_tensor(model, tensors)),
+        Outcome::Unsat => "unsat\n".into(),
+        Outcome::Candidate(_) | Outcome::Unknown => "unknown\n".into(),
+        Outcome::Timeout => TIMED_OUT.into(),
+    }
 }
 
 /// A counterexample as VNN-COMP writes it.
