@@ -8,6 +8,7 @@ mod algebra;
 mod cdcl;
 mod exact;
 mod falsify;
+mod hunter;
 mod kernel;
 mod least_squares;
 mod limit;
@@ -28,8 +29,11 @@ use std::io::{self, Write};
 use std::sync::Arc;
 use std::time::Instant;
 
+pub use hunter::{Hunt, Hunter};
+pub use kernel::{Lanes, Multiplier};
 pub use options::{Engine, Options, Sums};
 pub use outcome::{Outcome, Statistics};
+pub use relax::lines::{Curve, Line};
 
 use crate::formula::{Formula, Term, TermMap};
 use crate::proof::{self, Claim, TermNumber};

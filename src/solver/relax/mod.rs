@@ -9,7 +9,7 @@ mod bounds;
 mod crew;
 mod cuts;
 mod goal;
-mod lines;
+pub mod lines;
 mod lp;
 mod multipliers;
 mod outline;

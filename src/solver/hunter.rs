@@ -1,0 +1,80 @@
+//! The falsifier and the witness check without the search, for a job that proves in its own way.
+
+use std::time::Instant;
+
+use super::Options;
+use super::cdcl::Trail;
+use super::falsify::{Attempt, Falsifier, Guess};
+use super::limit::Limit;
+use super::lower::Lowering;
+use super::witness::Requirements;
+use crate::formula::{Assignment, Formula, Term, TermMap};
+use crate::interval::Interval;
+use crate::proof::literal::Var;
+
+/// A point that seems to miss a constraint by more than this is not worth an exact check.
+const HOPELESS: f64 = 1e-9;
+
+/// Looks for real inputs that satisfy some constraints. Threads can share it.
+pub struct Hunter {
+    lowering: Lowering,
+    /// For each free variable, its place among the inputs.
+    places: Vec<Option<usize>>,
+    /// Nothing is known on it.
+    trail: Trail,
+}
+
+#[derive(Clone, Copy)]
+pub struct Hunt<'a> {
+    /// The inputs at which the first lane starts, if not empty.
+    pub start: &'a [f64],
+    pub lanes: usize,
+    pub steps: usize,
+    pub seed: u64,
+}
+
+impl Hunter {
+    pub fn new(formula: Formula, constraints: &[Term], inputs: &[Term]) -> Self {
+        let mut lowering = Lowering::new(formula, &Options::default());
+        lowering.assert(constraints);
+        lowering.assume(&[]);
+        let program = &lowering.program;
+        let by_term: TermMap<usize> = inputs.iter().copied().zip(0..).collect();
+        let mut by_var = vec![None; program.size()];
+        program.inputs.iter().for_each(|(term, var)| by_var[var.index()] = by_term.get(term).copied());
+        let places = program.free.iter().map(|var| by_var[var.index()]).collect();
+        let mut trail = Trail::default();
+        trail.grow(&program.sorts);
+        Self { lowering, places, trail }
+    }
+
+    /// A checked witness, from gradient steps within a range for each input.
+    pub fn search(&self, ranges: &[Interval], hunt: Hunt, deadline: Option<Instant>) -> Option<Assignment> {
+        let region: Vec<_> =
+            self.places.iter().map(|place| place.map_or(Interval::ENTIRE, |place| ranges[place])).collect();
+        let attempt =
+            Attempt { region: &region, hint: &self.hint(hunt.start), lanes: hunt.lanes, steps: hunt.steps };
+        let mut falsifier = Falsifier::new(&self.lowering.program, &[], hunt.seed);
+        self.check(&falsifier.search(&attempt, &self.trail, &Limit::new(deadline))?)
+    }
+
+    /// A checked witness at or next to these inputs.
+    pub fn confirm(&self, inputs: &[f64]) -> Option<Assignment> {
+        let mut falsifier = Falsifier::new(&self.lowering.program, &[], 0);
+        let region = vec![Interval::ENTIRE; self.places.len()];
+        let attempt = Attempt { region: &region, hint: &self.hint(inputs), lanes: 1, steps: 0 };
+        falsifier.search(&attempt, &self.trail, &Limit::default());
+        let is_close = falsifier.goals.iter().all(|&goal| falsifier.sample.margin(goal, 0) > -HOPELESS);
+        self.check(&is_close.then(|| falsifier.guess(0))?)
+    }
+
+    fn hint(&self, inputs: &[f64]) -> Vec<(Var, f64)> {
+        let free = self.lowering.program.free.iter().zip(&self.places);
+        free.filter_map(|(&var, &place)| Some((var, *inputs.get(place?)?))).collect()
+    }
+
+    fn check(&self, guess: &Guess) -> Option<Assignment> {
+        let Lowering { formula, constraints, definitions, .. } = &self.lowering;
+        Requirements::new(formula, constraints.clone(), definitions.clone()).confirm(guess, true)
+    }
+}
