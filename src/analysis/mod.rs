@@ -5,5 +5,6 @@ pub mod explore;
 pub mod model;
 pub mod model_check;
 pub mod optimise;
+pub mod reach;
 pub mod robust;
 pub mod workers;

@@ -11,6 +11,7 @@ mod output;
 mod progress;
 mod proof;
 mod property;
+mod reach;
 mod robust;
 mod smtlib;
 mod solve;
@@ -64,6 +65,8 @@ enum Command {
     Robust(robust::Args),
     /// Find the paths that a program can take
     Explore(explore::Args),
+    /// Enclose the outputs that a network can reach, as star sets
+    Reach(reach::Args),
     /// Run a campaign of queries and write a report
     Bench(bench::Args),
     /// Answer a VNN-LIB 2.0 question about capabilities
@@ -101,6 +104,7 @@ fn run(command: Option<Command>) -> Result<ExitCode, Failure> {
         Command::Export(args) => export::run(args),
         Command::Robust(args) => robust::run(args),
         Command::Explore(args) => explore::run(args),
+        Command::Reach(args) => reach::run(args),
         Command::Bench(args) => bench::run(args),
         Command::Supports(args) => supports::run(args),
     }

@@ -1,0 +1,209 @@
+//! A star's predicate: a box within [-1, 1]ⁿ, cut by linear constraints.
+//!
+//! The simplex only suggests multipliers. Whatever they are, [`Polytope::checked`] turns them into a
+//! bound that holds over the real numbers, so a poor pivot costs tightness and never a point.
+
+use std::ops::Range;
+
+use super::form::{Form, norm};
+use super::simplex::{Enough, Simplex, Unknown};
+use crate::interval::{Interval, round};
+
+/// The share of its width by which a tightened box stays clear of the polytope. A side that touched
+/// would make its vertex degenerate.
+const CLEARANCE: f64 = 1e-4;
+
+/// An inner point moves away from at most this many constraints.
+const MAX_RETREATS: usize = 16;
+
+/// `limits[0] <= slopes · variables <= limits[1]`, with both limits finite.
+#[derive(Clone, Debug)]
+struct Constraint {
+    slopes: Range<usize>,
+    limits: [f64; 2],
+    /// The sum of the slopes' absolute values. The simplex sees the constraint divided by this.
+    norm: f64,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Polytope {
+    pub bounds: Vec<[f64; 2]>,
+    constraints: Vec<Constraint>,
+    slopes: Vec<f64>,
+    simplex: Simplex,
+    /// Scratch space for `checked`.
+    residual: Vec<f64>,
+}
+
+impl Polytope {
+    pub fn variables(&self) -> usize {
+        self.bounds.len()
+    }
+
+    pub fn height(&self) -> usize {
+        self.simplex.rows.len()
+    }
+
+    pub fn add_variable(&mut self) -> usize {
+        self.bounds.push([-1.0, 1.0]);
+        self.simplex.add_variable();
+        self.bounds.len() - 1
+    }
+
+    /// The slopes and limits of the constraints that the box does not imply, in their order.
+    pub fn constraints(&self) -> impl Iterator<Item = (&[f64], [f64; 2])> {
+        let number = |unknown| if let Unknown::Constraint(number) = unknown { Some(number) } else { None };
+        let mut numbers: Vec<u32> =
+            self.simplex.entries().filter_map(|entry| number(entry.unknown)).collect();
+        numbers.sort_unstable();
+        let constraints = numbers.into_iter().map(|number| &self.constraints[number as usize]);
+        constraints.map(|constraint| (&self.slopes[constraint.slopes.clone()], constraint.limits))
+    }
+
+    /// Encloses a form on the box alone.
+    #[inline]
+    pub fn rough(&self, form: Form) -> Interval {
+        let ([lo, hi], size) = on_box(form.basis, &self.bounds);
+        let Form { centre, radius, .. } = form;
+        if size == 0.0 {
+            return Interval::closed(round::sum(centre, -radius).0, round::sum(centre, radius).1);
+        }
+        let above = |top: f64| round::above(top + radius, size + centre.abs() + radius, form.basis.len() + 2);
+        Interval::closed(-above(-lo - centre), above(hi + centre))
+    }
+
+    /// An upper bound on `sign` times a form. Unless there is `enough` before, it is the least one.
+    pub fn highest(&mut self, form: Form, sign: f64, enough: Enough) -> f64 {
+        let rough = self.rough(form);
+        let rough = if sign > 0.0 { rough.hi } else { -rough.lo };
+        if rough <= enough.below || self.simplex.rows.is_empty() {
+            return rough;
+        }
+        let start = self.simplex.aim(form.basis, sign) + sign * form.centre + form.radius;
+        if self.simplex.climb(start, norm(form.basis), enough) > enough.above {
+            return rough;
+        }
+        self.checked(form, sign, 1.0).min(rough)
+    }
+
+    pub fn range(&mut self, form: Form) -> Interval {
+        Interval::closed(-self.highest(form, -1.0, Enough::NEVER), self.highest(form, 1.0, Enough::NEVER))
+    }
+
+    /// The form's value at the simplex's present point, roughly.
+    pub fn present(&mut self, form: Form) -> f64 {
+        form.centre + self.simplex.aim(form.basis, 1.0)
+    }
+
+    /// The bound on `sign` times a form that follows from the simplex's costs times `scale`.
+    ///
+    /// For any multipliers y, the form is y · (the constraints' left sides) plus a residual. The limits
+    /// bound the first part and the box the second. As no variable exceeds 1, the norms bound the rounding.
+    fn checked(&mut self, form: Form, sign: f64, scale: f64) -> f64 {
+        let residual = &mut self.residual;
+        residual.clear();
+        residual.extend(form.basis.iter().map(|slope| sign * slope));
+        residual.resize(self.bounds.len(), 0.0);
+        let (mut top, mut magnitude) = (sign * form.centre + form.radius, form.magnitude() + form.radius);
+        for (column, &cost) in self.simplex.columns.iter().zip(&self.simplex.costs) {
+            let Unknown::Constraint(number) = column.unknown else { continue };
+            let Constraint { ref slopes, limits, norm } = self.constraints[number as usize];
+            let multiplier = scale * cost / norm;
+            let limit = if multiplier > 0.0 { limits[1] } else { limits[0] };
+            top += multiplier * limit;
+            magnitude += multiplier.abs() * (limit.abs() + norm);
+            residual
+                .iter_mut()
+                .zip(&self.slopes[slopes.clone()])
+                .for_each(|(rest, slope)| *rest -= multiplier * slope);
+        }
+        round::above(top + on_box(residual, &self.bounds).0[1], magnitude, 3 * self.bounds.len() + 2)
+    }
+
+    /// Keeps the points where the form's value may lie in `range`. False proves that there is none.
+    #[must_use]
+    pub fn restrict(&mut self, form: Form, range: Interval) -> bool {
+        let linear = Form { centre: 0.0, radius: 0.0, ..form };
+        let wanted = range - Interval::point(form.centre) + Interval::closed(-form.radius, form.radius);
+        let (reach, norm) = (self.rough(linear), norm(form.basis));
+        let limits = [wanted.lo.max(reach.lo), wanted.hi.min(reach.hi)];
+        if limits[0] > limits[1] || limits == [reach.lo, reach.hi] || !norm.is_normal() {
+            return limits[0] <= limits[1];
+        }
+        let (number, start) = (self.constraints.len(), self.slopes.len());
+        self.slopes.extend(form.basis);
+        self.constraints.push(Constraint { slopes: start..self.slopes.len(), limits, norm });
+        match self.simplex.add_constraint(number, form.basis, 1.0 / norm, limits.map(|limit| limit / norm)) {
+            None => true,
+            Some(sign) => self.checked(linear, sign, norm) >= if sign > 0.0 { limits[0] } else { -limits[1] },
+        }
+    }
+
+    /// Shrinks the box around the polytope, and forgets the constraints that it then implies.
+    pub fn tighten(&mut self) {
+        let mut axis = vec![0.0; self.variables()];
+        for sign in [1.0, -1.0] {
+            for variable in 0..axis.len() {
+                axis[variable] = sign;
+                let top = self.highest(Form { centre: 0.0, basis: &axis, radius: 0.0 }, 1.0, Enough::NEVER);
+                axis[variable] = 0.0;
+                let [lo, hi] = &mut self.bounds[variable];
+                let top = top + CLEARANCE * (*hi - *lo);
+                // An empty polytope can give any bound, and the box has to stay one.
+                if sign > 0.0 {
+                    *hi = top.clamp(*lo, *hi)
+                } else {
+                    *lo = (-top).clamp(*lo, *hi)
+                }
+                self.simplex.narrow(variable, self.bounds[variable]);
+            }
+        }
+        self.simplex.drop_constraints(|number| {
+            let Constraint { ref slopes, limits, .. } = self.constraints[number];
+            let [lo, hi] = on_box(&self.slopes[slopes.clone()], &self.bounds).0;
+            limits[0] <= lo && hi <= limits[1]
+        });
+    }
+
+    /// A point where `sign * slopes · variables` is about largest.
+    pub fn farthest(&mut self, slopes: &[f64], sign: f64) -> Vec<f64> {
+        let start = self.simplex.aim(slopes, sign);
+        self.simplex.climb(start, norm(slopes), Enough::NEVER);
+        let mut point = vec![0.0; self.variables()];
+        for entry in self.simplex.entries() {
+            if let Unknown::Variable(variable) = entry.unknown {
+                point[variable as usize] = entry.value;
+            }
+        }
+        point
+    }
+
+    /// A mean of vertices that keeps away from the constraints, above all from the latest ones.
+    pub fn inner_point(&mut self) -> Vec<f64> {
+        let (mut mean, mut count) = (self.farthest(&[], 1.0), 1);
+        let constraints: Vec<_> =
+            self.constraints().map(|(slopes, limits)| (slopes.to_vec(), limits)).collect();
+        for (slopes, [lo, hi]) in constraints.into_iter().rev() {
+            let share = (Form { centre: -lo, basis: &slopes, radius: 0.0 }).at(&mean) / (hi - lo);
+            if count <= MAX_RETREATS && !(0.05..=0.95).contains(&share) {
+                count += 1;
+                let vertex = self.farthest(&slopes, if share < 0.5 { 1.0 } else { -1.0 });
+                mean.iter_mut().zip(vertex).for_each(|(mean, value)| *mean += (value - *mean) / count as f64);
+            }
+        }
+        mean
+    }
+}
+
+/// The least and greatest `slopes · variables` on a box, unrounded, and the slopes' norm.
+#[inline]
+fn on_box(slopes: &[f64], bounds: &[[f64; 2]]) -> ([f64; 2], f64) {
+    let (mut lo, mut hi, mut norm) = (0.0, 0.0, 0.0);
+    for (slope, bounds) in slopes.iter().zip(bounds) {
+        let (a, b) = (slope * bounds[0], slope * bounds[1]);
+        lo += if a < b { a } else { b };
+        hi += if a > b { a } else { b };
+        norm += slope.abs();
+    }
+    ([lo, hi], norm)
+}

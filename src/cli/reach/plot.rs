@@ -1,0 +1,133 @@
+//! `--plot`: the stars' shadows on two coordinates, with the unsafe region and sampled points.
+
+use indexmap::IndexSet;
+
+use crate::analysis::reach::{Cover, Polygon, Question, Reach};
+use crate::bench::markup::each;
+use crate::bench::plot::Frame;
+use crate::formula::Value;
+use crate::interval::Interval;
+
+const FRAME: Frame = Frame { width: 560.0, height: 440.0 };
+const SAMPLES: usize = 500;
+
+/// How many times the stars' extent the view may be. The first that shows the unsafe region is taken.
+const ZOOMS: [f64; 6] = [1.12, 1.5, 2.0, 3.0, 5.0, 8.0];
+
+const SAFE: &str = r##"fill="#a9d3ee" stroke="#0072b2" stroke-width=".5" stroke-linejoin="round""##;
+const SUSPECT: &str = r##"fill="#f6d68c" stroke="#b07800" stroke-width=".5" stroke-linejoin="round""##;
+const UNSAFE: &str = r##"fill="#d55e00" stroke="#d55e00" stroke-width="1.5" opacity=".25""##;
+const SAMPLE: &str = r##"stroke="#1c232b" stroke-width="2.5" stroke-linecap="round""##;
+const WITNESS: &str = r##"stroke="#c00000" stroke-width="9" stroke-linecap="round""##;
+
+/// The places of the two `axes`, among the inputs and then the outputs.
+pub fn plane(question: &Question, axes: &[String]) -> Result<[usize; 2], String> {
+    let (first, count) = (question.inputs.len(), question.outputs.len());
+    let place = |axis: &String| {
+        let numbered =
+            axis.parse().ok().filter(|&output: &usize| output < count).map(|output| first + output);
+        let place = numbered.or_else(|| question.names().position(|name| name == axis));
+        place.ok_or_else(|| format!("--axes: `{axis}` names no input and none of the {count} outputs"))
+    };
+    let plane = match axes {
+        [across, up] => [place(across)?, place(up)?],
+        _ if count >= 2 => [first, first + 1],
+        _ => [0, first + count - 1],
+    };
+    if plane[0] == plane[1] { Err("--plot needs two different axes".into()) } else { Ok(plane) }
+}
+
+/// `model` is the counterexample, or empty.
+pub fn draw(
+    reach: &Reach,
+    cover: &Cover,
+    plane: [usize; 2],
+    names: [&str; 2],
+    model: &[(String, Value)],
+) -> String {
+    let extents = plane.map(|place| reach.extent(place, &cover.ranges));
+    let views = ZOOMS.map(|zoom| View(extents.map(|extent| zoomed(extent, zoom))));
+    let with_hazards = views.iter().map(|view| (view, reach.unsafe_shadows(plane, view.0, &cover.ranges)));
+    let (view, hazards) =
+        { with_hazards }.find(|(_, hazards)| !hazards.is_empty()).unwrap_or((&views[0], Vec::new()));
+    let stars = |wanted: bool| {
+        cover.shadows.iter().filter(move |(_, is_unsafe)| *is_unsafe == wanted).map(|(star, _)| star)
+    };
+    let samples: Vec<Polygon> =
+        reach.samples(SAMPLES).iter().map(|sample| vec![plane.map(|place| sample[place])]).collect();
+    let value =
+        |name: &str| model.iter().find(|(own, _)| own == name).map(|(_, value)| value.enclosure().centre());
+    let witness = value(names[0]).zip(value(names[1])).map(|(x, y)| vec![[x, y]]);
+    let safe = cover.stars - cover.unsafe_stars;
+    let hazard_label = if hazards.is_empty() { "unsafe region: out of view" } else { "unsafe region" };
+    let layers = [
+        (SUSPECT, view.paths(stars(true)), format!("stars that meet it ({})", cover.unsafe_stars)),
+        (SAFE, view.paths(stars(false)), format!("safe stars ({safe})")),
+        (UNSAFE, view.paths(&hazards), hazard_label.into()),
+        (SAMPLE, view.paths(&samples), "sampled points".into()),
+        (WITNESS, view.paths(&witness), "counterexample".into()),
+    ];
+    let shown = [2, 0, 1, 3, 4].map(|index| &layers[index]).into_iter();
+    let legend = each(
+        shown.filter(|(style, paths, _)| *style == UNSAFE || !paths.is_empty()).enumerate(),
+        |(row, (style, _, label))| {
+            let (x, y) = (FRAME.width + 24.0, FRAME.height - 8.0 - 22.0 * row as f64);
+            let shape = if style.contains("fill") { "m-7-6h14v12h-14" } else { "" };
+            format!(r#"<path d="M{}{shape}Z" {style}/>"#, FRAME.at(x, y))
+                + &FRAME.text(x + 14.0, y, "start", label)
+        },
+    );
+    let content = FRAME.grid(&ticks(view.0[0], FRAME.width), &ticks(view.0[1], FRAME.height))
+        + &each(&layers, |(style, paths, _)| format!("\n<g {style}>{paths}</g>"))
+        + &legend;
+    FRAME.picture(&format!("The reachable {} and {}", names[0], names[1]), names, 210.0, &content)
+}
+
+/// The ranges that fill the frame.
+struct View([Interval; 2]);
+
+impl View {
+    /// Shapes that come to the same pixels are drawn once, which keeps a million stars in bounds.
+    fn paths<'a>(&self, polygons: impl IntoIterator<Item = &'a Polygon>) -> String {
+        let pixel = |value: f64, range: Interval, size: f64| {
+            ((value - range.lo) / range.width() * size * 2.0).round() / 2.0
+        };
+        let outline = |polygon: &Polygon| {
+            let place = |&[x, y]: &[f64; 2]| {
+                FRAME.at(pixel(x, self.0[0], FRAME.width), pixel(y, self.0[1], FRAME.height))
+            };
+            let mut corners: Vec<String> = polygon.iter().map(place).collect();
+            corners.dedup();
+            corners.join("L")
+        };
+        let outlines: IndexSet<String> = polygons.into_iter().map(outline).collect();
+        each(outlines, |outline| format!(r#"<path d="M{outline}Z"/>"#))
+    }
+}
+
+fn zoomed(extent: Interval, zoom: f64) -> Interval {
+    let extent = if extent.is_empty() { Interval::ZERO } else { extent };
+    let is_point = extent.width() <= 1e-9 * extent.magnitude() + 1e-100;
+    let half = 0.5 * zoom * if is_point { extent.magnitude().max(1.0) } else { extent.width() };
+    Interval::closed(extent.centre() - half, extent.centre() + half)
+}
+
+/// Three to eight round values in a range, each with its place in pixels and its label.
+fn ticks(range: Interval, pixels: f64) -> Vec<(f64, Option<String>)> {
+    let least = range.width() / 7.0;
+    let power = 10f64.powf(least.log10().floor());
+    let step = [1.0, 2.0, 5.0]
+        .map(|multiple| multiple * power)
+        .into_iter()
+        .find(|&step| step >= least)
+        .unwrap_or(10.0 * power);
+    let places = |step: f64| (-(step * 1.01).log10().floor()).max(0.0) as usize;
+    let label = |value: f64| match range.magnitude() {
+        1e-4..1e7 => format!("{value:.*}", places(step)),
+        _ if value == 0.0 => "0".into(),
+        _ => format!("{value:.*e}", places(step / 10f64.powf(value.abs().log10().floor()))),
+    };
+    let values =
+        ((range.lo / step).ceil() as i64..=(range.hi / step).floor() as i64).map(|count| count as f64 * step);
+    values.map(|value| ((value - range.lo) / range.width() * pixels, Some(label(value)))).collect()
+}
