@@ -187,15 +187,14 @@ impl<'a> Reach<'a> {
         rounds: &mut usize,
         witness: &OnceLock<Assignment>,
     ) -> Result<(), Stop> {
-        let whole = |tactic: &dyn Fn() -> Tactic| {
-            let star = |(number, region)| Star::new(number, region, Vec::new(), tactic());
+        let whole = |tactic: Tactic| {
+            let star = |(number, region)| Star::new(number, region, Vec::new(), tactic.clone());
             let jobs = self.regions.iter().enumerate().map(star).map(|star| Job::Finish(Box::new(star)));
             Pass::run(self, jobs.collect(), witness)
         };
-        let harvest = last.insert(whole(&Tactic::default)?);
-        if Tactic::opening(self.settings).is_some() {
-            *harvest = whole(&|| Tactic::opening(self.settings).unwrap_or_default())?;
-        }
+        // This takes next to no time, and gives some ranges should the time run out.
+        let harvest = last.insert(whole(Tactic::hasty())?);
+        *harvest = whole(Tactic::opening(self.settings))?;
         let most = match self.settings.mode {
             Mode::None | Mode::Mixed => 0,
             _ => self.settings.rounds.unwrap_or(usize::MAX),

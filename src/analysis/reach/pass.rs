@@ -16,9 +16,6 @@ use crate::formula::Assignment;
 use crate::interval::Interval;
 use crate::solver::Hunt;
 
-/// Once a counterexample is known, a pass that gets to this many stars is given up.
-const STARS_AFTER_WITNESS: usize = 4096;
-
 /// A long pass lets the falsifier try again after every so many stars.
 const STARS_PER_HUNT: usize = 2048;
 
@@ -80,10 +77,6 @@ impl<'a> Pass<'a> {
             return Ok(());
         }
         let count = self.stars.fetch_add(1, Ordering::Relaxed) + 1;
-        let is_for_files = settings.records || settings.plane.is_some();
-        if count > STARS_AFTER_WITNESS.max(regions.len()) && self.witness.get().is_some() && !is_for_files {
-            return Err(Stop::Refuted);
-        }
         if count.is_multiple_of(STARS_PER_HUNT) {
             self.reach.hunt(
                 star.region,

@@ -169,6 +169,11 @@ impl Polytope {
     pub fn farthest(&mut self, slopes: &[f64], sign: f64) -> Vec<f64> {
         let start = self.simplex.aim(slopes, sign);
         self.simplex.climb(start, norm(slopes), Enough::NEVER);
+        self.point()
+    }
+
+    /// Where the simplex stands.
+    pub fn point(&self) -> Vec<f64> {
         let mut point = vec![0.0; self.variables()];
         for entry in self.simplex.entries() {
             if let Unknown::Variable(variable) = entry.unknown {
@@ -180,7 +185,7 @@ impl Polytope {
 
     /// A mean of vertices that keeps away from the constraints, above all from the latest ones.
     pub fn inner_point(&mut self) -> Vec<f64> {
-        let (mut mean, mut count) = (self.farthest(&[], 1.0), 1);
+        let (mut mean, mut count) = (self.point(), 1);
         let constraints: Vec<_> =
             self.constraints().map(|(slopes, limits)| (slopes.to_vec(), limits)).collect();
         for (slopes, [lo, hi]) in constraints.into_iter().rev() {

@@ -12,7 +12,7 @@ const MIN_PIVOT: f64 = 1e-9;
 const PRECISION: f64 = 1e-13;
 
 /// Columns are stored in groups of this many rows, for the vector units.
-const GROUP: usize = 4;
+const GROUP: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Unknown {
@@ -53,6 +53,8 @@ pub struct Simplex {
     pub columns: Vec<Entry>,
     /// The last objective in terms of the columns. These are the multipliers.
     pub costs: Vec<f64>,
+    /// For each column, about 1 plus its sum of squares: the squared length of its edge.
+    lengths: Vec<f64>,
     /// Column after column, `height` apart, and padded with zeros.
     cells: Vec<f64>,
     height: usize,
@@ -68,6 +70,7 @@ impl Simplex {
         let unknown = Unknown::Variable(self.columns.len() as u32);
         self.columns.push(Entry { unknown, value: 1.0, lo: -1.0, hi: 1.0 });
         self.costs.push(0.0);
+        self.lengths.push(1.0);
         self.cells.resize(self.columns.len() * self.height, 0.0);
     }
 
@@ -105,18 +108,22 @@ impl Simplex {
     pub fn climb(&mut self, mut value: f64, size: f64, enough: Enough) -> f64 {
         // A cycle ends here too. Any multipliers give a valid bound.
         for _ in 0..4 * (self.rows.len() + self.columns.len()) + 16 {
-            let (mut total, mut best, mut entering) = (0.0, 0.0, 0);
-            for (column, (&cost, entry)) in self.costs.iter().zip(&self.columns).enumerate() {
+            let (mut total, mut steepest, mut entering) = (0.0, 0.0, None);
+            for (column, ((&cost, entry), length)) in
+                self.costs.iter().zip(&self.columns).zip(&self.lengths).enumerate()
+            {
                 let gain = cost * (if cost > 0.0 { entry.hi } else { entry.lo } - entry.value);
                 total += gain;
-                if gain > best {
-                    (best, entering) = (gain, column);
+                if gain > PRECISION * size && cost * cost > steepest * length {
+                    (steepest, entering) = (cost * cost / length, Some(column));
                 }
             }
-            if value > enough.above || value + total <= enough.below || best <= PRECISION * size {
-                break;
+            match entering {
+                Some(column) if value <= enough.above && value + total > enough.below => {
+                    value += self.step(column)
+                }
+                _ => break,
             }
-            value += self.step(entering);
         }
         value
     }
@@ -152,7 +159,7 @@ impl Simplex {
     /// Appends the objective as a row.
     fn push_row(&mut self, entry: Entry) {
         if self.rows.len() == self.height {
-            let height = (self.height + self.height / 8 + 2 * GROUP).next_multiple_of(GROUP);
+            let height = (self.height + self.height / 8 + GROUP).next_multiple_of(GROUP);
             let mut cells = vec![0.0; self.columns.len() * height];
             for (new, old) in cells.chunks_exact_mut(height).zip(self.cells.chunks(self.height.max(1))) {
                 new[..old.len()].copy_from_slice(old);
@@ -162,6 +169,7 @@ impl Simplex {
         for (column, &cost) in self.cells.chunks_exact_mut(self.height).zip(&self.costs) {
             column[self.rows.len()] = cost;
         }
+        self.lengths.iter_mut().zip(&self.costs).for_each(|(length, cost)| *length += cost * cost);
         self.rows.push(entry);
     }
 
@@ -213,22 +221,31 @@ impl Simplex {
         let (before, rest) = self.cells.split_at_mut(entering * height);
         let (pivots, after) = rest.split_at_mut(height);
         let (inverse, pivots) = (1.0 / pivots[row], &mut pivots[..used]);
-        pivots.iter_mut().for_each(|cell| *cell *= inverse);
-        pivots[row] = inverse;
+        // With this in the pivot's place, one subtraction also leaves the right value in its row.
+        pivots[row] += 1.0;
         let cost = self.costs[entering] * inverse;
         let others = (0..).zip(before.chunks_exact_mut(height));
         for (index, column) in others.chain((entering + 1..).zip(after.chunks_exact_mut(height))) {
             let factor = column[row];
             if factor != 0.0 {
-                for (cells, pivots) in
-                    column.as_chunks_mut::<GROUP>().0.iter_mut().zip(pivots.as_chunks::<GROUP>().0)
-                {
-                    *cells = std::array::from_fn(|lane| cells[lane] - factor * pivots[lane]);
-                }
+                self.lengths[index] = subtract(column, factor * inverse, pivots);
                 column[row] = -factor * inverse;
                 self.costs[index] -= factor * cost;
             }
         }
-        self.costs[entering] = cost;
+        pivots[row] = 1.0;
+        pivots.iter_mut().for_each(|cell| *cell *= inverse);
+        (self.costs[entering], self.lengths[entering]) = (cost, self.lengths[entering] * inverse * inverse);
     }
+}
+
+/// Takes `factor * pivots` from a column, and gives its new length.
+#[inline(always)]
+fn subtract(column: &mut [f64], factor: f64, pivots: &[f64]) -> f64 {
+    let mut squares = [0.0; GROUP];
+    for (cells, pivots) in column.as_chunks_mut::<GROUP>().0.iter_mut().zip(pivots.as_chunks::<GROUP>().0) {
+        *cells = std::array::from_fn(|lane| cells[lane] - factor * pivots[lane]);
+        squares = std::array::from_fn(|lane| squares[lane] + cells[lane] * cells[lane]);
+    }
+    1.0 + squares.iter().sum::<f64>()
 }

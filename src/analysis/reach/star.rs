@@ -146,40 +146,69 @@ impl Star {
         true
     }
 
-    /// Narrows a neuron's range. For a ReLU that ends once the sign is known, or if not `tight`, once
-    /// both signs have been seen.
-    fn bound(&mut self, neuron: &mut Pending, tight: bool) {
-        let (form, is_kink) = (self.forms.get(neuron.index), neuron.function == Function::Relu);
-        let enough = match (is_kink, tight) {
-            (false, _) => Enough::NEVER,
-            (true, true) => Enough::below(0.0),
-            (true, false) => Enough { below: 0.0, above: 8.0 * form.radius },
-        };
-        // The sign that the present point lacks is the one that may not occur.
-        let first = if self.polytope.present(form) > 0.0 { -1.0 } else { 1.0 };
-        for sign in [first, -first] {
-            if !is_kink || (neuron.range.lo < 0.0 && 0.0 < neuron.range.hi) {
-                let top = self.polytope.highest(form, sign, enough);
-                let below = Interval::closed(f64::NEG_INFINITY, top);
-                neuron.range = neuron.range.intersect(if sign > 0.0 { below } else { -below });
-            }
+    /// Narrows a neuron's range from above, or for a negative `sign` from below.
+    fn bound(&mut self, place: usize, sign: f64, enough: Enough) {
+        let Pending { index, function, range, .. } = &mut self.pending[place];
+        if *function != Function::Relu || (range.lo < 0.0 && 0.0 < range.hi) {
+            let below = Interval::closed(
+                f64::NEG_INFINITY,
+                self.polytope.highest(self.forms.get(*index), sign, enough),
+            );
+            *range = range.intersect(if sign > 0.0 { below } else { -below });
         }
     }
 
-    /// Settles the neurons that it can, and gives the place in `pending` and the point of the next split.
-    fn next_split(&mut self, layer: &Layer, clock: Clock) -> Result<Option<(usize, f64)>, Stop> {
-        for place in (0..self.pending.len()).rev() {
+    /// Settles ReLUs until one turns out to have both signs, and gives its place in `pending`.
+    fn next_kink(&mut self, clock: Clock) -> Result<Option<usize>, Stop> {
+        while let Some(place) = self.pending.iter().rposition(|neuron| neuron.function == Function::Relu) {
             clock.check()?;
-            let mut neuron = self.pending[place];
-            let is_due = self.tactic.every_kink && neuron.function == Function::Relu;
-            self.bound(&mut neuron, !is_due);
-            self.pending[place] = neuron;
-            if self.settle(neuron) {
-                self.pending.remove(place);
-            } else if is_due {
-                return Ok(Some((place, 0.0)));
+            // The sign that the present point lacks is the one that may not occur.
+            let form = self.forms.get(self.pending[place].index);
+            let first = if self.polytope.present(form) > 0.0 { -1.0 } else { 1.0 };
+            let enough = Enough { below: 0.0, above: 8.0 * form.radius };
+            [first, -first].into_iter().for_each(|sign| self.bound(place, sign, enough));
+            if !self.settle(self.pending[place]) {
+                return Ok(Some(place));
+            }
+            self.pending.remove(place);
+        }
+        Ok(None)
+    }
+
+    /// Finds the range of each pending neuron, and settles those that it can. The next LP is always
+    /// the one that the last point suits best, as it is likely to need few pivots.
+    fn bound_all(&mut self, clock: Clock) -> Result<(), Stop> {
+        let ends: Vec<(usize, f64)> =
+            (0..self.pending.len()).flat_map(|place| [(place, 1.0), (place, -1.0)]).collect();
+        for batch in ends.chunks(if self.polytope.height() > 32 { 200 } else { 1 }) {
+            let mut batch = batch.to_vec();
+            while !batch.is_empty() {
+                clock.check()?;
+                let point = self.polytope.point();
+                let fit = |(position, &(place, sign)): (usize, &(usize, f64))| {
+                    let form = Form { centre: 0.0, ..self.forms.get(self.pending[place].index) };
+                    (position, sign * form.at(&point) / form.magnitude())
+                };
+                let best = batch.iter().enumerate().map(fit).max_by(|a, b| a.1.total_cmp(&b.1));
+                let (place, sign) = batch.swap_remove(best.map_or(0, |(position, _)| position));
+                let is_kink = self.pending[place].function == Function::Relu;
+                self.bound(place, sign, if is_kink { Enough::below(0.0) } else { Enough::NEVER });
             }
         }
+        let mut pending = std::mem::take(&mut self.pending);
+        pending.retain(|&neuron| !self.settle(neuron));
+        self.pending = pending;
+        Ok(())
+    }
+
+    /// The place in `pending` and the point of the next split.
+    fn next_split(&mut self, layer: &Layer, clock: Clock) -> Result<Option<(usize, f64)>, Stop> {
+        if self.tactic.every_kink
+            && let Some(place) = self.next_kink(clock)?
+        {
+            return Ok(Some((place, 0.0)));
+        }
+        self.bound_all(clock)?;
         let candidate = |(place, neuron): (usize, &Pending)| {
             let weight = self.tactic.weight(layer.first + neuron.index);
             let is_eligible =
@@ -221,7 +250,8 @@ impl Star {
         self.is_exact = false;
         let variables = self.polytope.variables() + pending.len();
         let has_room = variables * layers.widest() <= MAX_CELLS;
-        let is_small = variables * (self.polytope.height() + 2 * pending.len()) <= MAX_TABLEAU;
+        let is_small =
+            !self.tactic.is_hasty && variables * (self.polytope.height() + 2 * pending.len()) <= MAX_TABLEAU;
         let mut relaxed =
             Forms::zeros(self.forms.len(), if has_room { variables } else { self.polytope.variables() });
         let mut pending = pending.into_iter().peekable();

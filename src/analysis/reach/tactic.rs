@@ -7,8 +7,10 @@ use super::{Mode, Settings};
 /// A neuron that is off at the suspect input has no relevance, but its area should still break ties.
 const MIN_RELEVANCE: f64 = 1e-9;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Tactic {
+    /// Whether a relaxed neuron gets just its chord's strip, which needs no LP.
+    pub is_hasty: bool,
     /// Whether to split each ReLU that has both signs.
     pub every_kink: bool,
     /// Beyond those, how many neurons of a layer to split: those with the largest area times weight.
@@ -33,12 +35,16 @@ impl Suspect {
 }
 
 impl Tactic {
-    /// For the pass over the whole input set, in the modes that refine without a suspect.
-    pub fn opening(settings: &Settings) -> Option<Self> {
+    pub fn hasty() -> Self {
+        Self { is_hasty: true, ..Self::default() }
+    }
+
+    /// For the mode's pass over the whole input set.
+    pub fn opening(settings: &Settings) -> Self {
         match settings.mode {
-            Mode::Mixed => Some(Self { per_layer: settings.splits.unwrap_or(1), ..Self::default() }),
-            Mode::Complete => Some(Self { every_kink: true, ..Self::default() }),
-            Mode::None | Mode::CegarPs | Mode::CegarMr => None,
+            Mode::Mixed => Self { per_layer: settings.splits.unwrap_or(1), ..Self::default() },
+            Mode::Complete => Self { every_kink: true, ..Self::default() },
+            Mode::None | Mode::CegarPs | Mode::CegarMr => Self::default(),
         }
     }
 
@@ -46,18 +52,18 @@ impl Tactic {
     pub fn refining(suspect: &Suspect, layers: &Layers, settings: &Settings) -> Self {
         let per_layer = settings.splits.unwrap_or(1);
         if settings.mode == Mode::Complete {
-            return Self { every_kink: true, per_layer, weights: None };
+            return Self { every_kink: true, per_layer, ..Self::default() };
         }
         let relevances = relevances(layers, &suspect.input);
         if settings.mode == Mode::CegarMr {
-            return Self { every_kink: false, per_layer, weights: Some(relevances) };
+            return Self { per_layer, weights: Some(relevances), ..Self::default() };
         }
         let mut ranked: Vec<_> =
             suspect.areas.iter().map(|&(neuron, area)| (neuron, area * relevances[neuron])).collect();
         ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
         let mut weights = vec![0.0; relevances.len()];
         ranked.iter().take(settings.splits.unwrap_or(6)).for_each(|&(neuron, _)| weights[neuron] = 1.0);
-        Self { every_kink: false, per_layer: usize::MAX, weights: Some(weights) }
+        Self { per_layer: usize::MAX, weights: Some(weights), ..Self::default() }
     }
 
     pub fn weight(&self, neuron: usize) -> f64 {
