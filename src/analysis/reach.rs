@@ -193,8 +193,8 @@ impl<'a> Reach<'a> {
             Pass::run(self, jobs.collect(), witness)
         };
         // This takes next to no time, and gives some ranges should the time run out.
-        let harvest = last.insert(whole(Tactic::hasty())?);
-        *harvest = whole(Tactic::opening(self.settings))?;
+        *last = whole(Tactic::hasty()).ok();
+        let harvest = last.insert(whole(Tactic::opening(self.settings))?);
         let most = match self.settings.mode {
             Mode::None | Mode::Mixed => 0,
             _ => self.settings.rounds.unwrap_or(usize::MAX),

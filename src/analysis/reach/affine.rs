@@ -4,9 +4,11 @@ use rustc_hash::FxHashMap;
 
 use super::form::{Form, Forms};
 use super::{Stop, Unfit};
-use crate::interval::round;
+use crate::interval::{Interval, round};
 use crate::proof::literal::Var;
 use crate::solver::{Lanes, Multiplier};
+
+const MAX_DOUBT: f64 = 1e-6;
 
 /// Rows over one list of operands.
 #[derive(Debug, Default)]
@@ -15,9 +17,10 @@ struct Block {
     rows: Vec<Var>,
     /// For each operand, its weight in each row.
     columns: Vec<Vec<f64>>,
+    /// The share by which its numbers may be off, beyond one rounding.
+    doubt: f64,
 }
 
-/// Each number in it is at most one rounding from the true one.
 #[derive(Debug, Default)]
 pub struct Affine {
     blocks: Vec<Block>,
@@ -36,6 +39,7 @@ pub struct Scratch<'a> {
 }
 
 impl Affine {
+    /// Each number is at most one rounding from the true one.
     pub fn push_row(&mut self, operands: &[usize], weights: &[f64], constant: f64) -> Result<(), Unfit> {
         if weights.iter().chain([&constant]).any(|number| number.abs() > round::HUGE) {
             return Err(Unfit::Huge);
@@ -43,12 +47,28 @@ impl Affine {
         if !self.by_operands.contains_key(operands) {
             self.by_operands.insert(operands.into(), self.blocks.len());
             let columns = vec![Vec::new(); operands.len()];
-            self.blocks.push(Block { operands: operands.into(), rows: Vec::new(), columns });
+            self.blocks.push(Block { operands: operands.into(), columns, ..Block::default() });
         }
         let block = &mut self.blocks[self.by_operands[operands]];
         block.rows.push(Var(self.constants.len() as u32));
         block.columns.iter_mut().zip(weights).for_each(|(column, &weight)| column.push(weight));
         self.constants.push(constant);
+        Ok(())
+    }
+
+    /// Adds the row `factor * operand`, or just `factor`, for a number that only an enclosure gives.
+    pub fn push_multiple(&mut self, factor: Interval, operand: Option<usize>) -> Result<(), Unfit> {
+        let doubt = (Interval::point(factor.hi) - Interval::point(factor.lo)) / factor.abs();
+        let doubt = if factor.is_point() { 0.0 } else { doubt.hi };
+        if !(0.0..=MAX_DOUBT).contains(&doubt) {
+            return Err(Unfit::Operator("a constant without a definite value".into()));
+        }
+        match operand {
+            Some(operand) => self.push_row(&[operand], &[factor.lo], 0.0),
+            None => self.push_row(&[], &[], factor.lo),
+        }?;
+        let block = &mut self.blocks[self.by_operands[operand.as_slice()]];
+        block.doubt = block.doubt.max(doubt);
         Ok(())
     }
 
@@ -62,7 +82,8 @@ impl Affine {
         let Scratch { multiplier, lanes, sources, targets, columns, radii } = scratch;
         let mut image = Forms::zeros(self.constants.len(), variables);
         for block in &self.blocks {
-            let (height, share) = (block.rows.len(), round::relative_error(block.operands.len() + 1));
+            let (height, share) =
+                (block.rows.len(), round::relative_error(block.operands.len() + 1) + block.doubt);
             lanes.reshape(height + block.operands.len(), variables + 1);
             lanes.clear(height + block.operands.len());
             radii.clear();
@@ -79,7 +100,7 @@ impl Affine {
                     source[0] = form.centre;
                     source[1..][..form.basis.len()].copy_from_slice(form.basis);
                     columns.push(column);
-                    let doubt = form.radius + share * magnitude;
+                    let doubt = form.radius + share * (magnitude + form.radius);
                     radii.iter_mut().zip(column).for_each(|(radius, weight)| *radius += doubt * weight.abs());
                 }
             }

@@ -7,7 +7,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::Unfit;
 use super::affine::Affine;
-use crate::formula::{Formula, Function, Linear, Node, Term, TermMap};
+use crate::formula::{Assignment, Formula, Function, Linear, Node, Term, TermMap, Value};
 use crate::interval::{Interval, Number};
 
 type Places = IndexSet<Term, FxBuildHasher>;
@@ -27,13 +27,13 @@ pub struct Layers(pub Vec<Layer>);
 impl Layers {
     pub fn new(formula: &mut Formula, inputs: &[Term], outputs: &[Term]) -> Result<Self, Unfit> {
         let mut neurons = rectified(formula, outputs);
-        let depths = depths(formula, &neurons)?;
-        let count = neurons.iter().map(|term| depths[term.index()]).fold(1, usize::max);
+        let graph = Graph::new(formula, &neurons)?;
+        let count = neurons.iter().map(|term| graph.depths[term.index()]).fold(1, usize::max);
         let mut layers = Vec::new();
         for depth in (1..=count).rev() {
             let mut below: Places =
                 if depth == 1 { inputs.iter().copied().collect() } else { Places::default() };
-            layers.push(Layer::new(formula, &neurons, |term| depths[term.index()] == depth, &mut below)?);
+            layers.push(graph.layer(depth, &neurons, &mut below)?);
             neurons = below.into_iter().collect();
         }
         layers.reverse();
@@ -72,54 +72,88 @@ impl Layers {
     }
 }
 
-impl Layer {
-    /// Computes the `neurons` that are due and passes the others on. Their operands join `below`.
-    fn new(
-        formula: &Formula,
-        neurons: &[Term],
-        is_due: impl Fn(Term) -> bool,
-        below: &mut Places,
-    ) -> Result<Self, Unfit> {
-        let (mut layer, mut lists) = (Self::default(), FxHashMap::default());
+/// The terms below the outputs.
+struct Graph<'a> {
+    formula: &'a Formula,
+    /// The layer in which each term is computed. The inputs are at 0.
+    depths: Vec<usize>,
+    /// Irrational constants, such as the roots in a batch normalisation, each with the term that it scales.
+    multiples: TermMap<(Interval, Option<Term>)>,
+}
+
+impl<'a> Graph<'a> {
+    fn new(formula: &'a Formula, roots: &[Term]) -> Result<Self, Unfit> {
+        let (terms, mut varies) = (formula.below(roots), vec![false; formula.size()]);
+        for &term in &terms {
+            varies[term.index()] = formula.is_variable(term)
+                || formula.node(term).operands().iter().any(|operand| varies[operand.index()]);
+        }
+        let closed: Vec<Term> = terms.iter().copied().filter(|term| !varies[term.index()]).collect();
+        let values = formula.evaluate(&closed, &Assignment::default());
+        let known: TermMap<Interval> = closed.into_iter().zip(values.iter().map(Value::enclosure)).collect();
+        let (mut depths, mut multiples) = (vec![0; formula.size()], TermMap::default());
+        for term in terms {
+            let node = formula.node(term);
+            let deepest = node.operands().iter().map(|operand| depths[operand.index()]).fold(0, usize::max);
+            let mut multiple = |factor: Interval, operand: Option<Term>| {
+                multiples.insert(term, (factor, operand));
+                operand.map_or(0, |operand| depths[operand.index()]) + 1
+            };
+            depths[term.index()] = match *node {
+                Node::Variable(_) => 0,
+                Node::Sum(_) | Node::Constant(_) => deepest + 1,
+                Node::Apply(Function::Relu | Function::Sigmoid | Function::Tanh, argument) => {
+                    deepest + usize::from(!matches!(formula.node(argument), Node::Sum(_)))
+                }
+                _ if let Some(&value) = known.get(&term) => multiple(value, None),
+                Node::Product([a, x] | [x, a]) if known.contains_key(&a) => multiple(known[&a], Some(x)),
+                Node::Quotient([x, a]) if known.get(&a).is_some_and(|divisor| !divisor.contains(0.0)) => {
+                    multiple(Interval::ONE / known[&a], Some(x))
+                }
+                Node::Apply(function, _) => {
+                    return Err(Unfit::Operator(format!("the function {function:?}")));
+                }
+                Node::Product(_) => return Err(Unfit::Operator("a product of two variables".into())),
+                Node::Quotient(_) => {
+                    return Err(Unfit::Operator("a division by a variable or by zero".into()));
+                }
+                _ => return Err(Unfit::Operator("a comparison".into())),
+            };
+        }
+        Ok(Self { formula, depths, multiples })
+    }
+
+    /// Computes the `neurons` that are due at this depth and passes the others on. Their operands join `below`.
+    fn layer(&self, depth: usize, neurons: &[Term], below: &mut Places) -> Result<Layer, Unfit> {
+        let is_due = |term: Term| self.depths[term.index()] == depth;
+        let mut place = |term: Term| below.insert_full(term).0;
+        let (mut layer, mut lists) = (Layer::default(), FxHashMap::default());
         for &neuron in neurons {
-            let (activation, argument) = match *formula.node(neuron) {
-                Node::Apply(function, argument) if is_due(neuron) => (Some(function), argument),
+            let (activation, argument) = match *self.formula.node(neuron) {
+                Node::Apply(function, argument)
+                    if is_due(neuron) && !self.multiples.contains_key(&neuron) =>
+                {
+                    (Some(function), argument)
+                }
                 _ => (None, neuron),
             };
-            match formula.node(argument) {
-                Node::Sum(sum) if is_due(argument) => {
-                    let places = || sum.operands.iter().map(|&term| below.insert_full(term).0).collect();
+            match self.formula.node(argument) {
+                _ if !is_due(argument) => layer.affine.push_row(&[place(argument)], &[1.0], 0.0),
+                Node::Sum(sum) => {
+                    let places = || sum.operands.iter().map(|&term| place(term)).collect();
                     let operands: &Vec<usize> = lists.entry(sum.operands.as_ptr()).or_insert_with(places);
                     layer.affine.push_row(operands, &sum.weights.nearest(), sum.constant.nearest())
                 }
-                Node::Constant(value) if is_due(argument) => layer.affine.push_row(&[], &[], value.nearest()),
-                _ => layer.affine.push_row(&[below.insert_full(argument).0], &[1.0], 0.0),
+                Node::Constant(value) => layer.affine.push_row(&[], &[], value.nearest()),
+                _ => {
+                    let (factor, operand) = self.multiples[&argument];
+                    layer.affine.push_multiple(factor, operand.map(&mut place))
+                }
             }?;
             layer.activations.push(activation);
         }
         Ok(layer)
     }
-}
-
-/// The layer in which each term below `roots` is computed. The inputs are at 0.
-fn depths(formula: &Formula, roots: &[Term]) -> Result<Vec<usize>, Unfit> {
-    let mut depths = vec![0; formula.size()];
-    for term in formula.below(roots) {
-        let node = formula.node(term);
-        let deepest = node.operands().iter().map(|operand| depths[operand.index()]).fold(0, usize::max);
-        depths[term.index()] = match node {
-            Node::Variable(_) => 0,
-            Node::Sum(_) | Node::Constant(_) => deepest + 1,
-            Node::Apply(Function::Relu | Function::Sigmoid | Function::Tanh, argument) => {
-                deepest + usize::from(!matches!(formula.node(*argument), Node::Sum(_)))
-            }
-            Node::Apply(function, _) => return Err(Unfit::Operator(format!("the function {function:?}"))),
-            Node::Product(_) => return Err(Unfit::Operator("a product of two variables".into())),
-            Node::Quotient(_) => return Err(Unfit::Operator("a division by a variable".into())),
-            _ => return Err(Unfit::Operator("a comparison".into())),
-        };
-    }
-    Ok(depths)
 }
 
 /// Copies of `roots` in which ReLUs state each maximum, minimum and absolute value.

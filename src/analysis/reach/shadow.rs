@@ -56,6 +56,12 @@ impl Reach<'_> {
         place.checked_sub(self.question.inputs.len()).map_or_else(of_input, |output| ranges[output])
     }
 
+    /// Whether a coordinate outside this plane has a part in what is unsafe.
+    pub fn is_projected(&self, plane: [usize; 2]) -> bool {
+        let conditions = self.regions.iter().flat_map(|region| &region.case.conditions);
+        conditions.flat_map(|condition| &condition.summands).any(|(place, _)| !plane.contains(place))
+    }
+
     /// The projections of the unsafe polytopes on a `plane`, within a `view` of it.
     pub fn unsafe_shadows(
         &self,

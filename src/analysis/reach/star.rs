@@ -4,28 +4,24 @@
 //! puts every form within its radius of that neuron's true value. A split keeps it for the two
 //! parts together, and every other step for the star alone.
 
+mod bound;
+mod relax;
+
 use std::sync::Arc;
 
 use super::affine::Scratch;
-use super::form::{Form, Forms, Span};
+use super::form::Forms;
 use super::layers::{Layer, Layers};
 use super::polytope::Polytope;
 use super::region::Region;
-use super::simplex::Enough;
 use super::strips::Strips;
 use super::tactic::Tactic;
-use super::{Clock, MAX_CELLS, Stop};
+use super::{Clock, Stop};
 use crate::formula::Function;
 use crate::interval::Interval;
 
 /// With up to this many variables, a tight box saves more LPs than it costs.
 const FEW_VARIABLES: usize = 10;
-
-/// Beyond this many cells in the simplex's tableau, a relaxed neuron gets just its chord's strip.
-const MAX_TABLEAU: usize = 400_000;
-
-/// A curve that is this close to its chord gets no variable.
-const THIN: f64 = 1e-8;
 
 /// The range to which a split confines a neuron's argument.
 #[derive(Clone, Copy, Debug)]
@@ -130,77 +126,6 @@ impl Star {
         Ok(true)
     }
 
-    /// Applies a ReLU whose sign is known, and says whether it was one. Rounding alone is no reason
-    /// for a split: an overlap of that size goes into the radius.
-    fn settle(&mut self, Pending { index, function, range, .. }: Pending) -> bool {
-        let overlap = range.hi.min(-range.lo).max(0.0);
-        if function != Function::Relu || overlap > 8.0 * self.forms.get(index).radius {
-            return false;
-        }
-        if range.hi <= -range.lo {
-            self.forms.clear(index);
-        }
-        if overlap > 0.0 {
-            self.forms.blur(index, overlap);
-        }
-        true
-    }
-
-    /// Narrows a neuron's range from above, or for a negative `sign` from below.
-    fn bound(&mut self, place: usize, sign: f64, enough: Enough) {
-        let Pending { index, function, range, .. } = &mut self.pending[place];
-        if *function != Function::Relu || (range.lo < 0.0 && 0.0 < range.hi) {
-            let below = Interval::closed(
-                f64::NEG_INFINITY,
-                self.polytope.highest(self.forms.get(*index), sign, enough),
-            );
-            *range = range.intersect(if sign > 0.0 { below } else { -below });
-        }
-    }
-
-    /// Settles ReLUs until one turns out to have both signs, and gives its place in `pending`.
-    fn next_kink(&mut self, clock: Clock) -> Result<Option<usize>, Stop> {
-        while let Some(place) = self.pending.iter().rposition(|neuron| neuron.function == Function::Relu) {
-            clock.check()?;
-            // The sign that the present point lacks is the one that may not occur.
-            let form = self.forms.get(self.pending[place].index);
-            let first = if self.polytope.present(form) > 0.0 { -1.0 } else { 1.0 };
-            let enough = Enough { below: 0.0, above: 8.0 * form.radius };
-            [first, -first].into_iter().for_each(|sign| self.bound(place, sign, enough));
-            if !self.settle(self.pending[place]) {
-                return Ok(Some(place));
-            }
-            self.pending.remove(place);
-        }
-        Ok(None)
-    }
-
-    /// Finds the range of each pending neuron, and settles those that it can. The next LP is always
-    /// the one that the last point suits best, as it is likely to need few pivots.
-    fn bound_all(&mut self, clock: Clock) -> Result<(), Stop> {
-        let ends: Vec<(usize, f64)> =
-            (0..self.pending.len()).flat_map(|place| [(place, 1.0), (place, -1.0)]).collect();
-        for batch in ends.chunks(if self.polytope.height() > 32 { 200 } else { 1 }) {
-            let mut batch = batch.to_vec();
-            while !batch.is_empty() {
-                clock.check()?;
-                let point = self.polytope.point();
-                let fit = |(position, &(place, sign)): (usize, &(usize, f64))| {
-                    let form = Form { centre: 0.0, ..self.forms.get(self.pending[place].index) };
-                    (position, sign * form.at(&point) / form.magnitude())
-                };
-                let best = batch.iter().enumerate().map(fit).max_by(|a, b| a.1.total_cmp(&b.1));
-                let (place, sign) = batch.swap_remove(best.map_or(0, |(position, _)| position));
-                let is_kink = self.pending[place].function == Function::Relu;
-                self.bound(place, sign, if is_kink { Enough::below(0.0) } else { Enough::NEVER });
-            }
-        }
-        let mut pending = std::mem::take(&mut self.pending);
-        pending.retain(|&neuron| !self.settle(neuron));
-        self.pending = pending;
-        Ok(())
-    }
-
     /// The place in `pending` and the point of the next split.
     fn next_split(&mut self, layer: &Layer, clock: Clock) -> Result<Option<(usize, f64)>, Stop> {
         if self.tactic.every_kink
@@ -240,52 +165,4 @@ impl Star {
         }
         confine(self, Interval::point(point).and_below())
     }
-
-    /// Replaces the pending neurons by their strips.
-    fn relax(&mut self, layers: &Layers, clock: Clock) -> Result<bool, Stop> {
-        let pending = std::mem::take(&mut self.pending);
-        if pending.is_empty() || pending.iter().any(|neuron| neuron.range.is_empty()) {
-            return Ok(pending.is_empty());
-        }
-        self.is_exact = false;
-        let variables = self.polytope.variables() + pending.len();
-        let has_room = variables * layers.widest() <= MAX_CELLS;
-        let is_small =
-            !self.tactic.is_hasty && variables * (self.polytope.height() + 2 * pending.len()) <= MAX_TABLEAU;
-        let mut relaxed =
-            Forms::zeros(self.forms.len(), if has_room { variables } else { self.polytope.variables() });
-        let mut pending = pending.into_iter().peekable();
-        for index in 0..self.forms.len() {
-            let x = self.forms.get(index);
-            let Some(neuron) = pending.next_if(|neuron| neuron.index == index) else {
-                relaxed.set(index, x);
-                continue;
-            };
-            clock.check()?;
-            let strips = Strips::new(neuron.function, neuron.range);
-            let band = strips.band(strips.chord);
-            if !band.is_bounded() {
-                return Err(Stop::Overflow);
-            }
-            let mut span = Span::covering(band.lo, band.hi);
-            span.variable = (has_room && span.half > THIN).then(|| self.polytope.add_variable());
-            relaxed.set_line(index, strips.chord, x, span);
-            let number = layers.0[self.depth - 1].first + index;
-            self.areas.extend(self.gain(&neuron, &strips).map(|area| (number, area)));
-            if is_small && span.variable.is_some() && !constrain(&mut self.polytope, x, span, &strips) {
-                return Ok(false);
-            }
-        }
-        self.forms = relaxed;
-        Ok(true)
-    }
-}
-
-/// Adds the further strips of a neuron whose value is `chord * x + span`.
-fn constrain(polytope: &mut Polytope, x: Form, span: Span, strips: &Strips) -> bool {
-    strips.further_slopes().into_iter().all(|slope| {
-        let mut side = Forms::zeros(1, polytope.variables());
-        side.set_line(0, strips.chord - slope, x, span);
-        polytope.restrict(side.get(0), strips.band(slope))
-    })
 }

@@ -46,7 +46,9 @@ impl Strips {
             let to = roof.get(index + 1).map_or(self.x.hi, crossing).min(self.x.hi);
             if from < to || self.x.lo == self.x.hi {
                 let tilt = Interval::point(line.slope) - Interval::point(slope);
-                top = top.max((tilt * Interval::closed(from, to) + Interval::point(line.offset)).hi);
+                top = top.max(
+                    (tilt * Interval::closed(from, to) + Interval::closed(f64::NEG_INFINITY, line.offset)).hi,
+                );
             }
             from = to;
         }

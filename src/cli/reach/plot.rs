@@ -1,7 +1,5 @@
 //! `--plot`: the stars' shadows on two coordinates, with the unsafe region and sampled points.
 
-use indexmap::IndexSet;
-
 use crate::analysis::reach::{Cover, Polygon, Question, Reach};
 use crate::bench::markup::each;
 use crate::bench::plot::Frame;
@@ -10,13 +8,16 @@ use crate::interval::Interval;
 
 const FRAME: Frame = Frame { width: 560.0, height: 440.0 };
 const SAMPLES: usize = 500;
+const MULTITUDE: usize = 2000;
 
 /// How many times the stars' extent the view may be. The first that shows the unsafe region is taken.
 const ZOOMS: [f64; 6] = [1.12, 1.5, 2.0, 3.0, 5.0, 8.0];
 
 const SAFE: &str = r##"fill="#a9d3ee" stroke="#0072b2" stroke-width=".5" stroke-linejoin="round""##;
-const SUSPECT: &str = r##"fill="#f6d68c" stroke="#b07800" stroke-width=".5" stroke-linejoin="round""##;
-const UNSAFE: &str = r##"fill="#d55e00" stroke="#d55e00" stroke-width="1.5" opacity=".25""##;
+const SUSPECT: &str =
+    r##"fill="#f0b43c" fill-opacity=".5" stroke="#b07800" stroke-width=".5" stroke-linejoin="round""##;
+const UNSAFE: &str = r##"fill="#f7dcd2""##;
+const BORDER: &str = r##"fill="none" stroke="#d55e00" stroke-dasharray="5 3""##;
 const SAMPLE: &str = r##"stroke="#1c232b" stroke-width="2.5" stroke-linecap="round""##;
 const WITNESS: &str = r##"stroke="#c00000" stroke-width="9" stroke-linecap="round""##;
 
@@ -46,63 +47,88 @@ pub fn draw(
     model: &[(String, Value)],
 ) -> String {
     let extents = plane.map(|place| reach.extent(place, &cover.ranges));
-    let views = ZOOMS.map(|zoom| View(extents.map(|extent| zoomed(extent, zoom))));
-    let with_hazards = views.iter().map(|view| (view, reach.unsafe_shadows(plane, view.0, &cover.ranges)));
+    let views = ZOOMS.map(|zoom| extents.map(|extent| zoomed(extent, zoom)));
+    let mut with_hazards =
+        views.into_iter().map(|view| (view, reach.unsafe_shadows(plane, view, &cover.ranges)));
     let (view, hazards) =
-        { with_hazards }.find(|(_, hazards)| !hazards.is_empty()).unwrap_or((&views[0], Vec::new()));
+        with_hazards.find(|(_, hazards)| !hazards.is_empty()).unwrap_or((views[0], Vec::new()));
     let stars = |wanted: bool| {
-        cover.shadows.iter().filter(move |(_, is_unsafe)| *is_unsafe == wanted).map(|(star, _)| star)
+        paths(view, cover.shadows.iter().filter(|(_, is_unsafe)| *is_unsafe == wanted).map(|(star, _)| star))
     };
     let samples: Vec<Polygon> =
         reach.samples(SAMPLES).iter().map(|sample| vec![plane.map(|place| sample[place])]).collect();
     let value =
         |name: &str| model.iter().find(|(own, _)| own == name).map(|(_, value)| value.enclosure().centre());
     let witness = value(names[0]).zip(value(names[1])).map(|(x, y)| vec![[x, y]]);
-    let safe = cover.stars - cover.unsafe_stars;
-    let hazard_label = if hazards.is_empty() { "unsafe region: out of view" } else { "unsafe region" };
+    let hazard = match (hazards.is_empty(), reach.is_projected(plane)) {
+        (true, _) => "unsafe region: out of view",
+        (_, true) => "unsafe if the other values allow",
+        (_, false) => "unsafe region",
+    };
     let layers = [
-        (SUSPECT, view.paths(stars(true)), format!("stars that meet it ({})", cover.unsafe_stars)),
-        (SAFE, view.paths(stars(false)), format!("safe stars ({safe})")),
-        (UNSAFE, view.paths(&hazards), hazard_label.into()),
-        (SAMPLE, view.paths(&samples), "sampled points".into()),
-        (WITNESS, view.paths(&witness), "counterexample".into()),
+        (UNSAFE, paths(view, &hazards), hazard.into()),
+        (SAFE, stars(false), format!("safe stars ({})", cover.stars - cover.unsafe_stars)),
+        (SUSPECT, stars(true), format!("stars not proved safe ({})", cover.unsafe_stars)),
+        (SAMPLE, paths(view, &samples), "sampled points".into()),
+        (WITNESS, paths(view, &witness), "counterexample".into()),
     ];
-    let shown = [2, 0, 1, 3, 4].map(|index| &layers[index]).into_iter();
-    let legend = each(
-        shown.filter(|(style, paths, _)| *style == UNSAFE || !paths.is_empty()).enumerate(),
-        |(row, (style, _, label))| {
-            let (x, y) = (FRAME.width + 24.0, FRAME.height - 8.0 - 22.0 * row as f64);
-            let shape = if style.contains("fill") { "m-7-6h14v12h-14" } else { "" };
-            format!(r#"<path d="M{}{shape}Z" {style}/>"#, FRAME.at(x, y))
-                + &FRAME.text(x + 14.0, y, "start", label)
-        },
-    );
-    let content = FRAME.grid(&ticks(view.0[0], FRAME.width), &ticks(view.0[1], FRAME.height))
+    let shown = layers.iter().filter(|(style, paths, _)| *style == UNSAFE || !paths.is_empty());
+    let legend = each(shown.enumerate(), |(row, (style, _, label))| {
+        let (x, y) = (FRAME.width + 24.0, FRAME.height - 8.0 - 22.0 * row as f64);
+        let shape = if style.starts_with("fill") { "m-7-6h14v12h-14" } else { "" };
+        format!(r#"<path d="M{}{shape}Z" {style}/>"#, FRAME.at(x, y))
+            + &FRAME.text(x + 14.0, y, "start", label)
+    });
+    let content = FRAME.grid(&ticks(view[0], FRAME.width), &ticks(view[1], FRAME.height))
         + &each(&layers, |(style, paths, _)| format!("\n<g {style}>{paths}</g>"))
-        + &legend;
-    FRAME.picture(&format!("The reachable {} and {}", names[0], names[1]), names, 210.0, &content)
+        + &format!("\n<g {BORDER}>{}</g>{legend}", layers[0].1);
+    FRAME.picture(&format!("The reachable {} and {}", names[0], names[1]), names, 250.0, &content)
 }
 
-/// The ranges that fill the frame.
-struct View([Interval; 2]);
+/// The markup of polygons, where `view` fills the frame. The largest come first, and of a multitude
+/// only those that colour a new pixel.
+fn paths<'a>(view: [Interval; 2], polygons: impl IntoIterator<Item = &'a Polygon>) -> String {
+    let pixel = |value: f64, range: Interval, size: f64| (value - range.lo) / range.width() * size;
+    let place = |&[x, y]: &[f64; 2]| [pixel(x, view[0], FRAME.width), pixel(y, view[1], FRAME.height)];
+    let mut polygons: Vec<Polygon> =
+        polygons.into_iter().map(|polygon| polygon.iter().map(place).collect()).collect();
+    polygons.sort_by_cached_key(|polygon| {
+        -edges(polygon).map(|(from, to)| from[0] * to[1] - from[1] * to[0]).sum::<f64>() as i64
+    });
+    let mut coloured = vec![[false; FRAME.width as usize + 1]; FRAME.height as usize + 1];
+    each(polygons.iter().enumerate(), |(rank, polygon)| {
+        if !colours_anew(polygon, &mut coloured) && rank >= MULTITUDE {
+            return String::new();
+        }
+        let mut corners: Vec<String> = polygon.iter().map(|&[x, y]| FRAME.at(x, y)).collect();
+        corners.dedup();
+        format!(r#"<path d="M{}Z"/>"#, corners.join("L"))
+    })
+}
 
-impl View {
-    /// Shapes that come to the same pixels are drawn once, which keeps a million stars in bounds.
-    fn paths<'a>(&self, polygons: impl IntoIterator<Item = &'a Polygon>) -> String {
-        let pixel = |value: f64, range: Interval, size: f64| {
-            ((value - range.lo) / range.width() * size * 2.0).round() / 2.0
-        };
-        let outline = |polygon: &Polygon| {
-            let place = |&[x, y]: &[f64; 2]| {
-                FRAME.at(pixel(x, self.0[0], FRAME.width), pixel(y, self.0[1], FRAME.height))
-            };
-            let mut corners: Vec<String> = polygon.iter().map(place).collect();
-            corners.dedup();
-            corners.join("L")
-        };
-        let outlines: IndexSet<String> = polygons.into_iter().map(outline).collect();
-        each(outlines, |outline| format!(r#"<path d="M{outline}Z"/>"#))
+fn edges(polygon: &Polygon) -> impl Iterator<Item = ([f64; 2], [f64; 2])> {
+    polygon.iter().copied().zip(polygon.iter().copied().cycle().skip(1))
+}
+
+/// Marks the pixels of a convex polygon, and says whether any was blank.
+fn colours_anew<const WIDTH: usize>(polygon: &Polygon, coloured: &mut [[bool; WIDTH]]) -> bool {
+    let hull = |values: &mut dyn Iterator<Item = f64>, end: usize| {
+        let (lo, hi) =
+            values.fold((end, 0), |(lo, hi), value| (lo.min(value as usize), hi.max((value + 1.0) as usize)));
+        lo.min(hi)..hi.min(end)
+    };
+    let mut is_new = false;
+    for row in hull(&mut polygon.iter().map(|corner| corner[1]), coloured.len()) {
+        let y = row as f64 + 0.5;
+        let crossings = edges(polygon)
+            .filter(|(from, to)| (from[1] < y) != (to[1] < y))
+            .map(|(from, to)| from[0] + (y - from[1]) / (to[1] - from[1]) * (to[0] - from[0]));
+        let corners = polygon.iter().filter(|corner| corner[1] as usize == row).map(|corner| corner[0]);
+        let span = &mut coloured[row][hull(&mut crossings.chain(corners), WIDTH)];
+        is_new |= span.contains(&false);
+        span.fill(true);
     }
+    is_new
 }
 
 fn zoomed(extent: Interval, zoom: f64) -> Interval {
