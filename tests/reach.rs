@@ -80,7 +80,7 @@ fn the_input_set_may_be_any_bounded_polytope_or_a_union() {
         assert_encloses_tightly(&answer["ranges"]["Y_1"], second);
     }
     let empty = asking("(>= (+ X_0 X_1) 3)").text(&format!("{CALL} --plot p.svg"));
-    assert_eq!(empty, "unsat\n; 0 stars: the input set is empty\n");
+    assert_eq!(empty, "unsat\n; 0 stars: the property admits no input\n");
 }
 
 #[test]
@@ -116,13 +116,13 @@ fn the_saved_bad_inputs_are_exactly_those_that_violate() {
 #[test]
 fn the_plot_shows_stars_samples_and_the_unsafe_region() {
     let query = "(vnnlib-version <2.0>)
-        (declare-network net (declare-input x Real [2]) (declare-output y Real [2]))
-        (assert (and (<= 0 x[0] 1) (<= 0 x[1] 1) (>= y[1] 0.9)))";
+        (declare-network net (declare-input x Real [1, 2]) (declare-output y Real [1, 2]))
+        (assert (and (<= 0 x[0,0] 1) (<= 0 x[0,1] 1) (>= y[0,1] 0.9)))";
     let folder = Folder::new().with("p.vnnlib", query);
-    folder.text(&format!("{CALL} --refine complete --plot p.svg --axes x[1] 1"));
+    folder.text(&format!("{CALL} --refine complete --plot p.svg --axes x[0,1] 1"));
     let picture = folder.read("p.svg");
     for part in
-        [">x[1]<", ">y[1]<", ">unsafe region<", "safe stars (1)", "not proved safe (1)", "counterexample"]
+        [">x[0,1]<", ">y[0,1]<", ">unsafe region<", "safe stars (1)", "not proved safe (1)", "counterexample"]
     {
         assert!(picture.contains(part), "{part}");
     }
@@ -132,7 +132,7 @@ fn the_plot_shows_stars_samples_and_the_unsafe_region() {
         1,
         "`2` names no input and none of the 2 outputs",
     );
-    folder.refuses(&format!("{CALL} --plot p.svg --axes 0 y[0]"), 1, "two different axes");
+    folder.refuses(&format!("{CALL} --plot p.svg --axes 0 y[0,0]"), 1, "two different axes");
 }
 
 #[test]
@@ -186,5 +186,5 @@ fn what_stars_cannot_take_is_refused_by_name() {
     folder.refuses(&format!("{CALL} --out missing/stars.json"), 1, "missing/stars.json");
     folder.refuses(&format!("{CALL} --rounds 2"), 2, "--rounds needs");
     folder.refuses(&format!("{CALL} --engine icp"), 2, "do not apply");
-    folder.with("net.onnx", network(WEIGHTS, "Softmax")).refuses(CALL, 1, "the function Exp");
+    folder.with("net.onnx", network(WEIGHTS, "Softmax")).refuses(CALL, 1, "as in a softmax");
 }

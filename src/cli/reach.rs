@@ -174,7 +174,7 @@ fn ranges<'a>(question: &'a Question, cover: &'a Cover) -> impl Iterator<Item = 
 fn summary(question: &Question, findings: &Findings) -> String {
     let Some(cover) = &findings.cover else { return String::new() };
     if cover.stars == 0 {
-        return "; 0 stars: the input set is empty\n".into();
+        return "; 0 stars: the property admits no input\n".into();
     }
     let counted = |count: usize, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
     let stars = counted(cover.stars, if cover.is_exact { "exact star" } else { "star" });

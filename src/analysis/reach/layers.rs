@@ -110,6 +110,9 @@ impl<'a> Graph<'a> {
                 Node::Quotient([x, a]) if known.get(&a).is_some_and(|divisor| !divisor.contains(0.0)) => {
                     multiple(Interval::ONE / known[&a], Some(x))
                 }
+                Node::Apply(Function::Exp, _) => {
+                    return Err(Unfit::Operator("an exponential, as in a softmax".into()));
+                }
                 Node::Apply(function, _) => {
                     return Err(Unfit::Operator(format!("the function {function:?}")));
                 }
