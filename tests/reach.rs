@@ -66,6 +66,15 @@ fn a_single_bad_point_is_found_and_a_strict_bound_that_only_touches_is_no_violat
 }
 
 #[test]
+fn a_neuron_that_is_on_by_less_than_the_rounding_still_counts() {
+    let folder = asserting("(assert (and (<= -1 X_0 1e-15) (<= -1 X_1 0) (>= Y_0 1e-15)))");
+    for mode in MODES {
+        let answer = folder.answer(&format!("{CALL} --refine {mode} --no-falsify"));
+        assert!(answer["unsafe_stars"].as_u64().unwrap() > 0, "{mode}: {answer}");
+    }
+}
+
+#[test]
 fn the_input_set_may_be_any_bounded_polytope_or_a_union() {
     let sets = [
         ("(and (<= 1000 (+ X_0 X_1) 1001) (<= -1 (- X_0 X_1) 3))", [1000.0, 1001.0], [0.0, 3.0]),
