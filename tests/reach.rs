@@ -88,8 +88,10 @@ fn the_input_set_may_be_any_bounded_polytope_or_a_union() {
         assert_encloses_tightly(&answer["ranges"]["Y_0"], first);
         assert_encloses_tightly(&answer["ranges"]["Y_1"], second);
     }
-    let empty = asking("(>= (+ X_0 X_1) 3)").text(&format!("{CALL} --plot p.svg"));
-    assert_eq!(empty, "unsat\n; 0 stars: the property admits no input\n");
+    for empty in ["(>= (+ X_0 X_1) 3)", "(< X_0 X_1 X_0)"] {
+        let text = asking(empty).text(&format!("{CALL} --plot p.svg"));
+        assert_eq!(text, "unsat\n; 0 stars: the property admits no input\n");
+    }
 }
 
 #[test]
@@ -193,6 +195,7 @@ fn what_stars_cannot_take_is_refused_by_name() {
     asking(&format!("(and {choices})")).refuses(CALL, 1, "too many combinations");
     let folder = asking("(>= Y_0 1)");
     folder.refuses(&format!("{CALL} --out missing/stars.json"), 1, "missing/stars.json");
+    folder.refuses(&format!("{CALL} --plot ./p.vnnlib"), 1, "names the same file");
     folder.refuses(&format!("{CALL} --rounds 2"), 2, "--rounds needs");
     folder.refuses(&format!("{CALL} --engine icp"), 2, "do not apply");
     folder.with("net.onnx", network(WEIGHTS, "Softmax")).refuses(CALL, 1, "as in a softmax");

@@ -221,14 +221,20 @@ impl<'a> Reach<'a> {
             let hunt = Hunt { seed: hunt.seed.wrapping_add(self.settings.seed), ..hunt };
             if let Some(found) = self.hunter.search(&self.regions[region].ranges, hunt, self.settings.clock.0)
             {
-                witness.get_or_init(|| found);
+                keep(found, witness);
             }
         }
     }
 
     fn confirm(&self, input: &[f64], witness: &OnceLock<Assignment>) {
         if let Some(found) = self.hunter.confirm(input) {
-            witness.get_or_init(|| found);
+            keep(found, witness);
         }
+    }
+}
+
+fn keep(found: Assignment, witness: &OnceLock<Assignment>) {
+    if witness.set(found).is_ok() {
+        log::info!("found a counterexample; the stars go on, for the ranges");
     }
 }

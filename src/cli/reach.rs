@@ -70,6 +70,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<ExitCode, Failure> {
     args.refuse_idle_options();
+    args.check_destinations()?;
     let (options, json, deadline) = (&args.options, args.options.json, args.options.deadline());
     let last_words = move || if json { Answer::interrupted() } else { TIMED_OUT.into() };
     let watchdog = Watchdog::start(deadline.and_then(|deadline| deadline.checked_add(GRACE)), last_words);
@@ -144,13 +145,28 @@ impl Args {
         clap::Error::raw(ErrorKind::ArgumentConflict, complaint).exit()
     }
 
+    /// A slip in a file's name should cost neither a long run nor an input.
+    fn check_destinations(&self) -> Result<(), Failure> {
+        let resolved = |path: &PathBuf| path.canonicalize().unwrap_or_else(|_| path.clone());
+        let networks = self.networks.files.iter().map(|file| &file.path);
+        let mut taken: Vec<PathBuf> = networks.chain([&self.property]).map(resolved).collect();
+        for path in self.out.iter().chain(&self.plot) {
+            let fault = match path.parent() {
+                Some(folder) if folder != "" && !folder.is_dir() => "there is no such folder",
+                _ if path.is_dir() => "it is a folder",
+                _ if taken.contains(&resolved(path)) => "another argument names the same file",
+                _ => {
+                    taken.push(resolved(path));
+                    continue;
+                }
+            };
+            return Err(format!("cannot write {}: {fault}", path.display()).into());
+        }
+        Ok(())
+    }
+
     fn settings(&self, question: &Question) -> Result<Settings, Failure> {
         let solver = self.options.solver();
-        for path in self.out.iter().chain(&self.plot) {
-            if path.parent().is_some_and(|folder| folder != "" && !folder.is_dir()) {
-                return Err(format!("cannot write {}: there is no such folder", path.display()).into());
-            }
-        }
         Ok(Settings {
             mode: self.refine,
             rounds: self.rounds,

@@ -115,6 +115,7 @@ impl<'a> Pass<'a> {
         cover.is_exact &= star.is_exact;
         cover.bad_inputs.extend(bad_inputs);
         for (output, (range, form)) in cover.ranges.iter_mut().zip(star.forms.iter()).enumerate() {
+            settings.clock.check()?;
             // Most stars lie inside the range so far, and that is quicker to show than their own.
             let lo = -star.polytope.highest(form, -1.0, Enough::below(-range.lo));
             let hi = star.polytope.highest(form, 1.0, Enough::below(range.hi));

@@ -42,9 +42,14 @@ impl Region {
         if ranges.iter().any(|range| range.is_empty()) {
             return Ok(None);
         }
+        // A star is closed, so only the solver sees that `x < y < x` is empty.
+        let needs_solver =
+            ties.iter().any(|tie| tie.strict) || ranges.iter().any(|range| range.magnitude() > round::HUGE);
         let ties = left_sides(ties)?;
-        if ranges.iter().any(|range| range.magnitude() > round::HUGE) {
-            find_bounds(&case.inputs, &mut ranges, question, deadline)?;
+        if needs_solver {
+            if !find_bounds(&case.inputs, &mut ranges, question, deadline)? {
+                return Ok(None);
+            }
             // That box may be far too wide, and rounding errors grow with its size.
             let Some((inputs, mut polytope)) = star(&ranges, &ties, widest)? else { return Ok(None) };
             for (range, input) in ranges.iter_mut().zip(inputs.iter()) {
@@ -110,13 +115,14 @@ fn star(ranges: &[Interval], ties: &Affine, widest: usize) -> Result<Option<(For
     Ok(remains.then_some((inputs, polytope)))
 }
 
-/// Closes each open side of the box with a bound that the solver proves from the conditions.
+/// Closes each open side of the box with a bound that the solver proves from the conditions. False
+/// if it proves that they have no solution.
 fn find_bounds(
     conditions: &[Condition],
     ranges: &mut [Interval],
     question: &Question,
     deadline: Option<Instant>,
-) -> Result<(), Unfit> {
+) -> Result<bool, Unfit> {
     let mut formula = Formula::default();
     let inputs: Vec<Term> =
         question.inputs.iter().map(|(name, _)| formula.variable(name, Sort::Real)).collect();
@@ -129,6 +135,9 @@ fn find_bounds(
     let constraints: Vec<Term> = conditions.iter().map(&mut constraint).collect();
     let mut solver = Solver::new(formula, solver::Options::default());
     solver.assert(&constraints);
+    if matches!(solver.solve(&[], deadline), Outcome::Unsat) {
+        return Ok(false);
+    }
     for ((range, &input), (name, _)) in ranges.iter_mut().zip(&inputs).zip(&question.inputs) {
         for (sign, end, side) in [(-1, range.lo, "lower"), (1, range.hi, "upper")] {
             if end.abs() <= round::HUGE {
@@ -136,7 +145,9 @@ fn find_bounds(
             }
             let mut limits = (0..).map(|step| 256f64.powi(step)).take_while(|&limit| limit <= round::HUGE);
             let limit = loop {
-                let limit = limits.next().ok_or_else(|| Unfit::Unbounded { name: name.clone(), side })?;
+                let limit = limits.next().ok_or_else(|| {
+                    if end.is_finite() { Unfit::Huge } else { Unfit::Unbounded { name: name.clone(), side } }
+                })?;
                 let formula = solver.formula_mut();
                 let excess =
                     formula.affine(sign.into(), input, Number::from_f64(-limit).expect("it is finite"));
@@ -150,5 +161,5 @@ fn find_bounds(
             *range = range.intersect(Interval::point(limit).and_below().scaled(sign.into()));
         }
     }
-    Ok(())
+    Ok(true)
 }
