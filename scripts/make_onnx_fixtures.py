@@ -78,11 +78,29 @@ class Model:
         onnx.save(model, path, save_as_external_data=name == "external", location=data.name, size_threshold=0)
         options = onnxruntime.SessionOptions()
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-        results = onnxruntime.InferenceSession(path, options).run(None, self.inputs)
+        runnable = steps_first(model) if name == "batch_first" else path
+        results = onnxruntime.InferenceSession(runnable, options).run(None, self.inputs)
         point = [float(x) for values in self.inputs.values() for x in values.ravel()]
         tensors = [{"shape": y.shape, "values": [float(f"{v:.7g}") for v in y.ravel()]} for y in results]
         expected = {"inputs": point, "outputs": tensors}
         path.with_suffix(".json").write_text(json.dumps(expected, separators=(",", ":")) + "\n")
+
+
+def steps_first(model: onnx.ModelProto) -> bytes:
+    """onnxruntime refuses layout = 1, so it gets layout = 0 between the transpositions that define it."""
+    nodes = []
+    for node in model.graph.node:
+        next(attribute for attribute in node.attribute if attribute.name == "layout").i = 0
+        for index in [0, *range(5, len(node.input))]:
+            outer, node.input[index] = node.input[index], f"{node.output[0]}_in{index}"
+            nodes.append(helper.make_node("Transpose", [outer], [node.input[index]], perm=[1, 0, 2]))
+        nodes.append(node)
+        for index, outer in enumerate(list(node.output)):
+            node.output[index] = f"{outer}_out"
+            order = [1, 0, 2] if index else [2, 0, 1, 3]
+            nodes.append(helper.make_node("Transpose", [node.output[index]], [outer], perm=order))
+    graph = helper.make_graph(nodes, "", model.graph.input, model.graph.output, model.graph.initializer)
+    return bytes(helper.make_model(graph, opset_imports=model.opset_import, ir_version=10).SerializeToString())
 
 
 def activation(m: Model) -> None:
@@ -107,6 +125,9 @@ def activation(m: Model) -> None:
         m.case("Gelu", x)
         m.case("Gelu", x, approximate="tanh")
         m.case("Swish", x, alpha=1.5)
+        m.case("Softsign", x)
+        m.case("HardSigmoid", x)
+        m.case("HardSigmoid", x, alpha=0.7, beta=0.4)
 
 
 def arithmetic(m: Model) -> None:
@@ -180,6 +201,52 @@ def dense(m: Model) -> None:
     m.case("MatMul", vector, m.op("Transpose", m.weights(2, 3)))
     m.case("MatMul", m.input(40), m.floats(np.eye(40, 2, -5)))
     m.case("MatMul", m.op("Cast", x, to=TensorProto.DOUBLE), m.weights(3, 2, kind=np.float64))
+
+
+def recurrent(m: Model) -> None:
+    steps, batch, inputs, hidden = 3, 2, 3, 2
+    x = m.input(steps, batch, inputs)
+
+    def parameters(operator: str, directions: int) -> list[str]:
+        rows = {"RNN": 1, "GRU": 3, "LSTM": 4}[operator] * hidden
+        return [m.weights(directions, *shape) for shape in [(rows, inputs), (rows, hidden), (2 * rows,)]]
+
+    def case(operator: str, *operands: str, **attributes: Any) -> None:
+        m.case(operator, *operands, results=3 if operator == "LSTM" else 2, hidden_size=hidden, **attributes)
+
+    for operator, parts in {"RNN": 1, "GRU": 1, "LSTM": 2}.items():
+        one, two = parameters(operator, 1), parameters(operator, 2)
+        states = [m.input(2, batch, hidden) for _ in range(parts)]
+        case(operator, x, *one[:2])
+        case(operator, x, *one, direction="reverse", clip=0.6)
+        case(operator, x, *one, "", *(m.weights(1, batch, hidden) for _ in range(parts)))
+        case(operator, x, *two, m.floats([2, 3], np.int32), *states, direction="bidirectional")
+        case(operator, m.weights(steps, batch, inputs), *one)
+        # The first output is absent.
+        m.nodes.append(helper.make_node(operator, [x, *one], ["", f"{operator}_last"], hidden_size=hidden))
+        m.cases.append(f"{operator}_last")
+
+    both: Any = {"direction": "bidirectional"}
+    rnn, gru, lstm = (parameters(operator, 2) for operator in ("RNN", "GRU", "LSTM"))
+    case("RNN", x, *rnn, activations=["Relu", "Sigmoid"], **both)
+    case("RNN", x, *parameters("RNN", 1), activations=["Relu", "Tanh"])
+    case("GRU", x, *gru, linear_before_reset=1, **both)
+    case("GRU", x, *gru, linear_before_reset=1, clip=0.6, **both)
+    case("GRU", x, *gru, activations=["HardSigmoid", "Elu", "Sigmoid", "LeakyRelu"], **both)
+    case("LSTM", x, *lstm, "", "", "", m.weights(2, 3 * hidden), **both)
+    case("LSTM", x, *lstm, input_forget=1, **both)
+    names = ["HardSigmoid", "Softsign", "ScaledTanh", "Softplus", "ThresholdedRelu", "Affine"]
+    values: Any = {"activation_alpha": [0.3, 1.5, 0.1, 0.7], "activation_beta": [0.4, 0.8, -0.2]}
+    case("LSTM", x, *lstm, activations=names, **values, **both)
+
+
+def batch_first(m: Model) -> None:
+    x = m.input(2, 4, 1)
+    for operator, gates in {"RNN": 1, "GRU": 3, "LSTM": 4}.items():
+        states = [m.input(2, 2, 3) for _ in range(2 if operator == "LSTM" else 1)]
+        parameters = [m.weights(2, 3 * gates, 1), m.weights(2, 3 * gates, 3), m.weights(2, 6 * gates)]
+        attributes: Any = {"hidden_size": 3, "direction": "bidirectional", "layout": 1}
+        m.case(operator, x, *parameters, "", *states, results=1 + len(states), **attributes)
 
 
 def external(m: Model) -> None:
@@ -302,6 +369,7 @@ def resize(m: Model) -> None:
 FAMILIES: dict[Callable[[Model], None], Sequence[int]] = {
     activation: [9, 24],
     arithmetic: [14],
+    batch_first: [14],
     constants: [15],
     convolution: [11],
     dense: [13],
@@ -311,6 +379,7 @@ FAMILIES: dict[Callable[[Model], None], Sequence[int]] = {
     logic: [16],
     normalisation: [11, 15],
     pooling: [22],
+    recurrent: [14],
     reduction: [11, 18],
     resize: [7, 9, 10, 19],
 }

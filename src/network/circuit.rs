@@ -5,8 +5,14 @@
 
 use std::sync::Arc;
 
+use super::error::Fault;
 use crate::formula::{Formula, Function, Relation, Sum, Term, Weights};
 use crate::interval::Number;
+
+/// Repeated squaring would make a constant of any size from a few nodes.
+const MAX_CONSTANT_BITS: usize = 1 << 16;
+
+const MAX_GATES: usize = 1 << 25;
 
 /// The value of a gate.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -61,6 +67,15 @@ pub struct Circuit {
 impl Circuit {
     pub fn size(&self) -> usize {
         self.gates.len()
+    }
+
+    /// Refuses a circuit that has outgrown the limits, or a constant among `latest` that has.
+    pub fn check_size<'a>(&self, latest: impl Iterator<Item = &'a Element>) -> Result<(), Fault> {
+        let mut constants = latest.filter_map(Element::known);
+        if constants.any(|value| value.as_f64().is_none() && value.bits() > MAX_CONSTANT_BITS) {
+            return Err(Fault::TooLarge("the exact value of a constant".into()));
+        }
+        if self.size() > MAX_GATES { Err(Fault::TooLarge("the network".into())) } else { Ok(()) }
     }
 
     pub fn input(&mut self, index: usize) -> Element {

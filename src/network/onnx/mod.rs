@@ -14,9 +14,9 @@ use prost::Message;
 use prost::bytes::Bytes;
 use rustc_hash::FxHashMap;
 
-use super::circuit::{Circuit, Element};
+use super::circuit::Circuit;
 use super::error::Fault;
-use super::tensor::{MAX_ELEMENTS, Tensor, count};
+use super::tensor::{Tensor, count};
 use super::{Interface, Network, Port};
 use call::Call;
 pub use operators::names as operator_names;
@@ -24,11 +24,6 @@ use stored::ElementType;
 
 /// The versions of the operator set that the operators follow. Another is read like the nearest.
 pub const OPSETS: [i64; 2] = [7, 24];
-
-/// Repeated squaring would make a constant of any size from a few nodes.
-const MAX_CONSTANT_BITS: usize = 1 << 16;
-
-const MAX_GATES: usize = 2 * MAX_ELEMENTS;
 
 pub fn read(path: &Path, interface: &Interface) -> Result<Network, Fault> {
     let mut bytes = std::fs::read(path)?;
@@ -107,14 +102,10 @@ impl<'a> Run<'a> {
         let call = Call::new(node, self.opset, self.folder, inputs);
         let results = operators::run(&call, &mut self.circuit)?;
         call.refuse_unread_attributes()?;
-        let mut constants = results.iter().flat_map(Tensor::computed).filter_map(Element::known);
-        if constants.any(|value| value.as_f64().is_none() && value.bits() > MAX_CONSTANT_BITS) {
-            return Err(Fault::TooLarge("the exact value of a constant".into()));
-        }
-        if self.circuit.size() > MAX_GATES {
-            return Err(Fault::TooLarge("the network".into()));
-        }
-        self.tensors.extend(node.output.iter().map(String::as_str).zip(results));
+        self.circuit.check_size(results.iter().flat_map(Tensor::computed))?;
+        // An output without a name is absent.
+        let named = node.output.iter().map(String::as_str).zip(results);
+        self.tensors.extend(named.filter(|(name, _)| !name.is_empty()));
         Ok(())
     }
 

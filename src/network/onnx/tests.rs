@@ -154,9 +154,51 @@ fn a_convolution_stays_sparse() {
     assert!(Arc::ptr_eq(&rows[0].operands, &rows[4].operands) && share_weights(rows[0], rows[3]));
 }
 
+#[test]
+fn the_steps_of_a_recurrent_layer_share_their_weights() {
+    let mut formula = Formula::default();
+    let (_, outputs) = Network::read(&fixture("recurrent_14")).unwrap().declare(&mut formula);
+    // The first case is an RNN of three inputs and two units, on three steps of two samples.
+    let arguments: Vec<Term> = outputs[..12].iter().map(|&unit| formula.node(unit).operands()[0]).collect();
+    let rows = sums(&formula, &arguments);
+    assert_eq!([0, 4, 8].map(|row| rows[row].operands.len()), [3, 5, 5]);
+    assert!(Arc::ptr_eq(&rows[4].operands, &rows[5].operands) && share_weights(rows[4], rows[8]));
+}
+
+#[test]
+fn faults_of_recurrent_layers_name_their_cause() {
+    fn set(node: &mut proto::Node, name: &str, i: i64, words: &[&str]) {
+        let strings: Vec<String> = words.iter().map(|&word| word.into()).collect();
+        let attribute =
+            proto::Attribute { name: name.into(), i, s: words.concat(), strings, ..Default::default() };
+        node.attribute.insert(0, attribute);
+    }
+    type Change = fn(&mut proto::Node);
+    let cases: [(Change, &str); 10] = [
+        (|node| set(node, "direction", 0, &["up"]), "unsupported direction \"up\""),
+        (|node| set(node, "direction", 0, &["bidirectional"]), "[1, 2, 3] of `W`, in place of [2, 2, 3]"),
+        (|node| set(node, "hidden_size", 5, &[]), "hidden_size = 5, for the shape [1, 2, 2]"),
+        (|node| set(node, "activations", 0, &["Gelu"]), "unsupported activation \"Gelu\""),
+        (|node| set(node, "activations", 0, &["Tanh"; 3]), "where 1 are needed"),
+        (|node| set(node, "activations", 0, &["ScaledTanh"]), "a value of `activation_alpha` is missing"),
+        (|node| set(node, "input_forget", 1, &[]), "unsupported attribute \"input_forget\""),
+        (|node| set(node, "clip", 0, &[]), "clip = 0 is not valid"),
+        (|node| node.input[1] = "x0".into(), "the input `W` must be constant"),
+        (|node| node.input.extend([String::new(), "w2".into()]), "sequence_lens = "),
+    ];
+    for (change, expected) in cases {
+        let message = altered("recurrent_14", |graph| change(&mut graph.node[0])).unwrap_err();
+        assert!(message.contains(expected), "{message}");
+    }
+}
+
 /// The one-layer fixture after a change, or the fault in it.
 fn changed(change: impl FnOnce(&mut proto::Graph)) -> Result<Network, String> {
-    let path = fixture("external_13");
+    altered("external_13", change)
+}
+
+fn altered(name: &str, change: impl FnOnce(&mut proto::Graph)) -> Result<Network, String> {
+    let path = fixture(name);
     let mut model = decode(&path);
     change(model.graph.as_mut().unwrap());
     compile(&model, path.parent().unwrap(), &Interface::default()).map_err(|fault| fault.to_string())

@@ -29,21 +29,35 @@ pub fn parametric_relu(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fau
 }
 
 /// `slope * x + (1 - slope) * relu(x)`, which has one nonlinear operator.
-fn leak(circuit: &mut Circuit, slope: Number, x: Element) -> Element {
+pub fn leak(circuit: &mut Circuit, slope: Number, x: Element) -> Element {
     let rectified = circuit.apply(Function::Relu, x.clone());
     let rest = &Number::ONE - &slope;
     circuit.sum([(slope, x), (rest, rectified)])
 }
 
-/// `relu(x) + alpha * (exp(x - relu(x)) - 1)`
 pub fn elu(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
     let alpha = call.number("alpha", 1.0)?;
-    Ok(call.input(0)?.map(|x| {
-        let above = circuit.apply(Function::Relu, x.clone());
-        let below = circuit.binary(Binary::Min, x, Element::ZERO);
-        let decay = circuit.apply(Function::Exp, below);
-        circuit.sum([(Number::ONE, above), (alpha.clone(), decay), (-&alpha, Element::ONE)])
-    }))
+    Ok(call.input(0)?.map(|x| exponential_leak(circuit, alpha.clone(), x)))
+}
+
+/// `relu(x) + depth * (exp(x - relu(x)) - 1)`
+pub fn exponential_leak(circuit: &mut Circuit, depth: Number, x: Element) -> Element {
+    let above = circuit.apply(Function::Relu, x.clone());
+    let below = circuit.binary(Binary::Min, x, Element::ZERO);
+    let decay = circuit.apply(Function::Exp, below);
+    circuit.sum([(Number::ONE, above), (-&depth, Element::ONE), (depth, decay)])
+}
+
+pub fn hard_sigmoid(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
+    let (slope, shift) = (call.number("alpha", 0.2)?, call.number("beta", 0.5)?);
+    Ok(call.input(0)?.map(|x| ramp(circuit, slope.clone(), shift.clone(), x)))
+}
+
+/// `slope * x + shift`, cut off at 0 and 1.
+pub fn ramp(circuit: &mut Circuit, slope: Number, shift: Number, x: Element) -> Element {
+    let line = circuit.affine(slope, x, shift);
+    let rectified = circuit.apply(Function::Relu, line);
+    circuit.binary(Binary::Min, rectified, Element::ONE)
 }
 
 pub fn clip(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
@@ -55,12 +69,18 @@ pub fn clip(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
     Ok(call.input(0)?.map(|x| limits.iter().fold(x, |x, side| limit(circuit, x, side))))
 }
 
-pub fn softplus(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
-    Ok(call.input(0)?.map(|x| {
-        let growth = circuit.apply(Function::Exp, x);
-        let shifted = circuit.total([growth, Element::ONE]);
-        circuit.apply(Function::Log, shifted)
-    }))
+/// `log(1 + exp(x))`
+pub fn soft_rectifier(circuit: &mut Circuit, x: Element) -> Element {
+    let growth = circuit.apply(Function::Exp, x);
+    let shifted = circuit.total([growth, Element::ONE]);
+    circuit.apply(Function::Log, shifted)
+}
+
+/// `x / (1 + |x|)`
+pub fn soft_sign(circuit: &mut Circuit, x: Element) -> Element {
+    let magnitude = circuit.apply(Function::Abs, x.clone());
+    let shifted = circuit.total([magnitude, Element::ONE]);
+    circuit.divide(x, shifted)
 }
 
 /// `x * sigmoid(alpha * x)`, which is SiLU by default.

@@ -10,6 +10,7 @@ mod layout;
 mod logic;
 mod normalisation;
 mod pooling;
+mod recurrent;
 mod reduction;
 mod resize;
 mod window;
@@ -19,10 +20,11 @@ use crate::formula::{Function, Relation};
 use crate::network::circuit::{Binary, Circuit};
 use crate::network::error::Fault;
 use crate::network::tensor::Tensor;
+use recurrent::Kind;
 
-type Operator = fn(&Call, &mut Circuit) -> Result<Tensor, Fault>;
+type Operator<Results = Tensor> = fn(&Call, &mut Circuit) -> Result<Results, Fault>;
 
-/// The operators with one result. `Split` has several.
+/// The operators with one result.
 const OPERATORS: &[(&str, Operator)] = &[
     ("Abs", |call, circuit| activation::plain(call, circuit, Function::Abs)),
     ("Add", arithmetic::sum),
@@ -54,6 +56,7 @@ const OPERATORS: &[(&str, Operator)] = &[
     ("GlobalMaxPool", |call, circuit| reduction::global(call, circuit, reduction::max)),
     ("Greater", |call, circuit| logic::compare(call, circuit, Relation::Less, [1, 0])),
     ("GreaterOrEqual", |call, circuit| logic::compare(call, circuit, Relation::LessEqual, [1, 0])),
+    ("HardSigmoid", activation::hard_sigmoid),
     ("Identity", |call, _| call.input(0).cloned()),
     ("LeakyRelu", activation::leaky_relu),
     ("Less", |call, circuit| logic::compare(call, circuit, Relation::Less, [0, 1])),
@@ -84,7 +87,8 @@ const OPERATORS: &[(&str, Operator)] = &[
     ("Sin", |call, circuit| activation::plain(call, circuit, Function::Sin)),
     ("Slice", indexing::slice),
     ("Softmax", normalisation::softmax),
-    ("Softplus", activation::softplus),
+    ("Softplus", |call, circuit| Ok(call.input(0)?.map(|x| activation::soft_rectifier(circuit, x)))),
+    ("Softsign", |call, circuit| Ok(call.input(0)?.map(|x| activation::soft_sign(circuit, x)))),
     ("Sqrt", |call, circuit| activation::plain(call, circuit, Function::Root(2))),
     ("Squeeze", layout::squeeze),
     ("Sub", arithmetic::subtract),
@@ -97,16 +101,26 @@ const OPERATORS: &[(&str, Operator)] = &[
     ("Where", logic::choose),
 ];
 
+const WITH_SEVERAL_RESULTS: &[(&str, Operator<Vec<Tensor>>)] = &[
+    ("GRU", |call, circuit| recurrent::unroll(call, circuit, Kind::Gru)),
+    ("LSTM", |call, circuit| recurrent::unroll(call, circuit, Kind::Lstm)),
+    ("RNN", |call, circuit| recurrent::unroll(call, circuit, Kind::Rnn)),
+    ("Split", |call, _| indexing::split(call)),
+];
+
 pub fn names() -> Vec<&'static str> {
-    let mut names: Vec<&str> = OPERATORS.iter().map(|&(name, _)| name).chain(["Split"]).collect();
+    let mut names: Vec<&str> = OPERATORS.iter().map(|&(name, _)| name).collect();
+    names.extend(WITH_SEVERAL_RESULTS.iter().map(|&(name, _)| name));
     names.sort_unstable();
     names
 }
 
 pub fn run(call: &Call, circuit: &mut Circuit) -> Result<Vec<Tensor>, Fault> {
-    match OPERATORS.iter().find(|(name, _)| *name == call.node.op_type) {
-        Some((_, operator)) => Ok(vec![operator(call, circuit)?]),
-        None if call.node.op_type == "Split" => indexing::split(call),
+    if let Some((_, operator)) = OPERATORS.iter().find(|(name, _)| *name == call.node.op_type) {
+        return Ok(vec![operator(call, circuit)?]);
+    }
+    match WITH_SEVERAL_RESULTS.iter().find(|(name, _)| *name == call.node.op_type) {
+        Some((_, operator)) => operator(call, circuit),
         None => Err(Fault::Unsupported("operator".into())),
     }
 }
