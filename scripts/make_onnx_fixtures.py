@@ -2,7 +2,8 @@
 """Write the operator fixtures in tests/fixtures/onnx, with onnxruntime's values for them.
 
 Each model holds the cases of one operator family at one opset, and each case is an output.
-The JSON file beside it has the inputs, and the shape and values of each output. Needs onnxruntime.
+Tiny classifiers go to tests/fixtures/classifiers.
+The JSON file beside a model has the inputs, and the shape and values of each output. Needs onnxruntime.
 """
 
 import json
@@ -15,7 +16,7 @@ import onnx
 import onnxruntime  # type: ignore[import-not-found, import-untyped, unused-ignore]
 from onnx import TensorProto, helper, numpy_helper
 
-FOLDER = Path(__file__).resolve().parent.parent / "tests" / "fixtures" / "onnx"
+FIXTURES = Path(__file__).resolve().parent.parent / "tests" / "fixtures"
 LAST = 2**63 - 1
 
 
@@ -67,12 +68,13 @@ class Model:
         else:
             self.case(operator, x, *map(self.ints, lists.values()), **attributes)
 
-    def save(self, name: str) -> None:
+    def save(self, folder: Path, name: str) -> None:
         ports = [helper.make_tensor_value_info(x, TensorProto.FLOAT, v.shape) for x, v in self.inputs.items()]
         outputs = [helper.make_empty_tensor_value_info(case) for case in self.cases]
         graph = helper.make_graph(self.nodes, name, ports, outputs, self.stored)
         model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", self.opset)], ir_version=10)
-        path = FOLDER / f"{name}_{self.opset}.onnx"
+        folder.mkdir(parents=True, exist_ok=True)
+        path = folder / f"{name}_{self.opset}.onnx"
         data = path.with_suffix(".data")
         data.unlink(missing_ok=True)
         onnx.save(model, path, save_as_external_data=name == "external", location=data.name, size_threshold=0)
@@ -100,7 +102,8 @@ def steps_first(model: onnx.ModelProto) -> bytes:
             order = [1, 0, 2] if index else [2, 0, 1, 3]
             nodes.append(helper.make_node("Transpose", [node.output[index]], [outer], perm=order))
     graph = helper.make_graph(nodes, "", model.graph.input, model.graph.output, model.graph.initializer)
-    return bytes(helper.make_model(graph, opset_imports=model.opset_import, ir_version=10).SerializeToString())
+    twin = helper.make_model(graph, opset_imports=model.opset_import, ir_version=10)
+    return bytes(twin.SerializeToString())
 
 
 def activation(m: Model) -> None:
@@ -249,6 +252,31 @@ def batch_first(m: Model) -> None:
         m.case(operator, x, *parameters, "", *states, results=1 + len(states), **attributes)
 
 
+def halves(m: Model) -> None:
+    """The scores are x0 + x1 and x2 + x3."""
+    m.case("MatMul", m.input(1, 4), m.floats([[1, 0], [1, 0], [0, 1], [0, 1]]))
+
+
+def cnn(m: Model) -> None:
+    features = m.op("Relu", m.op("Conv", m.input(1, 1, 6, 6), m.weights(2, 1, 3, 3), m.weights(2)))
+    pooled = m.op("Flatten", m.op("MaxPool", features, kernel_shape=[2, 2], strides=[2, 2]))
+    m.case("Softmax", m.op("Gemm", pooled, m.weights(8, 3)))
+
+
+def lstm(m: Model) -> None:
+    parameters = [m.weights(1, 12, 4), m.weights(1, 12, 3), m.weights(1, 24)]
+    _, last = m.node("LSTM", m.input(5, 1, 4), *parameters, results=2, hidden_size=3)
+    m.case("Sigmoid", m.op("MatMul", last, m.floats([[3], [-2], [1]])))
+
+
+def rnn(m: Model) -> None:
+    """The state turns and shrinks, so its errors die out, while an enclosure of it grows at each step."""
+    turn = 0.95 * np.linalg.qr(m.random.normal(size=(8, 8)))[0]
+    parameters = [m.floats(m.random.uniform(-0.1, 0.1, (1, 8, 1))), m.floats([turn])]
+    _, last = m.node("RNN", m.input(120, 1, 1), *parameters, results=2, hidden_size=8)
+    m.case("MatMul", last, m.weights(8, 3))
+
+
 def external(m: Model) -> None:
     m.case("Gemm", m.input(1, 3), m.weights(3, 2), m.weights(2))
 
@@ -387,12 +415,15 @@ FAMILIES: dict[Callable[[Model], None], Sequence[int]] = {
 
 def main() -> None:
     onnxruntime.set_default_logger_severity(3)
-    FOLDER.mkdir(parents=True, exist_ok=True)
     for family, opsets in FAMILIES.items():
         for opset in opsets:
             model = Model(opset)
             family(model)
-            model.save(family.__name__)
+            model.save(FIXTURES / "onnx", family.__name__)
+    for classifier in (halves, cnn, lstm, rnn):
+        model = Model(14)
+        classifier(model)
+        model.save(FIXTURES / "classifiers", classifier.__name__)
 
 
 if __name__ == "__main__":

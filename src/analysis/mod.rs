@@ -1,5 +1,6 @@
 //! Jobs built on the solver.
 
+pub mod attack;
 pub mod certificate;
 pub mod explore;
 pub mod model;

@@ -1,6 +1,12 @@
-//! The options of the commands that read images.
+//! What the commands that read images share.
+
+mod batch;
+mod pictures;
 
 use std::path::PathBuf;
+
+pub use batch::{for_each_row, read_rows, rows, share_threads};
+pub use pictures::Album;
 
 use crate::interval::Number;
 use crate::network::images::Reading;

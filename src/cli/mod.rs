@@ -1,5 +1,6 @@
 //! The command line: one file for each command, and all printing.
 
+mod attack;
 mod bench;
 mod check;
 mod explore;
@@ -67,6 +68,8 @@ enum Command {
     Explore(explore::Args),
     /// Enclose the outputs that a network can reach, as star sets
     Reach(reach::Args),
+    /// Find adversarial examples that change only a few inputs
+    Attack(attack::Args),
     /// Run a campaign of queries and write a report
     Bench(bench::Args),
     /// Answer a VNN-LIB 2.0 question about capabilities
@@ -105,6 +108,7 @@ fn run(command: Option<Command>) -> Result<ExitCode, Failure> {
         Command::Robust(args) => robust::run(args),
         Command::Explore(args) => explore::run(args),
         Command::Reach(args) => reach::run(args),
+        Command::Attack(args) => attack::run(args),
         Command::Bench(args) => bench::run(args),
         Command::Supports(args) => supports::run(args),
     }

@@ -1,8 +1,5 @@
 //! `icpsolve robust`: proves or refutes a classifier's robustness, image by image.
 
-mod pictures;
-
-use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -10,13 +7,13 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::images::{ImageOptions, epsilon};
+use super::Failure;
+pub use super::images::rows;
+use super::images::{Album, ImageOptions, epsilon, for_each_row, read_rows, share_threads};
 use super::options::Options;
 use super::output::{self, Answer};
-use super::{Failure, progress};
 use crate::analysis::certificate::Certificate;
 use crate::analysis::robust::{Bracket, Classifier, Examiner, Finding, Question, Status};
-use crate::analysis::workers::distribute;
 use crate::interval::Number;
 use crate::network::Network;
 use crate::network::images::Images;
@@ -61,57 +58,44 @@ pub struct Args {
     options: Options,
 }
 
-pub fn rows(text: &str) -> Result<RangeInclusive<usize>, &'static str> {
-    let (first, last) = text.split_once('-').unwrap_or((text, text));
-    let ends = first.parse().ok().zip(last.parse().ok()).filter(|(first, last)| first <= last);
-    ends.map(|(first, last)| first..=last).ok_or("expected a row or a range of rows, as in 7 or 0-99")
-}
-
 pub fn run(args: Args) -> Result<ExitCode, Failure> {
     let (network, images, rows) = read(&args.network, &args.images, &args.reading, args.row.clone())?;
     let classifier = Classifier::new(&{ network }, images.range.clone());
-    for folder in args.out.iter().chain(&args.proof) {
+    let album = args.out.as_deref().map(|folder| Album::open(folder, &images)).transpose()?;
+    if let Some(folder) = &args.proof {
         std::fs::create_dir_all(folder).map_err(|error| format!("{}: {error}", folder.display()))?;
     }
     let question = match (args.epsilon.clone(), args.options.timeout) {
         (Some(epsilon), limit) if !args.radius => Question::Robust { epsilon, limit },
         (epsilon, limit) => Question::Radius { epsilon, limit: limit.unwrap_or(RADIUS_LIMIT) },
     };
-    let options = args.options.solver();
-    let workers = options.threads.min(rows.len());
-    let options =
-        solver::Options { threads: options.threads / workers, certify: args.proof.is_some(), ..options };
+    let (workers, options) = share_threads(&args.options, &rows);
+    let options = solver::Options { certify: args.proof.is_some(), ..options };
     let worker = || {
         let mut examiner = Examiner::new(&classifier, &options);
-        let (images, rows, question, folder) = (&images, &rows, &question, &args.proof);
-        move |job: usize| {
-            let path = folder.as_ref().map(|folder| certificate_path(folder, rows[job]));
+        let (images, question, folder) = (&images, &question, &args.proof);
+        move |row: usize| {
+            let path = folder.as_ref().map(|folder| certificate_path(folder, row));
             examiner.certificate = Certificate::create(path.as_deref())?;
-            let finding = examiner.examine(&images.pixels(rows[job]), images.label(rows[job]), question);
+            let finding = examiner.examine(&images.pixels(row), images.label(row), question);
             std::mem::take(&mut examiner.certificate).finish().map(|()| finding)
         }
     };
 
     // The first answer carries the time for reading, so that the answers' times add up.
-    let mut read_seconds = output::elapsed();
-    let (bar, mut tally, mut waiting) = (progress::bar(rows.len()), Tally::default(), BTreeMap::new());
-    distribute(rows.len(), workers, worker, |job, finding| {
-        bar.inc(1);
-        waiting.insert(job, finding?);
-        while let Some(finding) = waiting.remove(&tally.images) {
-            let row = rows[tally.images];
-            let status = args.epsilon.as_ref().map(|epsilon| finding.status(epsilon));
-            let example = finding.example.as_ref().filter(|_| !finding.is_misclassified());
-            if let Some((folder, example)) = args.out.as_ref().zip(example) {
-                pictures::save(folder, &images, row, finding.label, example)?;
-            }
-            let answer = args.answer(row, &finding, status, std::mem::take(&mut read_seconds));
-            bar.suspend(|| answer.print(&args.options, || args.line(row, &finding, status)))?;
-            tally.add(&finding, status);
+    let (mut read_seconds, mut tally) = (output::elapsed(), Tally::default());
+    for_each_row(&rows, workers, worker, |row, finding| {
+        let finding = finding?;
+        let status = args.epsilon.as_ref().map(|epsilon| finding.status(epsilon));
+        let example = finding.example.as_ref().filter(|_| !finding.is_misclassified());
+        if let Some((album, example)) = album.as_ref().zip(example) {
+            let inputs: Vec<f64> = example.inputs.iter().map(|input| input.enclosure().centre()).collect();
+            album.save_counterexample(row, finding.label, &inputs)?;
         }
-        Ok::<(), Failure>(())
+        tally.add(&finding, status);
+        let answer = args.answer(row, &finding, status, std::mem::take(&mut read_seconds));
+        answer.print(&args.options, || args.line(row, &finding, status))
     })?;
-    drop(bar);
     if !args.options.json {
         output::print(tally.summary(&args, &images))?;
     }
@@ -131,19 +115,14 @@ pub fn read(
         let needed = "one input tensor, and one output tensor with a score for each of two or more classes";
         return Err(format!("{model}: a classifier has {needed}").into());
     };
-    let images = Images::read(images, &reading.reading(), &input.shape)?;
-    let last = images.count() - 1;
-    let rows = rows.unwrap_or(0..=last);
-    if *rows.end() > last {
-        return Err(format!("{file}: there is no row {}; the rows are 0 to {last}", rows.end()).into());
-    }
-    for row in rows.clone() {
+    let (images, rows) = read_rows(images, reading, &input.shape, rows)?;
+    for &row in &rows {
         if let Some(label) = images.label(row).filter(|&label| label >= classes) {
             let known = format!("the network's classes are 0 to {}", classes - 1);
             return Err(format!("{file}: row {row} has the label {label}, but {known}").into());
         }
     }
-    Ok((network, images, rows.collect()))
+    Ok((network, images, rows))
 }
 
 pub fn certificate_path(folder: &Path, row: usize) -> PathBuf {

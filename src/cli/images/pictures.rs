@@ -1,0 +1,75 @@
+//! The files of an adversarial example.
+
+use std::path::Path;
+
+use crate::cli::Failure;
+use crate::interval::Number;
+use crate::network::images::Images;
+
+/// A folder for the examples of one file of images.
+pub struct Album<'a> {
+    folder: &'a Path,
+    images: &'a Images,
+}
+
+impl<'a> Album<'a> {
+    pub fn open(folder: &'a Path, images: &'a Images) -> Result<Self, Failure> {
+        std::fs::create_dir_all(folder).map_err(|error| format!("{}: {error}", folder.display()))?;
+        Ok(Self { folder, images })
+    }
+
+    /// Saves the example, and its difference from the original.
+    pub fn save_counterexample(&self, row: usize, label: usize, changed: &[f64]) -> Result<(), Failure> {
+        self.save_pair(row, label, "counterexample", changed)?;
+        let difference: Vec<f64> =
+            changed.iter().zip(self.original(row)).map(|(after, before)| after - before).collect();
+        // Grey is no change, and black and white are the largest.
+        let largest = difference.iter().fold(f64::MIN_POSITIVE, |largest, change| change.abs().max(largest));
+        self.draw(row, "difference", &difference, (-largest, largest))
+    }
+
+    /// Saves the example, and its changed pixels in white.
+    pub fn save_attack(&self, row: usize, label: usize, changes: &[(usize, Number)]) -> Result<(), Failure> {
+        let mut changed = self.original(row);
+        let mut marks = vec![0.0; changed.len()];
+        for (input, value) in changes {
+            (changed[*input], marks[*input]) = (value.nearest(), 1.0);
+        }
+        self.save_pair(row, label, "attack", &changed)?;
+        self.draw(row, "pixels", &marks, (0.0, 1.0))
+    }
+
+    fn original(&self, row: usize) -> Vec<f64> {
+        self.images.pixels(row).iter().map(Number::nearest).collect()
+    }
+
+    /// Writes the original and the example as PNG, and the example's unrounded inputs as a CSV row.
+    fn save_pair(&self, row: usize, label: usize, name: &str, changed: &[f64]) -> Result<(), Failure> {
+        let original = self.original(row);
+        let both = || original.iter().chain(changed).copied();
+        let shades = match &self.images.range {
+            Some((low, high)) => (low.nearest(), high.nearest()),
+            None => (both().fold(f64::MAX, f64::min), both().fold(f64::MIN, f64::max)),
+        };
+        self.draw(row, "original", &original, shades)?;
+        self.draw(row, name, changed, shades)?;
+        let cells: Vec<String> = changed.iter().map(f64::to_string).collect();
+        self.write(row, &format!("{name}.csv"), format!("{label},{}\n", cells.join(",")).as_bytes())
+    }
+
+    fn draw(
+        &self,
+        row: usize,
+        name: &str,
+        values: &[f64],
+        (black, white): (f64, f64),
+    ) -> Result<(), Failure> {
+        let levels: Vec<f64> = values.iter().map(|value| (value - black) / (white - black)).collect();
+        self.write(row, &format!("{name}.png"), &self.images.layout.encode(&levels)?)
+    }
+
+    fn write(&self, row: usize, name: &str, bytes: &[u8]) -> Result<(), Failure> {
+        let path = self.folder.join(format!("row{row}_{name}"));
+        Ok(std::fs::write(&path, bytes).map_err(|error| format!("{}: {error}", path.display()))?)
+    }
+}
