@@ -18,11 +18,11 @@ use crate::solver::kernel::Spread;
 use crate::solver::program::{Block, Op, Program, Step};
 
 /// A variable lies between `below` and `above`, as functions of `operand`, plus a multiple of a
-/// second operand. For a row, the two offsets enclose its constant.
+/// second operand, which also has a slope above and one below. For a row, the two offsets enclose its constant.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Link {
     pub operand: Option<Var>,
-    pub second: Option<(Var, f64)>,
+    pub second: Option<(Var, [f64; 2])>,
     pub above: Line,
     pub below: Line,
 }
@@ -171,6 +171,7 @@ impl<'a> Outline<'a> {
         let link = &self.links[y.index()];
         let centre = link.operand.map_or(0.0, |x| self.bounds.range(x).centre());
         link.above.at(centre) - link.below.at(centre)
+            + link.second.map_or(0.0, |(x, [above, below])| (above - below) * self.bounds.range(x).centre())
     }
 
     /// A range with room for the rounding of a sum that it ends.
@@ -245,17 +246,17 @@ impl<'a> Outline<'a> {
                     .then(|| &*curve.insert(Curve::new(Function::Relu, range(excess))));
                 (
                     range(a).max(range(b)),
-                    curve.map(|curve| Link { second: Some((b, 1.0)), ..lines_of(curve, excess) }),
+                    curve.map(|curve| Link { second: Some((b, [1.0; 2])), ..lines_of(curve, excess) }),
                 )
             }
             Op::Product([a, b]) => {
-                (range(a) * range(b), (is_tame(a) && is_tame(b)).then(|| self.tangent_plane(a, b)))
+                (range(a) * range(b), (is_tame(a) && is_tame(b)).then(|| self.planes(a, b)))
             }
             Op::Ite([guard, a, b]) if range(guard).is_point() => {
                 let chosen = if range(guard).lo > 0.0 { a } else { b };
                 (
                     range(chosen),
-                    is_tame(chosen).then(|| Link { second: Some((chosen, 1.0)), ..Link::default() }),
+                    is_tame(chosen).then(|| Link { second: Some((chosen, [1.0; 2])), ..Link::default() }),
                 )
             }
             Op::Ite([_, a, b]) => (range(a).hull(range(b)), None),
@@ -270,8 +271,10 @@ impl<'a> Outline<'a> {
             ..Link::default()
         });
         let magnitude = |var: Var| self.bounds.range(var).magnitude();
-        let (reach, rest) =
-            (link.operand.map_or(0.0, magnitude), link.second.map_or(0.0, |(x, by)| by.abs() * magnitude(x)));
+        let (reach, rest) = (
+            link.operand.map_or(0.0, magnitude),
+            link.second.map_or(0.0, |(x, [above, below])| above.abs().max(below.abs()) * magnitude(x)),
+        );
         let slack = |lines: &[Line]| {
             let largest =
                 lines.iter().map(|line| line.slope.abs() * reach + line.offset.abs()).fold(0.0, f64::max);
@@ -294,13 +297,31 @@ impl<'a> Outline<'a> {
         Ok(())
     }
 
-    /// `a * b` is its tangent plane at the centre, plus the product of the two deviations.
-    fn tangent_plane(&self, a: Var, b: Var) -> Link {
+    /// `a * b` is its tangent plane at any point, plus the product of the two deviations from there.
+    fn planes(&self, a: Var, b: Var) -> Link {
         let (x, y) = (self.bounds.range(a), self.bounds.range(b));
-        let (p, q) = (Interval::point(x.centre()), Interval::point(y.centre()));
-        let rest = (x - p) * (y - q) - p * q;
-        let line = |offset: f64| Line { slope: q.lo, offset };
-        Link { operand: Some(a), second: Some((b, p.lo)), above: line(rest.hi), below: line(rest.lo) }
+        let [(above, first), (below, second)] = [1.0, -1.0].map(|sign: f64| {
+            let [p, q] = self.touching_point(a, b, sign).map(Interval::point);
+            let rest = (x - p) * (y - q) - p * q;
+            (Line { slope: q.lo, offset: if sign > 0.0 { rest.hi } else { rest.lo } }, p.lo)
+        });
+        Link { operand: Some(a), second: Some((b, [first, second])), above, below }
+    }
+
+    /// For the plane above, if `sign` is positive, or below. The centre loses as much as McCormick's
+    /// corners do. But the corner at a gate's lower end passes on least of what the other factor's
+    /// bounds lose, which adds up along a recurrence.
+    fn touching_point(&self, a: Var, b: Var, sign: f64) -> [f64; 2] {
+        let (x, y) = (self.bounds.range(a), self.bounds.range(b));
+        let is_gate = |var: Var| {
+            self.program.is_network() && matches!(self.program.op(var), Op::Apply(Function::Sigmoid, _))
+        };
+        let end = |range: Interval| if sign > 0.0 { range.hi } else { range.lo };
+        match (is_gate(a), is_gate(b)) {
+            (true, _) => [x.lo, end(y)],
+            (_, true) => [end(x), y.lo],
+            _ => [x.centre(), y.centre()],
+        }
     }
 }
 

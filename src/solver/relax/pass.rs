@@ -178,8 +178,8 @@ impl Pass {
                 self.hand_down(simd, outline, y, x, above.slope, below.slope);
             }
         }
-        if let Some((x, factor)) = second {
-            self.hand_down(simd, outline, y, x, factor, factor);
+        if let Some((x, [above, below])) = second {
+            self.hand_down(simd, outline, y, x, above, below);
         }
     }
 

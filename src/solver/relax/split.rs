@@ -140,7 +140,9 @@ fn spread_axes(pass: &mut Pass, outline: &Outline, radius: impl Fn(Var) -> f64) 
             (Step::Single(y), _) => {
                 let link = &outline.links[y.index()];
                 let mean = link.operand.map(|x| (x, link.above.slope.midpoint(link.below.slope)));
-                for (x, slope) in mean.into_iter().chain(link.second) {
+                for (x, slope) in
+                    mean.into_iter().chain(link.second.map(|(x, [above, below])| (x, above.midpoint(below))))
+                {
                     pass.values.add_multiple(x.index(), slope, y.index());
                 }
             }

@@ -96,8 +96,8 @@ impl Outline<'_> {
                 (Some(matrix), ..) => matrix.is_open.then_some(Slopes::Exact),
                 (.., None) if operand.is_none() => None,
                 (_, Op::Ite(_), _) => Some(Slopes::Exact),
-                (_, Op::Product(_), Some((_, factor))) => {
-                    Some(Slopes::Planes([[above.slope, below.slope], [factor; 2]]))
+                (_, Op::Product(_), Some((_, slopes))) => {
+                    Some(Slopes::Planes([[above.slope, below.slope], slopes]))
                 }
                 _ => Some(Slopes::Lines([above.slope, below.slope])),
             };

@@ -58,8 +58,8 @@ impl Pass {
                 self.add_multiple(simd, y, x, above.slope, below.slope);
             }
         }
-        if let Some((x, factor)) = second {
-            self.add_multiple(simd, y, x, factor, factor);
+        if let Some((x, [above, below])) = second {
+            self.add_multiple(simd, y, x, above, below);
         }
     }
 }
