@@ -254,3 +254,10 @@ fn bad_bindings_are_refused() {
         folder.refuses(&format!("explore p.gym {options}"), code, cause);
     }
 }
+
+#[test]
+fn there_is_no_expected_value_where_no_path_is_known_to_return() {
+    let report =
+        Report::of("return 1/(exp(1)*exp(1)-exp(2)) + r;", "--random r=uniform(0,1) --branch-timeout 0.2");
+    assert!(report.summary["expected"].is_null(), "{}", report.summary);
+}

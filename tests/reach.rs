@@ -200,3 +200,16 @@ fn what_stars_cannot_take_is_refused_by_name() {
     folder.refuses(&format!("{CALL} --engine icp"), 2, "do not apply");
     folder.with("net.onnx", network(WEIGHTS, "Softmax")).refuses(CALL, 1, "as in a softmax");
 }
+
+#[test]
+fn a_counterexample_may_have_an_input_that_an_equation_defines() {
+    let answer = asking("(and (= (+ X_0 X_1) 1) (>= Y_1 1))").answer(CALL);
+    assert_eq!(answer["model"], json!({"X_0": 1, "X_1": 0, "Y_0": 1, "Y_1": 1}));
+}
+
+#[test]
+fn a_comparison_of_two_equal_outputs_leaves_the_ranges_whole() {
+    let answer = asking("(> Y_0 Y_1)").with("net.onnx", network([1.0; 4], "Relu")).answer(CALL);
+    assert_eq!(answer["verdict"], "unsat");
+    assert_encloses_tightly(&answer["ranges"]["Y_1"], [0.0, 2.0]);
+}

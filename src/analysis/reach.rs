@@ -28,7 +28,7 @@ use std::time::Instant;
 pub use cover::{Cover, Record};
 pub use shadow::Polygon;
 
-use crate::formula::{Assignment, Formula, Term};
+use crate::formula::{Assignment, Formula, Term, TermMap, Value};
 use crate::solver::{Hunt, Hunter, Outcome};
 use layers::Layers;
 use pass::{Harvest, Job, Pass};
@@ -75,6 +75,8 @@ pub struct Question {
     pub constraints: Vec<Term>,
     pub inputs: Vec<(String, Term)>,
     pub outputs: Vec<(String, Term)>,
+    /// For an output that is a variable in the constraints, its term over the inputs.
+    pub stand_ins: TermMap<Term>,
 }
 
 /// Why stars cannot take on a question.
@@ -125,6 +127,10 @@ pub struct Reach<'a> {
 }
 
 impl Question {
+    fn meanings(&self, terms: &[Term]) -> Vec<Term> {
+        terms.iter().map(|term| *self.stand_ins.get(term).unwrap_or(term)).collect()
+    }
+
     /// The inputs' names, and then the outputs'.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.inputs.iter().chain(&self.outputs).map(|(name, _)| name.as_str())
@@ -141,13 +147,20 @@ impl<'a> Reach<'a> {
     pub fn new(question: &'a Question, settings: &'a Settings) -> Result<Self, Unfit> {
         let terms = |named: &[(String, Term)]| named.iter().map(|&(_, term)| term).collect::<Vec<_>>();
         let (inputs, outputs) = (terms(&question.inputs), terms(&question.outputs));
-        let layers = Layers::new(&mut question.formula.clone(), &inputs, &outputs)?;
+        let layers = Layers::new(&mut question.formula.clone(), &inputs, &question.meanings(&outputs))?;
         let mut regions = Vec::new();
         for case in cases::cases(&question.formula, &question.constraints, &inputs, &outputs)? {
             regions.extend(Region::new(case, question, layers.widest(), settings.clock.0)?);
         }
-        let hunter = Hunter::new(question.formula.clone(), &question.constraints, &inputs);
+        let mut formula = question.formula.clone();
+        let constraints = formula.substitute(&question.constraints, question.stand_ins.clone());
+        let hunter = Hunter::new(formula, &constraints, &inputs);
         Ok(Self { question, settings, layers, regions, hunter })
+    }
+
+    /// The values of inputs and outputs at a counterexample.
+    pub fn values(&self, terms: &[Term], witness: &Assignment) -> Vec<Value> {
+        super::model::values(self.hunter.formula(), &self.question.meanings(terms), witness)
     }
 
     pub fn input_stars(&self) -> Vec<Record> {

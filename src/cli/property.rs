@@ -6,7 +6,7 @@ use clap::builder::{PathBufValueParser, TypedValueParser};
 
 use super::Failure;
 use super::optimise::Goal;
-use crate::formula::{Formula, Sort, Term};
+use crate::formula::{Formula, Sort, Term, TermMap};
 use crate::network::{Interface, Network};
 use crate::syntax::objective::Objective;
 use crate::syntax::source::Source;
@@ -102,13 +102,20 @@ pub struct Property {
     pub named: Vec<(String, Term)>,
     /// How a VNN-LIB 2.0 query groups `named`; empty for VNN-LIB 1.0.
     pub tensors: Vec<Tensor>,
+    /// If the outputs are kept apart: the variable that stands for each, and its term.
+    pub stand_ins: Option<TermMap<Term>>,
 }
 
 impl Property {
     /// One with no constraints yet, and its terms `X_i` and `Y_i`.
     pub fn about(network: &Network) -> (Self, Vec<Term>, Vec<Term>) {
-        let mut property = Self::default();
+        Self::default().declare(network)
+    }
+
+    fn declare(self, network: &Network) -> (Self, Vec<Term>, Vec<Term>) {
+        let mut property = self;
         let (inputs, outputs) = network.declare(&mut property.formula);
+        let outputs = property.keep_apart(outputs);
         for (side, terms) in [("X", &inputs), ("Y", &outputs)] {
             property
                 .named
@@ -118,16 +125,36 @@ impl Property {
     }
 
     pub fn read(path: &Path, networks: &Networks, goal: &Goal) -> Result<Self, Failure> {
+        Self::default().fill(path, networks, goal)
+    }
+
+    /// Gives each output a variable of its own. Otherwise a constraint on an output that equals an
+    /// input, or another output, could not be told from one on the inputs.
+    pub fn read_apart(path: &Path, networks: &Networks) -> Result<Self, Failure> {
+        Self { stand_ins: Some(TermMap::default()), ..Self::default() }.fill(path, networks, &Goal::default())
+    }
+
+    fn keep_apart(&mut self, mut terms: Vec<Term>) -> Vec<Term> {
+        if let Some(stand_ins) = &mut self.stand_ins {
+            for term in &mut terms {
+                let variable = self.formula.variable("output", Sort::Real);
+                stand_ins.insert(variable, std::mem::replace(term, variable));
+            }
+        }
+        terms
+    }
+
+    fn fill(self, path: &Path, networks: &Networks, goal: &Goal) -> Result<Self, Failure> {
         let source = Source::read(path).map_err(|error| format!("{}: {error}", path.display()))?;
         let Some(mut query) = Query::read(&source)? else {
-            let (mut property, inputs, outputs) = Self::about(&networks.only()?);
+            let (mut property, inputs, outputs) = self.declare(&networks.only()?);
             let formula = &mut property.formula;
             property.constraints = vnnlib::read(&source, formula, &inputs, &outputs)?;
             property.objective =
                 goal.read(|term| vnnlib::read_objective(term, formula, &inputs, &outputs))?;
             return Ok(property);
         };
-        let (mut property, declared) = (Self::default(), query.networks.clone());
+        let (mut property, declared) = (self, query.networks.clone());
         for (network, path) in declared.iter().zip(networks.paths(&declared)?) {
             property.add_network(&mut query, &source, network, path)?;
         }
@@ -174,7 +201,8 @@ impl Property {
         }
         let inputs = declared.inputs.iter().flat_map(element_names);
         let mut terms: Vec<Term> = inputs.map(|name| self.formula.variable(&name, Sort::Real)).collect();
-        terms.extend(network.apply(&mut self.formula, &terms)?);
+        let outputs = network.apply(&mut self.formula, &terms)?;
+        terms.extend(self.keep_apart(outputs));
         let mut terms = terms.into_iter();
         let mut bound: Vec<(&Tensor, Vec<Term>)> = tensors
             .into_iter()

@@ -12,16 +12,13 @@ use std::time::Duration;
 use clap::error::ErrorKind;
 use serde_json::{Map, json};
 
-use super::optimise::Goal;
 use super::options::{Options, one_of};
 use super::output::{self, Answer};
 use super::property::{Networks, Property};
 use super::verify::{self, TIMED_OUT};
 use super::watchdog::Watchdog;
 use super::{Failure, abandon};
-use crate::analysis::model;
 use crate::analysis::reach::{Clock, Cover, Findings, Mode, Question, Reach, Record, Settings, Unfit};
-use crate::formula::TermSet;
 use crate::interval::Interval;
 use crate::solver::{Engine, Outcome, Statistics};
 
@@ -74,12 +71,11 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
     let (options, json, deadline) = (&args.options, args.options.json, args.options.deadline());
     let last_words = move || if json { Answer::interrupted() } else { TIMED_OUT.into() };
     let watchdog = Watchdog::start(deadline.and_then(|deadline| deadline.checked_add(GRACE)), last_words);
-    let Property { formula, constraints, named, tensors, .. } =
-        Property::read(&args.property, &args.networks, &Goal::default())?;
-    let mut seen = TermSet::default();
-    let (inputs, outputs) =
-        named.iter().cloned().partition(|&(_, term)| formula.is_variable(term) && seen.insert(term));
-    let question = Question { formula, constraints, inputs, outputs };
+    let Property { formula, constraints, named, tensors, stand_ins, .. } =
+        Property::read_apart(&args.property, &args.networks)?;
+    let stand_ins = stand_ins.unwrap_or_default();
+    let (inputs, outputs) = named.iter().cloned().partition(|(_, term)| !stand_ins.contains_key(term));
+    let question = Question { formula, constraints, inputs, outputs, stand_ins };
     let settings = args.settings(&question)?;
     let read_seconds = output::elapsed();
     let reach = match Reach::new(&question, &settings) {
@@ -96,7 +92,7 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
         Answer::new(outcome, read_seconds, output::elapsed() - read_seconds, &Statistics::default());
     if let Outcome::Sat(witness) = outcome {
         let (names, terms): (Vec<_>, Vec<_>) = named.into_iter().unzip();
-        answer.model = names.into_iter().zip(model::values(&question.formula, &terms, witness)).collect();
+        answer.model = names.into_iter().zip(reach.values(&terms, witness)).collect();
     }
     if let Some(cover) = cover {
         let ranges: Map<_, _> = ranges(&question, cover)

@@ -36,7 +36,7 @@ pub fn run(Args { property, networks, goal, proof, options }: Args) -> Result<Ex
     let (json, deadline) = (options.json, options.deadline());
     let watchdog =
         Watchdog::start(deadline, move || if json { Answer::interrupted() } else { TIMED_OUT.into() });
-    let Property { formula, constraints, objective, named, tensors } =
+    let Property { formula, constraints, objective, named, tensors, .. } =
         Property::read(&property, &networks, &goal)?;
     let read_seconds = output::elapsed();
     let mut certificate = proof.create()?;

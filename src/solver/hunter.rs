@@ -48,6 +48,11 @@ impl Hunter {
         Self { lowering, places, trail }
     }
 
+    /// The formula to which a witness's definitions refer.
+    pub fn formula(&self) -> &Formula {
+        &self.lowering.formula
+    }
+
     /// A checked witness, from gradient steps within a range for each input.
     pub fn search(&self, ranges: &[Interval], hunt: Hunt, deadline: Option<Instant>) -> Option<Assignment> {
         let region: Vec<_> =

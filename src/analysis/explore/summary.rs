@@ -82,6 +82,9 @@ impl<'a> Summary<'a> {
 impl Expectation<'_> {
     /// The mean over the runs that return a value, if any can.
     pub fn mean(&self) -> Option<Value> {
+        if self.outcomes.as_ref().is_some_and(BTreeMap::is_empty) {
+            return None;
+        }
         let factor = match &self.failure {
             Value::Exact(failure) => Value::Exact(Number::ONE.checked_div(&(&Number::ONE - failure))?),
             failure => {

@@ -59,7 +59,6 @@ pub fn cases(
     inputs: &[Term],
     outputs: &[Term],
 ) -> Result<Vec<Case>, Unfit> {
-    // An output that is just an input counts as that input.
     let named: Vec<Term> = [inputs, outputs].concat();
     let places = named.into_iter().enumerate().rev().map(|(place, term)| (term, place)).collect();
     let mut reader = Reader { formula, places, conditions: IndexSet::new() };

@@ -143,6 +143,7 @@ impl Trial {
         let named = |terms: &[Term]| terms.iter().map(|&term| (String::new(), term)).collect();
         let constraints = [&self.polytope[..], &[violation]].concat();
         Question {
+            stand_ins: Default::default(),
             formula: self.formula.clone(),
             constraints,
             inputs: named(&self.inputs),
