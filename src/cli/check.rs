@@ -11,11 +11,11 @@ use std::process::ExitCode;
 
 use serde_json::{Value as Json, json};
 
-use super::images::{ImageOptions, epsilon};
+use super::images::{ImageOptions, epsilon, rows};
 use super::optimise::Goal;
 use super::property::{Networks, Property};
 use super::solve::input::{self, Input};
-use super::{Failure, abandon, output, robust};
+use super::{Failure, abandon, output};
 use crate::check::{self, Verdict};
 use crate::formula::{Formula, Term};
 use crate::interval::Number;
@@ -48,7 +48,7 @@ pub struct Args {
     #[arg(long, value_name = "E", value_parser = epsilon, allow_negative_numbers = true)]
     epsilon: Option<Number>,
     /// Only this image or these, counted from 0
-    #[arg(long, value_name = "N[-M]", value_parser = robust::rows)]
+    #[arg(long, value_name = "N[-M]", value_parser = rows)]
     row: Option<RangeInclusive<usize>>,
     #[command(flatten)]
     reading: ImageOptions,

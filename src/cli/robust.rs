@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde_json::json;
 
 use super::Failure;
-pub use super::images::rows;
+
 use super::images::{Album, ImageOptions, epsilon, for_each_row, read_rows, share_threads};
 use super::options::Options;
 use super::output::{self, Answer};
