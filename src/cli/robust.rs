@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::Failure;
 
-use super::images::{Album, ImageOptions, epsilon, for_each_row, read_rows, share_threads};
+use super::images::{Album, ImageOptions, epsilon, for_each_row, read_rows, rows, share_threads};
 use super::options::Options;
 use super::output::{self, Answer};
 use crate::analysis::certificate::Certificate;
