@@ -106,8 +106,7 @@ impl Exact {
                 let literals = tags.into_iter().flat_map(|tag| self.reasons[tag as usize]).collect();
                 let shares =
                     || self.simplex.contradiction().into_iter().map(|share| self.why(program, share));
-                let cause =
-                    if records { Cause::Algebra(Why::combination(shares()).facts()) } else { Cause::Bounds };
+                let cause = if records { Why::combination(shares()).into() } else { Cause::Bounds };
                 Err(Conflict { literals, cause })
             }
             feasibility => Ok(feasibility == Feasibility::Feasible),

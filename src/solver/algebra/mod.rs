@@ -17,7 +17,7 @@ use std::time::Instant;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::cdcl::{Cause, Conflict, Trail};
+use super::cdcl::{Conflict, Trail};
 use super::program::Program;
 use super::record::Why;
 use crate::interval::Number;
@@ -43,7 +43,7 @@ pub fn refute(
     deadline: Option<Instant>,
 ) -> (Option<Conflict>, u64) {
     let Reading { mut facts, hints, implications, work, .. } = Reading::new(program, trail, length);
-    let conflict = |(literals, why): Contradiction| Conflict { literals, cause: Cause::Algebra(why.facts()) };
+    let conflict = |(literals, why): Contradiction| Conflict { literals, cause: why.into() };
     if let Some(contradiction) = univariate::refute(&facts) {
         return (Some(conflict(contradiction)), work);
     }

@@ -3,7 +3,7 @@
 
 use crate::formula::Sort;
 use crate::interval::{Interval, round};
-use crate::proof::Fact;
+use crate::proof::Step;
 use crate::proof::literal::{Literal, Side, Var};
 
 /// Why a bound holds. Reasons are turned into literals only when a conflict needs them.
@@ -32,9 +32,7 @@ pub enum Cause {
     Bounds,
     /// The operator that defines this variable.
     Operator(Var),
-    /// The ledger's entry with this number.
-    Lemma(u32),
-    Algebra(Vec<Fact>),
+    Steps(Vec<Step>),
 }
 
 impl Conflict {

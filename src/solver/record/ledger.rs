@@ -17,6 +17,9 @@ const SPOOL_MEMORY: usize = 64 << 20;
 /// An entry's place in the ledger, and the name of its clause. It rests only on earlier entries.
 pub type Id = u32;
 
+/// The name of a clause that is used at once, in the entry that learns it.
+pub const PASSING: Id = Id::MAX;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
     /// Its steps hold for the entries that are filed inside it.
@@ -89,7 +92,7 @@ impl Ledger {
             }
         });
         match &mut step {
-            Step::Use(lemma) => draft.needs.push(*lemma),
+            Step::Use(lemma) if *lemma != PASSING => draft.needs.push(*lemma),
             Step::Bound(lanes) => {
                 lanes.iter_mut().for_each(|lane| lane.tuned.sort_by_key(|line| !line.var.0))
             }

@@ -9,7 +9,7 @@ mod scribe;
 mod why;
 mod witness;
 
-pub use ledger::{Draft, Id, Kind, Ledger};
+pub use ledger::{Draft, Id, Kind, Ledger, PASSING};
 pub use scribe::{Scribe, Sources};
 pub use why::Why;
 pub use witness::describe;

@@ -63,10 +63,9 @@ impl Scribe {
         }
         self.note(None, &reasons, sources.trail, sources.base);
         let last = match cause {
-            Cause::Bounds => None,
-            Cause::Operator(by) => Some(Step::Narrow { by, literal: !Literal::TRUE }),
-            Cause::Lemma(lemma) => Some(Step::Use(lemma)),
-            Cause::Algebra(facts) => Some(Step::Algebra(facts)),
+            Cause::Bounds => Vec::new(),
+            Cause::Operator(by) => vec![Step::Narrow { by, literal: !Literal::TRUE }],
+            Cause::Steps(steps) => steps,
         };
         last.into_iter().for_each(|step| self.ledger.write(&mut draft, step));
         let granted = take(&mut self.granted);
@@ -128,7 +127,8 @@ impl Scribe {
                 .map(Step::Use),
             Reason::Operator(y) => Some(narrow(y)),
             Reason::Relaxation(id) => {
-                sources.relaxation.and_then(|relaxation| relaxation.lemma(id)).map(Step::Use)
+                let steps = sources.relaxation.into_iter().flat_map(|relaxation| relaxation.steps(id));
+                return steps.for_each(|step| ledger.write(draft, step));
             }
             Reason::Clause(id) => match sources.clauses.origin(id) {
                 Origin::Learned(lemma) => lemma.map(Step::Use),
@@ -156,7 +156,7 @@ impl Scribe {
             granted.enumerate().filter(|(_, entry)| is_read(entry)).map(|(at, _)| at).collect(),
             sources,
         );
-        Trace::new(self.ledger.clone(), self.scope)
+        Trace::new(self.ledger.clone(), self.scope, program.is_network())
     }
 
     /// Goes on with the half in which the decision holds. Gives the scope of the other half, in

@@ -6,7 +6,8 @@ use rustc_hash::FxHashMap;
 
 use crate::interval::Number;
 use crate::proof::literal::Var;
-use crate::proof::{Fact, Law, Monomials};
+use crate::proof::{Fact, Law, Monomials, Step};
+use crate::solver::cdcl::Cause;
 
 /// The default stands for what needs no derivation.
 #[derive(Clone, Default)]
@@ -49,7 +50,7 @@ impl Why {
     }
 
     /// The whole derivation, each fact after its parts.
-    pub fn facts(&self) -> Vec<Fact> {
+    fn facts(&self) -> Vec<Fact> {
         let (mut facts, mut places) = (Vec::new(), FxHashMap::<*const Node, u32>::default());
         let mut open: Vec<(&Node, bool)> = self.0.iter().map(|node| (&**node, false)).collect();
         while let Some((node, has_parts)) = open.pop() {
@@ -80,6 +81,13 @@ impl Why {
             facts.push(fact);
         }
         facts
+    }
+}
+
+/// For the derivation of an absurd fact.
+impl From<Why> for Cause {
+    fn from(why: Why) -> Self {
+        Self::Steps(vec![Step::Algebra(why.facts())])
     }
 }
 

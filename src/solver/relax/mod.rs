@@ -32,16 +32,16 @@ pub use trace::Trace;
 use super::cdcl::{Cause, Conflict, Entry, Reason, Trail};
 use super::limit::Limit;
 use super::program::{Op, Program};
-use super::record::Id;
 use crate::formula::Sort;
 use crate::interval::Interval;
+use crate::proof::Step;
 use crate::proof::literal::{Literal, Var};
 use bounds::{Empty, Mark};
 use crew::Crew;
 use cuts::{Cut, FEW_AXES};
 use multipliers::Tuner;
 use outline::Outline;
-use trace::Place;
+use trace::{Backing, Place};
 
 /// How hard a run tries. The numbers are rounds of tuning.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -82,7 +82,7 @@ struct Frame {
 struct Deduction {
     imports: usize,
     roots: Vec<Var>,
-    lemma: Option<Id>,
+    backing: Option<Backing>,
 }
 
 /// Serves the search at and above the level that it was made at, which is its root.
@@ -212,13 +212,13 @@ impl<'a> Relaxation<'a> {
 
     fn deduction(&mut self, mut roots: Vec<Var>, literal: Option<Literal>) -> Deduction {
         roots.extend(&self.relied);
-        Deduction { imports: self.outline.bounds.imports.len(), roots, lemma: self.outline.lemma(literal) }
+        Deduction { imports: self.outline.bounds.imports.len(), roots, backing: self.outline.back(literal) }
     }
 
     fn conflict(&mut self, roots: Vec<Var>) -> Conflict {
         let (deduction, mut literals) = (self.deduction(roots, None), Vec::new());
         self.support(&deduction, &mut literals);
-        Conflict { literals, cause: deduction.lemma.map_or(Cause::Bounds, Cause::Lemma) }
+        Conflict { literals, cause: Cause::Steps(self.steps_of(&deduction)) }
     }
 
     /// Puts a literal that the bounds imply on the trail.
@@ -232,18 +232,29 @@ impl<'a> Relaxation<'a> {
         self.support(&self.deductions[deduction as usize], reasons);
     }
 
-    pub fn lemma(&self, deduction: u32) -> Option<Id> {
-        self.deductions[deduction as usize].lemma
+    /// For a certificate.
+    pub fn steps(&self, deduction: u32) -> Vec<Step> {
+        self.steps_of(&self.deductions[deduction as usize])
+    }
+
+    fn steps_of(&self, deduction: &Deduction) -> Vec<Step> {
+        let traced = self.outline.trace.as_ref().zip(deduction.backing);
+        traced.map_or_else(Vec::new, |(trace, backing)| trace.steps(backing, || self.below(deduction)))
+    }
+
+    /// Marks the variables that a deduction rests on. A lemma assumes all imports.
+    fn below(&self, deduction: &Deduction) -> Vec<bool> {
+        let program = self.outline.program;
+        let mut below = vec![matches!(deduction.backing, Some(Backing::Lemma(_))); program.size()];
+        deduction.roots.iter().for_each(|root| below[root.index()] = true);
+        program.mark_operands(&mut below, |step| program.operands(step));
+        below
     }
 
     /// Adds every bound that a deduction may have read: for the box, a line or a magnitude.
-    /// A lemma assumes all imports.
     fn support(&self, deduction: &Deduction, reasons: &mut Vec<Literal>) {
-        let program = self.outline.program;
-        let mut below = vec![deduction.lemma.is_some(); program.size()];
-        deduction.roots.iter().for_each(|root| below[root.index()] = true);
-        program.mark_operands(&mut below, |step| program.operands(step));
-        let mut given = vec![false; 2 * program.size()];
+        let below = self.below(deduction);
+        let mut given = vec![false; 2 * below.len()];
         for &literal in self.outline.bounds.imports[..deduction.imports].iter().rev() {
             if below[literal.var().index()] && !std::mem::replace(&mut given[literal.side.index()], true) {
                 reasons.push(literal);

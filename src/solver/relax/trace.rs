@@ -1,5 +1,8 @@
-//! The relaxation's part of a certificate. Each run is a scope inside that of the run whose bounds
-//! it starts from, and assumes the trail's bounds that it imports.
+//! The relaxation's part of a certificate.
+//!
+//! On a network, each run is a scope inside that of the run whose bounds it starts from, and assumes
+//! the trail's bounds that it imports. Its lemmas then rest on all imports. Elsewhere many of those
+//! are beside the point, and runs are short, so each use repeats just the steps that it needs.
 
 use std::mem::take;
 use std::sync::Arc;
@@ -9,7 +12,7 @@ use super::pass::{Choice, Pass};
 use crate::proof::literal::{Literal, Side, Var};
 use crate::proof::{Lane, Slopes, Step, Tuned};
 use crate::solver::program::{self, Op};
-use crate::solver::record::{Draft, Id, Kind, Ledger};
+use crate::solver::record::{Draft, Id, Kind, Ledger, PASSING};
 
 #[derive(Clone)]
 pub struct Trace {
@@ -18,6 +21,16 @@ pub struct Trace {
     /// The steps whose lines have been stated, in that order.
     drawn: Vec<usize>,
     place: Place,
+    /// The steps so far, if they are repeated and not filed.
+    history: Option<Vec<Step>>,
+}
+
+/// What backs a deduction.
+#[derive(Clone, Copy)]
+pub enum Backing {
+    Lemma(Id),
+    /// So many steps of the history lead to this literal, or without one, to a contradiction.
+    History(usize, Option<Literal>),
 }
 
 /// How far a trace has got.
@@ -26,46 +39,75 @@ pub struct Place {
     scope: Option<Id>,
     imports: usize,
     drawn: usize,
+    history: usize,
     cuts: u32,
     /// The number of the first among the cuts that end each pass.
     kept: u32,
 }
 
 impl Trace {
-    pub fn new(ledger: Arc<Ledger>, scope: Option<Id>) -> Self {
+    pub fn new(ledger: Arc<Ledger>, scope: Option<Id>, is_network: bool) -> Self {
+        let history = (!is_network).then(Vec::new);
         Self {
             ledger,
             draft: Draft::default(),
             drawn: Vec::new(),
             place: Place { scope, ..Place::default() },
+            history,
         }
     }
 
     /// Between two runs.
     pub fn place(&self) -> Place {
-        Place { drawn: self.drawn.len(), ..self.place }
+        Place { drawn: self.drawn.len(), history: self.history.as_ref().map_or(0, Vec::len), ..self.place }
     }
 
     /// Gives the steps whose lines the checker forgets there.
     pub fn return_to(&mut self, place: Place) -> impl Iterator<Item = usize> {
         self.place = place;
+        self.history.iter_mut().for_each(|history| history.truncate(place.history));
         self.drawn.drain(place.drawn..)
+    }
+
+    /// The steps that make a deduction where its reasons hold. It rests only on the variables `below`.
+    pub fn steps(&self, backing: Backing, below: impl FnOnce() -> Vec<bool>) -> Vec<Step> {
+        let (length, literal, below) = match backing {
+            Backing::Lemma(lemma) => return vec![Step::Use(lemma)],
+            Backing::History(length, literal) => (length, literal, below()),
+        };
+        let needed = |step: &Step| match step {
+            Step::Draw(y, _) | Step::Enclose(y) if !below[y.index()] => None,
+            Step::Bound(lanes) => {
+                let is_needed = |lane: &&Lane| lane.goal.is_none_or(|goal| below[goal.var().index()]);
+                Some(Step::Bound(lanes.iter().filter(is_needed).cloned().collect()))
+            }
+            _ => Some(step.clone()),
+        };
+        let repeated = self.history.iter().flatten().take(length).filter_map(needed);
+        let denial = literal.map(|literal| Step::Assume(!literal));
+        let end = [Step::Learn(PASSING), Step::Close, Step::Use(PASSING)];
+        [Step::Open].into_iter().chain(repeated).chain(denial).chain(end).collect()
     }
 }
 
 impl Outline<'_> {
     /// Gives the trace, with all imports so far assumed.
     fn traced(&mut self) -> Option<&mut Trace> {
-        let Trace { ledger, draft, place, .. } = self.trace.as_mut()?;
+        let Trace { ledger, draft, place, history, .. } = self.trace.as_mut()?;
         let imports =
             &self.bounds.imports[std::mem::replace(&mut place.imports, self.bounds.imports.len())..];
-        imports.iter().for_each(|&literal| ledger.write(draft, Step::Assume(literal)));
+        imports
+            .iter()
+            .filter(|_| history.is_none())
+            .for_each(|&literal| ledger.write(draft, Step::Assume(literal)));
         self.trace.as_mut()
     }
 
     pub fn record(&mut self, step: impl FnOnce() -> Step) {
-        if let Some(trace) = self.traced() {
-            trace.ledger.write(&mut trace.draft, step());
+        match self.traced() {
+            Some(Trace { history: Some(history), .. }) => history.push(step()),
+            Some(trace) => trace.ledger.write(&mut trace.draft, step()),
+            None => {}
         }
     }
 
@@ -78,12 +120,15 @@ impl Outline<'_> {
         }
     }
 
-    /// The lemma that the imports imply this literal, or without one, a contradiction.
-    pub fn lemma(&mut self, literal: Option<Literal>) -> Option<Id> {
+    /// Backs that the imports imply this literal, or without one, a contradiction.
+    pub fn back(&mut self, literal: Option<Literal>) -> Option<Backing> {
         self.seal();
-        let (Trace { ledger, place, .. }, mut draft) = (self.trace.as_ref()?, Draft::default());
+        let (Trace { ledger, place, history, .. }, mut draft) = (self.trace.as_ref()?, Draft::default());
+        if let Some(history) = history {
+            return Some(Backing::History(history.len(), literal));
+        }
         literal.into_iter().for_each(|literal| ledger.write(&mut draft, Step::Assume(!literal)));
-        Some(ledger.file(Kind::Lemma, place.scope, draft))
+        Some(Backing::Lemma(ledger.file(Kind::Lemma, place.scope, draft)))
     }
 
     /// Records a step's new lines, or if its update was cut short, only its bounds.
