@@ -9,6 +9,7 @@ mod check;
 #[doc(hidden)]
 pub mod cli;
 mod formula;
+mod input;
 mod interval;
 mod network;
 mod proof;

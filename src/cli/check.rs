@@ -21,7 +21,6 @@ use crate::formula::{Formula, Term};
 use crate::interval::Number;
 use crate::proof::{Query, Reader};
 use crate::syntax::hys::{Dialect, Model, Problem};
-use crate::syntax::source;
 
 #[derive(clap::Args)]
 #[command(mut_arg("files", |arg| arg.required(false)))]
@@ -110,7 +109,8 @@ impl Args {
 impl Sections {
     fn open(path: &Path) -> Result<Self, Failure> {
         let name = path.display().to_string();
-        let input = source::open(path).map_err(|error| format!("cannot read {name}: {error}"))?;
+        let input =
+            crate::input::open_any_length(path).map_err(|error| format!("cannot read {name}: {error}"))?;
         let reader = Reader::new(BufReader::with_capacity(1 << 16, input))
             .map_err(|error| format!("{name}: {error}"))?;
         Ok(Self { name, reader, count: 0 })

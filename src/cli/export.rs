@@ -156,7 +156,7 @@ fn robustness(args: &Args, path: &Path, epsilon: &Number) -> Result<(Property, S
 /// Writes beside the target and then renames, so that a failure leaves an older file whole.
 fn save(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
     let fill = |mut file: File| {
-        if !path.extension().is_some_and(|suffix| suffix.eq_ignore_ascii_case("gz")) {
+        if !crate::input::is_packed(path) {
             return write(&mut file);
         }
         let mut packer = flate2::write::GzEncoder::new(file, flate2::Compression::fast());

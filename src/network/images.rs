@@ -6,12 +6,13 @@ mod table;
 #[cfg(test)]
 mod tests;
 
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 
 pub use picture::Layout;
 pub use table::numbered_records;
 
+use crate::input;
 use crate::interval::Number;
 
 /// What a file leaves open.
@@ -179,7 +180,7 @@ fn extremes(images: &[Pixels]) -> Option<(Number, Number)> {
 }
 
 fn read_contents(path: &Path, shape: &[usize]) -> Result<Contents, Problem> {
-    let (bytes, inputs) = (read_bytes(path)?, shape.iter().product());
+    let (bytes, inputs) = (input::read(path)?, shape.iter().product());
     if bytes.starts_with(picture::SIGNATURE) {
         picture::read(&bytes, shape)
     } else if let Some(array) = idx::Array::parse(&bytes)? {
@@ -190,7 +191,7 @@ fn read_contents(path: &Path, shape: &[usize]) -> Result<Contents, Problem> {
 }
 
 fn read_labels(path: &Path, images: usize) -> Result<Vec<usize>, Problem> {
-    let bytes = read_bytes(path)?;
+    let bytes = input::read(path)?;
     let labels: Option<Vec<usize>> = match idx::Array::parse(&bytes)? {
         Some(array) => array.values().map(class).collect(),
         None => as_text(&bytes)?.split_whitespace().map(|word| class(word.parse().ok()?)).collect(),
@@ -207,13 +208,4 @@ fn class(value: f64) -> Option<usize> {
 
 fn as_text(bytes: &[u8]) -> Result<&str, Problem> {
     Ok(str::from_utf8(bytes).map_err(|_| Problem::UnknownFormat)?.trim_start_matches('\u{feff}'))
-}
-
-fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
-    if !path.extension().is_some_and(|suffix| suffix.eq_ignore_ascii_case("gz")) {
-        return std::fs::read(path);
-    }
-    let mut bytes = Vec::new();
-    flate2::read::MultiGzDecoder::new(std::fs::File::open(path)?).read_to_end(&mut bytes)?;
-    Ok(bytes)
 }

@@ -1,19 +1,11 @@
 //! Input text, and errors that point into it.
 
 use std::fmt;
-use std::io::{self, Read};
+use std::io;
 use std::ops::Range;
 use std::path::Path;
 
-/// The bytes of a file: `-` is standard input, and a `.gz` file is unpacked.
-pub fn open(path: &Path) -> io::Result<Box<dyn Read + Send>> {
-    if path == Path::new("-") {
-        return Ok(Box::new(io::stdin()));
-    }
-    let file = std::fs::File::open(path)?;
-    let packed = path.extension().is_some_and(|suffix| suffix.eq_ignore_ascii_case("gz"));
-    Ok(if packed { Box::new(flate2::read::MultiGzDecoder::new(file)) } else { Box::new(file) })
-}
+use crate::input;
 
 /// A text, and the name by which errors call it.
 #[derive(Clone, Debug)]
@@ -28,7 +20,8 @@ impl Source {
     }
 
     pub fn read(path: &Path) -> io::Result<Self> {
-        Ok(Self::new(path.display().to_string(), io::read_to_string(open(path)?)?))
+        let text = String::from_utf8(input::read(path)?).map_err(io::Error::other)?;
+        Ok(Self::new(path.display().to_string(), text))
     }
 
     /// The text without its byte-order mark.

@@ -4,7 +4,8 @@ use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::path::Path;
 
 use crate::cli::Failure;
-use crate::syntax::source::{self, Source};
+use crate::input;
+use crate::syntax::source::Source;
 
 pub enum Input {
     Hys(Source),
@@ -15,16 +16,15 @@ pub enum Input {
 /// The suffix decides, and without a known one the first character that is not blank.
 pub fn open(path: &Path) -> Result<Input, Failure> {
     let name = if path == Path::new("-") { "<stdin>".into() } else { path.display().to_string() };
-    let lower_case = name.to_lowercase();
-    let has_suffix = |suffix| lower_case.trim_end_matches(".gz").ends_with(suffix);
-    if has_suffix(".vnnlib") || has_suffix(".onnx") {
+    let has_suffix = |suffix| input::has_suffix(path, suffix);
+    if has_suffix("vnnlib") || has_suffix("onnx") {
         let call = "icpsolve verify PROPERTY.vnnlib --network NETWORK.onnx";
         return Err(format!("{name} is not a .hys or .smt2 file; to check a network, call `{call}`").into());
     }
     let read = || {
-        let mut reader = BufReader::new(source::open(path)?);
+        let mut reader = BufReader::new(input::open(path)?);
         let mut bytes = opening(&mut reader)?;
-        if has_suffix(".smt2") || (!has_suffix(".hys") && matches!(bytes.last(), Some(b'(' | b';'))) {
+        if has_suffix("smt2") || (!has_suffix("hys") && matches!(bytes.last(), Some(b'(' | b';'))) {
             return Ok(Input::SmtLib(Box::new(Cursor::new(bytes).chain(reader)), name.clone()));
         }
         reader.read_to_end(&mut bytes)?;

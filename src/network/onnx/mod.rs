@@ -7,7 +7,6 @@ mod stored;
 #[cfg(test)]
 mod tests;
 
-use std::io::Read;
 use std::path::Path;
 
 use prost::Message;
@@ -18,6 +17,7 @@ use super::circuit::Circuit;
 use super::error::Fault;
 use super::tensor::{Tensor, count};
 use super::{Interface, Network, Port};
+use crate::input;
 use call::Call;
 pub use operators::names as operator_names;
 use stored::ElementType;
@@ -26,10 +26,7 @@ use stored::ElementType;
 pub const OPSETS: [i64; 2] = [7, 24];
 
 pub fn read(path: &Path, interface: &Interface) -> Result<Network, Fault> {
-    let mut bytes = std::fs::read(path)?;
-    if path.extension().is_some_and(|suffix| suffix.eq_ignore_ascii_case("gz")) {
-        flate2::read::MultiGzDecoder::new(&std::mem::take(&mut bytes)[..]).read_to_end(&mut bytes)?;
-    }
+    let bytes = input::read(path)?;
     let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
     compile(&proto::Model::decode(Bytes::from(bytes))?, folder, interface)
 }
