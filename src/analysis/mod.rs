@@ -1,11 +1,14 @@
 //! Jobs built on the solver.
 
 pub mod attack;
+pub mod batch;
 pub mod certificate;
 pub mod explore;
+pub mod language;
 pub mod model;
 pub mod model_check;
 pub mod optimise;
+pub mod property;
 pub mod reach;
 pub mod robust;
 pub mod workers;

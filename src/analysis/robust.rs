@@ -25,6 +25,9 @@ const FIRST_SHARE: u32 = 32;
 /// The limit for the query about an image itself, which only a certificate needs.
 const POINT_TIME: Duration = Duration::from_secs(10);
 
+/// A search for the radius always meets queries that are too hard, so it needs some limit.
+const RADIUS_LIMIT: Duration = Duration::from_secs(10);
+
 pub struct Classifier {
     formula: Formula,
     inputs: Vec<Term>,
@@ -63,6 +66,16 @@ pub enum Question {
     },
 }
 
+impl Question {
+    /// Without an `epsilon`, only the radius is left to ask for.
+    pub fn new(epsilon: Option<Number>, radius: bool, limit: Option<Duration>) -> Self {
+        match epsilon {
+            Some(epsilon) if !radius => Self::Robust { epsilon, limit },
+            epsilon => Self::Radius { epsilon, limit: limit.unwrap_or(RADIUS_LIMIT) },
+        }
+    }
+}
+
 /// An input on which a rival scores at least as high as the label.
 pub struct Example {
     pub inputs: Vec<Value>,
@@ -90,7 +103,23 @@ pub enum Status {
     Undecided,
 }
 
+impl Status {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Robust => "robust",
+            Self::Broken => "broken",
+            Self::Misclassified => "misclassified",
+            Self::Undecided => "undecided",
+        }
+    }
+}
+
 impl Finding {
+    /// The example, unless it lies beyond the ε that has this status.
+    pub fn counterexample(&self, status: Option<Status>) -> Option<&Example> {
+        self.example.as_ref().filter(|_| !matches!(status, Some(Status::Robust | Status::Undecided)))
+    }
+
     pub fn is_misclassified(&self) -> bool {
         self.bracket.broken == Some(Number::ZERO)
     }

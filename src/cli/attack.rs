@@ -8,10 +8,11 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use super::images::{Album, ImageOptions, epsilon, for_each_row, read_rows, rows, share_threads};
+use super::images::{Album, ImageOptions, for_each_row, read_rows, rows};
 use super::options::{Options, one_of};
 use super::{Failure, output};
 use crate::analysis::attack::{Attacker, Freedom, Order, Search, Select, Strategy, Victim, singles};
+use crate::analysis::batch::{epsilon, share_threads};
 use crate::interval::Number;
 use crate::network::Network;
 use crate::network::images::{Images, Reading};
@@ -80,7 +81,7 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
         return Err(format!("{}: a classifier has {needed}", args.network.display()).into());
     };
     let (images, rows) = read_rows(&args.images, &args.reading, &input.shape, args.row.clone())?;
-    let (workers, solver) = share_threads(&args.options, &rows);
+    let (workers, solver) = share_threads(args.options.solver(), &rows);
     let strategy = args.strategy(&images, &input.shape, solver)?;
     let album = args.out.as_deref().map(|folder| Album::open(folder, &images)).transpose()?;
     let victim = Victim::new(network);

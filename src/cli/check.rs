@@ -11,11 +11,13 @@ use std::process::ExitCode;
 
 use serde_json::{Value as Json, json};
 
-use super::images::{ImageOptions, epsilon, rows};
+use super::images::{ImageOptions, rows};
 use super::optimise::Goal;
-use super::property::{Networks, Property};
-use super::solve::input::{self, Input};
+use super::property::Networks;
 use super::{Failure, abandon, output};
+use crate::analysis::batch::epsilon;
+use crate::analysis::language::{self, Input};
+use crate::analysis::property::Property;
 use crate::check::{self, Verdict};
 use crate::formula::{Formula, Term};
 use crate::interval::Number;
@@ -86,7 +88,7 @@ impl Args {
     fn check_file(&self, sections: &mut Sections, report: &mut Report) -> Result<(), Failure> {
         let (mut formula, constraints) = if self.networks.files.is_empty() {
             let dialect = if self.imitate { Dialect::Isat } else { Dialect::Ordinary };
-            let Model { formula, problem, .. } = match input::open(&self.file)? {
+            let Model { formula, problem, .. } = match language::open(&self.file)? {
                 Input::Hys(source) => Model::read(&source, dialect)?,
                 Input::SmtLib(script, name) => return script::check(script, &name, sections, report),
             };
@@ -96,7 +98,7 @@ impl Args {
             }
         } else {
             let Property { formula, constraints, .. } =
-                Property::read(&self.file, &self.networks, &Goal::default())?;
+                self.networks.property(&self.file, &Goal::default())?;
             (formula, constraints)
         };
         let verdict = sections.check_next(&mut formula, &constraints)?;

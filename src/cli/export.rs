@@ -5,11 +5,13 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use super::images::{self, ImageOptions};
+use super::images::ImageOptions;
 use super::optimise::Goal;
 use super::options::{ENCODINGS, one_of};
-use super::property::{Networks, Property};
+use super::property::Networks;
 use super::{Failure, abandon, output};
+use crate::analysis::batch;
+use crate::analysis::property::Property;
 use crate::formula::Encoding;
 use crate::interval::Number;
 use crate::network::images::Images;
@@ -49,7 +51,7 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value_t = 0, conflicts_with_all = NOT_IMAGE)]
     row: usize,
     /// How far each pixel may move, in the network's input units
-    #[arg(long, value_parser = images::epsilon, allow_negative_numbers = true, conflicts_with_all = NOT_IMAGE)]
+    #[arg(long, value_parser = batch::epsilon, allow_negative_numbers = true, conflicts_with_all = NOT_IMAGE)]
     epsilon: Option<Number>,
     /// The one rival class [default: all]
     #[arg(long, value_name = "CLASS", conflicts_with_all = NOT_IMAGE)]
@@ -86,7 +88,7 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
     }
     let (property, subject) =
         match (&args.property, args.etcs, args.image.as_ref().zip(args.epsilon.as_ref())) {
-            (Some(path), ..) => (Property::read(path, &args.networks, &Goal::default())?, file_name(path)),
+            (Some(path), ..) => (args.networks.property(path, &Goal::default())?, file_name(path)),
             (_, Some(scenario), _) => {
                 (etcs(&args.networks, scenario)?, format!("ETCS scenario {scenario:?}"))
             }

@@ -28,11 +28,10 @@ use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser, Subcommand};
 use log::LevelFilter;
 
+use crate::analysis::workers::on_large_stack;
+
 /// Bad input, which ends the program with status 1.
 type Failure = Box<dyn std::error::Error + Send + Sync>;
-
-/// Room for the parsers, which recurse once for each level of nesting. Untouched pages cost nothing.
-const STACK_BYTES: usize = 512 << 20;
 
 #[derive(Parser)]
 #[command(
@@ -85,11 +84,7 @@ pub fn main() -> ExitCode {
     let levels = [LevelFilter::Warn, LevelFilter::Info, LevelFilter::Debug];
     let level = levels.get(usize::from(cli.verbose)).copied().unwrap_or(LevelFilter::Trace);
     env_logger::Builder::new().filter_level(level).format_target(false).parse_default_env().init();
-    let worker = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(|| run(cli.command));
-    let result = match worker {
-        Ok(worker) => worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-        Err(error) => Err(format!("cannot start a thread: {error}").into()),
-    };
+    let result = on_large_stack(|| run(cli.command)).unwrap_or_else(|failure| Err(failure.into()));
     result.unwrap_or_else(|failure| {
         output::complain(failure);
         ExitCode::FAILURE

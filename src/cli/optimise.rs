@@ -12,7 +12,7 @@ use crate::analysis::optimise::{Optimum, optimise};
 use crate::formula::{Term, Value};
 use crate::interval::Interval;
 use crate::solver::{Outcome, Solver};
-use crate::syntax::objective::{Direction, Objective};
+use crate::syntax::objective::{self, Direction, Objective};
 use crate::syntax::source::{Source, SyntaxError};
 
 /// What the command line asks to optimise, if anything.
@@ -33,12 +33,15 @@ impl Goal {
         &self,
         read_term: impl FnOnce(&Source) -> Result<Term, SyntaxError>,
     ) -> Result<Option<Objective>, SyntaxError> {
-        let (direction, source) = match (&self.minimize, &self.maximize) {
-            (Some(text), _) => (Direction::Minimise, Source::new("--minimize", text)),
-            (_, Some(text)) => (Direction::Maximise, Source::new("--maximize", text)),
-            _ => return Ok(None),
-        };
-        Ok(Some(Objective { direction, term: read_term(&source)? }))
+        Objective::read(self.stated().as_ref(), read_term)
+    }
+
+    pub fn stated(&self) -> Option<objective::Goal> {
+        match (&self.minimize, &self.maximize) {
+            (Some(text), _) => Some((Direction::Minimise, Source::new("--minimize", text))),
+            (_, Some(text)) => Some((Direction::Maximise, Source::new("--maximize", text))),
+            _ => None,
+        }
     }
 }
 

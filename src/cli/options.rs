@@ -1,19 +1,16 @@
 //! The options that all solving commands share.
 
-use std::num::NonZeroUsize;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
+use crate::analysis::workers::{MAX_THREADS, cores};
 use crate::formula::Encoding;
 use crate::solver::{self, Engine, Sums};
 
 /// When the process started. `main` reads it first.
 pub static START: LazyLock<Instant> = LazyLock::new(Instant::now);
-
-/// More threads than this are a slip of the finger, and would exhaust the process table.
-const MAX_THREADS: i64 = 1024;
 
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Solver options")]
@@ -22,7 +19,7 @@ pub struct Options {
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub timeout: Option<Duration>,
     /// Use this many threads [default: one for each core]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=MAX_THREADS))]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=i64::from(MAX_THREADS)))]
     pub threads: Option<u16>,
     /// Seed the random choices; runs on one thread repeat exactly
     #[arg(long, value_name = "N", default_value_t = 0)]
@@ -61,7 +58,6 @@ pub const ENCODINGS: &[(&str, Encoding)] = &[
 
 impl Options {
     pub fn solver(&self) -> solver::Options {
-        let cores = || std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
         solver::Options {
             engine: self.engine,
             encoding: self.encoding,

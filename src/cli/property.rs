@@ -1,4 +1,4 @@
-//! Joins a VNN-LIB property and its networks into one formula, for `verify` and `export`.
+//! `--network`, for the commands that read a VNN-LIB property.
 
 use std::path::{Path, PathBuf};
 
@@ -6,219 +6,32 @@ use clap::builder::{PathBufValueParser, TypedValueParser};
 
 use super::Failure;
 use super::optimise::Goal;
-use crate::formula::{Formula, Sort, Term, TermMap};
-use crate::network::{Interface, Network};
-use crate::syntax::objective::Objective;
-use crate::syntax::source::Source;
-use crate::syntax::vnnlib::{self, Declaration, Query, Tensor, Twin};
-
-#[derive(Debug, thiserror::Error)]
-enum Misfit {
-    #[error("this property is about one network, but {0} were given")]
-    OneNetwork(usize),
-    #[error("the query declares several networks; write --network NAME={}", .0.display())]
-    Unnamed(PathBuf),
-    #[error("the query declares no network `{0}` that takes a file")]
-    Unknown(String),
-    #[error("the network `{0}` needs one file; give --network {0}=FILE once")]
-    OneFile(String),
-    #[error("the query declares {declared} {side}, but the model has {actual}")]
-    Count { side: &'static str, declared: usize, actual: usize },
-    #[error("`{name}` has the shape {declared:?}, but the model's tensor {port:?} has {actual:?}")]
-    Shape { name: String, declared: Vec<usize>, port: String, actual: Vec<usize> },
-}
-
-/// The argument of `--network`.
-#[derive(Clone, Debug)]
-pub struct NetworkFile {
-    name: Option<String>,
-    pub path: PathBuf,
-}
-
-impl From<PathBuf> for NetworkFile {
-    /// A path such as `rate=0.1/net.onnx` has no name before it.
-    fn from(given: PathBuf) -> Self {
-        let named = given.to_str().and_then(|text| text.split_once('='));
-        match named.filter(|(name, _)| !name.contains('/') && !given.exists()) {
-            Some((name, path)) => Self { name: Some(name.into()), path: path.into() },
-            None => Self { name: None, path: given },
-        }
-    }
-}
+use crate::analysis::property::{NetworkFile, Property, only_network};
+use crate::network::Network;
 
 #[derive(clap::Args)]
 pub struct Networks {
     /// An ONNX file, which may be gzipped. A VNN-LIB 2.0 query takes one for each network by name
-    #[arg(long = "network", required = true, value_name = "[NAME=]FILE", value_parser = network_file())]
+    #[arg(long = "network", required = true, value_name = "[NAME=]FILE")]
+    #[arg(value_parser = PathBufValueParser::new().map(network_file))]
     pub files: Vec<NetworkFile>,
 }
 
-fn network_file() -> impl TypedValueParser<Value = NetworkFile> {
-    PathBufValueParser::new().map(NetworkFile::from)
+/// A path such as `rate=0.1/net.onnx` has no name before it.
+fn network_file(given: PathBuf) -> NetworkFile {
+    let named = given.to_str().and_then(|text| text.split_once('='));
+    match named.filter(|(name, _)| !name.contains('/') && !given.exists()) {
+        Some((name, path)) => NetworkFile::new(Some(name.into()), path.into()),
+        None => NetworkFile::new(None, given),
+    }
 }
 
 impl Networks {
     pub fn only(&self) -> Result<Network, Failure> {
-        match &self.files[..] {
-            [file] => Ok(Network::read(&file.path)?),
-            files => Err(Misfit::OneNetwork(files.len()).into()),
-        }
+        Ok(only_network(&self.files)?)
     }
 
-    /// The file of each declared network. An `equal-to` network has that of its twin.
-    fn paths(&self, declared: &[Declaration]) -> Result<Vec<&Path>, Misfit> {
-        let owners: Vec<&Declaration> =
-            declared.iter().filter(|network| !matches!(network.twin, Some(Twin::Equal(_)))).collect();
-        for file in &self.files {
-            match &file.name {
-                None if owners.len() > 1 => return Err(Misfit::Unnamed(file.path.clone())),
-                Some(name) if owners.iter().all(|owner| owner.name != *name) => {
-                    return Err(Misfit::Unknown(name.clone()));
-                }
-                _ => {}
-            }
-        }
-        let mut paths = Vec::new();
-        for network in declared {
-            let mut own =
-                self.files.iter().filter(|file| file.name.as_ref().is_none_or(|name| *name == network.name));
-            paths.push(match (network.twin, own.next(), own.next()) {
-                (Some(Twin::Equal(twin)), ..) => paths[twin],
-                (_, Some(file), None) => file.path.as_path(),
-                _ => return Err(Misfit::OneFile(network.name.clone())),
-            });
-        }
-        Ok(paths)
+    pub fn property(&self, path: &Path, goal: &Goal) -> Result<Property, Failure> {
+        Ok(Property::read(path, &self.files, goal.stated().as_ref())?)
     }
-}
-
-/// Constraints on the inputs and outputs of networks, which together describe a violation.
-#[derive(Default)]
-pub struct Property {
-    pub formula: Formula,
-    pub constraints: Vec<Term>,
-    pub objective: Option<Objective>,
-    /// Every input and output, under the property's name for it.
-    pub named: Vec<(String, Term)>,
-    /// How a VNN-LIB 2.0 query groups `named`; empty for VNN-LIB 1.0.
-    pub tensors: Vec<Tensor>,
-    /// If the outputs are kept apart: the variable that stands for each, and its term.
-    pub stand_ins: Option<TermMap<Term>>,
-}
-
-impl Property {
-    /// One with no constraints yet, and its terms `X_i` and `Y_i`.
-    pub fn about(network: &Network) -> (Self, Vec<Term>, Vec<Term>) {
-        Self::default().declare(network)
-    }
-
-    fn declare(self, network: &Network) -> (Self, Vec<Term>, Vec<Term>) {
-        let mut property = self;
-        let (inputs, outputs) = network.declare(&mut property.formula);
-        let outputs = property.keep_apart(outputs);
-        for (side, terms) in [("X", &inputs), ("Y", &outputs)] {
-            property
-                .named
-                .extend(terms.iter().enumerate().map(|(index, &term)| (format!("{side}_{index}"), term)));
-        }
-        (property, inputs, outputs)
-    }
-
-    pub fn read(path: &Path, networks: &Networks, goal: &Goal) -> Result<Self, Failure> {
-        Self::default().fill(path, networks, goal)
-    }
-
-    /// Gives each output a variable of its own. Otherwise a constraint on an output that equals an
-    /// input, or another output, could not be told from one on the inputs.
-    pub fn read_apart(path: &Path, networks: &Networks) -> Result<Self, Failure> {
-        Self { stand_ins: Some(TermMap::default()), ..Self::default() }.fill(path, networks, &Goal::default())
-    }
-
-    fn keep_apart(&mut self, mut terms: Vec<Term>) -> Vec<Term> {
-        if let Some(stand_ins) = &mut self.stand_ins {
-            for term in &mut terms {
-                let variable = self.formula.variable("output", Sort::Real);
-                stand_ins.insert(variable, std::mem::replace(term, variable));
-            }
-        }
-        terms
-    }
-
-    fn fill(self, path: &Path, networks: &Networks, goal: &Goal) -> Result<Self, Failure> {
-        let source = Source::read(path).map_err(|error| format!("{}: {error}", path.display()))?;
-        let Some(mut query) = Query::read(&source)? else {
-            let (mut property, inputs, outputs) = self.declare(&networks.only()?);
-            let formula = &mut property.formula;
-            property.constraints = vnnlib::read(&source, formula, &inputs, &outputs)?;
-            property.objective =
-                goal.read(|term| vnnlib::read_objective(term, formula, &inputs, &outputs))?;
-            return Ok(property);
-        };
-        let (mut property, declared) = (self, query.networks.clone());
-        for (network, path) in declared.iter().zip(networks.paths(&declared)?) {
-            property.add_network(&mut query, &source, network, path)?;
-        }
-        if let Some(tensor) =
-            property.tensors.iter().find(|tensor| !tensor.element_type.eq_ignore_ascii_case("real"))
-        {
-            let Tensor { name, element_type, .. } = tensor;
-            log::warn!("`{name}` is declared as {element_type}, but the verdict is about the real numbers");
-        }
-        property.constraints = query.assertions(&mut property.formula)?;
-        property.objective = goal.read(|term| query.objective(term, &mut property.formula))?;
-        Ok(property)
-    }
-
-    fn add_network(
-        &mut self,
-        query: &mut Query,
-        source: &Source,
-        declared: &Declaration,
-        path: &Path,
-    ) -> Result<(), Failure> {
-        let (hidden, hidden_names): (Vec<Tensor>, _) = declared.hidden.iter().cloned().unzip();
-        let input_shapes = declared.inputs.iter().map(|tensor| tensor.shape.clone()).collect();
-        let network = Network::read_with(path, &Interface { input_shapes, hidden: hidden_names })?;
-        let counts = [
-            ("inputs", declared.inputs.len(), network.inputs().len()),
-            ("outputs", declared.outputs.len(), network.outputs().len() - hidden.len()),
-        ];
-        if let Some(&(side, stated, actual)) = counts.iter().find(|(_, stated, actual)| stated != actual) {
-            let misfit = Misfit::Count { side, declared: stated, actual };
-            return Err(source.error_at(&declared.span, misfit.to_string()).into());
-        }
-        let tensors: Vec<&Tensor> = declared.inputs.iter().chain(&declared.outputs).chain(&hidden).collect();
-        for (tensor, port) in tensors.iter().zip(network.inputs().iter().chain(network.outputs())) {
-            // An axis of size 1, such as the batch, changes no element's place.
-            let long_axes =
-                |shape: &[usize]| shape.iter().copied().filter(|&extent| extent != 1).collect::<Vec<_>>();
-            if long_axes(&tensor.shape) != long_axes(&port.shape) {
-                let (name, declared) = (tensor.name.clone(), tensor.shape.clone());
-                let misfit =
-                    Misfit::Shape { name, declared, port: port.name.clone(), actual: port.shape.clone() };
-                return Err(source.error_at(&tensor.span, misfit.to_string()).into());
-            }
-        }
-        let inputs = declared.inputs.iter().flat_map(element_names);
-        let mut terms: Vec<Term> = inputs.map(|name| self.formula.variable(&name, Sort::Real)).collect();
-        let outputs = network.apply(&mut self.formula, &terms)?;
-        terms.extend(self.keep_apart(outputs));
-        let mut terms = terms.into_iter();
-        let mut bound: Vec<(&Tensor, Vec<Term>)> = tensors
-            .into_iter()
-            .map(|tensor| (tensor, terms.by_ref().take(tensor.size()).collect()))
-            .collect();
-        // An answer lists the tensors in the order of their declarations.
-        bound.sort_by_key(|(tensor, _)| tensor.span.start);
-        for (tensor, terms) in bound {
-            query.bind(tensor, &terms)?;
-            self.named.extend(element_names(tensor).zip(terms));
-            self.tensors.push(tensor.clone());
-        }
-        Ok(())
-    }
-}
-
-fn element_names(tensor: &Tensor) -> impl Iterator<Item = String> {
-    (0..tensor.size()).map(|position| tensor.element(position))
 }

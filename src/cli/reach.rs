@@ -14,10 +14,11 @@ use serde_json::{Map, json};
 
 use super::options::{Options, one_of};
 use super::output::{self, Answer};
-use super::property::{Networks, Property};
+use super::property::Networks;
 use super::verify::{self, TIMED_OUT};
 use super::watchdog::Watchdog;
 use super::{Failure, abandon};
+use crate::analysis::property::Property;
 use crate::analysis::reach::{Clock, Cover, Findings, Mode, Question, Reach, Record, Settings, Unfit};
 use crate::interval::Interval;
 use crate::solver::{Engine, Outcome, Statistics};
@@ -72,7 +73,7 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
     let last_words = move || if json { Answer::interrupted() } else { TIMED_OUT.into() };
     let watchdog = Watchdog::start(deadline.and_then(|deadline| deadline.checked_add(GRACE)), last_words);
     let Property { formula, constraints, named, tensors, stand_ins, .. } =
-        Property::read_apart(&args.property, &args.networks)?;
+        Property::read_apart(&args.property, &args.networks.files)?;
     let stand_ins = stand_ins.unwrap_or_default();
     let (inputs, outputs) = named.iter().cloned().partition(|(_, term)| !stand_ins.contains_key(term));
     let question = Question { formula, constraints, inputs, outputs, stand_ins };

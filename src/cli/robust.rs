@@ -3,15 +3,15 @@
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::time::Duration;
 
 use serde_json::json;
 
 use super::Failure;
 
-use super::images::{Album, ImageOptions, epsilon, for_each_row, read_rows, rows, share_threads};
+use super::images::{Album, ImageOptions, for_each_row, read_rows, rows};
 use super::options::Options;
 use super::output::{self, Answer};
+use crate::analysis::batch::{check_labels, epsilon, image_shape, share_threads};
 use crate::analysis::certificate::Certificate;
 use crate::analysis::robust::{Bracket, Classifier, Examiner, Finding, Question, Status};
 use crate::interval::Number;
@@ -19,15 +19,7 @@ use crate::network::Network;
 use crate::network::images::Images;
 use crate::solver::{self, Outcome};
 
-/// A search for the radius always meets queries that are too hard, so it needs some limit.
-const RADIUS_LIMIT: Duration = Duration::from_secs(10);
-
-const STATUSES: [(Status, &str); 4] = [
-    (Status::Robust, "robust"),
-    (Status::Broken, "broken"),
-    (Status::Misclassified, "misclassified"),
-    (Status::Undecided, "undecided"),
-];
+const STATUSES: [Status; 4] = [Status::Robust, Status::Broken, Status::Misclassified, Status::Undecided];
 
 #[derive(clap::Args)]
 #[command(mut_arg("timeout", |arg| arg.help("Give up on an image after this long [default: never, but 10 with --radius]")))]
@@ -65,11 +57,8 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
     if let Some(folder) = &args.proof {
         std::fs::create_dir_all(folder).map_err(|error| format!("{}: {error}", folder.display()))?;
     }
-    let question = match (args.epsilon.clone(), args.options.timeout) {
-        (Some(epsilon), limit) if !args.radius => Question::Robust { epsilon, limit },
-        (epsilon, limit) => Question::Radius { epsilon, limit: limit.unwrap_or(RADIUS_LIMIT) },
-    };
-    let (workers, options) = share_threads(&args.options, &rows);
+    let question = Question::new(args.epsilon.clone(), args.radius, args.options.timeout);
+    let (workers, options) = share_threads(args.options.solver(), &rows);
     let options = solver::Options { certify: args.proof.is_some(), ..options };
     let worker = || {
         let mut examiner = Examiner::new(&classifier, &options);
@@ -110,18 +99,9 @@ pub fn read(
     rows: Option<RangeInclusive<usize>>,
 ) -> Result<(Network, Images, Vec<usize>), Failure> {
     let (model, file, network) = (network.display(), images.display(), Network::read(network)?);
-    let classes = network.output_size();
-    let ([input], [_], 2..) = (network.inputs(), network.outputs(), classes) else {
-        let needed = "one input tensor, and one output tensor with a score for each of two or more classes";
-        return Err(format!("{model}: a classifier has {needed}").into());
-    };
-    let (images, rows) = read_rows(images, reading, &input.shape, rows)?;
-    for &row in &rows {
-        if let Some(label) = images.label(row).filter(|&label| label >= classes) {
-            let known = format!("the network's classes are 0 to {}", classes - 1);
-            return Err(format!("{file}: row {row} has the label {label}, but {known}").into());
-        }
-    }
+    let shape = image_shape(&network).map_err(|misfit| format!("{model}: {misfit}"))?;
+    let (images, rows) = read_rows(images, reading, shape, rows)?;
+    check_labels(&images, &rows, &network).map_err(|misfit| format!("{file}: {misfit}"))?;
     Ok((network, images, rows))
 }
 
@@ -131,8 +111,7 @@ pub fn certificate_path(folder: &Path, row: usize) -> PathBuf {
 
 impl Args {
     fn answer(&self, row: usize, finding: &Finding, status: Option<Status>, read_seconds: f64) -> Answer {
-        let example =
-            finding.example.as_ref().filter(|_| !matches!(status, Some(Status::Robust | Status::Undecided)));
+        let example = finding.counterexample(status);
         let outcome = match (status, example) {
             (_, Some(_)) => &Outcome::Sat(Default::default()),
             (Some(Status::Robust), _) => &Outcome::Unsat,
@@ -142,7 +121,7 @@ impl Args {
         let mut answer = Answer::new(outcome, read_seconds, finding.seconds, &finding.statistics);
         answer = answer.with("row", row).with("label", finding.label);
         if let Some(status) = status {
-            answer = answer.with("status", name(status));
+            answer = answer.with("status", status.name());
         }
         if self.radius {
             let Bracket { proved, broken } = &finding.bracket;
@@ -168,20 +147,16 @@ impl Args {
             parts.push(format!("misclassified{class}"));
         } else if self.radius {
             let Bracket { proved, broken } = &finding.bracket;
-            parts.extend(status.map(|status| name(status).into()));
+            parts.extend(status.map(|status| status.name().into()));
             parts.extend(proved.iter().map(|radius| format!("safe up to {}", radius.nearest())));
             parts.push(broken.as_ref().map_or("no counterexample found".into(), |radius| {
                 format!("counterexample at {}{class}", radius.nearest())
             }));
         } else {
-            parts.extend(status.map(|status| format!("{}{class}", name(status))));
+            parts.extend(status.map(|status| format!("{}{class}", status.name())));
         }
         format!("row {row}, label {}: {} ({:.3} s)\n", finding.label, parts.join(", "), finding.seconds)
     }
-}
-
-fn name(status: Status) -> &'static str {
-    STATUSES.iter().find(|(known, _)| *known == status).map_or("", |(_, name)| name)
 }
 
 /// What the closing lines need of the findings.
@@ -215,7 +190,7 @@ impl Tally {
         }
         if let Some(epsilon) = &args.epsilon {
             let count = |status| self.statuses.iter().filter(|&&found| found == status).count();
-            let counts = STATUSES.map(|(status, name)| format!("{} {name}", count(status))).join(", ");
+            let counts = STATUSES.map(|status| format!("{} {}", count(status), status.name())).join(", ");
             let (robust, total, epsilon) = (count(Status::Robust), self.images, epsilon.nearest());
             let percent = 100.0 * robust as f64 / total as f64;
             text += &format!(

@@ -1,6 +1,5 @@
 //! `icpsolve solve`: decides a `.hys` or `.smt2` file.
 
-pub mod input;
 mod isat;
 mod system;
 mod witness;
@@ -15,12 +14,12 @@ use super::proof::Proof;
 use super::watchdog::Watchdog;
 use super::{Failure, abandon, smtlib};
 use crate::analysis::certificate::Certificate;
+use crate::analysis::language::{self, Input};
 use crate::formula::{Formula, Term};
 use crate::proof;
 use crate::solver::{self, Outcome, Solver};
 use crate::syntax::hys::{Model, Problem, Variable};
 use crate::syntax::objective::Objective;
-use input::Input;
 use isat::IsatOptions;
 use witness::Witness;
 
@@ -51,7 +50,7 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
     let json = args.options.json;
     let last_words = move || if json { Answer::interrupted() } else { verdict_line(&Outcome::Timeout) };
     let watchdog = Watchdog::start(args.options.deadline(), last_words);
-    let mut model = match input::open(&args.file)? {
+    let mut model = match language::open(&args.file)? {
         Input::Hys(source) => Model::read(&source, args.isat.dialect())?,
         Input::SmtLib(reader, name) => {
             drop(watchdog);

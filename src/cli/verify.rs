@@ -7,10 +7,11 @@ use super::optimise::{self, Bounds, Goal};
 use super::options::Options;
 use super::output::{self, Answer};
 use super::proof::Proof;
-use super::property::{Networks, Property};
+use super::property::Networks;
 use super::watchdog::Watchdog;
 use super::{Failure, abandon};
 use crate::analysis::model;
+use crate::analysis::property::Property;
 use crate::formula::Value;
 use crate::proof::Query;
 use crate::solver::{Outcome, Solver};
@@ -37,7 +38,7 @@ pub fn run(Args { property, networks, goal, proof, options }: Args) -> Result<Ex
     let watchdog =
         Watchdog::start(deadline, move || if json { Answer::interrupted() } else { TIMED_OUT.into() });
     let Property { formula, constraints, objective, named, tensors, .. } =
-        Property::read(&property, &networks, &goal)?;
+        networks.property(&property, &goal)?;
     let read_seconds = output::elapsed();
     let mut certificate = proof.create()?;
     let mut solver = Solver::new(formula, proof.applied_to(options.solver()));

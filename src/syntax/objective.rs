@@ -17,6 +17,19 @@ pub struct Objective {
     pub term: Term,
 }
 
+/// What to optimise, with the text of the term.
+pub type Goal = (Direction, Source);
+
+impl Objective {
+    /// The objective of a goal, with its term as `read_term` understands it.
+    pub fn read(
+        goal: Option<&Goal>,
+        read_term: impl FnOnce(&Source) -> Result<Term, SyntaxError>,
+    ) -> Result<Option<Self>, SyntaxError> {
+        goal.map(|(direction, text)| Ok(Self { direction: *direction, term: read_term(text)? })).transpose()
+    }
+}
+
 /// Reads a number over `symbols`, written as an s-expression or in the infix notation of `.hys`.
 pub fn read(source: &Source, formula: &mut Formula, symbols: &mut Symbols) -> Result<Term, SyntaxError> {
     symbols.lone_term(formula, source, Some(Sort::Real)).or_else(|as_prefix| {

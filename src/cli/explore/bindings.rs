@@ -1,8 +1,8 @@
 //! `--random` and `--set`, which say what an input is.
 
+use crate::analysis::batch::number;
 use crate::analysis::explore::{Binding, Distribution};
 use crate::cli::Failure;
-use crate::cli::images::number;
 use crate::interval::Number;
 use crate::syntax::gym::Program;
 

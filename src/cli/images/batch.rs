@@ -5,11 +5,10 @@ use std::ops::RangeInclusive;
 use std::path::Path;
 
 use super::ImageOptions;
+use crate::analysis::batch::choose_rows;
 use crate::analysis::workers::distribute;
-use crate::cli::options::Options;
 use crate::cli::{Failure, progress};
 use crate::network::images::Images;
-use crate::solver;
 
 pub fn rows(text: &str) -> Result<RangeInclusive<usize>, &'static str> {
     let (first, last) = text.split_once('-').unwrap_or((text, text));
@@ -25,19 +24,8 @@ pub fn read_rows(
     rows: Option<RangeInclusive<usize>>,
 ) -> Result<(Images, Vec<usize>), Failure> {
     let images = Images::read(path, &options.reading(), shape)?;
-    let (file, last) = (path.display(), images.count() - 1);
-    let rows = rows.unwrap_or(0..=last);
-    if *rows.end() > last {
-        return Err(format!("{file}: there is no row {}; the rows are 0 to {last}", rows.end()).into());
-    }
-    Ok((images, rows.collect()))
-}
-
-/// The number of workers for these rows, and the options of each one's solver.
-pub fn share_threads(options: &Options, rows: &[usize]) -> (usize, solver::Options) {
-    let options = options.solver();
-    let workers = options.threads.min(rows.len());
-    (workers, solver::Options { threads: options.threads / workers, ..options })
+    let rows = choose_rows(&images, rows).map_err(|misfit| format!("{}: {misfit}", path.display()))?;
+    Ok((images, rows))
 }
 
 /// Has workers examine the rows under a progress bar. `report` gets the results in the rows' order.

@@ -3,7 +3,6 @@
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::path::Path;
 
-use crate::cli::Failure;
 use crate::input;
 use crate::syntax::source::Source;
 
@@ -14,12 +13,12 @@ pub enum Input {
 }
 
 /// The suffix decides, and without a known one the first character that is not blank.
-pub fn open(path: &Path) -> Result<Input, Failure> {
+pub fn open(path: &Path) -> Result<Input, String> {
     let name = if path == Path::new("-") { "<stdin>".into() } else { path.display().to_string() };
     let has_suffix = |suffix| input::has_suffix(path, suffix);
     if has_suffix("vnnlib") || has_suffix("onnx") {
         let call = "icpsolve verify PROPERTY.vnnlib --network NETWORK.onnx";
-        return Err(format!("{name} is not a .hys or .smt2 file; to check a network, call `{call}`").into());
+        return Err(format!("{name} is not a .hys or .smt2 file; to check a network, call `{call}`"));
     }
     let read = || {
         let mut reader = BufReader::new(input::open(path)?);
@@ -33,7 +32,7 @@ pub fn open(path: &Path) -> Result<Input, Failure> {
             String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into());
         Ok(Input::Hys(Source::new(&name, text)))
     };
-    read().map_err(|error: io::Error| format!("cannot read {name}: {error}").into())
+    read().map_err(|error: io::Error| format!("cannot read {name}: {error}"))
 }
 
 /// The bytes up to and with the first visible ASCII character.

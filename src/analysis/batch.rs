@@ -1,0 +1,70 @@
+//! What the jobs on a batch of images share: their numbers, their rows and their threads.
+
+use std::ops::RangeInclusive;
+
+use crate::interval::Number;
+use crate::network::Network;
+use crate::network::images::Images;
+use crate::solver::Options;
+
+/// Parses ε, as in `0.01` or `2/255`.
+pub fn epsilon(text: &str) -> Result<Number, &'static str> {
+    number(text).filter(|value| !value.is_negative()).ok_or("expected a number that is not negative")
+}
+
+/// Parses what pixels are divided by.
+pub fn scale(text: &str) -> Result<Number, &'static str> {
+    number(text).filter(|value| *value > Number::ZERO).ok_or("expected a positive number")
+}
+
+/// Parses the values that a pixel can take, as in `0,1`.
+pub fn range(text: &str) -> Result<(Number, Number), &'static str> {
+    let ends = text.split_once(',').and_then(|(low, high)| number(low).zip(number(high)));
+    ends.filter(|(low, high)| low < high).ok_or("expected two rising numbers, as in 0,1")
+}
+
+/// A decimal or a fraction, within the range of doubles.
+pub fn number(text: &str) -> Option<Number> {
+    let (numerator, denominator) = text.split_once('/').unwrap_or((text, "1"));
+    let decimal = |text: &str| Number::from_decimal(text.trim()).ok();
+    decimal(numerator)?.checked_div(&decimal(denominator)?).filter(|value| value.enclosure().is_bounded())
+}
+
+/// The shape of the images that a classifier takes.
+pub fn image_shape(network: &Network) -> Result<&[usize], &'static str> {
+    match (network.inputs(), network.outputs(), network.output_size()) {
+        ([input], [_], 2..) => Ok(&input.shape),
+        _ => Err(
+            "a classifier has one input tensor, and one output tensor with a score for each of two or more classes",
+        ),
+    }
+}
+
+/// The wanted rows, or else all.
+pub fn choose_rows(images: &Images, wanted: Option<RangeInclusive<usize>>) -> Result<Vec<usize>, String> {
+    let last = images.count() - 1;
+    let rows = wanted.unwrap_or(0..=last);
+    if *rows.end() > last {
+        return Err(format!("there is no row {}; the rows are 0 to {last}", rows.end()));
+    }
+    Ok(rows.collect())
+}
+
+/// Refuses a label that is none of the network's classes.
+pub fn check_labels(images: &Images, rows: &[usize], network: &Network) -> Result<(), String> {
+    let last = network.output_size() - 1;
+    for &row in rows {
+        if let Some(label) = images.label(row).filter(|&label| label > last) {
+            return Err(format!(
+                "row {row} has the label {label}, but the network's classes are 0 to {last}"
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// The number of workers for these rows, and the options of each one's solver.
+pub fn share_threads(options: Options, rows: &[usize]) -> (usize, Options) {
+    let workers = options.threads.min(rows.len());
+    (workers, Options { threads: options.threads / workers, ..options })
+}

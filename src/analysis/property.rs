@@ -1,0 +1,219 @@
+//! Joins a VNN-LIB property and its networks into one formula.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::formula::{Formula, Sort, Term, TermMap};
+use crate::network::{Interface, Network, NetworkError};
+use crate::syntax::objective::{Goal, Objective};
+use crate::syntax::source::{Source, SyntaxError};
+use crate::syntax::vnnlib::{self, Declaration, Query, Tensor, Twin};
+
+#[derive(Debug, thiserror::Error)]
+pub enum PropertyError {
+    #[error("{}: {}", .0.display(), .1)]
+    Unreadable(PathBuf, io::Error),
+    #[error(transparent)]
+    Syntax(#[from] SyntaxError),
+    #[error(transparent)]
+    Network(#[from] NetworkError),
+    #[error(transparent)]
+    Misfit(#[from] Misfit),
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Misfit {
+    #[error("this property is about one network, but {0} were given")]
+    OneNetwork(usize),
+    #[error("the query declares several networks; write --network NAME={}", .0.display())]
+    Unnamed(PathBuf),
+    #[error("the query declares no network `{0}` that takes a file")]
+    Unknown(String),
+    #[error("the network `{0}` needs one file; give --network {0}=FILE once")]
+    OneFile(String),
+    #[error("the query declares {declared} {side}, but the model has {actual}")]
+    Count { side: &'static str, declared: usize, actual: usize },
+    #[error("`{name}` has the shape {declared:?}, but the model's tensor {port:?} has {actual:?}")]
+    Shape { name: String, declared: Vec<usize>, port: String, actual: Vec<usize> },
+}
+
+/// An ONNX file, under its name in a VNN-LIB 2.0 query if it was given one.
+#[derive(Clone, Debug)]
+pub struct NetworkFile {
+    name: Option<String>,
+    pub path: PathBuf,
+}
+
+impl NetworkFile {
+    pub fn new(name: Option<String>, path: PathBuf) -> Self {
+        Self { name, path }
+    }
+
+    fn read(&self, interface: &Interface) -> Result<Network, NetworkError> {
+        Network::read_with(&self.path, interface)
+    }
+}
+
+/// The network of a property that is about just one.
+pub fn only_network(files: &[NetworkFile]) -> Result<Network, PropertyError> {
+    match files {
+        [file] => Ok(file.read(&Interface::default())?),
+        _ => Err(Misfit::OneNetwork(files.len()).into()),
+    }
+}
+
+/// The file of each declared network. An `equal-to` network has that of its twin.
+fn assign<'a>(files: &'a [NetworkFile], declared: &[Declaration]) -> Result<Vec<&'a NetworkFile>, Misfit> {
+    let owners: Vec<&Declaration> =
+        declared.iter().filter(|network| !matches!(network.twin, Some(Twin::Equal(_)))).collect();
+    for file in files {
+        match &file.name {
+            None if owners.len() > 1 => return Err(Misfit::Unnamed(file.path.clone())),
+            Some(name) if owners.iter().all(|owner| owner.name != *name) => {
+                return Err(Misfit::Unknown(name.clone()));
+            }
+            _ => {}
+        }
+    }
+    let mut assigned = Vec::new();
+    for network in declared {
+        let mut own = files.iter().filter(|file| file.name.as_ref().is_none_or(|name| *name == network.name));
+        assigned.push(match (network.twin, own.next(), own.next()) {
+            (Some(Twin::Equal(twin)), ..) => assigned[twin],
+            (_, Some(file), None) => file,
+            _ => return Err(Misfit::OneFile(network.name.clone())),
+        });
+    }
+    Ok(assigned)
+}
+
+/// Constraints on the inputs and outputs of networks, which together describe a violation.
+#[derive(Default)]
+pub struct Property {
+    pub formula: Formula,
+    pub constraints: Vec<Term>,
+    pub objective: Option<Objective>,
+    /// Every input and output, under the property's name for it.
+    pub named: Vec<(String, Term)>,
+    /// How a VNN-LIB 2.0 query groups `named`; empty for VNN-LIB 1.0.
+    pub tensors: Vec<Tensor>,
+    /// If the outputs are kept apart: the variable that stands for each, and its term.
+    pub stand_ins: Option<TermMap<Term>>,
+}
+
+impl Property {
+    /// One with no constraints yet, and its terms `X_i` and `Y_i`.
+    pub fn about(network: &Network) -> (Self, Vec<Term>, Vec<Term>) {
+        Self::default().declare(network)
+    }
+
+    fn declare(self, network: &Network) -> (Self, Vec<Term>, Vec<Term>) {
+        let mut property = self;
+        let (inputs, outputs) = network.declare(&mut property.formula);
+        let outputs = property.keep_apart(outputs);
+        for (side, terms) in [("X", &inputs), ("Y", &outputs)] {
+            property
+                .named
+                .extend(terms.iter().enumerate().map(|(index, &term)| (format!("{side}_{index}"), term)));
+        }
+        (property, inputs, outputs)
+    }
+
+    pub fn read(path: &Path, files: &[NetworkFile], goal: Option<&Goal>) -> Result<Self, PropertyError> {
+        Self::default().fill(path, files, goal)
+    }
+
+    /// Gives each output a variable of its own. Otherwise a constraint on an output that equals an
+    /// input, or another output, could not be told from one on the inputs.
+    pub fn read_apart(path: &Path, files: &[NetworkFile]) -> Result<Self, PropertyError> {
+        Self { stand_ins: Some(TermMap::default()), ..Self::default() }.fill(path, files, None)
+    }
+
+    fn keep_apart(&mut self, mut terms: Vec<Term>) -> Vec<Term> {
+        if let Some(stand_ins) = &mut self.stand_ins {
+            for term in &mut terms {
+                let variable = self.formula.variable("output", Sort::Real);
+                stand_ins.insert(variable, std::mem::replace(term, variable));
+            }
+        }
+        terms
+    }
+
+    fn fill(self, path: &Path, files: &[NetworkFile], goal: Option<&Goal>) -> Result<Self, PropertyError> {
+        let source = Source::read(path).map_err(|error| PropertyError::Unreadable(path.into(), error))?;
+        let Some(mut query) = Query::read(&source)? else {
+            let (mut property, inputs, outputs) = self.declare(&only_network(files)?);
+            let formula = &mut property.formula;
+            property.constraints = vnnlib::read(&source, formula, &inputs, &outputs)?;
+            property.objective =
+                Objective::read(goal, |term| vnnlib::read_objective(term, formula, &inputs, &outputs))?;
+            return Ok(property);
+        };
+        let (mut property, declared) = (self, query.networks.clone());
+        for (network, file) in declared.iter().zip(assign(files, &declared)?) {
+            property.add_network(&mut query, &source, network, file)?;
+        }
+        if let Some(tensor) =
+            property.tensors.iter().find(|tensor| !tensor.element_type.eq_ignore_ascii_case("real"))
+        {
+            let Tensor { name, element_type, .. } = tensor;
+            log::warn!("`{name}` is declared as {element_type}, but the verdict is about the real numbers");
+        }
+        property.constraints = query.assertions(&mut property.formula)?;
+        property.objective = Objective::read(goal, |term| query.objective(term, &mut property.formula))?;
+        Ok(property)
+    }
+
+    fn add_network(
+        &mut self,
+        query: &mut Query,
+        source: &Source,
+        declared: &Declaration,
+        file: &NetworkFile,
+    ) -> Result<(), PropertyError> {
+        let (hidden, hidden_names): (Vec<Tensor>, _) = declared.hidden.iter().cloned().unzip();
+        let input_shapes = declared.inputs.iter().map(|tensor| tensor.shape.clone()).collect();
+        let network = file.read(&Interface { input_shapes, hidden: hidden_names })?;
+        let counts = [
+            ("inputs", declared.inputs.len(), network.inputs().len()),
+            ("outputs", declared.outputs.len(), network.outputs().len() - hidden.len()),
+        ];
+        if let Some(&(side, stated, actual)) = counts.iter().find(|(_, stated, actual)| stated != actual) {
+            let misfit = Misfit::Count { side, declared: stated, actual };
+            return Err(source.error_at(&declared.span, misfit.to_string()).into());
+        }
+        let tensors: Vec<&Tensor> = declared.inputs.iter().chain(&declared.outputs).chain(&hidden).collect();
+        for (tensor, port) in tensors.iter().zip(network.inputs().iter().chain(network.outputs())) {
+            // An axis of size 1, such as the batch, changes no element's place.
+            let long_axes =
+                |shape: &[usize]| shape.iter().copied().filter(|&extent| extent != 1).collect::<Vec<_>>();
+            if long_axes(&tensor.shape) != long_axes(&port.shape) {
+                let (name, declared) = (tensor.name.clone(), tensor.shape.clone());
+                let misfit =
+                    Misfit::Shape { name, declared, port: port.name.clone(), actual: port.shape.clone() };
+                return Err(source.error_at(&tensor.span, misfit.to_string()).into());
+            }
+        }
+        let inputs = declared.inputs.iter().flat_map(element_names);
+        let mut terms: Vec<Term> = inputs.map(|name| self.formula.variable(&name, Sort::Real)).collect();
+        let outputs = network.apply(&mut self.formula, &terms)?;
+        terms.extend(self.keep_apart(outputs));
+        let mut terms = terms.into_iter();
+        let mut bound: Vec<(&Tensor, Vec<Term>)> = tensors
+            .into_iter()
+            .map(|tensor| (tensor, terms.by_ref().take(tensor.size()).collect()))
+            .collect();
+        // An answer lists the tensors in the order of their declarations.
+        bound.sort_by_key(|(tensor, _)| tensor.span.start);
+        for (tensor, terms) in bound {
+            query.bind(tensor, &terms)?;
+            self.named.extend(element_names(tensor).zip(terms));
+            self.tensors.push(tensor.clone());
+        }
+        Ok(())
+    }
+}
+
+fn element_names(tensor: &Tensor) -> impl Iterator<Item = String> {
+    (0..tensor.size()).map(|position| tensor.element(position))
+}
