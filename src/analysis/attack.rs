@@ -25,7 +25,7 @@ pub use probe::singles;
 pub use victim::Victim;
 
 use crate::interval::Number;
-use crate::solver::{Options, Statistics};
+use crate::solver::{Deadline, Options, Statistics};
 use probe::{Change, Probe};
 use query::{Query, Reply};
 use victim::Response;
@@ -115,7 +115,8 @@ impl<'a> Attacker<'a> {
         };
         if let Some(label) = finding.original.class {
             self.probe.aim(pixels, &self.strategy.freedom, label);
-            self.probe.deadline = self.strategy.limit.and_then(|limit| start.checked_add(limit));
+            let end = self.strategy.limit.and_then(|limit| start.checked_add(limit));
+            self.probe.deadline = Deadline::new(end, &self.strategy.solver.stop);
             let ranking = self.rank(row, &mut finding);
             finding.status = self.free_in_turn(pixels, &ranking, &mut finding);
         }
@@ -141,7 +142,7 @@ impl<'a> Attacker<'a> {
     }
 
     fn free_in_turn(&mut self, pixels: &[Number], ranking: &[usize], finding: &mut Finding) -> Status {
-        let (counts, deadline) = (&self.strategy.counts, self.probe.deadline);
+        let (counts, deadline) = (&self.strategy.counts, self.probe.deadline.at);
         // A roaming search passes through the smaller counts on its way.
         let first = if self.is_roaming() { counts.len() - 1 } else { 0 };
         let last = counts.partition_point(|&count| count < ranking.len()).clamp(first, counts.len() - 1);
@@ -149,7 +150,8 @@ impl<'a> Attacker<'a> {
         for turn in first..=last {
             let (now, count) = (Instant::now(), counts[turn].min(ranking.len()));
             let turns_left = (last + 1 - turn) as u32;
-            self.probe.deadline = deadline.map(|end| now + end.saturating_duration_since(now) / turns_left);
+            self.probe.deadline.at =
+                deadline.map(|end| now + end.saturating_duration_since(now) / turns_left);
             let free = if self.is_roaming() { ranking } else { &ranking[..count] };
             is_proved = false;
             match self.search(pixels, free, count, &mut finding.statistics) {
@@ -165,7 +167,7 @@ impl<'a> Attacker<'a> {
         }
         match (is_proved, self.probe.is_late()) {
             (true, _) => Status::Proved,
-            (_, true) => Status::OutOfTime,
+            (_, true) if !self.strategy.solver.stop.is_requested() => Status::OutOfTime,
             _ => Status::NoneFound,
         }
     }
@@ -177,7 +179,7 @@ impl<'a> Attacker<'a> {
         count: usize,
         statistics: &mut Statistics,
     ) -> Found {
-        let (strategy, deadline) = (self.strategy, self.probe.deadline);
+        let (strategy, deadline) = (self.strategy, self.probe.deadline.at);
         let mut solve = |query: Query| query.solve(&strategy.solver, deadline, statistics);
         let (start, witness) = match strategy.search {
             _ if self.probe.is_late() => return Found::Nothing,

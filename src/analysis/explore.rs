@@ -23,7 +23,7 @@ pub use inputs::Binding;
 pub use summary::{Expectation, Summary};
 
 use crate::formula::{Term, Value};
-use crate::solver::{self, Statistics};
+use crate::solver::{self, Deadline, Statistics};
 use crate::syntax::gym::Program;
 use crate::syntax::source::SyntaxError;
 use chance::Scales;
@@ -67,7 +67,7 @@ pub struct Explorer<'a> {
     decider: Decider,
     scales: Scales,
     patience: Duration,
-    deadline: Option<Instant>,
+    deadline: Deadline,
     /// The sides that are still to be explored, the next one last.
     sides: Vec<Side>,
     conditions: Vec<Term>,
@@ -82,6 +82,7 @@ pub struct Explorer<'a> {
 impl<'a> Explorer<'a> {
     pub fn new(program: &'a Program<'a>, settings: Settings) -> Self {
         let Settings { integers, bindings, solver, patience, deadline } = settings;
+        let deadline = Deadline::new(deadline, &solver.stop);
         let mut machine = Machine::new(program, integers);
         let inputs = Inputs::new(program, &mut machine, bindings);
         let mut explorer = Self {
@@ -104,7 +105,7 @@ impl<'a> Explorer<'a> {
 
     /// The next path or dead branch, until there are no more or the time is up.
     pub fn next_finding(&mut self) -> Result<Option<Finding<'a>>, SyntaxError> {
-        while self.deadline.is_none_or(|deadline| Instant::now() < deadline) {
+        while !self.deadline.is_past() {
             let Some(side) = self.sides.pop() else { break };
             if let Some(finding) = self.follow(side)? {
                 self.summary.add(&finding);
@@ -209,7 +210,7 @@ impl<'a> Explorer<'a> {
     }
 
     fn next_deadline(&self) -> Option<Instant> {
-        self.deadline.into_iter().chain(Instant::now().checked_add(self.patience)).min()
+        self.deadline.at.into_iter().chain(Instant::now().checked_add(self.patience)).min()
     }
 
     /// The value at the model of a term that [`Inputs::learn`] has seen.

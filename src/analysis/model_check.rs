@@ -32,15 +32,14 @@ pub struct Report {
 
 pub struct ModelChecker {
     solver: Solver,
-    options: Options,
     unrolling: Unrolling,
 }
 
 impl ModelChecker {
     pub fn new(formula: Formula, system: TransitionSystem, options: Options) -> Self {
-        let (mut solver, unrolling) = (Solver::new(formula, options.clone()), Unrolling::new(system));
+        let (mut solver, unrolling) = (Solver::new(formula, options), Unrolling::new(system));
         solver.assert(&unrolling.run);
-        Self { solver, options, unrolling }
+        Self { solver, unrolling }
     }
 
     pub fn solver(&mut self) -> &mut Solver {
@@ -74,6 +73,9 @@ impl ModelChecker {
             log::info!("depth {depth} is done after {:.3} s", began.elapsed().as_secs_f64());
             match outcome {
                 Outcome::Unsat => {}
+                Outcome::Unknown if self.solver.options().stop.is_requested() => {
+                    return Report { outcome, depth: undecided.unwrap_or(depth), is_final: false };
+                }
                 Outcome::Unknown => undecided = undecided.or(Some(depth)),
                 outcome => return Report { outcome, depth, is_final: false },
             }
@@ -94,6 +96,9 @@ impl ModelChecker {
 
     fn solve_at(&mut self, depth: usize, deadline: Option<Instant>) -> Outcome {
         while self.unrolling.depth() < depth {
+            if self.solver.options().stop.is_requested() {
+                return Outcome::Unknown;
+            }
             if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
                 return Outcome::Timeout;
             }
@@ -111,7 +116,7 @@ impl ModelChecker {
     fn is_exhausted(&self, deadline: Instant, certificate: &mut Certificate) -> bool {
         let (target, run) = (self.unrolling.any_target(), Query::Run(self.unrolling.depth() as u32));
         [(Query::Target, &target), (run, &self.unrolling.run)].into_iter().any(|(query, constraints)| {
-            let options = Options { min_width: Some(PROBE_WIDTH), ..self.options.clone() };
+            let options = Options { min_width: Some(PROBE_WIDTH), ..self.solver.options().clone() };
             let mut solver = Solver::new(self.solver.formula().clone(), options);
             solver.assert(constraints);
             let is_refuted = matches!(solver.solve(&[], Some(deadline)), Outcome::Unsat);

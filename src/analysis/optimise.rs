@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use super::model;
 use crate::formula::{Assignment, Relation, Sort, Term};
 use crate::interval::{Interval, Number};
-use crate::solver::{Outcome, Solver};
+use crate::solver::{Deadline, Outcome, Solver};
 use crate::syntax::objective::{Direction, Objective};
 
 /// The width at which the bounds are good enough, unless doubles are too coarse for it.
@@ -74,7 +74,7 @@ struct Search<'a> {
 impl Search<'_> {
     /// Returns whether another step is worth taking.
     fn step(&mut self) -> bool {
-        if self.bracket.is_closed() || self.deadline.is_some_and(|deadline| deadline <= Instant::now()) {
+        if self.bracket.is_closed() || Deadline::new(self.deadline, &self.solver.options().stop).is_past() {
             return false;
         }
         match self.bracket.next_threshold() {

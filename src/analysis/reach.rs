@@ -23,13 +23,12 @@ mod tactic;
 mod tests;
 
 use std::sync::OnceLock;
-use std::time::Instant;
 
 pub use cover::{Cover, Record};
 pub use shadow::Polygon;
 
 use crate::formula::{Assignment, Formula, Term, TermMap, Value};
-use crate::solver::{Hunt, Hunter, Outcome};
+use crate::solver::{Deadline, Hunt, Hunter, Outcome};
 use layers::Layers;
 use pass::{Harvest, Job, Pass};
 use region::Region;
@@ -65,9 +64,8 @@ pub struct Settings {
     pub plane: Option<[usize; 2]>,
 }
 
-/// A deadline.
-#[derive(Clone, Copy, Debug)]
-pub struct Clock(pub Option<Instant>);
+#[derive(Clone, Debug, Default)]
+pub struct Clock(pub Deadline);
 
 /// Constraints on named inputs and outputs, which together describe a violation.
 pub struct Question {
@@ -102,7 +100,7 @@ pub enum Unfit {
 
 /// Why a pass ended early.
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Stop {
+enum Halt {
     Timeout,
     Overflow,
     /// A counterexample has made the rest needless.
@@ -138,8 +136,8 @@ impl Question {
 }
 
 impl Clock {
-    fn check(self) -> Result<(), Stop> {
-        if self.0.is_some_and(|deadline| Instant::now() >= deadline) { Err(Stop::Timeout) } else { Ok(()) }
+    fn check(&self) -> Result<(), Halt> {
+        if self.0.is_past() { Err(Halt::Timeout) } else { Ok(()) }
     }
 }
 
@@ -150,7 +148,7 @@ impl<'a> Reach<'a> {
         let layers = Layers::new(&mut question.formula.clone(), &inputs, &question.meanings(&outputs))?;
         let mut regions = Vec::new();
         for case in cases::cases(&question.formula, &question.constraints, &inputs, &outputs)? {
-            regions.extend(Region::new(case, question, layers.widest(), settings.clock.0)?);
+            regions.extend(Region::new(case, question, layers.widest(), &settings.clock.0)?);
         }
         let mut formula = question.formula.clone();
         let constraints = formula.substitute(&question.constraints, question.stand_ins.clone());
@@ -176,7 +174,7 @@ impl<'a> Reach<'a> {
             self.hunt(region, Hunt { start: &[], lanes, steps: 30, seed: 0 }, &witness);
         }
         let (mut last, mut rounds) = (None, 0);
-        let stop = self.refine(&mut last, &mut rounds, &witness).err();
+        let halt = self.refine(&mut last, &mut rounds, &witness).err();
         let cover = last.map(|Harvest { mut settled, open, .. }| {
             settled.absorb(open);
             settled
@@ -184,13 +182,14 @@ impl<'a> Reach<'a> {
         let outcome = match witness.into_inner() {
             Some(witness) => Outcome::Sat(witness),
             None if cover.as_ref().is_some_and(|cover| cover.unsafe_stars == 0) => Outcome::Unsat,
-            None if stop == Some(Stop::Timeout) => Outcome::Timeout,
+            None if self.settings.clock.0.stop.is_requested() => Outcome::Unknown,
+            None if halt == Some(Halt::Timeout) => Outcome::Timeout,
             None => Outcome::Unknown,
         };
-        if stop == Some(Stop::Overflow) {
+        if halt == Some(Halt::Overflow) {
             log::warn!("the stars' numbers grew beyond 1e100");
         }
-        Findings { outcome, cover, rounds, is_cut_short: stop.is_some() }
+        Findings { outcome, cover, rounds, is_cut_short: halt.is_some() }
     }
 
     /// Makes pass after pass. `last` always covers the whole input set, so it stands if one is given up.
@@ -199,7 +198,7 @@ impl<'a> Reach<'a> {
         last: &mut Option<Harvest>,
         rounds: &mut usize,
         witness: &OnceLock<Assignment>,
-    ) -> Result<(), Stop> {
+    ) -> Result<(), Halt> {
         let whole = |tactic: Tactic| {
             let star = |(number, region)| Star::new(number, region, Vec::new(), tactic.clone());
             let jobs = self.regions.iter().enumerate().map(star).map(|star| Job::Finish(Box::new(star)));
@@ -232,7 +231,8 @@ impl<'a> Reach<'a> {
     fn hunt(&self, region: usize, hunt: Hunt, witness: &OnceLock<Assignment>) {
         if self.settings.falsify && witness.get().is_none() && self.settings.clock.check().is_ok() {
             let hunt = Hunt { seed: hunt.seed.wrapping_add(self.settings.seed), ..hunt };
-            if let Some(found) = self.hunter.search(&self.regions[region].ranges, hunt, self.settings.clock.0)
+            if let Some(found) =
+                self.hunter.search(&self.regions[region].ranges, hunt, &self.settings.clock.0)
             {
                 keep(found, witness);
             }

@@ -236,7 +236,8 @@ impl<'a> Examiner<'a> {
             let mut hard: Vec<Number> = Vec::new();
             let mut first = first.filter(|radius| finding.bracket.is_safe(radius).is_none()).cloned();
             while let Some(radius) = first.take().or_else(|| finding.bracket.next(&hard, width.as_ref())) {
-                let Some(left) = limit.checked_sub(start.elapsed()) else { return };
+                let left = limit.checked_sub(start.elapsed());
+                let Some(left) = left.filter(|_| !self.options.stop.is_requested()) else { return };
                 if !self.probe(pixels, &radius, Instant::now().checked_add(patience.min(left)), finding) {
                     hard.push(radius);
                 }

@@ -21,7 +21,7 @@ use super::{Failure, abandon};
 use crate::analysis::property::Property;
 use crate::analysis::reach::{Clock, Cover, Findings, Mode, Question, Reach, Record, Settings, Unfit};
 use crate::interval::Interval;
-use crate::solver::{Engine, Outcome, Statistics};
+use crate::solver::{Deadline, Engine, Outcome, Statistics};
 
 const MODES: &[(&str, Mode)] = &[
     ("none", Mode::None),
@@ -171,7 +171,7 @@ impl Args {
             falsify: solver.falsify,
             threads: solver.threads,
             seed: solver.seed,
-            clock: Clock(self.options.deadline()),
+            clock: Clock(Deadline::new(self.options.deadline(), &self.options.solver().stop)),
             records: self.out.is_some(),
             plane: self.plot.as_ref().map(|_| plot::plane(question, &self.axes)).transpose()?,
         })

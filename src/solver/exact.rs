@@ -3,12 +3,11 @@
 //!
 //! The simplex follows the trail. A term gets its column only once something bounds it.
 
-use std::time::Instant;
-
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::cdcl::{Cause, Conflict, Entry, Reason, Trail};
 use super::falsify::Guess;
+use super::limit::Deadline;
 use super::program::{Op, Program, Step};
 use super::record::Why;
 use super::simplex::{Feasibility, Share, Simplex};
@@ -89,7 +88,7 @@ impl Exact {
         &mut self,
         program: &Program,
         trail: &Trail,
-        deadline: Option<Instant>,
+        deadline: &Deadline,
         records: bool,
     ) -> Result<bool, Conflict> {
         self.columns.resize(program.size(), None);

@@ -1,11 +1,9 @@
 //! The falsifier and the witness check without the search, for a job that proves in its own way.
 
-use std::time::Instant;
-
 use super::Options;
 use super::cdcl::Trail;
 use super::falsify::{Attempt, Falsifier, Guess};
-use super::limit::Limit;
+use super::limit::{Deadline, Limit};
 use super::lower::Lowering;
 use super::witness::Requirements;
 use crate::formula::{Assignment, Formula, Term, TermMap};
@@ -54,7 +52,7 @@ impl Hunter {
     }
 
     /// A checked witness, from gradient steps within a range for each input.
-    pub fn search(&self, ranges: &[Interval], hunt: Hunt, deadline: Option<Instant>) -> Option<Assignment> {
+    pub fn search(&self, ranges: &[Interval], hunt: Hunt, deadline: &Deadline) -> Option<Assignment> {
         let region: Vec<_> =
             self.places.iter().map(|place| place.map_or(Interval::ENTIRE, |place| ranges[place])).collect();
         let attempt =

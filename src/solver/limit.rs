@@ -1,18 +1,51 @@
-//! When a query has to stop.
+//! When a query has to end.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
+/// Lets another thread, or a signal, end the work early. Clones share one request.
+#[derive(Clone, Debug, Default)]
+pub struct Stop(Arc<AtomicBool>);
+
+impl Stop {
+    pub fn request(&self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+
+    pub fn is_requested(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
+    }
+}
+
+/// A moment, which a stop brings forward. The default never comes.
+#[derive(Clone, Debug, Default)]
+pub struct Deadline {
+    pub at: Option<Instant>,
+    pub stop: Stop,
+}
+
+impl Deadline {
+    pub fn new(at: Option<Instant>, stop: &Stop) -> Self {
+        Self { at, stop: stop.clone() }
+    }
+
+    pub fn is_past(&self) -> bool {
+        self.stop.is_requested() || self.at.is_some_and(|at| Instant::now() >= at)
+    }
+}
+
+/// What the threads of one search watch.
 #[derive(Debug, Default)]
 pub struct Limit {
-    pub deadline: Option<Instant>,
+    deadline: Deadline,
     /// Some thread has the answer.
     is_settled: AtomicBool,
 }
 
 impl Limit {
-    pub fn new(deadline: Option<Instant>) -> Self {
-        Self { deadline, is_settled: AtomicBool::new(false) }
+    pub fn new(deadline: &Deadline) -> Self {
+        Self { deadline: deadline.clone(), is_settled: AtomicBool::new(false) }
     }
 
     pub fn settle(&self) {
@@ -20,7 +53,6 @@ impl Limit {
     }
 
     pub fn is_reached(&self) -> bool {
-        self.is_settled.load(Ordering::Relaxed)
-            || self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+        self.is_settled.load(Ordering::Relaxed) || self.deadline.is_past()
     }
 }

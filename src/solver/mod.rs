@@ -31,6 +31,7 @@ use std::time::Instant;
 
 pub use hunter::{Hunt, Hunter};
 pub use kernel::{Lanes, Multiplier};
+pub use limit::{Deadline, Stop};
 pub use options::{Engine, Options, Sums};
 pub use outcome::{Outcome, Statistics};
 pub use relax::lines::{Curve, Line};
@@ -119,7 +120,7 @@ impl Solver {
             definitions,
             confirm,
             witness_work,
-            deadline,
+            deadline: &Deadline::new(deadline, &self.options.stop),
         };
         search::solve(&query, &mut self.state, &mut self.statistics)
     }
@@ -142,6 +143,10 @@ impl Solver {
             (Claim::Unsat, Ok(ledger)) => ledger.copy_refutation(out).map(|()| None),
             _ => Ok(None),
         }
+    }
+
+    pub fn options(&self) -> &Options {
+        &self.options
     }
 
     pub fn statistics(&self) -> &Statistics {

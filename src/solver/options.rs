@@ -1,5 +1,6 @@
 //! What a caller can choose about the search.
 
+use super::limit::Stop;
 use crate::formula::Encoding;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -39,6 +40,8 @@ pub struct Options {
     pub min_progress: Option<f64>,
     /// Keep what a certificate needs. Each query then starts with no learned clauses.
     pub certify: bool,
+    /// Once it is requested, every query ends as `Unknown`.
+    pub stop: Stop,
 }
 
 impl Default for Options {
@@ -54,6 +57,7 @@ impl Default for Options {
             min_width: None,
             min_progress: None,
             certify: false,
+            stop: Stop::default(),
         }
     }
 }

@@ -1,11 +1,10 @@
 //! Runs the tape on changed copies of one image.
 
-use std::time::Instant;
-
 use super::freedom::Freedom;
 use super::lanes::{Lanes, WIDTH};
 use super::tape::Tape;
 use crate::interval::Number;
+use crate::solver::Deadline;
 
 /// An attack that leads by this share of the largest score survives the rounding of a float32 runtime.
 const CLEARANCE: f32 = 1e-3;
@@ -22,7 +21,7 @@ pub struct Probe<'a> {
     pub label: usize,
     /// The lead that a search aims at.
     pub clearance: f32,
-    pub deadline: Option<Instant>,
+    pub deadline: Deadline,
     /// The slots after the last run.
     pub values: Vec<Lanes>,
     multipliers: Vec<Lanes>,
@@ -40,7 +39,16 @@ impl<'a> Probe<'a> {
     pub fn new(tape: &'a Tape) -> Self {
         let (values, multipliers) = (vec![Lanes::ZERO; tape.slots], vec![Lanes::ZERO; tape.slots]);
         let (image, ends) = (Vec::new(), Vec::new());
-        Self { tape, image, ends, label: 0, clearance: 0.0, deadline: None, values, multipliers }
+        Self {
+            tape,
+            image,
+            ends,
+            label: 0,
+            clearance: 0.0,
+            deadline: Deadline::default(),
+            values,
+            multipliers,
+        }
     }
 
     /// Turns to another image.
@@ -53,7 +61,7 @@ impl<'a> Probe<'a> {
     }
 
     pub fn is_late(&self) -> bool {
-        self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+        self.deadline.is_past()
     }
 
     pub fn movable(&self) -> Vec<usize> {

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::form::{Form, Forms};
-use super::{Stop, Unfit};
+use super::{Halt, Unfit};
 use crate::interval::{Interval, round};
 use crate::proof::literal::Var;
 use crate::solver::{Lanes, Multiplier};
@@ -78,7 +78,7 @@ impl Affine {
         operand: impl Fn(usize) -> Form<'f>,
         variables: usize,
         scratch: &mut Scratch<'a>,
-    ) -> Result<Forms, Stop> {
+    ) -> Result<Forms, Halt> {
         let Scratch { multiplier, lanes, sources, targets, columns, radii } = scratch;
         let mut image = Forms::zeros(self.constants.len(), variables);
         for block in &self.blocks {
@@ -116,7 +116,7 @@ impl Affine {
                 let form = Form { centre: cells[0], basis: &cells[1..=variables], radius };
                 let size = form.magnitude() + radius;
                 if size > round::HUGE || size.is_nan() {
-                    return Err(Stop::Overflow);
+                    return Err(Halt::Overflow);
                 }
                 image.set(row.index(), form);
             }

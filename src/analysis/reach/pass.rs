@@ -11,7 +11,7 @@ use super::shadow::shadow;
 use super::simplex::Enough;
 use super::star::Star;
 use super::tactic::{Suspect, Tactic};
-use super::{Reach, Stop, pool};
+use super::{Halt, Reach, pool};
 use crate::formula::Assignment;
 use crate::interval::Interval;
 use crate::solver::Hunt;
@@ -45,7 +45,7 @@ struct Worker<'a> {
 }
 
 impl<'a> Pass<'a> {
-    pub fn run(reach: &'a Reach, jobs: Vec<Job>, witness: &'a OnceLock<Assignment>) -> Result<Harvest, Stop> {
+    pub fn run(reach: &'a Reach, jobs: Vec<Job>, witness: &'a OnceLock<Assignment>) -> Result<Harvest, Halt> {
         let pass = Self { reach, witness, stars: AtomicUsize::new(0) };
         let cover = || Cover::new(reach.question.outputs.len());
         let harvest = || Harvest { settled: cover(), open: cover(), suspects: Vec::new() };
@@ -61,19 +61,19 @@ impl<'a> Pass<'a> {
         Ok(all)
     }
 
-    fn work(&self, worker: &mut Worker<'a>, job: Job, jobs: &mut VecDeque<Job>) -> Result<(), Stop> {
+    fn work(&self, worker: &mut Worker<'a>, job: Job, jobs: &mut VecDeque<Job>) -> Result<(), Halt> {
         let Reach { layers, regions, settings, .. } = self.reach;
         settings.clock.check()?;
         let mut star = match job {
             Job::Finish(star) => *star,
-            Job::Refine(_) if self.witness.get().is_some() => return Err(Stop::Refuted),
+            Job::Refine(_) if self.witness.get().is_some() => return Err(Halt::Refuted),
             Job::Refine(suspect) => {
                 let tactic = Tactic::refining(&suspect, layers, settings);
                 Star::new(suspect.region, &regions[suspect.region], suspect.cuts, tactic)
             }
         };
         let fork = |other| jobs.push_back(Job::Finish(Box::new(other)));
-        if !star.finish(layers, &mut worker.scratch, settings.clock, fork)? {
+        if !star.finish(layers, &mut worker.scratch, &settings.clock, fork)? {
             return Ok(());
         }
         let count = self.stars.fetch_add(1, Ordering::Relaxed) + 1;
@@ -87,7 +87,7 @@ impl<'a> Pass<'a> {
         self.judge(star, count, worker)
     }
 
-    fn judge(&self, mut star: Star, count: usize, worker: &mut Worker<'a>) -> Result<(), Stop> {
+    fn judge(&self, mut star: Star, count: usize, worker: &mut Worker<'a>) -> Result<(), Halt> {
         let Reach { layers, regions, settings, .. } = self.reach;
         let (region, harvest) = (&regions[star.region], &mut worker.harvest);
         let (mut input, mut bad_inputs) = (None, Vec::new());
@@ -138,7 +138,7 @@ impl<'a> Pass<'a> {
         &'s self,
         star: &'s Star,
         scratch: &mut Scratch<'a>,
-    ) -> Result<impl Iterator<Item = Option<Polytope>> + use<'a, 's>, Stop> {
+    ) -> Result<impl Iterator<Item = Option<Polytope>> + use<'a, 's>, Halt> {
         let (region, layers) = (&self.reach.regions[star.region], &self.reach.layers);
         let coordinate = |place| region.coordinate(place, &star.forms);
         let sides = region.left_sides.apply(coordinate, star.polytope.variables(), scratch)?;

@@ -1,7 +1,5 @@
 //! The input star of a case: a box around the inputs, cut by the conditions that tie them together.
 
-use std::time::Instant;
-
 use super::affine::{Affine, Scratch};
 use super::cases::{Case, Condition, left_sides};
 use super::form::{Form, Forms, Span};
@@ -9,7 +7,7 @@ use super::polytope::Polytope;
 use super::{MAX_CELLS, Question, Unfit};
 use crate::formula::{Formula, Linear, Relation, Sort, Term};
 use crate::interval::{Interval, Number, round};
-use crate::solver::{self, Outcome, Solver};
+use crate::solver::{self, Deadline, Outcome, Solver};
 
 const NOTHING: Form = Form { centre: 0.0, basis: &[], radius: 0.0 };
 
@@ -28,7 +26,7 @@ impl Region {
         case: Case,
         question: &Question,
         widest: usize,
-        deadline: Option<Instant>,
+        deadline: &Deadline,
     ) -> Result<Option<Self>, Unfit> {
         let mut ranges = vec![Interval::ENTIRE; question.inputs.len()];
         let mut ties = Vec::new();
@@ -121,7 +119,7 @@ fn find_bounds(
     conditions: &[Condition],
     ranges: &mut [Interval],
     question: &Question,
-    deadline: Option<Instant>,
+    deadline: &Deadline,
 ) -> Result<bool, Unfit> {
     let mut formula = Formula::default();
     let inputs: Vec<Term> =
@@ -133,9 +131,10 @@ fn find_bounds(
         formula.compare(if *strict { Relation::Less } else { Relation::LessEqual }, side, zero)
     };
     let constraints: Vec<Term> = conditions.iter().map(&mut constraint).collect();
-    let mut solver = Solver::new(formula, solver::Options::default());
+    let mut solver =
+        Solver::new(formula, solver::Options { stop: deadline.stop.clone(), ..Default::default() });
     solver.assert(&constraints);
-    if matches!(solver.solve(&[], deadline), Outcome::Unsat) {
+    if matches!(solver.solve(&[], deadline.at), Outcome::Unsat) {
         return Ok(false);
     }
     for ((range, &input), (name, _)) in ranges.iter_mut().zip(&inputs).zip(&question.inputs) {
@@ -152,9 +151,9 @@ fn find_bounds(
                 let excess =
                     formula.affine(sign.into(), input, Number::from_f64(-limit).expect("it is finite"));
                 let beyond = formula.less(zero, excess);
-                match solver.solve(&[beyond], deadline) {
+                match solver.solve(&[beyond], deadline.at) {
                     Outcome::Unsat => break limit,
-                    Outcome::Timeout => return Err(Unfit::Timeout),
+                    _ if deadline.is_past() => return Err(Unfit::Timeout),
                     _ => {}
                 }
             };

@@ -16,7 +16,7 @@ use super::polytope::Polytope;
 use super::region::Region;
 use super::strips::Strips;
 use super::tactic::Tactic;
-use super::{Clock, Stop};
+use super::{Clock, Halt};
 use crate::formula::Function;
 use crate::interval::Interval;
 
@@ -81,9 +81,9 @@ impl Star {
         &mut self,
         layers: &'a Layers,
         scratch: &mut Scratch<'a>,
-        clock: Clock,
+        clock: &Clock,
         mut fork: impl FnMut(Self),
-    ) -> Result<bool, Stop> {
+    ) -> Result<bool, Halt> {
         loop {
             let remains = match self.depth.checked_sub(1).map(|present| &layers.0[present]) {
                 Some(layer) if !self.pending.is_empty() => match self.next_split(layer, clock)? {
@@ -99,7 +99,7 @@ impl Star {
         }
     }
 
-    fn enter<'a>(&mut self, layer: &'a Layer, scratch: &mut Scratch<'a>) -> Result<bool, Stop> {
+    fn enter<'a>(&mut self, layer: &'a Layer, scratch: &mut Scratch<'a>) -> Result<bool, Halt> {
         self.forms = layer.affine.apply(|index| self.forms.get(index), self.polytope.variables(), scratch)?;
         (self.depth, self.splits_left) = (self.depth + 1, self.tactic.per_layer);
         let is_linear = layer.activations.iter().all(Option::is_none);
@@ -127,7 +127,7 @@ impl Star {
     }
 
     /// The place in `pending` and the point of the next split.
-    fn next_split(&mut self, layer: &Layer, clock: Clock) -> Result<Option<(usize, f64)>, Stop> {
+    fn next_split(&mut self, layer: &Layer, clock: &Clock) -> Result<Option<(usize, f64)>, Halt> {
         if self.tactic.every_kink
             && let Some(place) = self.next_kink(clock)?
         {

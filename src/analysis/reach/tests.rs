@@ -154,7 +154,7 @@ impl Trial {
 
 /// The falsifier would hide a lost solution. Also gives the input stars.
 fn run(question: &Question, mode: Mode, rounds: Option<usize>) -> (Findings, Vec<Record>) {
-    let (splits, clock, plane) = (None, Clock(None), None);
+    let (splits, clock, plane) = (None, Clock::default(), None);
     let settings =
         Settings { mode, rounds, splits, falsify: false, threads: 2, seed: 0, clock, records: true, plane };
     let reach = Reach::new(question, &settings).unwrap();

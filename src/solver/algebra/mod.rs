@@ -13,11 +13,11 @@ mod tests;
 mod univariate;
 
 use std::collections::BTreeSet;
-use std::time::Instant;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::cdcl::{Conflict, Trail};
+use super::limit::Deadline;
 use super::program::Program;
 use super::record::Why;
 use crate::interval::Number;
@@ -40,7 +40,7 @@ pub fn refute(
     trail: &Trail,
     length: usize,
     budget: u64,
-    deadline: Option<Instant>,
+    deadline: &Deadline,
 ) -> (Option<Conflict>, u64) {
     let Reading { mut facts, hints, implications, work, .. } = Reading::new(program, trail, length);
     let conflict = |(literals, why): Contradiction| Conflict { literals, cause: why.into() };

@@ -1,12 +1,11 @@
 //! Facts as linear constraints, with a column for each monomial.
 
-use std::time::Instant;
-
 use rustc_hash::FxHashMap;
 
 use super::fact::{Contradiction, Fact, Implication, Sign, joined};
 use super::polynomial::{Monomial, Polynomial};
 use crate::proof::literal::Literal;
+use crate::solver::limit::Deadline;
 use crate::solver::record::Why;
 use crate::solver::simplex::{Feasibility, Rational, Share, Simplex};
 
@@ -40,12 +39,12 @@ pub struct System {
     pub waiting: Vec<Fact>,
     pub implications: Vec<Implication>,
     budget: u64,
-    deadline: Option<Instant>,
+    deadline: Deadline,
 }
 
 impl System {
-    pub fn new(budget: u64, deadline: Option<Instant>) -> Self {
-        Self { budget, deadline, ..Self::default() }
+    pub fn new(budget: u64, deadline: &Deadline) -> Self {
+        Self { budget, deadline: deadline.clone(), ..Self::default() }
     }
 
     pub fn work(&self) -> u64 {
@@ -171,7 +170,7 @@ impl System {
     fn contradiction(&mut self) -> Result<Option<Vec<Literal>>, Stop> {
         for pivots in (0..).map(|round| PIVOTS << round) {
             let before = self.work();
-            match self.simplex.check(pivots, self.deadline) {
+            match self.simplex.check(pivots, &self.deadline) {
                 Feasibility::Feasible => return Ok(None),
                 Feasibility::Infeasible(tags) => {
                     let lists: Vec<_> =

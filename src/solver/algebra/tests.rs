@@ -50,8 +50,13 @@ fn a_planted_solution_is_never_refuted() {
         lowering.assume(&[]);
         state.catch_up(&lowering.program);
         assert!(!state.is_refuted, "seed {seed}");
-        let (conflict, _) =
-            super::refute(&lowering.program, &state.trail, state.trail.entries().len(), 10_000, None);
+        let (conflict, _) = super::refute(
+            &lowering.program,
+            &state.trail,
+            state.trail.entries().len(),
+            10_000,
+            &Default::default(),
+        );
         assert!(conflict.is_none(), "seed {seed}");
     }
 }

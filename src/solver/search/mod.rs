@@ -24,7 +24,7 @@ pub use state::State;
 
 use super::cdcl::{Conflict, Learned, Reason};
 use super::falsify::{Falsifier, Guess};
-use super::limit::Limit;
+use super::limit::{Deadline, Limit};
 use super::options::{Engine, Options};
 use super::outcome::{Outcome, Statistics};
 use super::program::Program;
@@ -61,7 +61,7 @@ pub struct Query<'a> {
     pub confirm: &'a (dyn Fn(&Guess, bool) -> Option<Assignment> + Sync),
     /// The work of all calls to `confirm` so far.
     pub witness_work: &'a (dyn Fn() -> u64 + Sync),
-    pub deadline: Option<Instant>,
+    pub deadline: &'a Deadline,
 }
 
 struct Round {
@@ -143,6 +143,7 @@ pub fn solve(query: &Query, state: &mut State, statistics: &mut Statistics) -> O
         match ending {
             Ending::Witness(witness) => return Outcome::Sat(witness),
             Ending::Exhausted if set_aside == 0 => return Outcome::Unsat,
+            Ending::Interrupted if query.deadline.stop.is_requested() => return Outcome::Unknown,
             Ending::Interrupted if set_aside < patience => return Outcome::Timeout,
             _ => outcome = candidate.map_or(outcome, Outcome::Candidate),
         }

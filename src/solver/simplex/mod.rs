@@ -7,12 +7,11 @@ mod tableau;
 #[cfg(test)]
 mod tests;
 
-use std::time::Instant;
-
 use bitvec::vec::BitVec;
 
 pub use rational::Rational;
 
+use super::limit::Deadline;
 use crate::interval::Number;
 use infinitesimal::Perturbed;
 use tableau::Tableau;
@@ -145,7 +144,7 @@ impl Simplex {
         }
     }
 
-    pub fn check(&mut self, max_pivots: usize, deadline: Option<Instant>) -> Feasibility {
+    pub fn check(&mut self, max_pivots: usize, deadline: &Deadline) -> Feasibility {
         if let Some((shares, _)) = &self.crossed {
             return infeasible(shares.iter().map(|share| share.tag).collect());
         }
@@ -171,7 +170,7 @@ impl Simplex {
                 return infeasible(row.iter().filter_map(blocker).chain([broken]).map(|b| b.tag).collect());
             };
             let (entering, entries) = (*entering, row.len() * self.tableau.users(*entering).len());
-            let is_late = deadline.is_some_and(|deadline| Instant::now() >= deadline);
+            let is_late = deadline.is_past();
             if pivots >= max_pivots || entries > MAX_PIVOT_ENTRIES || is_late {
                 return Feasibility::GaveUp;
             }

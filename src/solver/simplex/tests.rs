@@ -5,6 +5,7 @@ use fastrand::Rng;
 
 use super::{Feasibility, Simplex};
 use crate::interval::Number;
+use crate::solver::Deadline;
 
 const VARIABLES: usize = 3;
 
@@ -79,8 +80,8 @@ fn random_systems_get_checkable_answers_from_a_warm_basis() {
                     .push((combine(&sign, &columns[column], &-&(&sign * &value), &unit(VARIABLES)), strict));
             }
             // An interrupted check must leave a state from which the next can carry on.
-            simplex.check(rng.usize(..2), None);
-            match simplex.check(1000, None) {
+            simplex.check(rng.usize(..2), &Deadline::default());
+            match simplex.check(1000, &Deadline::default()) {
                 Feasibility::Feasible => {
                     let values = simplex.values();
                     assert!(columns.iter().zip(&values).all(|(row, value)| value_at(row, &values) == *value));
@@ -110,9 +111,12 @@ fn a_cycle_is_infeasible_only_if_it_is_strict() {
         simplex.bound(step, true, &Number::ZERO, false, tag);
     }
     simplex.bound(columns[0], false, &Number::ONE, true, 99);
-    assert_eq!(simplex.check(0, None), Feasibility::GaveUp);
-    assert_eq!(simplex.check(1000, Some(std::time::Instant::now())), Feasibility::GaveUp);
-    assert_eq!(simplex.check(1000, None), Feasibility::Feasible);
+    assert_eq!(simplex.check(0, &Deadline::default()), Feasibility::GaveUp);
+    assert_eq!(
+        simplex.check(1000, &Deadline { at: Some(std::time::Instant::now()), ..Deadline::default() }),
+        Feasibility::GaveUp
+    );
+    assert_eq!(simplex.check(1000, &Deadline::default()), Feasibility::Feasible);
     simplex.bound(steps[7], true, &Number::ZERO, true, 7);
-    assert_eq!(simplex.check(1000, None), Feasibility::Infeasible((0..50).collect()));
+    assert_eq!(simplex.check(1000, &Deadline::default()), Feasibility::Infeasible((0..50).collect()));
 }

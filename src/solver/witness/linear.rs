@@ -9,6 +9,7 @@ use crate::formula::{
     Assignment, Effort, Evaluation, Formula, Function, Node, Plan, Relation, Sort, Term, Value,
 };
 use crate::interval::{Interval, Number};
+use crate::solver::limit::Deadline;
 use crate::solver::simplex::{Feasibility, Simplex};
 
 const MAX_COLUMNS: usize = 3000;
@@ -62,7 +63,7 @@ pub fn solve(checker: &Checker, sketch: &Sketch, point: &Assignment, rng: &mut R
         let nearest = bounds::round(&Number::from_f64(system.evaluation.range(term).centre())?);
         system.require(Relation::Equal, &[(Number::ONE, term)], -&nearest)?;
     }
-    let feasibility = system.simplex.check(MAX_WORK / checker.size.max(1), None);
+    let feasibility = system.simplex.check(MAX_WORK / checker.size.max(1), &Deadline::default());
     checker.charge(10 * checker.size + system.simplex.work as usize);
     (feasibility == Feasibility::Feasible).then(|| {
         let (values, mut point) = (system.simplex.values(), point.clone());

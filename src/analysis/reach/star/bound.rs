@@ -3,7 +3,7 @@
 use super::{Pending, Star};
 use crate::analysis::reach::form::Form;
 use crate::analysis::reach::simplex::Enough;
-use crate::analysis::reach::{Clock, Stop};
+use crate::analysis::reach::{Clock, Halt};
 use crate::formula::Function;
 use crate::interval::Interval;
 
@@ -47,7 +47,7 @@ impl Star {
     }
 
     /// Settles ReLUs until one turns out to have both signs, and gives its place in `pending`.
-    pub(super) fn next_kink(&mut self, clock: Clock) -> Result<Option<usize>, Stop> {
+    pub(super) fn next_kink(&mut self, clock: &Clock) -> Result<Option<usize>, Halt> {
         while let Some(place) = self.pending.iter().rposition(|neuron| neuron.function == Function::Relu) {
             clock.check()?;
             // The sign that the present point lacks is the one that may not occur.
@@ -65,7 +65,7 @@ impl Star {
 
     /// Finds the range of each pending neuron, and settles those that it can. The next LP is always
     /// the one that the last point suits best, as it is likely to need few pivots.
-    pub(super) fn bound_all(&mut self, clock: Clock) -> Result<(), Stop> {
+    pub(super) fn bound_all(&mut self, clock: &Clock) -> Result<(), Halt> {
         let height = self.polytope.height();
         let count = if height * VARIABLES_PER_CONSTRAINT > self.polytope.variables() {
             self.pending.len()

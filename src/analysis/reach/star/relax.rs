@@ -5,7 +5,7 @@ use crate::analysis::reach::form::{Form, Forms, Span};
 use crate::analysis::reach::layers::Layers;
 use crate::analysis::reach::polytope::Polytope;
 use crate::analysis::reach::strips::Strips;
-use crate::analysis::reach::{Clock, MAX_CELLS, Stop};
+use crate::analysis::reach::{Clock, Halt, MAX_CELLS};
 
 /// Beyond this many cells in the simplex's tableau, a relaxed neuron gets just its chord's strip.
 const MAX_TABLEAU: usize = 400_000;
@@ -15,7 +15,7 @@ const THIN: f64 = 1e-8;
 
 impl Star {
     /// Ends the present layer. False proves that no input belongs to the star.
-    pub(super) fn relax(&mut self, layers: &Layers, clock: Clock) -> Result<bool, Stop> {
+    pub(super) fn relax(&mut self, layers: &Layers, clock: &Clock) -> Result<bool, Halt> {
         let pending = std::mem::take(&mut self.pending);
         if pending.is_empty() || pending.iter().any(|neuron| neuron.range.is_empty()) {
             return Ok(pending.is_empty());
@@ -30,7 +30,7 @@ impl Star {
             clock.check()?;
             let strips = Strips::new(neuron.function, neuron.range);
             let band =
-                Some(strips.band(strips.chord)).filter(|band| band.is_bounded()).ok_or(Stop::Overflow)?;
+                Some(strips.band(strips.chord)).filter(|band| band.is_bounded()).ok_or(Halt::Overflow)?;
             let mut span = Span::covering(band.lo, band.hi);
             span.variable = (has_room && span.half > THIN).then(|| self.polytope.add_variable());
             lines[neuron.index] = Some((strips.chord, span));
