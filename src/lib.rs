@@ -9,6 +9,8 @@ mod check;
 #[doc(hidden)]
 pub mod cli;
 mod formula;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod input;
 mod interval;
 mod network;

@@ -1,0 +1,11 @@
+(set-logic QF_NRA) (set-info :status |sat|) (set-option :print-success true)
+(declare-fun x () Real) (declare-const y Real [-1, 2.5e1]) (declare-const n Int) (declare-const |a p| Bool)
+(define-fun f ((a Real) (b Bool)) Real (ite b (* a a) (- a)))
+(define-fun g ((a Real)) Real (f (f a true) (< a 0)))
+(assert (! (let ((s (+ x y 1)) (t (g x))) (and (<= 0 s t) (distinct x y 3))) :named both))
+(push 2) ; a comment
+(assert (=> |a p| (xor ((_ divisible 3) n) (= (div n 2) (mod n 5)))))
+(check-sat) (get-model) (get-value ((+ x 1) (f y both)))
+(pop 1)
+(check-sat-assuming ((not |a p|))) (eval (/ x 3)) (echo "say ""so""") (get-info :name)
+(minimize (abs y)) (check-sat) (get-objectives) (reset-assertions) (reset) (exit)

@@ -1,0 +1,6 @@
+(declare-const x Real) (declare-const y Real) (declare-const n Int)
+(assert (or (< (^ x 3) (pow 2 y) (^ y 0.5) (^ x (- 2))) (is_int (/ x y)) (= (to_int x) n)))
+(assert (> (+ (sqrt x) (exp y) (log (to_real n)) (sigmoid x) (relu y) (tanh x)) (min pi 0x1.8p1)))
+(assert (or (<= (* (sin x) (cos y) (tan x)) (max (cot y) (sec x) (csc y))) (>= (sinh x) (cosh real.e))))
+(assert (distinct (asin x) (acos y) (atan n) (atan2 y x)))
+(check-sat) (get-model)
