@@ -18,4 +18,7 @@ mod proof;
 mod solver;
 mod syntax;
 
-pub use api::{Error, ErrorKind, Network, Problem, Term, Value, Verdict};
+pub use api::{
+    Answer, Error, ErrorKind, Halfspace, Images, Input, Network, Onnx, Problem, Robustness, Settings, Status,
+    Stop, Term, Value, Verdict, Verification, robust, solve, verify, verify_box,
+};

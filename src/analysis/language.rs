@@ -23,7 +23,7 @@ pub fn open(path: &Path) -> Result<Input, String> {
     let read = || {
         let mut reader = BufReader::new(input::open(path)?);
         let mut bytes = opening(&mut reader)?;
-        if has_suffix("smt2") || (!has_suffix("hys") && matches!(bytes.last(), Some(b'(' | b';'))) {
+        if has_suffix("smt2") || (!has_suffix("hys") && is_smtlib(&bytes)) {
             return Ok(Input::SmtLib(Box::new(Cursor::new(bytes).chain(reader)), name.clone()));
         }
         reader.read_to_end(&mut bytes)?;
@@ -33,6 +33,11 @@ pub fn open(path: &Path) -> Result<Input, String> {
         Ok(Input::Hys(Source::new(&name, text)))
     };
     read().map_err(|error: io::Error| format!("cannot read {name}: {error}"))
+}
+
+/// Whether the first character that is not blank opens an SMT-LIB script.
+pub fn is_smtlib(text: &[u8]) -> bool {
+    matches!(text.iter().find(|byte| byte.is_ascii_graphic()), Some(b'(' | b';'))
 }
 
 /// The bytes up to and with the first visible ASCII character.

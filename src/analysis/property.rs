@@ -2,6 +2,7 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use crate::formula::{Formula, Sort, Term, TermMap};
 use crate::network::{Interface, Network, NetworkError};
@@ -40,17 +41,22 @@ pub enum Misfit {
 /// An ONNX file, under its name in a VNN-LIB 2.0 query if it was given one.
 #[derive(Clone, Debug)]
 pub struct NetworkFile {
-    name: Option<String>,
+    pub name: Option<String>,
     pub path: PathBuf,
+    /// The model, if it is in memory. The path then only names it.
+    pub bytes: Option<Arc<[u8]>>,
 }
 
 impl NetworkFile {
     pub fn new(name: Option<String>, path: PathBuf) -> Self {
-        Self { name, path }
+        Self { name, path, bytes: None }
     }
 
-    fn read(&self, interface: &Interface) -> Result<Network, NetworkError> {
-        Network::read_with(&self.path, interface)
+    pub fn read(&self, interface: &Interface) -> Result<Network, NetworkError> {
+        match &self.bytes {
+            Some(bytes) => Network::decode(&self.path, bytes, interface),
+            None => Network::read_with(&self.path, interface),
+        }
     }
 }
 
@@ -95,6 +101,9 @@ pub struct Property {
     pub objective: Option<Objective>,
     /// Every input and output, under the property's name for it.
     pub named: Vec<(String, Term)>,
+    /// The inputs and outputs among `named`, network after network.
+    pub inputs: Vec<Term>,
+    pub outputs: Vec<Term>,
     /// How a VNN-LIB 2.0 query groups `named`; empty for VNN-LIB 1.0.
     pub tensors: Vec<Tensor>,
     /// If the outputs are kept apart: the variable that stands for each, and its term.
@@ -116,6 +125,7 @@ impl Property {
                 .named
                 .extend(terms.iter().enumerate().map(|(index, &term)| (format!("{side}_{index}"), term)));
         }
+        (property.inputs, property.outputs) = (inputs.clone(), outputs.clone());
         (property, inputs, outputs)
     }
 
@@ -197,7 +207,10 @@ impl Property {
         let inputs = declared.inputs.iter().flat_map(element_names);
         let mut terms: Vec<Term> = inputs.map(|name| self.formula.variable(&name, Sort::Real)).collect();
         let outputs = network.apply(&mut self.formula, &terms)?;
-        terms.extend(self.keep_apart(outputs));
+        let outputs = self.keep_apart(outputs);
+        self.inputs.extend(&terms);
+        self.outputs.extend(&outputs[..declared.outputs.iter().map(Tensor::size).sum()]);
+        terms.extend(outputs);
         let mut terms = terms.into_iter();
         let mut bound: Vec<(&Tensor, Vec<Term>)> = tensors
             .into_iter()

@@ -95,15 +95,21 @@ pub struct Finding {
     pub statistics: Statistics,
 }
 
+/// Whether an image keeps its label on an ε-box.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Status {
+    /// Proved: the label's score is the only highest one on the whole box.
     Robust,
+    /// A checked input in the box gives another class a score at least as high.
     Broken,
+    /// The image itself does.
     Misclassified,
+    /// Neither was shown.
     Undecided,
 }
 
 impl Status {
+    /// As the command line prints it.
     pub fn name(self) -> &'static str {
         match self {
             Self::Robust => "robust",

@@ -21,9 +21,9 @@ impl Error {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ErrorKind {
-    /// A text cannot be read as a formula or a term.
+    /// A text cannot be read as a formula, a property or a term.
     Text,
-    /// A network cannot be read, or was given the wrong number of inputs.
+    /// A network cannot be read, or does not fit its inputs or its property.
     Network,
     /// A name is taken, or is not known.
     Name,
@@ -33,6 +33,12 @@ pub enum ErrorKind {
     ForeignTerm,
     /// The last query found no solution, or there have been assertions since.
     NoModel,
+    /// Images or labels cannot be read, or do not fit the network.
+    Images,
+    /// A setting or an argument is out of its range.
+    Setting,
+    /// The operating system refused to start a thread.
+    System,
 }
 
 impl ErrorKind {

@@ -1,15 +1,25 @@
 //! The public interface. It is frozen once released, so its types show nothing of their insides.
 
 mod error;
+mod network;
 mod problem;
 mod read;
-
-use std::path::Path;
+mod robust;
+mod settings;
+mod solve;
+mod verify;
 
 pub use error::{Error, ErrorKind};
+pub use network::{Network, Onnx};
 pub use problem::Problem;
+pub use robust::{Images, Robustness, Status, robust};
+pub use settings::Settings;
+pub use solve::{Answer, Input, solve};
+pub use verify::{Halfspace, Verification, verify, verify_box};
 
-use crate::{formula, network};
+use crate::formula;
+use crate::solver::Outcome;
+pub use crate::solver::Stop;
 
 /// A Boolean or a number within one [`Problem`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -22,14 +32,25 @@ pub struct Term {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Verdict {
-    /// There is a checked solution, which [`Problem::value`] reads.
+    /// There is a checked solution.
     Sat,
     /// It is proved that there is no solution.
     Unsat,
-    /// The search ended with neither.
+    /// The search ended with neither, or was stopped.
     Unknown,
     /// The time ran out.
     Timeout,
+}
+
+impl Verdict {
+    fn of(outcome: &Outcome) -> Self {
+        match outcome {
+            Outcome::Sat(_) => Self::Sat,
+            Outcome::Unsat => Self::Unsat,
+            Outcome::Candidate(_) | Outcome::Unknown => Self::Unknown,
+            Outcome::Timeout => Self::Timeout,
+        }
+    }
 }
 
 /// What is known for certain about a term's value in a solution.
@@ -52,21 +73,5 @@ impl Value {
     /// A number that is known exactly, as a decimal such as `-0.25` or a fraction such as `1/3`.
     pub fn exact(&self) -> Option<String> {
         if let formula::Value::Exact(value) = &self.0 { Some(value.to_string()) } else { None }
-    }
-}
-
-/// A neural network, for [`Problem::apply_network`]. Any number of problems can share one.
-#[derive(Clone, Debug)]
-pub struct Network(network::Network);
-
-impl Network {
-    /// Reads an ONNX file; a `.gz` file is unpacked.
-    pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
-        Ok(Self(network::Network::read(path.as_ref()).map_err(ErrorKind::Network.because())?))
-    }
-
-    /// How many numbers go in, over all input tensors.
-    pub fn input_count(&self) -> usize {
-        self.0.input_size()
     }
 }

@@ -124,13 +124,9 @@ impl Problem {
     fn decide(&mut self, assumptions: &[formula::Term], limit: Option<Duration>) -> Verdict {
         let deadline = limit.and_then(|limit| Instant::now().checked_add(limit));
         self.solver.assert(&mem::take(&mut self.pending));
-        let verdict;
-        (verdict, self.witness) = match self.solver.solve(assumptions, deadline) {
-            Outcome::Sat(witness) => (Verdict::Sat, Some(witness)),
-            Outcome::Unsat => (Verdict::Unsat, None),
-            Outcome::Candidate(_) | Outcome::Unknown => (Verdict::Unknown, None),
-            Outcome::Timeout => (Verdict::Timeout, None),
-        };
+        let outcome = self.solver.solve(assumptions, deadline);
+        let verdict = Verdict::of(&outcome);
+        self.witness = if let Outcome::Sat(witness) = outcome { Some(witness) } else { None };
         verdict
     }
 

@@ -88,8 +88,8 @@ fn by_tensor(model: &[(String, Value)], tensors: &[Tensor]) -> String {
     text
 }
 
-/// The nearest double, or one inside an enclosure. VNN-LIB 2.0 has no exponents.
+/// VNN-LIB 2.0 has no exponents.
 fn decimal(value: &Value) -> String {
-    let point = if let Value::Exact(number) = value { number.nearest() } else { value.enclosure().centre() };
+    let point = model::double(value);
     if point.fract() == 0.0 { format!("{point:.1}") } else { point.to_string() }
 }

@@ -119,16 +119,42 @@ pub struct Images {
 impl Images {
     /// Reads at least one image for a network whose input has this shape.
     pub fn read(path: &Path, reading: &Reading, shape: &[usize]) -> Result<Self, ImageError> {
-        let about = |path: &Path| {
-            let path = path.to_owned();
-            move |problem| ImageError { path, problem }
-        };
         let mut contents = read_contents(path, shape).map_err(about(path))?;
         let companion = || contents.labels.is_empty().then(|| idx::companion(path)).flatten();
         if let Some(labels) = reading.labels.clone().or_else(companion) {
             contents.labels = read_labels(&labels, contents.images.len()).map_err(about(&labels))?;
         }
         Self::scaled(contents, reading, shape).map_err(about(path))
+    }
+
+    /// Takes one image after another from `values`, and scales them as a file's. Errors call them `name`.
+    pub fn from_values(
+        name: &Path,
+        values: &[f64],
+        reading: &Reading,
+        shape: &[usize],
+    ) -> Result<Self, ImageError> {
+        let inputs = shape.iter().product();
+        let image = |values: &[f64]| match values.len() {
+            found if found == inputs => Pixels::from_doubles(values),
+            found => Err(Problem::Size { found, inputs }),
+        };
+        let images =
+            values.chunks(inputs.max(1)).map(image).collect::<Result<_, _>>().map_err(about(name))?;
+        let mut contents = Contents { images, ..Contents::default() };
+        if let Some(labels) = &reading.labels {
+            contents.labels = read_labels(labels, contents.images.len()).map_err(about(labels))?;
+        }
+        Self::scaled(contents, reading, shape).map_err(about(name))
+    }
+
+    /// Replaces the labels of the images that errors call `name`.
+    pub fn relabel(&mut self, name: &Path, labels: Vec<usize>) -> Result<(), ImageError> {
+        if labels.len() != self.count() {
+            return Err(about(name)(Problem::LabelCount { labels: labels.len(), images: self.count() }));
+        }
+        self.labels = labels;
+        Ok(())
     }
 
     pub fn count(&self) -> usize {
@@ -164,6 +190,10 @@ impl Images {
         }
         Ok(Self { images, labels, scale, range, layout: layout.unwrap_or_else(|| Layout::of_input(shape)) })
     }
+}
+
+fn about(path: &Path) -> impl Fn(Problem) -> ImageError {
+    move |problem| ImageError { path: path.into(), problem }
 }
 
 fn extremes(images: &[Pixels]) -> Option<(Number, Number)> {

@@ -59,6 +59,11 @@ impl Network {
         onnx::read(path, interface).map_err(|fault| NetworkError::File { path: path.into(), fault })
     }
 
+    /// Reads an ONNX model from memory. Errors call it `name`.
+    pub fn decode(name: &Path, bytes: &[u8], interface: &Interface) -> Result<Self, NetworkError> {
+        onnx::decode(bytes, interface).map_err(|fault| NetworkError::File { path: name.into(), fault })
+    }
+
     pub fn inputs(&self) -> &[Port] {
         &self.inputs
     }

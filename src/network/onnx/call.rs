@@ -28,14 +28,19 @@ const IRRELEVANT: &[&str] = &[
 pub struct Call<'a> {
     pub node: &'a proto::Node,
     pub opset: i64,
-    folder: &'a Path,
+    folder: Option<&'a Path>,
     inputs: Vec<Option<Tensor>>,
     /// For each attribute, whether the operator has asked for it.
     read: Vec<Cell<bool>>,
 }
 
 impl<'a> Call<'a> {
-    pub fn new(node: &'a proto::Node, opset: i64, folder: &'a Path, inputs: Vec<Option<Tensor>>) -> Self {
+    pub fn new(
+        node: &'a proto::Node,
+        opset: i64,
+        folder: Option<&'a Path>,
+        inputs: Vec<Option<Tensor>>,
+    ) -> Self {
         Self { node, opset, folder, inputs, read: vec![Cell::new(false); node.attribute.len()] }
     }
 

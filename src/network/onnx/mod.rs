@@ -28,11 +28,16 @@ pub const OPSETS: [i64; 2] = [7, 24];
 pub fn read(path: &Path, interface: &Interface) -> Result<Network, Fault> {
     let bytes = input::read(path)?;
     let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
-    compile(&proto::Model::decode(Bytes::from(bytes))?, folder, interface)
+    compile(&proto::Model::decode(Bytes::from(bytes))?, Some(folder), interface)
+}
+
+/// A model in memory has no folder, and so no external data.
+pub fn decode(bytes: &[u8], interface: &Interface) -> Result<Network, Fault> {
+    compile(&proto::Model::decode(bytes)?, None, interface)
 }
 
 /// `folder` holds the model's external data.
-fn compile(model: &proto::Model, folder: &Path, interface: &Interface) -> Result<Network, Fault> {
+fn compile(model: &proto::Model, folder: Option<&Path>, interface: &Interface) -> Result<Network, Fault> {
     let graph = model.graph.as_ref().ok_or(Fault::Incomplete("graph"))?;
     let opset = model.opset_import.iter().find(|set| is_standard(&set.domain));
     let run = Run {
@@ -51,7 +56,7 @@ fn is_standard(domain: &str) -> bool {
 
 struct Run<'a> {
     opset: i64,
-    folder: &'a Path,
+    folder: Option<&'a Path>,
     /// Each is decoded at its first use.
     stored: FxHashMap<&'a str, &'a proto::Tensor>,
     tensors: FxHashMap<&'a str, Tensor>,

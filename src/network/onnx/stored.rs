@@ -54,7 +54,7 @@ impl ElementType {
 }
 
 /// `folder` holds the model.
-pub fn decode(stored: &proto::Tensor, folder: &Path) -> Result<Tensor, Fault> {
+pub fn decode(stored: &proto::Tensor, folder: Option<&Path>) -> Result<Tensor, Fault> {
     let shape = stored.dims.iter().map(|&extent| usize::try_from(extent)).collect::<Result<Vec<_>, _>>();
     let shape = shape.map_err(|_| Fault::Invalid(format!("the shape {:?}", stored.dims)))?;
     let kind = ElementType::new(stored.data_type.into())?;
@@ -113,7 +113,9 @@ fn inline(stored: &proto::Tensor, width: usize) -> Bytes {
 }
 
 /// At most `length` bytes of a file in `folder` or below it.
-fn external(stored: &proto::Tensor, folder: &Path, length: usize) -> Result<Bytes, Fault> {
+fn external(stored: &proto::Tensor, folder: Option<&Path>, length: usize) -> Result<Bytes, Fault> {
+    let folder =
+        folder.ok_or_else(|| Fault::Unsupported("external data in a model that has no file".into()))?;
     let entry =
         |key: &str| stored.external_data.iter().find(|entry| entry.key == key).map(|entry| &entry.value);
     let number = |key: &str, default: u64| {

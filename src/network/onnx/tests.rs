@@ -104,7 +104,7 @@ fn damaged_nodes_give_no_panic() {
             }
             graph.output = vec![proto::ValueInfo { name: node.output[0].clone(), r#type: None }];
             graph.node.push(node);
-            match compile(&model, path.parent().unwrap(), &Interface::default()) {
+            match compile(&model, path.parent(), &Interface::default()) {
                 Ok(network) => {
                     let values = values_at(&network, &vec![0.5; network.input_size()]);
                     assert_eq!(values.len(), network.outputs()[0].size());
@@ -201,7 +201,7 @@ fn altered(name: &str, change: impl FnOnce(&mut proto::Graph)) -> Result<Network
     let path = fixture(name);
     let mut model = decode(&path);
     change(model.graph.as_mut().unwrap());
-    compile(&model, path.parent().unwrap(), &Interface::default()).map_err(|fault| fault.to_string())
+    compile(&model, path.parent(), &Interface::default()).map_err(|fault| fault.to_string())
 }
 
 fn floats(name: &str, dims: &[i64], values: &[f32]) -> proto::Tensor {
@@ -266,6 +266,6 @@ fn faults_name_their_cause() {
 fn external_data_follows_no_link_out_of_the_folder() {
     let (path, folder) = (fixture("external_13"), tempfile::tempdir().unwrap());
     std::os::unix::fs::symlink(path.with_extension("data"), folder.path().join("external_13.data")).unwrap();
-    let fault = compile(&decode(&path), folder.path(), &Interface::default()).unwrap_err();
+    let fault = compile(&decode(&path), Some(folder.path()), &Interface::default()).unwrap_err();
     assert!(fault.to_string().ends_with("outside the model's folder"), "{fault}");
 }
