@@ -53,7 +53,7 @@ pub struct Strategy {
     pub background: Vec<Vec<f32>>,
     pub search: Search,
     pub order: Order,
-    /// For each image. Each count gets an equal share of what is left.
+    /// For each image. The counts share what is left in proportion to their sizes.
     pub limit: Option<Duration>,
     pub solver: Options,
 }
@@ -149,9 +149,10 @@ impl<'a> Attacker<'a> {
         let mut is_proved = false;
         for turn in first..=last {
             let (now, count) = (Instant::now(), counts[turn].min(ranking.len()));
-            let turns_left = (last + 1 - turn) as u32;
+            let share =
+                counts[turn] as f64 / counts[turn..=last].iter().map(|&count| count as f64).sum::<f64>();
             self.probe.deadline.at =
-                deadline.map(|end| now + end.saturating_duration_since(now) / turns_left);
+                deadline.map(|end| now + end.saturating_duration_since(now).mul_f64(share));
             let free = if self.is_roaming() { ranking } else { &ranking[..count] };
             is_proved = false;
             match self.search(pixels, free, count, &mut finding.statistics) {

@@ -13,6 +13,7 @@ mod kernel;
 mod least_squares;
 mod limit;
 mod lower;
+pub mod lp;
 mod options;
 mod outcome;
 mod program;

@@ -3,6 +3,7 @@
 //! No query asks for another class, and a search that fails proves nothing.
 
 mod trace;
+mod turn;
 
 use std::collections::VecDeque;
 
@@ -11,15 +12,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::probe::{Change, Probe};
 use super::query::{Query, Reply};
 use super::tape::Slot;
-use crate::formula::{Linear, Relation};
-use crate::interval::Number;
 use trace::Branch;
-
-/// Slopes become whole numbers up to this, which keeps the solver's exact arithmetic short.
-const STEEPEST: f64 = (1 << 20) as f64;
-
-/// A turn must take an input this share of its magnitude further, or rounding would undo it.
-const OVERSHOOT: f64 = 1e-4;
+use turn::Turn;
 
 /// Which open branch is next: the oldest or the newest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,16 +42,11 @@ pub fn explore(
     mut solve: impl FnMut(Query) -> Reply,
 ) -> Option<Vec<Change>> {
     let ends: Vec<[f32; 2]> = free.iter().filter_map(|&input| probe.ends[input]).collect();
-    let exact_ends: Vec<_> =
-        ends.iter().map(|&[low, high]| (number(low.into()), number(high.into()))).collect();
-    let magnitude = ends.as_flattened().iter().fold(0.0, |most, end| end.abs().max(most)).into();
     let (mut paths, mut tried) = (Paths::default(), FxHashSet::default());
     probe.lead(&[]);
     paths.add(trace::branches(probe, free));
     while let Some(node) = paths.next(order).filter(|_| !probe.is_late()) {
-        let Reply::Point(point) = solve(paths.turn_at(node, Query::new(&exact_ends), magnitude)) else {
-            continue;
-        };
+        let Some(point) = paths.turn_at(node, &ends).point(&mut solve) else { continue };
         let changes = probe.rounded(free, &point);
         if !tried.insert(changes.iter().map(|change| change.1.to_bits()).collect::<Vec<_>>()) {
             continue;
@@ -93,31 +82,12 @@ impl Paths {
         }
     }
 
-    /// Asks for the path to this node, and its other side. `magnitude` bounds the free inputs.
-    fn turn_at(&self, node: usize, mut query: Query, magnitude: f64) -> Query {
+    /// The conditions for the path to this node, and for its other side.
+    fn turn_at(&self, node: usize, ends: &[[f32; 2]]) -> Turn {
+        let mut turn = Turn::new(ends);
         for earlier in std::iter::successors(Some(node), |&node| self.nodes[node].0) {
-            let (branch, turns) = (&self.nodes[earlier].1, earlier == node);
-            let margin = if turns { OVERSHOOT * STEEPEST * magnitude } else { 0.0 };
-            let (relation, sign, margin) = match (branch.is_equation, branch.holds != turns) {
-                (true, true) => (Relation::Equal, 1.0, 0.0),
-                // Almost every point meets a disequation, and the run shows whether this one does.
-                (true, false) if !turns => continue,
-                (_, true) => (Relation::LessEqual, 1.0, margin),
-                (_, false) => (Relation::LessEqual, -1.0, margin),
-            };
-            let steepest = branch.slopes.iter().fold(0.0, |steepest, slope| slope.abs().max(steepest));
-            let scaled = |value: f64| sign * STEEPEST * (value / steepest);
-            let weights = branch.slopes.iter().map(|&slope| number(scaled(slope).round()));
-            let summands =
-                weights.zip(query.variables.iter().copied()).filter(|(weight, _)| !weight.is_zero());
-            let sum = query.formula.sum(Linear { summands: summands.collect(), constant: Number::ZERO });
-            let limit = query.formula.constant(number(-scaled(branch.offset) - margin));
-            query.constraints.push(query.formula.compare(relation, sum, limit));
+            turn.require(&self.nodes[earlier].1, earlier == node);
         }
-        query
+        turn
     }
-}
-
-fn number(value: f64) -> Number {
-    Number::from_f64(value).expect("ends and noted branches are finite")
 }

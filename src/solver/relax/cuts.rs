@@ -7,6 +7,7 @@ use super::pass::Pass;
 use crate::interval::round;
 use crate::proof::literal::{Side, Var};
 use crate::solver::kernel::vectorised;
+use crate::solver::lp::{self, Deepest, Plane};
 use crate::solver::program::Step;
 
 /// Up to this many axes, boxes are split and cuts tighten every bound.
@@ -60,6 +61,22 @@ impl Cut {
         let (centre, radius) = self.reach(outline);
         centre < radius
     }
+}
+
+/// The point of the box that satisfies the cuts with the most room. Room counts against what a
+/// cut's lines lose, so this is the likeliest solution. There is at least one cut.
+pub fn deepest_point(cuts: &[Cut], outline: &Outline) -> Deepest {
+    let radius = |&axis: &Var| 0.5 * outline.bounds.range(axis).width().min(f64::MAX);
+    let scaled = |cut: &Cut| {
+        let (centre, reach) = cut.reach(outline);
+        let scale = 1.0 / (cut.loss + 1e-6 * reach + 1e-9 * centre.abs() + 1e-90);
+        let slopes = cut.slopes.iter().zip(&outline.axes).map(|(slope, axis)| slope * radius(axis) * scale);
+        (Plane { slopes: slopes.collect(), offset: centre * scale }, scale)
+    };
+    let (planes, scales): (Vec<_>, Vec<_>) = cuts.iter().map(scaled).unzip();
+    let mut deepest = lp::deepest_point(&planes);
+    deepest.multipliers.iter_mut().zip(scales).for_each(|(multiplier, scale)| *multiplier *= scale);
+    deepest
 }
 
 /// Whether this mix of cuts is proved negative on the whole box.

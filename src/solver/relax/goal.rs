@@ -7,11 +7,12 @@ use super::multipliers::Tuner;
 use super::outline::{Dependence, kink};
 use super::pass::{Choice, Seed};
 use super::sweep::Target;
-use super::{Effort, Relaxation, lp, split};
+use super::{Effort, Relaxation, split};
 use crate::interval::round;
 use crate::proof::literal::{Side, Var};
 use crate::proof::{Lane, Step};
 use crate::solver::cdcl::{Conflict, Trail};
+use crate::solver::lp::Deepest;
 
 /// The most entries in the table of cuts, and the most rows.
 const MAX_ENTRIES: usize = 200_000;
@@ -133,7 +134,7 @@ impl Relaxation<'_> {
 
     /// Gives the cuts' multipliers, and advises the point that they leave most room at.
     fn solve_cuts(&mut self, cuts: &[Cut]) -> Vec<f64> {
-        let lp::Solution { multipliers, point, depth } = lp::deepest_point(cuts, &self.outline);
+        let Deepest { multipliers, point, depth } = cuts::deepest_point(cuts, &self.outline);
         self.advice.depth = depth;
         let bounds = &self.outline.bounds;
         let place = |(&axis, share): (&Var, f64)| {

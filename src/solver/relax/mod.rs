@@ -10,7 +10,6 @@ mod crew;
 mod cuts;
 mod goal;
 pub mod lines;
-mod lp;
 mod multipliers;
 mod outline;
 mod pass;

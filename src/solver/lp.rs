@@ -1,75 +1,79 @@
-//! Finds the point of the box that satisfies the cuts with the most room, by a dense dual simplex
-//! with bound flipping. Room counts against what a cut's lines lose, so this is the likeliest
-//! solution. Nothing here is trusted: its multipliers are checked before they count.
-
-use super::cuts::Cut;
-use super::outline::Outline;
+//! Finds the point of a cube at which the least of some planes is highest, by a dense dual simplex
+//! with bound flipping, in floating point. Nothing here is trusted: its points and multipliers are
+//! checked before they count.
 
 const TOLERANCE: f64 = 1e-9;
 
-pub struct Solution {
-    /// For each cut. At best, their mix is largest at the point.
+/// A linear function on the cube, whose axes run from -1 to 1.
+#[derive(Clone, Debug)]
+pub struct Plane {
+    pub slopes: Vec<f64>,
+    pub offset: f64,
+}
+
+impl Plane {
+    pub fn at(&self, point: &[f64]) -> f64 {
+        self.offset + self.slopes.iter().zip(point).map(|(slope, place)| slope * place).sum::<f64>()
+    }
+
+    fn peak(&self) -> f64 {
+        self.offset + self.slopes.iter().map(|slope| slope.abs()).sum::<f64>()
+    }
+}
+
+pub struct Deepest {
+    /// For each plane. At best, their mix is largest at the point.
     pub multipliers: Vec<f64>,
-    /// For each axis, from -1 at its lower end to 1 at its upper end.
     pub point: Vec<f64>,
-    /// The least room that a cut leaves at the point, as a multiple of its loss.
+    /// The least plane at the point, or more than that if the search ended early. It ends once
+    /// this is negative.
     pub depth: f64,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 enum Unknown {
     Axis(usize),
-    /// By how much this cut exceeds the least of them.
+    /// By how much this plane exceeds the least of them.
     Slack(usize),
     One,
 }
 
-/// Each row gives a basic unknown in terms of the columns. Row 0 is the least cut, to be maximised.
+/// Each row gives a basic unknown in terms of the columns. Row 0 is the least plane, to be maximised.
 struct Tableau {
     rows: Vec<(Unknown, Vec<f64>)>,
     columns: Vec<Unknown>,
     values: Vec<f64>,
 }
 
-/// There is at least one cut.
-pub fn deepest_point(cuts: &[Cut], outline: &Outline) -> Solution {
-    let axes = outline.axes.len();
-    let reaches: Vec<(f64, f64)> = cuts.iter().map(|cut| cut.reach(outline)).collect();
-    let scale = |(cut, &(centre, radius)): (&Cut, &(f64, f64))| {
-        1.0 / (cut.loss + 1e-6 * radius + 1e-9 * centre.abs() + 1e-90)
-    };
-    let scales: Vec<f64> = cuts.iter().zip(&reaches).map(scale).collect();
-    let scaled = |index: usize| {
-        let radius = |axis: usize| 0.5 * outline.bounds.range(outline.axes[axis]).width().min(f64::MAX);
-        let slopes = (0..axes).map(move |axis| cuts[index].slopes[axis] * radius(axis));
-        slopes.chain([0.0, reaches[index].0]).map(|entry| entry * scales[index]).collect::<Vec<f64>>()
-    };
-    let peak = |index: &usize| (reaches[*index].0 + reaches[*index].1) * scales[*index];
-    let first = (0..cuts.len()).min_by(|a, b| peak(a).total_cmp(&peak(b))).expect("there is a cut");
-    let mut least = scaled(first);
-    least[axes] = -1.0;
-    let slack = |index: usize| {
-        (Unknown::Slack(index), scaled(index).iter().zip(&least).map(|(own, least)| own - least).collect())
+/// There is at least one plane.
+pub fn deepest_point(planes: &[Plane]) -> Deepest {
+    let peaks = planes.iter().map(Plane::peak).enumerate();
+    let (first, _) = peaks.min_by(|a, b| a.1.total_cmp(&b.1)).expect("there is a plane");
+    let axes = planes[first].slopes.len();
+    let least = [&planes[first].slopes[..], &[-1.0, planes[first].offset]].concat();
+    let slack = |(index, plane): (usize, &Plane)| {
+        let own = plane.slopes.iter().copied().chain([0.0, plane.offset]);
+        (Unknown::Slack(index), own.zip(&least).map(|(own, least)| own - least).collect())
     };
     let rows = [(Unknown::One, least.clone())]
         .into_iter()
-        .chain((0..cuts.len()).filter(|&index| index != first).map(slack));
+        .chain(planes.iter().enumerate().filter(|&(index, _)| index != first).map(slack));
     let mut tableau = Tableau {
         rows: rows.collect(),
         columns: (0..axes).map(Unknown::Axis).chain([Unknown::Slack(first), Unknown::One]).collect(),
         values: least[..axes].iter().map(|slope| slope.signum()).chain([0.0, 1.0]).collect(),
     };
-    for _ in 0..3 * cuts.len() + 8 {
+    for _ in 0..3 * planes.len() + 8 {
         if tableau.value(0) < -1e-6 || !tableau.repair() {
             break;
         }
     }
     let mut solution =
-        Solution { multipliers: vec![0.0; cuts.len()], point: vec![0.0; axes], depth: tableau.value(0) };
+        Deepest { multipliers: vec![0.0; planes.len()], point: vec![0.0; axes], depth: tableau.value(0) };
     for ((&unknown, &value), cost) in tableau.columns.iter().zip(&tableau.values).zip(&tableau.rows[0].1) {
         match unknown {
             Unknown::Axis(axis) => solution.point[axis] = value,
-            Unknown::Slack(cut) => solution.multipliers[cut] = (-cost * scales[cut]).max(0.0),
+            Unknown::Slack(plane) => solution.multipliers[plane] = (-cost).max(0.0),
             Unknown::One => {}
         }
     }

@@ -1,0 +1,120 @@
+//! A branch query: linear conditions on the free inputs.
+//!
+//! The solver's floating-point simplex answers nearly all of them, far sooner than its exact
+//! one. That is enough, since the next run shows where the point really leads.
+
+use super::trace::Branch;
+use crate::analysis::attack::query::{Query, Reply};
+use crate::formula::Linear;
+use crate::interval::Number;
+use crate::solver::lp::{self, Plane};
+
+/// A turn must go this share of the inputs' magnitude further, or rounding would undo it.
+const OVERSHOOT: f64 = 1e-4;
+
+/// A condition counts as met within this much, which is less than rounding to float32 loses.
+const SLACK: f64 = 1e-7;
+
+/// Slopes become whole numbers up to this, which keeps the solver's exact arithmetic short.
+const STEEPEST: f64 = (1 << 20) as f64;
+
+pub struct Turn {
+    /// The centre and the radius of each input's range.
+    axes: Vec<(f64, f64)>,
+    margin: f64,
+    /// None may be negative. Their axes run from -1 to 1 over the ranges.
+    planes: Vec<Plane>,
+}
+
+impl Turn {
+    pub fn new(ends: &[[f32; 2]]) -> Self {
+        let axis = |[low, high]: [f64; 2]| (0.5 * (low + high), 0.5 * (high - low));
+        let axes: Vec<_> = ends.iter().map(|ends| axis(ends.map(f64::from))).collect();
+        let magnitude = axes.iter().map(|(centre, radius)| centre.abs() + radius).fold(0.0, f64::max);
+        Self { axes, margin: OVERSHOOT * magnitude, planes: Vec::new() }
+    }
+
+    /// Asks for the side of the branch that its run took, or for the other one if it `turns`.
+    pub fn require(&mut self, branch: &Branch, turns: bool) {
+        let margin = if turns { self.margin } else { 0.0 };
+        match (branch.is_equation, branch.holds != turns) {
+            (true, true) => [-1.0, 1.0].into_iter().for_each(|sign| self.add(branch, sign, -self.margin)),
+            // Almost every point meets a disequation, and the run shows whether this one does.
+            (true, false) if !turns => {}
+            (_, true) => self.add(branch, -1.0, margin),
+            (_, false) => self.add(branch, 1.0, margin),
+        }
+    }
+
+    /// Asks that `sign` times the branch's number is positive, even if an input moves by `margin`.
+    fn add(&mut self, branch: &Branch, sign: f64, margin: f64) {
+        let steepest = branch.slopes.iter().fold(0.0, |steepest, slope| slope.abs().max(steepest));
+        let factor = sign / steepest;
+        let terms = || branch.slopes.iter().zip(&self.axes);
+        let at_centre = branch.offset + terms().map(|(slope, (centre, _))| slope * centre).sum::<f64>();
+        let slopes = terms().map(|(slope, (_, radius))| factor * slope * radius).collect();
+        self.planes.push(Plane { slopes, offset: factor * at_centre - margin });
+    }
+
+    /// Inputs that meet the conditions. `solve` gets the query if floating point leaves it open.
+    pub fn point(&self, solve: impl FnOnce(Query) -> Reply) -> Option<Vec<Number>> {
+        let lp::Deepest { mut point, depth, .. } = lp::deepest_point(&self.planes);
+        if depth < -SLACK {
+            return None;
+        }
+        if !self.planes.iter().all(|plane| plane.at(&point) >= -2.0 * SLACK) {
+            let Reply::Point(exact) = solve(self.query()?) else { return None };
+            point = exact.iter().map(Number::nearest).collect();
+        }
+        let input = |(place, (centre, radius)): (f64, &(f64, f64))| Number::from_f64(centre + place * radius);
+        point.into_iter().zip(&self.axes).map(input).collect()
+    }
+
+    fn query(&self) -> Option<Query> {
+        let mut query = Query::new(&vec![(Number::MINUS_ONE, Number::ONE); self.axes.len()]);
+        let scale = STEEPEST / self.axes.iter().map(|axis| axis.1).fold(0.0, f64::max);
+        let whole = |value: f64| Number::from_f64((value * scale).round());
+        let zero = query.formula.constant(Number::ZERO);
+        for Plane { slopes, offset } in &self.planes {
+            let summands = slopes.iter().zip(&query.variables).map(|(&slope, &x)| Some((whole(slope)?, x)));
+            let height = Linear { summands: summands.collect::<Option<_>>()?, constant: whole(*offset)? };
+            let height = query.formula.sum(height);
+            query.constraints.push(query.formula.less_equal(zero, height));
+        }
+        Some(query)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::solver::{Options, Statistics};
+
+    /// `x + y < 1` held, and then `x < limit`, with both inputs in [0, 2].
+    fn turn_at(limit: f64) -> Turn {
+        let mut turn = Turn::new(&[[0.0, 2.0]; 2]);
+        for (slopes, offset, turns) in [([1.0, 1.0], -1.0, false), ([1.0, 0.0], -limit, true)] {
+            let branch =
+                Branch { site: (0, 0), slopes: slopes.into(), offset, is_equation: false, holds: true };
+            turn.require(&branch, turns);
+        }
+        turn
+    }
+
+    #[test]
+    fn a_point_keeps_the_path_and_turns_its_last_branch() {
+        let point = turn_at(0.5).point(|_| unreachable!("there is room to spare")).unwrap();
+        let (x, y) = (point[0].nearest(), point[1].nearest());
+        assert!(x > 0.5 && y >= 0.0 && x + y < 1.0);
+        assert_eq!(turn_at(1.5).point(|_| unreachable!("there is no room")), None);
+    }
+
+    #[test]
+    fn the_exact_query_asks_the_same() {
+        let ask = |limit| {
+            turn_at(limit).query().unwrap().solve(&Options::default(), None, &mut Statistics::default())
+        };
+        assert!(matches!(ask(0.5), Reply::Point(_)));
+        assert!(matches!(ask(1.5), Reply::Impossible));
+    }
+}
