@@ -29,7 +29,7 @@ use crate::syntax::source::SyntaxError;
 use chance::Scales;
 use decide::Decider;
 use inputs::Inputs;
-use machine::{Machine, Stop};
+use machine::{Machine, Pause};
 use undo::Undoable;
 
 pub struct Settings {
@@ -158,21 +158,21 @@ impl<'a> Explorer<'a> {
             (_, Next::Address(address)) => address,
         };
         match self.machine.run(address)? {
-            Stop::Branch { condition, line, then, otherwise } => {
+            Pause::Branch { condition, line, then, otherwise } => {
                 let negation = self.machine.terms.formula.not(condition);
                 self.postpone(negation, Some(Turn { line, taken: false }), Next::Address(otherwise));
                 self.postpone(condition, Some(Turn { line, taken: true }), Next::Address(then));
             }
-            Stop::Hazard { condition, line, next } => {
+            Pause::Hazard { condition, line, next } => {
                 let negation = self.machine.terms.formula.not(condition);
                 self.postpone(negation, None, Next::Address(next));
                 self.postpone(condition, None, Next::DivisionByZero { line });
             }
-            Stop::Return { value, line } => {
+            Pause::Return { value, line } => {
                 let expression = self.machine.terms.expression(value);
                 return Ok(Some(self.path(status, Ending::Return { line, expression }, Some(value))));
             }
-            Stop::End => return Ok(Some(self.path(status, Ending::End, None))),
+            Pause::End => return Ok(Some(self.path(status, Ending::End, None))),
         }
         Ok(None)
     }

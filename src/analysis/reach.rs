@@ -18,6 +18,7 @@ mod shadow;
 mod simplex;
 mod star;
 mod strips;
+mod suspect;
 mod tactic;
 #[cfg(test)]
 mod tests;

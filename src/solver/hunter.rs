@@ -68,7 +68,7 @@ impl Hunter {
         let attempt = Attempt { region: &region, hint: &self.hint(inputs), lanes: 1, steps: 0 };
         falsifier.search(&attempt, &self.trail, &Limit::default());
         let is_close = falsifier.goals.iter().all(|&goal| falsifier.sample.margin(goal, 0) > -HOPELESS);
-        self.check(&is_close.then(|| falsifier.guess(0))?)
+        self.check(&is_close.then(|| falsifier.sample.guess(0))?)
     }
 
     fn hint(&self, inputs: &[f64]) -> Vec<(Var, f64)> {

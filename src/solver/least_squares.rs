@@ -5,11 +5,11 @@
 use rustc_hash::FxHashSet;
 
 use super::falsify::{Guess, Sample};
-use super::kernel::Lanes;
+use super::kernel::{Lanes, dot};
 use super::limit::Limit;
 use super::program::{Op, Program, Step};
-use crate::formula::{Sort, Value};
-use crate::interval::{Interval, Number};
+use crate::formula::Sort;
+use crate::interval::Interval;
 use crate::proof::literal::{Literal, Var};
 
 /// Limits the table of derivatives, and the system that each step solves.
@@ -75,7 +75,7 @@ impl<'a> LeastSquares<'a> {
             self.differentiate();
             let before = self.cost();
             if before < TOLERANCE * TOLERANCE {
-                return Some(self.guess());
+                return Some(self.sample.guess(0));
             }
             let origin: Vec<f64> = self.unknowns.iter().map(|x| self.sample.value(x.var, 0)).collect();
             let (matrix, pull) = self.normal_equations();
@@ -91,18 +91,10 @@ impl<'a> LeastSquares<'a> {
             stalls += usize::from(after > 0.97 * before);
             if stalls > 8 || damping > 1e6 {
                 // Strict comparisons may leave less room than they were asked for.
-                return (after < 10.0 * CLEARANCE * CLEARANCE).then(|| self.guess());
+                return (after < 10.0 * CLEARANCE * CLEARANCE).then(|| self.sample.guess(0));
             }
         }
         None
-    }
-
-    fn guess(&self) -> Guess {
-        let value = |var: Var| match (self.program.sort(var), self.sample.value(var, 0)) {
-            (Sort::Bool, margin) => Value::Truth(margin > 0.0),
-            (_, value) => Value::Exact(Number::from_f64(value).unwrap_or(Number::ZERO)),
-        };
-        self.program.inputs.iter().map(|&(term, var)| (term, value(var))).collect()
     }
 
     fn place(&mut self, origin: &[f64], step: &[f64]) {
@@ -225,8 +217,4 @@ fn solve(mut matrix: Vec<Vec<f64>>, damping: f64, mut vector: Vec<f64>) -> Vec<f
         vector[..i].iter_mut().zip(row).for_each(|(entry, weight)| *entry -= weight * solved);
     }
     vector
-}
-
-fn dot(a: &[f64], b: &[f64]) -> f64 {
-    a.iter().zip(b).map(|(a, b)| a * b).sum()
 }

@@ -2,6 +2,8 @@
 //! with bound flipping, in floating point. Nothing here is trusted: its points and multipliers are
 //! checked before they count.
 
+use super::kernel::dot;
+
 const TOLERANCE: f64 = 1e-9;
 
 /// A linear function on the cube, whose axes run from -1 to 1.
@@ -13,7 +15,7 @@ pub struct Plane {
 
 impl Plane {
     pub fn at(&self, point: &[f64]) -> f64 {
-        self.offset + self.slopes.iter().zip(point).map(|(slope, place)| slope * place).sum::<f64>()
+        self.offset + dot(&self.slopes, point)
     }
 
     fn peak(&self) -> f64 {
@@ -87,7 +89,7 @@ pub fn deepest_point(planes: &[Plane]) -> Deepest {
 
 impl Tableau {
     fn value(&self, row: usize) -> f64 {
-        self.rows[row].1.iter().zip(&self.values).map(|(entry, value)| entry * value).sum()
+        dot(&self.rows[row].1, &self.values)
     }
 
     /// Pivots on the row that breaks its bound by most, and says whether there was one.

@@ -9,7 +9,7 @@ use crate::interval::Number;
 use crate::syntax::gym::{Binary, Instruction, MAX_NUMBER_BITS, Notation, Operation, Program, Spelling};
 use crate::syntax::source::SyntaxError;
 
-pub enum Stop {
+pub enum Pause {
     Branch {
         condition: Term,
         line: usize,
@@ -78,7 +78,7 @@ impl<'a> Machine<'a> {
         self.memory.set(variable, Cell { term, is_integer: self.terms.formula.sort(term) == Sort::Int });
     }
 
-    pub fn run(&mut self, mut address: usize) -> Result<Stop, SyntaxError> {
+    pub fn run(&mut self, mut address: usize) -> Result<Pause, SyntaxError> {
         let (program, result) = (self.program, self.memory.len() - 1);
         while let Some(instruction @ &Instruction { ref operation, text, line }) = program.code.get(address) {
             address += 1;
@@ -87,18 +87,18 @@ impl<'a> Machine<'a> {
                     self.store(result)?;
                     let condition = self.terms.formula.or(self.hazards.drain(..));
                     if condition != Term::FALSE {
-                        return Ok(Stop::Hazard { condition, line, next: address });
+                        return Ok(Pause::Hazard { condition, line, next: address });
                     }
                 }
                 Operation::Branch(otherwise) => {
                     let value = self.load(result, text);
                     let condition = self.truth(value.form, text);
-                    return Ok(Stop::Branch { condition, line, then: address, otherwise });
+                    return Ok(Pause::Branch { condition, line, then: address, otherwise });
                 }
                 Operation::Jump(target) => address = target,
                 Operation::Return => {
                     let value = self.load(result, text);
-                    return Ok(Stop::Return { value: self.terms.number(value.form), line });
+                    return Ok(Pause::Return { value: self.terms.number(value.form), line });
                 }
                 _ => {
                     let value = self.evaluate(instruction)?;
@@ -110,7 +110,7 @@ impl<'a> Machine<'a> {
                 }
             }
         }
-        Ok(Stop::End)
+        Ok(Pause::End)
     }
 
     fn evaluate(

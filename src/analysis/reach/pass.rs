@@ -10,7 +10,7 @@ use super::polytope::Polytope;
 use super::shadow::shadow;
 use super::simplex::Enough;
 use super::star::Star;
-use super::tactic::{Suspect, Tactic};
+use super::suspect::Suspect;
 use super::{Halt, Reach, pool};
 use crate::formula::Assignment;
 use crate::interval::Interval;
@@ -68,7 +68,7 @@ impl<'a> Pass<'a> {
             Job::Finish(star) => *star,
             Job::Refine(_) if self.witness.get().is_some() => return Err(Halt::Refuted),
             Job::Refine(suspect) => {
-                let tactic = Tactic::refining(&suspect, layers, settings);
+                let tactic = suspect.tactic(layers, settings);
                 Star::new(suspect.region, &regions[suspect.region], suspect.cuts, tactic)
             }
         };

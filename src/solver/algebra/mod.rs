@@ -5,7 +5,6 @@
 
 mod expand;
 mod fact;
-mod functions;
 mod polynomial;
 mod system;
 #[cfg(test)]
@@ -25,7 +24,7 @@ use crate::proof::literal::Var;
 use expand::Reading;
 use fact::{Contradiction, Fact, Sign};
 use polynomial::{Monomial, Polynomial, quotient};
-use system::{Stop, System};
+use system::{Halt, System};
 
 /// Each round may use the monomials that the one before brought in.
 const ROUNDS: usize = 3;
@@ -53,7 +52,7 @@ pub fn refute(
     let mut prover =
         Prover { system, monomials: BTreeSet::new(), seen: FxHashSet::default(), signs: signs(&facts) };
     let conflict = match prover.run(facts, hints) {
-        Err(Stop::Refuted(contradiction)) => Some(conflict(contradiction)),
+        Err(Halt::Refuted(contradiction)) => Some(conflict(contradiction)),
         _ => None,
     };
     (conflict, work + prover.system.work())
@@ -68,7 +67,7 @@ struct Prover {
 }
 
 impl Prover {
-    fn run(&mut self, mut facts: Vec<Fact>, hints: Vec<Fact>) -> Result<(), Stop> {
+    fn run(&mut self, mut facts: Vec<Fact>, hints: Vec<Fact>) -> Result<(), Halt> {
         facts.retain(|fact| self.offer(fact.clone()));
         hints.into_iter().for_each(|hint| _ = self.offer(hint));
         self.system.saturate()?;
@@ -97,7 +96,7 @@ impl Prover {
         is_new
     }
 
-    fn offer_signs(&mut self) -> Result<(), Stop> {
+    fn offer_signs(&mut self) -> Result<(), Halt> {
         self.system.charge(10 * self.monomials.len())?;
         let signs: Vec<Fact> = self.monomials.iter().filter_map(|monomial| self.sign_of(monomial)).collect();
         signs.into_iter().for_each(|sign| _ = self.offer(sign));
@@ -105,7 +104,7 @@ impl Prover {
     }
 
     /// The squares in each quadratic, and `(x ± y)^2` for each product `x*y`.
-    fn offer_squares(&mut self, facts: &[Fact]) -> Result<(), Stop> {
+    fn offer_squares(&mut self, facts: &[Fact]) -> Result<(), Halt> {
         let quadratics = facts
             .iter()
             .map(|fact| &fact.polynomial)
@@ -132,7 +131,7 @@ impl Prover {
         facts: &[Fact],
         known: &BTreeSet<Monomial>,
         widely: bool,
-    ) -> Result<(), Stop> {
+    ) -> Result<(), Halt> {
         for fact in facts.iter().filter(|fact| fact.sign == Sign::Zero || fact.polynomial.terms().len() > 1) {
             self.system.charge(fact.polynomial.terms().len() * known.len() / 8)?;
             let own = fact.polynomial.monomials().filter(|own| !own.is_empty());
@@ -156,7 +155,7 @@ impl Prover {
     }
 
     /// The products of two inequalities that share a monomial with what is known.
-    fn offer_products(&mut self, facts: &[Fact], known: &BTreeSet<Monomial>) -> Result<(), Stop> {
+    fn offer_products(&mut self, facts: &[Fact], known: &BTreeSet<Monomial>) -> Result<(), Halt> {
         let inequalities: Vec<&Fact> = facts.iter().filter(|fact| fact.sign != Sign::Zero).collect();
         let degree = known.iter().map(Vec::len).max().unwrap_or(0);
         for (index, a) in inequalities.iter().enumerate() {

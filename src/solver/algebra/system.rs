@@ -15,7 +15,7 @@ const BATCH: usize = 12;
 /// How many pivots pass between two looks at the budget.
 const PIVOTS: usize = 20;
 
-pub enum Stop {
+pub enum Halt {
     Refuted(Contradiction),
     Spent,
 }
@@ -51,13 +51,13 @@ impl System {
         self.simplex.work
     }
 
-    pub fn charge(&mut self, work: usize) -> Result<(), Stop> {
+    pub fn charge(&mut self, work: usize) -> Result<(), Halt> {
         self.simplex.work += work as u64;
-        if self.work() > self.budget { Err(Stop::Spent) } else { Ok(()) }
+        if self.work() > self.budget { Err(Halt::Spent) } else { Ok(()) }
     }
 
     /// Goes on until the values break nothing that is known.
-    pub fn saturate(&mut self) -> Result<(), Stop> {
+    pub fn saturate(&mut self) -> Result<(), Halt> {
         loop {
             let mut waiting = std::mem::take(&mut self.waiting);
             let mut read = 0;
@@ -76,7 +76,7 @@ impl System {
             }
             broken.into_iter().for_each(|fact| self.add(fact));
             if let Some(reasons) = self.contradiction()? {
-                return Err(Stop::Refuted((reasons, self.why(None))));
+                return Err(Halt::Refuted((reasons, self.why(None))));
             }
             self.values = self.simplex.rational_values();
             self.charge(self.values.len())?;
@@ -95,7 +95,7 @@ impl System {
     }
 
     /// A conclusion that the values break, and whose premises the simplex proves.
-    fn follow_implication(&mut self) -> Result<Option<Fact>, Stop> {
+    fn follow_implication(&mut self) -> Result<Option<Fact>, Halt> {
         'implications: loop {
             self.charge(2 * self.implications.len())?;
             let is_broken = |Implication { premises, conclusion }: &Implication| {
@@ -167,7 +167,7 @@ impl System {
         )
     }
 
-    fn contradiction(&mut self) -> Result<Option<Vec<Literal>>, Stop> {
+    fn contradiction(&mut self) -> Result<Option<Vec<Literal>>, Halt> {
         for pivots in (0..).map(|round| PIVOTS << round) {
             let before = self.work();
             match self.simplex.check(pivots, &self.deadline) {
@@ -181,6 +181,6 @@ impl System {
                 Feasibility::GaveUp => self.charge(0)?,
             }
         }
-        Err(Stop::Spent)
+        Err(Halt::Spent)
     }
 }

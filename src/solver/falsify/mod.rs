@@ -7,16 +7,14 @@ mod sample;
 
 use fastrand::Rng;
 
-pub use sample::Sample;
+pub use sample::{Guess, Sample};
 
 use super::cdcl::Trail;
 use super::limit::Limit;
 use super::program::{Op, Program, Step};
-use crate::formula::{Sort, Term, Value};
-use crate::interval::{Interval, Number};
+use crate::formula::Sort;
+use crate::interval::Interval;
 use crate::proof::literal::{Literal, Var};
-
-pub type Guess = Vec<(Term, Value)>;
 
 /// Above this many inputs of a network, each step moves all of them by the same share.
 const MANY_INPUTS: usize = 32;
@@ -74,9 +72,9 @@ impl<'a> Falsifier<'a> {
                 .max_by(|&a, &b| room(a).min(ROOM).total_cmp(&room(b).min(ROOM)))
             {
                 if !self.program.is_network() || room(lane) >= ROOM {
-                    return Some(self.guess(lane));
+                    return Some(self.sample.guess(lane));
                 }
-                marginal = Some(self.guess(lane));
+                marginal = Some(self.sample.guess(lane));
             }
             if step == attempt.steps || limit.is_reached() {
                 break;
@@ -84,15 +82,6 @@ impl<'a> Falsifier<'a> {
             self.descend(attempt, step as f64 / attempt.steps as f64, trail);
         }
         marginal
-    }
-
-    /// The free variables' values in one lane of the sample.
-    pub fn guess(&self, lane: usize) -> Guess {
-        let value = |var: Var| match (self.program.sort(var), self.sample.value(var, lane)) {
-            (Sort::Bool, margin) => Value::Truth(margin > 0.0),
-            (_, value) => Value::Exact(Number::from_f64(value).unwrap_or(Number::ZERO)),
-        };
-        self.program.inputs.iter().map(|&(term, var)| (term, value(var))).collect()
     }
 
     fn start(&mut self, &Attempt { region, hint, lanes, steps }: &Attempt, trail: &Trail) {

@@ -2,10 +2,14 @@
 //!
 //! The value of a Boolean is a margin: positive where it is true, and larger the more clearly so.
 
-use crate::formula::{Function, Sort};
+use crate::formula::{Function, Sort, Term, Value};
+use crate::interval::Number;
 use crate::proof::literal::{Literal, Var};
 use crate::solver::kernel::{Lanes, Multiplier};
 use crate::solver::program::{Block, Op, Program, Step};
+
+/// Values for the free variables, which may or may not be a solution.
+pub type Guess = Vec<(Term, Value)>;
 
 #[derive(Clone)]
 pub struct Sample<'a> {
@@ -43,6 +47,15 @@ impl<'a> Sample<'a> {
             return -literal.side.sign() * value;
         }
         untied(literal.margin(value), literal.strict)
+    }
+
+    /// The free variables' values in one lane.
+    pub fn guess(&self, lane: usize) -> Guess {
+        let value = |var: Var| match (self.program.sort(var), self.value(var, lane)) {
+            (Sort::Bool, margin) => Value::Truth(margin > 0.0),
+            (_, value) => Value::Exact(Number::from_f64(value).unwrap_or(Number::ZERO)),
+        };
+        self.program.inputs.iter().map(|&(term, var)| (term, value(var))).collect()
     }
 
     pub fn evaluate(&mut self) {

@@ -30,3 +30,8 @@ macro_rules! vectorised {
 }
 
 pub(super) use vectorised;
+
+/// For heuristics: nothing bounds its rounding.
+pub fn dot(a: &[f64], b: &[f64]) -> f64 {
+    a.iter().zip(b).map(|(a, b)| a * b).sum()
+}

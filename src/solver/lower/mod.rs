@@ -5,7 +5,6 @@ mod compare;
 mod declare;
 mod definitions;
 mod form;
-mod guarded;
 mod journal;
 mod logic;
 mod partial;

@@ -4,7 +4,7 @@ use super::Narrowing;
 use crate::formula::Function;
 use crate::interval::Interval;
 use crate::proof::literal::Var;
-use crate::solver::cdcl::{Cause, Conflict, Reason};
+use crate::solver::cdcl::{Cause, Conflict, Entry, Reason};
 use crate::solver::program::Op;
 
 /// Whether each end of the function's result depends on the same end of its argument alone.
@@ -65,7 +65,7 @@ impl Narrowing<'_> {
 
     /// Whether the bounds on `y` cut more off `image` than rounding could have.
     fn cuts(&self, y: Var, image: Interval) -> bool {
-        let own = |(_, entry): (usize, &crate::solver::cdcl::Entry)| entry.reason == Reason::Operator(y);
+        let own = |(_, entry): (usize, &Entry)| entry.reason == Reason::Operator(y);
         y.within(image).into_iter().any(|literal| {
             !literal.implies(self.trail.bound(literal.side))
                 && !self.trail.history(literal.side).next().is_some_and(own)

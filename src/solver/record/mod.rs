@@ -1,16 +1,14 @@
 //! Writes down why a query has its answer, in the format of `proof`.
 //!
-//! `lower` opens the `ledger` with the variables and the rewrites. Each worker's `scribe` adds an
+//! `lower` opens the `ledger` with the variables and the rewrites. The search adds an
 //! entry for each conflict, and the relaxation adds its own. Only the entries that the last
 //! conflict rests on reach the certificate.
 
 mod ledger;
-mod scribe;
 mod why;
 mod witness;
 
 pub use ledger::{Draft, Id, Kind, Ledger, PASSING};
-pub use scribe::{Scribe, Sources};
 pub use why::Why;
 pub use witness::describe;
 

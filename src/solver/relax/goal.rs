@@ -125,7 +125,7 @@ impl Relaxation<'_> {
             let seeds: Vec<Seed> = chunk.iter().enumerate().map(seed).collect();
             pass.run(outline, &seeds, chunk.len(), Choice::Shared);
             let read = |((lane, &side), loss)| {
-                Some(Cut { loss, ..Cut::read(pass, lane, outline, side, outline.bounds.limit(side))? })
+                Some(Cut { loss, ..pass.cut(lane, outline, side, outline.bounds.limit(side))? })
             };
             cuts.extend(chunk.iter().enumerate().zip(pass.losses(outline)).filter_map(read));
         }

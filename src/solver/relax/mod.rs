@@ -4,8 +4,8 @@
 //! by backward passes, and then draws their lines. At the top it turns the constraints into cuts,
 //! and looks for a mix of those that no point of the box satisfies.
 
-mod bend;
 mod bounds;
+mod casting;
 mod crew;
 mod cuts;
 mod goal;
@@ -18,15 +18,13 @@ mod split;
 mod sweep;
 #[cfg(test)]
 mod tests;
-mod trace;
-mod tune;
 
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
+pub use outline::Trace;
 pub use split::Split;
-pub use trace::Trace;
 
 use super::cdcl::{Cause, Conflict, Entry, Reason, Trail};
 use super::limit::Limit;
@@ -37,10 +35,9 @@ use crate::proof::Step;
 use crate::proof::literal::{Literal, Var};
 use bounds::{Empty, Mark};
 use crew::Crew;
-use cuts::{Cut, FEW_AXES};
+use cuts::Cut;
 use multipliers::Tuner;
-use outline::Outline;
-use trace::{Backing, Place};
+use outline::{Backing, FEW_AXES, Outline, Place};
 
 /// How hard a run tries. The numbers are rounds of tuning.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -1,11 +1,9 @@
 //! What a bend needs to know about an operator: its operand as a function of the axes, and a
 //! polygon on each side of its graph.
 
-use super::cuts::Cut;
 use super::lines::Curve;
-use super::outline::Outline;
 use crate::formula::Function;
-use crate::interval::{Interval, round};
+use crate::interval::Interval;
 use crate::proof::literal::Var;
 
 /// The sides of a polygon around a smooth function.
@@ -37,24 +35,6 @@ pub struct Profile {
     pub steepest: f64,
     /// Covers the rounding in a bend.
     pub slack: f64,
-}
-
-impl Shadow {
-    /// From an upper bound on the operand and one on its negation.
-    pub fn between(y: Var, upper: &Cut, negated: &Cut, outline: &Outline) -> Self {
-        let slopes: Vec<f64> = upper.slopes.iter().zip(&negated.slopes).map(|(a, b)| 0.5 * (a - b)).collect();
-        let ranges = || outline.axes.iter().map(|&axis| outline.bounds.range(axis));
-        let magnitude: f64 =
-            slopes.iter().zip(ranges()).map(|(slope, range)| slope.abs() * range.magnitude()).sum();
-        let [hi, negated_lo] = [(upper, -1.0), (negated, 1.0)].map(|(bound, sign)| {
-            let rests = bound.slopes.iter().zip(&slopes).map(|(own, mean)| own + sign * mean);
-            let largest = rests.zip(ranges()).map(|(rest, range)| (rest * range.lo).max(rest * range.hi));
-            round::above(bound.offset + largest.sum::<f64>(), magnitude, slopes.len())
-        });
-        let middle = 0.5 * (hi - negated_lo);
-        let error = 0.5 * (hi + negated_lo) + 4.0 * outline.error * (magnitude + hi.abs() + negated_lo.abs());
-        Self { y, sizes: slopes.iter().map(|slope| slope.abs()).collect(), slopes, middle, error }
-    }
 }
 
 impl Profile {

@@ -1,7 +1,7 @@
 //! Chooses the split that promises to remove most of what the lines lose.
 
-use super::cuts::{Cut, FEW_AXES};
-use super::outline::{Dependence, Outline, kink};
+use super::cuts::Cut;
+use super::outline::{Dependence, FEW_AXES, Outline, kink};
 use super::pass::Pass;
 use crate::proof::literal::Var;
 use crate::solver::program::{Op, Step};

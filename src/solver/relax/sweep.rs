@@ -5,18 +5,11 @@ use super::crew::LANES;
 use super::cuts::Cut;
 use super::outline::{Dependence, Outline};
 use super::pass::{Choice, Pass, Seed};
-use super::shadow::Shadow;
 use super::{Effort, Relaxation};
 use crate::proof::literal::{Side, Var};
 use crate::proof::{self, Lane};
 use crate::solver::cdcl::Trail;
 use crate::solver::program::{Op, Step};
-
-/// The most slopes in all shadows.
-const MAX_SHADOW_ENTRIES: usize = 4_000_000;
-
-/// As a share of the operand's width. A vaguer shadow makes no bend better than the chord.
-const MAX_SHADOW_ERROR: f64 = 0.3;
 
 /// A side to bound, and a value below which no more effort is needed.
 pub type Target = (Side, f64);
@@ -78,40 +71,6 @@ impl Relaxation<'_> {
             );
         }
         targets
-    }
-
-    /// Gives a shadow to each function among `steps` whose operand is nearly linear in the axes.
-    fn cast_shadows(&mut self, steps: &[Step]) {
-        let outline = &self.outline;
-        let operand = |step: &Step| match (step, outline.program.op(step.outputs()[0])) {
-            (&Step::Single(y), &Op::Apply(_, x)) if outline.is_loose(y) && outline.is_open(x) => Some((y, x)),
-            _ => None,
-        };
-        let functions: Vec<(Var, Var)> = steps.iter().filter_map(operand).collect();
-        let is_affordable =
-            (outline.shadows.len() + functions.len()) * outline.axes.len() <= MAX_SHADOW_ENTRIES;
-        if !is_affordable || !outline.axes.iter().all(|&axis| outline.bounds.is_tame(axis)) {
-            return;
-        }
-        let sides: Vec<(Var, Side)> =
-            functions.iter().flat_map(|&(y, x)| x.sides().map(|side| (y, side))).collect();
-        let cast = self.crew.map(&sides, outline.program.weights, |pass, sides| {
-            let seed = |(lane, &(_, side))| Seed { lane, side, weight: 1.0 };
-            let seeds: Vec<Seed> = sides.iter().enumerate().map(seed).collect();
-            pass.run(outline, &seeds, seeds.len(), Choice::Shared);
-            let read = |lane: usize| Cut::read(pass, lane, outline, !sides[lane].1, 0.0);
-            let shadow = |lane: usize| {
-                let (y, side) = sides[lane];
-                let shadow = Shadow::between(y, &read(lane)?, &read(lane + 1)?, outline);
-                (shadow.error < MAX_SHADOW_ERROR * outline.bounds.range(side.var()).width()).then_some(shadow)
-            };
-            Some((0..sides.len()).step_by(2).filter_map(shadow).collect::<Vec<_>>())
-        });
-        let (cast, program) = (cast.into_iter().flatten().collect::<Vec<_>>(), outline.program);
-        self.outline.record(|| {
-            proof::Step::Shadow(cast.iter().map(|shadow| program.op(shadow.y).operands()[0]).collect())
-        });
-        cast.into_iter().for_each(|shadow| self.outline.add_shadow(shadow));
     }
 
     /// Bounds each target by a backward pass.

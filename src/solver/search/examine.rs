@@ -233,14 +233,14 @@ impl Search<'_> {
         if repairs
             && split.is_some()
             && self.is_repair_due()
-            && let Some(found) = self.repair(&self.falsifier.guess(0))
+            && let Some(found) = self.repair(&self.falsifier.sample.guess(0))
         {
             return Ok(found);
         }
         let thorough = split.is_none();
         if (thorough || (seems_fit && self.schedule.check.is_due()))
             && let Some(found) =
-                self.confirm(&self.falsifier.guess(0), thorough && options.engine == Engine::Full)
+                self.confirm(&self.falsifier.sample.guess(0), thorough && options.engine == Engine::Full)
         {
             return Ok(found);
         }

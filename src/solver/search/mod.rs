@@ -9,8 +9,10 @@ mod backoff;
 mod examine;
 mod grid;
 mod justify;
+mod learn;
 mod network;
 mod plain;
+mod scribe;
 mod share;
 mod sideline;
 mod split;
@@ -22,14 +24,13 @@ use std::time::{Duration, Instant};
 
 pub use state::State;
 
-use super::cdcl::{Conflict, Learned, Reason};
+use super::cdcl::{Conflict, Reason};
 use super::falsify::{Falsifier, Guess};
 use super::limit::{Deadline, Limit};
 use super::options::{Engine, Options};
 use super::outcome::{Outcome, Statistics};
 use super::program::Program;
-use super::propagate::Explainer;
-use super::record::{Ledger, Scribe, Sources};
+use super::record::Ledger;
 use super::relax::Relaxation;
 use crate::formula::{Assignment, Term, TermMap};
 use crate::proof::literal::Literal;
@@ -37,6 +38,7 @@ use examine::Schedule;
 use justify::Justifier;
 use network::Progress;
 use plain::Plain;
+use scribe::{Scribe, Sources};
 use share::Pool;
 use sideline::Sidelines;
 use split::Splitter;
@@ -47,8 +49,6 @@ const ROUNDS: [(f64, usize); 4] = [(1e-6, 30), (1e-10, 100), (1e-14, 300), (0.0,
 
 /// Shorter searches are not worth a thread.
 const SOLO_TIME: Duration = Duration::from_millis(4);
-
-const RESTART_CONFLICTS: u64 = 100;
 
 /// What all workers share.
 pub struct Query<'a> {
@@ -257,75 +257,8 @@ impl<'a> Search<'a> {
         self.state.trail.assign(literal, Reason::Given).expect("an open literal has no conflict");
     }
 
-    /// Learns a clause and jumps back. Gives `false` if the conflict reaches down to the base.
-    fn learn(&mut self, mut conflict: Conflict, mut is_genuine: bool) -> bool {
-        loop {
-            self.statistics.conflicts += 1;
-            self.toil += 30;
-            let Conflict { literals, cause } = conflict;
-            let Some(mut learned) = self.analyze(literals) else {
-                self.record(|scribe, sources| scribe.conclude(cause, sources));
-                return false;
-            };
-            let lemma = self.record(|scribe, sources| scribe.learn(&learned.literals, cause, sources));
-            // A lemma holds only in the scope that it was filed in.
-            learned.temporary |= !is_genuine || lemma.is_some();
-            let activities = &mut self.state.activities;
-            learned.literals.iter().for_each(|literal| activities.bump(literal.var()));
-            activities.decay();
-            #[cfg(test)]
-            self.audit_clause(&learned);
-            self.statistics.learned_clauses += 1;
-            self.backtrack(learned.backjump);
-            match self.state.clauses.learn(learned, lemma, &mut self.state.trail) {
-                Ok(()) => break,
-                Err(next) => (conflict, is_genuine) = (next, true),
-            }
-        }
-        self.state.clauses.reduce(&self.state.trail);
-        self.unrest += u64::from(self.schedule.is_deciding_booleans);
-        true
-    }
-
-    fn analyze(&mut self, conflict: Vec<Literal>) -> Option<Learned> {
-        let State { trail, clauses, analyzer, activities, scribe, .. } = &mut self.state;
-        let mut note = |position: Option<usize>, literals: &[Literal]| {
-            scribe.iter_mut().for_each(|scribe| scribe.note(position, literals, trail, self.base));
-        };
-        note(None, &conflict);
-        let mut explainer = Explainer::default();
-        analyzer.analyze(conflict, trail, self.base, |position, reasons| {
-            let (entry, mut is_temporary) = (trail.entries()[position], false);
-            activities.bump(entry.literal.var());
-            match (entry.reason, &self.relaxation) {
-                (Reason::Clause(id), _) => is_temporary = clauses.explain(id, entry.literal.side, reasons),
-                (Reason::Operator(y), _) => {
-                    explainer.explain(self.query.program, trail, position, y, reasons)
-                }
-                (Reason::Relaxation(id), Some(relaxation)) => relaxation.explain(id, reasons),
-                _ => unreachable!("a decision is the last of its level to be resolved"),
-            }
-            note(Some(position), reasons);
-            is_temporary
-        })
-    }
-
     fn record<T>(&mut self, write: impl FnOnce(&mut Scribe, Sources) -> T) -> Option<T> {
         self.state.record(self.query.program, self.relaxation.as_ref(), self.base, write)
-    }
-
-    /// Restarts after the Luby sequence. Boxes are searched to the end, since little would be kept.
-    fn restart_if_due(&mut self) -> bool {
-        let mut index = self.statistics.restarts + 1;
-        while !(index + 1).is_power_of_two() {
-            index -= (1 << index.ilog2()) - 1;
-        }
-        let is_due = self.unrest >= RESTART_CONFLICTS * index.div_ceil(2);
-        if is_due {
-            (self.unrest, self.statistics.restarts) = (0, self.statistics.restarts + 1);
-            self.backtrack(self.base);
-        }
-        is_due
     }
 
     fn backtrack(&mut self, level: usize) {

@@ -1,7 +1,7 @@
 //! The plain engine on a network: which half of a box comes first, and what a conflict teaches.
 
 use super::examine::Step;
-use super::split::halve;
+use super::split::{first_layer_weights, halve};
 use super::{Move, Search};
 use crate::formula::Sort;
 use crate::interval::Interval;
@@ -9,7 +9,7 @@ use crate::proof::literal::Literal;
 use crate::solver::cdcl::Conflict;
 use crate::solver::falsify::Attempt;
 use crate::solver::options::{Engine, Options};
-use crate::solver::program::{self, Op, Program};
+use crate::solver::program::{Op, Program};
 
 /// With this many weights for each input, every output depends on nearly every input.
 const WEIGHTS_PER_INPUT: usize = 32;
@@ -86,25 +86,4 @@ impl Search<'_> {
             (self.base + 1..=trail.level()).map(|level| Some(trail.decision(level)).filter(is_split));
         decisions.collect::<Option<_>>().map(Conflict::among)
     }
-}
-
-/// How much the nonlinear operators' operands move with each variable, along linear paths.
-pub fn first_layer_weights(program: &Program) -> Vec<f64> {
-    let mut weights = vec![0.0; program.size()];
-    for step in program.steps.iter().rev() {
-        let program::Step::Block(block) = step else {
-            program.operands(step).iter().for_each(|operand| weights[operand.index()] += 1.0);
-            continue;
-        };
-        let mut totals = vec![0.0; block.operands.len()];
-        for (y, row) in block.outputs.iter().zip(&block.rows) {
-            let outer = weights[y.index()];
-            totals
-                .iter_mut()
-                .zip(row.weights.iter())
-                .for_each(|(total, weight)| *total += outer * weight.abs());
-        }
-        block.operands.iter().zip(totals).for_each(|(x, total)| weights[x.index()] += total);
-    }
-    weights
 }

@@ -7,6 +7,7 @@ use std::sync::{Condvar, Mutex, MutexGuard};
 use super::{Ending, Search};
 use crate::proof::literal::Literal;
 use crate::solver::cdcl::Reason;
+use crate::solver::limit::Limit;
 use crate::solver::outcome::Statistics;
 use crate::solver::record::Id;
 
@@ -31,13 +32,16 @@ struct Work {
 }
 
 /// Ends the search for all when its worker ends, even by a panic.
-struct Seat<'a>(&'a Pool, &'a crate::solver::limit::Limit);
+struct Seat<'a> {
+    pool: &'a Pool,
+    limit: &'a Limit,
+}
 
 impl Drop for Seat<'_> {
     fn drop(&mut self) {
-        self.1.settle();
-        self.0.work().is_over = true;
-        self.0.changed.notify_all();
+        self.limit.settle();
+        self.pool.work().is_over = true;
+        self.pool.changed.notify_all();
     }
 }
 
@@ -80,7 +84,7 @@ impl Pool {
 
     /// Gives `Exhausted` only once no worker has anything left.
     fn serve(&self, search: &mut Search, mut has_work: bool) -> Ending {
-        let _seat = Seat(self, &search.round.limit);
+        let _seat = Seat { pool: self, limit: &search.round.limit };
         loop {
             if has_work {
                 match search.explore(|search| self.donate(search)) {

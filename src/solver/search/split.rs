@@ -1,7 +1,6 @@
 //! Which interval to split where intervals do the work: of the free variables that a broken
 //! constraint depends on, the one that the relaxation advises, or else the widest.
 
-use super::plain::first_layer_weights;
 use crate::formula::Sort;
 use crate::interval::Interval;
 use crate::proof::literal::{Literal, Var};
@@ -108,4 +107,25 @@ pub fn halve(var: Var, range: Interval, trail: &Trail) -> Option<Literal> {
     }
     let literal = if point > 0.0 { var.upper().at_most(point) } else { var.lower().at_most(-point) };
     [literal, Literal { strict: true, ..literal }].into_iter().find(|&literal| trail.is_open(literal))
+}
+
+/// How much the nonlinear operators' operands move with each variable, along linear paths.
+pub fn first_layer_weights(program: &Program) -> Vec<f64> {
+    let mut weights = vec![0.0; program.size()];
+    for step in program.steps.iter().rev() {
+        let Step::Block(block) = step else {
+            program.operands(step).iter().for_each(|operand| weights[operand.index()] += 1.0);
+            continue;
+        };
+        let mut totals = vec![0.0; block.operands.len()];
+        for (y, row) in block.outputs.iter().zip(&block.rows) {
+            let outer = weights[y.index()];
+            totals
+                .iter_mut()
+                .zip(row.weights.iter())
+                .for_each(|(total, weight)| *total += outer * weight.abs());
+        }
+        block.operands.iter().zip(totals).for_each(|(x, total)| weights[x.index()] += total);
+    }
+    weights
 }

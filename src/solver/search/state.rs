@@ -1,10 +1,10 @@
 //! What a worker keeps from one query to the next.
 
+use super::scribe::{Scribe, Sources};
 use crate::solver::cdcl::{Activities, Analyzer, Clauses, Conflict, Reason, Trail};
 use crate::solver::exact::Exact;
 use crate::solver::program::Program;
 use crate::solver::propagate::Propagator;
-use crate::solver::record::{Scribe, Sources};
 use crate::solver::relax::Relaxation;
 
 #[derive(Clone, Debug, Default)]

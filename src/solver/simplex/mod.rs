@@ -170,8 +170,7 @@ impl Simplex {
                 return infeasible(row.iter().filter_map(blocker).chain([broken]).map(|b| b.tag).collect());
             };
             let (entering, entries) = (*entering, row.len() * self.tableau.users(*entering).len());
-            let is_late = deadline.is_past();
-            if pivots >= max_pivots || entries > MAX_PIVOT_ENTRIES || is_late {
+            if pivots >= max_pivots || entries > MAX_PIVOT_ENTRIES || deadline.is_past() {
                 return Feasibility::GaveUp;
             }
             self.shift(entering, &broken.value.minus(&self.columns[leaving].value).over(weight));

@@ -4,6 +4,7 @@ use super::Checker;
 use super::sketch::{Literal, Sketch};
 use crate::formula::{Assignment, Region, Relation, Sort, Term, TermMap, Value, gradient};
 use crate::interval::{Interval, Number};
+use crate::solver::kernel::dot;
 
 const MAX_STEPS: usize = 30;
 
@@ -159,10 +160,6 @@ fn shortest_step(rows: impl Iterator<Item = Row>, columns: usize) -> Vec<f64> {
         }
     }
     step
-}
-
-fn dot(a: &[f64], b: &[f64]) -> f64 {
-    a.iter().zip(b).map(|(a, b)| a * b).sum()
 }
 
 pub fn add_multiple(total: &mut [f64], factor: f64, other: &[f64]) {

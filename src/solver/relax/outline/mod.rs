@@ -3,19 +3,24 @@
 //! Each offset is moved outward by what a pass can lose to rounding at that operator: a fixed
 //! share of the magnitudes there. A pass then needs no error term of its own.
 
-use std::sync::Arc;
+mod matrix;
+mod operator;
+mod trace;
 
 use super::bounds::{Bounds, Empty, Mark};
-use super::cuts::FEW_AXES;
-use super::lines::{Curve, Fan, Line};
+use super::lines::{Fan, Line};
 use super::shadow::{Profile, Shadow};
-use super::trace::{Place, Trace};
 use crate::formula::Function;
 use crate::interval::{Interval, round};
 use crate::proof::literal::Var;
 use crate::solver::cdcl::Trail;
 use crate::solver::kernel::Spread;
-use crate::solver::program::{Block, Op, Program, Step};
+use crate::solver::program::{Op, Program, Step};
+use matrix::Matrix;
+pub use trace::{Backing, Place, Trace};
+
+/// Up to this many axes, boxes are split and cuts tighten every bound.
+pub const FEW_AXES: usize = 16;
 
 /// A variable lies between `below` and `above`, as functions of `operand`, plus a multiple of a
 /// second operand, which also has a slope above and one below. For a row, the two offsets enclose its constant.
@@ -35,16 +40,6 @@ pub struct Fans {
     pub is_kink: bool,
     /// If the operator has a shadow.
     pub profile: Option<Profile>,
-}
-
-/// A block without its fixed operands, which have moved into the constants.
-#[derive(Clone, Debug, Default)]
-pub struct Matrix {
-    pub operands: Arc<[Var]>,
-    pub weights: Vec<Arc<[f64]>>,
-    constants: Vec<Interval>,
-    /// Whether all operands are tame. If not, the outputs stand for themselves.
-    pub is_open: bool,
 }
 
 /// How a variable depends on the free ones.
@@ -204,125 +199,6 @@ impl<'a> Outline<'a> {
         self.stale[index] = false;
         step.outputs().iter().try_for_each(|&output| self.bounds.import(output, false, trail))
     }
-
-    fn update_block(&mut self, index: usize, block: &Block, for_good: bool) -> Result<(), Empty> {
-        let matrix = self.matrices[index].as_mut().expect("a block has a matrix");
-        if for_good && block.is_dense() {
-            matrix.fold(&self.bounds, &mut self.spread);
-        }
-        matrix.is_open = matrix.operands.iter().all(|&operand| self.bounds.is_tame(operand));
-        self.spread.set(matrix.operands.iter().map(|&operand| self.bounds.range(operand)));
-        for ((&y, weights), &constant) in block.outputs.iter().zip(&matrix.weights).zip(&matrix.constants) {
-            let reach = self.spread.reach(weights, constant);
-            self.bounds.narrow(y, reach.range)?;
-            let slack = self.error * (reach.magnitude + round::UNDERFLOW);
-            let link = &mut self.links[y.index()];
-            (link.above.offset, link.below.offset) = (constant.hi + slack, constant.lo - slack);
-        }
-        Ok(())
-    }
-
-    fn update_operator(&mut self, y: Var, trail: &Trail, with_fans: bool) -> Result<(), Empty> {
-        let range = |var: Var| self.bounds.range(var);
-        let is_tame = |var: Var| self.bounds.is_tame(var);
-        let lines_of = |curve: &Curve, x: Var| {
-            let (above, below) = (curve.line(1.0), curve.line(-1.0));
-            Link {
-                operand: (above.slope != 0.0 || below.slope != 0.0).then_some(x),
-                second: None,
-                above,
-                below,
-            }
-        };
-        let mut curve = None;
-        let (image, link) = match *self.program.op(y) {
-            Op::Apply(function, x) if is_tame(x) && function.is_defined_on(range(x)) => {
-                let curve = curve.insert(Curve::new(function, range(x)));
-                (curve.image, (curve.image.magnitude() <= round::HUGE).then(|| lines_of(curve, x)))
-            }
-            Op::Apply(function, x) => (function.enclose(range(x)), None),
-            Op::Max([a, b, excess]) => {
-                let curve = (is_tame(b) && is_tame(excess))
-                    .then(|| &*curve.insert(Curve::new(Function::Relu, range(excess))));
-                (
-                    range(a).max(range(b)),
-                    curve.map(|curve| Link { second: Some((b, [1.0; 2])), ..lines_of(curve, excess) }),
-                )
-            }
-            Op::Product([a, b]) => {
-                (range(a) * range(b), (is_tame(a) && is_tame(b)).then(|| self.planes(a, b)))
-            }
-            Op::Ite([guard, a, b]) if range(guard).is_point() => {
-                let chosen = if range(guard).lo > 0.0 { a } else { b };
-                (
-                    range(chosen),
-                    is_tame(chosen).then(|| Link { second: Some((chosen, [1.0; 2])), ..Link::default() }),
-                )
-            }
-            Op::Ite([_, a, b]) => (range(a).hull(range(b)), None),
-            _ => (Interval::ENTIRE, None),
-        };
-        self.bounds.narrow(y, image)?;
-        self.bounds.import(y, false, trail)?;
-        let own = self.bounds.range(y);
-        let mut link = link.unwrap_or(Link {
-            above: Line::level(own.hi),
-            below: Line::level(own.lo),
-            ..Link::default()
-        });
-        let magnitude = |var: Var| self.bounds.range(var).magnitude();
-        let (reach, rest) = (
-            link.operand.map_or(0.0, magnitude),
-            link.second.map_or(0.0, |(x, [above, below])| above.abs().max(below.abs()) * magnitude(x)),
-        );
-        let slack = |lines: &[Line]| {
-            let largest =
-                lines.iter().map(|line| line.slope.abs() * reach + line.offset.abs()).fold(0.0, f64::max);
-            self.error * (largest + rest)
-        };
-        let fans = curve.filter(|_| with_fans && link.operand.is_some() && self.is_loose(y)).map(|curve| {
-            let [above, below] = [1.0, -1.0].map(|sign| {
-                let mut fan = curve.fan(sign);
-                let slack = sign * slack(&fan.lines);
-                fan.lines.iter_mut().for_each(|line| line.offset += slack);
-                fan
-            });
-            let profile = self.shadow_of[y.index()]
-                .map(|_| Profile::new(curve.function, curve.x, curve.is_kink(), self.error));
-            Box::new(Fans { above, below, is_kink: curve.is_kink(), profile })
-        });
-        link.above.offset += slack(&[link.above]);
-        link.below.offset -= slack(&[link.below]);
-        (self.links[y.index()], self.fans[y.index()]) = (link, fans);
-        Ok(())
-    }
-
-    /// `a * b` is its tangent plane at any point, plus the product of the two deviations from there.
-    fn planes(&self, a: Var, b: Var) -> Link {
-        let (x, y) = (self.bounds.range(a), self.bounds.range(b));
-        let [(above, first), (below, second)] = [1.0, -1.0].map(|sign: f64| {
-            let [p, q] = self.touching_point(a, b, sign).map(Interval::point);
-            let rest = (x - p) * (y - q) - p * q;
-            (Line { slope: q.lo, offset: if sign > 0.0 { rest.hi } else { rest.lo } }, p.lo)
-        });
-        Link { operand: Some(a), second: Some((b, [first, second])), above, below }
-    }
-
-    /// For the plane above, if `sign` is positive, or below. The centre loses as much as McCormick's
-    /// corners do. But the corner at a gate's lower end passes on least of what the other factor's
-    /// bounds lose, which adds up along a recurrence.
-    fn touching_point(&self, a: Var, b: Var, sign: f64) -> [f64; 2] {
-        let (x, y) = (self.bounds.range(a), self.bounds.range(b));
-        let is_gate = |var: Var| {
-            self.program.is_network() && matches!(self.program.op(var), Op::Apply(Function::Sigmoid, _))
-        };
-        let end = |range: Interval| if sign > 0.0 { range.hi } else { range.lo };
-        match (is_gate(a), is_gate(b)) {
-            (true, _) => [x.lo, end(y)],
-            (_, true) => [end(x), y.lo],
-            _ => [x.centre(), y.centre()],
-        }
-    }
 }
 
 /// The free numbers that vary. Unbounded ones are left out where they would make the axes many:
@@ -342,33 +218,5 @@ pub fn kink(op: &Op) -> Option<Var> {
     match *op {
         Op::Apply(Function::Relu | Function::Abs, x) | Op::Max([_, _, x]) => Some(x),
         _ => None,
-    }
-}
-
-impl Matrix {
-    fn new(block: &Block) -> Self {
-        Self {
-            operands: block.operands.clone(),
-            weights: block.rows.iter().map(|row| row.weights.clone()).collect(),
-            constants: block.rows.iter().map(|row| row.constant.enclosure()).collect(),
-            is_open: false,
-        }
-    }
-
-    /// Drops the fixed operands, if they are many enough to pay for a copy of the rest.
-    fn fold(&mut self, bounds: &Bounds, spread: &mut Spread) {
-        let kept: Vec<usize> =
-            (0..self.operands.len()).filter(|&column| !bounds.is_fixed(self.operands[column])).collect();
-        if 3 * kept.len() > 2 * self.operands.len() {
-            return;
-        }
-        spread.set(
-            self.operands.iter().map(|&x| if bounds.is_fixed(x) { bounds.range(x) } else { Interval::ZERO }),
-        );
-        for (weights, constant) in self.weights.iter_mut().zip(&mut self.constants) {
-            *constant = spread.reach(weights, *constant).range;
-            *weights = kept.iter().map(|&column| weights[column]).collect();
-        }
-        self.operands = kept.iter().map(|&column| self.operands[column]).collect();
     }
 }

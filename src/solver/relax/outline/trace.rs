@@ -7,11 +7,10 @@
 use std::mem::take;
 use std::sync::Arc;
 
-use super::outline::{Link, Outline};
-use super::pass::{Choice, Pass};
-use crate::proof::literal::{Literal, Side, Var};
-use crate::proof::{Lane, Slopes, Step, Tuned};
-use crate::solver::program::{self, Op};
+use super::{Link, Outline};
+use crate::proof::literal::{Literal, Side};
+use crate::proof::{Lane, Slopes, Step};
+use crate::solver::program::Op;
 use crate::solver::record::{Draft, Id, Kind, Ledger, PASSING};
 
 #[derive(Clone)]
@@ -41,7 +40,6 @@ pub struct Place {
     drawn: usize,
     history: usize,
     cuts: u32,
-    /// The number of the first among the cuts that end each pass.
     kept: u32,
 }
 
@@ -60,6 +58,11 @@ impl Trace {
     /// Between two runs.
     pub fn place(&self) -> Place {
         Place { drawn: self.drawn.len(), history: self.history.as_ref().map_or(0, Vec::len), ..self.place }
+    }
+
+    /// The number of the first among the cuts that end each pass.
+    pub fn first_kept_cut(&self) -> u32 {
+        self.place.kept
     }
 
     /// Gives the steps whose lines the checker forgets there.
@@ -167,35 +170,6 @@ impl Outline<'_> {
     pub fn record_kept_cuts(&mut self, sources: impl Iterator<Item = Side>) {
         if let (Some(first), Some(trace)) = (self.record_cuts(sources), &mut self.trace) {
             trace.place.kept = first;
-        }
-    }
-}
-
-impl Pass {
-    /// The choices that the last pass made in one lane, given that it ended with so many cuts.
-    pub fn choices(&self, outline: &Outline, lane: usize, choice: Choice, cuts: usize) -> Lane {
-        let kept = outline.trace.as_ref().map_or(0, |trace| trace.place.kept);
-        let multipliers = (0..cuts).map(|cut| (kept + cut as u32, self.clips.row(cut)[lane]));
-        let line = |&step: &u32| {
-            let program::Step::Single(var) = outline.program.steps[step as usize] else { return None };
-            let factor = self.coefficient(var, lane);
-            (outline.fans[var.index()].is_some() && factor != 0.0).then(|| {
-                let pull = outline.shadow_of[var.index()].map_or(0.0, |_| self.bends.pull(var, lane));
-                Tuned {
-                    var,
-                    slope: self.slopes.row(var.index())[lane],
-                    bend: (pull > 0.0).then(|| pull / factor.abs()),
-                }
-            })
-        };
-        let tuned: Vec<Tuned> =
-            self.visited.iter().take_while(|_| choice != Choice::Shared).filter_map(line).collect();
-        let axes: &[Var] = if tuned.iter().any(|line| line.bend.is_some()) { &outline.axes } else { &[] };
-        Lane {
-            cuts: multipliers.filter(|&(_, multiplier)| multiplier > 0.0).collect(),
-            anchors: axes.iter().filter_map(|&axis| Some((axis, self.bends.anchor(axis, lane)?))).collect(),
-            tuned,
-            ..Lane::default()
         }
     }
 }

@@ -1,16 +1,21 @@
 //! The backward pass. Each lane holds a linear objective, and each variable in it is replaced by
 //! the line on the side that its coefficient asks for, until only free variables are left.
 
+mod bend;
+mod choices;
+mod finish;
+mod tune;
+
 use bitvec::vec::BitVec;
 use pulp::Simd;
 
-use super::bend::Bends;
 use super::lines::{BLADES, Fan, Line};
 use super::outline::{Fans, Link, Outline};
 use crate::interval::Interval;
 use crate::proof::literal::{Side, Var};
 use crate::solver::kernel::{Lanes, Multiplier, vectorised};
 use crate::solver::program::Step;
+use bend::Bends;
 
 /// `weight * side` is a summand of the objective in `lane`.
 #[derive(Clone, Copy, Debug)]

@@ -5,8 +5,9 @@
 
 use std::collections::BTreeMap;
 
-use super::definitions::{Equation, IsNew, Source};
+use super::{Equation, IsNew, Source};
 use crate::formula::{Formula, Node, Relation, Term, TermSet};
+use crate::solver::lower::logic::conjuncts;
 
 pub struct Case {
     pub guard: Term,
@@ -83,7 +84,7 @@ fn implication(formula: &mut Formula, constraint: Term) -> Option<(Term, Vec<Ter
     if rest.iter().any(is_choice) {
         return None;
     }
-    Some((formula.or(rest.iter().copied()), super::logic::conjuncts(formula, &[last])))
+    Some((formula.or(rest.iter().copied()), conjuncts(formula, &[last])))
 }
 
 fn join(formula: &mut Formula, variable: Term, cases: Box<[Case]>, unused: Vec<Term>) -> Equation {

@@ -3,11 +3,11 @@
 
 use pulp::Simd;
 
-use super::outline::{Link, Outline};
-use super::pass::{Pass, by_sign, pace};
+use super::{Pass, by_sign, pace};
 use crate::proof::literal::Var;
 use crate::solver::kernel::vectorised;
 use crate::solver::program::Step;
+use crate::solver::relax::outline::{Link, Outline};
 
 impl Pass {
     /// After a pass with fans, fills in `values` and moves `wanted` toward them.

@@ -3,11 +3,12 @@
 //! A variable that only one remaining equation mentions can be defined by it without a cycle.
 //! Taking that equation away frees others, so a network peels off from its outputs to its inputs.
 
+mod guarded;
+
 use std::collections::BinaryHeap;
 
 use rustc_hash::FxHashMap;
 
-use super::guarded;
 use crate::formula::{Formula, Linear, Node, Relation, Sort, Term, TermSet};
 use crate::interval::Number;
 
@@ -83,7 +84,7 @@ struct Peeling<'a> {
     formula: &'a mut Formula,
     equations: &'a [Equation],
     is_new: IsNew<'a>,
-    /// For each equation that remains, its new variables, in lists that rows of a layer share.
+    /// For each equation that remains, its new variables.
     mentions: Vec<Option<Mentions>>,
     /// For each term, how many equations that remain mention it, and the xor of their numbers.
     users: Vec<(u32, u32)>,

@@ -1,11 +1,11 @@
 //! What ties a function's result to its argument and to other results, as polynomial facts.
 
-use super::expand::{Expansion, Reading};
-use super::fact::{Fact, Implication, Sign, joined};
-use super::polynomial::Polynomial;
+use super::{Expansion, Reading};
 use crate::formula::Function;
 use crate::proof::literal::{Literal, Var};
 use crate::proof::{self, Law};
+use crate::solver::algebra::fact::{Fact, Implication, Sign, joined};
+use crate::solver::algebra::polynomial::Polynomial;
 use crate::solver::record::Why;
 
 /// An application is related to at most this many earlier ones.

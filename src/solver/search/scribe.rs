@@ -7,13 +7,13 @@ use std::collections::BinaryHeap;
 use std::mem::take;
 use std::sync::Arc;
 
-use super::{Draft, Id, Kind, Ledger};
 use crate::formula::Sort;
 use crate::proof::Step;
 use crate::proof::literal::Literal;
 use crate::solver::cdcl::{Cause, Clauses, Conflict, Entry, Origin, Reason, Trail};
 use crate::solver::program::Program;
 use crate::solver::propagate::Explainer;
+use crate::solver::record::{Draft, Id, Kind, Ledger};
 use crate::solver::relax::{Relaxation, Trace};
 
 /// Where the reasons of trail entries are found.

@@ -9,11 +9,11 @@
 
 use pulp::Simd;
 
-use super::outline::Outline;
-use super::pass::Pass;
-use super::shadow::{Profile, Shadow};
+use super::Pass;
 use crate::proof::literal::Var;
 use crate::solver::kernel::{Lanes, Multiplier};
+use crate::solver::relax::outline::Outline;
+use crate::solver::relax::shadow::{Profile, Shadow};
 
 /// Each table has rows for the axes and rows for the operators with shadows.
 #[derive(Clone, Default)]

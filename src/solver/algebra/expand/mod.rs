@@ -1,10 +1,11 @@
 //! Reads the program and a prefix of the trail as facts about polynomials. Their variables are
 //! the free ones, the results of functions, and whatever is too large to multiply out.
 
+mod functions;
+
 use std::collections::BTreeMap;
 
 use super::fact::{Fact, Implication, Sign, joined};
-use super::functions::Application;
 use super::polynomial::Polynomial;
 use crate::formula::{Function, Sort};
 use crate::interval::{Interval, Number};
@@ -14,6 +15,7 @@ use crate::solver::cdcl::{Reason, Trail};
 use crate::solver::program::{Op, Program, Step};
 use crate::solver::record::Why;
 use crate::solver::simplex::Rational;
+use functions::Application;
 
 const MAX_TERMS: usize = 150;
 const MAX_DEGREE: usize = 16;
