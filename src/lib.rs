@@ -8,6 +8,7 @@ mod bench;
 mod check;
 #[doc(hidden)]
 pub mod cli;
+mod draft;
 mod formula;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
@@ -16,6 +17,7 @@ mod interval;
 mod network;
 mod proof;
 mod solver;
+mod svg;
 mod syntax;
 
 pub use api::{

@@ -1,5 +1,9 @@
 //! `icpsolve bench`, as its users run it.
 
+#[cfg(target_os = "linux")]
+#[path = "bench/slurm.rs"]
+mod slurm;
+
 use std::collections::HashMap;
 use std::fs;
 use std::path::Path;
@@ -9,6 +13,7 @@ use tempfile::TempDir;
 
 const SAT: &str = "DECL float [0, 1] x; EXPR x > 0.5;";
 const UNSAT: &str = "DECL float [0, 1] x; EXPR x > 2;";
+const ENDLESS: &str = "DECL int x, y, z; EXPR x > 0; y > 0; x^3 + y^3 = z^3;";
 const HEADER: &str = "network,input,timeout,expected,flags\n";
 const BOTH: &str = ",sat.hys,60,sat,\n,unsat.hys,60,unsat,\n";
 
@@ -34,6 +39,9 @@ impl Folder {
     fn command(&self, options: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_icpsolve"));
         command.current_dir(&self.0).args(["bench", "suite.csv"]).args(options.split(' '));
+        // Where the stand-ins for Slurm are.
+        let path = std::env::var("PATH").unwrap();
+        command.env("PATH", format!("{}:{path}", self.0.path().join("bin").display()));
         command
     }
 
@@ -51,6 +59,29 @@ impl Folder {
         let rows = reader.deserialize::<HashMap<String, String>>().map(Result::unwrap);
         rows.map(|row| columns.iter().map(|&name| &*row[name]).collect::<Vec<_>>().join(" ")).collect()
     }
+}
+
+/// Waits until a child of this process works on this file, and gives its number.
+#[cfg(target_os = "linux")]
+fn await_solver(parent: u32, file: &str) -> u32 {
+    let is_solver = |process: &u32| {
+        let read = |name| fs::read_to_string(format!("/proc/{process}/{name}")).unwrap_or_default();
+        read("status").contains(&format!("PPid:\t{parent}\n")) && read("cmdline").contains(file)
+    };
+    for _ in 0..6000 {
+        let processes = fs::read_dir("/proc").unwrap().flatten();
+        let mut numbers = processes.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+        if let Some(solver) = numbers.find(is_solver) {
+            return solver;
+        }
+        std::thread::sleep(std::time::Duration::from_millis(10));
+    }
+    panic!("no solver started on {file}");
+}
+
+#[cfg(target_os = "linux")]
+fn signal(name: &str, process: u32) {
+    assert!(Command::new("sh").args(["-c", &format!("kill -{name} {process}")]).status().unwrap().success());
 }
 
 #[test]
@@ -139,6 +170,21 @@ fn a_killed_campaign_gives_the_table_of_an_unbroken_one() {
     folder.bench("--out unbroken", 0);
     let columns = ["row", "network", "input", "configuration", "expected", "verdict", "contradicts"];
     assert_eq!(folder.table("killed", &columns), folder.table("unbroken", &columns));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn ctrl_c_stops_the_queries_and_keeps_those_that_are_done() {
+    let folder = Folder::with_suite(",sat.hys,60,,\n,endless.hys,60,,\n,unsat.hys,60,,\n");
+    folder.write("endless.hys", ENDLESS);
+    let mut campaign = folder.command("--out out").stderr(Stdio::null()).spawn().unwrap();
+    let solver = await_solver(campaign.id(), "endless.hys");
+    signal("INT", campaign.id());
+    assert_eq!(campaign.wait().unwrap().code(), Some(130));
+    assert!(!Path::new(&format!("/proc/{solver}")).exists());
+    assert_eq!(folder.table("out", &["row", "verdict"]), ["0 sat"]);
+    folder.write("endless.hys", SAT);
+    assert!(folder.bench("--out out", 0).contains("resuming: 1 of 3"));
 }
 
 #[test]

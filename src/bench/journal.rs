@@ -8,10 +8,17 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
-use super::{BenchError, Campaign, Measurement, Query, Results, Verdict, about, checksum};
+use super::campaign::{Campaign, Query};
+use super::checksum;
+use super::error::{BenchError, about};
+use super::measurement::{Measurement, Verdict};
+use super::results::Results;
+use crate::draft;
 
 pub struct Journal<'a> {
     pub results: Results<'a>,
+    /// The checksum of the description.
+    pub identity: u32,
     path: PathBuf,
     /// Locked for as long as the campaign runs.
     _description: File,
@@ -40,7 +47,9 @@ impl<'a> Journal<'a> {
         fs::create_dir_all(folder).map_err(about(folder))?;
         let path = folder.join("results.csv");
         let results = Results { campaign, measured: Default::default() };
-        let mut journal = Self { results, _description: claim(campaign, folder, &path)?, path };
+        let description = describe(campaign);
+        let identity = checksum::of_bytes(description.to_string().as_bytes()).map_err(about(folder))?;
+        let mut journal = Self { results, identity, _description: claim(&description, folder, &path)?, path };
         if journal.path.exists() {
             journal.load().map_err(about(&journal.path))?;
             journal.tidy()?;
@@ -52,25 +61,19 @@ impl<'a> Journal<'a> {
         self.results.measured.insert(query, measurement);
         let append = || {
             let file = File::options().create(true).append(true).open(&self.path)?;
-            self.write(&file, [query].into_iter())
+            self.write(&file, file.metadata()?.len() == 0, [query].into_iter())
         };
         append().map_err(about(&self.path))
     }
 
     /// Replaces the file, all at once, by the results in the suite's order.
     pub fn tidy(&self) -> Result<(), BenchError> {
-        let draft = self.path.with_extension("csv.part");
-        let replace = || {
-            let file = File::create(&draft)?;
-            self.write(&file, self.results.measured.keys().copied())?;
-            file.sync_all()?;
-            fs::rename(&draft, &self.path)
-        };
-        replace().map_err(about(&self.path))
+        let all = self.results.measured.keys().copied();
+        draft::save(&self.path, |out| self.write(out, true, all)).map_err(about(&self.path))
     }
 
-    fn write(&self, file: &File, queries: impl Iterator<Item = Query>) -> io::Result<()> {
-        let mut writer = csv::WriterBuilder::new().has_headers(file.metadata()?.len() == 0).from_writer(file);
+    fn write(&self, out: impl Write, is_start: bool, queries: impl Iterator<Item = Query>) -> io::Result<()> {
+        let mut writer = csv::WriterBuilder::new().has_headers(is_start).from_writer(out);
         for query in queries {
             let (campaign, measured) = (self.results.campaign, &self.results.measured[&query]);
             let instance = &campaign.instances[query.row];
@@ -114,8 +117,19 @@ impl<'a> Journal<'a> {
     }
 }
 
+fn describe(campaign: &Campaign) -> Json {
+    json!({
+        "instances": campaign.instances,
+        "configurations": campaign.configurations,
+        "flags": campaign.flags,
+        "choice of --check": campaign.checks,
+        "memory limit": campaign.memory_megabytes,
+        "build of the solver": checksum::of_file(&campaign.program),
+    })
+}
+
 /// Locks the folder's description, and makes sure that any `results` are this campaign's.
-fn claim(campaign: &Campaign, folder: &Path, results: &Path) -> Result<File, BenchError> {
+fn claim(ours: &Json, folder: &Path, results: &Path) -> Result<File, BenchError> {
     let path = folder.join("campaign.json");
     let opened = File::options().read(true).append(true).create(true).open(&path);
     let mut file = opened.map_err(about(&path))?;
@@ -123,14 +137,6 @@ fn claim(campaign: &Campaign, folder: &Path, results: &Path) -> Result<File, Ben
         TryLockError::WouldBlock => BenchError::Busy(folder.into()),
         TryLockError::Error(error) => about(&path)(error),
     })?;
-    let ours = json!({
-        "instances": campaign.instances,
-        "configurations": campaign.configurations,
-        "flags": campaign.flags,
-        "choice of --check": campaign.checks,
-        "memory limit": campaign.memory_megabytes,
-        "build of the solver": checksum(&campaign.program).map_err(about(&campaign.program))?,
-    });
     if !results.exists() {
         file.set_len(0)
             .and_then(|()| file.write_all(format!("{ours:#}\n").as_bytes()))

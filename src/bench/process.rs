@@ -1,71 +1,23 @@
 //! One query in its own process, under limits on time and memory.
 
-use std::fmt;
 use std::io::{self, BufReader, Read};
-use std::process::{Command, Stdio};
+use std::process::{Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use wait4::Wait4;
 
-use super::Check;
+use super::measurement::{Measurement, Verdict};
+use crate::solver::Stop;
 
 /// The solver holds its own time limit. It is killed only this long after it.
-const GRACE_SECONDS: f64 = 2.0;
+pub const GRACE_SECONDS: f64 = 2.0;
 const POLL: Duration = Duration::from_millis(20);
+/// A poll this late shows that the processes were suspended, as when a job is pre-empted. The time is then void.
+const SUSPENSION: Duration = Duration::from_secs(10);
 pub const MEGABYTE: f64 = (1 << 20) as f64;
 const REMARK_BYTES: u64 = 400;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Verdict {
-    Sat,
-    Unsat,
-    Candidate,
-    Unknown,
-    Timeout,
-    Memout,
-    Error,
-}
-
-impl Verdict {
-    pub const ALL: [Self; 7] =
-        [Self::Sat, Self::Unsat, Self::Candidate, Self::Unknown, Self::Timeout, Self::Memout, Self::Error];
-
-    pub fn is_decided(self) -> bool {
-        matches!(self, Self::Sat | Self::Unsat)
-    }
-
-    pub fn contradicts(self, other: Self) -> bool {
-        self.is_decided() && other.is_decided() && self != other
-    }
-}
-
-impl fmt::Display for Verdict {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.pad(&format!("{self:?}").to_lowercase())
-    }
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Measurement {
-    pub verdict: Verdict,
-    /// Of the whole process. The three parts are missing if it was stopped from outside the search.
-    pub seconds: f64,
-    pub read_seconds: Option<f64>,
-    pub lower_seconds: Option<f64>,
-    /// Without the lowering.
-    pub solve_seconds: Option<f64>,
-    pub peak_megabytes: f64,
-    pub decisions: Option<u64>,
-    pub conflicts: Option<u64>,
-    /// These three are for a decided query in a campaign that checks its answers.
-    pub check: Option<Check>,
-    pub check_seconds: Option<f64>,
-    pub proof_megabytes: Option<f64>,
-    pub remark: String,
-}
 
 /// What a campaign needs of the solver's JSON line.
 #[derive(Deserialize)]
@@ -73,6 +25,8 @@ struct Answer {
     verdict: Verdict,
     /// From the checker: why there was nothing to check.
     uncertified: Option<String>,
+    #[serde(default)]
+    interrupted: bool,
     #[serde(default)]
     stats: Statistics,
 }
@@ -87,7 +41,7 @@ struct Statistics {
     conflicts: Option<u64>,
 }
 
-pub fn measure(mut command: Command, seconds: f64, megabytes: u64) -> io::Result<Measurement> {
+pub fn measure(mut command: Command, seconds: f64, megabytes: u64, stop: &Stop) -> io::Result<Measurement> {
     let start = Instant::now();
     let mut child = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
     let (out, errors) = child.stdout.take().zip(child.stderr.take()).expect("both were piped");
@@ -95,15 +49,19 @@ pub fn measure(mut command: Command, seconds: f64, megabytes: u64) -> io::Result
     std::thread::spawn(move || sender.send(last_answer(out)));
     let complaint = std::thread::spawn(|| beginning(errors));
 
-    let mut stopped = None;
+    let (mut stopped, mut polled, mut was_suspended) = (None, Instant::now(), false);
     let answer = loop {
-        match finished.recv_timeout(POLL) {
+        let received = finished.recv_timeout(POLL);
+        was_suspended |= std::mem::replace(&mut polled, Instant::now()).elapsed() > SUSPENSION;
+        match received {
             Err(RecvTimeoutError::Timeout) => {}
             result => break result.ok().flatten(),
         }
         let too_large = resident_megabytes(child.id()).is_some_and(|size| size > megabytes as f64);
         if too_large || start.elapsed().as_secs_f64() > seconds + GRACE_SECONDS {
             stopped.get_or_insert(if too_large { Verdict::Memout } else { Verdict::Timeout });
+        }
+        if stopped.is_some() || was_suspended || stop.is_requested() {
             child.kill()?;
         }
     };
@@ -111,8 +69,11 @@ pub fn measure(mut command: Command, seconds: f64, megabytes: u64) -> io::Result
     let (elapsed, peak) = (start.elapsed().as_secs_f64(), usage.rusage.maxrss as f64 / MEGABYTE);
 
     // A peak can fall between two polls.
-    let (verdict, remark) = match (stopped.or((peak > megabytes as f64).then_some(Verdict::Memout)), &answer)
-    {
+    let stopped = stopped.or((peak > megabytes as f64).then_some(Verdict::Memout));
+    let is_interrupted = answer.as_ref().is_some_and(|answer| answer.interrupted);
+    let is_cut_off = was_suspended || stopped.is_none() && (is_interrupted || is_killed(usage.status));
+    let (verdict, remark) = match (stopped, &answer) {
+        _ if is_cut_off => (Verdict::Error, format!("stopped from outside ({})", usage.status)),
         (Some(Verdict::Timeout), _) => (Verdict::Timeout, "killed after overrunning its limit".into()),
         (Some(verdict), _) => (verdict, String::new()),
         (None, Some(answer)) if usage.status.success() => (answer.verdict, String::new()),
@@ -138,7 +99,21 @@ pub fn measure(mut command: Command, seconds: f64, megabytes: u64) -> io::Result
         check_seconds: None,
         proof_megabytes: None,
         remark,
+        is_cut_off,
     })
+}
+
+/// Whether a signal ended the process that was no crash.
+#[cfg(unix)]
+fn is_killed(status: ExitStatus) -> bool {
+    use signal_hook::consts::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV};
+    let signal = std::os::unix::process::ExitStatusExt::signal(&status);
+    signal.is_some_and(|signal| ![SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV].contains(&signal))
+}
+
+#[cfg(not(unix))]
+fn is_killed(_: ExitStatus) -> bool {
+    false
 }
 
 /// Reads to the end. It streams past the models, since Linux counts our own peak into that of

@@ -2,14 +2,19 @@
 
 use std::path::{Path, PathBuf};
 
-use super::markup::{duration, each, escape};
-use super::{BenchError, Campaign, Check, Results, Verdict, about, plot};
+use super::campaign::Campaign;
+use super::error::{BenchError, about};
+use super::measurement::{Check, Verdict, duration};
+use super::plot;
+use super::results::Results;
+use crate::draft;
+use crate::svg::{each, escape};
 
 /// Writes the page, and each of its plots as a file too. Gives the page's path.
 pub fn write_report(results: &Results, folder: &Path) -> Result<PathBuf, BenchError> {
     let save = |name: &str, text: &str| {
         let path = folder.join(name);
-        std::fs::write(&path, text).map_err(about(&path))?;
+        draft::save(&path, |out| out.write_all(text.as_bytes())).map_err(about(&path))?;
         Ok(path)
     };
     let Campaign { configurations, suite, .. } = results.campaign;

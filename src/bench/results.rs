@@ -2,13 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::{Campaign, Check, Measurement, Verdict};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Query {
-    pub row: usize,
-    pub column: usize,
-}
+use super::campaign::{Campaign, Query};
+use super::measurement::{Check, Measurement, Verdict};
 
 pub struct Results<'a> {
     pub campaign: &'a Campaign,

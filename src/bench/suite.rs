@@ -3,30 +3,14 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use super::{BenchError, Verdict, about, checksum};
+use super::checksum;
+use super::error::{BenchError, SuiteError, about};
+use super::measurement::Verdict;
 use crate::network::images::numbered_records;
 use crate::syntax::source::Source;
 
 /// In the order that a file without a header has them.
 const COLUMNS: [&str; 5] = ["network", "input", "timeout", "expected", "flags"];
-
-#[derive(Debug, thiserror::Error)]
-pub enum SuiteError {
-    #[error(transparent)]
-    Csv(#[from] csv::Error),
-    #[error("line {0}: expected the columns network, input, timeout, and optionally expected and flags")]
-    NoInput(u64),
-    #[error("line {0}: there is no column {1:?}; the columns are {COLUMNS:?}")]
-    UnknownColumn(u64, String),
-    #[error("line {0}: the timeout {1:?} is not a number of seconds; correct it, or give --timeout")]
-    Timeout(u64, String),
-    #[error("line {0}: the expected answer {1:?} is not sat, unsat or empty")]
-    Expected(u64, String),
-    #[error("line {0}: the flags hold a quotation that does not end, or a NUL")]
-    Flags(u64),
-    #[error("there are no instances")]
-    Empty,
-}
 
 #[derive(Clone, Debug, serde::Serialize)]
 #[serde(transparent)]
@@ -35,7 +19,6 @@ pub struct File {
     pub name: String,
     #[serde(skip)]
     pub path: PathBuf,
-    /// Zero for a file that cannot be read; its queries will say why.
     #[serde(skip)]
     checksum: u32,
 }
@@ -56,7 +39,7 @@ impl Instance {
 
     /// Changes with the contents of the files.
     pub fn checksum(&self) -> u32 {
-        self.files().fold(0, |sum, file| sum.rotate_left(1) ^ file.checksum)
+        checksum::combined(self.files().map(|file| file.checksum))
     }
 
     /// The files' names without their folders, and the flags.
@@ -80,7 +63,7 @@ fn locate(folder: &Path, name: &str) -> File {
     // VNN-COMP ships packed files, but lists them by their unpacked names.
     let (plain, packed) = (folder.join(name), folder.join(format!("{name}.gz")));
     let path = if !plain.exists() && packed.exists() { packed } else { plain };
-    File { name: name.into(), checksum: checksum(&path).unwrap_or(0), path }
+    File { name: name.into(), checksum: checksum::of_file(&path), path }
 }
 
 fn parse(

@@ -8,9 +8,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use super::images::{Album, ImageOptions, for_each_row, read_rows, rows};
+use super::images::{Album, ImageOptions, for_each_row, read_rows, rows, watch_reading};
 use super::options::{Options, one_of};
-use super::{Failure, output};
+use super::{Failure, clock, output};
 use crate::analysis::attack::{Attacker, Freedom, Order, Search, Select, Strategy, Victim, singles};
 use crate::analysis::batch::{epsilon, share_threads};
 use crate::interval::Number;
@@ -75,6 +75,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<ExitCode, Failure> {
     args.refuse_idle_options();
+    let watchdog = watch_reading(&args.options);
     let network = Network::read(&args.network)?;
     let ([input], [_], 1..) = (network.inputs(), network.outputs(), network.output_size()) else {
         let needed = "one input tensor, and one output tensor that is not empty";
@@ -90,8 +91,9 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
         move |row: usize| attacker.attack(&images.pixels(row), row)
     };
 
+    drop(watchdog);
     // The first answer carries the time for reading, so that the answers' times add up.
-    let (mut read_seconds, mut tally) = (output::elapsed(), Tally::default());
+    let (mut read_seconds, mut tally) = (clock::elapsed(), Tally::default());
     for_each_row(&rows, workers, worker, |row, finding| {
         if let (Some(album), Some(attack), Some(label)) = (&album, &finding.attack, finding.original.class) {
             album.save_attack(row, label, &attack.changes)?;

@@ -1,5 +1,7 @@
 //! `icpsolve bench`: runs a campaign.
 
+mod cluster;
+
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
@@ -7,10 +9,14 @@ use std::time::Duration;
 use clap::builder::PossibleValuesParser;
 use serde_json::json;
 
+pub use cluster::Task;
+
 use super::options::{ENCODINGS, ENGINES, SUMS, seconds};
-use super::{Failure, output, progress};
+use super::{Failure, output, progress, signals};
 use crate::analysis::workers::distribute;
+use crate::bench::slurm::Arrays;
 use crate::bench::{Campaign, Configuration, Journal, Query, Results, read_suite, write_report};
+use cluster::Cluster;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -20,9 +26,9 @@ pub struct Args {
     /// The folder for results.csv and report.html; a campaign that stopped there resumes
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
-    /// Run this many queries at once
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=1024))]
-    jobs: u16,
+    /// Run this many queries at once [default: 1, or under --slurm as many as Slurm starts]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    jobs: Option<u16>,
     /// The time limit of each query [default: the suite's]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     timeout: Option<Duration>,
@@ -61,6 +67,9 @@ pub struct Args {
     /// Any other options of `solve` or `verify`
     #[arg(last = true, help_heading = FIXED)]
     flags: Vec<String>,
+
+    #[command(flatten)]
+    cluster: Cluster,
 }
 
 const VARIED: &str = "Configurations (every combination of these comma-separated lists)";
@@ -94,25 +103,47 @@ impl Args {
 pub fn run(args: Args) -> Result<ExitCode, Failure> {
     let campaign = args.campaign()?;
     let mut journal = Journal::open(&campaign, &args.out)?;
-    let (pending, done) = (journal.results.pending(), journal.results.measured.len());
-    if done > 0 {
-        output::remark(format_args!("resuming: {done} of {} queries are done", done + pending.len()));
+    let mut arrays = Arrays::open(&args.out, &journal)?;
+    arrays.collect(&mut journal)?;
+    if !journal.results.measured.is_empty() {
+        output::remark(format_args!("resuming: {}", state(&journal.results)));
     }
+    let status = if args.cluster.slurm {
+        args.cluster.run(&mut arrays, &mut journal, args.jobs)?
+    } else {
+        run_here(&mut journal, args.jobs.unwrap_or(1)).map(|()| 0)?
+    };
+    journal.tidy()?;
+    if !journal.results.pending().is_empty() {
+        output::remark(format_args!("{}; the same command resumes", state(&journal.results)));
+        return Ok(if signals::is_interrupted() { signals::status() } else { status }.into());
+    }
+    arrays.remove();
+    conclude(&journal.results, &args)
+}
+
+fn run_here(journal: &mut Journal, jobs: u16) -> Result<(), Failure> {
+    let (campaign, pending) = (journal.results.campaign, journal.results.pending());
     let (bar, mut failures) = (progress::bar(pending.len()), 0);
-    let worker = || |job: usize| campaign.measure(pending[job]);
-    distribute(pending.len(), args.jobs.into(), worker, |job, measurement| {
-        journal.record(pending[job], measurement?)?;
+    let worker = || {
+        |job: usize| (!signals::is_interrupted()).then(|| campaign.run(pending[job]).measure(&signals::STOP))
+    };
+    distribute(pending.len(), jobs.into(), worker, |job, measurement| {
+        if let Some(measurement) = measurement.transpose()?
+            && !(measurement.is_cut_off && signals::is_interrupted())
+        {
+            journal.record(pending[job], measurement)?;
+            bar.inc(1);
+        }
         if journal.results.fault(pending[job]).is_some() {
             failures += 1;
             bar.set_message(format!("{failures} failed"));
         }
-        bar.inc(1);
-        Ok::<(), Failure>(())
-    })?;
-    drop(bar);
-    journal.tidy()?;
+        Ok(())
+    })
+}
 
-    let results = &journal.results;
+fn conclude(results: &Results, args: &Args) -> Result<ExitCode, Failure> {
     let (report, faults) = (write_report(results, &args.out)?, results.faults());
     faults.iter().for_each(output::complain);
     if args.json {
@@ -121,6 +152,11 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
         output::print(format_args!("{}report: {}\n", totals(results), report.display()))?;
     }
     Ok(if faults.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn state(results: &Results) -> String {
+    let done = results.measured.len();
+    format!("{done} of {} queries are done", done + results.pending().len())
 }
 
 fn json_line(results: &Results, query: Query) -> String {

@@ -14,7 +14,8 @@ use serde_json::{Value as Json, json};
 use super::images::{ImageOptions, rows};
 use super::optimise::Goal;
 use super::property::Networks;
-use super::{Failure, abandon, output};
+use super::watchdog::{Watchdog, or_json};
+use super::{Failure, abandon, clock, output};
 use crate::analysis::batch::epsilon;
 use crate::analysis::language::{self, Input};
 use crate::analysis::property::Property;
@@ -22,6 +23,7 @@ use crate::check::{self, Verdict};
 use crate::formula::{Formula, Term};
 use crate::interval::Number;
 use crate::proof::{Query, Reader};
+use crate::solver::Outcome;
 use crate::syntax::hys::{Dialect, Model, Problem};
 
 #[derive(clap::Args)]
@@ -69,6 +71,8 @@ struct Report {
 }
 
 pub fn run(args: Args) -> Result<ExitCode, Failure> {
+    let as_json = args.json;
+    let _watchdog = Watchdog::over_chore(move || or_json(as_json, |_| "unknown\n".into())(&Outcome::Unknown));
     let report = &mut Report { as_json: args.json, is_complete: true };
     if args.proof.is_dir() {
         images::check(&args, report)?;
@@ -167,7 +171,7 @@ impl Report {
                 )
             }
         };
-        object["seconds"] = output::elapsed().into();
+        object["seconds"] = clock::elapsed().into();
         fields.as_object().into_iter().flatten().for_each(|(name, value)| object[name] = value.clone());
         output::print(format_args!("{}\n", if self.as_json { object.to_string() } else { line }))
     }

@@ -8,10 +8,10 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
+use super::answer::Answer;
 use super::options::{Options, seconds};
-use super::output::{self, Answer};
-use super::watchdog::Watchdog;
-use super::{Failure, abandon};
+use super::watchdog::{Watchdog, or_json};
+use super::{Failure, abandon, clock, output, signals};
 use crate::analysis::explore::{Explorer, Settings, Status};
 use crate::solver::Outcome;
 use crate::syntax::gym::Program;
@@ -43,20 +43,19 @@ pub fn run(
     Args { program, integers, bindings, branch_timeout, all, options }: Args,
 ) -> Result<ExitCode, Failure> {
     let (json, deadline) = (options.json, options.deadline());
-    let timed_out = move || if json { Answer::interrupted() } else { text::TIMED_OUT.into() };
-    let watchdog = Watchdog::start(deadline, timed_out);
+    let watchdog = Watchdog::start(&options, text::cut_short);
     let source = read(&program)?;
     let program = Program::read(&source)?;
     warn(&program.warnings);
     let bindings = bindings.resolve(&program, integers)?;
     let patience = branch_timeout.or(options.timeout.map(|timeout| timeout / 4)).unwrap_or(PATIENCE);
-    let read_seconds = output::elapsed();
+    let read_seconds = clock::read_seconds();
     let mut explorer = Explorer::new(
         &program,
         Settings { integers, bindings, solver: options.solver(), patience, deadline },
     );
     let answer = |explorer: &Explorer| {
-        Answer::new(&Outcome::Unknown, read_seconds, output::elapsed() - read_seconds, explorer.statistics())
+        Answer::new(&Outcome::Unknown, read_seconds, clock::elapsed() - read_seconds, explorer.statistics())
     };
     loop {
         let finding = explorer.next_finding();
@@ -82,7 +81,9 @@ pub fn run(
         (true, true) => json::summary(summary),
         (true, false) => String::new(),
     };
-    let ending = || if summary.is_complete { ending } else { ending + &timed_out() };
+    let outcome = if signals::is_interrupted() { Outcome::Unknown } else { Outcome::Timeout };
+    let ending =
+        || if summary.is_complete { ending } else { ending + &or_json(json, text::cut_short)(&outcome) };
     answer(&explorer).print(&Options { json: false, ..options }, ending)?;
     abandon(explorer);
     Ok(ExitCode::SUCCESS)

@@ -1,6 +1,5 @@
 //! `icpsolve export`: writes a network and a property as one `.hys` formula.
 
-use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -9,10 +8,12 @@ use super::images::ImageOptions;
 use super::optimise::Goal;
 use super::options::{ENCODINGS, one_of};
 use super::property::Networks;
+use super::watchdog::Watchdog;
 use super::{Failure, abandon, output};
 use crate::analysis::batch;
 use crate::analysis::property::Property;
 use crate::formula::Encoding;
+use crate::input;
 use crate::interval::Number;
 use crate::network::images::Images;
 use crate::network::properties::{self, Scenario};
@@ -79,6 +80,7 @@ enum Misfit {
 }
 
 pub fn run(args: Args) -> Result<ExitCode, Failure> {
+    let _watchdog = Watchdog::over_chore(String::new);
     let mut inputs =
         args.networks.files.iter().map(|file| &file.path).chain(&args.property).chain(&args.image);
     if let Ok(target) = args.output.canonicalize()
@@ -104,12 +106,7 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
         hys::write(&mut out, formula, constraints, named, args.encoding, &header)?;
         out.flush()
     };
-    if args.output == Path::new("-") {
-        output::stream(write)?;
-    } else {
-        save(&args.output, write)
-            .map_err(|error| format!("cannot write {}: {error}", args.output.display()))?;
-    }
+    save(&args.output, write)?;
     abandon(property);
     Ok(ExitCode::SUCCESS)
 }
@@ -155,21 +152,15 @@ fn robustness(args: &Args, path: &Path, epsilon: &Number) -> Result<(Property, S
     Ok((property, format!("class {label} beats {who} within {epsilon} of row {row} of {}", file_name(path))))
 }
 
-/// Writes beside the target and then renames, so that a failure leaves an older file whole.
-fn save(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
-    let fill = |mut file: File| {
-        if !crate::input::is_packed(path) {
-            return write(&mut file);
-        }
+fn save(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Failure> {
+    if path == Path::new("-") {
+        return output::stream(write);
+    }
+    if !input::is_packed(path) {
+        return output::save(path, write);
+    }
+    output::save(path, |file| {
         let mut packer = flate2::write::GzEncoder::new(file, flate2::Compression::fast());
         write(&mut packer).and_then(|()| packer.try_finish())
-    };
-    // Renaming would replace a device or a pipe, rather than write to it.
-    if path.exists() && !path.is_file() {
-        return fill(File::create(path)?);
-    }
-    let target = path.canonicalize().unwrap_or(path.into());
-    let draft = target.with_added_extension(format!("{}.part", std::process::id()));
-    let saved = fill(File::create_new(&draft)?).and_then(|()| fs::rename(&draft, &target));
-    saved.inspect_err(|_| drop(fs::remove_file(&draft)))
+    })
 }

@@ -5,7 +5,7 @@ mod pictures;
 
 use std::path::PathBuf;
 
-pub use batch::{for_each_row, read_rows, rows};
+pub use batch::{for_each_row, read_rows, rows, watch_reading};
 pub use pictures::Album;
 
 use crate::analysis::batch::{range, scale};

@@ -1,8 +1,11 @@
 //! The command line: one file for each command, and all printing.
 
+mod answer;
 mod attack;
 mod bench;
 mod check;
+mod clock;
+mod completions;
 mod explore;
 mod export;
 mod images;
@@ -14,6 +17,7 @@ mod proof;
 mod property;
 mod reach;
 mod robust;
+mod signals;
 mod smtlib;
 mod solve;
 mod supports;
@@ -38,7 +42,8 @@ type Failure = Box<dyn std::error::Error + Send + Sync>;
     version,
     about,
     arg_required_else_help = true,
-    after_help = "`icpsolve [OPTIONS] FILE` is short for `icpsolve solve [OPTIONS] FILE`."
+    after_help = examples(&["train.hys", "verify brakes.vnnlib --network train.onnx", "help robust"])
+        + "\n`icpsolve [OPTIONS] FILE` is short for `icpsolve solve [OPTIONS] FILE`."
 )]
 struct Cli {
     #[command(subcommand)]
@@ -54,29 +59,48 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Solve a .hys or .smt2 file
+    #[command(after_help = examples(&["train.hys --timeout 60", "solve circle.smt2 --minimize x --json"]))]
     Solve(solve::Args),
     /// Check a VNN-LIB property of an ONNX network
+    #[command(after_help = examples(&["verify brakes.vnnlib --network train.onnx --proof brakes.proof"]))]
     Verify(verify::Args),
     /// Check a certificate against the input that it is about
+    #[command(after_help = examples(&["check brakes.proof brakes.vnnlib --network train.onnx"]))]
     Check(check::Args),
     /// Write a network and a property as a .hys formula
+    #[command(after_help = examples(&["export brakes.vnnlib --network train.onnx -o brakes.hys", "export --image digits.csv --row 3 --epsilon 2/255 --network mnist.onnx -o three.hys"]))]
     Export(export::Args),
     /// Prove or refute a classifier's robustness, image by image
+    #[command(after_help = examples(&["robust digits.csv --network mnist.onnx --epsilon 0.01 --out pictures"]))]
     Robust(robust::Args),
     /// Find the paths that a program can take
+    #[command(after_help = examples(&["explore coin.gym --random 'x=bernoulli(0.25)'"]))]
     Explore(explore::Args),
     /// Enclose the outputs that a network can reach, as star sets
+    #[command(after_help = examples(&["reach brakes.vnnlib --network train.onnx --refine complete --plot stars.svg"]))]
     Reach(reach::Args),
     /// Find adversarial examples that change only a few inputs
+    #[command(after_help = examples(&["attack digits.csv --network mnist.onnx --pixels 1,4,16 --out pictures"]))]
     Attack(attack::Args),
     /// Run a campaign of queries and write a report
+    #[command(after_help = examples(&["bench instances.csv --out campaign --jobs 2 --engine full,icp", "bench instances.csv --out campaign --timeout 14400 --slurm --sbatch '--partition=long'"]))]
     Bench(bench::Args),
+    #[command(hide = true)]
+    BenchTask(bench::Task),
     /// Answer a VNN-LIB 2.0 question about capabilities
+    #[command(after_help = examples(&["supports --onnx-operators"]))]
     Supports(supports::Args),
+    /// Print a script that completes commands and options in a shell
+    #[command(after_help = examples(&["completions bash > ~/.local/share/bash-completion/completions/icpsolve", "completions fish > ~/.config/fish/completions/icpsolve.fish"]))]
+    Completions(completions::Args),
+}
+
+fn examples(calls: &[&str]) -> String {
+    calls.iter().fold("Examples:\n".into(), |text, call| text + "  icpsolve " + call + "\n")
 }
 
 pub fn main() -> ExitCode {
-    LazyLock::force(&options::START);
+    LazyLock::force(&clock::START);
     let cli = Cli::parse_from(with_command(std::env::args_os().collect()));
     if cli.command.is_none() && !cli.name {
         Cli::command().error(ErrorKind::MissingSubcommand, "a command or a file is required").exit();
@@ -92,6 +116,9 @@ pub fn main() -> ExitCode {
 }
 
 fn run(command: Option<Command>) -> Result<ExitCode, Failure> {
+    signals::catch()
+        .and_then(|()| watchdog::spawn())
+        .map_err(|error| format!("cannot watch for Ctrl-C: {error}"))?;
     let Some(command) = command else {
         return output::print(concat!(env!("CARGO_PKG_NAME"), "\n")).map(|()| ExitCode::SUCCESS);
     };
@@ -105,7 +132,9 @@ fn run(command: Option<Command>) -> Result<ExitCode, Failure> {
         Command::Reach(args) => reach::run(args),
         Command::Attack(args) => attack::run(args),
         Command::Bench(args) => bench::run(args),
+        Command::BenchTask(task) => task.run(),
         Command::Supports(args) => supports::run(args),
+        Command::Completions(args) => completions::run(args, Cli::command()),
     }
 }
 
@@ -123,4 +152,26 @@ fn with_command(mut arguments: Vec<OsString>) -> Vec<OsString> {
 /// Leaves a large structure for the end of the process to free, which is far quicker.
 fn abandon<T>(structure: T) {
     std::mem::forget(structure);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_command_shows_an_example_that_is_a_valid_call() {
+        let mut program = Cli::command();
+        program.clone().debug_assert();
+        for command in program.get_subcommands_mut().filter(|command| !command.is_hide_set()) {
+            let help = command.render_help().to_string();
+            let (_, calls) = help.split_once("Examples:\n").expect("the help has examples");
+            assert!(!calls.trim().is_empty());
+            for call in calls.lines() {
+                let words = shlex::split(call).unwrap().into_iter().take_while(|word| word != ">");
+                let parsed =
+                    Cli::command().try_get_matches_from(with_command(words.map(Into::into).collect()));
+                assert_eq!(parsed.unwrap().subcommand_name(), Some(command.get_name()), "{call}");
+            }
+        }
+    }
 }

@@ -3,10 +3,11 @@
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
-use serde_json::{Value as Json, json};
+use serde_json::Value as Json;
 
+use super::answer::{self, Answer};
 use super::options::Options;
-use super::output::{self, Answer};
+use super::signals;
 use super::watchdog::Watchdog;
 use crate::analysis::optimise::{Optimum, optimise};
 use crate::formula::{Term, Value};
@@ -51,7 +52,8 @@ pub struct Bounds(Option<(Direction, Interval, bool)>);
 
 impl Bounds {
     /// Adds `bounds` and `converged` to the JSON object.
-    pub fn add_to(self, answer: Answer) -> Answer {
+    pub fn add_to(self, mut answer: Answer) -> Answer {
+        answer.is_interrupted |= signals::is_interrupted() && matches!(self.0, Some((.., false)));
         self.fields().into_iter().flatten().fold(answer, |answer, (name, value)| answer.with(name, value))
     }
 
@@ -68,15 +70,23 @@ impl Bounds {
         })
     }
 
+    fn bare_json(self, outcome: &Outcome) -> String {
+        let mut object = answer::bare_json(outcome);
+        for (name, value) in self.fields().into_iter().flatten() {
+            object[name] = value;
+        }
+        format!("{object}\n")
+    }
+
     fn fields(self) -> Option<[(&'static str, Json); 2]> {
         let (_, bounds, converged) = self.0?;
         let bounds = Interval::closed(bounds.lo + 0.0, bounds.hi + 0.0);
-        Some([("bounds", output::json_value(&Value::Within(bounds))), ("converged", converged.into())])
+        Some([("bounds", answer::json_value(&Value::Within(bounds))), ("converged", converged.into())])
     }
 }
 
 /// Answers one query, and optimises it if there is an objective. This takes over from the caller's
-/// watchdog, which must be dropped first: should the solver overrun, the last words are `timed_out`
+/// watchdog, which must be dropped first: should the solver overrun, the last words are `text`
 /// or the JSON object, with the bounds so far.
 pub fn solve(
     solver: &mut Solver,
@@ -84,13 +94,13 @@ pub fn solve(
     objective: Option<Objective>,
     options: &Options,
     deadline: Option<Instant>,
-    timed_out: impl FnOnce(Bounds) -> String + Send + 'static,
+    text: impl FnOnce(&Outcome, Bounds) -> String + Send + 'static,
 ) -> (Outcome, Bounds) {
     let latest = Arc::new(Mutex::new(Bounds::default()));
     let (seen, as_json) = (latest.clone(), options.json);
-    let _watchdog = Watchdog::start(options.deadline(), move || {
+    let _watchdog = Watchdog::until(options.deadline(), options, move |outcome| {
         let bounds = seen.lock().map(|bounds| *bounds).unwrap_or_default();
-        if as_json { interrupted(bounds) } else { timed_out(bounds) }
+        if as_json { bounds.bare_json(outcome) } else { text(outcome, bounds) }
     });
     let Some(objective) = objective else {
         return (solver.solve(assumptions, deadline), Bounds::default());
@@ -103,12 +113,4 @@ pub fn solve(
     let Optimum { outcome, bounds, converged } = optimise(solver, assumptions, objective, deadline, note);
     let bounds = (!matches!(outcome, Outcome::Unsat)).then_some((objective.direction, bounds, converged));
     (outcome, Bounds(bounds))
-}
-
-fn interrupted(bounds: Bounds) -> String {
-    let mut object = json!({"verdict": output::verdict(&Outcome::Timeout), "seconds": output::elapsed()});
-    for (name, value) in bounds.fields().into_iter().flatten() {
-        object[name] = value;
-    }
-    format!("{object}\n")
 }

@@ -1,16 +1,14 @@
 //! The options that all solving commands share.
 
-use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
+use super::clock::START;
+use super::signals::STOP;
 use crate::analysis::workers::{MAX_THREADS, cores};
 use crate::formula::Encoding;
 use crate::solver::{self, Engine, Sums};
-
-/// When the process started. `main` reads it first.
-pub static START: LazyLock<Instant> = LazyLock::new(Instant::now);
 
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Solver options")]
@@ -66,6 +64,7 @@ impl Options {
             falsify: !self.no_falsify,
             threads: self.threads.map_or_else(cores, usize::from),
             seed: self.seed,
+            stop: STOP.clone(),
             ..solver::Options::default()
         }
     }

@@ -2,22 +2,19 @@
 
 mod plot;
 
-use std::fs::File;
-use std::io::{self, BufWriter, Write};
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::error::ErrorKind;
 use serde_json::{Map, json};
 
+use super::answer::{self, Answer};
 use super::options::{Options, one_of};
-use super::output::{self, Answer};
 use super::property::Networks;
-use super::verify::{self, TIMED_OUT};
-use super::watchdog::Watchdog;
-use super::{Failure, abandon};
+use super::watchdog::{Watchdog, or_json};
+use super::{Failure, abandon, clock, output, signals, verify};
 use crate::analysis::property::Property;
 use crate::analysis::reach::{Clock, Cover, Findings, Mode, Question, Reach, Record, Settings, Unfit};
 use crate::interval::Interval;
@@ -69,20 +66,22 @@ pub struct Args {
 pub fn run(args: Args) -> Result<ExitCode, Failure> {
     args.refuse_idle_options();
     args.check_destinations()?;
-    let (options, json, deadline) = (&args.options, args.options.json, args.options.deadline());
-    let last_words = move || if json { Answer::interrupted() } else { TIMED_OUT.into() };
-    let watchdog = Watchdog::start(deadline.and_then(|deadline| deadline.checked_add(GRACE)), last_words);
+    let options = &args.options;
+    let deadline = options.deadline().and_then(|deadline| deadline.checked_add(GRACE));
+    let watchdog = Watchdog::until(deadline, options, or_json(options.json, verify::last_words));
     let Property { formula, constraints, named, tensors, stand_ins, .. } =
         Property::read_apart(&args.property, &args.networks.files)?;
     let stand_ins = stand_ins.unwrap_or_default();
     let (inputs, outputs) = named.iter().cloned().partition(|(_, term)| !stand_ins.contains_key(term));
     let question = Question { formula, constraints, inputs, outputs, stand_ins };
     let settings = args.settings(&question)?;
-    let read_seconds = output::elapsed();
+    let read_seconds = clock::read_seconds();
     let reach = match Reach::new(&question, &settings) {
         Err(Unfit::Timeout) => {
             drop(watchdog);
-            return output::print(last_words()).map(|()| ExitCode::SUCCESS);
+            let outcome = if signals::is_interrupted() { Outcome::Unknown } else { Outcome::Timeout };
+            let words = or_json(options.json, verify::last_words)(&outcome);
+            return answer::print_bare(options, &words).map(|()| ExitCode::SUCCESS);
         }
         other => other?,
     };
@@ -90,7 +89,7 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
     drop(watchdog);
     let Findings { outcome, cover, rounds, .. } = &findings;
     let mut answer =
-        Answer::new(outcome, read_seconds, output::elapsed() - read_seconds, &Statistics::default());
+        Answer::new(outcome, read_seconds, clock::elapsed() - read_seconds, &Statistics::default());
     if let Outcome::Sat(witness) = outcome {
         let (names, terms): (Vec<_>, Vec<_>) = named.into_iter().unzip();
         answer.model = names.into_iter().zip(reach.values(&terms, witness)).collect();
@@ -112,14 +111,14 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
         return Ok(ExitCode::SUCCESS);
     };
     if let Some(path) = &args.out {
-        save(path, |file| {
+        output::save(path, |file| {
             Ok(serde_json::to_writer(file, &StarFile::new(&question, &reach, cover, answer.verdict))?)
         })?;
     }
     if let Some((path, plane)) = args.plot.as_ref().zip(settings.plane) {
         let names: Vec<&str> = question.names().collect();
         let picture = plot::draw(&reach, cover, plane, plane.map(|place| names[place]), &answer.model);
-        save(path, |file| file.write_all(picture.as_bytes()))?;
+        output::save(path, |file| file.write_all(picture.as_bytes()))?;
     }
     abandon(findings);
     Ok(ExitCode::SUCCESS)
@@ -171,7 +170,7 @@ impl Args {
             falsify: solver.falsify,
             threads: solver.threads,
             seed: solver.seed,
-            clock: Clock(Deadline::new(self.options.deadline(), &self.options.solver().stop)),
+            clock: Clock(Deadline::new(self.options.deadline(), &solver.stop)),
             records: self.out.is_some(),
             plane: self.plot.as_ref().map(|_| plot::plane(question, &self.axes)).transpose()?,
         })
@@ -228,11 +227,4 @@ impl<'a> StarFile<'a> {
             bad_inputs,
         }
     }
-}
-
-fn save(path: &Path, write: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>) -> Result<(), Failure> {
-    let written = File::create(path)
-        .map(BufWriter::new)
-        .and_then(|mut file| write(&mut file).and_then(|()| file.flush()));
-    written.map_err(|error| format!("cannot write {}: {error}", path.display()).into())
 }

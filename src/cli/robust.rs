@@ -6,11 +6,10 @@ use std::process::ExitCode;
 
 use serde_json::json;
 
-use super::Failure;
-
-use super::images::{Album, ImageOptions, for_each_row, read_rows, rows};
+use super::answer::Answer;
+use super::images::{Album, ImageOptions, for_each_row, read_rows, rows, watch_reading};
 use super::options::Options;
-use super::output::{self, Answer};
+use super::{Failure, clock, output};
 use crate::analysis::batch::{check_labels, epsilon, image_shape, share_threads};
 use crate::analysis::certificate::Certificate;
 use crate::analysis::robust::{Bracket, Classifier, Examiner, Finding, Question, Status};
@@ -51,6 +50,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode, Failure> {
+    let watchdog = watch_reading(&args.options);
     let (network, images, rows) = read(&args.network, &args.images, &args.reading, args.row.clone())?;
     let classifier = Classifier::new(&{ network }, images.range.clone());
     let album = args.out.as_deref().map(|folder| Album::open(folder, &images)).transpose()?;
@@ -71,8 +71,9 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
         }
     };
 
+    drop(watchdog);
     // The first answer carries the time for reading, so that the answers' times add up.
-    let (mut read_seconds, mut tally) = (output::elapsed(), Tally::default());
+    let (mut read_seconds, mut tally) = (clock::elapsed(), Tally::default());
     for_each_row(&rows, workers, worker, |row, finding| {
         let finding = finding?;
         let status = args.epsilon.as_ref().map(|epsilon| finding.status(epsilon));

@@ -9,12 +9,12 @@ use std::time::Instant;
 
 pub use settings::Settings;
 
+use super::answer::Answer;
 use super::optimise::{self, Goal};
 use super::options::Options;
-use super::output::{self, Answer};
 use super::proof::Proof;
 use super::watchdog::Watchdog;
-use super::{Failure, abandon};
+use super::{Failure, abandon, clock, output};
 use crate::analysis::certificate::Certificate;
 use crate::analysis::model;
 use crate::formula::{Assignment, Formula, Term, Value};
@@ -103,7 +103,7 @@ impl<'a> Session<'a> {
         let (goes_on, was_printing) = (!matches!(request, Request::Exit), self.settings.print_success);
         let unsupported = || "unsupported".to_string();
         let response = match request {
-            Request::Check(assumptions) => return self.check(&assumptions).map(|()| true),
+            Request::Check(assumptions) => return self.check(&assumptions),
             Request::GetModel => Some(self.model()),
             Request::GetValue(terms) => Some(self.valuation(&terms)),
             Request::GetInfo(name) => {
@@ -154,25 +154,27 @@ impl<'a> Session<'a> {
         self.respond(&error(reason))
     }
 
-    fn check(&mut self, assumptions: &[Term]) -> Result<(), Failure> {
+    /// Returns whether the script goes on, which it does unless Ctrl-C has cut this check short.
+    fn check(&mut self, assumptions: &[Term]) -> Result<bool, Failure> {
+        clock::read_seconds();
         let read_term =
             |source: &Source| objective::read(source, self.solver.formula_mut(), &mut self.script.symbols);
         let objective = self.goal.read(read_term)?.or(self.script.objective);
-        let (started, limit) = (output::elapsed(), self.settings.time_limit());
+        let (started, limit) = (clock::elapsed(), self.settings.time_limit());
         let own_deadline = limit.and_then(|limit| Instant::now().checked_add(limit));
         let deadline = own_deadline.into_iter().chain(self.options.deadline()).min();
         let (outermost, pushed) = self.script.assertions();
         self.solver.assert(&outermost[mem::replace(&mut self.asserted, outermost.len())..]);
         self.watchdog = None;
         let assumptions = [pushed, assumptions].concat();
-        let timed_out = |bounds: optimise::Bounds| format!("unknown\n{}", bounds.line("; "));
+        let overrun = |_: &Outcome, bounds: optimise::Bounds| format!("unknown\n{}", bounds.line("; "));
         let (outcome, bounds) =
-            optimise::solve(&mut self.solver, &assumptions, objective, self.options, deadline, timed_out);
+            optimise::solve(&mut self.solver, &assumptions, objective, self.options, deadline, overrun);
         match objective {
             Some(_) => self.certificate.skip(Query::Constraints, "the check has an objective"),
             None => self.certificate.add(Query::Constraints, &self.solver, &outcome),
         }
-        let (read_seconds, solve_seconds) = (started - self.idle_since, output::elapsed() - started);
+        let (read_seconds, solve_seconds) = (started - self.idle_since, clock::elapsed() - started);
         let mut answer =
             bounds.add_to(Answer::new(&outcome, read_seconds, solve_seconds, self.solver.statistics()));
         if let (true, Outcome::Sat(witness) | Outcome::Candidate(witness)) = (self.options.json, &outcome) {
@@ -183,9 +185,9 @@ impl<'a> Session<'a> {
             if matches!(outcome, Outcome::Sat(_) | Outcome::Unsat) { answer.verdict } else { "unknown" };
         answer.print(self.options, || format!("{verdict}\n{}", bounds.line("; ")))?;
         let in_time = self.options.deadline().is_none_or(|deadline| Instant::now() < deadline);
-        (self.outcome, self.idle_since) = (Some(outcome), output::elapsed());
-        self.watchdog = Some(watch(self.options, in_time));
-        Ok(())
+        (self.outcome, self.idle_since) = (Some(outcome), clock::elapsed());
+        self.watchdog = (!answer.is_interrupted).then(|| watch(self.options, in_time));
+        Ok(!answer.is_interrupted)
     }
 
     fn values(&self, witness: &Assignment, terms: &[Term]) -> Vec<Value> {
@@ -249,10 +251,9 @@ fn error(reason: &str) -> String {
 
 /// A watchdog that reports the timeout only if that is `news`.
 fn watch(options: &Options, news: bool) -> Watchdog {
-    let as_json = options.json;
-    Watchdog::start(options.deadline(), move || match (news, as_json) {
-        (false, _) => String::new(),
-        (true, true) => Answer::interrupted(),
-        (true, false) => "unknown\n".into(),
-    })
+    if news {
+        Watchdog::start(options, |_| "unknown\n".into())
+    } else {
+        Watchdog::until(options.deadline(), options, |_| String::new())
+    }
 }

@@ -7,12 +7,12 @@ mod witness;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use super::answer::Answer;
 use super::optimise::{self, Bounds, Goal};
 use super::options::Options;
-use super::output::{self, Answer};
 use super::proof::Proof;
 use super::watchdog::Watchdog;
-use super::{Failure, abandon, smtlib};
+use super::{Failure, abandon, clock, output, smtlib};
 use crate::analysis::certificate::Certificate;
 use crate::analysis::language::{self, Input};
 use crate::formula::{Formula, Term};
@@ -47,9 +47,7 @@ struct Query<'a> {
 
 pub fn run(args: Args) -> Result<ExitCode, Failure> {
     args.isat.check_usage();
-    let json = args.options.json;
-    let last_words = move || if json { Answer::interrupted() } else { verdict_line(&Outcome::Timeout) };
-    let watchdog = Watchdog::start(args.options.deadline(), last_words);
+    let watchdog = Watchdog::start(&args.options, last_words);
     let mut model = match language::open(&args.file)? {
         Input::Hys(source) => Model::read(&source, args.isat.dialect())?,
         Input::SmtLib(reader, name) => {
@@ -63,7 +61,7 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
     }
     // Leaving this block frees the table of names.
     let Model { formula, variables, problem, .. } = { model };
-    let query = Query { args: &args, variables, objective, read_seconds: output::elapsed() };
+    let query = Query { args: &args, variables, objective, read_seconds: clock::read_seconds() };
     let mut certificate = args.proof.create()?;
     match problem {
         Problem::Constraints(constraints) => {
@@ -112,18 +110,23 @@ impl Query<'_> {
         assumptions: &[Term],
         objective: Option<Objective>,
     ) -> (Outcome, Bounds) {
-        let timed_out = |bounds: Bounds| bounds.line("") + &verdict_line(&Outcome::Timeout);
+        let text = |outcome: &Outcome, bounds: Bounds| bounds.line("") + &last_words(outcome);
         let options = &self.args.options;
-        optimise::solve(solver, assumptions, objective, options, options.deadline(), timed_out)
+        optimise::solve(solver, assumptions, objective, options, options.deadline(), text)
     }
 
     fn answer(&self, outcome: &Outcome, solver: &Solver) -> Answer {
-        Answer::new(outcome, self.read_seconds, output::elapsed() - self.read_seconds, solver.statistics())
+        Answer::new(outcome, self.read_seconds, clock::elapsed() - self.read_seconds, solver.statistics())
     }
 
     fn terms(&self) -> Vec<Term> {
         self.variables.iter().map(|variable| variable.term).collect()
     }
+}
+
+/// The file may hold a transition system, where a bare UNKNOWN would say that every depth was refuted.
+fn last_words(outcome: &Outcome) -> String {
+    if let Outcome::Unknown = outcome { "UNKNOWN (interrupted)\n".into() } else { verdict_line(outcome) }
 }
 
 /// iSAT3 has no time limit, and so no line for it.

@@ -3,21 +3,19 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use super::answer::Answer;
 use super::optimise::{self, Bounds, Goal};
 use super::options::Options;
-use super::output::{self, Answer};
 use super::proof::Proof;
 use super::property::Networks;
 use super::watchdog::Watchdog;
-use super::{Failure, abandon};
+use super::{Failure, abandon, clock};
 use crate::analysis::model;
 use crate::analysis::property::Property;
 use crate::formula::Value;
 use crate::proof::Query;
 use crate::solver::{Outcome, Solver};
 use crate::syntax::vnnlib::Tensor;
-
-pub const TIMED_OUT: &str = "timed-out\n";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -34,20 +32,19 @@ pub struct Args {
 }
 
 pub fn run(Args { property, networks, goal, proof, options }: Args) -> Result<ExitCode, Failure> {
-    let (json, deadline) = (options.json, options.deadline());
-    let watchdog =
-        Watchdog::start(deadline, move || if json { Answer::interrupted() } else { TIMED_OUT.into() });
+    let watchdog = Watchdog::start(&options, last_words);
     let Property { formula, constraints, objective, named, tensors, .. } =
         networks.property(&property, &goal)?;
-    let read_seconds = output::elapsed();
+    let read_seconds = clock::read_seconds();
     let mut certificate = proof.create()?;
     let mut solver = Solver::new(formula, proof.applied_to(options.solver()));
     solver.assert(&constraints);
     drop(watchdog);
-    let timed_out = |bounds: Bounds| TIMED_OUT.to_owned() + &bounds.line("; ");
-    let (outcome, bounds) = optimise::solve(&mut solver, &[], objective, &options, deadline, timed_out);
+    let overrun = |outcome: &Outcome, bounds: Bounds| last_words(outcome) + &bounds.line("; ");
+    let (outcome, bounds) =
+        optimise::solve(&mut solver, &[], objective, &options, options.deadline(), overrun);
     certificate.add(Query::Constraints, &solver, &outcome);
-    let solve_seconds = output::elapsed() - read_seconds;
+    let solve_seconds = clock::elapsed() - read_seconds;
     let mut answer = bounds.add_to(Answer::new(&outcome, read_seconds, solve_seconds, solver.statistics()));
     if let Outcome::Sat(witness) | Outcome::Candidate(witness) = &outcome {
         let (names, terms): (Vec<_>, Vec<_>) = named.into_iter().unzip();
@@ -59,6 +56,10 @@ pub fn run(Args { property, networks, goal, proof, options }: Args) -> Result<Ex
     Ok(ExitCode::SUCCESS)
 }
 
+pub fn last_words(outcome: &Outcome) -> String {
+    text(outcome, &[], &[])
+}
+
 /// The verdict as VNN-LIB words it, with any counterexample.
 pub fn text(outcome: &Outcome, model: &[(String, Value)], tensors: &[Tensor]) -> String {
     match outcome {
@@ -66,7 +67,7 @@ pub fn text(outcome: &Outcome, model: &[(String, Value)], tensors: &[Tensor]) ->
         Outcome::Sat(_) => format!("sat\n{}", by_tensor(model, tensors)),
         Outcome::Unsat => "unsat\n".into(),
         Outcome::Candidate(_) | Outcome::Unknown => "unknown\n".into(),
-        Outcome::Timeout => TIMED_OUT.into(),
+        Outcome::Timeout => "timed-out\n".into(),
     }
 }
 

@@ -3,7 +3,7 @@
 use serde_json::Value as Json;
 
 use crate::analysis::attack::{Finding, Search, Status, Strategy};
-use crate::cli::output::Answer;
+use crate::cli::answer::Answer;
 use crate::formula::Value;
 use crate::solver::Outcome;
 

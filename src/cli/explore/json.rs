@@ -4,7 +4,7 @@ use serde_json::{Map, Value as Json, json};
 
 use super::text::{decimal, fraction};
 use crate::analysis::explore::{Ending, Finding, Status, Summary};
-use crate::cli::output::{Answer, json_value};
+use crate::cli::answer::{Answer, json_value};
 use crate::formula::Value;
 
 /// `answer` brings the times and the statistics.

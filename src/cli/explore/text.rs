@@ -3,9 +3,9 @@
 use std::fmt::Write;
 
 use crate::analysis::explore::{Ending, Expectation, Finding, Status, Summary};
+use crate::cli::answer;
 use crate::formula::Value;
-
-pub const TIMED_OUT: &str = "timeout: the remaining paths are not explored\n";
+use crate::solver::Outcome;
 
 /// A fraction with more characters does not show its size at a glance.
 const SHORT_FRACTION: usize = 9;
@@ -50,6 +50,10 @@ pub fn finding(finding: &Finding, number: usize) -> String {
         row("probability", &(readable(probability) + &given));
     }
     text
+}
+
+pub fn cut_short(outcome: &Outcome) -> String {
+    format!("{}: the remaining paths are not explored\n", answer::verdict(outcome))
 }
 
 pub fn summary(summary: &Summary) -> String {

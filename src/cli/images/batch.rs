@@ -7,13 +7,20 @@ use std::path::Path;
 use super::ImageOptions;
 use crate::analysis::batch::choose_rows;
 use crate::analysis::workers::distribute;
-use crate::cli::{Failure, progress};
+use crate::cli::options::Options;
+use crate::cli::watchdog::{Watchdog, or_json};
+use crate::cli::{Failure, output, progress, signals};
 use crate::network::images::Images;
 
 pub fn rows(text: &str) -> Result<RangeInclusive<usize>, &'static str> {
     let (first, last) = text.split_once('-').unwrap_or((text, text));
     let ends = first.parse().ok().zip(last.parse().ok()).filter(|(first, last)| first <= last);
     ends.map(|(first, last)| first..=last).ok_or("expected a row or a range of rows, as in 7 or 0-99")
+}
+
+/// Answers Ctrl-C while the files are read. `--timeout` is for each image.
+pub fn watch_reading(options: &Options) -> Watchdog {
+    Watchdog::until(None, options, or_json(options.json, |_| "unknown\n".into()))
 }
 
 /// The images for a network's input of this shape, and the chosen rows.
@@ -29,6 +36,7 @@ pub fn read_rows(
 }
 
 /// Has workers examine the rows under a progress bar. `report` gets the results in the rows' order.
+/// After Ctrl-C no row starts, unless none has yet.
 pub fn for_each_row<T: Send, W: FnMut(usize) -> T>(
     rows: &[usize],
     workers: usize,
@@ -37,16 +45,21 @@ pub fn for_each_row<T: Send, W: FnMut(usize) -> T>(
 ) -> Result<(), Failure> {
     let by_job = || {
         let mut examine = worker();
-        move |job: usize| examine(rows[job])
+        move |job: usize| (job == 0 || !signals::is_interrupted()).then(|| examine(rows[job]))
     };
     let (bar, mut waiting, mut reported) = (progress::bar(rows.len()), BTreeMap::new(), 0);
     distribute(rows.len(), workers, by_job, |job, result| {
         bar.inc(1);
-        waiting.insert(job, result);
+        waiting.extend(result.map(|result| (job, result)));
         while let Some(result) = waiting.remove(&reported) {
             bar.suspend(|| report(rows[reported], result))?;
             reported += 1;
         }
-        Ok(())
-    })
+        Ok::<(), Failure>(())
+    })?;
+    drop(bar);
+    if signals::is_interrupted() {
+        output::remark(format_args!("interrupted after {reported} of {} images", rows.len()));
+    }
+    Ok(())
 }

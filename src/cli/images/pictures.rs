@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::cli::Failure;
+use crate::cli::{Failure, output};
 use crate::interval::Number;
 use crate::network::images::Images;
 
@@ -69,7 +69,6 @@ impl<'a> Album<'a> {
     }
 
     fn write(&self, row: usize, name: &str, bytes: &[u8]) -> Result<(), Failure> {
-        let path = self.folder.join(format!("row{row}_{name}"));
-        Ok(std::fs::write(&path, bytes).map_err(|error| format!("{}: {error}", path.display()))?)
+        output::save(&self.folder.join(format!("row{row}_{name}")), |out| out.write_all(bytes))
     }
 }

@@ -1,10 +1,9 @@
 //! `--plot`: the stars' shadows on two coordinates, with the unsafe region and sampled points.
 
 use crate::analysis::reach::{Cover, Polygon, Question, Reach};
-use crate::bench::markup::each;
-use crate::bench::plot::Frame;
 use crate::formula::Value;
 use crate::interval::Interval;
+use crate::svg::{Frame, each};
 
 const FRAME: Frame = Frame { width: 560.0, height: 440.0 };
 const SAMPLES: usize = 500;

@@ -1,0 +1,114 @@
+//! All that it takes to measure one query, here or on another machine.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde::{Deserialize, Serialize};
+
+use super::error::{BenchError, about};
+use super::measurement::{Check, Measurement, Verdict};
+use super::process::{self, GRACE_SECONDS, MEGABYTE};
+use crate::solver::Stop;
+
+/// A check may take this many times the query's limit, and at least this long.
+const PATIENCE: f64 = 10.0;
+const LEAST_CHECK_SECONDS: f64 = 60.0;
+
+/// The options that change what is asked, and so matter to the checker too.
+const DEPTHS: [&str; 2] = ["--start-depth", "--max-depth"];
+
+#[derive(Serialize, Deserialize)]
+pub struct Run {
+    /// The solver's executable.
+    pub program: PathBuf,
+    pub network: Option<PathBuf>,
+    pub input: PathBuf,
+    pub flags: Vec<String>,
+    pub seconds: f64,
+    pub megabytes: u64,
+    /// Whether the checker confirms the answer.
+    pub checks: bool,
+}
+
+impl Run {
+    /// Fails only if a process cannot be run at all.
+    pub fn measure(&self, stop: &Stop) -> Result<Measurement, BenchError> {
+        let folder = self.checks.then(tempfile::tempdir).transpose().map_err(about(&std::env::temp_dir()))?;
+        let proof = folder.as_ref().map(|folder| folder.path().join("proof"));
+        let measured = self.solve(proof.as_deref(), stop).and_then(|measured| match &proof {
+            Some(proof) if measured.verdict.is_decided() => self.check(proof, measured, stop),
+            _ => Ok(measured),
+        });
+        measured.map_err(about(&self.program))
+    }
+
+    pub fn threads(&self) -> Option<&str> {
+        let at = self.flags.iter().position(|flag| flag.starts_with("--threads"))?;
+        self.flags[at].strip_prefix("--threads=").or_else(|| self.flags.get(at + 1).map(String::as_str))
+    }
+
+    /// By then its processes have ended or been killed.
+    pub fn longest_seconds(&self) -> f64 {
+        self.seconds + GRACE_SECONDS + if self.checks { self.check_seconds() + GRACE_SECONDS } else { 0.0 }
+    }
+
+    fn check_seconds(&self) -> f64 {
+        (PATIENCE * self.seconds).max(LEAST_CHECK_SECONDS)
+    }
+
+    fn command(&self, name: &str) -> Command {
+        let mut command = Command::new(&self.program);
+        command.args([name, "--json"]);
+        if let Some(network) = &self.network {
+            command.arg("--network").arg(network);
+        }
+        command
+    }
+
+    fn solve(&self, proof: Option<&Path>, stop: &Stop) -> io::Result<Measurement> {
+        let mut command = self.command(if self.network.is_some() { "verify" } else { "solve" });
+        command.arg(&self.input).args(["--timeout", &self.seconds.to_string()]);
+        // Times compare best on one thread.
+        if self.threads().is_none() {
+            command.args(["--threads", "1"]);
+        }
+        command.args(&self.flags);
+        if let Some(proof) = proof {
+            command.arg("--proof").arg(proof);
+        }
+        process::measure(command, self.seconds, self.megabytes, stop)
+    }
+
+    /// Adds what the checker finds to the measurement of a decided query.
+    fn check(&self, proof: &Path, measured: Measurement, stop: &Stop) -> io::Result<Measurement> {
+        let mut command = self.command("check");
+        command.arg(proof).arg(&self.input);
+        for (index, flag) in self.flags.iter().enumerate() {
+            let is_value = index > 0 && DEPTHS.contains(&self.flags[index - 1].as_str());
+            if is_value || *flag == "-I" || DEPTHS.iter().any(|name| flag.starts_with(name)) {
+                command.arg(flag);
+            }
+        }
+        let found = process::measure(command, self.check_seconds(), self.megabytes, stop)?;
+        let (check, remark) = match found.verdict {
+            _ if found.is_cut_off => return Ok(found),
+            verdict if verdict == measured.verdict => (Check::Confirmed, String::new()),
+            Verdict::Sat | Verdict::Unsat => {
+                (Check::Refused, format!("the certificate shows {}", found.verdict))
+            }
+            Verdict::Error => (Check::Refused, found.remark),
+            Verdict::Unknown => (Check::Unchecked, found.remark),
+            verdict => (Check::Unchecked, format!("the check ended in {verdict}")),
+        };
+        let proof_megabytes =
+            proof.metadata().ok().map(|file| (file.len() as f64 / MEGABYTE * 1e3).round() / 1e3);
+        Ok(Measurement {
+            check: Some(check),
+            check_seconds: Some(found.seconds),
+            proof_megabytes,
+            remark,
+            ..measured
+        })
+    }
+}

@@ -1,0 +1,137 @@
+//! What `sbatch`, `squeue` and `scontrol` are told, and what they answer.
+
+use std::collections::HashMap;
+use std::num::NonZeroUsize;
+use std::path::Path;
+use std::process::Command;
+
+use super::array::Array;
+use crate::bench::error::BenchError;
+use crate::bench::run::Run;
+
+/// What a task gets beyond its query's limits. The campaign holds those itself, and tells a timeout from a loss.
+const SPARE_MINUTES: u64 = 2;
+const SPARE_MEGABYTES: u64 = 512;
+
+/// Slurm refuses much longer limits, and takes zero for none.
+const MOST_MINUTES: u64 = 365 * 24 * 60;
+
+/// No result comes of a task in one of these states. `COMPLETED` is not among them: such a task has written
+/// its result, which a network file system may be slow to show.
+const DEAD: [&str; 8] =
+    ["BOOT_FAIL", "CANCELLED", "DEADLINE", "FAILED", "NODE_FAIL", "OUT_OF_MEMORY", "PREEMPTED", "TIMEOUT"];
+
+/// What all tasks of an array ask for.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct Needs {
+    minutes: u64,
+    cpus: u16,
+    megabytes: u64,
+}
+
+impl Needs {
+    pub fn of(run: &Run) -> Self {
+        let minutes = ((run.longest_seconds() / 60.0).ceil() as u64).saturating_add(SPARE_MINUTES);
+        Self {
+            minutes: if minutes > MOST_MINUTES { 0 } else { minutes },
+            cpus: run.threads().and_then(|count| count.parse().ok()).unwrap_or(1).max(1),
+            megabytes: run.megabytes.saturating_add(SPARE_MEGABYTES),
+        }
+    }
+}
+
+/// How the user wants arrays to be submitted.
+pub struct Submission {
+    /// For `sbatch`. They override the needs.
+    pub options: Vec<String>,
+    /// The most tasks in an array, and the most of those that run at once.
+    pub length: Option<NonZeroUsize>,
+    pub at_once: Option<u16>,
+}
+
+impl Submission {
+    /// Splits options for `sbatch` into words, and refuses those that would hide the tasks from `squeue`.
+    pub fn parse_options(text: &str) -> Result<Vec<String>, String> {
+        let words = shlex::split(text).ok_or("a quotation does not end")?;
+        let find = |names: &[&str]| words.iter().find(|word| names.iter().any(|name| word.starts_with(name)));
+        if let Some(word) = find(&["--array", "-a", "--job-name", "-J", "--wrap"]) {
+            return Err(format!("the campaign sets {word} itself"));
+        }
+        if let Some(word) = find(&["--clusters", "-M"]) {
+            return Err(format!("in place of {word}, set SLURM_CLUSTERS, which squeue reads too"));
+        }
+        Ok(words)
+    }
+
+    pub(super) fn longest_array(&self) -> Result<usize, BenchError> {
+        let settings = answer(Command::new("scontrol").args(["show", "config"]))?.to_lowercase();
+        let limits = settings.split(['\n', ',']).filter_map(|setting| {
+            let mut words = setting.rsplit(['=', ' ']).filter(|word| !word.is_empty());
+            let (value, name) = words.next().zip(words.next())?;
+            matches!(name, "maxarraysize" | "max_array_tasks").then(|| value.parse().ok())?
+        });
+        match limits.chain(self.length.map(NonZeroUsize::get)).min() {
+            Some(length @ 1..) => Ok(length),
+            _ => Err(BenchError::Slurm(
+                "scontrol".into(),
+                "it shows no MaxArraySize that allows job arrays".into(),
+            )),
+        }
+    }
+
+    /// Gives the job's number.
+    pub(super) fn submit(&self, array: &Array, needs: &Needs) -> Result<String, BenchError> {
+        let mut sbatch = Command::new("sbatch");
+        sbatch.args([format!("--time={}", needs.minutes), format!("--cpus-per-task={}", needs.cpus)]);
+        // sbatch refuses two kinds of memory request.
+        if !self.options.iter().any(|option| option.starts_with("--mem-per-")) {
+            sbatch.arg(format!("--mem={}M", needs.megabytes));
+        }
+        sbatch.args(["--open-mode=append", &format!("--output={}", log_pattern(array.folder()))]);
+        sbatch.args(&self.options);
+        let throttle = self.at_once.map(|count| format!("%{count}")).unwrap_or_default();
+        sbatch.arg(format!("--array=0-{}{throttle}", array.length() - 1));
+        sbatch.args([&format!("--job-name={}", array.name()), "--parsable"]).args(array.call());
+        Ok(answer(&mut sbatch)?.trim().split(';').next().unwrap_or_default().into())
+    }
+}
+
+/// The tasks of the named arrays that may yet give a result, by name and index, with their job numbers.
+pub fn live_tasks(names: &[&str]) -> Result<HashMap<(String, usize), String>, BenchError> {
+    if names.is_empty() {
+        return Ok(HashMap::new());
+    }
+    let mut squeue = Command::new("squeue");
+    squeue.args(["--noheader", "--all", "--array", "--states=all", "--format=%j %K %T %F"]);
+    squeue.arg(format!("--name={}", names.join(",")));
+    // The user's own filters would hide tasks, which would then be submitted twice.
+    for (name, _) in std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"SQUEUE_")) {
+        squeue.env_remove(name);
+    }
+    let task = |line: &str| match line.split_whitespace().collect::<Vec<_>>()[..] {
+        [name, index, state, job] if !DEAD.contains(&state) => {
+            Some(((name.into(), index.parse().ok()?), job.into()))
+        }
+        _ => None,
+    };
+    Ok(answer(&mut squeue)?.lines().filter_map(task).collect())
+}
+
+/// Slurm fills in `%a`, unless the pattern has a backslash: then it fills in nothing, and the tasks share a log.
+fn log_pattern(folder: &Path) -> String {
+    let folder = folder.to_string_lossy();
+    if folder.contains('\\') {
+        format!("{}/all.log", folder.replace('\\', r"\\"))
+    } else {
+        format!("{}/%a.log", folder.replace('%', "%%"))
+    }
+}
+
+fn answer(command: &mut Command) -> Result<String, BenchError> {
+    let name = command.get_program().to_string_lossy().into_owned();
+    match command.output() {
+        Err(error) => Err(BenchError::NoSlurm(name, error)),
+        Ok(output) if output.status.success() => Ok(String::from_utf8_lossy(&output.stdout).into()),
+        Ok(output) => Err(BenchError::Slurm(name, String::from_utf8_lossy(&output.stderr).trim().into())),
+    }
+}
