@@ -32,8 +32,11 @@ impl Interval {
             (down, up) => (down, up, down != up),
         };
         let (a, b) = (at_end(self.lo, self.lo_open), at_end(self.hi, self.hi_open));
-        let (low, high) = (if a.0 < b.0 { a } else { b }, if a.1 > b.1 { a } else { b });
-        let mut image = Self::new(low.0, low.2 && a.0 != b.0, high.1, high.2 && a.1 != b.1);
+        let (low, high) = (a.0.min(b.0), a.1.max(b.1));
+        // Away from peaks and troughs, only an end of the range can attain an end of the image.
+        let (low_open, high_open) =
+            ((a.2 || a.0 > low) && (b.2 || b.0 > low), (a.2 || a.1 < high) && (b.2 || b.1 < high));
+        let mut image = Self::new(low, low_open, high, high_open);
         if self.lo != self.hi && self.may_meet(peak, 2.0) {
             image = Self::spanning(image, Self::ONE);
         }

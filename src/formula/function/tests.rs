@@ -189,6 +189,19 @@ fn saturated_values_stay_strictly_inside_their_limits() {
     assert!(small.lo == 0.0 && small.lo_open && small.hi > 0.0 && large.lo > 1e308 && !large.is_empty());
 }
 
+/// A checker often has a point where the solver had a range.
+#[test]
+fn a_wave_at_a_point_is_no_looser_than_on_a_range_that_ends_there() {
+    for function in [Function::Sin, Function::Cos] {
+        for x in [-2.5, 1e-9, 0.75, 4.0] {
+            let at_point = function.enclose(Interval::point(x));
+            for range in [Interval::closed(x - 0.25, x), Interval::closed(x, x + 0.25)] {
+                assert!(at_point.is_subset(function.enclose(range)), "{function:?} on {range}");
+            }
+        }
+    }
+}
+
 #[test]
 fn the_inverse_sigmoid_survives_cancellation_near_one_half() {
     let constants = &mut Consts::new().unwrap();
