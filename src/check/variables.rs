@@ -177,7 +177,13 @@ impl<'a> Variables<'a> {
 
     /// The `k` and `c` for which the polynomial is `k * var + c`.
     pub fn in_terms_of(&self, polynomial: &Polynomial, var: Var) -> Option<(Number, Number)> {
-        let (mut own, mut other) = (polynomial.clone(), Polynomial::from(var));
+        // The weights of a shared row mislead if one side also has that row's operands.
+        self.fit(polynomial.clone(), var.into())
+            .or_else(|| self.fit(self.reduced(polynomial.clone()), self.reduced(var.into())))
+    }
+
+    /// Guesses `k` from the newest variable that both have, and tests that `own - k * other` is constant.
+    fn fit(&self, mut own: Polynomial, mut other: Polynomial) -> Option<(Number, Number)> {
         let factor = loop {
             let newer = match (own.newest(), other.newest()) {
                 (None, _) => break Number::ZERO,
@@ -189,5 +195,24 @@ impl<'a> Variables<'a> {
         };
         let rest = self.constant(own.plus(&-&factor, &other))?;
         Some((factor, rest))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_row_less_its_own_operand_is_linear_in_that_row() {
+        let (formula, terms) = (Formula::default(), Terms(Vec::new()));
+        let (mut variables, [x, y, row]) = (Variables::new(&formula, &terms), [1, 2, 3].map(Var));
+        let (operands, weights) = (Operands::Listed(vec![x]), RowWeights::Listed(vec![2.into()]));
+        let twice_x_plus_4 = Operator::Row(proof::Row { operands, weights, constant: 4.into() });
+        for operator in [Operator::Free(Sort::Real), Operator::Free(Sort::Real), twice_x_plus_4] {
+            variables.define(&operator).unwrap();
+        }
+        let row_less = |other: Var| variables.in_terms_of(&Polynomial::from(row).minus(&other.into()), row);
+        assert_eq!(row_less(x), Some((Number::from_f64(0.5).unwrap(), 2.into())));
+        assert_eq!(row_less(y), None);
     }
 }
