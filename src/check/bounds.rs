@@ -13,12 +13,17 @@ pub struct Bounds {
     ranges: Scoped<Interval>,
     is_whole: Vec<bool>,
     is_refuted: bool,
-    assumptions: Vec<Literal>,
-    /// For each open scope, `is_refuted` and the number of assumptions before it.
-    scopes: Vec<(bool, usize)>,
+    /// Every assumption so far, with those in force when it was made. Clauses share them.
+    history: Vec<(Literal, Assumptions)>,
+    assumptions: Assumptions,
+    /// For each open scope, `is_refuted` and the assumptions before it.
+    scopes: Vec<(bool, Assumptions)>,
     /// Each clause as literals that cannot all hold.
-    clauses: FxHashMap<u32, Box<[Literal]>>,
+    clauses: FxHashMap<u32, Assumptions>,
 }
+
+/// A list, as the place of its newest literal in the history.
+type Assumptions = Option<usize>;
 
 impl Bounds {
     pub fn add_variable(&mut self, sort: Sort) {
@@ -80,15 +85,19 @@ impl Bounds {
         self.scopes.is_empty()
     }
 
+    pub fn depth(&self) -> usize {
+        self.scopes.len()
+    }
+
     pub fn open(&mut self) {
-        self.scopes.push((self.is_refuted, self.assumptions.len()));
+        self.scopes.push((self.is_refuted, self.assumptions));
         self.ranges.open();
     }
 
     pub fn close(&mut self) -> Checked {
         let (was_refuted, assumptions) = self.scopes.pop().ok_or("no scope is open")?;
         self.is_refuted = was_refuted;
-        self.assumptions.truncate(assumptions);
+        self.assumptions = assumptions;
         self.ranges.close();
         Ok(())
     }
@@ -97,7 +106,8 @@ impl Bounds {
     pub fn assume(&mut self, literal: Literal) -> Checked {
         require(!self.is_outermost(), "no scope is open")?;
         if !self.holds(literal) {
-            self.assumptions.push(literal);
+            self.history.push((literal, self.assumptions));
+            self.assumptions = Some(self.history.len() - 1);
             self.assert(literal);
         }
         Ok(())
@@ -105,13 +115,15 @@ impl Bounds {
 
     pub fn learn(&mut self, name: u32) -> Checked {
         require(self.is_refuted, "the assumptions have not led to a contradiction")?;
-        self.clauses.insert(name, self.assumptions.as_slice().into());
+        self.clauses.insert(name, self.assumptions);
         Ok(())
     }
 
     pub fn propagate(&mut self, name: u32) -> Checked {
         let clause = self.clauses.get(&name).ok_or("no such clause has been learned")?;
-        let mut open = clause.iter().copied().filter(|&literal| !self.holds(literal));
+        let entry = |place: Assumptions| place.map(|place| self.history[place]);
+        let entries = std::iter::successors(entry(*clause), |&(_, earlier)| entry(earlier));
+        let mut open = entries.map(|(literal, _)| literal).filter(|&literal| !self.holds(literal));
         match (open.next(), open.next()) {
             (None, _) => self.refute(),
             (Some(last), None) => self.assert(!last),

@@ -22,6 +22,12 @@ use relax::Relaxation;
 use rewrite::Meanings;
 use variables::Variables;
 
+const MAX_SCOPES: usize = 1_000_000;
+/// A refutation may define so many variables, and four more for each operand in the input.
+const SPARE_VARIABLES: usize = 4_000_000;
+/// The test for a common root takes cubic time.
+const MAX_ROOTS: usize = 500;
+
 #[derive(Debug, thiserror::Error)]
 pub enum Refusal {
     #[error(transparent)]
@@ -32,6 +38,8 @@ pub enum Refusal {
     Step { number: u64, name: String, reason: Reason },
     #[error("the witness fails: {0}")]
     Witness(Reason),
+    #[error("it has more than the limit of {0} {1}")]
+    TooMany(usize, &'static str),
 }
 
 /// What a section has been found to show.
@@ -60,6 +68,7 @@ pub fn check(
     let terms = Terms::of(formula, constraints);
     match reader.read()? {
         Claim::Nothing(reason) => Ok(Verdict::Nothing(reason)),
+        Claim::Sat(witness) if witness.roots.len() > MAX_ROOTS => Err(Refusal::TooMany(MAX_ROOTS, "roots")),
         Claim::Sat(witness) => witness::check(formula, constraints, terms, witness)
             .map(|()| Verdict::Sat)
             .map_err(Refusal::Witness),
@@ -74,15 +83,18 @@ struct Refutation<'a> {
     meanings: Meanings<'a>,
     bounds: Bounds,
     relaxation: Relaxation,
+    max_variables: usize,
 }
 
 impl<'a> Refutation<'a> {
     fn new(formula: &'a Formula, constraints: &[Term], terms: &'a Terms) -> Self {
+        let operands: usize = terms.0.iter().map(|&term| formula.node(term).operands().len()).sum();
         let mut refutation = Self {
             variables: Variables::new(formula, terms),
             meanings: Meanings::new(formula, constraints),
             bounds: Bounds::default(),
             relaxation: Relaxation::default(),
+            max_variables: SPARE_VARIABLES + 4 * operands,
         };
         refutation.make_room();
         refutation.bounds.assert(Literal::TRUE);
@@ -102,8 +114,15 @@ impl<'a> Refutation<'a> {
                 let name = format!("{step:?}").chars().take_while(char::is_ascii_alphabetic).collect();
                 Refusal::Step { number, name, reason }
             })?;
-            if matches!(step, Step::End) {
-                break;
+            match step {
+                Step::End => break,
+                Step::Open if self.bounds.depth() > MAX_SCOPES => {
+                    return Err(Refusal::TooMany(MAX_SCOPES, "open scopes"));
+                }
+                Step::Define(_) if self.variables.count() > self.max_variables => {
+                    return Err(Refusal::TooMany(self.max_variables, "variables"));
+                }
+                _ => {}
             }
         }
         Ok(())
@@ -125,7 +144,7 @@ impl<'a> Refutation<'a> {
     }
 
     fn take(&mut self, step: &Step) -> Checked {
-        let Self { variables, meanings, bounds, relaxation } = self;
+        let Self { variables, meanings, bounds, relaxation, .. } = self;
         match step {
             Step::End => {
                 require(bounds.is_outermost(), "a scope is still open")?;

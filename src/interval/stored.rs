@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::Number;
 
+/// The longest numerator or denominator. Reducing a fraction takes quadratic time.
+const MAX_BYTES: usize = 1 << 16;
+
 #[derive(Serialize, Deserialize)]
 pub enum Stored {
     Double(f64),
@@ -35,6 +38,11 @@ impl TryFrom<Stored> for Number {
     fn try_from(stored: Stored) -> Result<Self, Self::Error> {
         let number = match stored {
             Stored::Double(value) => Self::from_f64(value),
+            Stored::Ratio { numerator, denominator, .. }
+                if numerator.len().max(denominator.len()) > MAX_BYTES =>
+            {
+                return Err("the number is too long");
+            }
             Stored::Ratio { is_negative, numerator, denominator } => {
                 let numerator = IBig::from_parts(Sign::from(is_negative), UBig::from_le_bytes(&numerator));
                 let denominator = Some(UBig::from_le_bytes(&denominator)).filter(|part| !part.is_zero());

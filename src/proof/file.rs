@@ -13,6 +13,8 @@ const VERSION: &str = "1";
 
 /// The longest text in a record, in bytes.
 const MAX_TEXT: usize = 4096;
+/// The most doubles, texts and other bytes in a record. Each takes at most 64 bytes in memory.
+const MAX_FIELDS: usize = 1 << 24;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ReadError {
@@ -24,8 +26,10 @@ pub enum ReadError {
     Version(String),
     #[error("the file ends too soon")]
     Truncated,
-    #[error("the record is malformed")]
+    #[error("the record is malformed, or a number or a text in it is too long")]
     Malformed,
+    #[error("the record has more than the limit of {MAX_FIELDS} fields")]
+    TooLong,
     #[error(transparent)]
     Io(#[from] io::Error),
 }
@@ -70,10 +74,34 @@ impl<R: BufRead> Reader<R> {
     }
 
     pub fn read<T: DeserializeOwned>(&mut self) -> Result<T, ReadError> {
-        match postcard::from_io((&mut self.input, &mut self.scratch[..])).map(|(record, _)| record) {
+        let mut input = Fields { input: &mut self.input, count: 0 };
+        match postcard::from_io((&mut input, &mut self.scratch[..])).map(|(record, _)| record) {
             Ok(record) => Ok(record),
+            Err(_) if input.count > MAX_FIELDS => Err(ReadError::TooLong),
             Err(postcard::Error::DeserializeUnexpectedEnd) if self.is_at_end()? => Err(ReadError::Truncated),
             Err(_) => Err(ReadError::Malformed),
+        }
+    }
+}
+
+/// Ends a record that has too many fields. The decoder asks for them one by one.
+struct Fields<R> {
+    input: R,
+    count: usize,
+}
+
+impl<R: Read> Read for Fields<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.input.read(buffer)
+    }
+
+    #[inline]
+    fn read_exact(&mut self, field: &mut [u8]) -> io::Result<()> {
+        self.count += 1;
+        if self.count > MAX_FIELDS {
+            Err(io::ErrorKind::FileTooLarge.into())
+        } else {
+            self.input.read_exact(field)
         }
     }
 }

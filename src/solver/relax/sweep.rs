@@ -84,8 +84,9 @@ impl Relaxation<'_> {
         });
         let lanes: Vec<Lane> =
             found.iter_mut().flat_map(|(_, (_, lanes))| lanes.drain(..).flatten()).collect();
-        if !lanes.is_empty() {
-            self.outline.record(|| proof::Step::Bound(lanes));
+        // All of a wide layer would pass the checker's limit on one step.
+        for group in lanes.chunks(32) {
+            self.outline.record(|| proof::Step::Bound(group.to_vec()));
         }
         let mut found = found.into_iter().flat_map(|(chunk, (values, _))| chunk.into_iter().zip(values));
         found.try_for_each(|((side, _), value)| self.outline.bounds.tighten(side, value))

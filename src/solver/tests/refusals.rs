@@ -8,7 +8,8 @@ use crate::check::Verdict;
 use crate::formula::{Formula, Term};
 use crate::network::Network;
 use crate::network::properties::Scenario;
-use crate::proof::{Lane, Slopes, Step};
+use crate::proof::literal::{Literal, Var};
+use crate::proof::{self, Claim, Lane, Operator, Root, Slopes, Step, Witness};
 use crate::solver::Options;
 
 /// Checks that the refutation of a train's property, once spoilt, is refused at such a step for this reason.
@@ -88,7 +89,31 @@ fn an_end_without_a_contradiction() {
 
 #[test]
 fn an_assumption_that_is_never_taken_back() {
-    let assumption = || Step::Assume(!crate::proof::literal::Literal::TRUE);
+    let assumption = || Step::Assume(!Literal::TRUE);
     refuses("End", "a scope is still open", |steps| *steps = vec![Step::Open, assumption(), Step::End]);
     refuses("Assume", "no scope is open", |steps| *steps = vec![assumption(), Step::End]);
+}
+
+#[test]
+fn counts_past_the_limits() {
+    let refusal = |bytes: &[u8]| verdict(&Formula::default(), &[], bytes).unwrap_err().to_string();
+    let repeated =
+        |start: &[u8], byte: u8, count: usize| [encode(&[]), start.into(), vec![byte; count]].concat();
+    let [open] = proof::encode(&Step::Open)[..] else { panic!("a step without fields is one byte") };
+    assert_eq!(refusal(&repeated(&[], open, 1_000_001)), "it has more than the limit of 1000000 open scopes");
+
+    let long_list = proof::encode(&(proof::encode(&Step::Shadow(Vec::new()))[0], u32::MAX));
+    assert!(refusal(&repeated(&long_list, 0, 1 << 24)).ends_with("the limit of 16777216 fields"));
+
+    let atom = |bytes: usize| {
+        let limit = dashu_ratio::RBig::from(dashu_int::UBig::from_le_bytes(&vec![1; bytes])).into();
+        encode(&[Step::Define(Operator::Atom { var: Var(0), limit, strict: false }.into()), Step::End])
+    };
+    assert!(refusal(&atom(1 << 16)).ends_with("there is no contradiction"));
+    assert!(refusal(&atom((1 << 16) + 1)).ends_with("is too long"));
+
+    let (roots, mut bytes) = (vec![Root { sides: [0, 0], variable: 0, range: [0.0, 1.0] }; 501], Vec::new());
+    proof::write_header(&mut bytes).unwrap();
+    proof::write(&Claim::Sat(Witness { roots, ..Witness::default() }), &mut bytes);
+    assert_eq!(refusal(&bytes), "it has more than the limit of 500 roots");
 }
