@@ -9,11 +9,16 @@ mod tests;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use prost::bytes::Bytes;
+
 pub use picture::Layout;
 pub use table::numbered_records;
 
 use crate::input;
 use crate::interval::Number;
+
+/// In one file.
+const MAX_IMAGES: usize = 10_000_000;
 
 /// What a file leaves open.
 #[derive(Clone, Debug, Default)]
@@ -63,6 +68,10 @@ enum Problem {
     LabelCount { labels: usize, images: usize },
     #[error("there are no images")]
     Empty,
+    #[error("the file has more than the limit of {MAX_IMAGES} images or labels")]
+    TooMany,
+    #[error("line {line} is longer than the limit for this network, which is {limit} bytes")]
+    LongLine { line: u64, limit: usize },
     #[error("the scale must be positive")]
     Scale,
     #[error("the scaled pixels reach from {0} to {1}, which is outside --range")]
@@ -71,7 +80,8 @@ enum Problem {
 
 /// One image before scaling, in a form far smaller than its exact numbers.
 enum Pixels {
-    Bytes(Box<[u8]>),
+    /// An IDX file's images are slices of that file.
+    Bytes(Bytes),
     /// All finite.
     Doubles(Box<[f64]>),
     /// Valid numerals with a space after each.
@@ -210,7 +220,7 @@ fn extremes(images: &[Pixels]) -> Option<(Number, Number)> {
 }
 
 fn read_contents(path: &Path, shape: &[usize]) -> Result<Contents, Problem> {
-    let (bytes, inputs) = (input::read(path)?, shape.iter().product());
+    let (bytes, inputs) = (Bytes::from(input::read(path)?), shape.iter().product());
     if bytes.starts_with(picture::SIGNATURE) {
         picture::read(&bytes, shape)
     } else if let Some(array) = idx::Array::parse(&bytes)? {
@@ -221,13 +231,18 @@ fn read_contents(path: &Path, shape: &[usize]) -> Result<Contents, Problem> {
 }
 
 fn read_labels(path: &Path, images: usize) -> Result<Vec<usize>, Problem> {
-    let bytes = input::read(path)?;
+    let bytes = input::read(path)?.into();
     let labels: Option<Vec<usize>> = match idx::Array::parse(&bytes)? {
-        Some(array) => array.values().map(class).collect(),
-        None => as_text(&bytes)?.split_whitespace().map(|word| class(word.parse().ok()?)).collect(),
+        Some(array) => array.values().take(MAX_IMAGES + 1).map(class).collect(),
+        None => as_text(&bytes)?
+            .split_whitespace()
+            .take(MAX_IMAGES + 1)
+            .map(|word| class(word.parse().ok()?))
+            .collect(),
     };
     match labels.ok_or(Problem::BadLabel)? {
         labels if labels.len() == images => Ok(labels),
+        labels if labels.len() > MAX_IMAGES => Err(Problem::TooMany),
         labels => Err(Problem::LabelCount { labels: labels.len(), images }),
     }
 }

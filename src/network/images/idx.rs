@@ -2,23 +2,28 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Contents, Pixels, Problem};
+use prost::bytes::Bytes;
 
-pub struct Array<'a> {
+use super::{Contents, MAX_IMAGES, Pixels, Problem};
+
+const UNSIGNED_BYTE: u8 = 0x08;
+
+pub struct Array {
+    kind: u8,
     sizes: Vec<usize>,
     /// The bytes that one value takes.
     width: usize,
     /// Takes a value's bits.
     decode: fn(u64) -> f64,
-    data: &'a [u8],
+    data: Bytes,
 }
 
-impl<'a> Array<'a> {
+impl Array {
     /// `None` if the bytes do not start as an IDX file does.
-    pub fn parse(bytes: &'a [u8]) -> Result<Option<Self>, Problem> {
-        let [0, 0, kind, rank @ 1..=255, rest @ ..] = bytes else { return Ok(None) };
-        let (width, decode): (usize, fn(u64) -> f64) = match kind {
-            0x08 => (1, |bits| (bits as u8).into()),
+    pub fn parse(bytes: &Bytes) -> Result<Option<Self>, Problem> {
+        let [0, 0, kind, rank @ 1..=255, rest @ ..] = &bytes[..] else { return Ok(None) };
+        let (width, decode): (usize, fn(u64) -> f64) = match *kind {
+            UNSIGNED_BYTE => (1, |bits| (bits as u8).into()),
             0x09 => (1, |bits| (bits as i8).into()),
             0x0B => (2, |bits| (bits as i16).into()),
             0x0C => (4, |bits| (bits as i32).into()),
@@ -31,7 +36,7 @@ impl<'a> Array<'a> {
         if sizes.iter().rev().try_fold(width, |total, &size| total.checked_mul(size)) != Some(data.len()) {
             return Err(Problem::IdxLength);
         }
-        Ok(Some(Self { sizes, width, decode, data }))
+        Ok(Some(Self { kind: *kind, sizes, width, decode, data: bytes.slice_ref(data) }))
     }
 
     pub fn values(&self) -> impl Iterator<Item = f64> {
@@ -44,8 +49,14 @@ impl<'a> Array<'a> {
         if found != inputs || found == 0 {
             return Err(Problem::Size { found, inputs });
         }
+        if self.sizes[0] > MAX_IMAGES {
+            return Err(Problem::TooMany);
+        }
         let mut values = self.values();
-        let image = |_| Pixels::from_doubles(&values.by_ref().take(inputs).collect::<Vec<_>>());
+        let image = |row: usize| match self.kind {
+            UNSIGNED_BYTE => Ok(Pixels::Bytes(self.data.slice(row * inputs..(row + 1) * inputs))),
+            _ => Pixels::from_doubles(&values.by_ref().take(inputs).collect::<Vec<_>>()),
+        };
         let images = (0..self.sizes[0]).map(image).collect::<Result<_, _>>()?;
         let layout = Some(super::Layout::of_input(&self.sizes[1..]));
         Ok(Contents { images, layout, ..Contents::default() })

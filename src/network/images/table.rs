@@ -1,6 +1,6 @@
 //! Images as CSV: in each row a label, then the pixels.
 
-use super::{Contents, Pixels, Problem, class};
+use super::{Contents, MAX_IMAGES, Pixels, Problem, class};
 use crate::interval::Number;
 
 /// What a header may call the labels, when they are not the first column.
@@ -9,8 +9,16 @@ const LABEL_NAMES: [&str; 3] = ["label", "class", "target"];
 /// In place of a label, one of these would pass for a comment and take its image away.
 const SPREADSHEET_ERRORS: [&str; 7] = ["#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"];
 
+/// A line may have so many bytes, and more for each of the network's inputs. A cell of one byte takes dozens in memory.
+const LINE_BYTES: usize = 1 << 20;
+const BYTES_PER_INPUT: usize = 100;
+
 pub fn read(text: &str, inputs: usize) -> Result<Contents, Problem> {
+    let limit = LINE_BYTES + BYTES_PER_INPUT * inputs;
     for (line, row) in (1..).zip(text.lines()) {
+        if row.len() > limit && row.split('\r').any(|row| row.len() > limit) {
+            return Err(Problem::LongLine { line, limit });
+        }
         if let Some(&error) = SPREADSHEET_ERRORS.iter().find(|&error| row.starts_with(error)) {
             return Err(Problem::NotAClass { line, text: error.into() });
         }
@@ -44,6 +52,9 @@ pub fn read(text: &str, inputs: usize) -> Result<Contents, Problem> {
         };
         let (_, label) = cells.remove(at);
         let label = value(label).and_then(class).ok_or(Problem::NotAClass { line, text: label.into() })?;
+        if contents.images.len() == MAX_IMAGES {
+            return Err(Problem::TooMany);
+        }
         contents.labels.push(label);
         contents.images.push(pixels(&cells, line)?);
     }

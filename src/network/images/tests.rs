@@ -119,6 +119,26 @@ fn pictures_follow_the_network() {
 }
 
 #[test]
+fn sizes_past_the_limits_are_refused() {
+    let idx = |sizes: [u32; 2], data: usize| {
+        [&[0, 0, 8, 2], sizes.map(u32::to_be_bytes).as_flattened(), &vec![0; data]].concat()
+    };
+    let mut vast_picture = Vec::new();
+    let mut writer = png::Encoder::new(&mut vast_picture, 1_000_000, 1_000_000).write_header().unwrap();
+    writer.write_chunk(png::chunk::IDAT, &[]).unwrap();
+    drop(writer);
+    for (bytes, cause) in [
+        (idx([1_000_000, 1_000_000], 10), "does not match the length"),
+        (idx([10_000_001, 1], 10_000_001), "more than the limit of 10000000 images"),
+        (vast_picture, "has 1000000000000 values, but the network has 1"),
+        (["0,1\n", &",".repeat(2 << 20)].concat().into(), "line 2 is longer than the limit"),
+    ] {
+        let error = read(bytes, &[1]).err().unwrap();
+        assert!(error.contains(cause), "{error}");
+    }
+}
+
+#[test]
 fn bad_files_name_their_fault() {
     let picture = png([3, 1], ColorType::Grayscale, &[1, 2, 3]);
     let cases: [(&[u8], &str); 13] = [
