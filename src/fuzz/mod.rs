@@ -1,6 +1,8 @@
 //! Entry points for fuzzing, one for each reader. `fuzz/` drives them with libFuzzer, and the test
 //! here with seeded mutations. Any bytes must end in a result or an error, soon and in little memory.
 
+mod certificate;
+mod onnx;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -26,6 +28,8 @@ pub const READERS: &[Reader] = &[
         run: text::program,
         seeds: || files(&["fuzz/seeds", "benchmarks/programs"], "gym"),
     },
+    Reader { name: "onnx", run: onnx::run, seeds: onnx::seeds },
+    Reader { name: "certificate", run: certificate::run, seeds: certificate::seeds },
 ];
 
 /// A path within the repository.

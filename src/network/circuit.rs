@@ -2,17 +2,15 @@
 //!
 //! Gates cost no hashing, and only those that an output needs become terms. So an operator may
 //! leave a gate behind: adding a bias makes a second row that shares the arrays of the first.
+//!
+//! Once the budget is spent, a circuit stops growing and its results mean nothing. Whoever builds one
+//! has to check the budget before using it.
 
 use std::sync::Arc;
 
-use super::error::Fault;
+use super::budget::{Budget, ELEMENT, GATE};
 use crate::formula::{Formula, Function, Relation, Sum, Term, Weights};
 use crate::interval::Number;
-
-/// Repeated squaring would make a constant of any size from a few nodes.
-const MAX_CONSTANT_BITS: usize = 1 << 16;
-
-const MAX_GATES: usize = 1 << 25;
 
 /// The value of a gate.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -62,22 +60,10 @@ pub enum Binary {
 pub struct Circuit {
     gates: Vec<Gate>,
     lists: Vec<Box<[Wire]>>,
+    pub budget: Budget,
 }
 
 impl Circuit {
-    pub fn size(&self) -> usize {
-        self.gates.len()
-    }
-
-    /// Refuses a circuit that has outgrown the limits, or a constant among `latest` that has.
-    pub fn check_size<'a>(&self, latest: impl Iterator<Item = &'a Element>) -> Result<(), Fault> {
-        let mut constants = latest.filter_map(Element::known);
-        if constants.any(|value| value.as_f64().is_none() && value.bits() > MAX_CONSTANT_BITS) {
-            return Err(Fault::TooLarge("the exact value of a constant".into()));
-        }
-        if self.size() > MAX_GATES { Err(Fault::TooLarge("the network".into())) } else { Ok(()) }
-    }
-
     pub fn input(&mut self, index: usize) -> Element {
         Element::Wire(self.push(Gate::Input(index)))
     }
@@ -90,15 +76,22 @@ impl Circuit {
     }
 
     pub fn list(&mut self, elements: impl IntoIterator<Item = Element>) -> List {
-        let wires = elements.into_iter().map(|element| self.wire(element)).collect();
+        let wires: Box<[Wire]> = elements.into_iter().map(|element| self.wire(element)).collect();
+        self.budget.spend(ELEMENT * (1 + wires.len()));
         self.lists.push(wires);
         List(self.lists.len() - 1)
     }
 
     /// Takes a row as it is, with no folding and no copy of its arrays.
     pub fn row(&mut self, operands: List, weights: Weights, constant: Number) -> Element {
-        if self.lists[operands.0].is_empty() {
+        let length = self.lists[operands.0].len();
+        if length == 0 {
             return Element::Known(constant);
+        }
+        // Shared arrays take no memory, but a formula hashes them for each row.
+        match &weights {
+            Weights::Doubles(_) => self.budget.spend(length / 2),
+            Weights::Exact(_) => self.budget.spend(length * ELEMENT),
         }
         Element::Wire(self.push(Gate::Row(operands, weights, constant)))
     }
@@ -106,13 +99,18 @@ impl Circuit {
     /// A weighted sum. It folds constants and rows of one operand, and a shifted row stays one row.
     pub fn sum(&mut self, summands: impl IntoIterator<Item = (Number, Element)>) -> Element {
         let (mut constant, mut rest) = (Number::ZERO, Vec::new());
-        for (weight, element) in summands.into_iter().filter(|(weight, _)| !weight.is_zero()) {
+        for (weight, element) in summands {
+            self.budget.spend(ELEMENT);
             match element {
-                Element::Known(value) => constant = &constant + &(&weight * &value),
+                _ if self.budget.is_spent() => return Element::ZERO,
+                _ if weight.is_zero() => {}
+                Element::Known(value) => constant = self.add_product(&constant, &weight, &value),
                 Element::Wire(wire) => match &self.gates[wire.0] {
                     Gate::Row(list, factors, offset) if self.lists[list.0].len() == 1 => {
-                        constant = &constant + &(&weight * offset);
-                        rest.push((&weight * &factors.get(0), self.lists[list.0][0]));
+                        let (operand, factor, offset) =
+                            (self.lists[list.0][0], factors.get(0), offset.clone());
+                        constant = self.add_product(&constant, &weight, &offset);
+                        rest.push((self.add_product(&Number::ZERO, &weight, &factor), operand));
                     }
                     _ => rest.push((weight, wire)),
                 },
@@ -123,7 +121,9 @@ impl Circuit {
             [(ref weight, wire)] if *weight == Number::ONE => match &self.gates[wire.0] {
                 _ if constant.is_zero() => return Element::Wire(wire),
                 Gate::Row(list, weights, offset) => {
-                    return self.row(*list, weights.clone(), offset + &constant);
+                    let (list, weights, shifted) = (*list, weights.clone(), offset + &constant);
+                    self.budget.handle(&shifted);
+                    return self.row(list, weights, shifted);
                 }
                 _ => {}
             },
@@ -131,6 +131,14 @@ impl Circuit {
         }
         let operands = self.list(rest.iter().map(|&(_, wire)| Element::Wire(wire)));
         self.row(operands, rest.into_iter().map(|(weight, _)| weight).collect(), constant)
+    }
+
+    /// `start + a * b`
+    fn add_product(&mut self, start: &Number, a: &Number, b: &Number) -> Number {
+        let product = a * b;
+        let total = if start.is_zero() { product } else { start + &product };
+        [a, b, &total].into_iter().for_each(|value| self.budget.handle(value));
+        total
     }
 
     pub fn total(&mut self, elements: impl IntoIterator<Item = Element>) -> Element {
@@ -159,7 +167,9 @@ impl Circuit {
     }
 
     pub fn binary(&mut self, operation: Binary, a: Element, b: Element) -> Element {
+        [&a, &b].into_iter().filter_map(Element::known).for_each(|value| self.budget.handle(value));
         match (operation, a.known().cloned(), b.known().cloned()) {
+            _ if self.budget.is_spent() => Element::ZERO,
             (Binary::Product, Some(factor), _) => self.sum([(factor, b)]),
             (Binary::Product, _, Some(factor)) => self.sum([(factor, a)]),
             (Binary::Quotient, _, Some(divisor)) if let Some(factor) = Number::ONE.checked_div(&divisor) => {
@@ -188,8 +198,13 @@ impl Circuit {
     }
 
     pub fn apply(&mut self, function: Function, x: Element) -> Element {
-        if let Some(value) = x.known().and_then(|value| function.exact(value)) {
-            return Element::Known(value);
+        if let Some(argument) = x.known().filter(|_| !self.budget.is_spent()) {
+            self.budget.spend(GATE);
+            self.budget.handle(argument);
+            if let Some(value) = function.exact(argument) {
+                self.budget.handle(&value);
+                return Element::Known(value);
+            }
         }
         let x = self.wire(x);
         Element::Wire(self.push(Gate::Apply(function, x)))
@@ -253,8 +268,12 @@ impl Circuit {
     }
 
     fn push(&mut self, gate: Gate) -> Wire {
-        self.gates.push(gate);
-        Wire(self.gates.len() - 1)
+        let wire = Wire(self.gates.len());
+        self.budget.spend(GATE);
+        if !self.budget.is_spent() {
+            self.gates.push(gate);
+        }
+        wire
     }
 }
 

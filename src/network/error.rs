@@ -30,7 +30,7 @@ pub enum Fault {
     Undefined(String),
     #[error("{0} is missing")]
     Missing(String),
-    #[error("{0} is not valid")]
+    #[error("{0:.400} is not valid")]
     Invalid(String),
     #[error("{0} must be constant")]
     NotConstant(String),
@@ -40,8 +40,8 @@ pub enum Fault {
     Mismatch(Vec<usize>, Vec<usize>),
     #[error("its shape is {shape:?}, but it holds {bytes} bytes of data")]
     DataSize { shape: Vec<usize>, bytes: usize },
-    #[error("{0} is too large")]
-    TooLarge(String),
+    #[error("{0:.200} is too large: the limit is {1} {2}")]
+    TooLarge(String, usize, &'static str),
     #[error("external data {0:?} lies outside the model's folder")]
     OutsideFolder(String),
     #[error("cannot read external data {0:?}: {1}")]

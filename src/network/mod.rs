@@ -3,6 +3,7 @@
 //! A network is read over the real numbers: a weight is the exact value of its float, and
 //! arithmetic on constants is exact or stays a term.
 
+mod budget;
 mod circuit;
 mod error;
 pub mod images;
@@ -13,6 +14,8 @@ mod tensor;
 use std::path::Path;
 
 pub use error::NetworkError;
+#[cfg(any(test, fuzzing))]
+pub use onnx::proto;
 pub use onnx::{OPSETS, operator_names};
 
 use crate::formula::{Formula, Sort, Term};

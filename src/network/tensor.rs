@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use prost::bytes::Bytes;
 
+use super::budget::{ELEMENT, WEIGHT};
 use super::circuit::Element;
 use super::error::Fault;
 use crate::formula::Weights;
@@ -11,6 +12,7 @@ use crate::interval::Number;
 
 /// The most elements of a tensor that is computed, rather than stored in the file.
 pub const MAX_ELEMENTS: usize = 1 << 24;
+const MAX_RANK: usize = 32;
 
 /// Clones share their elements.
 #[derive(Clone, Debug)]
@@ -84,13 +86,17 @@ impl Tensor {
         (0..self.size()).map(|offset| self.get(offset))
     }
 
-    /// The elements that operators have made; stored weights are not among them.
-    pub fn computed(&self) -> &[Element] {
-        if let Data::Elements(elements) = &self.data { elements } else { &[] }
+    /// What it costs to make or to read. Loops run over the other axes of an empty tensor too.
+    pub fn cost(&self) -> usize {
+        let each = if matches!(self.data, Data::Singles(_)) { WEIGHT } else { ELEMENT };
+        self.shape.iter().map(|&extent| extent.max(1)).product::<usize>() * each
     }
 
     pub fn is_known(&self) -> bool {
-        self.computed().iter().all(|element| element.known().is_some())
+        match &self.data {
+            Data::Singles(_) => true,
+            Data::Elements(elements) => elements.iter().all(|element| element.known().is_some()),
+        }
     }
 
     /// The constants at these offsets of a tensor that [`Tensor::is_known`].
@@ -107,7 +113,7 @@ impl Tensor {
     }
 
     pub fn reshape(&self, shape: Vec<usize>) -> Result<Self, Fault> {
-        if checked_size(&shape) != Some(self.size()) {
+        if checked_size(&shape)? != self.size() {
             return Err(Fault::Mismatch(self.shape.clone(), shape));
         }
         Ok(Self { shape, ..self.clone() })
@@ -141,6 +147,9 @@ impl Tensor {
         let mut shape = self.shape.clone();
         shape[axis] = indices.len();
         let mut elements = Vec::with_capacity(count(&shape)?);
+        if indices.is_empty() {
+            return Ok(self.like(shape, elements));
+        }
         let run: usize = shape[axis + 1..].iter().product();
         for outer in 0..shape[..axis].iter().product() {
             for index in indices {
@@ -157,13 +166,13 @@ impl Tensor {
     }
 
     /// The offsets of the elements, grouped so that only the `inner` axes vary within a group.
-    pub fn groups(&self, inner: impl Fn(usize) -> bool) -> Vec<Vec<usize>> {
+    pub fn groups(&self, inner: impl Fn(usize) -> bool) -> impl Iterator<Item = Vec<usize>> {
         let offsets = |wanted: bool| {
             let extent = |axis: usize| if inner(axis) == wanted { self.shape[axis] } else { 1 };
             strided(&(0..self.rank()).map(extent).collect::<Vec<_>>(), &strides(&self.shape))
         };
         let within = offsets(true);
-        offsets(false).into_iter().map(|start| within.iter().map(|offset| start + offset).collect()).collect()
+        offsets(false).into_iter().map(move |start| within.iter().map(|offset| start + offset).collect())
     }
 }
 
@@ -172,15 +181,26 @@ pub fn finite(value: f64) -> Result<Number, Fault> {
 }
 
 /// The number of elements, unless it overflows. An empty axis excuses no absurd one beside it.
-pub fn checked_size(shape: &[usize]) -> Option<usize> {
-    let bound = shape.iter().try_fold(1usize, |size, &extent| size.checked_mul(extent.max(1)))?;
-    if shape.contains(&0) { (bound <= MAX_ELEMENTS).then_some(0) } else { Some(bound) }
+pub fn checked_size(shape: &[usize]) -> Result<usize, Fault> {
+    check_rank(shape.len())?;
+    match shape.iter().try_fold(1usize, |size, &extent| size.checked_mul(extent.max(1))) {
+        Some(size) if !shape.contains(&0) => Ok(size),
+        Some(..=MAX_ELEMENTS) => Ok(0),
+        _ => Err(too_large(shape)),
+    }
 }
 
 /// The number of elements, if there is room for them.
 pub fn count(shape: &[usize]) -> Result<usize, Fault> {
-    let size = checked_size(shape).filter(|&size| size <= MAX_ELEMENTS);
-    size.ok_or_else(|| Fault::TooLarge(format!("the shape {shape:?}")))
+    Some(checked_size(shape)?).filter(|&size| size <= MAX_ELEMENTS).ok_or_else(|| too_large(shape))
+}
+
+pub fn check_rank(rank: usize) -> Result<(), Fault> {
+    if rank > MAX_RANK { Err(Fault::TooLarge(format!("a rank of {rank}"), MAX_RANK, "axes")) } else { Ok(()) }
+}
+
+fn too_large(shape: &[usize]) -> Fault {
+    Fault::TooLarge(format!("the shape {shape:?}"), MAX_ELEMENTS, "elements")
 }
 
 pub fn strides(shape: &[usize]) -> Vec<usize> {

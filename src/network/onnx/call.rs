@@ -5,9 +5,10 @@ use std::path::Path;
 
 use super::{proto, stored};
 use crate::interval::Number;
+use crate::network::budget::Budget;
 use crate::network::circuit::Element;
 use crate::network::error::Fault;
-use crate::network::tensor::{MAX_ELEMENTS, Tensor, finite};
+use crate::network::tensor::{MAX_ELEMENTS, Tensor, check_rank, finite};
 
 /// Attributes that change no value in inference, for the operators and modes that are supported.
 const IRRELEVANT: &[&str] = &[
@@ -88,9 +89,9 @@ impl<'a> Call<'a> {
         self.attribute(name).map_or(default, |attribute| &attribute.s)
     }
 
-    pub fn tensor(&self, name: &str) -> Result<Option<Tensor>, Fault> {
+    pub fn tensor(&self, name: &str, budget: &mut Budget) -> Result<Option<Tensor>, Fault> {
         let stored = self.attribute(name).and_then(|attribute| attribute.t.as_ref());
-        stored.map(|stored| stored::decode(stored, self.folder)).transpose()
+        stored.map(|stored| stored::decode(stored, self.folder, budget)).transpose()
     }
 
     /// An attribute that lists `length` sizes, none less than `least`.
@@ -150,6 +151,7 @@ pub fn position(name: &str, index: i64, extent: usize) -> Result<usize, Fault> {
 }
 
 pub fn distinct_axes(given: &[i64], rank: usize) -> Result<Vec<usize>, Fault> {
+    check_rank(given.len())?;
     let axes = given.iter().map(|&axis| position("axis", axis, rank)).collect::<Result<Vec<_>, _>>()?;
     let repeats = (0..axes.len()).any(|index| axes[..index].contains(&axes[index]));
     if repeats { Err(Fault::Invalid(format!("the list of axes {given:?}"))) } else { Ok(axes) }
@@ -159,7 +161,7 @@ pub fn distinct_axes(given: &[i64], rank: usize) -> Result<Vec<usize>, Fault> {
 pub fn extents(name: &str, given: &[i64]) -> Result<Vec<usize>, Fault> {
     let extent = |&value: &i64| match usize::try_from(value) {
         Ok(extent) if extent <= MAX_ELEMENTS => Ok(extent),
-        Ok(_) => Err(Fault::TooLarge(format!("{name} = {given:?}"))),
+        Ok(_) => Err(Fault::TooLarge(format!("{name} = {given:?}"), MAX_ELEMENTS, "elements")),
         Err(_) => Err(Fault::Invalid(format!("{name} = {given:?}"))),
     };
     given.iter().map(extent).collect()

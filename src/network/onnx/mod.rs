@@ -1,8 +1,9 @@
 //! Reads an ONNX model by running its graph on tensors of wires.
 
 mod call;
+mod census;
 mod operators;
-mod proto;
+pub mod proto;
 mod stored;
 #[cfg(test)]
 mod tests;
@@ -27,12 +28,14 @@ pub const OPSETS: [i64; 2] = [7, 24];
 
 pub fn read(path: &Path, interface: &Interface) -> Result<Network, Fault> {
     let bytes = input::read(path)?;
+    census::check(&bytes)?;
     let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
     compile(&proto::Model::decode(Bytes::from(bytes))?, Some(folder), interface)
 }
 
 /// A model in memory has no folder, and so no external data.
 pub fn decode(bytes: &[u8], interface: &Interface) -> Result<Network, Fault> {
+    census::check(bytes)?;
     compile(&proto::Model::decode(bytes)?, None, interface)
 }
 
@@ -66,15 +69,16 @@ struct Run<'a> {
 impl<'a> Run<'a> {
     fn graph(mut self, graph: &'a proto::Graph, interface: &'a Interface) -> Result<Network, Fault> {
         let (mut inputs, mut outputs, mut results) = (Vec::new(), Vec::new(), Vec::new());
+        let mut first = 0;
         // Old exporters list the weights among the inputs.
         for input in graph.input.iter().filter(|input| !self.stored.contains_key(input.name.as_str())) {
             let wanted = interface.input_shapes.get(inputs.len()).map_or(&[][..], Vec::as_slice);
             let shape = input_shape(input, wanted).map_err(|fault| fault.in_tensor(&input.name))?;
             let port = Port { name: input.name.clone(), shape: shape.clone() };
-            let first = self.circuit.size();
-            count(&[first + port.size()])?;
             let elements = (first..first + port.size()).map(|index| self.circuit.input(index));
             self.tensors.insert(&input.name, Tensor::new(shape, false, elements));
+            self.circuit.budget.check().map_err(|fault| fault.in_tensor(&input.name))?;
+            first += port.size();
             inputs.push(port);
         }
         for node in &graph.node {
@@ -90,6 +94,7 @@ impl<'a> Run<'a> {
         for name in graph.output.iter().map(|output| &output.name).chain(&interface.hidden) {
             let tensor = self.tensor(name)?;
             results.extend(tensor.elements().map(|element| self.circuit.wire(element)));
+            self.circuit.budget.afford(tensor.cost()).map_err(|fault| fault.in_tensor(name))?;
             outputs.push(Port { name: name.clone(), shape: tensor.shape });
         }
         Ok(Network { inputs, outputs, circuit: self.circuit, results })
@@ -100,11 +105,13 @@ impl<'a> Run<'a> {
             return Err(Fault::Unsupported(format!("operator from the domain {:?}", node.domain)));
         }
         let inputs = node.input.iter().map(|name| (!name.is_empty()).then(|| self.tensor(name)).transpose());
-        let inputs = inputs.collect::<Result<_, _>>()?;
+        let inputs: Vec<Option<Tensor>> = inputs.collect::<Result<_, _>>()?;
+        inputs.iter().flatten().try_for_each(|input| self.circuit.budget.afford(input.cost()))?;
         let call = Call::new(node, self.opset, self.folder, inputs);
-        let results = operators::run(&call, &mut self.circuit)?;
+        let results = operators::run(&call, &mut self.circuit);
+        let results = self.circuit.budget.check().and(results)?;
+        results.iter().try_for_each(|result| self.circuit.budget.afford(result.cost()))?;
         call.refuse_unread_attributes()?;
-        self.circuit.check_size(results.iter().flat_map(Tensor::computed))?;
         // An output without a name is absent.
         let named = node.output.iter().map(String::as_str).zip(results);
         self.tensors.extend(named.filter(|(name, _)| !name.is_empty()));
@@ -116,7 +123,8 @@ impl<'a> Run<'a> {
             return Ok(tensor.clone());
         }
         let stored = self.stored.get(name).ok_or_else(|| Fault::Undefined(name.into()))?;
-        let tensor = stored::decode(stored, self.folder).map_err(|fault| fault.in_tensor(name))?;
+        let tensor = stored::decode(stored, self.folder, &mut self.circuit.budget)
+            .map_err(|fault| fault.in_tensor(name))?;
         self.tensors.insert(name, tensor.clone());
         Ok(tensor)
     }

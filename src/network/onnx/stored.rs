@@ -7,6 +7,7 @@ use std::path::{Component, Path};
 use prost::bytes::Bytes;
 
 use super::proto;
+use crate::network::budget::Budget;
 use crate::network::circuit::Element;
 use crate::network::error::Fault;
 use crate::network::tensor::{Tensor, checked_size, finite};
@@ -54,13 +55,14 @@ impl ElementType {
 }
 
 /// `folder` holds the model.
-pub fn decode(stored: &proto::Tensor, folder: Option<&Path>) -> Result<Tensor, Fault> {
+pub fn decode(stored: &proto::Tensor, folder: Option<&Path>, budget: &mut Budget) -> Result<Tensor, Fault> {
     let shape = stored.dims.iter().map(|&extent| usize::try_from(extent)).collect::<Result<Vec<_>, _>>();
     let shape = shape.map_err(|_| Fault::Invalid(format!("the shape {:?}", stored.dims)))?;
     let kind = ElementType::new(stored.data_type.into())?;
     let width = kind.bytes();
-    let length = checked_size(&shape).and_then(|size| size.checked_mul(width));
-    let length = length.ok_or_else(|| Fault::TooLarge(format!("the shape {shape:?}")))?;
+    let size = checked_size(&shape)?;
+    budget.store(size)?;
+    let length = size * width;
     let bytes =
         if stored.data_location == 1 { external(stored, folder, length)? } else { inline(stored, width) };
     if bytes.len() != length {
@@ -124,7 +126,10 @@ fn external(stored: &proto::Tensor, folder: Option<&Path>, length: usize) -> Res
     };
     let location =
         entry("location").ok_or_else(|| Fault::Missing("the location of its external data".into()))?;
-    let (offset, length) = (number("offset", 0)?, number("length", length as u64)?);
+    let (offset, length) = (number("offset", 0)?, length as u64);
+    if number("length", length)? != length {
+        return Err(Fault::Invalid(format!("the length of its external data, in place of {length},")));
+    }
     let unreadable = |error: io::Error| Fault::External(location.clone(), error);
     if !Path::new(location).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
     {
@@ -134,6 +139,10 @@ fn external(stored: &proto::Tensor, folder: Option<&Path>, length: usize) -> Res
     let path = folder.join(location).canonicalize().map_err(unreadable)?;
     if !path.starts_with(folder.canonicalize()?) {
         return Err(Fault::OutsideFolder(location.clone()));
+    }
+    // Opening a pipe would wait for ever.
+    if !path.is_file() {
+        return Err(unreadable(io::Error::other("it is no regular file")));
     }
     let mut bytes = Vec::new();
     let mut file = File::open(path).map_err(unreadable)?;

@@ -66,57 +66,6 @@ fn every_operator_has_a_fixture() {
     assert_eq!(tested.into_iter().collect::<Vec<_>>(), operator_names());
 }
 
-/// Keeps one node of a fixture, with what it needs, and spoils its numbers.
-#[test]
-fn damaged_nodes_give_no_panic() {
-    let mut random = fastrand::Rng::with_seed(1);
-    let (mut refused, mut accepted) = (0, 0);
-    for path in fixtures() {
-        for _ in 0..300 {
-            let mut model = decode(&path);
-            let graph = model.graph.as_mut().unwrap();
-            graph.node.truncate(random.usize(1..=graph.node.len()));
-            let mut node = graph.node.pop().unwrap();
-            graph.node.retain(|earlier| earlier.output.iter().any(|name| node.input.contains(name)));
-            let odd = |random: &mut fastrand::Rng| {
-                random.choice([0, 1, 2, 3, -1, -2, -5, 1 << 40, i64::MAX, i64::MIN]).unwrap()
-            };
-            let stored = graph.initializer.iter_mut().filter(|tensor| node.input.contains(&tensor.name));
-            match (random.u8(..5), random.choice(node.attribute.iter_mut()), stored.last()) {
-                (0, Some(attribute), _) => {
-                    attribute.i = odd(&mut random);
-                    random
-                        .choice(&mut attribute.ints)
-                        .into_iter()
-                        .for_each(|value| *value = odd(&mut random));
-                }
-                (1, _, Some(tensor)) if tensor.data_type == 7 => {
-                    tensor.raw_data =
-                        tensor.raw_data.chunks(8).flat_map(|_| odd(&mut random).to_le_bytes()).collect();
-                }
-                (2, _, Some(tensor)) => {
-                    tensor.dims.insert(random.usize(..=tensor.dims.len()), 0);
-                    tensor.dims.truncate(random.usize(1..=4));
-                    tensor.raw_data.clear();
-                }
-                (3, ..) => node.op_type = random.choice(operator_names()).unwrap().into(),
-                _ => random.shuffle(&mut node.input),
-            }
-            graph.output = vec![proto::ValueInfo { name: node.output[0].clone(), r#type: None }];
-            graph.node.push(node);
-            match compile(&model, path.parent(), &Interface::default()) {
-                Ok(network) => {
-                    let values = values_at(&network, &vec![0.5; network.input_size()]);
-                    assert_eq!(values.len(), network.outputs()[0].size());
-                    accepted += 1;
-                }
-                Err(_) => refused += 1,
-            }
-        }
-    }
-    assert!(refused > 1000 && accepted > 1000, "{refused} refused, {accepted} accepted");
-}
-
 fn fixture(name: &str) -> PathBuf {
     fixtures().into_iter().find(|path| path.file_stem().unwrap() == name).unwrap()
 }
@@ -238,7 +187,7 @@ fn faults_name_their_cause() {
         graph.initializer[0].external_data[0].value = location.into();
     }
     type Change = fn(&mut proto::Graph);
-    let cases: [(Change, &str); 12] = [
+    let cases: [(Change, &str); 11] = [
         (|graph| graph.node[0].op_type = "Einsum".into(), "node \"Gemm0_0\" (Einsum): unsupported operator"),
         (|graph| graph.node[0].domain = "com.example".into(), "operator from the domain \"com.example\""),
         (|graph| graph.node[0].attribute.push(Default::default()), "unsupported attribute \"\""),
@@ -248,10 +197,9 @@ fn faults_name_their_cause() {
             |graph| graph.initializer[1] = floats("w1", &[], &[f32::INFINITY]),
             "tensor \"w1\": a weight is inf",
         ),
-        (|graph| graph.initializer[1] = floats("w1", &[1 << 50], &[1.0]), "but it holds 4 bytes"),
+        (|graph| graph.initializer[1] = floats("w1", &[1 << 20], &[1.0]), "but it holds 4 bytes"),
         (|graph| graph.initializer[1].dims = vec![1 << 50; 2], "is too large"),
-        (|graph| locate(graph, "../onnx/external_13.data"), "outside the model's folder"),
-        (|graph| locate(graph, fixture("external_13").to_str().unwrap()), "outside the model's folder"),
+        (|graph| graph.initializer[0].dims = vec![2, 2], "the length of its external data, in place of 16,"),
         (|graph| locate(graph, "lost.data"), "cannot read external data \"lost.data\""),
         (|graph| graph.node = vec![node("Mul", &["w1", "w1"], "w1"); 60], "value of a constant is too large"),
     ];
@@ -261,11 +209,135 @@ fn faults_name_their_cause() {
     }
 }
 
-#[cfg(unix)]
 #[test]
-fn external_data_follows_no_link_out_of_the_folder() {
-    let (path, folder) = (fixture("external_13"), tempfile::tempdir().unwrap());
-    std::os::unix::fs::symlink(path.with_extension("data"), folder.path().join("external_13.data")).unwrap();
-    let fault = compile(&decode(&path), Some(folder.path()), &Interface::default()).unwrap_err();
-    assert!(fault.to_string().ends_with("outside the model's folder"), "{fault}");
+fn external_data_is_read_from_the_models_folder_and_no_other() {
+    let (path, outer) = (fixture("external_13"), tempfile::tempdir().unwrap());
+    let folder = outer.path().join("model");
+    fs::create_dir_all(folder.join("weights")).unwrap();
+    for place in ["outside.data", "model/own.data", "model/weights/below.data"] {
+        fs::copy(path.with_extension("data"), outer.path().join(place)).unwrap();
+    }
+    let values_with = |location: &str| {
+        let mut model = decode(&path);
+        let entries =
+            model.graph.as_mut().unwrap().initializer.iter_mut().flat_map(|tensor| &mut tensor.external_data);
+        entries.filter(|entry| entry.key == "location").for_each(|entry| entry.value = location.into());
+        fs::write(folder.join("net.onnx"), model.encode_to_vec()).unwrap();
+        let network = Network::read(&folder.join("net.onnx")).map_err(|error| error.to_string());
+        network.map(|network| values_at(&network, &[1.0, 2.0, 3.0]))
+    };
+    let absolute = outer.path().join("outside.data");
+    let mut inside = vec!["own.data", "./own.data", "weights/below.data"];
+    let mut outside = vec!["../outside.data", "weights/../../outside.data", absolute.to_str().unwrap()];
+    #[cfg(unix)]
+    {
+        for (link, target) in [("near", "own.data"), ("far", "../outside.data"), ("up", "..")] {
+            std::os::unix::fs::symlink(target, folder.join(link)).unwrap();
+        }
+        inside.push("near");
+        outside.extend(["far", "up/outside.data"]);
+    }
+    let expected = values_at(&Network::read(&path).unwrap(), &[1.0, 2.0, 3.0]);
+    for location in inside {
+        assert_eq!(values_with(location).as_ref(), Ok(&expected), "{location}");
+    }
+    for location in outside {
+        assert!(values_with(location).unwrap_err().ends_with("outside the model's folder"), "{location}");
+    }
+    assert!(values_with("weights").unwrap_err().ends_with("no regular file"));
+}
+
+fn integers(name: &str, values: &[i64]) -> proto::Tensor {
+    proto::Tensor { data_type: 7, int64_data: values.into(), ..floats(name, &[values.len() as i64], &[]) }
+}
+
+/// Replaces the nodes by one on the input of shape [1, 3] and on these sizes.
+fn sized(graph: &mut proto::Graph, operator: &str, inputs: &[&str], sizes: &[i64]) {
+    graph.initializer.push(integers("sizes", sizes));
+    graph.node = vec![node(operator, inputs, &graph.output[0].name)];
+}
+
+#[test]
+fn sizes_past_the_limits_are_refused() {
+    const MILLION: i64 = 1_000_000;
+    const ELEMENTS: &str = "is too large: the limit is 16777216 elements";
+    const NETWORK: &str = "the network is too large: the limit is";
+    fn declare(graph: &mut proto::Graph, extents: &[i64]) {
+        let dim = extents.iter().map(|&dim_value| proto::Dimension { dim_value }).collect();
+        graph.input[0].r#type.as_mut().unwrap().tensor_type.as_mut().unwrap().shape =
+            Some(proto::Shape { dim });
+    }
+    fn convolve(graph: &mut proto::Graph, pad: i64) {
+        declare(graph, &[1; 4]);
+        graph.node = vec![node("Conv", &["x0", "kernel"], &graph.output[0].name)];
+        graph.node[0].attribute.push(proto::Attribute {
+            name: "pads".into(),
+            ints: vec![pad; 4],
+            ..Default::default()
+        });
+        graph.initializer.push(floats("kernel", &[1; 4], &[1.0]));
+    }
+    type Change = fn(&mut proto::Graph);
+    let cases: [(Change, &str); 14] = [
+        (|graph| graph.initializer[0].dims = vec![MILLION; 2], "the limit is 268435456 weights"),
+        (|graph| declare(graph, &[MILLION; 2]), ELEMENTS),
+        (|graph| declare(graph, &[1; 33]), "the limit is 32 axes"),
+        (|graph| sized(graph, "Reshape", &["x0", "sizes"], &[1; 33]), "the limit is 32 axes"),
+        (
+            |graph| sized(graph, "Unsqueeze", &["x0", "sizes"], &Vec::from_iter(0..MILLION)),
+            "the limit is 32 axes",
+        ),
+        (|graph| sized(graph, "Expand", &["x0", "sizes"], &[MILLION, MILLION, 3]), ELEMENTS),
+        (|graph| sized(graph, "ConstantOfShape", &["sizes"], &[MILLION; 2]), ELEMENTS),
+        (|graph| sized(graph, "Resize", &["x0", "", "", "sizes"], &[MILLION / 10; 2]), ELEMENTS),
+        (|graph| sized(graph, "Pad", &["x0", "sizes"], &[MILLION / 10; 4]), ELEMENTS),
+        (|graph| convolve(graph, MILLION), ELEMENTS),
+        (|graph| convolve(graph, 2000), NETWORK),
+        // Each of these is small enough, but not all together.
+        (
+            |graph| {
+                sized(graph, "Expand", &["x0", "sizes"], &[10_000, 3]);
+                let name = &graph.output[0].name;
+                graph.node.extend(vec![node("Identity", &[name], name); 2000]);
+            },
+            NETWORK,
+        ),
+        // 2^16 rows share their 2^16 operands and weights.
+        (
+            |graph| {
+                declare(graph, &[1, 1 << 16]);
+                graph.initializer = vec![
+                    floats("w", &[1 << 16, 1], &vec![0.5; 1 << 16]),
+                    floats("b", &[1 << 16], &vec![0.5; 1 << 16]),
+                ];
+                graph.node = vec![node("Gemm", &["x0", "w", "b"], &graph.output[0].name)];
+            },
+            NETWORK,
+        ),
+        // One node makes 8 kB of digits for each element.
+        (
+            |graph| {
+                sized(graph, "Expand", &["base", "sizes"], &[MILLION]);
+                graph.initializer.extend([floats("base", &[], &[0.1]), floats("exponent", &[], &[1000.0])]);
+                graph.node.push(node("Pow", &[&graph.output[0].name, "exponent"], "power"));
+            },
+            NETWORK,
+        ),
+    ];
+    for (index, (change, expected)) in cases.into_iter().enumerate() {
+        let message = changed(change).unwrap_err();
+        assert!(message.contains(expected), "{index}: {message}");
+    }
+}
+
+#[test]
+fn a_graph_of_too_many_parts_is_refused_before_it_is_decoded() {
+    let field = |number: u8, content: &[u8]| {
+        let mut field = vec![number << 3 | 2];
+        prost::encode_length_delimiter(content.len(), &mut field).unwrap();
+        [&field, content].concat()
+    };
+    let attributes = field(5, &[]).repeat(2_000_000);
+    let fault = super::decode(&field(7, &field(1, &attributes)), &Interface::default()).unwrap_err();
+    assert!(fault.to_string().starts_with("the graph is too large: the limit is 2000000"), "{fault}");
 }

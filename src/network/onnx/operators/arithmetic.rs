@@ -9,15 +9,23 @@ use crate::network::onnx::call::Call;
 use crate::network::tensor::Tensor;
 
 pub fn sum(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
-    let add = |total: Tensor, next| Tensor::zip([&total, next], |pair| circuit.total(pair));
-    call.further_inputs().try_fold(call.input(0)?.clone(), add)
+    combine(call, circuit, |circuit, pair| circuit.total(pair))
+}
+
+pub fn fold(call: &Call, circuit: &mut Circuit, operation: Binary) -> Result<Tensor, Fault> {
+    combine(call, circuit, |circuit, [a, b]| circuit.binary(operation, a, b))
 }
 
 /// Combines all the inputs from left to right.
-pub fn fold(call: &Call, circuit: &mut Circuit, operation: Binary) -> Result<Tensor, Fault> {
-    let combine =
-        |result: Tensor, next| Tensor::zip([&result, next], |[a, b]| circuit.binary(operation, a, b));
-    call.further_inputs().try_fold(call.input(0)?.clone(), combine)
+fn combine(
+    call: &Call,
+    circuit: &mut Circuit,
+    operation: impl Fn(&mut Circuit, [Element; 2]) -> Element,
+) -> Result<Tensor, Fault> {
+    call.further_inputs().try_fold(call.input(0)?.clone(), |result, next| {
+        circuit.budget.afford(result.cost())?;
+        Tensor::zip([&result, next], |pair| operation(circuit, pair))
+    })
 }
 
 pub fn subtract(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {

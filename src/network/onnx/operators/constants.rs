@@ -6,7 +6,7 @@ use crate::network::error::Fault;
 use crate::network::onnx::call::{Call, extents};
 use crate::network::tensor::{Tensor, count, finite};
 
-pub fn constant(call: &Call, _: &mut Circuit) -> Result<Tensor, Fault> {
+pub fn constant(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
     if let Some(attribute) = call.attribute("value_float") {
         Ok(Tensor::scalar(finite(attribute.f.into())?))
     } else if let Some(attribute) = call.attribute("value_floats") {
@@ -17,13 +17,17 @@ pub fn constant(call: &Call, _: &mut Circuit) -> Result<Tensor, Fault> {
     } else if let Some(attribute) = call.attribute("value_ints") {
         Ok(Tensor::from_integers(vec![attribute.ints.len()], attribute.ints.iter().copied()))
     } else {
-        call.tensor("value")?.ok_or_else(|| Fault::Missing("a dense numeric value".into()))
+        call.tensor("value", &mut circuit.budget)?
+            .ok_or_else(|| Fault::Missing("a dense numeric value".into()))
     }
 }
 
-pub fn of_shape(call: &Call, _: &mut Circuit) -> Result<Tensor, Fault> {
+pub fn of_shape(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
     let shape = extents("shape", &call.required_integers("shape", 0)?)?;
-    let value = call.tensor("value")?.unwrap_or(Tensor::scalar(Number::ZERO)).reshape(Vec::new())?;
+    let value = call
+        .tensor("value", &mut circuit.budget)?
+        .unwrap_or(Tensor::scalar(Number::ZERO))
+        .reshape(Vec::new())?;
     let size = count(&shape)?;
     Ok(value.like(shape, std::iter::repeat_n(value.get(0), size)))
 }

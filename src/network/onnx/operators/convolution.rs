@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 use super::window::{Tap, Window, image_axes};
 use crate::formula::Weights;
 use crate::interval::Number;
+use crate::network::budget::WEIGHT;
 use crate::network::circuit::{Circuit, Element};
 use crate::network::error::Fault;
 use crate::network::onnx::call::{Call, extents};
@@ -61,10 +62,8 @@ fn convolve(call: &Call, circuit: &mut Circuit, window: &Window, groups: &Groups
     }
     let filters = groups.count * groups.filters;
     let biases = call.optional(2).map(|biases| biases.reshape(vec![filters])).transpose()?;
-    let (shape, fields) = (window.output_shape(images, filters)?, window.fields()?);
+    let (shape, fields) = (window.output_shape(images, filters)?, window.fields(&mut circuit.budget)?);
     let (plane, kernel_size) = (count(spatial)?, count(&weights.shape[2..])?);
-    // An operand list costs a sixteenth of what the elements and gates of a tensor do.
-    count(&[images, channels, fields.iter().map(|field| field.taps.len()).sum::<usize>() / 16])?;
     let mut output = vec![Element::ZERO; count(&shape)?];
     // Near the border some taps fall off the input. Each pattern of taps has its own weights.
     let mut rows: FxHashMap<(usize, Vec<usize>), Vec<Weights>> = FxHashMap::default();
@@ -83,6 +82,10 @@ fn convolve(call: &Call, circuit: &mut Circuit, window: &Window, groups: &Groups
                 weights.weights(taps().map(|(channel, tap)| offset(channel) + tap.kernel))
             };
             let pattern = (group, field.taps.iter().map(|tap| tap.kernel).collect());
+            if !rows.contains_key(&pattern) {
+                circuit.budget.spend(groups.filters * WEIGHT * (groups.channels * field.taps.len() + 6));
+            }
+            circuit.budget.check()?;
             let rows = rows.entry(pattern).or_insert_with(|| (0..groups.filters).map(row).collect());
             for (filter, row) in rows.iter().enumerate() {
                 let response = circuit.row(operands, row.clone(), Number::ZERO);

@@ -110,9 +110,9 @@ fn multiply(circuit: &mut Circuit, left: &Vectors, right: &Vectors) -> Result<Te
             let row = rows
                 .entry(weight_start)
                 .or_insert_with(|| weights.tensor.weights(weights.offsets(weight_start)));
-            circuit.row(list, row.clone(), Number::ZERO)
+            circuit.budget.check().map(|()| circuit.row(list, row.clone(), Number::ZERO))
         };
-        return Ok(left.tensor.like(shape, pairs.map(neuron)));
+        return Ok(left.tensor.like(shape, pairs.map(neuron).collect::<Result<Vec<_>, _>>()?));
     }
     room_for_all_products?;
     let dot = |(operand_start, weight_start)| {

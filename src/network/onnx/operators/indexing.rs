@@ -56,7 +56,7 @@ pub fn gather(call: &Call, _: &mut Circuit) -> Result<Tensor, Fault> {
     input.pick(axis, indices.into_iter())?.reshape(shape)
 }
 
-pub fn slice(call: &Call, _: &mut Circuit) -> Result<Tensor, Fault> {
+pub fn slice(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
     let mut result = call.input(0)?.clone();
     let (starts, ends) = (call.required_integers("starts", 1)?, call.required_integers("ends", 2)?);
     let axes = call.axes(3, result.rank())?.unwrap_or_else(|| (0..starts.len().min(result.rank())).collect());
@@ -75,11 +75,12 @@ pub fn slice(call: &Call, _: &mut Circuit) -> Result<Tensor, Fault> {
             let after = |at: i64| clamp(at.saturating_add(1));
             result.pick(axis, (after(end)..after(start.max(0))).rev().step_by(step))?
         };
+        circuit.budget.afford(result.cost())?;
     }
     Ok(result)
 }
 
-pub fn pad(call: &Call, _: &mut Circuit) -> Result<Tensor, Fault> {
+pub fn pad(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
     let mut result = call.input(0)?.clone();
     let (pads, fill) =
         (call.required_integers("pads", 1)?, call.scalar("value", 2)?.unwrap_or(Element::ZERO));
@@ -106,12 +107,14 @@ pub fn pad(call: &Call, _: &mut Circuit) -> Result<Tensor, Fault> {
         if kept < 0 {
             return Err(invalid());
         }
+        count(&[(before.max(0) + kept + after.max(0)) as usize])?;
         let locate = |at: i64| {
             if (0..kept).contains(&at) { Some(at) } else { (kept > 0).then(|| source(at, kept))? }
         };
         let indices = (-before.max(0)..kept + after.max(0))
             .map(|at| locate(at).map(|at| (at - before.min(0)) as usize));
         result = result.pick_or(axis, &indices.collect::<Vec<_>>(), &fill)?;
+        circuit.budget.afford(result.cost())?;
     }
     Ok(result)
 }

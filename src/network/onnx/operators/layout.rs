@@ -3,7 +3,9 @@
 use crate::network::circuit::Circuit;
 use crate::network::error::Fault;
 use crate::network::onnx::call::{Call, distinct_axes, extents};
-use crate::network::tensor::{Tensor, broadcast, broadcast_strides, checked_size, count, strides};
+use crate::network::tensor::{
+    Tensor, broadcast, broadcast_strides, check_rank, checked_size, count, strides,
+};
 
 pub fn dropout(call: &Call, _: &mut Circuit) -> Result<Tensor, Fault> {
     if call.constants("training_mode", 2)?.is_some_and(|mode| mode != [0.0]) {
@@ -23,6 +25,7 @@ pub fn flatten(call: &Call, _: &mut Circuit) -> Result<Tensor, Fault> {
 pub fn reshape(call: &Call, _: &mut Circuit) -> Result<Tensor, Fault> {
     let (input, wanted) = (call.input(0)?, call.required_integers("shape", 1)?);
     let invalid = || Fault::Invalid(format!("the new shape {wanted:?} for {:?}", input.shape));
+    check_rank(wanted.len())?;
     let zero_copies = !call.flag("allowzero", false);
     let free = wanted.iter().position(|&extent| extent == -1);
     let extent = |axis: usize| match wanted[axis] {
@@ -32,8 +35,7 @@ pub fn reshape(call: &Call, _: &mut Circuit) -> Result<Tensor, Fault> {
     };
     let mut shape = (0..wanted.len()).map(extent).collect::<Option<Vec<_>>>().ok_or_else(invalid)?;
     if let Some(axis) = free {
-        shape[axis] =
-            checked_size(&shape).and_then(|rest| input.size().checked_div(rest)).ok_or_else(invalid)?;
+        shape[axis] = input.size().checked_div(checked_size(&shape)?).ok_or_else(invalid)?;
     }
     input.reshape(shape).map_err(|_| invalid())
 }

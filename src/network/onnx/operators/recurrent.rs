@@ -57,7 +57,7 @@ pub fn unroll(call: &Call, circuit: &mut Circuit, kind: Kind) -> Result<Vec<Tens
                 let first = place(step, steps, sample) * inputs;
                 let x: Vec<Element> = (first..first + inputs).map(|offset| sequence.get(offset)).collect();
                 cell.advance(circuit, &x, &mut state);
-                circuit.check_size(state.iter().flat_map(|part| part.iter()))?;
+                circuit.budget.check()?;
                 let first = place(step * directions + direction, steps * directions, sample) * hidden;
                 all[first..][..hidden].clone_from_slice(state[0]);
             }

@@ -52,6 +52,6 @@ fn reduce(
     let shape = (0..input.rank()).filter_map(extent).collect();
     let value =
         |group: Vec<usize>| reducer(circuit, &group.into_iter().map(|at| input.get(at)).collect::<Vec<_>>());
-    let elements = input.groups(&is_reduced).into_iter().map(value).collect::<Option<Vec<_>>>();
+    let elements = input.groups(&is_reduced).map(value).collect::<Option<Vec<_>>>();
     Ok(input.like(shape, elements.ok_or_else(|| Fault::Invalid("a reduction over no elements".into()))?))
 }

@@ -21,14 +21,14 @@ const ASYMMETRIC: Transform = |index, axis| index / axis.scale;
 const HALF_PIXEL: Transform = |index, axis| (index + 0.5) / axis.scale - 0.5;
 
 /// `Upsample`, and `Resize` at opset 10.
-pub fn upsample(call: &Call, _: &mut Circuit) -> Result<Tensor, Fault> {
+pub fn upsample(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
     let stated =
         call.attribute("scales").map(|scales| scales.floats.iter().map(|&scale| scale.into()).collect());
     let scales = stated.or(call.constants("scales", 1)?).ok_or_else(|| Fault::Missing("`scales`".into()))?;
     if scales.iter().any(|&scale| scale < 1.0) {
         return Err(Fault::Unsupported("scale below 1 before opset 11".into()));
     }
-    resample(call, &scales, &[], ASYMMETRIC, f32::floor)
+    resample(call, circuit, &scales, &[], ASYMMETRIC, f32::floor)
 }
 
 pub fn resize(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
@@ -56,12 +56,13 @@ pub fn resize(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
     }
     let scales = call.constants("scales", 2)?.unwrap_or_default();
     let sizes = extents("sizes", &call.integers("sizes", 3)?.unwrap_or_default())?;
-    resample(call, &scales, &sizes, transform, round)
+    resample(call, circuit, &scales, &sizes, transform, round)
 }
 
 /// One of `scales` and `sizes` is empty.
 fn resample(
     call: &Call,
+    circuit: &mut Circuit,
     scales: &[f64],
     sizes: &[usize],
     transform: Transform,
@@ -88,6 +89,7 @@ fn resample(
         if stretch.scale != 1.0 {
             let nearest = |index: usize| (round(transform(index as f32, stretch)) as usize).min(last);
             result = result.pick(axis, (0..count(&[stretch.to as usize])?).map(nearest))?;
+            circuit.budget.afford(result.cost())?;
         }
     }
     Ok(result)

@@ -1,5 +1,6 @@
 //! The geometry of a kernel that slides over the spatial axes, for convolutions and pooling.
 
+use crate::network::budget::Budget;
 use crate::network::error::Fault;
 use crate::network::onnx::call::{Call, unsupported_mode};
 use crate::network::tensor::count;
@@ -120,8 +121,14 @@ impl Window {
     }
 
     /// The field of each output position, in row-major order.
-    pub fn fields(&self) -> Result<Vec<Field>, Fault> {
-        count(&self.axes.iter().flat_map(|axis| [axis.output, axis.kernel]).collect::<Vec<_>>())?;
+    pub fn fields(&self, budget: &mut Budget) -> Result<Vec<Field>, Fault> {
+        let all = |extent: fn(&Axis) -> usize| count(&self.axes.iter().map(extent).collect::<Vec<_>>());
+        let (positions, taps) = (all(|axis| axis.output)?, all(|axis| axis.kernel)?);
+        if positions == 0 {
+            return Ok(Vec::new());
+        }
+        // The fields are made anew for each axis, and even a short list of taps has room for four.
+        budget.afford(self.axes.len().max(2) * positions * size_of::<Tap>() * (taps + 6))?;
         let mut fields = vec![Field { taps: vec![Tap { kernel: 0, input: 0 }], padded: 1 }];
         for axis in &self.axes {
             let along: Vec<Field> =

@@ -38,8 +38,9 @@ impl Gates {
         let operands = circuit.list(varying.iter().flat_map(|&part| vectors[part]).cloned());
         let sum = |row: &Row| {
             let summands = known.iter().flat_map(|&part| row.parts[part].iter().zip(vectors[part]));
-            let products = summands.filter_map(|(weight, element)| Some(&weight * element.known()?));
-            let constant = products.fold(row.bias.clone(), |total, product| &total + &product);
+            let summands = summands.map(|(weight, element)| (weight, element.clone()));
+            let constant = circuit.sum(summands.chain([(row.bias.clone(), Element::ONE)]));
+            let constant = constant.known().expect("all summands are known").clone();
             let weights = if let [part] = varying[..] { &row.parts[part] } else { &row.joined };
             circuit.row(operands, weights.clone(), constant)
         };
