@@ -31,7 +31,7 @@ static QUERIES: LazyLock<Vec<Query>> = LazyLock::new(|| {
     queries
 });
 
-const HEIGHTS: [&str; 2] = ["0.921875", "0.90625"];
+const HEIGHTS: [&str; 2] = ["0.921875", "0.75"];
 
 pub fn run(bytes: &[u8]) -> bool {
     let Some((&choice, claim)) = bytes.split_first() else { return false };
