@@ -47,7 +47,9 @@ impl Relaxation<'_> {
         mix.swap(0, main);
         let scale = if mix[0].1 > 0.0 { 1.0 / mix[0].1 } else { 0.0 };
         mix.iter_mut().for_each(|(_, weight)| *weight = (*weight * scale).min(1e9));
-        if let Some(constraints) = self.tuner.refute(&self.outline, &mix, effort.goal, !effort.is_fresh) {
+        if let Some(constraints) =
+            self.tuner.refute(&self.outline, &mix, effort.goal, !effort.is_fresh, self.limit)
+        {
             let Tuner { pass, lane, .. } = &self.tuner;
             let choices =
                 self.outline.trace.is_some().then(|| pass.choices(&self.outline, *lane, Choice::Tuned(0), 0));

@@ -9,6 +9,7 @@ use super::outline::Outline;
 use super::pass::{Choice, Pass, Seed, pace};
 use crate::interval::round;
 use crate::proof::literal::{Side, Var};
+use crate::solver::limit::Limit;
 
 const LANES: usize = 8;
 
@@ -37,6 +38,7 @@ impl Tuner {
         mix: &[(Side, f64)],
         rounds: usize,
         may_resume: bool,
+        limit: &Limit,
     ) -> Option<Vec<(Side, f64)>> {
         let resumes =
             self.main.replace(mix[0].0) == Some(mix[0].0) && may_resume && self.pass.wanted.width() > 0;
@@ -49,7 +51,7 @@ impl Tuner {
         let sides: Vec<Side> = mix.iter().map(|&(side, _)| side).collect();
         let first = if resumes { RESUMED_ROUND } else { 0 };
         self.best = f64::INFINITY;
-        for round in first..=first + rounds {
+        for round in (first..=first + rounds).take_while(|&round| round == first || !limit.is_reached()) {
             if round > first {
                 self.pass.retune(outline, round - 1);
                 self.adjust(outline, &sides, &mut weights, pace(round - 1));

@@ -9,7 +9,11 @@ use super::{Effort, Relaxation};
 use crate::proof::literal::{Side, Var};
 use crate::proof::{self, Lane};
 use crate::solver::cdcl::Trail;
+use crate::solver::limit::Limit;
 use crate::solver::program::{Op, Step};
+
+/// Passes with more multiplications than this look at the clock.
+const LONG_WORK: usize = 1_000_000;
 
 /// A side to bound, and a value below which no more effort is needed.
 pub type Target = (Side, f64);
@@ -77,10 +81,10 @@ impl Relaxation<'_> {
     pub(super) fn tighten(&mut self, targets: &[Target], rounds: usize) -> Result<(), Empty> {
         let (outline, cuts, limit) = (&self.outline, &self.cuts[..], self.limit);
         let cost = outline.program.weights * (rounds + 1);
-        let is_long = targets.len() > 8 * LANES;
+        let is_long = targets.len().saturating_mul(cost) > LONG_WORK;
         let mut found = self.crew.map(targets, cost, |pass, chunk| {
             (!is_long || !limit.is_reached())
-                .then(|| (chunk.to_vec(), bound(pass, outline, cuts, chunk, rounds)))
+                .then(|| (chunk.to_vec(), bound(pass, outline, cuts, chunk, rounds, limit)))
         });
         let lanes: Vec<Lane> =
             found.iter_mut().flat_map(|(_, (_, lanes))| lanes.drain(..).flatten()).collect();
@@ -100,6 +104,7 @@ fn bound(
     cuts: &[Cut],
     targets: &[Target],
     rounds: usize,
+    limit: &Limit,
 ) -> ([f64; LANES], Vec<Option<Lane>>) {
     let seeds: Vec<Seed> =
         targets.iter().enumerate().map(|(lane, &(side, _))| Seed { lane, side, weight: 1.0 }).collect();
@@ -115,7 +120,8 @@ fn bound(
                 *kept = Some(Lane { goal: Some(side), ..pass.choices(outline, lane, choice, cuts.len()) });
             }
         }
-        if round == rounds || targets.iter().zip(best).all(|(&(_, enough), best)| best < enough) {
+        let is_enough = || targets.iter().zip(best).all(|(&(_, enough), best)| best < enough);
+        if round == rounds || is_enough() || limit.is_reached() {
             break;
         }
         pass.retune(outline, round);
