@@ -235,6 +235,17 @@ fn two_gigabytes_of_address_space_are_enough_to_start() {
     for (call, _) in CALLS {
         folder.run("ulimit -v 2097152", call, 0);
     }
+    folder.write("fermat.hys", FERMAT);
+    let (verdict, complaint) = folder.run("ulimit -v 2097152", "fermat.hys --threads 128 --timeout 0.5", 0);
+    assert_eq!((&*verdict, &*complaint), ("TIMEOUT\n", ""));
+}
+
+#[test]
+fn running_out_of_memory_is_a_failure_with_a_message() {
+    let folder = Folder::new();
+    folder.write("counter.hys", COUNTER);
+    let (_, complaint) = folder.run("ulimit -v 800000", "counter.hys --start-depth 1000000000", 1);
+    assert!(complaint.starts_with("memory allocation of"), "{complaint}");
 }
 
 #[test]

@@ -30,14 +30,20 @@ pub fn number(text: &str) -> Option<Number> {
     decimal(numerator)?.checked_div(&decimal(denominator)?).filter(|value| value.enclosure().is_bounded())
 }
 
-/// The shape of the images that a classifier takes.
-pub fn image_shape(network: &Network) -> Result<&[usize], &'static str> {
+/// The shape of the images that a classifier takes. One output is enough where it tells two classes apart.
+pub fn input_shape(network: &Network) -> Result<&[usize], &'static str> {
     match (network.inputs(), network.outputs(), network.output_size()) {
-        ([input], [_], 2..) => Ok(&input.shape),
-        _ => Err(
-            "a classifier has one input tensor, and one output tensor with a score for each of two or more classes",
-        ),
+        ([input], [_], 1..) => Ok(&input.shape),
+        _ => Err("a classifier has one input tensor, and one output tensor that is not empty"),
     }
+}
+
+/// The same, for a classifier that must have a score for each class.
+pub fn image_shape(network: &Network) -> Result<&[usize], &'static str> {
+    let shape = input_shape(network)?;
+    (network.output_size() > 1)
+        .then_some(shape)
+        .ok_or("a classifier has a score for each of two or more classes")
 }
 
 /// The wanted rows, or else all.

@@ -66,6 +66,10 @@ impl<'a> Journal<'a> {
         append().map_err(about(&self.path))
     }
 
+    pub fn create_table(&self) -> Result<(), BenchError> {
+        if self.path.exists() { Ok(()) } else { self.tidy() }
+    }
+
     /// Replaces the file, all at once, by the results in the suite's order.
     pub fn tidy(&self) -> Result<(), BenchError> {
         let all = self.results.measured.keys().copied();

@@ -86,8 +86,6 @@ impl Arrays {
             return Ok(());
         }
         let length = submission.longest_array()?;
-        // With a table, though an empty one, the folder is no longer free for another campaign.
-        journal.tidy()?;
         fs::create_dir_all(&self.folder).map_err(about(&self.folder))?;
         let mut alike: BTreeMap<Needs, Vec<Query>> = BTreeMap::new();
         for &query in queries {
@@ -96,8 +94,12 @@ impl Arrays {
         for (needs, queries) in &alike {
             for queries in queries.chunks(length).take_while(|_| !stop.is_requested()) {
                 let array = Array::create(&self.folder, queries, journal)?;
-                on_job(&submission.submit(&array, needs)?, queries.len());
+                // Should Slurm have taken the job after all, its tasks find no plan and end at once.
+                let job = submission.submit(&array, needs).inspect_err(|_| array.remove())?;
+                on_job(&job, queries.len());
                 self.arrays.push(array);
+                // With a table, though an empty one, the folder is no longer free for another campaign.
+                journal.create_table()?;
             }
         }
         Ok(())
@@ -106,7 +108,7 @@ impl Arrays {
     /// For a complete campaign. What cannot be removed does no harm.
     pub fn remove(self) {
         if !self.arrays.is_empty() {
-            self.arrays.into_iter().for_each(Array::remove);
+            self.arrays.iter().for_each(Array::remove);
             let _ = fs::remove_dir(&self.folder);
         }
     }

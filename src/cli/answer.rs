@@ -138,7 +138,7 @@ pub fn print_bare(options: &Options, words: &str) -> Result<(), Failure> {
 }
 
 fn times_so_far() -> Map<String, Json> {
-    let read_seconds = clock::read_seconds();
+    let read_seconds = clock::end_reading();
     times(read_seconds, clock::elapsed() - read_seconds)
 }
 

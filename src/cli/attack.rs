@@ -12,7 +12,7 @@ use super::images::{Album, ImageOptions, for_each_row, read_rows, rows, watch_re
 use super::options::{Options, one_of};
 use super::{Failure, clock, output};
 use crate::analysis::attack::{Attacker, Freedom, Order, Search, Select, Strategy, Victim, singles};
-use crate::analysis::batch::{epsilon, share_threads};
+use crate::analysis::batch::{epsilon, input_shape, share_threads};
 use crate::interval::Number;
 use crate::network::Network;
 use crate::network::images::{Images, Reading};
@@ -77,13 +77,10 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
     args.refuse_idle_options();
     let watchdog = watch_reading(&args.options);
     let network = Network::read(&args.network)?;
-    let ([input], [_], 1..) = (network.inputs(), network.outputs(), network.output_size()) else {
-        let needed = "one input tensor, and one output tensor that is not empty";
-        return Err(format!("{}: a classifier has {needed}", args.network.display()).into());
-    };
-    let (images, rows) = read_rows(&args.images, &args.reading, &input.shape, args.row.clone())?;
+    let shape = input_shape(&network).map_err(|misfit| format!("{}: {misfit}", args.network.display()))?;
+    let (images, rows) = read_rows(&args.images, &args.reading, shape, args.row.clone())?;
     let (workers, solver) = share_threads(args.options.solver(), &rows);
-    let strategy = args.strategy(&images, &input.shape, solver)?;
+    let strategy = args.strategy(&images, shape, solver)?;
     let album = args.out.as_deref().map(|folder| Album::open(folder, &images)).transpose()?;
     let victim = Victim::new(network);
     let worker = || {
@@ -100,7 +97,7 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
         }
         tally.add(&finding);
         let answer = report::answer(row, &finding, std::mem::take(&mut read_seconds));
-        answer.print(&args.options, || report::line(row, &finding))
+        answer.print(&args.options, || report::line(row, &finding, answer.is_interrupted))
     })?;
     if !args.options.json {
         output::print(tally.summary(&strategy))?;

@@ -113,7 +113,9 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
     } else {
         run_here(&mut journal, args.jobs.unwrap_or(1)).map(|()| 0)?
     };
-    journal.tidy()?;
+    if !journal.results.measured.is_empty() {
+        journal.tidy()?;
+    }
     if !journal.results.pending().is_empty() {
         output::remark(format_args!("{}; the same command resumes", state(&journal.results)));
         return Ok(if signals::is_interrupted() { signals::status() } else { status }.into());

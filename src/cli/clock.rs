@@ -13,7 +13,7 @@ pub fn elapsed() -> f64 {
     START.elapsed().as_secs_f64()
 }
 
-/// The time that reading took. The first call marks its end.
-pub fn read_seconds() -> f64 {
+/// Gives the time that reading took. Only the first call counts.
+pub fn end_reading() -> f64 {
     *READ_SECONDS.get_or_init(elapsed)
 }

@@ -10,12 +10,12 @@ use std::time::Duration;
 
 use super::answer::Answer;
 use super::options::{Options, seconds};
-use super::watchdog::{Watchdog, or_json};
-use super::{Failure, abandon, clock, output, signals};
+use super::watchdog::{self, Watchdog, or_json};
+use super::{Failure, abandon, clock, output};
 use crate::analysis::explore::{Explorer, Settings, Status};
 use crate::solver::Outcome;
 use crate::syntax::gym::Program;
-use crate::syntax::source::{Source, SyntaxError};
+use crate::syntax::source::Source;
 use bindings::Bindings;
 
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -46,10 +46,10 @@ pub fn run(
     let watchdog = Watchdog::start(&options, text::cut_short);
     let source = read(&program)?;
     let program = Program::read(&source)?;
-    warn(&program.warnings);
+    program.warnings.iter().for_each(output::warn);
     let bindings = bindings.resolve(&program, integers)?;
     let patience = branch_timeout.or(options.timeout.map(|timeout| timeout / 4)).unwrap_or(PATIENCE);
-    let read_seconds = clock::read_seconds();
+    let read_seconds = clock::end_reading();
     let mut explorer = Explorer::new(
         &program,
         Settings { integers, bindings, solver: options.solver(), patience, deadline },
@@ -59,12 +59,12 @@ pub fn run(
     };
     loop {
         let finding = explorer.next_finding();
-        warn(&explorer.take_warnings());
+        explorer.take_warnings().iter().for_each(output::warn);
         let Some(finding) = finding? else { break };
         let number = explorer.summary.feasible_paths + explorer.summary.undecided_paths;
         if finding.chance.as_ref().is_some_and(|chance| chance.is_cut_short) {
-            output::remark(format_args!(
-                "warning: path {number} has too many random values to count them in {patience:?}, so it gets \
+            output::warn(format_args!(
+                "path {number} has too many random values to count them in {patience:?}, so it gets \
                  a range; narrow the distributions, or raise --branch-timeout"
             ));
         }
@@ -81,9 +81,13 @@ pub fn run(
         (true, true) => json::summary(summary),
         (true, false) => String::new(),
     };
-    let outcome = if signals::is_interrupted() { Outcome::Unknown } else { Outcome::Timeout };
-    let ending =
-        || if summary.is_complete { ending } else { ending + &or_json(json, text::cut_short)(&outcome) };
+    let ending = || {
+        if summary.is_complete {
+            ending
+        } else {
+            ending + &or_json(json, text::cut_short)(&watchdog::outcome())
+        }
+    };
     answer(&explorer).print(&Options { json: false, ..options }, ending)?;
     abandon(explorer);
     Ok(ExitCode::SUCCESS)
@@ -95,8 +99,4 @@ fn read(path: &Path) -> Result<Source, Failure> {
         Ok(source) => Ok(Source { name, ..source }),
         Err(error) => Err(format!("cannot read {name}: {error}").into()),
     }
-}
-
-fn warn(warnings: &[SyntaxError]) {
-    warnings.iter().for_each(|warning| output::remark(format_args!("warning: {warning}")));
 }

@@ -13,14 +13,15 @@ mod optimise;
 mod options;
 mod output;
 mod progress;
-mod proof;
 mod property;
+mod query;
 mod reach;
 mod robust;
 mod signals;
 mod smtlib;
 mod solve;
 mod supports;
+mod threads;
 mod verify;
 mod watchdog;
 

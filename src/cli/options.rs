@@ -6,7 +6,8 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::clock::START;
 use super::signals::STOP;
-use crate::analysis::workers::{MAX_THREADS, cores};
+use super::threads;
+use crate::analysis::workers::MAX_THREADS;
 use crate::formula::Encoding;
 use crate::solver::{self, Engine, Sums};
 
@@ -62,7 +63,7 @@ impl Options {
             sums: self.sums,
             rewrite: !self.no_rewrite,
             falsify: !self.no_falsify,
-            threads: self.threads.map_or_else(cores, usize::from),
+            threads: threads::affordable(self.threads),
             seed: self.seed,
             stop: STOP.clone(),
             ..solver::Options::default()

@@ -27,8 +27,16 @@ pub fn remark(line: impl Display) {
     let _ = writeln!(io::stderr(), "{line}");
 }
 
+pub fn warn(warning: impl Display) {
+    remark(format_args!("warning: {warning}"));
+}
+
 pub fn complain(failure: impl Display) {
     remark(format_args!("error: {failure}"));
+}
+
+pub fn create_folder(folder: &Path) -> Result<(), Failure> {
+    std::fs::create_dir_all(folder).map_err(|error| format!("{}: {error}", folder.display()).into())
 }
 
 /// Writes the whole file, or leaves the older one.

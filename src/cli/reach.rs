@@ -13,8 +13,8 @@ use serde_json::{Map, json};
 use super::answer::{self, Answer};
 use super::options::{Options, one_of};
 use super::property::Networks;
-use super::watchdog::{Watchdog, or_json};
-use super::{Failure, abandon, clock, output, signals, verify};
+use super::watchdog::{self, Watchdog, or_json};
+use super::{Failure, abandon, clock, output, verify};
 use crate::analysis::property::Property;
 use crate::analysis::reach::{Clock, Cover, Findings, Mode, Question, Reach, Record, Settings, Unfit};
 use crate::interval::Interval;
@@ -75,12 +75,11 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
     let (inputs, outputs) = named.iter().cloned().partition(|(_, term)| !stand_ins.contains_key(term));
     let question = Question { formula, constraints, inputs, outputs, stand_ins };
     let settings = args.settings(&question)?;
-    let read_seconds = clock::read_seconds();
+    let read_seconds = clock::end_reading();
     let reach = match Reach::new(&question, &settings) {
         Err(Unfit::Timeout) => {
             drop(watchdog);
-            let outcome = if signals::is_interrupted() { Outcome::Unknown } else { Outcome::Timeout };
-            let words = or_json(options.json, verify::last_words)(&outcome);
+            let words = or_json(options.json, verify::last_words)(&watchdog::outcome());
             return answer::print_bare(options, &words).map(|()| ExitCode::SUCCESS);
         }
         other => other?,

@@ -55,7 +55,7 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
     let classifier = Classifier::new(&{ network }, images.range.clone());
     let album = args.out.as_deref().map(|folder| Album::open(folder, &images)).transpose()?;
     if let Some(folder) = &args.proof {
-        std::fs::create_dir_all(folder).map_err(|error| format!("{}: {error}", folder.display()))?;
+        output::create_folder(folder)?;
     }
     let question = Question::new(args.epsilon.clone(), args.radius, args.options.timeout);
     let (workers, options) = share_threads(args.options.solver(), &rows);

@@ -10,9 +10,9 @@ use std::time::Instant;
 pub use settings::Settings;
 
 use super::answer::Answer;
-use super::optimise::{self, Goal};
+use super::optimise;
 use super::options::Options;
-use super::proof::Proof;
+use super::query::QueryOptions;
 use super::watchdog::Watchdog;
 use super::{Failure, abandon, clock, output};
 use crate::analysis::certificate::Certificate;
@@ -25,15 +25,9 @@ use crate::syntax::source::{Source, SyntaxError};
 use crate::syntax::{objective, sexpr};
 
 /// Runs the script in `input`, which errors call `name`. It starts its own watchdog.
-pub fn run(
-    input: impl Read,
-    name: &str,
-    options: &Options,
-    goal: &Goal,
-    proof: &Proof,
-) -> Result<ExitCode, Failure> {
+pub fn run(input: impl Read, name: &str, query: &QueryOptions) -> Result<ExitCode, Failure> {
     let mut stream = Stream::new(name, input);
-    let mut session = Session::new(options, goal, proof)?;
+    let mut session = Session::new(query)?;
     let mut status = ExitCode::SUCCESS;
     loop {
         let (source, text) = stream.next_command().map_err(|error| format!("cannot read {name}: {error}"))?;
@@ -45,7 +39,7 @@ pub fn run(
                 let SyntaxError { file, line, column, message, .. } = &*error;
                 session.refuse(&format!("{file}:{line}:{column}: {message}"))?;
                 // Only a client that awaits each response knows that later verdicts lack this command.
-                if !session.settings.print_success || options.json {
+                if !session.settings.print_success || query.options.json {
                     return Err(error);
                 }
                 status = ExitCode::FAILURE;
@@ -59,9 +53,7 @@ pub fn run(
 }
 
 struct Session<'a> {
-    options: &'a Options,
-    goal: &'a Goal,
-    proof: &'a Proof,
+    query: &'a QueryOptions,
     certificate: Certificate,
     settings: Settings,
     script: Script,
@@ -77,19 +69,17 @@ struct Session<'a> {
 }
 
 impl<'a> Session<'a> {
-    fn new(options: &'a Options, goal: &'a Goal, proof: &'a Proof) -> Result<Self, Failure> {
+    fn new(query: &'a QueryOptions) -> Result<Self, Failure> {
         Ok(Self {
-            proof,
-            certificate: proof.create()?,
-            options,
-            goal,
+            query,
+            certificate: query.certificate()?,
             settings: Settings::default(),
             script: Script::default(),
-            solver: Solver::new(Formula::default(), proof.applied_to(options.solver())),
+            solver: Solver::new(Formula::default(), query.solver()),
             asserted: 0,
             outcome: None,
             idle_since: 0.0,
-            watchdog: Some(watch(options, true)),
+            watchdog: Some(watch(&query.options, true)),
         })
     }
 
@@ -142,12 +132,11 @@ impl<'a> Session<'a> {
     }
 
     fn restart(&mut self, formula: Formula) {
-        (self.solver, self.asserted, self.outcome) =
-            (Solver::new(formula, self.proof.applied_to(self.options.solver())), 0, None);
+        (self.solver, self.asserted, self.outcome) = (Solver::new(formula, self.query.solver()), 0, None);
     }
 
     fn respond(&self, response: &str) -> Result<(), Failure> {
-        if self.options.json { Ok(()) } else { output::print(format_args!("{response}\n")) }
+        if self.query.options.json { Ok(()) } else { output::print(format_args!("{response}\n")) }
     }
 
     fn refuse(&self, reason: &str) -> Result<(), Failure> {
@@ -156,20 +145,21 @@ impl<'a> Session<'a> {
 
     /// Returns whether the script goes on, which it does unless Ctrl-C has cut this check short.
     fn check(&mut self, assumptions: &[Term]) -> Result<bool, Failure> {
-        clock::read_seconds();
+        clock::end_reading();
+        let options = &self.query.options;
         let read_term =
             |source: &Source| objective::read(source, self.solver.formula_mut(), &mut self.script.symbols);
-        let objective = self.goal.read(read_term)?.or(self.script.objective);
+        let objective = self.query.goal.read(read_term)?.or(self.script.objective);
         let (started, limit) = (clock::elapsed(), self.settings.time_limit());
         let own_deadline = limit.and_then(|limit| Instant::now().checked_add(limit));
-        let deadline = own_deadline.into_iter().chain(self.options.deadline()).min();
+        let deadline = own_deadline.into_iter().chain(options.deadline()).min();
         let (outermost, pushed) = self.script.assertions();
         self.solver.assert(&outermost[mem::replace(&mut self.asserted, outermost.len())..]);
         self.watchdog = None;
         let assumptions = [pushed, assumptions].concat();
         let overrun = |_: &Outcome, bounds: optimise::Bounds| format!("unknown\n{}", bounds.line("; "));
         let (outcome, bounds) =
-            optimise::solve(&mut self.solver, &assumptions, objective, self.options, deadline, overrun);
+            optimise::solve(&mut self.solver, &assumptions, objective, options, deadline, overrun);
         match objective {
             Some(_) => self.certificate.skip(Query::Constraints, "the check has an objective"),
             None => self.certificate.add(Query::Constraints, &self.solver, &outcome),
@@ -177,16 +167,16 @@ impl<'a> Session<'a> {
         let (read_seconds, solve_seconds) = (started - self.idle_since, clock::elapsed() - started);
         let mut answer =
             bounds.add_to(Answer::new(&outcome, read_seconds, solve_seconds, self.solver.statistics()));
-        if let (true, Outcome::Sat(witness) | Outcome::Candidate(witness)) = (self.options.json, &outcome) {
+        if let (true, Outcome::Sat(witness) | Outcome::Candidate(witness)) = (options.json, &outcome) {
             let names = self.script.variables.iter().map(|(name, _)| name.trim_matches('|').into());
             answer.model = names.zip(self.values(witness, &self.script.variable_terms())).collect();
         }
         let verdict =
             if matches!(outcome, Outcome::Sat(_) | Outcome::Unsat) { answer.verdict } else { "unknown" };
-        answer.print(self.options, || format!("{verdict}\n{}", bounds.line("; ")))?;
-        let in_time = self.options.deadline().is_none_or(|deadline| Instant::now() < deadline);
+        answer.print(options, || format!("{verdict}\n{}", bounds.line("; ")))?;
+        let in_time = options.deadline().is_none_or(|deadline| Instant::now() < deadline);
         (self.outcome, self.idle_since) = (Some(outcome), clock::elapsed());
-        self.watchdog = (!answer.is_interrupted).then(|| watch(self.options, in_time));
+        self.watchdog = (!answer.is_interrupted).then(|| watch(options, in_time));
         Ok(!answer.is_interrupted)
     }
 

@@ -8,9 +8,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use super::answer::Answer;
-use super::optimise::{self, Bounds, Goal};
-use super::options::Options;
-use super::proof::Proof;
+use super::optimise::{self, Bounds};
+use super::query::QueryOptions;
 use super::watchdog::Watchdog;
 use super::{Failure, abandon, clock, output, smtlib};
 use crate::analysis::certificate::Certificate;
@@ -28,11 +27,7 @@ pub struct Args {
     /// A .hys or .smt2 file, which may be gzipped; `-` is standard input
     file: PathBuf,
     #[command(flatten)]
-    goal: Goal,
-    #[command(flatten)]
-    proof: Proof,
-    #[command(flatten)]
-    options: Options,
+    query: QueryOptions,
     #[command(flatten)]
     isat: IsatOptions,
 }
@@ -47,22 +42,20 @@ struct Query<'a> {
 
 pub fn run(args: Args) -> Result<ExitCode, Failure> {
     args.isat.check_usage();
-    let watchdog = Watchdog::start(&args.options, last_words);
+    let watchdog = Watchdog::start(&args.query.options, last_words);
     let mut model = match language::open(&args.file)? {
         Input::Hys(source) => Model::read(&source, args.isat.dialect())?,
         Input::SmtLib(reader, name) => {
             drop(watchdog);
-            return smtlib::run(reader, &name, &args.options, &args.goal, &args.proof);
+            return smtlib::run(reader, &name, &args.query);
         }
     };
-    let objective = args.goal.read(|source| model.read_term(source))?;
-    for warning in model.warnings.iter().filter(|_| !args.isat.no_warnings) {
-        output::remark(format_args!("warning: {warning}"));
-    }
+    let objective = args.query.goal.read(|source| model.read_term(source))?;
+    model.warnings.iter().filter(|_| !args.isat.no_warnings).for_each(output::warn);
     // Leaving this block frees the table of names.
     let Model { formula, variables, problem, .. } = { model };
-    let query = Query { args: &args, variables, objective, read_seconds: clock::read_seconds() };
-    let mut certificate = args.proof.create()?;
+    let query = Query { args: &args, variables, objective, read_seconds: clock::end_reading() };
+    let mut certificate = args.query.certificate()?;
     match problem {
         Problem::Constraints(constraints) => {
             query.decide(formula, &constraints, watchdog, &mut certificate)?
@@ -75,7 +68,7 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
 
 impl Args {
     fn solver(&self) -> solver::Options {
-        self.proof.applied_to(self.isat.applied_to(self.options.solver()))
+        self.isat.applied_to(self.query.solver())
     }
 }
 
@@ -87,7 +80,7 @@ impl Query<'_> {
         watchdog: Watchdog,
         certificate: &mut Certificate,
     ) -> Result<(), Failure> {
-        let Args { options, isat, .. } = self.args;
+        let (options, isat) = (&self.args.query.options, &self.args.isat);
         let mut solver = Solver::new(formula, self.args.solver());
         solver.assert(constraints);
         drop(watchdog);
@@ -111,7 +104,7 @@ impl Query<'_> {
         objective: Option<Objective>,
     ) -> (Outcome, Bounds) {
         let text = |outcome: &Outcome, bounds: Bounds| bounds.line("") + &last_words(outcome);
-        let options = &self.args.options;
+        let options = &self.args.query.options;
         optimise::solve(solver, assumptions, objective, options, options.deadline(), text)
     }
 

@@ -4,10 +4,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use super::answer::Answer;
-use super::optimise::{self, Bounds, Goal};
-use super::options::Options;
-use super::proof::Proof;
+use super::optimise::{self, Bounds};
 use super::property::Networks;
+use super::query::QueryOptions;
 use super::watchdog::Watchdog;
 use super::{Failure, abandon, clock};
 use crate::analysis::model;
@@ -24,25 +23,22 @@ pub struct Args {
     #[command(flatten)]
     networks: Networks,
     #[command(flatten)]
-    goal: Goal,
-    #[command(flatten)]
-    proof: Proof,
-    #[command(flatten)]
-    options: Options,
+    query: QueryOptions,
 }
 
-pub fn run(Args { property, networks, goal, proof, options }: Args) -> Result<ExitCode, Failure> {
-    let watchdog = Watchdog::start(&options, last_words);
+pub fn run(Args { property, networks, query }: Args) -> Result<ExitCode, Failure> {
+    let options = &query.options;
+    let watchdog = Watchdog::start(options, last_words);
     let Property { formula, constraints, objective, named, tensors, .. } =
-        networks.property(&property, &goal)?;
-    let read_seconds = clock::read_seconds();
-    let mut certificate = proof.create()?;
-    let mut solver = Solver::new(formula, proof.applied_to(options.solver()));
+        networks.property(&property, &query.goal)?;
+    let read_seconds = clock::end_reading();
+    let mut certificate = query.certificate()?;
+    let mut solver = Solver::new(formula, query.solver());
     solver.assert(&constraints);
     drop(watchdog);
     let overrun = |outcome: &Outcome, bounds: Bounds| last_words(outcome) + &bounds.line("; ");
     let (outcome, bounds) =
-        optimise::solve(&mut solver, &[], objective, &options, options.deadline(), overrun);
+        optimise::solve(&mut solver, &[], objective, options, options.deadline(), overrun);
     certificate.add(Query::Constraints, &solver, &outcome);
     let solve_seconds = clock::elapsed() - read_seconds;
     let mut answer = bounds.add_to(Answer::new(&outcome, read_seconds, solve_seconds, solver.statistics()));
@@ -50,7 +46,7 @@ pub fn run(Args { property, networks, goal, proof, options }: Args) -> Result<Ex
         let (names, terms): (Vec<_>, Vec<_>) = named.into_iter().unzip();
         answer.model = names.into_iter().zip(model::values(solver.formula(), &terms, witness)).collect();
     }
-    answer.print(&options, || text(&outcome, &answer.model, &tensors) + &bounds.line("; "))?;
+    answer.print(options, || text(&outcome, &answer.model, &tensors) + &bounds.line("; "))?;
     abandon(solver);
     certificate.finish()?;
     Ok(ExitCode::SUCCESS)

@@ -108,8 +108,7 @@ impl Watch {
         match self {
             Self::Query { options, last_words, .. } => {
                 let _nothing_follows = io::stdout().lock();
-                let outcome = if signals::is_interrupted() { Outcome::Unknown } else { Outcome::Timeout };
-                let printed = answer::print_bare(&options, &last_words(&outcome));
+                let printed = answer::print_bare(&options, &last_words(&outcome()));
                 output::exit(printed.inspect_err(|failure| output::complain(failure)).is_err().into())
             }
             Self::Chore { last_words } => {
@@ -120,6 +119,11 @@ impl Watch {
             }
         }
     }
+}
+
+/// That of a query which was cut short.
+pub fn outcome() -> Outcome {
+    if signals::is_interrupted() { Outcome::Unknown } else { Outcome::Timeout }
 }
 
 /// Last words: the JSON line, or else `text`.

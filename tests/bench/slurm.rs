@@ -151,7 +151,8 @@ fn a_task_that_is_stopped_leaves_no_result() {
 fn slurms_refusals_are_passed_on() {
     let folder = Folder::with_cluster(BOTH);
     folder.write("full", "");
-    assert!(folder.bench(DETACHED, 1).contains("too many jobs"));
+    // A refused campaign does not hold on to its folder.
+    assert!(folder.bench(&format!("{DETACHED} --memory 999999"), 1).contains("too many jobs"));
     fs::remove_file(folder.0.path().join("full")).unwrap();
     folder.bench(DETACHED, 0);
     folder.write("down", "");

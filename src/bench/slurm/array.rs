@@ -120,8 +120,8 @@ impl Array {
         serde_json::from_slice(&fs::read(self.result_path(index)).ok()?).ok()
     }
 
-    pub fn remove(self) {
-        let _ = fs::remove_dir_all(self.folder);
+    pub fn remove(&self) {
+        let _ = fs::remove_dir_all(&self.folder);
     }
 
     fn result_path(&self, index: usize) -> PathBuf {

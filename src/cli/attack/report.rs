@@ -49,7 +49,7 @@ pub fn answer(row: usize, finding: &Finding, read_seconds: f64) -> Answer {
     answer
 }
 
-pub fn line(row: usize, finding: &Finding) -> String {
+pub fn line(row: usize, finding: &Finding, is_interrupted: bool) -> String {
     let label = finding.original.class.map(|label| format!(", class {label}")).unwrap_or_default();
     let mut parts = vec![name(finding.status).to_owned()];
     if let Some((attack, class)) =
@@ -62,6 +62,7 @@ pub fn line(row: usize, finding: &Finding) -> String {
     if let Some(safe) = &finding.safe {
         parts.push(format!("proved that no attack changes only {safe:?}"));
     }
+    parts.extend(is_interrupted.then(|| "interrupted".into()));
     format!("row {row}{label}: {} ({:.3} s)\n", parts.join("; "), finding.seconds)
 }
 

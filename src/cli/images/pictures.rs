@@ -14,7 +14,7 @@ pub struct Album<'a> {
 
 impl<'a> Album<'a> {
     pub fn open(folder: &'a Path, images: &'a Images) -> Result<Self, Failure> {
-        std::fs::create_dir_all(folder).map_err(|error| format!("{}: {error}", folder.display()))?;
+        output::create_folder(folder)?;
         Ok(Self { folder, images })
     }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use indicatif::ProgressBar;
 
 use super::witness::Witness;
-use super::{Args, Query, verdict_line};
+use super::{Query, verdict_line};
 use crate::analysis::certificate::Certificate;
 use crate::analysis::model_check::{ModelChecker, Report};
 use crate::cli::optimise::Bounds;
@@ -27,7 +27,7 @@ impl Query<'_> {
         watchdog: Watchdog,
         certificate: &mut Certificate,
     ) -> Result<(), Failure> {
-        let Args { options, isat, .. } = self.args;
+        let (options, isat) = (&self.args.query.options, &self.args.isat);
         let mut checker = ModelChecker::new(formula, system, self.args.solver());
         let progress = ProgressBar::new_spinner();
         let mut report = checker.check(isat.depths(), options.deadline(), certificate, |depth| {
