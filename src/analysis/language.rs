@@ -14,23 +14,23 @@ pub enum Input {
 
 /// The suffix decides, and without a known one the first character that is not blank.
 pub fn open(path: &Path) -> Result<Input, String> {
-    let name = if path == Path::new("-") { "<stdin>".into() } else { path.display().to_string() };
+    let name = Source::name_of(path);
     let has_suffix = |suffix| input::has_suffix(path, suffix);
     if has_suffix("vnnlib") || has_suffix("onnx") {
         let call = "icpsolve verify PROPERTY.vnnlib --network NETWORK.onnx";
         return Err(format!("{name} is not a .hys or .smt2 file; to check a network, call `{call}`"));
     }
     let read = || {
+        if has_suffix("hys") {
+            return Source::read(path).map(Input::Hys);
+        }
         let mut reader = BufReader::new(input::open(path)?);
         let mut bytes = opening(&mut reader)?;
-        if has_suffix("smt2") || (!has_suffix("hys") && is_smtlib(&bytes)) {
+        if has_suffix("smt2") || is_smtlib(&bytes) {
             return Ok(Input::SmtLib(Box::new(Cursor::new(bytes).chain(reader)), name.clone()));
         }
         reader.read_to_end(&mut bytes)?;
-        // Comments may be in any encoding, and everything else is ASCII.
-        let text =
-            String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into());
-        Ok(Input::Hys(Source::new(&name, text)))
+        Ok(Input::Hys(Source::from_bytes(&name, bytes)))
     };
     read().map_err(|error: io::Error| format!("cannot read {name}: {error}"))
 }

@@ -94,9 +94,5 @@ pub fn run(
 }
 
 fn read(path: &Path) -> Result<Source, Failure> {
-    let name = if path == Path::new("-") { "<stdin>".into() } else { path.display().to_string() };
-    match Source::read(path) {
-        Ok(source) => Ok(Source { name, ..source }),
-        Err(error) => Err(format!("cannot read {name}: {error}").into()),
-    }
+    Source::read(path).map_err(|error| format!("cannot read {}: {error}", Source::name_of(path)).into())
 }

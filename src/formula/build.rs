@@ -1,6 +1,8 @@
 //! Constructors for everything but sums. Callers check sorts first: arithmetic takes numbers,
 //! and connectives take Booleans.
 
+use std::convert::Infallible;
+
 use super::{Formula, Function, Node, Relation, Sort, Term, TermMap};
 use crate::interval::Number;
 
@@ -67,13 +69,8 @@ impl Formula {
 
     pub fn min(&mut self, a: Term, b: Term) -> Term {
         match self.as_constant(a).zip(self.as_constant(b)).map(|(x, y)| x <= y) {
-            Some(first) => {
-                if first {
-                    a
-                } else {
-                    b
-                }
-            }
+            Some(true) => a,
+            Some(false) => b,
             None if a == b => a,
             None => self.intern(Node::Min([a, b]), self.common_sort(&[a, b])),
         }
@@ -81,13 +78,8 @@ impl Formula {
 
     pub fn max(&mut self, a: Term, b: Term) -> Term {
         match self.as_constant(a).zip(self.as_constant(b)).map(|(x, y)| x >= y) {
-            Some(first) => {
-                if first {
-                    a
-                } else {
-                    b
-                }
-            }
+            Some(true) => a,
+            Some(false) => b,
             None if a == b => a,
             None => self.intern(Node::Max([a, b]), self.common_sort(&[a, b])),
         }
@@ -204,15 +196,34 @@ impl Formula {
     }
 
     /// Copies of `roots` in which each key of `replacements` gives way to its value.
-    pub fn substitute(&mut self, roots: &[Term], mut replacements: TermMap<Term>) -> Vec<Term> {
-        for term in self.below(roots) {
-            if !replacements.contains_key(&term) {
+    pub fn substitute(&mut self, roots: &[Term], replacements: TermMap<Term>) -> Vec<Term> {
+        let Ok(copies) = self.try_substitute(roots, replacements, |_, _, _| Ok::<_, Infallible>(()));
+        copies
+    }
+
+    /// Like [`Self::substitute`], while `admit` accepts each term and its copy.
+    pub fn try_substitute<E>(
+        &mut self,
+        roots: &[Term],
+        mut replacements: TermMap<Term>,
+        mut admit: impl FnMut(&Self, Term, Term) -> Result<(), E>,
+    ) -> Result<Vec<Term>, E> {
+        // A term that is older than all keys holds none of them.
+        let oldest = replacements.keys().min().copied();
+        let is_kept = |term: Term| oldest.is_none_or(|oldest| term < oldest);
+        let inputs = |term| if is_kept(term) { &[] } else { self.node(term).operands() };
+        for term in Self::postorder(roots, inputs) {
+            if is_kept(term) {
+                replacements.insert(term, term);
+            } else if !replacements.contains_key(&term) {
                 let operands: Vec<Term> =
                     self.node(term).operands().iter().map(|old| replacements[old]).collect();
-                replacements.insert(term, self.rebuild(term, &operands));
+                let copy = self.rebuild(term, &operands);
+                admit(self, term, copy)?;
+                replacements.insert(term, copy);
             }
         }
-        roots.iter().map(|root| replacements[root]).collect()
+        Ok(roots.iter().map(|root| replacements[root]).collect())
     }
 }
 

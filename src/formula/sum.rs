@@ -104,7 +104,10 @@ pub struct Linear {
 
 impl Linear {
     /// Adds `factor * other`.
-    pub fn add(&mut self, factor: &Number, other: Self) {
+    pub fn add(&mut self, factor: &Number, mut other: Self) {
+        if other.summands.len() > 1 && *factor == Number::ONE {
+            self.summands.append(&mut other.summands);
+        }
         for (weight, term) in other.summands {
             // Equal fractions, as in a mean, share their storage.
             let weight = factor * &weight;

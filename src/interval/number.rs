@@ -141,6 +141,12 @@ impl Number {
         ratio.numerator().bit_len() + ratio.denominator().bit_len()
     }
 
+    /// Like [`Self::bits`], but 0 for a double, which takes no storage of its own.
+    #[inline]
+    pub fn ratio_bits(&self) -> usize {
+        if self.as_f64().is_some() { 0 } else { self.bits() }
+    }
+
     #[inline]
     fn combine(
         &self,

@@ -2,6 +2,7 @@
 
 pub mod gym;
 pub mod hys;
+mod limit;
 mod network_path;
 pub mod objective;
 pub mod sexpr;

@@ -10,6 +10,7 @@ use nom::multi::many1_count;
 use nom::sequence::delimited;
 use nom::{IResult, Parser};
 
+use super::limit::{Excess, MAX_LIST_NESTING};
 use super::source::{Source, SyntaxError};
 
 /// What is wrong, and the slice of the source where.
@@ -32,11 +33,13 @@ impl<E: fmt::Display> Located<'_, E> {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
-pub enum Unbalanced {
+pub enum BadBracket {
     #[error("this is never closed")]
     Unclosed,
     #[error("this closes nothing")]
     Unopened,
+    #[error("{}", Excess::Nesting(MAX_LIST_NESTING))]
+    TooDeep,
 }
 
 /// An atom or a list, followed in its array by the `size - 1` nodes inside it.
@@ -130,17 +133,20 @@ impl<'a> Iterator for Items<'a> {
 }
 
 /// Takes the first expression off `text`, unless only blanks and comments are left.
-pub fn read<'a>(text: &mut &'a str) -> Result<Option<Tree<'a>>, Located<'a, Unbalanced>> {
+pub fn read<'a>(text: &mut &'a str) -> Result<Option<Tree<'a>>, Located<'a, BadBracket>> {
     let whole = *text;
     let (mut nodes, mut open) = (Vec::<Node>::with_capacity(8), Vec::new());
     while let Some((rest, piece)) = token(text)? {
         *text = rest;
         let end = whole.len() - rest.len();
         if piece == ")" {
-            let (index, start) = open.pop().ok_or(Located { at: piece, cause: Unbalanced::Unopened })?;
+            let (index, start) = open.pop().ok_or(Located { at: piece, cause: BadBracket::Unopened })?;
             nodes[index] = Node { text: &whole[start..end], size: nodes.len() - index };
         } else {
             if piece == "(" {
+                if open.len() == MAX_LIST_NESTING {
+                    return Err(Located { at: piece, cause: BadBracket::TooDeep });
+                }
                 open.push((nodes.len(), end - 1));
             }
             nodes.push(Node { text: piece, size: 1 });
@@ -149,11 +155,11 @@ pub fn read<'a>(text: &mut &'a str) -> Result<Option<Tree<'a>>, Located<'a, Unba
             return Ok(Some(Tree(nodes)));
         }
     }
-    nodes.first().map_or(Ok(None), |first| Err(Located { at: first.text, cause: Unbalanced::Unclosed }))
+    nodes.first().map_or(Ok(None), |first| Err(Located { at: first.text, cause: BadBracket::Unclosed }))
 }
 
 /// The rest of `text`, and the parenthesis or atom that comes first in it.
-pub fn token(text: &str) -> Result<Option<(&str, &str)>, Located<'_, Unbalanced>> {
+pub fn token(text: &str) -> Result<Option<(&str, &str)>, Located<'_, BadBracket>> {
     let mut text = text.trim_ascii_start();
     while let Ok((rest, _)) = comment(text) {
         text = rest.trim_ascii_start();
@@ -165,7 +171,7 @@ pub fn token(text: &str) -> Result<Option<(&str, &str)>, Located<'_, Unbalanced>
         Some(b'|') => recognize(quoted('|')).parse(text),
         Some(_) => word(text),
     };
-    parsed.map(Some).map_err(|_| Located { at: &text[..1], cause: Unbalanced::Unclosed })
+    parsed.map(Some).map_err(|_| Located { at: &text[..1], cause: BadBracket::Unclosed })
 }
 
 fn comment(text: &str) -> IResult<&str, &str, ()> {
@@ -201,11 +207,11 @@ mod tests {
     #[test]
     fn unbalanced_text_is_located() {
         for (text, offset, cause) in [
-            (" (a (b)", 1, Unbalanced::Unclosed),
-            ("(a |b)", 3, Unbalanced::Unclosed),
-            ("(a \"b)", 3, Unbalanced::Unclosed),
-            ("(a[0)", 2, Unbalanced::Unclosed),
-            (" )", 1, Unbalanced::Unopened),
+            (" (a (b)", 1, BadBracket::Unclosed),
+            ("(a |b)", 3, BadBracket::Unclosed),
+            ("(a \"b)", 3, BadBracket::Unclosed),
+            ("(a[0)", 2, BadBracket::Unclosed),
+            (" )", 1, BadBracket::Unopened),
         ] {
             let fault = read(&mut { text }).unwrap_err();
             assert_eq!((fault.at.as_ptr(), fault.cause), (text[offset..].as_ptr(), cause), "{text}");
@@ -214,7 +220,7 @@ mod tests {
 
     #[test]
     fn nesting_needs_no_stack() {
-        let text = "(".repeat(500_000) + &")".repeat(500_000);
+        let text = "(".repeat(MAX_LIST_NESTING) + &")".repeat(MAX_LIST_NESTING);
         assert_eq!(read(&mut text.as_str()).unwrap().unwrap().root().to_string(), text);
     }
 }

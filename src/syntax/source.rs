@@ -4,6 +4,7 @@ use std::fmt;
 use std::io;
 use std::ops::Range;
 use std::path::Path;
+use std::string::FromUtf8Error;
 
 use crate::input;
 
@@ -12,16 +13,48 @@ use crate::input;
 pub struct Source {
     pub name: String,
     pub text: String,
+    /// The line and the column of its first character.
+    origin: (usize, usize),
+}
+
+/// CR LF is one line end.
+pub const LINE_ENDS: [char; 2] = ['\n', '\r'];
+
+pub fn line_ends(text: &str) -> usize {
+    text.matches(LINE_ENDS).count() - text.matches("\r\n").count()
 }
 
 impl Source {
     pub fn new(name: impl Into<String>, text: impl Into<String>) -> Self {
-        Self { name: name.into(), text: text.into() }
+        Self { name: name.into(), text: text.into(), origin: (1, 1) }
+    }
+
+    /// A comment may be in any encoding, so bytes that are not UTF-8 are a fault only elsewhere.
+    pub fn from_bytes(name: impl Into<String>, bytes: Vec<u8>) -> Self {
+        let lossy = |error: FromUtf8Error| String::from_utf8_lossy(error.as_bytes()).into_owned();
+        Self::new(name, String::from_utf8(bytes).unwrap_or_else(lossy))
     }
 
     pub fn read(path: &Path) -> io::Result<Self> {
-        let text = String::from_utf8(input::read(path)?).map_err(io::Error::other)?;
-        Ok(Self::new(path.display().to_string(), text))
+        Ok(Self::from_bytes(Self::name_of(path), input::read(path)?))
+    }
+
+    pub fn name_of(path: &Path) -> String {
+        if path == Path::new("-") { "<stdin>".into() } else { path.display().to_string() }
+    }
+
+    /// Drops the first `length` bytes of the content. Errors still count them.
+    pub fn forget(&mut self, length: usize) {
+        self.origin = self.place_after(&self.content()[..length]);
+        self.text = self.content()[length..].into();
+    }
+
+    /// The line and the column that follow `before`, a start of the content.
+    fn place_after(&self, before: &str) -> (usize, usize) {
+        match before.rsplit_once(LINE_ENDS) {
+            Some((_, line)) => (self.origin.0 + line_ends(before), 1 + line.chars().count()),
+            None => (self.origin.0, self.origin.1 + before.chars().count()),
+        }
     }
 
     /// The text without its byte-order mark.
@@ -43,19 +76,20 @@ impl Source {
     pub fn error(&self, offending: &str, message: impl Into<String>) -> SyntaxError {
         let text = self.content();
         let (before, after) = text.split_at_checked(self.span(offending).start).unwrap_or((text, ""));
-        let line_start = before.rsplit('\n').next().unwrap_or("");
-        let column = line_start.chars().count() + 1;
-        let lead: String = line_start.chars().skip((column - 1).saturating_sub(CONTEXT)).collect();
-        let rest: String = after.lines().next().unwrap_or("").chars().take(CONTEXT).collect();
+        let (line, column) = self.place_after(before);
+        let in_line = |character: &char| !LINE_ENDS.contains(character);
+        let lead: Vec<char> = before.chars().rev().take_while(in_line).take(CONTEXT).collect();
+        let rest: String = after.chars().take_while(in_line).take(CONTEXT).collect();
+        let is_garbled = rest.chars().take(offending.len()).any(|c| c == char::REPLACEMENT_CHARACTER);
         let marked = offending.chars().take(rest.chars().count()).count().max(1);
         let printable = |c: char| if c.is_control() { ' ' } else { c };
         SyntaxError {
             file: self.name.clone(),
-            line: before.matches('\n').count() + 1,
+            line,
             column,
-            message: message.into(),
-            excerpt: lead.chars().chain(rest.chars()).map(printable).collect(),
-            marker: " ".repeat(lead.chars().count()) + &"^".repeat(marked),
+            message: message.into() + if is_garbled { "; save the file as UTF-8 text" } else { "" },
+            excerpt: lead.iter().rev().copied().chain(rest.chars()).map(printable).collect(),
+            marker: " ".repeat(lead.len()) + &"^".repeat(marked),
         }
     }
 }

@@ -78,7 +78,8 @@ fn numeral_text(input: &[u8]) -> Scanned<'_> {
 }
 
 fn quoted(input: &[u8]) -> Scanned<'_> {
-    recognize((char('"'), take_till(|byte| byte == b'"' || byte == b'\n'), opt(char('"')))).parse(input)
+    recognize((char('"'), take_till(|byte| matches!(byte, b'"' | b'\n' | b'\r')), opt(char('"'))))
+        .parse(input)
 }
 
 fn long_symbol(input: &[u8]) -> Scanned<'_> {

@@ -102,9 +102,10 @@ impl<'a> Machine<'a> {
                 }
                 _ => {
                     let value = self.evaluate(instruction)?;
-                    // Sums grow slowly, but each product can double the digits.
-                    if let Operation::Binary(Binary::Times | Binary::Divide) = operation {
-                        self.check_size(&value)?;
+                    match operation {
+                        Operation::Binary(Binary::Times | Binary::Divide) => self.check_size(&value, true)?,
+                        Operation::Binary(_) => self.check_size(&value, false)?,
+                        _ => {}
                     }
                     self.stack.push(value);
                 }
@@ -161,17 +162,18 @@ impl<'a> Machine<'a> {
 
     fn store(&mut self, cell: usize) -> Result<(), SyntaxError> {
         let value = self.pop();
-        self.check_size(&value)?;
+        self.check_size(&value, true)?;
         self.hazards.push(value.hazard);
         self.memory.set(cell, Cell { term: self.terms.term(value.form), is_integer: value.is_integer });
         Ok(())
     }
 
-    fn check_size(&self, value: &Operand) -> Result<(), SyntaxError> {
+    /// Only a product changes the weights. To look at them after each `+` would take quadratic time.
+    fn check_size(&self, value: &Operand, with_weights: bool) -> Result<(), SyntaxError> {
         let Form::Number(linear) = &value.form else { return Ok(()) };
-        let mut numbers = linear.summands.iter().map(|(weight, _)| weight).chain([&linear.constant]);
-        if numbers.any(|number| number.as_f64().is_none() && number.bits() > MAX_NUMBER_BITS) {
-            let message = format!("this value grows to more than {MAX_NUMBER_BITS} bits");
+        let weights = linear.summands.iter().map(|(weight, _)| weight).take_while(|_| with_weights);
+        if weights.chain([&linear.constant]).any(|number| number.ratio_bits() > MAX_NUMBER_BITS) {
+            let message = format!("this value grows to more than the limit of {MAX_NUMBER_BITS} bits");
             return Err(self.program.source.error(value.text, message));
         }
         Ok(())

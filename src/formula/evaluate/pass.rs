@@ -94,7 +94,7 @@ impl<'a> Evaluation<'a> {
 
     /// Pays for having computed `number`, and passes it on if that could be afforded.
     pub(super) fn charge(&self, number: Number) -> Option<Number> {
-        let bits = if number.as_f64().is_some() { 0 } else { number.bits() };
+        let bits = number.ratio_bits();
         let left = self.fuel.get().checked_sub(1 + bits / 128 + (bits / 512).pow(2));
         self.fuel.set(left.unwrap_or(0));
         (left.is_some() && bits <= MAX_EXACT_BITS).then_some(number)

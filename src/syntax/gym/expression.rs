@@ -3,6 +3,7 @@
 use super::parser::{Parsed, Parser};
 use super::{Binary, FUNCTIONS, MAX_NUMBER_BITS, OPERATORS, Operation, Rank};
 use crate::interval::{LiteralError, Number};
+use crate::syntax::limit::Excess;
 use crate::syntax::token::{Kind, quote};
 
 impl<'a> Parser<'a> {
@@ -90,13 +91,13 @@ impl<'a> Parser<'a> {
         let (mantissa, exponent) = body.split_once(marks).unwrap_or((body, "0"));
         let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
         match Number::from_digits(radix, whole, fraction, exponent) {
-            Ok(value) if value.bits() <= MAX_NUMBER_BITS => {
+            Ok(value) if value.ratio_bits() <= MAX_NUMBER_BITS => {
                 Ok(Operation::Number { value, is_integer: whole == body })
             }
             Err(LiteralError::Malformed) => {
                 Err(self.error(text, format!("{} is not a number like 12, .5 or 1e-3", quote(text))))
             }
-            _ => Err(self.error(text, format!("this number takes more than {MAX_NUMBER_BITS} bits"))),
+            _ => Err(self.error(text, Excess::Bits(MAX_NUMBER_BITS).to_string())),
         }
     }
 

@@ -1,11 +1,9 @@
 //! The parser's state: the token ahead, its line, and the program so far.
 
 use super::{Instruction, Operation, Program};
-use crate::syntax::source::{Source, SyntaxError};
+use crate::syntax::limit::{Excess, MAX_PROGRAM_NESTING};
+use crate::syntax::source::{Source, SyntaxError, line_ends};
 use crate::syntax::token::{self, Token};
-
-/// The parser recurses once for each level.
-const MAX_NESTING: usize = 5000;
 
 pub type Parsed<T> = Result<T, Box<SyntaxError>>;
 
@@ -36,7 +34,7 @@ impl<'a> Parser<'a> {
         self.unread = self.rest;
         (self.token, self.rest) = next(self.rest);
         let passed = &self.unread[..self.unread.len() - self.rest.len()];
-        self.line += passed.matches(['\n', '\r']).count() - passed.matches("\r\n").count();
+        self.line += line_ends(passed);
         taken
     }
 
@@ -55,9 +53,8 @@ impl<'a> Parser<'a> {
 
     /// Reads something that may hold more of its kind.
     pub fn nested(&mut self, read: impl FnOnce(&mut Self) -> Parsed<()>) -> Parsed<()> {
-        if self.depth == MAX_NESTING {
-            let message = format!("more than {MAX_NESTING} statements, brackets and operators are nested");
-            return Err(self.error(self.token.text, message));
+        if self.depth == MAX_PROGRAM_NESTING {
+            return Err(self.error(self.token.text, Excess::Nesting(MAX_PROGRAM_NESTING).to_string()));
         }
         self.depth += 1;
         read(self)?;

@@ -100,7 +100,7 @@ impl Parser<'_> {
                 self.formula.ite(condition, then, otherwise)
             }
         };
-        Ok(self.form_of(term))
+        self.result(term, name)
     }
 
     fn exactly<'b, const N: usize>(

@@ -10,9 +10,6 @@ use crate::formula::{Node, Relation, Sort, Term};
 use crate::interval::Number;
 use crate::syntax::token::{Kind, quote};
 
-/// Without a limit, a few defines that square each other would fill the memory.
-const MAX_DEFINE_BITS: usize = 1 << 20;
-
 #[derive(Default)]
 pub struct Declarations {
     pub variables: Vec<Variable>,
@@ -52,9 +49,6 @@ impl<'a> Parser<'a> {
         let text = operand.text;
         let value = self.term(operand);
         match self.formula.node(value) {
-            Node::Constant(number) if number.bits() > MAX_DEFINE_BITS => {
-                return Err(self.error(text, "this constant has too many digits"));
-            }
             Node::Constant(_) | Node::Truth(_) => {}
             _ => return Err(self.error(text, "the value of a define must be a rational constant")),
         }

@@ -5,15 +5,12 @@ use super::call::Builtin;
 use super::declaration::is_reserved;
 use super::lexer;
 use super::operand::{Form, Operand};
-use super::operator::{Binary, Comparison, Rank, scaled};
+use super::operator::{Binary, Comparison, Rank};
 use super::parser::{Ambiguity, Parsed, Parser, Symbol};
 use crate::formula::{Formula, Term};
 use crate::interval::{LiteralError, Number};
+use crate::syntax::limit::{Excess, MAX_HYS_NESTING};
 use crate::syntax::token::{Kind, quote};
-
-/// The most brackets and operators that may be open at once. It bounds the time for which a sum
-/// is copied from bracket to bracket.
-const MAX_NESTING: usize = 50_000;
 
 /// Something that waits for the operand to its right.
 struct Pending<'a> {
@@ -169,7 +166,7 @@ impl<'a> Parser<'a> {
                 let last = self.term(operand);
                 Form::All(self.links(action, last))
             }
-            Action::Minus => Form::Number(scaled(self.linear(operand), &Number::MINUS_ONE)),
+            Action::Minus => self.scaled(operand, &Number::MINUS_ONE)?,
             Action::Plus => Form::Number(self.linear(operand)),
             Action::Not if !operand.is_boolean() => {
                 let message = "expected a formula, found a number; to negate a comparison, write !(x = 1)";
@@ -199,15 +196,14 @@ impl<'a> Parser<'a> {
     fn operand(&mut self, stack: &mut Vec<Pending<'a>>) -> Parsed<Operand<'a>> {
         loop {
             let start = self.token.text;
-            if stack.len() > MAX_NESTING {
-                return Err(
-                    self.error(start, format!("more than {MAX_NESTING} brackets and operators are nested"))
-                );
+            if stack.len() > MAX_HYS_NESTING {
+                return Err(self.error(start, Excess::Nesting(MAX_HYS_NESTING).to_string()));
             }
             let action = match (self.token.kind, start) {
                 (Kind::Numeral, _) => {
-                    let form = Form::Number(self.literal(stack.last())?.into());
-                    return Ok(Operand { form, text: self.since(start) });
+                    let value = self.literal(stack.last())?;
+                    self.compute(start, |budget| budget.admit(&value))?;
+                    return Ok(Operand { form: Form::Number(value.into()), text: self.since(start) });
                 }
                 (Kind::Word, _) if let Some(&symbol) = self.scope.names.get(start) => match symbol {
                     Symbol::Network(network) => self.open_call(Callee::Network(network))?,
@@ -253,7 +249,6 @@ impl<'a> Parser<'a> {
     /// Takes the name ahead, which stands for `term`, and its prime if it has one.
     fn maybe_primed(&mut self, term: Term) -> Parsed<Term> {
         let name = self.advance().text;
-
         if !self.accept("'") {
             return Ok(term);
         }

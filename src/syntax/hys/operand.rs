@@ -40,6 +40,20 @@ impl Parser<'_> {
         }
     }
 
+    /// The value of a function that stands `at` this text.
+    pub fn result(&mut self, term: Term, at: &str) -> Parsed<Form> {
+        let form = self.form_of(term);
+        if let Form::Number(linear) = &form {
+            self.compute(at, |budget| budget.admit(&linear.constant))?;
+        }
+        Ok(form)
+    }
+
+    pub fn scaled(&mut self, operand: Operand, factor: &Number) -> Parsed<Form> {
+        let (at, linear) = (operand.text, self.linear(operand));
+        self.compute(at, |budget| budget.scaled(linear, factor)).map(Form::Number)
+    }
+
     /// The operand as a term of its own sort.
     pub fn term(&mut self, operand: Operand) -> Term {
         match operand.form {

@@ -91,20 +91,21 @@ impl Binary {
 
 impl Parser<'_> {
     pub fn combine(&mut self, operator: Binary, left: Operand, right: Operand) -> Parsed<Form> {
+        let at = right.text;
         let term = match operator {
             Binary::Plus | Binary::Minus => {
                 let sign = if operator == Binary::Plus { Number::ONE } else { Number::MINUS_ONE };
-                let mut sum = self.linear(left);
-                sum.add(&sign, self.linear(right));
+                let (mut sum, other) = (self.linear(left), self.linear(right));
+                self.compute(at, |budget| budget.add(&mut sum, &sign, other))?;
                 return Ok(Form::Number(sum));
             }
             Binary::Times => {
                 let (left, right) = (self.linear(left), self.linear(right));
-                return Ok(Form::Number(self.product(left, right)));
+                return self.product(left, right, at).map(Form::Number);
             }
             Binary::Divide => {
                 if let Some(factor) = right.constant().and_then(|divisor| Number::ONE.checked_div(divisor)) {
-                    return Ok(Form::Number(scaled(self.linear(left), &factor)));
+                    return self.scaled(left, &factor);
                 }
                 let (dividend, divisor) = (self.number(left), self.number(right));
                 self.formula.divide(dividend, divisor)
@@ -126,7 +127,7 @@ impl Parser<'_> {
                 self.connect(left, right, operator != Binary::Xor, |this, a, b| this.formula.equal(a, b))?
             }
         };
-        Ok(self.form_of(term))
+        self.result(term, at)
     }
 
     pub fn compare(&mut self, comparison: Comparison, left: Term, right: Term) -> Term {
@@ -157,18 +158,19 @@ impl Parser<'_> {
     }
 
     /// Constant factors move to the front, so that `2*x*y` and `3*x*y` share `x*y`.
-    fn product(&mut self, left: Linear, right: Linear) -> Linear {
+    fn product(&mut self, left: Linear, right: Linear, at: &str) -> Parsed<Linear> {
         if left.summands.is_empty() {
-            return scaled(right, &left.constant);
+            return self.compute(at, |budget| budget.scaled(right, &left.constant));
         }
         if right.summands.is_empty() {
-            return scaled(left, &right.constant);
+            return self.compute(at, |budget| budget.scaled(left, &right.constant));
         }
         let [(a, x), (b, y)] = [left, right].map(|factor| match &factor.summands[..] {
             [only] if factor.constant.is_zero() => only.clone(),
             _ => (Number::ONE, self.formula.sum(factor)),
         });
-        scaled(self.formula.multiply(x, y).into(), &(&a * &b))
+        let product = self.formula.multiply(x, y);
+        self.compute(at, |budget| budget.scaled(product.into(), &(&a * &b)))
     }
 
     fn extend_run(&mut self, operator: Binary, left: Operand, right: Operand) -> Parsed<Form> {
@@ -192,9 +194,4 @@ impl Parser<'_> {
         let joined = join(self, left, right);
         Ok(if positive { joined } else { self.formula.not(joined) })
     }
-}
-
-pub fn scaled(mut linear: Linear, factor: &Number) -> Linear {
-    linear.scale(factor);
-    linear
 }

@@ -10,6 +10,7 @@ use super::lexer;
 use super::network::DeclaredNetwork;
 use crate::formula::{Formula, Sort, Term, TermMap};
 use crate::interval::Number;
+use crate::syntax::limit::{Budget, Excess};
 use crate::syntax::source::{Source, SyntaxError};
 use crate::syntax::token::Token;
 
@@ -54,6 +55,7 @@ pub struct Parser<'a> {
     /// The primed copy of each variable that has one, while inside `TRANS`.
     pub primed: Option<TermMap<Term>>,
     pub token: Token<'a>,
+    budget: Budget,
     rest: &'a str,
     /// The text after the last token taken.
     unread: &'a str,
@@ -64,7 +66,9 @@ impl<'a> Parser<'a> {
     pub fn new(source: &'a Source, formula: &'a mut Formula, scope: &'a mut Scope) -> Self {
         let unread = source.content();
         let (token, rest) = lexer::next(unread);
-        Self { source, formula, scope, primed: None, token, rest, unread, warnings: Vec::new() }
+        let mut budget = Budget::default();
+        budget.allow_for(unread);
+        Self { source, formula, scope, primed: None, token, budget, rest, unread, warnings: Vec::new() }
     }
 
     /// Takes the token ahead.
@@ -100,6 +104,7 @@ impl<'a> Parser<'a> {
             return None;
         }
         let weight = lexer::numeral(numeral.text).ok()?;
+        self.budget.admit(&weight).ok()?;
         (self.token, self.rest, self.unread) = (follower, rest, unread);
         Some((if is_minus { -&weight } else { weight }, term))
     }
@@ -124,6 +129,11 @@ impl<'a> Parser<'a> {
 
     pub fn error(&self, offending: &str, message: impl Into<String>) -> Box<SyntaxError> {
         Box::new(self.source.error(offending, message))
+    }
+
+    /// Does arithmetic within the limits, or blames the text `at`.
+    pub fn compute<T>(&mut self, at: &str, work: impl FnOnce(&mut Budget) -> Result<T, Excess>) -> Parsed<T> {
+        work(&mut self.budget).map_err(|excess| self.error(at, excess.to_string()))
     }
 
     /// An error about the token ahead.

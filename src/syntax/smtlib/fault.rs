@@ -1,6 +1,7 @@
 //! What can be wrong with a command or a term.
 
 use crate::interval::LiteralError;
+use crate::syntax::limit::Excess;
 use crate::syntax::sexpr::{Items, Located, Sexpr};
 
 pub type Fault<'a> = Located<'a, Cause>;
@@ -25,8 +26,8 @@ pub enum Cause {
     ArgumentCount { name: String, least: usize, most: usize, given: usize },
     #[error("there are only {0} levels to pop")]
     PopTooDeep(u64),
-    #[error("the value of this constant has too many digits")]
-    ConstantTooLarge,
+    #[error(transparent)]
+    Excess(#[from] Excess),
     #[error(transparent)]
     Literal(#[from] LiteralError),
 }

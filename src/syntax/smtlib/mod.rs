@@ -1,6 +1,8 @@
 //! SMT-LIB 2.6: commands, and the terms that VNN-LIB shares.
 
 mod fault;
+mod linear;
+mod operand;
 mod operator;
 mod partial;
 mod script;

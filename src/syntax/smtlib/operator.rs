@@ -1,65 +1,13 @@
 //! The built-in functions: their spellings, their sorts and the terms that they make.
 
-use std::mem;
-
-use indexmap::IndexMap;
-
-use super::{Cause, partial};
+use super::operand::Operand;
+use super::{Cause, linear, partial};
 use crate::formula::{Formula, Function, Linear, Sort, Term};
 use crate::interval::Number;
-
-/// A sum stays open while it is an operand of `+`, `-` or a scaling, so that it becomes one row.
-pub enum Operand {
-    Term(Term),
-    Linear(Linear),
-}
+use crate::syntax::limit::{Budget, Excess};
 
 /// A longer sum is closed, which keeps the time linear however deeply sums are nested.
 const LONGEST_OPEN_SUM: usize = 1024;
-
-/// Repeated squaring of a constant would otherwise fill the memory.
-const MAX_CONSTANT_BITS: usize = 1 << 20;
-
-impl Operand {
-    pub fn term(&mut self, formula: &mut Formula) -> Term {
-        let term = match mem::replace(self, Self::Term(Term::FALSE)) {
-            Self::Term(term) => term,
-            Self::Linear(linear) => formula.sum(linear),
-        };
-        *self = Self::Term(term);
-        term
-    }
-
-    /// An integer will do for a real.
-    pub fn check(&mut self, formula: &mut Formula, wanted: Sort) -> Result<(), Cause> {
-        match wanted {
-            Sort::Bool if !self.is_boolean(formula) => Err(Cause::Expected("a Boolean, not a number")),
-            Sort::Int | Sort::Real if self.is_boolean(formula) => {
-                Err(Cause::Expected("a number, not a Boolean"))
-            }
-            Sort::Int => {
-                let term = self.term(formula);
-                (formula.sort(term) == Sort::Int)
-                    .then_some(())
-                    .ok_or(Cause::Expected("an integer, not a real"))
-            }
-            _ => Ok(()),
-        }
-    }
-
-    fn is_boolean(&self, formula: &Formula) -> bool {
-        matches!(self, Self::Term(term) if formula.sort(*term) == Sort::Bool)
-    }
-
-    fn take_linear(&mut self, formula: &Formula) -> Linear {
-        match mem::replace(self, Self::Term(Term::FALSE)) {
-            Self::Term(term) => {
-                formula.as_constant(term).map_or_else(|| term.into(), |value| value.clone().into())
-            }
-            Self::Linear(linear) => linear,
-        }
-    }
-}
 
 type Unary = fn(&mut Formula, Term) -> Term;
 type Binary = fn(&mut Formula, Term, Term) -> Term;
@@ -89,7 +37,8 @@ pub enum Operator {
 pub fn apply(formula: &mut Formula, name: &str, terms: &[Term]) -> Result<Term, Cause> {
     let operator = Operator::named(name).ok_or_else(|| Cause::UnknownFunction(name.into()))?;
     let mut operands: Vec<Operand> = terms.iter().copied().map(Operand::Term).collect();
-    Ok(operator.call(formula, name, &mut operands).map_err(|(_, cause)| cause)?.term(formula))
+    let value = operator.call(formula, &mut Budget::default(), name, &mut operands);
+    Ok(value.map_err(|(_, cause)| cause)?.term(formula))
 }
 
 pub fn check_count(name: &str, least: usize, most: usize, given: usize) -> Result<(), Cause> {
@@ -153,6 +102,7 @@ impl Operator {
     pub fn call(
         self,
         formula: &mut Formula,
+        budget: &mut Budget,
         name: &str,
         operands: &mut [Operand],
     ) -> Result<Operand, (Option<usize>, Cause)> {
@@ -162,7 +112,7 @@ impl Operator {
             let wanted = self.operand_sort(formula, operands, index);
             operands[index].check(formula, wanted).map_err(|cause| (Some(index), cause))?;
         }
-        self.apply(formula, operands).map_err(|cause| (None, cause))
+        self.apply(formula, budget, operands).map_err(|excess| (None, excess.into()))
     }
 
     /// The least and the most operands.
@@ -190,18 +140,27 @@ impl Operator {
     }
 
     /// The operands have the right number and sorts.
-    fn apply(self, formula: &mut Formula, operands: &mut [Operand]) -> Result<Operand, Cause> {
+    fn apply(
+        self,
+        formula: &mut Formula,
+        budget: &mut Budget,
+        operands: &mut [Operand],
+    ) -> Result<Operand, Excess> {
         let linear = match self {
-            Self::Add => sum(formula, &Number::ONE, operands),
+            Self::Add => linear::sum(formula, budget, &Number::ONE, operands)?,
             Self::Subtract if operands.len() == 1 => {
-                scaled(operands[0].take_linear(formula), &Number::MINUS_ONE)?
+                budget.scaled(operands[0].take_linear(formula), &Number::MINUS_ONE)?
             }
-            Self::Subtract => sum(formula, &Number::MINUS_ONE, operands),
-            Self::Multiply => product(formula, operands)?,
-            Self::Divide => quotient(formula, operands)?,
+            Self::Subtract => linear::sum(formula, budget, &Number::MINUS_ONE, operands)?,
+            Self::Multiply => linear::product(formula, budget, operands)?,
+            Self::Divide => linear::quotient(formula, budget, operands)?,
             _ => {
+                if let Self::Distinct = self {
+                    budget.spend(operands.len().saturating_pow(2))?;
+                }
                 let terms: Vec<Term> = operands.iter_mut().map(|operand| operand.term(formula)).collect();
-                return Ok(Operand::Term(self.build(formula, &terms)));
+                let term = self.build(formula, &terms);
+                return budget.admit_term(formula, term).map(|()| Operand::Term(term));
             }
         };
         let is_long = linear.summands.len() > LONGEST_OPEN_SUM;
@@ -259,65 +218,4 @@ fn hyperbolic(formula: &mut Formula, sign: Number, x: Term) -> Term {
         formula.sum(Linear { summands: vec![(Number::ONE, growth), (sign, decay)], constant: Number::ZERO });
     let two = formula.constant(2.into());
     formula.divide(twice, two)
-}
-
-/// The first operand, plus `sign` times each other one.
-fn sum(formula: &Formula, sign: &Number, operands: &mut [Operand]) -> Linear {
-    let mut total = operands[0].take_linear(formula);
-    for operand in &mut operands[1..] {
-        total.add(sign, operand.take_linear(formula));
-    }
-    total
-}
-
-fn scaled(mut linear: Linear, factor: &Number) -> Result<Linear, Cause> {
-    linear.scale(factor);
-    let too_large = linear.constant.as_f64().is_none() && linear.constant.bits() > MAX_CONSTANT_BITS;
-    if too_large { Err(Cause::ConstantTooLarge) } else { Ok(linear) }
-}
-
-/// Gathers the constant factors into one weight, and equal factors into powers.
-fn product(formula: &mut Formula, operands: &mut [Operand]) -> Result<Linear, Cause> {
-    let (mut weight, mut factors) = (Number::ONE, Vec::new());
-    for operand in operands {
-        let factor = operand.take_linear(formula);
-        match &factor.summands[..] {
-            [] => weight = &weight * &factor.constant,
-            [(inner, term)] if factor.constant.is_zero() => {
-                weight = &weight * inner;
-                factors.push(Linear::from(*term));
-            }
-            _ => factors.push(factor),
-        }
-    }
-    if factors.len() > 1 {
-        let mut counts = IndexMap::<Term, usize>::new();
-        factors.drain(..).for_each(|factor| *counts.entry(formula.sum(factor)).or_default() += 1);
-        // The age of any other term depends on what the solver has built, and a checker builds none of that.
-        counts
-            .sort_by_key(|&term, _| (!formula.is_variable(term), formula.is_variable(term).then_some(term)));
-        let mut total = None;
-        for (term, count) in counts {
-            let exponent = u32::try_from(count).map_err(|_| Cause::ConstantTooLarge)?;
-            let power = formula.apply(Function::Power(exponent), term);
-            total = Some(total.map_or(power, |total| formula.multiply(total, power)));
-        }
-        factors.extend(total.map(Linear::from));
-    }
-    scaled(factors.pop().unwrap_or(Number::ONE.into()), &weight)
-}
-
-fn quotient(formula: &mut Formula, operands: &mut [Operand]) -> Result<Linear, Cause> {
-    let mut result = operands[0].take_linear(formula);
-    for operand in &mut operands[1..] {
-        let divisor = operand.term(formula);
-        result = match formula.as_constant(divisor).and_then(|value| Number::ONE.checked_div(value)) {
-            Some(factor) => scaled(result, &factor)?,
-            None => {
-                let dividend = formula.sum(result);
-                formula.divide(dividend, divisor).into()
-            }
-        };
-    }
-    Ok(result)
 }

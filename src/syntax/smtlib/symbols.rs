@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use super::{Cause, Fault, arguments, term};
 use crate::formula::{Formula, Sort, Term};
 use crate::interval::{LiteralError, Number};
+use crate::syntax::limit::Budget;
 use crate::syntax::sexpr::{self, Sexpr};
 use crate::syntax::source::{Source, SyntaxError};
 
@@ -24,6 +25,7 @@ pub struct Symbols {
     names: Vec<Arc<str>>,
     /// An image's bounds repeat a few numerals, and finding an exact value is slow.
     numerals: FxHashMap<Box<str>, Number>,
+    pub(super) budget: Budget,
 }
 
 impl Symbols {
@@ -116,6 +118,7 @@ impl Symbols {
             return Ok(value.clone());
         }
         let value = parse_numeral(text)?;
+        self.budget.admit(&value)?;
         if value.as_f64().is_none() {
             self.numerals.insert(text.into(), value.clone());
         }
@@ -148,6 +151,8 @@ fn parse_numeral(text: &str) -> Result<Number, LiteralError> {
 /// The name that `atom` introduces.
 pub(super) fn name(atom: Sexpr<'_>) -> Result<&str, Fault<'_>> {
     let name = atom.symbol().filter(|_| !atom.text().starts_with(|c: char| c.is_ascii_digit()));
+    // Two names whose bytes are not UTF-8 could pass for one.
+    let name = name.filter(|name| !name.contains(char::REPLACEMENT_CHARACTER));
     name.ok_or_else(|| atom.fault(Cause::Expected("a name")))
 }
 

@@ -2,7 +2,8 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::operator::{Operand, Operator, check_count};
+use super::operand::Operand;
+use super::operator::{Operator, check_count};
 use super::symbols::name;
 use super::{Cause, Fault, Symbols, arguments};
 use crate::formula::{Formula, Function, Sort, Term, TermMap};
@@ -39,6 +40,7 @@ pub fn read<'a>(
     text: Sexpr<'a>,
     wanted: Option<Sort>,
 ) -> Result<Term, Fault<'a>> {
+    symbols.budget.allow_for(text.text());
     let mut reader = Reader {
         symbols,
         formula,
@@ -211,12 +213,17 @@ impl<'a> Reader<'a, '_> {
                 operand.check(formula, wanted).map_err(|cause| member(index + 1).fault(cause))?;
                 replacements.insert(parameter, operand.term(formula));
             }
-            return Ok(Operand::Term(formula.substitute(&[own.body], replacements)[0]));
+            let (body, budget) = (own.body, &mut self.symbols.budget);
+            let copies = formula.try_substitute(&[body], replacements, |formula, term, copy| {
+                budget.spend(1 + formula.node(term).operands().len())?;
+                budget.admit_term(formula, copy)
+            });
+            return Ok(Operand::Term(copies.map_err(|excess| call.fault(excess.into()))?[0]));
         }
         let operator = operator.ok_or_else(|| member(0).fault(Cause::UnknownFunction(name.into())))?;
         let locate = |(culprit, cause): (Option<usize>, _)| {
             culprit.map_or(call, |index| member(index + 1)).fault(cause)
         };
-        operator.call(formula, name, operands).map_err(locate)
+        operator.call(formula, &mut self.symbols.budget, name, operands).map_err(locate)
     }
 }

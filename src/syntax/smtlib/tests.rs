@@ -1,6 +1,7 @@
 use super::*;
 use crate::formula::{Assignment, Formula, Sort, Value};
 use crate::interval::Number;
+use crate::syntax::limit::Excess;
 use crate::syntax::sexpr;
 
 /// The value of a term in which `x` and `y` are the given numerals. They are variables while the
@@ -107,7 +108,7 @@ fn wrong_terms_name_their_cause() {
         assert_eq!(value(term, ["1", "0.5"]).unwrap_err().to_string(), message);
     }
     let squares = "(let ((x 3)) ".to_string() + &"(let ((x (* x x))) ".repeat(40) + "x" + &")".repeat(41);
-    assert_eq!(value(&squares, ["0", "0"]), Err(Cause::ConstantTooLarge));
+    assert!(matches!(value(&squares, ["0", "0"]), Err(Cause::Excess(Excess::Bits(_)))));
 }
 
 #[test]

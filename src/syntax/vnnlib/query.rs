@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crate::formula::{Formula, Sort, Term};
+use crate::syntax::limit::{Excess, MAX_AXES, MAX_TENSORS};
 use crate::syntax::objective;
 use crate::syntax::sexpr::{self, Items, Located, Sexpr};
 use crate::syntax::smtlib::{Cause, Symbols, arguments, head};
@@ -244,6 +245,9 @@ impl<'a> Query<'a> {
         let (atom, typed) = items.next().zip(items.next()).ok_or_else(malformed)?;
         let name = atom.symbol().filter(|name| name.starts_with(char::is_alphabetic) && !name.contains('['));
         let name = name.ok_or_else(malformed)?;
+        if self.tensors().count() == MAX_TENSORS {
+            return Err(atom.fault(Cause::from(Excess::Tensors).into()));
+        }
         if self.tensors().any(|tensor| tensor.name == name) {
             return Err(atom.fault(Cause::Redeclared(name.into()).into()));
         }
@@ -256,6 +260,9 @@ impl<'a> Query<'a> {
         }
         let expected = Cause::Expected("a shape of positive sizes, such as [1,5]");
         let shape = shape(extents).ok_or(Located { at: extents, cause: expected.into() })?;
+        if shape.len() > MAX_AXES {
+            return Err(Located { at: extents, cause: Cause::from(Excess::Axes).into() });
+        }
         Ok(Tensor {
             name: name.into(),
             element_type: element_type.into(),
