@@ -1,4 +1,4 @@
-//! Entry points for fuzzing, one for each reader. `fuzz/` drives them with libFuzzer, and the test
+//! Entry points for fuzzing, one for each reader. `.fuzz/` drives them with libFuzzer, and the test
 //! here with seeded mutations. Any bytes must end in a result or an error, soon and in little memory.
 
 mod certificate;
@@ -20,13 +20,13 @@ pub struct Reader {
 }
 
 pub const READERS: &[Reader] = &[
-    Reader { name: "hys", run: text::hys, seeds: || files(&["fuzz/seeds", "benchmarks/loop"], "hys") },
-    Reader { name: "smtlib", run: text::smtlib, seeds: || files(&["fuzz/seeds", "tests/traps"], "smt2") },
-    Reader { name: "vnnlib", run: text::vnnlib, seeds: || files(&["fuzz/seeds"], "vnnlib") },
+    Reader { name: "hys", run: text::hys, seeds: || files(&[".fuzz/seeds", "benchmarks/loop"], "hys") },
+    Reader { name: "smtlib", run: text::smtlib, seeds: || files(&[".fuzz/seeds", "tests/traps"], "smt2") },
+    Reader { name: "vnnlib", run: text::vnnlib, seeds: || files(&[".fuzz/seeds"], "vnnlib") },
     Reader {
         name: "program",
         run: text::program,
-        seeds: || files(&["fuzz/seeds", "benchmarks/programs"], "gym"),
+        seeds: || files(&[".fuzz/seeds", "benchmarks/programs"], "gym"),
     },
     Reader { name: "onnx", run: onnx::run, seeds: onnx::seeds },
     Reader { name: "certificate", run: certificate::run, seeds: certificate::seeds },
