@@ -20,9 +20,9 @@ use crate::analysis::model;
 use crate::formula::{Assignment, Formula, Term, Value};
 use crate::proof::Query;
 use crate::solver::{Outcome, Solver};
-use crate::syntax::smtlib::{Request, Script, Stream, write};
+use crate::syntax::sexpr;
+use crate::syntax::smtlib::{self, Request, Script, Stream, write};
 use crate::syntax::source::{Source, SyntaxError};
-use crate::syntax::{objective, sexpr};
 
 /// Runs the script in `input`, which errors call `name`. It starts its own watchdog.
 pub fn run(input: impl Read, name: &str, query: &QueryOptions) -> Result<ExitCode, Failure> {
@@ -147,8 +147,9 @@ impl<'a> Session<'a> {
     fn check(&mut self, assumptions: &[Term]) -> Result<bool, Failure> {
         clock::end_reading();
         let options = &self.query.options;
-        let read_term =
-            |source: &Source| objective::read(source, self.solver.formula_mut(), &mut self.script.symbols);
+        let read_term = |source: &Source| {
+            smtlib::read_objective(source, self.solver.formula_mut(), &mut self.script.symbols)
+        };
         let objective = self.query.goal.read(read_term)?.or(self.script.objective);
         let (started, limit) = (clock::elapsed(), self.settings.time_limit());
         let own_deadline = limit.and_then(|limit| Instant::now().checked_add(limit));

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use super::Variable;
+use super::lexer::is_heading;
 use super::operator::Binary;
-use super::parser::{Parsed, Parser, Symbol};
-use super::section::is_heading;
+use super::parser::{Parsed, Parser};
+use super::scope::Symbol;
 use crate::formula::{Node, Relation, Sort, Term};
 use crate::interval::Number;
 use crate::syntax::token::{Kind, quote};

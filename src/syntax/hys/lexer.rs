@@ -1,4 +1,4 @@
-//! Comments, and the values of numerals.
+//! Comments, headings, and the values of numerals.
 
 use crate::interval::{LiteralError, Number};
 use crate::syntax::token::{self, Token};
@@ -39,4 +39,8 @@ pub fn looks_octal(text: &str) -> bool {
     text.starts_with('0')
         && text.bytes().all(|byte| byte.is_ascii_digit())
         && !matches!(text.trim_start_matches('0').as_bytes(), [] | [b'1'..=b'7'])
+}
+
+pub fn is_heading(word: &str) -> bool {
+    matches!(word, "DECL" | "EXPR" | "INIT" | "TRANS" | "TARGET")
 }

@@ -9,6 +9,7 @@ mod operand;
 mod operator;
 mod parser;
 mod print;
+mod scope;
 mod section;
 #[cfg(test)]
 mod tests;
@@ -17,8 +18,9 @@ mod write;
 
 use std::sync::Arc;
 
-use parser::{Parser, Scope, Symbol};
+use parser::Parser;
 pub use print::HexFloat;
+use scope::{Scope, Symbol};
 pub use unroll::Unrolling;
 pub use write::write;
 

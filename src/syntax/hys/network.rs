@@ -3,17 +3,11 @@
 use rustc_hash::FxHashMap;
 
 use super::operand::Operand;
-use super::parser::{Parsed, Parser, Symbol};
+use super::parser::{Parsed, Parser};
+use super::scope::{DeclaredNetwork, Symbol};
 use crate::formula::Term;
-use crate::network::Network;
 use crate::syntax::network_path::read_network;
 use crate::syntax::token::{Kind, quote};
-
-pub struct DeclaredNetwork {
-    network: Network,
-    /// The outputs for each list of arguments so far.
-    calls: FxHashMap<Vec<Term>, Vec<Term>>,
-}
 
 impl Parser<'_> {
     /// Reads the path in a declaration, and the file there.

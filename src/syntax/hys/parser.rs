@@ -1,13 +1,7 @@
 //! The parser's state: the token ahead, the names in scope, and the warnings so far.
 
-use std::sync::Arc;
-
-use indexmap::IndexMap;
-use rustc_hash::FxBuildHasher;
-
-use super::Dialect;
 use super::lexer;
-use super::network::DeclaredNetwork;
+use super::scope::{Scope, Symbol};
 use crate::formula::{Formula, Sort, Term, TermMap};
 use crate::interval::Number;
 use crate::syntax::limit::{Budget, Excess};
@@ -15,29 +9,6 @@ use crate::syntax::source::{Source, SyntaxError};
 use crate::syntax::token::Token;
 
 pub type Parsed<T> = Result<T, Box<SyntaxError>>;
-
-/// What a declared name stands for.
-#[derive(Clone, Copy)]
-pub enum Symbol {
-    Constant(Term),
-    Variable(Term),
-    /// A position in [`Scope::networks`].
-    Network(usize),
-}
-
-/// What a later term needs to know of the file.
-pub struct Scope {
-    pub dialect: Dialect,
-    /// In the order declared, which is how long sums tend to ask for them.
-    pub names: IndexMap<Arc<str>, Symbol, FxBuildHasher>,
-    pub networks: Vec<DeclaredNetwork>,
-}
-
-impl Scope {
-    pub fn new(dialect: Dialect) -> Self {
-        Self { dialect, names: IndexMap::default(), networks: Vec::new() }
-    }
-}
 
 /// A form that the two dialects read differently.
 #[derive(Clone, Copy, PartialEq)]

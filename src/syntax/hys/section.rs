@@ -1,16 +1,12 @@
 //! The sections of a file.
 
 use super::declaration::Declarations;
-use super::lexer;
+use super::lexer::{self, is_heading};
 use super::parser::{Parsed, Parser};
 use super::{Problem, TransitionSystem, Variable};
 use crate::formula::{Term, TermMap};
 use crate::syntax::source::{Source, SyntaxError};
 use crate::syntax::token::Kind;
-
-pub fn is_heading(word: &str) -> bool {
-    matches!(word, "DECL" | "EXPR" | "INIT" | "TRANS" | "TARGET")
-}
 
 impl Parser<'_> {
     /// The declared variables, and what the file asks.

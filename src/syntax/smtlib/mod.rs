@@ -2,6 +2,7 @@
 
 mod fault;
 mod linear;
+mod objective;
 mod operand;
 mod operator;
 mod partial;
@@ -14,6 +15,7 @@ mod tests;
 pub mod write;
 
 pub use fault::{Cause, Fault, arguments, head};
+pub use objective::read_objective;
 pub use operator::apply;
 pub use script::{Request, Script};
 pub use stream::Stream;

@@ -4,12 +4,11 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::{Cause, Fault, arguments, term};
+use super::{Cause, Fault};
 use crate::formula::{Formula, Sort, Term};
 use crate::interval::{LiteralError, Number};
 use crate::syntax::limit::Budget;
-use crate::syntax::sexpr::{self, Sexpr};
-use crate::syntax::source::{Source, SyntaxError};
+use crate::syntax::sexpr::Sexpr;
 
 /// What a name stands for. A call replaces the parameters, which are variables, in the body.
 #[derive(Clone, Debug)]
@@ -71,48 +70,6 @@ impl Symbols {
         self.bind_atom(atom, variable).map(|()| variable)
     }
 
-    /// Carries out a `define-fun` command.
-    pub fn define<'a>(&mut self, formula: &mut Formula, command: Sexpr<'a>) -> Result<(), Fault<'a>> {
-        let [atom, list, result, body] = arguments(command, "(define-fun NAME ((NAME SORT) ...) SORT TERM)")?;
-        let mut locals = Vec::new();
-        for (local, local_sort) in term::pairs(list, "((NAME SORT) ...)")? {
-            locals.push((local, formula.variable(local, sort(local_sort)?)));
-        }
-        let body = term::read(self, formula, &locals, body, Some(sort(result)?))?;
-        let parameters = locals.into_iter().map(|(_, variable)| variable).collect();
-        self.insert(name(atom)?, Definition { parameters, body }).map_err(|cause| atom.fault(cause))
-    }
-
-    /// Reads a term of the `wanted` sort, if any. An integer will do for a real.
-    pub fn term<'a>(
-        &mut self,
-        formula: &mut Formula,
-        text: Sexpr<'a>,
-        wanted: Option<Sort>,
-    ) -> Result<Term, Fault<'a>> {
-        term::read(self, formula, &[], text, wanted)
-    }
-
-    /// Like [`Self::term`], for a text that holds one term and nothing else.
-    pub fn lone_term(
-        &mut self,
-        formula: &mut Formula,
-        source: &Source,
-        wanted: Option<Sort>,
-    ) -> Result<Term, SyntaxError> {
-        let mut rest = source.content();
-        let mut next = || sexpr::read(&mut rest).map_err(|fault| fault.in_source(source));
-        match (next()?, next()?) {
-            (Some(tree), None) => {
-                self.term(formula, tree.root(), wanted).map_err(|fault| fault.in_source(source))
-            }
-            (_, extra) => {
-                Err(source
-                    .error(extra.map_or(rest, |tree| tree.text()), Cause::Expected("one term").to_string()))
-            }
-        }
-    }
-
     pub(super) fn numeral(&mut self, text: &str) -> Result<Number, Cause> {
         if let Some(value) = self.numerals.get(text) {
             return Ok(value.clone());
@@ -125,7 +82,7 @@ impl Symbols {
         Ok(value)
     }
 
-    fn insert(&mut self, name: &str, definition: Definition) -> Result<(), Cause> {
+    pub(super) fn insert(&mut self, name: &str, definition: Definition) -> Result<(), Cause> {
         if self.definitions.contains_key(name) || matches!(name, "true" | "false") {
             return Err(Cause::Redeclared(name.into()));
         }

@@ -4,11 +4,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::operand::Operand;
 use super::operator::{Operator, check_count};
-use super::symbols::name;
+use super::symbols::{Definition, name, sort};
 use super::{Cause, Fault, Symbols, arguments};
 use crate::formula::{Formula, Function, Sort, Term, TermMap};
 use crate::interval::Number;
-use crate::syntax::sexpr::{Items, Sexpr};
+use crate::syntax::sexpr::{self, Items, Sexpr};
+use crate::syntax::source::{Source, SyntaxError};
 
 enum Task<'a> {
     /// Put the value of this term on the stack.
@@ -33,7 +34,51 @@ struct Reader<'a, 'r> {
     values: Vec<Operand>,
 }
 
-pub fn read<'a>(
+impl Symbols {
+    /// Carries out a `define-fun` command.
+    pub fn define<'a>(&mut self, formula: &mut Formula, command: Sexpr<'a>) -> Result<(), Fault<'a>> {
+        let [atom, list, result, body] = arguments(command, "(define-fun NAME ((NAME SORT) ...) SORT TERM)")?;
+        let mut locals = Vec::new();
+        for (local, local_sort) in pairs(list, "((NAME SORT) ...)")? {
+            locals.push((local, formula.variable(local, sort(local_sort)?)));
+        }
+        let body = read(self, formula, &locals, body, Some(sort(result)?))?;
+        let parameters = locals.into_iter().map(|(_, variable)| variable).collect();
+        self.insert(name(atom)?, Definition { parameters, body }).map_err(|cause| atom.fault(cause))
+    }
+
+    /// Reads a term of the `wanted` sort, if any. An integer will do for a real.
+    pub fn term<'a>(
+        &mut self,
+        formula: &mut Formula,
+        text: Sexpr<'a>,
+        wanted: Option<Sort>,
+    ) -> Result<Term, Fault<'a>> {
+        read(self, formula, &[], text, wanted)
+    }
+
+    /// Like [`Self::term`], for a text that holds one term and nothing else.
+    pub fn lone_term(
+        &mut self,
+        formula: &mut Formula,
+        source: &Source,
+        wanted: Option<Sort>,
+    ) -> Result<Term, SyntaxError> {
+        let mut rest = source.content();
+        let mut next = || sexpr::read(&mut rest).map_err(|fault| fault.in_source(source));
+        match (next()?, next()?) {
+            (Some(tree), None) => {
+                self.term(formula, tree.root(), wanted).map_err(|fault| fault.in_source(source))
+            }
+            (_, extra) => {
+                Err(source
+                    .error(extra.map_or(rest, |tree| tree.text()), Cause::Expected("one term").to_string()))
+            }
+        }
+    }
+}
+
+fn read<'a>(
     symbols: &mut Symbols,
     formula: &mut Formula,
     parameters: &[(&'a str, Term)],
@@ -61,7 +106,7 @@ pub fn read<'a>(
 }
 
 /// The members of a list such as `((a 1) (b 2))`, whose names must differ.
-pub fn pairs<'a>(list: Sexpr<'a>, form: &'static str) -> Result<Vec<(&'a str, Sexpr<'a>)>, Fault<'a>> {
+fn pairs<'a>(list: Sexpr<'a>, form: &'static str) -> Result<Vec<(&'a str, Sexpr<'a>)>, Fault<'a>> {
     let mut seen = FxHashSet::default();
     let pair = |item: Sexpr<'a>| {
         let [atom, value] = item.items().and_then(Items::exactly).ok_or(item.fault(Cause::Expected(form)))?;

@@ -1,9 +1,9 @@
 //! VNN-LIB 1.0: one network, with the inputs `X_i` and the outputs `Y_i`.
 
 use crate::formula::{Formula, Sort, Term};
-use crate::syntax::smtlib::{Cause, Fault, Symbols, arguments, head, sort};
+use crate::syntax::sexpr;
+use crate::syntax::smtlib::{self, Cause, Fault, Symbols, arguments, head, sort};
 use crate::syntax::source::{Source, SyntaxError};
-use crate::syntax::{objective, sexpr};
 
 /// A way in which a property does not fit its network.
 #[derive(Debug, thiserror::Error)]
@@ -27,7 +27,7 @@ pub fn read_objective(
             symbols.bind(&format!("{side}_{index}"), term).expect("the names differ");
         }
     }
-    objective::read(source, formula, &mut symbols)
+    smtlib::read_objective(source, formula, &mut symbols)
 }
 
 /// The assertions of a VNN-LIB 1.0 property, in which `X_i` is `inputs[i]` and `Y_i` is `outputs[i]`.

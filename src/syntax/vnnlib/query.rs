@@ -4,9 +4,8 @@ use std::ops::Range;
 
 use crate::formula::{Formula, Sort, Term};
 use crate::syntax::limit::{Excess, MAX_AXES, MAX_TENSORS};
-use crate::syntax::objective;
 use crate::syntax::sexpr::{self, Items, Located, Sexpr};
-use crate::syntax::smtlib::{Cause, Symbols, arguments, head};
+use crate::syntax::smtlib::{self, Cause, Symbols, arguments, head};
 use crate::syntax::source::{Source, SyntaxError};
 
 #[derive(Debug, thiserror::Error)]
@@ -137,7 +136,7 @@ impl<'a> Query<'a> {
 
     /// Reads the term of `--minimize` or `--maximize`, over the bound tensors.
     pub fn objective(&mut self, source: &Source, formula: &mut Formula) -> Result<Term, SyntaxError> {
-        objective::read(source, formula, &mut self.symbols)
+        smtlib::read_objective(source, formula, &mut self.symbols)
     }
 
     /// The next command, if it has this name.
