@@ -8,5 +8,7 @@ pub mod objective;
 pub mod sexpr;
 pub mod smtlib;
 pub mod source;
+#[cfg(test)]
+mod tests;
 mod token;
 pub mod vnnlib;
