@@ -10,7 +10,7 @@ mod check;
 pub mod cli;
 mod draft;
 mod formula;
-#[cfg(any(test, fuzzing))]
+#[cfg(any(test, feature = "fuzzing"))]
 pub mod fuzz;
 mod input;
 mod interval;

@@ -116,8 +116,8 @@ fn a_subject_that_does_not_fit_is_refused() {
         ("p.vnnlib --etcs a", 2, "cannot be used with"),
         ("p.vnnlib --rival 1", 2, "cannot be used with"),
         ("p.vnnlib -o lost/out.hys", 1, "cannot write lost/out.hys"),
-        ("p.vnnlib -o net.onnx", 1, "net.onnx is an input"),
-        ("p.vnnlib -o ./p.vnnlib", 1, "p.vnnlib is an input"),
+        ("p.vnnlib -o net.onnx", 1, "net.onnx: another argument names the same file"),
+        ("p.vnnlib -o ./p.vnnlib", 1, "p.vnnlib: another argument names the same file"),
     ] {
         folder.refuses(&format!("export --network net.onnx {subject}"), code, cause);
     }

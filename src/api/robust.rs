@@ -116,7 +116,7 @@ pub fn robust(
     if epsilon.is_none() && !radius {
         return Err(ErrorKind::Setting.with("give an epsilon, or ask for the radius"));
     }
-    let question = &Question::new(epsilon.clone(), radius, settings.timeout);
+    let question = &Question::new(epsilon, radius, settings.timeout);
     settings.run(|options, _| {
         let (images, rows) = &images.read(network)?;
         let classifier = Classifier::new(&network.0, images.range.clone());
@@ -130,7 +130,7 @@ pub fn robust(
             if settings.stop.is_requested() {
                 return Err(());
             }
-            results.push(Robustness::new(rows[job], &finding, epsilon.as_ref()));
+            results.push(Robustness::new(rows[job], &finding, question));
             Ok(())
         });
         results.sort_by_key(|result| result.row);
@@ -139,8 +139,8 @@ pub fn robust(
 }
 
 impl Robustness {
-    fn new(row: usize, finding: &Finding, epsilon: Option<&Number>) -> Self {
-        let status = epsilon.map(|epsilon| finding.status(epsilon));
+    fn new(row: usize, finding: &Finding, question: &Question) -> Self {
+        let status = question.status(finding);
         let example = finding.counterexample(status);
         Self {
             row,

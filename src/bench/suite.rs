@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::checksum;
 use super::error::{BenchError, SuiteError, about};
 use super::measurement::Verdict;
-use crate::network::images::numbered_records;
+use crate::input::numbered_records;
 use crate::syntax::source::Source;
 
 /// In the order that a file without a header has them.

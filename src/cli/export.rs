@@ -4,7 +4,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use super::images::ImageOptions;
+use super::images::{ImageOptions, read_rows};
 use super::optimise::Goal;
 use super::options::{ENCODINGS, one_of};
 use super::property::Networks;
@@ -15,7 +15,6 @@ use crate::analysis::property::Property;
 use crate::formula::Encoding;
 use crate::input;
 use crate::interval::Number;
-use crate::network::images::Images;
 use crate::network::properties::{self, Scenario};
 use crate::syntax::hys;
 
@@ -69,25 +68,17 @@ enum Misfit {
     Etcs(usize, usize),
     #[error("a classifier has one input tensor and at least two outputs")]
     Classifier,
-    #[error("there is no row {row}: the file has {count} images, counted from 0")]
-    Row { row: usize, count: usize },
     #[error("there is no class {class}: the network has {count} outputs, counted from 0")]
     Class { class: usize, count: usize },
     #[error("class {0} is the image's label, so it is no rival")]
     OwnRival(usize),
-    #[error("{} is an input, and would be lost; choose another name after -o", .0.display())]
-    Overwrite(PathBuf),
 }
 
 pub fn run(args: Args) -> Result<ExitCode, Failure> {
     let _watchdog = Watchdog::over_chore(String::new);
-    let mut inputs =
-        args.networks.files.iter().map(|file| &file.path).chain(&args.property).chain(&args.image);
-    if let Ok(target) = args.output.canonicalize()
-        && let Some(input) = inputs.find(|input| input.canonicalize().is_ok_and(|input| input == target))
-    {
-        return Err(Misfit::Overwrite(input.clone()).into());
-    }
+    let labels = args.image_options.reading().labels;
+    let inputs = args.networks.paths().chain(&args.property).chain(&args.image).chain(&labels);
+    output::check_destinations(Some(&args.output).filter(|&path| path != "-"), inputs)?;
     let (property, subject) =
         match (&args.property, args.etcs, args.image.as_ref().zip(args.epsilon.as_ref())) {
             (Some(path), ..) => (args.networks.property(path, &Goal::default())?, file_name(path)),
@@ -97,7 +88,7 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
             (.., Some((path, epsilon))) => robustness(&args, path, epsilon)?,
             _ => unreachable!("clap requires a subject"),
         };
-    let networks: Vec<String> = args.networks.files.iter().map(|file| file_name(&file.path)).collect();
+    let networks: Vec<String> = args.networks.paths().map(|path| file_name(path)).collect();
     let header =
         format!("Network: {}\nProperty: {subject}\nA solution violates the property.", networks.join(", "));
     let Property { formula, constraints, named, .. } = &property;
@@ -130,10 +121,7 @@ fn robustness(args: &Args, path: &Path, epsilon: &Number) -> Result<(Property, S
     let ([port], count @ 2..) = (network.inputs(), network.output_size()) else {
         return Err(Misfit::Classifier.into());
     };
-    let images = Images::read(path, &args.image_options.reading(), &port.shape)?;
-    if row >= images.count() {
-        return Err(Misfit::Row { row, count: images.count() }.into());
-    }
+    let (images, _) = read_rows(path, &args.image_options, &port.shape, Some(row..=row))?;
     let (mut property, inputs, scores) = Property::about(&network);
     let (formula, pixels) = (&mut property.formula, images.pixels(row));
     let label =

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::Failure;
 use crate::analysis::certificate::WRITING;
@@ -37,6 +37,28 @@ pub fn complain(failure: impl Display) {
 
 pub fn create_folder(folder: &Path) -> Result<(), Failure> {
     std::fs::create_dir_all(folder).map_err(|error| format!("{}: {error}", folder.display()).into())
+}
+
+/// A slip in a file's name should cost neither a long run nor an input.
+pub fn check_destinations<'a>(
+    destinations: impl IntoIterator<Item = &'a PathBuf>,
+    inputs: impl IntoIterator<Item = &'a PathBuf>,
+) -> Result<(), Failure> {
+    let resolved = |path: &PathBuf| path.canonicalize().unwrap_or_else(|_| path.clone());
+    let mut taken: Vec<PathBuf> = inputs.into_iter().map(resolved).collect();
+    for path in destinations {
+        let fault = match path.parent() {
+            Some(folder) if folder != "" && !folder.is_dir() => "there is no such folder",
+            _ if path.is_dir() => "it is a folder",
+            _ if taken.contains(&resolved(path)) => "another argument names the same file",
+            _ => {
+                taken.push(resolved(path));
+                continue;
+            }
+        };
+        return Err(format!("cannot write {}: {fault}", path.display()).into());
+    }
+    Ok(())
 }
 
 /// Writes the whole file, or leaves the older one.

@@ -27,6 +27,10 @@ fn network_file(given: PathBuf) -> NetworkFile {
 }
 
 impl Networks {
+    pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.files.iter().map(|file| &file.path)
+    }
+
     pub fn only(&self) -> Result<Network, Failure> {
         Ok(only_network(&self.files)?)
     }

@@ -14,7 +14,7 @@ mod tensor;
 use std::path::Path;
 
 pub use error::NetworkError;
-#[cfg(any(test, fuzzing))]
+#[cfg(any(test, feature = "fuzzing"))]
 pub use onnx::proto;
 pub use onnx::{OPSETS, operator_names};
 

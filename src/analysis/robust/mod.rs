@@ -74,6 +74,22 @@ impl Question {
             epsilon => Self::Radius { epsilon, limit: limit.unwrap_or(RADIUS_LIMIT) },
         }
     }
+
+    pub fn epsilon(&self) -> Option<&Number> {
+        match self {
+            Self::Robust { epsilon, .. } => Some(epsilon),
+            Self::Radius { epsilon, .. } => epsilon.as_ref(),
+        }
+    }
+
+    pub fn asks_radius(&self) -> bool {
+        matches!(self, Self::Radius { .. })
+    }
+
+    /// The answer at its ε, if it has one.
+    pub fn status(&self, finding: &Finding) -> Option<Status> {
+        self.epsilon().map(|epsilon| finding.status(epsilon))
+    }
 }
 
 /// An input on which a rival scores at least as high as the label.

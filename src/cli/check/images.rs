@@ -4,7 +4,8 @@ use serde_json::json;
 
 use super::{Args, Report, Sections};
 use crate::check::Verdict;
-use crate::cli::{Failure, robust};
+use crate::cli::Failure;
+use crate::cli::images::{certificate_path, read_with_classifier};
 use crate::formula::Formula;
 use crate::interval::Number;
 use crate::network::properties::{epsilon_box, in_box, predicted_class, rival_wins};
@@ -12,14 +13,15 @@ use crate::proof::Query;
 
 pub fn check(args: &Args, report: &mut Report) -> Result<(), Failure> {
     let [model] = &args.networks.files[..] else { return Err("for images, give one --network".into()) };
-    let (network, images, rows) = robust::read(&model.path, &args.file, &args.reading, args.row.clone())?;
+    let (network, images, rows) =
+        read_with_classifier(&model.path, &args.file, &args.reading, args.row.clone())?;
     let mut classifier = Formula::default();
     let (inputs, scores) = network.declare(&mut classifier);
     for row in rows {
         let (mut formula, pixels) = (classifier.clone(), images.pixels(row));
         let label = images.label(row).unwrap_or_else(|| predicted_class(&formula, &inputs, &scores, &pixels));
         let (mut proved, mut broken): (Vec<Number>, Vec<Number>) = Default::default();
-        let mut sections = Sections::open(&robust::certificate_path(&args.proof, row))?;
+        let mut sections = Sections::open(&certificate_path(&args.proof, row))?;
         while let Some(query) = sections.next()? {
             let radius = match query {
                 Query::Image { radius } if !radius.is_negative() => radius,

@@ -2,14 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::ImageOptions;
-use crate::analysis::batch::choose_rows;
+use crate::analysis::batch::{check_labels, choose_rows, image_shape};
 use crate::analysis::workers::distribute;
 use crate::cli::options::Options;
 use crate::cli::watchdog::{Watchdog, or_json};
 use crate::cli::{Failure, output, progress, signals};
+use crate::network::Network;
 use crate::network::images::Images;
 
 pub fn rows(text: &str) -> Result<RangeInclusive<usize>, &'static str> {
@@ -33,6 +34,24 @@ pub fn read_rows(
     let images = Images::read(path, &options.reading(), shape)?;
     let rows = choose_rows(&images, rows).map_err(|misfit| format!("{}: {misfit}", path.display()))?;
     Ok((images, rows))
+}
+
+/// A classifier, the images for it, and the chosen rows.
+pub fn read_with_classifier(
+    network: &Path,
+    images: &Path,
+    reading: &ImageOptions,
+    rows: Option<RangeInclusive<usize>>,
+) -> Result<(Network, Images, Vec<usize>), Failure> {
+    let (model, file, network) = (network.display(), images.display(), Network::read(network)?);
+    let shape = image_shape(&network).map_err(|misfit| format!("{model}: {misfit}"))?;
+    let (images, rows) = read_rows(images, reading, shape, rows)?;
+    check_labels(&images, &rows, &network).map_err(|misfit| format!("{file}: {misfit}"))?;
+    Ok((network, images, rows))
+}
+
+pub fn certificate_path(folder: &Path, row: usize) -> PathBuf {
+    folder.join(format!("row_{row}.proof"))
 }
 
 /// Has workers examine the rows under a progress bar. `report` gets the results in the rows' order.

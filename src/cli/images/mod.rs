@@ -5,7 +5,7 @@ mod pictures;
 
 use std::path::PathBuf;
 
-pub use batch::{for_each_row, read_rows, rows, watch_reading};
+pub use batch::{certificate_path, for_each_row, read_rows, read_with_classifier, rows, watch_reading};
 pub use pictures::Album;
 
 use crate::analysis::batch::{range, scale};

@@ -1,6 +1,7 @@
 //! `icpsolve reach`: the outputs that a network can reach, and whether any is unsafe.
 
 mod plot;
+mod star_file;
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -16,9 +17,10 @@ use super::property::Networks;
 use super::watchdog::{self, Watchdog, or_json};
 use super::{Failure, abandon, clock, output, verify};
 use crate::analysis::property::Property;
-use crate::analysis::reach::{Clock, Cover, Findings, Mode, Question, Reach, Record, Settings, Unfit};
+use crate::analysis::reach::{Clock, Cover, Findings, Mode, Question, Reach, Settings, Unfit};
 use crate::interval::Interval;
 use crate::solver::{Deadline, Engine, Outcome, Statistics};
+use star_file::StarFile;
 
 const MODES: &[(&str, Mode)] = &[
     ("none", Mode::None),
@@ -65,7 +67,10 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<ExitCode, Failure> {
     args.refuse_idle_options();
-    args.check_destinations()?;
+    output::check_destinations(
+        args.out.iter().chain(&args.plot),
+        args.networks.paths().chain([&args.property]),
+    )?;
     let options = &args.options;
     let deadline = options.deadline().and_then(|deadline| deadline.checked_add(GRACE));
     let watchdog = Watchdog::until(deadline, options, or_json(options.json, verify::last_words));
@@ -140,26 +145,6 @@ impl Args {
         clap::Error::raw(ErrorKind::ArgumentConflict, complaint).exit()
     }
 
-    /// A slip in a file's name should cost neither a long run nor an input.
-    fn check_destinations(&self) -> Result<(), Failure> {
-        let resolved = |path: &PathBuf| path.canonicalize().unwrap_or_else(|_| path.clone());
-        let networks = self.networks.files.iter().map(|file| &file.path);
-        let mut taken: Vec<PathBuf> = networks.chain([&self.property]).map(resolved).collect();
-        for path in self.out.iter().chain(&self.plot) {
-            let fault = match path.parent() {
-                Some(folder) if folder != "" && !folder.is_dir() => "there is no such folder",
-                _ if path.is_dir() => "it is a folder",
-                _ if taken.contains(&resolved(path)) => "another argument names the same file",
-                _ => {
-                    taken.push(resolved(path));
-                    continue;
-                }
-            };
-            return Err(format!("cannot write {}: {fault}", path.display()).into());
-        }
-        Ok(())
-    }
-
     fn settings(&self, question: &Question) -> Result<Settings, Failure> {
         let solver = self.options.solver();
         Ok(Settings {
@@ -196,34 +181,4 @@ fn summary(question: &Question, findings: &Findings) -> String {
     text += if findings.is_cut_short { "; further refinement was given up\n" } else { "\n" };
     text.extend(ranges(question, cover).map(|(name, range)| format!("; {name} in {range}\n")));
     text
-}
-
-/// What `--out` saves.
-#[derive(serde::Serialize)]
-struct StarFile<'a> {
-    verdict: &'a str,
-    exact: bool,
-    inputs: Vec<&'a str>,
-    outputs: Vec<&'a str>,
-    input_stars: Vec<Record>,
-    stars: &'a [Record],
-    #[serde(skip_serializing_if = "Option::is_none")]
-    bad_inputs: Option<&'a [Record]>,
-}
-
-impl<'a> StarFile<'a> {
-    fn new(question: &'a Question, reach: &Reach, cover: &'a Cover, verdict: &'a str) -> Self {
-        let mut inputs: Vec<&str> = question.names().collect();
-        let outputs = inputs.split_off(question.inputs.len());
-        let (exact, bad_inputs) = (cover.is_exact, cover.is_exact.then_some(&cover.bad_inputs[..]));
-        Self {
-            verdict,
-            exact,
-            inputs,
-            outputs,
-            input_stars: reach.input_stars(),
-            stars: &cover.records,
-            bad_inputs,
-        }
-    }
 }

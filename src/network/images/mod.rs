@@ -12,7 +12,6 @@ use std::path::{Path, PathBuf};
 use prost::bytes::Bytes;
 
 pub use picture::Layout;
-pub use table::numbered_records;
 
 use crate::input;
 use crate::interval::Number;

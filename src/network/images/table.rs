@@ -1,6 +1,7 @@
 //! Images as CSV: in each row a label, then the pixels.
 
 use super::{Contents, MAX_IMAGES, Pixels, Problem, class};
+use crate::input::numbered_records;
 use crate::interval::Number;
 
 /// What a header may call the labels, when they are not the first column.
@@ -59,19 +60,6 @@ pub fn read(text: &str, inputs: usize) -> Result<Contents, Problem> {
         contents.images.push(pixels(&cells, line)?);
     }
     Ok(contents)
-}
-
-/// Each record with the line on which it ends. A record's own position lies before any empty lines.
-pub fn numbered_records<'a>(
-    format: &csv::ReaderBuilder,
-    text: &'a str,
-) -> impl Iterator<Item = csv::Result<(u64, csv::StringRecord)>> + use<'a> {
-    let mut records = format.from_reader(text.as_bytes()).into_records();
-    std::iter::from_fn(move || {
-        let (record, end) = (records.next()?, records.reader().position());
-        let past_line_end = text.as_bytes()[..end.byte() as usize].ends_with(b"\n");
-        Some(record.map(|record| (end.line() - u64::from(past_line_end), record)))
-    })
 }
 
 fn value(cell: &str) -> Option<f64> {

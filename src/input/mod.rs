@@ -2,11 +2,15 @@
 //!
 //! An error gives the cause, and the caller puts the file's name before it.
 
+mod records;
+
 use std::fs::File;
 use std::io::{self, Read, Seek};
 use std::path::Path;
 
 use flate2::read::MultiGzDecoder;
+
+pub use records::numbered_records;
 
 const MEGABYTE: u64 = 1 << 20;
 /// The most bytes in a file, packed or unpacked.
