@@ -62,7 +62,8 @@ fn a_constant_cannot_grow_without_end() {
     refuses(infix("x".to_owned() + &"/1e99999".repeat(9)), too_long);
     refuses(prefix("", format!("(* x {})", "1e99999 ".repeat(9))), too_long);
     let squares = format!("(define-fun f ((a Real)) Real {}a{})", "(g ".repeat(40), ")".repeat(40));
-    let definitions = "(define-fun g ((a Real)) Real (* a (+ a 1)))".to_owned() + &squares;
+    let definitions = "(define-fun m ((a Real) (b Real)) Real (* a b)) (define-fun g ((a Real)) Real (m a a))"
+        .to_owned() + &squares;
     refuses(prefix(&definitions, "(f 3)".into()), too_long);
 }
 

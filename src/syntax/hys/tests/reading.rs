@@ -122,10 +122,7 @@ fn errors_point_at_their_cause() {
         ("DECL float [0, @inf] x; EXPR", "without a range"),
         ("DECL float x; float [0, @x] y; EXPR", "constant"),
         ("DECL define k = @sin(1); EXPR", "constant"),
-        (
-            "DECL define a = 3^9999; define b = a*a*a*a*a*a*a*a*a; define c = @b*b*b*b*b*b*b*b*b; EXPR",
-            "digits",
-        ),
+        ("DECL define a = 3^9999; define b = a*a*a*a*a*a*a*a*a; define c = b*b*b*b*b*b*b*@b*b; EXPR", "bits"),
         ("DECL EXPR @y > 0;", "`y` is not declared"),
         ("DECL EXPR @.5 > 0;", "not a number"),
         ("DECL EXPR @1.e1 > 0;", "not a number"),
