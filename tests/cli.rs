@@ -270,3 +270,10 @@ fn bash_completes_an_option() {
     let output = Command::new("bash").args(["-c", complete]).current_dir(&folder.0).output().unwrap();
     assert_eq!(texts(output, 0, complete).0, "--slurm\n");
 }
+
+#[test]
+fn a_script_without_commands_is_refused() {
+    let folder = Folder::new();
+    folder.write("empty.smt2", "; nothing\n");
+    assert_eq!(folder.run("", "empty.smt2", 1).1, "error: empty.smt2 has no commands\n");
+}

@@ -28,9 +28,12 @@ use crate::syntax::source::{Source, SyntaxError};
 pub fn run(input: impl Read, name: &str, query: &QueryOptions) -> Result<ExitCode, Failure> {
     let mut stream = Stream::new(name, input);
     let mut session = Session::new(query)?;
-    let mut status = ExitCode::SUCCESS;
+    let (mut status, mut is_first) = (ExitCode::SUCCESS, true);
     loop {
         let (source, text) = stream.next_command().map_err(|error| format!("cannot read {name}: {error}"))?;
+        if mem::take(&mut is_first) && matches!(sexpr::token(text), Ok(None)) {
+            return Err(format!("{name} has no commands").into());
+        }
         match session.execute(source, text).map_err(|failure| failure.downcast::<SyntaxError>()) {
             Ok(true) => {}
             Ok(false) => break,

@@ -1,6 +1,7 @@
 //! Labelled images from CSV, IDX and PNG files, with exact pixel values.
 
 mod idx;
+mod marks;
 mod picture;
 mod table;
 #[cfg(test)]
@@ -14,7 +15,7 @@ use prost::bytes::Bytes;
 pub use picture::Layout;
 
 use crate::input;
-use crate::interval::Number;
+use crate::interval::{LiteralError, Number};
 
 /// In one file.
 const MAX_IMAGES: usize = 10_000_000;
@@ -53,6 +54,12 @@ enum Problem {
     IdxLength,
     #[error("line {line}, column {column}: {text:?} is not a number")]
     NotANumber { line: u64, column: usize, text: String },
+    #[error("line {line}, column {column}: {}", LiteralError::TooLarge)]
+    LongNumber { line: u64, column: usize },
+    #[error(
+        "line {line}: the mark in {text:?} may separate thousands or decimals; save the file with commas between the cells, decimal points, and no thousands separators"
+    )]
+    Grouped { line: u64, text: String },
     #[error("line {line}: the label {text:?} is not a class number")]
     NotAClass { line: u64, text: String },
     #[error("line {line} has a label and {found} pixels, but the network has {inputs} inputs")]

@@ -1,8 +1,9 @@
 //! Images as CSV: in each row a label, then the pixels.
 
+use super::marks::Marks;
 use super::{Contents, MAX_IMAGES, Pixels, Problem, class};
 use crate::input::numbered_records;
-use crate::interval::Number;
+use crate::interval::{LiteralError, Number};
 
 /// What a header may call the labels, when they are not the first column.
 const LABEL_NAMES: [&str; 3] = ["label", "class", "target"];
@@ -32,6 +33,7 @@ pub fn read(text: &str, inputs: usize) -> Result<Contents, Problem> {
     reader.delimiter(separator).has_headers(false).flexible(true).comment(Some(b'#'));
 
     let (mut contents, mut label_column, mut indexed) = (Contents::default(), 0, false);
+    let mut marks = Marks::default();
     for record in numbered_records(&reader, text) {
         let (line, record) = record?;
         let trimmed = record.iter().map(|cell| cell.trim().trim_matches('"'));
@@ -57,9 +59,9 @@ pub fn read(text: &str, inputs: usize) -> Result<Contents, Problem> {
             return Err(Problem::TooMany);
         }
         contents.labels.push(label);
-        contents.images.push(pixels(&cells, line)?);
+        contents.images.push(pixels(&cells, line, &mut marks)?);
     }
-    Ok(contents)
+    marks.check(separator).map(|()| contents)
 }
 
 fn value(cell: &str) -> Option<f64> {
@@ -79,16 +81,18 @@ fn names_labels(cell: &&str) -> bool {
     LABEL_NAMES.iter().any(|name| cell.eq_ignore_ascii_case(name))
 }
 
-fn pixels(cells: &[(usize, &str)], line: u64) -> Result<Pixels, Problem> {
+fn pixels(cells: &[(usize, &str)], line: u64, marks: &mut Marks) -> Result<Pixels, Problem> {
     if let Ok(bytes) = cells.iter().map(|(_, cell)| cell.parse()).collect() {
         return Ok(Pixels::Bytes(bytes));
     }
     let (mut numerals, mut doubles) = (String::new(), Vec::new());
     for &(column, cell) in cells {
         let numeral = cell.replace(',', ".");
-        let Ok(number) = Number::from_decimal(&numeral) else {
-            return Err(Problem::NotANumber { line, column: column + 1, text: cell.into() });
-        };
+        let number = Number::from_decimal(&numeral).map_err(|error| match error {
+            LiteralError::Malformed => Problem::NotANumber { line, column: column + 1, text: cell.into() },
+            LiteralError::TooLarge => Problem::LongNumber { line, column: column + 1 },
+        })?;
+        marks.note(line, cell);
         doubles.extend(number.as_f64());
         numerals.extend([&numeral, " "]);
     }

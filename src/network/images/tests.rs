@@ -60,6 +60,20 @@ fn tables_as_people_save_them() {
 }
 
 #[test]
+fn a_mark_that_may_separate_thousands_is_refused() {
+    for text in ["0,25.5,\"1,500\"", "0;25,5;1.500", "0;2;1.500", "0\t2\t1,500", "0;0,5;1,500\n0;0.5;1"] {
+        assert!(read(text, &[2]).is_err_and(|error| error.contains("line 1: the mark in")), "{text}");
+    }
+    for text in ["0,0.250,1.500", "0 0.25 1.500", "0;0,25;1,500", "0;0.25;1.500"] {
+        assert_eq!(shown(&read(text, &[2]).unwrap()), "0: 0.25 1.5");
+    }
+    assert_eq!(shown(&read("0,2,1.500", &[2]).unwrap()), "0: 2 1.5");
+    assert!(
+        read("0,2,1e999999", &[2]).is_err_and(|error| error.contains("column 3: a number may have at most"))
+    );
+}
+
+#[test]
 fn scale_and_range() {
     let range = |images: &Images| images.range.as_ref().map(|(low, high)| (low.nearest(), high.nearest()));
     for (text, pixels, expected) in [
