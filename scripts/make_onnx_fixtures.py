@@ -148,6 +148,27 @@ def arithmetic(m: Model) -> None:
     m.case("Pow", positive, m.floats([-2, -0.5, 0.5, 1.5, 0.3]))
     m.case("Pow", positive, y)
     m.case("Div", m.ints([7, -7, 7, -6]), m.ints([2, 2, -2, 3]))
+    zero = m.op("Relu", m.op("Neg", positive))
+    m.case("Pow", zero, m.floats(2.2))
+    m.case("Pow", zero, m.op("Sum", zero, m.floats([0, 0.3])))
+    m.case("Pow", m.op("Neg", positive), m.op("Add", zero, m.floats([-3, -2, 0, 1, 2])))
+    m.case("Pow", m.op("Sub", zero, m.floats(1)), m.floats(2**31))
+
+
+def integers(m: Model) -> None:
+    x = m.op("Mul", m.input(2, 3), m.floats(1000))
+    wide = m.op("Cast", x, to=TensorProto.INT64)
+    for kind in (TensorProto.UINT8, TensorProto.INT8, TensorProto.UINT16, TensorProto.INT32):
+        m.case("Cast", wide, to=kind)
+    small = m.op("Cast", wide, to=TensorProto.INT8)
+    m.case("Cast", small, to=TensorProto.UINT16)
+    m.case("Neg", m.floats([-128, 5], np.int8))
+    m.case("Abs", m.floats([-128, -5], np.int8))
+    large = m.op("Mul", m.op("Cast", wide, to=TensorProto.INT32), m.floats(1 << 20, np.int32))
+    for operator in ("Add", "Sub"):
+        m.case(operator, large, m.floats([3 << 29, -(3 << 29), 1 << 30], np.int32))
+    m.case("Mul", large, m.floats([2, -3, 5], np.int32))
+    m.case("MatMul", large, m.floats([7, 5, 3], np.int32))
 
 
 def logic(m: Model) -> None:
@@ -403,6 +424,7 @@ FAMILIES: dict[Callable[[Model], None], Sequence[int]] = {
     dense: [13],
     external: [13],
     indexing: [9, 19],
+    integers: [14],
     layout: [11, 13],
     logic: [16],
     normalisation: [11, 15],

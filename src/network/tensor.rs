@@ -18,9 +18,21 @@ const MAX_RANK: usize = 32;
 #[derive(Clone, Debug)]
 pub struct Tensor {
     pub shape: Vec<usize>,
-    /// Whether its type is an integer or Boolean one, whose division truncates.
-    pub whole: bool,
+    /// `None` for a floating-point type, which stands for the reals.
+    pub integers: Option<Integers>,
     data: Data,
+}
+
+/// An integer type, in two's complement.
+#[derive(Clone, Copy, Debug)]
+pub struct Integers {
+    pub bits: u32,
+    pub signed: bool,
+}
+
+impl Integers {
+    pub const BOOLEAN: Self = Self { bits: 1, signed: false };
+    const INT64: Self = Self { bits: 64, signed: true };
 }
 
 #[derive(Clone, Debug)]
@@ -31,8 +43,8 @@ enum Data {
 }
 
 impl Tensor {
-    pub fn new(shape: Vec<usize>, whole: bool, elements: impl IntoIterator<Item = Element>) -> Self {
-        Self { shape, whole, data: Data::Elements(elements.into_iter().collect()) }
+    pub fn new(shape: Vec<usize>, elements: impl IntoIterator<Item = Element>) -> Self {
+        Self { shape, integers: None, data: Data::Elements(elements.into_iter().collect()) }
     }
 
     pub fn from_singles(shape: Vec<usize>, bytes: Bytes) -> Result<Self, Fault> {
@@ -41,27 +53,28 @@ impl Tensor {
         if values().filter(|value| !value.is_finite()).count() > 0 {
             values().try_for_each(|value| finite(value.into()).map(drop))?;
         }
-        Ok(Self { shape, whole: false, data: Data::Singles(bytes) })
+        Ok(Self { shape, integers: None, data: Data::Singles(bytes) })
     }
 
     pub fn from_integers(shape: Vec<usize>, values: impl IntoIterator<Item = i64>) -> Self {
         let exact = |value: i64| {
             i32::try_from(value).map_or_else(|_| dashu_ratio::RBig::from(value).into(), Number::from)
         };
-        Self::new(shape, true, values.into_iter().map(|value| Element::Known(exact(value))))
+        let elements = values.into_iter().map(|value| Element::Known(exact(value)));
+        Self::new(shape, elements).typed(Some(Integers::INT64))
     }
 
     pub fn scalar(value: Number) -> Self {
-        Self::new(Vec::new(), false, [Element::Known(value)])
+        Self::new(Vec::new(), [Element::Known(value)])
     }
 
     /// A tensor of the same type.
     pub fn like(&self, shape: Vec<usize>, elements: impl IntoIterator<Item = Element>) -> Self {
-        Self::new(shape, self.whole, elements)
+        Self::new(shape, elements).typed(self.integers)
     }
 
-    pub fn typed(self, whole: bool) -> Self {
-        Self { whole, ..self }
+    pub fn typed(self, integers: Option<Integers>) -> Self {
+        Self { integers, ..self }
     }
 
     pub fn rank(&self) -> usize {
@@ -132,8 +145,9 @@ impl Tensor {
         let size = count(&shape)?;
         let offsets = tensors.map(|tensor| strided(&shape, &broadcast_strides(&tensor.shape, shape.len())));
         let operands = |index: usize| std::array::from_fn(|which| tensors[which].get(offsets[which][index]));
-        let whole = tensors.iter().all(|tensor| tensor.whole);
-        Ok(Self::new(shape, whole, (0..size).map(operands).map(&mut function)))
+        // The last one gives the type, since a condition comes first.
+        let integers = tensors.iter().map(|tensor| tensor.integers).reduce(Option::and).flatten();
+        Ok(Self::new(shape, (0..size).map(operands).map(&mut function)).typed(integers))
     }
 
     /// The view of this shape in which a step along each axis moves by its stride.

@@ -76,7 +76,7 @@ impl<'a> Run<'a> {
             let shape = input_shape(input, wanted).map_err(|fault| fault.in_tensor(&input.name))?;
             let port = Port { name: input.name.clone(), shape: shape.clone() };
             let elements = (first..first + port.size()).map(|index| self.circuit.input(index));
-            self.tensors.insert(&input.name, Tensor::new(shape, false, elements));
+            self.tensors.insert(&input.name, Tensor::new(shape, elements));
             self.circuit.budget.check().map_err(|fault| fault.in_tensor(&input.name))?;
             first += port.size();
             inputs.push(port);
@@ -134,7 +134,7 @@ impl<'a> Run<'a> {
 fn input_shape(input: &proto::ValueInfo, wanted: &[usize]) -> Result<Vec<usize>, Fault> {
     let declared = input.r#type.as_ref().and_then(|declared| declared.tensor_type.as_ref());
     let declared = declared.ok_or_else(|| Fault::Missing("its tensor type".into()))?;
-    if ElementType::new(declared.elem_type.into())?.is_whole() {
+    if ElementType::new(declared.elem_type.into())?.integers().is_some() {
         return Err(Fault::Unsupported("input of an integer or Boolean type".into()));
     }
     let dimensions = &declared.shape.as_ref().ok_or_else(|| Fault::Missing("its shape".into()))?.dim;

@@ -10,7 +10,7 @@ use super::proto;
 use crate::network::budget::Budget;
 use crate::network::circuit::Element;
 use crate::network::error::Fault;
-use crate::network::tensor::{Tensor, checked_size, finite};
+use crate::network::tensor::{Integers, Tensor, checked_size, finite};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum ElementType {
@@ -39,8 +39,12 @@ impl ElementType {
         })
     }
 
-    pub fn is_whole(self) -> bool {
-        matches!(self, Self::Boolean | Self::Integer { .. })
+    pub fn integers(self) -> Option<Integers> {
+        match self {
+            Self::Boolean => Some(Integers::BOOLEAN),
+            Self::Integer { bytes, signed } => Some(Integers { bits: 8 * bytes as u32, signed }),
+            _ => None,
+        }
     }
 
     fn bytes(self) -> usize {
@@ -74,11 +78,13 @@ pub fn decode(stored: &proto::Tensor, folder: Option<&Path>, budget: &mut Budget
     let value: fn(u64) -> f64 = match kind {
         ElementType::Float32 => return Tensor::from_singles(shape, bytes),
         ElementType::Boolean => {
-            return Ok(Tensor::from_integers(shape, words.map(|bits| (bits != 0).into())));
+            return Ok(
+                Tensor::from_integers(shape, words.map(|bits| (bits != 0).into())).typed(kind.integers())
+            );
         }
         ElementType::Integer { signed, .. } => {
             let value = |bits: u64| if signed { (bits << spare) as i64 >> spare } else { bits as i64 };
-            return Ok(Tensor::from_integers(shape, words.map(value)));
+            return Ok(Tensor::from_integers(shape, words.map(value)).typed(kind.integers()));
         }
         ElementType::Float16 => half,
         ElementType::BrainFloat16 => |bits| f32::from_bits((bits as u32) << 16).into(),
@@ -86,7 +92,7 @@ pub fn decode(stored: &proto::Tensor, folder: Option<&Path>, budget: &mut Budget
     };
     let elements =
         words.map(|bits| finite(value(bits)).map(Element::Known)).collect::<Result<Vec<_>, _>>()?;
-    Ok(Tensor::new(shape, false, elements))
+    Ok(Tensor::new(shape, elements))
 }
 
 /// The value of an IEEE binary16 number.

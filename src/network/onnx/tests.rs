@@ -182,6 +182,19 @@ fn division_by_a_constant_is_exact() {
 }
 
 #[test]
+fn constants_that_only_the_formula_finds_stop_growing() {
+    let network = changed(|graph| {
+        graph.initializer = vec![floats("two", &[], &[2.0]), floats("three", &[], &[3.0])];
+        graph.node =
+            vec![node("Equal", &["x0", "x0"], "always"), node("Where", &["always", "three", "two"], "a0")];
+        let name = |index: usize| format!("a{index}");
+        graph.node.extend((0..60).map(|index| node("Mul", &[&name(index), &name(index)], &name(index + 1))));
+        graph.output[0].name = name(60);
+    });
+    assert_eq!(values_at(&network.unwrap(), &[0.0; 3])[0].enclosure().lo, f64::MAX);
+}
+
+#[test]
 fn faults_name_their_cause() {
     fn locate(graph: &mut proto::Graph, location: &str) {
         graph.initializer[0].external_data[0].value = location.into();

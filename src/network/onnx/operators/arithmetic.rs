@@ -1,7 +1,7 @@
 //! Arithmetic element by element, with broadcasting.
 
-use super::logic::truncate;
-use crate::formula::Function;
+use super::integers::truncated;
+use crate::formula::{Function, Relation};
 use crate::interval::Number;
 use crate::network::circuit::{Binary, Circuit, Element};
 use crate::network::error::Fault;
@@ -38,28 +38,21 @@ pub fn negate(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
 
 pub fn divide(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
     let quotient = Tensor::zip([call.input(0)?, call.input(1)?], |[a, b]| circuit.divide(a, b))?;
-    Ok(fit_type(circuit, quotient))
+    Ok(truncated(circuit, quotient))
 }
 
 pub fn power(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
     let base = call.input(0)?;
     let result = Tensor::zip([base, call.input(1)?], |[base, exponent]| raise(circuit, base, exponent))?;
-    Ok(fit_type(circuit, result.typed(base.whole)))
+    Ok(truncated(circuit, result.typed(base.integers)))
 }
 
-/// Drops the fractions of a result whose type is an integer one.
-pub fn fit_type(circuit: &mut Circuit, result: Tensor) -> Tensor {
-    if result.whole { result.map(|x| truncate(circuit, x)) } else { result }
-}
-
-/// Whole and half exponents give powers and roots. Any other is defined for a positive base only.
+/// Whole and half exponents give powers and roots.
 fn raise(circuit: &mut Circuit, base: Element, exponent: Element) -> Element {
     let halves = exponent.known().and_then(Number::as_f64).map(|exponent| 2.0 * exponent);
     let Some(halves) = halves.filter(|halves| halves.fract() == 0.0 && halves.abs() <= u32::MAX.into())
     else {
-        let logarithm = circuit.apply(Function::Log, base);
-        let scaled = circuit.multiply(exponent, logarithm);
-        return circuit.apply(Function::Exp, scaled);
+        return general_power(circuit, base, exponent);
     };
     let (base, degree) = match halves.abs() as u32 {
         even if even % 2 == 0 => (base, even / 2),
@@ -71,4 +64,34 @@ fn raise(circuit: &mut Circuit, base: Element, exponent: Element) -> Element {
         _ => circuit.apply(Function::Power(degree), base),
     };
     if halves < 0.0 { circuit.divide(Element::ONE, power) } else { power }
+}
+
+/// Where a runtime gives NaN or an infinity, this divides by zero. Elsewhere no function leaves its
+/// domain, not even in a case that is not taken, since that would spoil the gradients.
+fn general_power(circuit: &mut Circuit, base: Element, exponent: Element) -> Element {
+    let (negated, halved) =
+        (circuit.negate(base.clone()), circuit.divide(exponent.clone(), Element::Known(2.into())));
+    let [is_whole, is_even] = [exponent.clone(), halved].map(|x| {
+        let floor = circuit.apply(Function::Floor, x.clone());
+        circuit.binary(Binary::Compare(Relation::Equal), floor, x)
+    });
+    let mut sign_test =
+        |relation, x: &Element| circuit.binary(Binary::Compare(relation), Element::ZERO, x.clone());
+    let [is_positive, is_negative] = [&base, &negated].map(|x| sign_test(Relation::Less, x));
+    let [of_zero, has_no_pole] =
+        [Relation::Equal, Relation::LessEqual].map(|relation| sign_test(relation, &exponent));
+    let by_sign = |circuit: &mut Circuit, [positive, negative, zero]: [Element; 3]| {
+        let rest = circuit.choose(is_negative.clone(), negative, zero);
+        circuit.choose(is_positive.clone(), positive, rest)
+    };
+
+    let size = by_sign(circuit, [base, negated, Element::ONE]);
+    let logarithm = circuit.apply(Function::Log, size);
+    let scaled = circuit.multiply(exponent, logarithm);
+    let magnitude = circuit.apply(Function::Exp, scaled);
+    let opposite = circuit.negate(magnitude.clone());
+    let of_negative = circuit.choose(is_even, magnitude.clone(), opposite);
+    let value = by_sign(circuit, [magnitude, of_negative, of_zero]);
+    let is_defined = by_sign(circuit, [Element::ONE, is_whole, has_no_pole]);
+    circuit.divide(value, is_defined)
 }

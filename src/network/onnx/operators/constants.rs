@@ -11,7 +11,7 @@ pub fn constant(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
         Ok(Tensor::scalar(finite(attribute.f.into())?))
     } else if let Some(attribute) = call.attribute("value_floats") {
         let values = attribute.floats.iter().map(|&value| finite(value.into()).map(Element::Known));
-        Ok(Tensor::new(vec![attribute.floats.len()], false, values.collect::<Result<Vec<_>, _>>()?))
+        Ok(Tensor::new(vec![attribute.floats.len()], values.collect::<Result<Vec<_>, _>>()?))
     } else if let Some(value) = call.integer("value_int") {
         Ok(Tensor::from_integers(Vec::new(), [value]))
     } else if let Some(attribute) = call.attribute("value_ints") {

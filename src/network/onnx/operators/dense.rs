@@ -37,7 +37,7 @@ pub fn gemm(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
     let (product, zero) = (multiply(circuit, &left, &right)?, Tensor::scalar(Number::ZERO));
     let summands = [&product, call.optional(2).unwrap_or(&zero)];
     let result = Tensor::zip(summands, |[x, bias]| circuit.sum([(alpha.clone(), x), (beta.clone(), bias)]))?;
-    Ok(result.typed(a.whole))
+    Ok(result.typed(a.integers))
 }
 
 /// The rows or the columns of a stack of matrices.

@@ -1,11 +1,12 @@
 //! Comparisons, choices and casts. A Boolean is the number 0 or 1.
 
-use crate::formula::{Function, Relation};
+use super::integers::converted;
+use crate::formula::Relation;
 use crate::network::circuit::{Binary, Circuit, Element};
 use crate::network::error::Fault;
 use crate::network::onnx::call::Call;
 use crate::network::onnx::stored::ElementType;
-use crate::network::tensor::Tensor;
+use crate::network::tensor::{Integers, Tensor};
 
 /// Whether the relation holds between the inputs at `left` and `right`.
 pub fn compare(
@@ -15,7 +16,8 @@ pub fn compare(
     [left, right]: [usize; 2],
 ) -> Result<Tensor, Fault> {
     let sides = [call.input(left)?, call.input(right)?];
-    Ok(Tensor::zip(sides, |[a, b]| circuit.binary(Binary::Compare(relation), a, b))?.typed(true))
+    let truths = Tensor::zip(sides, |[a, b]| circuit.binary(Binary::Compare(relation), a, b))?;
+    Ok(truths.typed(Some(Integers::BOOLEAN)))
 }
 
 pub fn not(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
@@ -31,22 +33,14 @@ pub fn choose(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
 pub fn cast(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
     let target = ElementType::new(call.integer("to").ok_or_else(|| Fault::Missing("`to`".into()))?)?;
     let input = call.input(0)?;
-    let result = match target {
-        ElementType::Boolean => input.map(|x| {
-            let is_zero = circuit.binary(Binary::Compare(Relation::Equal), x, Element::ZERO);
-            circuit.subtract(Element::ONE, is_zero)
-        }),
-        ElementType::Integer { .. } if !input.whole => input.map(|x| truncate(circuit, x)),
-        _ => input.clone(),
-    };
-    Ok(result.typed(target.is_whole()))
-}
-
-/// Rounds toward zero: `floor(relu(x)) - floor(relu(-x))`.
-pub fn truncate(circuit: &mut Circuit, x: Element) -> Element {
-    let [above, below] = [x.clone(), circuit.negate(x)].map(|x| {
-        let part = circuit.apply(Function::Relu, x);
-        circuit.apply(Function::Floor, part)
-    });
-    circuit.subtract(above, below)
+    Ok(match (target, target.integers()) {
+        (ElementType::Boolean, integers) => input
+            .map(|x| {
+                let is_zero = circuit.binary(Binary::Compare(Relation::Equal), x, Element::ZERO);
+                circuit.subtract(Element::ONE, is_zero)
+            })
+            .typed(integers),
+        (_, Some(integers)) => converted(circuit, input, integers),
+        (_, None) => input.clone().typed(None),
+    })
 }

@@ -6,6 +6,7 @@ mod constants;
 mod convolution;
 mod dense;
 mod indexing;
+mod integers;
 mod layout;
 mod logic;
 mod normalisation;
@@ -108,6 +109,10 @@ const WITH_SEVERAL_RESULTS: &[(&str, Operator<Vec<Tensor>>)] = &[
     ("Split", |call, _| indexing::split(call)),
 ];
 
+/// The operators whose result may not fit its integer type.
+const OVERFLOWING: &[&str] =
+    &["Abs", "Add", "Div", "Gemm", "MatMul", "Mul", "Neg", "PRelu", "Pow", "ReduceSum", "Sub"];
+
 pub fn names() -> Vec<&'static str> {
     let mut names: Vec<&str> = OPERATORS.iter().map(|&(name, _)| name).collect();
     names.extend(WITH_SEVERAL_RESULTS.iter().map(|&(name, _)| name));
@@ -116,8 +121,13 @@ pub fn names() -> Vec<&'static str> {
 }
 
 pub fn run(call: &Call, circuit: &mut Circuit) -> Result<Vec<Tensor>, Fault> {
-    if let Some((_, operator)) = OPERATORS.iter().find(|(name, _)| *name == call.node.op_type) {
-        return Ok(vec![operator(call, circuit)?]);
+    if let Some((name, operator)) = OPERATORS.iter().find(|(name, _)| *name == call.node.op_type) {
+        let result = operator(call, circuit)?;
+        return Ok(vec![if OVERFLOWING.contains(name) {
+            integers::wrapped(circuit, result)
+        } else {
+            result
+        }]);
     }
     match WITH_SEVERAL_RESULTS.iter().find(|(name, _)| *name == call.node.op_type) {
         Some((_, operator)) => operator(call, circuit),

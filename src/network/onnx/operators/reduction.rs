@@ -1,6 +1,6 @@
 //! Sums, means and extremes along whole axes.
 
-use super::arithmetic::fit_type;
+use super::integers::truncated;
 use crate::interval::Number;
 use crate::network::circuit::{Binary, Circuit, Element};
 use crate::network::error::Fault;
@@ -33,7 +33,7 @@ pub fn along_axes(call: &Call, circuit: &mut Circuit, reducer: Reducer) -> Resul
     let all = !call.flag("noop_with_empty_axes", false) && axes.is_empty();
     let result =
         reduce(circuit, input, |axis| all || axes.contains(&axis), call.flag("keepdims", true), reducer)?;
-    Ok(fit_type(circuit, result))
+    Ok(truncated(circuit, result))
 }
 
 /// Reduces each channel of each image to one number.

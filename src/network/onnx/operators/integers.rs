@@ -1,0 +1,58 @@
+//! What an integer type does to a result: it drops the fraction, and wraps around.
+
+use crate::formula::{Function, Relation};
+use crate::interval::Number;
+use crate::network::circuit::{Binary, Circuit, Element};
+use crate::network::tensor::{Integers, Tensor};
+
+/// Drops the fractions, if the type is an integer one.
+pub fn truncated(circuit: &mut Circuit, result: Tensor) -> Tensor {
+    if result.integers.is_some() { result.map(|x| truncate(circuit, x)) } else { result }
+}
+
+/// Drops the bits that an integer type has no room for.
+pub fn wrapped(circuit: &mut Circuit, result: Tensor) -> Tensor {
+    let Some(integers) = result.integers else { return result };
+    let [least, end] = range(integers);
+    let period = &end - &least;
+    result.map(|x| {
+        if x.known().is_some_and(|value| (&least..&end).contains(&value)) {
+            return x;
+        }
+        let excess = circuit.subtract(x.clone(), Element::Known(least.clone()));
+        let ratio = circuit.divide(excess, Element::Known(period.clone()));
+        let turns = circuit.apply(Function::Floor, ratio);
+        let remainder = circuit.sum([(Number::ONE, x.clone()), (-&period, turns.clone())]);
+        // The remainder alone would have no slope to guide a search, and a vast weight on every path.
+        let fits = circuit.binary(Binary::Compare(Relation::Equal), turns, Element::ZERO);
+        circuit.choose(fits, x, remainder)
+    })
+}
+
+/// The same values in another integer type.
+pub fn converted(circuit: &mut Circuit, input: &Tensor, target: Integers) -> Tensor {
+    let result = input.clone().typed(Some(target));
+    let [least, end] = range(target);
+    let result = match input.integers.map(range) {
+        Some([own_least, own_end]) if least <= own_least && own_end <= end => return result,
+        Some(_) => result,
+        None => truncated(circuit, result),
+    };
+    wrapped(circuit, result)
+}
+
+/// The least value, and one more than the greatest.
+fn range(Integers { bits, signed }: Integers) -> [Number; 2] {
+    let count = (1u128 << bits) as f64;
+    let ends = if signed { [-count / 2.0, count / 2.0] } else { [0.0, count] };
+    ends.map(|end| Number::from_f64(end).expect("the ends are finite"))
+}
+
+/// Rounds toward zero: `floor(relu(x)) - floor(relu(-x))`.
+fn truncate(circuit: &mut Circuit, x: Element) -> Element {
+    let [above, below] = [x.clone(), circuit.negate(x)].map(|x| {
+        let part = circuit.apply(Function::Relu, x);
+        circuit.apply(Function::Floor, part)
+    });
+    circuit.subtract(above, below)
+}
