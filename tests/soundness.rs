@@ -139,3 +139,13 @@ fn clauses_are_learned_from_the_relaxation() {
     // So many clauses that the other conflicts cannot account for them.
     assert!(count("learned_clauses") > count("conflicts") - count("relaxation_conflicts"), "{answer}");
 }
+
+#[test]
+fn repeated_squaring_does_not_fill_the_memory() {
+    let names: Vec<String> = (0..=40).map(|index| format!("x{index}")).collect();
+    let squares: String =
+        names.windows(2).map(|pair| format!("{} = {x} * {x};", pair[1], x = pair[0])).collect();
+    for start in ["x0 = 3", "x0 = 3 * y; y > 1"] {
+        decides("unsat", &format!("DECL float y, {}; EXPR {start}; {squares} x40 < 1;", names.join(", ")));
+    }
+}

@@ -6,6 +6,9 @@ use std::convert::Infallible;
 use super::{Formula, Function, Node, Relation, Sort, Term, TermMap};
 use crate::interval::Number;
 
+/// Room for any numeral. Longer constants are not folded, or a few dozen squarings would fill the memory.
+pub const MAX_CONSTANT_BITS: usize = 1 << 20;
+
 impl Formula {
     pub fn variable(&mut self, name: &str, sort: Sort) -> Term {
         self.variable_sharing(name.into(), sort)
@@ -25,8 +28,12 @@ impl Formula {
         if value { Term::TRUE } else { Term::FALSE }
     }
 
+    fn foldable(&self, term: Term) -> Option<&Number> {
+        self.as_constant(term).filter(|value| value.ratio_bits() <= MAX_CONSTANT_BITS)
+    }
+
     pub fn multiply(&mut self, a: Term, b: Term) -> Term {
-        match (self.as_constant(a), self.as_constant(b)) {
+        match (self.foldable(a), self.foldable(b)) {
             (Some(factor), _) => self.affine(factor.clone(), b, Number::ZERO),
             (_, Some(factor)) => self.affine(factor.clone(), a, Number::ZERO),
             // The factors stay as first written. Sorting them would tie a certificate's numbers for
@@ -37,14 +44,14 @@ impl Formula {
     }
 
     pub fn divide(&mut self, dividend: Term, divisor: Term) -> Term {
-        match self.as_constant(divisor).and_then(|value| Number::ONE.checked_div(value)) {
+        match self.foldable(divisor).and_then(|value| Number::ONE.checked_div(value)) {
             Some(factor) => self.affine(factor, dividend, Number::ZERO),
             None => self.intern(Node::Quotient([dividend, divisor]), Sort::Real),
         }
     }
 
     pub fn apply(&mut self, function: Function, argument: Term) -> Term {
-        if let Some(value) = self.as_constant(argument).and_then(|value| function.exact(value)) {
+        if let Some(value) = self.foldable(argument).and_then(|value| function.exact(value)) {
             return self.constant(value);
         }
         match (function, self.sort(argument)) {

@@ -14,6 +14,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
+pub use build::MAX_CONSTANT_BITS;
 pub use encoding::Encoding;
 pub use evaluate::{Assignment, Effort, Evaluation, Pivot, Plan, Region, Value, gradient};
 #[cfg(test)]

@@ -215,8 +215,11 @@ impl Eq for Number {}
 
 impl Hash for Number {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        // Doubles differ in their high bits, and hash tables read the low ones.
-        self.enclosure().lo.to_bits().swap_bytes().hash(state);
+        match &self.0 {
+            // Doubles differ in their high bits, and hash tables read the low ones.
+            Repr::Double(value) => value.to_bits().swap_bytes().hash(state),
+            Repr::Ratio(ratio) => ratio.value.hash(state),
+        }
     }
 }
 

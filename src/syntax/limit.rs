@@ -1,6 +1,6 @@
 //! What keeps a short text from costing much time or memory. `docs/limits.md` states each figure.
 
-use crate::formula::{Formula, Linear, Term};
+use crate::formula::{Formula, Linear, MAX_CONSTANT_BITS, Term};
 use crate::interval::Number;
 
 /// It bounds the time for which a sum is copied from bracket to bracket.
@@ -13,8 +13,6 @@ pub const MAX_PROGRAM_NESTING: usize = 5000;
 pub const MAX_TENSORS: usize = 10_000;
 pub const MAX_AXES: usize = 64;
 
-/// Room for any numeral. A few dozen squarings would otherwise fill the memory.
-const MAX_CONSTANT_BITS: usize = 1 << 20;
 /// Arithmetic on constants up to this size is cheap, and so costs no steps.
 const FREE_BITS: usize = 4096;
 const FIRST_STEPS: usize = 5_000_000;
@@ -74,6 +72,13 @@ impl Budget {
     /// Pays for `term` if it was folded to a constant.
     pub fn admit_term(&mut self, formula: &Formula, term: Term) -> Result<(), Excess> {
         formula.as_constant(term).map_or(Ok(()), |value| self.admit(value))
+    }
+
+    /// Pays for dividing or comparing long constants, which is slow however short the result is.
+    pub fn admit_operands(&mut self, formula: &Formula, operands: &[Term]) -> Result<(), Excess> {
+        let bits = |term: Term| formula.as_constant(term).map_or(0, Number::ratio_bits);
+        let shorter = operands.windows(2).map(|pair| bits(pair[0]).min(bits(pair[1])));
+        self.spend(shorter.filter(|&bits| bits > FREE_BITS).map(|bits| (bits / 512).pow(2)).sum())
     }
 
     pub fn product(&mut self, a: &Number, b: &Number) -> Result<Number, Excess> {

@@ -68,6 +68,12 @@ fn a_constant_cannot_grow_without_end() {
 }
 
 #[test]
+fn long_operands_count_though_the_result_is_short() {
+    let definitions = "(define-fun a () Real 1e99999) (define-fun b () Real 3e99999)";
+    refuses(prefix(definitions, format!("(ite (< {}) 0 1)", "a b ".repeat(50))), Excess::Expansion);
+}
+
+#[test]
 fn a_short_text_cannot_expand_without_end() {
     let doubling = |level| format!("(define-fun f{} ((a Real)) Real (f{level} (f{level} a)))", level + 1);
     let first = format!("(define-fun f0 ((a Real)) Real (+ {}))", "a ".repeat(1000));

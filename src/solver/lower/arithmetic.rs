@@ -1,7 +1,7 @@
 //! The nonlinear operators.
 
 use super::{Form, Lowering};
-use crate::formula::{Encoding, Function, Node, Sort, Term};
+use crate::formula::{Encoding, Function, MAX_CONSTANT_BITS, Node, Sort, Term};
 use crate::interval::{Interval, Number};
 use crate::proof::Axiom;
 use crate::proof::literal::{Literal, Var};
@@ -11,7 +11,14 @@ use crate::solver::program::Op;
 const MAX_FACTORS: usize = 12;
 
 impl Lowering {
+    /// A form whose numbers have grown too long hides behind a variable.
     pub(super) fn lower_number(&mut self, term: Term, node: &Node) -> Form {
+        let form = self.fold(term, node);
+        let can_grow = matches!(node, Node::Sum(_) | Node::Product(_) | Node::Quotient(_));
+        if can_grow && form.longest_bits() > MAX_CONSTANT_BITS { self.variable(&form).into() } else { form }
+    }
+
+    fn fold(&mut self, term: Term, node: &Node) -> Form {
         if let Node::Sum(sum) = node {
             return self.lower_sum(sum);
         }

@@ -67,6 +67,14 @@ impl Form {
         self.summands.is_empty().then_some(&self.constant)
     }
 
+    /// The size of the longest number that is no double.
+    pub fn longest_bits(&self) -> usize {
+        self.summands
+            .iter()
+            .map(|(_, weight)| weight.ratio_bits())
+            .fold(self.constant.ratio_bits(), usize::max)
+    }
+
     /// The variable and its weight, if there is nothing else.
     pub fn as_multiple(&self) -> Option<(Var, &Number)> {
         match &self.summands[..] {

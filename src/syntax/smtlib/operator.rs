@@ -159,6 +159,7 @@ impl Operator {
                     budget.spend(operands.len().saturating_pow(2))?;
                 }
                 let terms: Vec<Term> = operands.iter_mut().map(|operand| operand.term(formula)).collect();
+                budget.admit_operands(formula, &terms)?;
                 let term = self.build(formula, &terms);
                 return budget.admit_term(formula, term).map(|()| Operand::Term(term));
             }
