@@ -17,7 +17,8 @@ use crate::proof::Query;
 use crate::solver::{Options, Outcome, Solver, Statistics};
 
 /// Each query leaves its terms and clauses behind, so a solver is replaced after this many.
-const QUERIES_PER_SOLVER: usize = 32;
+/// More are no faster, and their leftovers fragment the heap.
+const QUERIES_PER_SOLVER: usize = 4;
 
 /// In a search for the radius, a query first gets this share of the image's time.
 const FIRST_SHARE: u32 = 32;
