@@ -26,7 +26,7 @@ LARGE, SMALL = (BENCHMARKS / "mnist" / f"mnist_{widths}.onnx" for widths in ("78
 # These give 9,261,044 weights, against 925,904.
 WIDER = {784: 3586, 392: 1793}
 # So small that the first bound proves each query, and loading is most of the work.
-EPSILON = "0.00001"
+EPSILON = "0.0000001"
 MEGABYTE = 1 << 20
 
 
