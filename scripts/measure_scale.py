@@ -28,6 +28,8 @@ WIDER = {784: 3586, 392: 1793}
 # So small that the first bound proves each query, and loading is most of the work.
 EPSILON = "0.0000001"
 MEGABYTE = 1 << 20
+# The allocator otherwise keeps freed memory in pages of 2 MB, and their number varies from run to run.
+THRIFTY: list[str | Path] = ["env", "MIMALLOC_PURGE_DELAY=0", "MIMALLOC_ALLOW_THP=0"]
 
 
 class Cost(NamedTuple):
@@ -95,13 +97,14 @@ def images_scale(binary: Path, folder: Path) -> bool:
     for count in (100, 10_000):
         path = folder / f"{count}.idx"
         write_images(path, count)
-        seconds, peak = cost([binary, "robust", path, "--network", SMALL, "--epsilon", EPSILON])
+        command: list[str | Path] = [binary, "robust", path, "--network", SMALL, "--epsilon", EPSILON]
         size = path.stat().st_size / MEGABYTE
-        rests.append(peak - size)
-        rows.append([f"{count:,}", f"{seconds:.1f}", f"{peak:.1f}", f"{size:.1f}", f"{peak - size:.1f}"])
-    print(markdown_table(["Images", "CPU seconds", "Peak MB", "The images", "The rest"], rows))
-    # The allocator takes memory in pages of 2 MB.
-    return rests[1] <= rests[0] + 2
+        usual, needed = (cost(prefix + command).megabytes - size for prefix in ([], THRIFTY))
+        rests.append(needed)
+        rows.append([f"{count:,}", f"{size:.1f}", f"{needed:.1f}", f"{usual:.1f}"])
+    print(markdown_table(["Images", "Their MB", "Further MB needed", "With what the allocator keeps"], rows))
+    # One MB is for the list of the images and the tally of their answers.
+    return rests[1] <= rests[0] + 1
 
 
 def main() -> None:
