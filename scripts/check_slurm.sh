@@ -36,8 +36,9 @@ bench --out cluster --slurm --detach 2>&1 | tee again
 scancel "${job}_0"
 await_running "${job}_1"
 scontrol requeue "${job}_1"
-# A requeued task would otherwise wait for two minutes.
 until [[ $(squeue --noheader --jobs="${job}_1" --format=%T) == PENDING ]]; do sleep 0.2; done
+# A requeued task would wait for two minutes, but Slurm kills one that starts in the second of its requeueing.
+sleep 2
 scontrol update JobId="${job}_1" StartTime=now
 while [[ -n $(squeue --noheader) ]]; do sleep 1; done
 grep -h CANCELLED cluster/slurm/*/0.log || fail 'the cancelled task has no log'
