@@ -13,8 +13,8 @@ mod formula;
 #[cfg(any(test, feature = "fuzzing"))]
 pub mod fuzz;
 mod input;
-mod interval;
 mod network;
+mod numbers;
 mod proof;
 mod solver;
 mod svg;

@@ -4,9 +4,9 @@ use std::hint::black_box;
 
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, Par};
+use micro::numbers::kernel::{Lanes, Multiplier};
 use micro::proof::literal::Var;
 use micro::quickest;
-use micro::solver::kernel::{Lanes, Multiplier};
 
 const SIZES: [usize; 4] = [50, 100, 200, 784];
 const LANES: [usize; 2] = [8, 32];

@@ -1,16 +1,11 @@
 //! The solver's private modules, compiled from their own source, and a timer.
 
-#[path = "../../src/interval/mod.rs"]
-pub mod interval;
+#[path = "../../src/numbers/mod.rs"]
+pub mod numbers;
 
 #[path = "../../src/proof"]
 pub mod proof {
     pub mod literal;
-}
-
-#[path = "../../src/solver"]
-pub mod solver {
-    pub mod kernel;
 }
 
 use std::time::{Duration, Instant};

@@ -2,7 +2,7 @@
 
 use std::hint::black_box;
 
-use micro::interval::Interval;
+use micro::numbers::Interval;
 use micro::quickest;
 
 /// Enough operands that the processor cannot learn their signs by heart.

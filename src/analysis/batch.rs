@@ -2,9 +2,9 @@
 
 use std::ops::RangeInclusive;
 
-use crate::interval::Number;
 use crate::network::Network;
 use crate::network::images::Images;
+use crate::numbers::Number;
 use crate::solver::Options;
 
 /// Parses ε, as in `0.01` or `2/255`.

@@ -7,7 +7,7 @@ use std::{fmt, mem};
 use super::{Error, ErrorKind, Network, Term, Value, Verdict};
 use crate::analysis::model;
 use crate::formula::{self, Assignment, Formula, Sort};
-use crate::interval::Number;
+use crate::numbers::Number;
 use crate::solver::{Options, Outcome, Solver};
 use crate::syntax::smtlib::{self, Symbols};
 use crate::syntax::source::Source;

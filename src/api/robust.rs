@@ -8,8 +8,8 @@ pub use crate::analysis::robust::Status;
 use crate::analysis::robust::{Classifier, Examiner, Finding, Question};
 use crate::analysis::workers::distribute;
 use crate::analysis::{batch, model};
-use crate::interval::Number;
 use crate::network::images::{self, Reading};
+use crate::numbers::Number;
 
 /// Images, and how to read them. Unless told otherwise, whole numbers from 0 to 255 are divided by 255.
 ///

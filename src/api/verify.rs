@@ -7,7 +7,7 @@ use super::{Error, ErrorKind, Network, Onnx, Settings, Verdict};
 use crate::analysis::model;
 use crate::analysis::property::{Misfit, Property, PropertyError};
 use crate::formula::{Formula, Linear, Term};
-use crate::interval::Number;
+use crate::numbers::Number;
 use crate::solver::{Options, Outcome, Solver};
 
 /// Whether a property can be violated: `Unsat` proves that it holds.

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::scoped::Scoped;
 use super::{Checked, require};
 use crate::formula::Sort;
-use crate::interval::{Interval, round};
+use crate::numbers::{Interval, round};
 use crate::proof::literal::{Literal, Side, Var};
 
 #[derive(Default)]

@@ -3,7 +3,7 @@
 use super::bounds::Bounds;
 use super::variables::{Row, Variables};
 use super::{Checked, require};
-use crate::interval::{Interval, Number};
+use crate::numbers::{Interval, Number};
 use crate::proof::Operator;
 use crate::proof::literal::{Literal, Side, Var};
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use smallvec::{SmallVec, smallvec};
 
-use crate::interval::Number;
+use crate::numbers::Number;
 use crate::proof::literal::Var;
 use crate::proof::{Form, Monomials};
 

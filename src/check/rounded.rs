@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::interval::{Interval, round};
+use crate::numbers::{Interval, round};
 use crate::proof::literal::Var;
 
 #[derive(Clone)]

@@ -9,7 +9,7 @@ use super::polynomial::Polynomial;
 use super::rounded::Rounded;
 use super::{Checked, require};
 use crate::formula::{Formula, Function, Node, Sort, Term, Weights};
-use crate::interval::Number;
+use crate::numbers::Number;
 use crate::proof::literal::Var;
 use crate::proof::{self, Operands, Operator, RowWeights, Terms};
 

@@ -4,7 +4,7 @@ use super::{Checked, require};
 use crate::formula::{
     Assignment, Effort, Evaluation, Formula, Linear, Pivot, Plan, Sort, Term, TermMap, Value,
 };
-use crate::interval::Interval;
+use crate::numbers::Interval;
 use crate::proof::{Built, Given, Root, TermNumber, Terms, Witness};
 
 pub fn check(formula: &mut Formula, constraints: &[Term], mut terms: Terms, witness: Witness) -> Checked {

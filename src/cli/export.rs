@@ -14,8 +14,8 @@ use crate::analysis::batch;
 use crate::analysis::property::Property;
 use crate::formula::Encoding;
 use crate::input;
-use crate::interval::Number;
 use crate::network::properties::{self, Scenario};
+use crate::numbers::Number;
 use crate::syntax::hys;
 
 const SCENARIOS: &[(&str, Scenario)] = &[

@@ -11,7 +11,7 @@ use super::signals;
 use super::watchdog::Watchdog;
 use crate::analysis::optimise::{Optimum, optimise};
 use crate::formula::{Term, Value};
-use crate::interval::Interval;
+use crate::numbers::Interval;
 use crate::solver::{Outcome, Solver};
 use crate::syntax::objective::{self, Direction, Objective};
 use crate::syntax::source::{Source, SyntaxError};

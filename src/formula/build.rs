@@ -4,7 +4,7 @@
 use std::convert::Infallible;
 
 use super::{Formula, Function, Node, Relation, Sort, Term, TermMap};
-use crate::interval::Number;
+use crate::numbers::Number;
 
 /// Room for any numeral. Longer constants are not folded, or a few dozen squarings would fill the memory.
 pub const MAX_CONSTANT_BITS: usize = 1 << 20;

@@ -1,7 +1,7 @@
 //! The three ways to state a sigmoid.
 
 use super::{Formula, Function, Sort, Term};
-use crate::interval::{Interval, Number};
+use crate::numbers::{Interval, Number};
 
 /// How a sigmoid is stated to the solver.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

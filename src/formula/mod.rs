@@ -24,7 +24,7 @@ pub use sum::{Linear, Sum, Weights};
 use table::NodeTable;
 pub use table::{TermMap, TermSet};
 
-use crate::interval::Number;
+use crate::numbers::Number;
 
 /// A term of one [`Formula`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -5,7 +5,7 @@ use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use super::{Formula, Node, Sort, Term};
-use crate::interval::Number;
+use crate::numbers::Number;
 
 /// `weights · operands + constant`. Operands may repeat, and weights may be zero.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -9,8 +9,8 @@ use prost::Message;
 
 use super::files;
 use crate::formula::{Assignment, Formula, Value};
-use crate::interval::Number;
 use crate::network::{Interface, Network, operator_names, proto};
+use crate::numbers::Number;
 
 const ATTRIBUTES: &str = "activation_alpha activation_beta activations allowzero alpha approximate auto_pad axes \
     axis beta ceil_mode clip coordinate_transformation_mode count_include_pad dilations direction end ends epsilon \

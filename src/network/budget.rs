@@ -4,7 +4,7 @@
 //! one that is slow to make. Freeing a thing refunds nothing, so the limit bounds time too.
 
 use super::error::Fault;
-use crate::interval::Number;
+use crate::numbers::Number;
 
 const MEGABYTE: usize = 1 << 20;
 /// A network may cost so much, and more for each stored weight, up to a maximum.

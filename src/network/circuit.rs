@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use super::budget::{Budget, ELEMENT, GATE};
 use crate::formula::{Formula, Function, Relation, Sum, Term, Weights};
-use crate::interval::Number;
+use crate::numbers::Number;
 
 /// The value of a gate.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -2,7 +2,7 @@
 
 use crate::formula::Relation::{Equal, Less, LessEqual};
 use crate::formula::{Assignment, Formula, Term, Value};
-use crate::interval::Number;
+use crate::numbers::Number;
 
 /// A region of the ETCS study. The inputs are the speed of the train behind, the position of its
 /// head, and the position of the rear of the train ahead.

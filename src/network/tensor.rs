@@ -8,7 +8,7 @@ use super::budget::{ELEMENT, WEIGHT};
 use super::circuit::Element;
 use super::error::Fault;
 use crate::formula::Weights;
-use crate::interval::Number;
+use crate::numbers::Number;
 
 /// The most elements of a tensor that is computed, rather than stored in the file.
 pub const MAX_ELEMENTS: usize = 1 << 24;

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::literal::{Literal, Side, Var};
-use crate::interval::Number;
+use crate::numbers::Number;
 
 /// A polynomial, as the factors and the coefficient of each monomial.
 pub type Monomials = Vec<(Vec<Var>, Number)>;

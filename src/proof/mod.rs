@@ -19,7 +19,7 @@ pub use step::{
 pub use visit::Part;
 pub use witness::{Built, Given, Root, Witness};
 
-use crate::interval::Number;
+use crate::numbers::Number;
 
 /// A term's place in [`Terms`].
 pub type TermNumber = u32;

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::literal::{Literal, Side, Var};
 use super::{Fact, TermNumber};
 use crate::formula::{Function, Sort};
-use crate::interval::Number;
+use crate::numbers::Number;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Step {

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::TermNumber;
 use crate::formula::Sort;
-use crate::interval::Number;
+use crate::numbers::Number;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Witness {

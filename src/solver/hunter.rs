@@ -7,7 +7,7 @@ use super::limit::{Deadline, Limit};
 use super::lower::Lowering;
 use super::witness::Requirements;
 use crate::formula::{Assignment, Formula, Term, TermMap};
-use crate::interval::Interval;
+use crate::numbers::Interval;
 use crate::proof::literal::Var;
 
 /// A point that seems to miss a constraint by more than this is not worth an exact check.

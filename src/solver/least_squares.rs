@@ -4,13 +4,13 @@
 
 use rustc_hash::FxHashSet;
 
-use super::falsify::{Guess, Sample};
-use super::kernel::{Lanes, dot};
-use super::limit::Limit;
-use super::program::{Op, Program, Step};
 use crate::formula::Sort;
-use crate::interval::Interval;
+use crate::numbers::Interval;
+use crate::numbers::kernel::{Lanes, dot};
 use crate::proof::literal::{Literal, Var};
+use crate::solver::falsify::{Guess, Sample};
+use crate::solver::limit::Limit;
+use crate::solver::program::{Op, Program, Step};
 
 /// Limits the table of derivatives, and the system that each step solves.
 const MAX_DERIVATIVES: usize = 2_000_000;

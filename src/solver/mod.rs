@@ -4,26 +4,20 @@
 //! deduces with `propagate`, `relax`, `exact` and `algebra`, and has `witness` check what
 //! `falsify` and `least_squares` propose. `record` keeps what a certificate needs.
 
-mod algebra;
 mod cdcl;
-mod exact;
 mod falsify;
 mod hunter;
-mod kernel;
 mod least_squares;
 mod limit;
 mod lower;
-pub mod lp;
 mod options;
 mod outcome;
 mod program;
-mod propagate;
-mod record;
-mod relax;
+mod proof_log;
 mod search;
-mod simplex;
 #[cfg(test)]
 mod tests;
+mod theories;
 mod witness;
 
 use std::io::{self, Write};
@@ -31,17 +25,16 @@ use std::sync::Arc;
 use std::time::Instant;
 
 pub use hunter::{Hunt, Hunter};
-pub use kernel::{Lanes, Multiplier};
 pub use limit::{Deadline, Stop};
 pub use options::{Engine, Options, Sums};
 pub use outcome::{Outcome, Statistics};
-pub use relax::lines::{Curve, Line};
+pub use theories::relaxation::lines::{Curve, Line};
 
 use crate::formula::{Formula, Term, TermMap};
 use crate::proof::{self, Claim, TermNumber};
 use falsify::Guess;
 use lower::Lowering;
-use record::Ledger;
+use proof_log::Store;
 use search::{Query, State};
 use witness::Requirements;
 
@@ -61,7 +54,7 @@ pub struct Solver {
 struct Evidence {
     asserted: Vec<Term>,
     numbers: TermMap<TermNumber>,
-    ledger: Result<Arc<Ledger>, &'static str>,
+    store: Result<Arc<Store>, &'static str>,
 }
 
 impl Solver {
@@ -74,7 +67,7 @@ impl Solver {
             evidence: options.certify.then(|| Evidence {
                 asserted: Vec::new(),
                 numbers: TermMap::default(),
-                ledger: Err("nothing was asked"),
+                store: Err("nothing was asked"),
             }),
             options,
             statistics: Statistics::default(),
@@ -101,9 +94,9 @@ impl Solver {
         let start = Instant::now();
         self.lowering.assert(&std::mem::take(&mut self.pending));
         let (assumed, literals) = self.lowering.assume(assumptions);
-        if let Some(Evidence { asserted, numbers, ledger }) = &mut self.evidence {
-            *numbers = record::number_terms(&self.lowering.formula, &[asserted, assumptions].concat());
-            *ledger = self.lowering.open_ledger(numbers).map(Arc::new);
+        if let Some(Evidence { asserted, numbers, store }) = &mut self.evidence {
+            *numbers = proof_log::number_terms(&self.lowering.formula, &[asserted, assumptions].concat());
+            *store = self.lowering.open_store(numbers).map(Arc::new);
         }
         let Lowering { formula, program, definitions, constraints, .. } = &self.lowering;
         self.statistics.lower_seconds += start.elapsed().as_secs_f64();
@@ -117,7 +110,7 @@ impl Solver {
             program,
             options: &self.options,
             assumptions: literals,
-            ledger: self.evidence.as_ref().and_then(|evidence| evidence.ledger.as_ref().ok()),
+            store: self.evidence.as_ref().and_then(|evidence| evidence.store.as_ref().ok()),
             definitions,
             confirm,
             witness_work,
@@ -129,19 +122,19 @@ impl Solver {
     /// Writes the claim for the last query, whose outcome this is, and what backs it. Its terms are
     /// those of all assertions and then the assumptions. Gives the reason if it claims nothing.
     pub fn certify(&self, outcome: &Outcome, out: &mut dyn Write) -> io::Result<Option<String>> {
-        let Evidence { numbers, ledger, .. } =
+        let Evidence { numbers, store, .. } =
             self.evidence.as_ref().expect("the options ask for certificates");
-        let claim = match (outcome, ledger) {
-            (Outcome::Sat(point), _) => record::describe(self.formula(), numbers.clone(), point)
+        let claim = match (outcome, store) {
+            (Outcome::Sat(point), _) => proof_log::describe(self.formula(), numbers.clone(), point)
                 .map_or_else(|| Claim::Nothing("the format cannot state this witness".into()), Claim::Sat),
-            (Outcome::Unsat, Ok(ledger)) => ledger.gap().map_or(Claim::Unsat, Claim::Nothing),
+            (Outcome::Unsat, Ok(store)) => store.gap().map_or(Claim::Unsat, Claim::Nothing),
             (Outcome::Unsat, Err(reason)) => Claim::Nothing((*reason).into()),
             _ => Claim::Nothing("the query is undecided".into()),
         };
         out.write_all(&proof::encode(&claim))?;
-        match (claim, ledger) {
+        match (claim, store) {
             (Claim::Nothing(reason), _) => Ok(Some(reason)),
-            (Claim::Unsat, Ok(ledger)) => ledger.copy_refutation(out).map(|()| None),
+            (Claim::Unsat, Ok(store)) => store.copy_refutation(out).map(|()| None),
             _ => Ok(None),
         }
     }

@@ -1,7 +1,7 @@
 //! What keeps a short text from costing much time or memory. `docs/limits.md` states each figure.
 
 use crate::formula::{Formula, Linear, MAX_CONSTANT_BITS, Term};
-use crate::interval::Number;
+use crate::numbers::Number;
 
 /// It bounds the time for which a sum is copied from bracket to bracket.
 pub const MAX_HYS_NESTING: usize = 50_000;

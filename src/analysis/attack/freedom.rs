@@ -1,6 +1,6 @@
 //! How far an input may move.
 
-use crate::interval::Number;
+use crate::numbers::Number;
 
 /// At least one of the two limits is present.
 pub struct Freedom {

@@ -24,7 +24,7 @@ pub use freedom::Freedom;
 pub use probe::singles;
 pub use victim::Victim;
 
-use crate::interval::Number;
+use crate::numbers::Number;
 use crate::solver::{Deadline, Options, Statistics};
 use probe::{Change, Probe};
 use query::{Query, Reply};

@@ -3,7 +3,7 @@
 use super::freedom::Freedom;
 use super::lanes::{Lanes, WIDTH};
 use super::tape::Tape;
-use crate::interval::Number;
+use crate::numbers::Number;
 use crate::solver::Deadline;
 
 /// An attack that leads by this share of the largest score survives the rounding of a float32 runtime.

@@ -5,9 +5,9 @@ use std::time::Instant;
 use super::scores::{escapes, scores};
 use crate::analysis::model::values;
 use crate::formula::{Formula, Sort, Term, Value};
-use crate::interval::Number;
 use crate::network::Network;
 use crate::network::properties::in_box;
+use crate::numbers::Number;
 use crate::solver::{Options, Outcome, Solver, Statistics};
 
 pub enum Reply {

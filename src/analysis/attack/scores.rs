@@ -1,7 +1,7 @@
 //! What decides a network's class: the first largest of its scores.
 
 use crate::formula::{Formula, Function, Node, Relation, Term};
-use crate::interval::Number;
+use crate::numbers::Number;
 
 /// Terms in the order of the outputs. A final sigmoid or softmax is left off, since it flattens
 /// the differences that guide a search. A single output means class 1 above one half, else class 0.

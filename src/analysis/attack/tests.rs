@@ -7,8 +7,8 @@ use super::enclose::EVALUATIONS;
 use super::lanes::Lanes;
 use super::probe::Probe;
 use super::{Freedom, Victim, singles};
-use crate::interval::Number;
 use crate::network::Network;
+use crate::numbers::Number;
 
 /// A network, a point, and onnxruntime's outputs there.
 struct Fixture {

@@ -4,8 +4,8 @@ use super::enclose::EVALUATIONS;
 use super::scores::{escapes, scores};
 use super::tape::Tape;
 use crate::formula::{Assignment, Formula, Term, Value};
-use crate::interval::{Interval, Number};
 use crate::network::Network;
+use crate::numbers::{Interval, Number};
 
 pub struct Victim {
     pub(super) network: Network,

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
 use crate::formula::{Formula, Function, Linear, Node, Relation, Sort, Term};
-use crate::interval::Number;
+use crate::numbers::Number;
 use crate::syntax::gym::{Binary, Notation, Spelling};
 
 /// A longer sum stays one summand of the next, or a running total would take quadratic time.

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::distribution::{Distribution, Run};
 use crate::formula::{Assignment, Effort, Evaluation, Formula, Node, Plan, Term, TermMap, Value};
-use crate::interval::{Interval, Number};
+use crate::numbers::{Interval, Number};
 
 /// The most answers that one count remembers.
 const MAX_KNOWN: usize = 1 << 18;

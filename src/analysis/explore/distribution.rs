@@ -6,7 +6,7 @@ use dashu_base::{BitTest, UnsignedAbs};
 use dashu_int::{IBig, UBig};
 use dashu_ratio::RBig;
 
-use crate::interval::Number;
+use crate::numbers::Number;
 
 /// Whole numbers up to this size are doubles, and so are their differences.
 const MAX_END: f64 = 1e15;

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::Distribution;
 use super::machine::Machine;
 use crate::formula::{Assignment, Formula, Sort, Term, TermMap, Value};
-use crate::interval::Number;
+use crate::numbers::Number;
 use crate::syntax::gym::Program;
 
 /// What the caller says about an input.

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::arithmetic::{Form, Terms};
 use super::undo::Undoable;
 use crate::formula::{Formula, Function, Sort, Term, TermMap};
-use crate::interval::Number;
+use crate::numbers::Number;
 use crate::syntax::gym::{Binary, Instruction, MAX_NUMBER_BITS, Notation, Operation, Program, Spelling};
 use crate::syntax::source::SyntaxError;
 

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use super::Status;
 use crate::analysis::model;
 use crate::formula::{Assignment, Formula, Sort, Term, Value};
-use crate::interval::Number;
+use crate::numbers::Number;
 use crate::solver::{Options, Outcome, Solver, Statistics};
 
 /// The steps to the unit that a round value may have, from the roundest on.

@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 use super::count::{ZERO, add, multiply};
 use super::{Ending, Finding, Status};
 use crate::formula::Value;
-use crate::interval::{Interval, Number};
+use crate::numbers::{Interval, Number};
 
 #[derive(Default)]
 pub struct Summary<'a> {

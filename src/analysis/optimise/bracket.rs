@@ -1,6 +1,6 @@
 //! The bounds on an optimum, and the thresholds at which to bisect them.
 
-use crate::interval::Interval;
+use crate::numbers::Interval;
 
 /// The width at which the bounds are good enough, unless doubles are too coarse for it.
 const TOLERANCE: f64 = 5e-7;

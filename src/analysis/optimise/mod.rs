@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use super::model;
 use crate::formula::{Assignment, Relation, Sort, Term};
-use crate::interval::{Interval, Number};
+use crate::numbers::{Interval, Number};
 use crate::solver::{Deadline, Outcome, Solver};
 use crate::syntax::objective::{Direction, Objective};
 use bracket::{Bracket, Undecided};

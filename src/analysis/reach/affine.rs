@@ -4,9 +4,9 @@ use rustc_hash::FxHashMap;
 
 use super::form::{Form, Forms};
 use super::{Halt, Unfit};
-use crate::interval::{Interval, round};
+use crate::numbers::kernel::{Lanes, Multiplier};
+use crate::numbers::{Interval, round};
 use crate::proof::literal::Var;
-use crate::solver::{Lanes, Multiplier};
 
 const MAX_DOUBT: f64 = 1e-6;
 

@@ -7,7 +7,7 @@ use indexmap::{IndexMap, IndexSet};
 use super::Unfit;
 use super::affine::Affine;
 use crate::formula::{Formula, Node, Relation, Term, TermMap};
-use crate::interval::{Interval, Number};
+use crate::numbers::{Interval, Number};
 
 /// The most comparisons in all cases together.
 const MAX_SIZE: usize = 10_000_000;

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::form::Forms;
 use super::polytope::Polytope;
 use super::shadow::Polygon;
-use crate::interval::Interval;
+use crate::numbers::Interval;
 
 /// A summary of stars. When a pass has ended, they hold the outputs of all inputs.
 #[derive(Debug)]

@@ -1,6 +1,6 @@
 //! The coordinates of a star, as affine functions of its variables.
 
-use crate::interval::round;
+use crate::numbers::round;
 
 /// Stands for a value within `radius` of `centre + basis · variables`. Each variable lies in
 /// [-1, 1], and those beyond the end of `basis` have no part in it.

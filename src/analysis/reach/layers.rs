@@ -8,7 +8,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use super::Unfit;
 use super::affine::Affine;
 use crate::formula::{Assignment, Formula, Function, Linear, Node, Term, TermMap, Value};
-use crate::interval::{Interval, Number};
+use crate::numbers::{Interval, Number};
 
 type Places = IndexSet<Term, FxBuildHasher>;
 

@@ -13,7 +13,7 @@ use super::star::Star;
 use super::suspect::Suspect;
 use super::{Halt, Reach, pool};
 use crate::formula::Assignment;
-use crate::interval::Interval;
+use crate::numbers::Interval;
 use crate::solver::Hunt;
 
 /// A long pass lets the falsifier try again after every so many stars.

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::form::{Form, norm};
 use super::simplex::{Enough, Simplex, Unknown};
-use crate::interval::{Interval, round};
+use crate::numbers::{Interval, round};
 
 /// The share of its width by which a tightened box stays clear of the polytope. A side that touched
 /// would make its vertex degenerate.

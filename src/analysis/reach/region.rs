@@ -6,7 +6,7 @@ use super::form::{Form, Forms, Span};
 use super::polytope::Polytope;
 use super::{MAX_CELLS, Question, Unfit};
 use crate::formula::{Formula, Linear, Relation, Sort, Term};
-use crate::interval::{Interval, Number, round};
+use crate::numbers::{Interval, Number, round};
 use crate::solver::{self, Deadline, Outcome, Solver};
 
 const NOTHING: Form = Form { centre: 0.0, basis: &[], radius: 0.0 };

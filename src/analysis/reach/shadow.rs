@@ -7,7 +7,7 @@ use super::affine::Scratch;
 use super::form::Form;
 use super::polytope::Polytope;
 use super::region::box_star;
-use crate::interval::Interval;
+use crate::numbers::Interval;
 
 pub type Polygon = Vec<[f64; 2]>;
 

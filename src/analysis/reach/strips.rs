@@ -4,7 +4,7 @@
 //! For a ReLU they meet in the usual triangle.
 
 use crate::formula::Function;
-use crate::interval::Interval;
+use crate::numbers::Interval;
 use crate::solver::{Curve, Line};
 
 /// A curve's strip is left out if its slope is within this share of their spread from another's.

@@ -7,7 +7,7 @@ use fastrand::Rng;
 use super::{Clock, Findings, Mode, Question, Reach, Record, Settings};
 use crate::analysis::model;
 use crate::formula::{Assignment, Formula, Function, Linear, Sort, Term, Value};
-use crate::interval::{Interval, Number};
+use crate::numbers::{Interval, Number};
 use crate::solver::{self, Outcome, Solver};
 
 const MODES: [Mode; 5] = [Mode::None, Mode::Mixed, Mode::CegarPs, Mode::CegarMr, Mode::Complete];

@@ -1,6 +1,6 @@
 //! What is known about an image's largest safe radius, and where to ask next.
 
-use crate::interval::Number;
+use crate::numbers::Number;
 
 /// A gap is closed once it is this share of its upper end.
 const PRECISION: f64 = 0.01;

@@ -10,9 +10,9 @@ pub use bracket::Bracket;
 
 use super::certificate::Certificate;
 use crate::formula::{Assignment, Formula, Term, Value};
-use crate::interval::Number;
 use crate::network::Network;
 use crate::network::properties::{epsilon_box, in_box, predicted_class, rival_wins};
+use crate::numbers::Number;
 use crate::proof::Query;
 use crate::solver::{Options, Outcome, Solver, Statistics};
 

@@ -4,7 +4,7 @@ use super::{Algebra, Sign, Signed};
 use crate::check::polynomial::Polynomial;
 use crate::check::{Checked, require};
 use crate::formula::Function::{self, *};
-use crate::interval::Number;
+use crate::numbers::Number;
 use crate::proof::literal::Var;
 use crate::proof::{Law, Operator};
 

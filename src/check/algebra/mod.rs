@@ -11,7 +11,7 @@ use super::bounds::Bounds;
 use super::polynomial::Polynomial;
 use super::variables::Variables;
 use super::{Checked, require};
-use crate::interval::Number;
+use crate::numbers::Number;
 use crate::proof::literal::{Side, Var};
 use crate::proof::{Fact, Operator};
 

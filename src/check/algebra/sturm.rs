@@ -1,7 +1,7 @@
 //! Sturm's theorem, for a polynomial in one variable.
 
 use super::{Sign, Signed};
-use crate::interval::Number;
+use crate::numbers::Number;
 
 /// Beyond this many coefficients times their bits, the remainders grow too long.
 const MAX_SIZE: usize = 100_000;

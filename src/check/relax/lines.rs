@@ -1,7 +1,7 @@
 //! The offset that puts a line of a given slope above a function.
 
 use crate::formula::{Function, Rules, Shape};
-use crate::interval::Interval;
+use crate::numbers::Interval;
 
 /// The most halvings in the guess at where a line touches.
 const HALVINGS: usize = 200;

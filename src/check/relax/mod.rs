@@ -13,7 +13,7 @@ use super::scoped::Scoped;
 use super::variables::{Row, Variables};
 use super::{Checked, require};
 use crate::formula::Function;
-use crate::interval::{Interval, round};
+use crate::numbers::{Interval, round};
 use crate::proof::literal::Var;
 use crate::proof::{Lane, Operator, Slopes};
 use pass::{LANES, Lanes, Pass};

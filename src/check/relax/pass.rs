@@ -14,7 +14,7 @@ use crate::check::rounded::Rounded;
 use crate::check::variables::Variables;
 use crate::check::{Checked, require};
 use crate::formula::Function;
-use crate::interval::round;
+use crate::numbers::round;
 use crate::proof::literal::Var;
 use crate::proof::{Lane, Tuned};
 

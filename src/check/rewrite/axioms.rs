@@ -5,7 +5,7 @@ use crate::check::Checked;
 use crate::check::polynomial::Polynomial;
 use crate::formula::Relation::{self, Equal, Less, LessEqual};
 use crate::formula::{Function, Term};
-use crate::interval::Number;
+use crate::numbers::Number;
 use crate::proof::literal::Var;
 use crate::proof::{Axiom, Comparison, Operator};
 

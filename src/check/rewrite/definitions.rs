@@ -4,7 +4,7 @@ use super::{Known, conjuncts};
 use crate::check::polynomial::Polynomial;
 use crate::check::{Checked, require};
 use crate::formula::{Node, Relation, Term};
-use crate::interval::Number;
+use crate::numbers::Number;
 use crate::proof::literal::Literal;
 use crate::proof::{Case, TermNumber};
 

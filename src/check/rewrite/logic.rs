@@ -6,7 +6,7 @@ use super::Known;
 use crate::check::Checked;
 use crate::check::polynomial::Polynomial;
 use crate::formula::{Node, Relation, Term};
-use crate::interval::{Interval, Number};
+use crate::numbers::{Interval, Number};
 use crate::proof::literal::{Literal, Side, Var};
 use crate::proof::{Comparison, Operator};
 

@@ -15,7 +15,7 @@ use super::polynomial::Polynomial;
 use super::variables::Variables;
 use super::{Checked, require};
 use crate::formula::{Formula, Node, Term, TermMap, Weights};
-use crate::interval::Number;
+use crate::numbers::Number;
 use crate::proof::literal::{Literal, Var};
 use crate::proof::{Axiom, Form, Step};
 

@@ -6,7 +6,7 @@ use super::Known;
 use crate::check::Checked;
 use crate::check::polynomial::Polynomial;
 use crate::formula::{Function, Node, Relation, Sort, Term};
-use crate::interval::Number;
+use crate::numbers::Number;
 use crate::proof::literal::{Literal, Var};
 use crate::proof::{Comparison, Hints, Operator, Symbol};
 

@@ -13,9 +13,9 @@ use super::options::{Options, one_of};
 use super::{Failure, clock, output};
 use crate::analysis::attack::{Attacker, Freedom, Order, Search, Select, Strategy, Victim, singles};
 use crate::analysis::batch::{epsilon, input_shape, share_threads};
-use crate::interval::Number;
 use crate::network::Network;
 use crate::network::images::{Images, Reading};
+use crate::numbers::Number;
 use crate::solver;
 use report::Tally;
 

@@ -7,8 +7,8 @@ use crate::check::Verdict;
 use crate::cli::Failure;
 use crate::cli::images::{certificate_path, read_with_classifier};
 use crate::formula::Formula;
-use crate::interval::Number;
 use crate::network::properties::{epsilon_box, in_box, predicted_class, rival_wins};
+use crate::numbers::Number;
 use crate::proof::Query;
 
 pub fn check(args: &Args, report: &mut Report) -> Result<(), Failure> {

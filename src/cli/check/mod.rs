@@ -21,7 +21,7 @@ use crate::analysis::language::{self, Input};
 use crate::analysis::property::Property;
 use crate::check::{self, Verdict};
 use crate::formula::{Formula, Term};
-use crate::interval::Number;
+use crate::numbers::Number;
 use crate::proof::{Query, Reader};
 use crate::solver::Outcome;
 use crate::syntax::hys::{Dialect, Model, Problem};

@@ -3,7 +3,7 @@
 use crate::analysis::batch::number;
 use crate::analysis::explore::{Binding, Distribution};
 use crate::cli::Failure;
-use crate::interval::Number;
+use crate::numbers::Number;
 use crate::syntax::gym::Program;
 
 const DISTRIBUTIONS: &str = "expected uniform(LOW,HIGH), bernoulli(P) or binomial(N,P)";

@@ -9,8 +9,8 @@ pub use batch::{certificate_path, for_each_row, read_rows, read_with_classifier,
 pub use pictures::Album;
 
 use crate::analysis::batch::{range, scale};
-use crate::interval::Number;
 use crate::network::images::Reading;
+use crate::numbers::Number;
 
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Image options")]

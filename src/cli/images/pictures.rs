@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use crate::cli::{Failure, output};
-use crate::interval::Number;
 use crate::network::images::Images;
+use crate::numbers::Number;
 
 /// A folder for the examples of one file of images.
 pub struct Album<'a> {

@@ -18,7 +18,7 @@ use super::watchdog::{self, Watchdog, or_json};
 use super::{Failure, abandon, clock, output, verify};
 use crate::analysis::property::Property;
 use crate::analysis::reach::{Clock, Cover, Findings, Mode, Question, Reach, Settings, Unfit};
-use crate::interval::Interval;
+use crate::numbers::Interval;
 use crate::solver::{Deadline, Engine, Outcome, Statistics};
 use star_file::StarFile;
 

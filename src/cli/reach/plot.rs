@@ -2,7 +2,7 @@
 
 use crate::analysis::reach::{Cover, Polygon, Question, Reach};
 use crate::formula::Value;
-use crate::interval::Interval;
+use crate::numbers::Interval;
 use crate::svg::{Frame, each};
 
 const FRAME: Frame = Frame { width: 560.0, height: 440.0 };

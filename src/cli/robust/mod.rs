@@ -14,7 +14,7 @@ use super::{Failure, clock, output};
 use crate::analysis::batch::{epsilon, share_threads};
 use crate::analysis::certificate::Certificate;
 use crate::analysis::robust::{Classifier, Examiner, Question};
-use crate::interval::Number;
+use crate::numbers::Number;
 use crate::solver;
 use report::Tally;
 

@@ -4,8 +4,8 @@ use serde_json::json;
 
 use crate::analysis::robust::{Bracket, Finding, Question, Status};
 use crate::cli::answer::Answer;
-use crate::interval::Number;
 use crate::network::images::Images;
+use crate::numbers::Number;
 use crate::solver::Outcome;
 
 const STATUSES: [Status; 4] = [Status::Robust, Status::Broken, Status::Misclassified, Status::Undecided];

@@ -3,7 +3,7 @@
 use super::isat::IsatOptions;
 use crate::analysis::model;
 use crate::formula::{Formula, Term, TermSet, Value};
-use crate::interval::{Interval, Number};
+use crate::numbers::{Interval, Number};
 use crate::solver::Outcome;
 use crate::syntax::hys::HexFloat;
 

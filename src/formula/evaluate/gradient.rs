@@ -1,7 +1,7 @@
 //! Interval gradients, by reverse accumulation.
 
 use crate::formula::{Evaluation, Function, Node, Plan, Term};
-use crate::interval::Interval;
+use crate::numbers::Interval;
 
 /// What is known of the terms on a box.
 pub trait Region {

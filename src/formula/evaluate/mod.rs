@@ -18,7 +18,7 @@ pub use root::Pivot;
 
 use super::{Formula, Term};
 use crate::formula::TermMap;
-use crate::interval::{Interval, Number};
+use crate::numbers::{Interval, Number};
 
 /// What is known for certain about the value of a term.
 #[derive(Clone, Debug, PartialEq)]

@@ -6,7 +6,7 @@
 
 use super::{Evaluation, Value};
 use crate::formula::{Formula, Function, Node, Term};
-use crate::interval::Interval;
+use crate::numbers::Interval;
 
 /// Each application is compared with all earlier ones, so their number is limited.
 const MAX_APPLICATIONS: usize = 2000;

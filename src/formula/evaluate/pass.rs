@@ -8,7 +8,7 @@ use super::sign::Equation;
 use super::{Assignment, Plan, Value};
 use crate::formula::function::MAX_EXACT_BITS;
 use crate::formula::{Function, Node, Relation, Sort, Sum, Term, Weights};
-use crate::interval::{Interval, Number, round};
+use crate::numbers::{Interval, Number, round};
 
 /// How much is computed in rationals.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

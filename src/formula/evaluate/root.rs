@@ -3,7 +3,7 @@
 
 use super::{Assignment, Effort, Evaluation, Plan, Value, gradient};
 use crate::formula::Term;
-use crate::interval::{Interval, Number};
+use crate::numbers::{Interval, Number};
 
 /// An equation, and the free real variable that is solved for on its account.
 #[derive(Clone, Copy, Debug)]

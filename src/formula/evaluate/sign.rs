@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use super::Evaluation;
 use crate::formula::{Function, Node, Term};
-use crate::interval::{Interval, Number};
+use crate::numbers::{Interval, Number};
 
 /// How many operations deep two terms are compared.
 const DEPTH: usize = 6;

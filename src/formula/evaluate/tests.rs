@@ -4,8 +4,8 @@ use fastrand::Rng;
 
 use super::{Assignment, Effort, Plan, Value};
 use crate::formula::{Formula, Function, Sort, Term};
-use crate::interval::Interval;
-use crate::interval::tests::exact;
+use crate::numbers::Interval;
+use crate::numbers::tests::exact;
 
 /// Grows terms in pairs of one shape, since those are what structure can compare.
 fn grow(formula: &mut Formula, terms: &mut Vec<Term>, rng: &mut Rng) {

@@ -1,7 +1,7 @@
 //! The absolute value.
 
 use super::{Rules, Shape, either_sign, kink_slopes};
-use crate::interval::{Interval, Number};
+use crate::numbers::{Interval, Number};
 
 pub struct Abs;
 

@@ -1,7 +1,7 @@
 //! The inverse sine.
 
 use super::{Rules, Shape};
-use crate::interval::Interval;
+use crate::numbers::Interval;
 
 pub struct Asin;
 

@@ -1,7 +1,7 @@
 //! The error function, from which GELU is built.
 
 use super::{Rules, Shape};
-use crate::interval::Interval;
+use crate::numbers::Interval;
 
 pub struct Erf;
 

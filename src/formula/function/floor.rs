@@ -1,7 +1,7 @@
 //! The largest integer not above the argument.
 
 use super::{Rules, Shape};
-use crate::interval::{Interval, Number};
+use crate::numbers::{Interval, Number};
 
 pub struct Floor;
 

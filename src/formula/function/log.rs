@@ -1,7 +1,7 @@
 //! The natural logarithm.
 
 use super::{Rules, Shape};
-use crate::interval::Interval;
+use crate::numbers::Interval;
 
 pub struct Log;
 

@@ -17,7 +17,7 @@ mod tanh;
 pub mod tests;
 mod wave;
 
-use crate::interval::{Interval, Number};
+use crate::numbers::{Interval, Number};
 
 /// Certificates store these by their position, so a new one goes last.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]

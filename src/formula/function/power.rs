@@ -1,7 +1,7 @@
 //! A power with a whole exponent of at least 2.
 
 use super::{MAX_EXACT_BITS, Rules, Shape, either_sign};
-use crate::interval::{Interval, Number};
+use crate::numbers::{Interval, Number};
 
 pub struct Power(pub u32);
 

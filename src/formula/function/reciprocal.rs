@@ -1,7 +1,7 @@
 //! The reciprocal `1 / x`, from which the solver builds division.
 
 use super::{Rules, Shape};
-use crate::interval::{Interval, Number};
+use crate::numbers::{Interval, Number};
 
 pub struct Reciprocal;
 

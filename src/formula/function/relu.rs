@@ -1,7 +1,7 @@
 //! The rectifier `max(x, 0)`.
 
 use super::{Rules, Shape, kink_slopes};
-use crate::interval::{Interval, Number};
+use crate::numbers::{Interval, Number};
 
 pub struct Relu;
 

@@ -1,7 +1,7 @@
 //! A real root of degree 2 or more. An even one is nonnegative, and needs a nonnegative argument.
 
 use super::{Rules, Shape};
-use crate::interval::{Interval, Number};
+use crate::numbers::{Interval, Number};
 
 pub struct Root(pub u32);
 

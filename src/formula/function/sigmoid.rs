@@ -1,7 +1,7 @@
 //! The logistic function `1 / (1 + exp(-x))`, strictly increasing onto the open interval (0, 1).
 
 use super::{Rules, Shape};
-use crate::interval::Interval;
+use crate::numbers::Interval;
 
 pub struct Sigmoid;
 

@@ -1,7 +1,7 @@
 //! The hyperbolic tangent, strictly increasing onto the open interval (-1, 1).
 
 use super::{Rules, Shape};
-use crate::interval::Interval;
+use crate::numbers::Interval;
 
 pub struct Tanh;
 

@@ -6,8 +6,8 @@ use dashu_ratio::RBig;
 use fastrand::Rng;
 
 use super::{Function, Shape};
-use crate::interval::tests::{around, assert_holds, double, exact};
-use crate::interval::{Interval, Number};
+use crate::numbers::tests::{around, assert_holds, double, exact};
+use crate::numbers::{Interval, Number};
 
 /// Enough to tell `cos(5e-324)` from 1.
 const BITS: usize = 2304;

@@ -1,7 +1,7 @@
 //! Sine and cosine.
 
 use super::{Rules, Shape};
-use crate::interval::Interval;
+use crate::numbers::Interval;
 
 pub enum Wave {
     Sin,

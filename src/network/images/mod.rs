@@ -15,7 +15,7 @@ use prost::bytes::Bytes;
 pub use picture::Layout;
 
 use crate::input;
-use crate::interval::{LiteralError, Number};
+use crate::numbers::{LiteralError, Number};
 
 /// In one file.
 const MAX_IMAGES: usize = 10_000_000;

@@ -3,7 +3,7 @@
 use super::marks::Marks;
 use super::{Contents, MAX_IMAGES, Pixels, Problem, class};
 use crate::input::numbered_records;
-use crate::interval::{LiteralError, Number};
+use crate::numbers::{LiteralError, Number};
 
 /// What a header may call the labels, when they are not the first column.
 const LABEL_NAMES: [&str; 3] = ["label", "class", "target"];

@@ -4,11 +4,11 @@ use std::cell::Cell;
 use std::path::Path;
 
 use super::{proto, stored};
-use crate::interval::Number;
 use crate::network::budget::Budget;
 use crate::network::circuit::Element;
 use crate::network::error::Fault;
 use crate::network::tensor::{MAX_ELEMENTS, Tensor, check_rank, finite};
+use crate::numbers::Number;
 
 /// Attributes that change no value in inference, for the operators and modes that are supported.
 const IRRELEVANT: &[&str] = &[

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::*;
 use crate::formula::{Assignment, Formula, Node, Sum, Term, Value, Weights};
-use crate::interval::Number;
+use crate::numbers::Number;
 
 /// What `scripts/make_onnx_fixtures.py` got from onnxruntime.
 #[derive(serde::Deserialize)]

@@ -21,7 +21,7 @@ struct Clause {
 pub enum Origin {
     /// The program's clause at this position.
     Program(usize),
-    /// With its lemma, if there is a ledger.
+    /// With its lemma, if there is a store.
     Learned(Option<u32>),
 }
 

@@ -2,7 +2,7 @@
 //! strictly tighter, so the bounds of any earlier moment can be read back.
 
 use crate::formula::Sort;
-use crate::interval::{Interval, round};
+use crate::numbers::{Interval, round};
 use crate::proof::Step;
 use crate::proof::literal::{Literal, Side, Var};
 

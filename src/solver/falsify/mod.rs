@@ -13,7 +13,7 @@ use super::cdcl::Trail;
 use super::limit::Limit;
 use super::program::{Op, Program, Step};
 use crate::formula::Sort;
-use crate::interval::Interval;
+use crate::numbers::Interval;
 use crate::proof::literal::{Literal, Var};
 
 /// Above this many inputs of a network, each step moves all of them by the same share.

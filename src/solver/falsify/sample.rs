@@ -3,9 +3,9 @@
 //! The value of a Boolean is a margin: positive where it is true, and larger the more clearly so.
 
 use crate::formula::{Function, Sort, Term, Value};
-use crate::interval::Number;
+use crate::numbers::Number;
+use crate::numbers::kernel::{Lanes, Multiplier};
 use crate::proof::literal::{Literal, Var};
-use crate::solver::kernel::{Lanes, Multiplier};
 use crate::solver::program::{Block, Op, Program, Step};
 
 /// Values for the free variables, which may or may not be a solution.

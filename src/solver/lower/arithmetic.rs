@@ -2,7 +2,7 @@
 
 use super::{Form, Lowering};
 use crate::formula::{Encoding, Function, MAX_CONSTANT_BITS, Node, Sort, Term};
-use crate::interval::{Interval, Number};
+use crate::numbers::{Interval, Number};
 use crate::proof::Axiom;
 use crate::proof::literal::{Literal, Var};
 use crate::solver::program::Op;

@@ -2,7 +2,7 @@
 
 use super::{Form, Lowering};
 use crate::formula::Sort;
-use crate::interval::{Interval, Number};
+use crate::numbers::{Interval, Number};
 use crate::proof::literal::{Literal, Var};
 use crate::solver::program::{Atom, Op};
 

@@ -7,11 +7,11 @@ use super::journal::Journal;
 use super::partial::Application;
 use super::{Form, Lowering};
 use crate::formula::{Function, Node, TermMap, Weights};
-use crate::interval::Interval;
+use crate::numbers::Interval;
 use crate::proof::literal::{Literal, Var};
 use crate::proof::{self, Operands, Operator, RowWeights, Step, TermNumber};
 use crate::solver::program::{Op, Row};
-use crate::solver::record::{Draft, Ledger};
+use crate::solver::proof_log::{Draft, Store};
 
 /// What the certificate can refer to, and so need not spell out.
 #[derive(Default)]
@@ -34,7 +34,7 @@ impl Lowering {
         &self,
         journal: &Journal,
         numbers: &TermMap<TermNumber>,
-    ) -> (Ledger, Draft) {
+    ) -> (Store, Draft) {
         let mut known = Known::default();
         known.unspecified.extend(self.unspecified.iter().map(|application| (application.value, application)));
         known
@@ -55,16 +55,16 @@ impl Lowering {
         let order = self.definition_order(&known);
         let mut names = vec![Literal::TRUE.var(); self.program.size()];
         order.iter().zip(1..).for_each(|(var, name)| names[var.index()] = Var(name));
-        let (ledger, mut draft) = (Ledger::new(names), Draft::default());
-        order.iter().for_each(|&var| {
-            ledger.write(&mut draft, Step::Define(Box::new(self.operator(var, &mut known))))
-        });
+        let (store, mut draft) = (Store::new(names), Draft::default());
+        order
+            .iter()
+            .for_each(|&var| store.write(&mut draft, Step::Define(Box::new(self.operator(var, &mut known)))));
         let enclosed = self.below_evident_signs(&order);
         order
             .iter()
             .filter(|var| enclosed[var.index()])
-            .for_each(|&var| ledger.write(&mut draft, Step::Enclose(var)));
-        (ledger, draft)
+            .for_each(|&var| store.write(&mut draft, Step::Enclose(var)));
+        (store, draft)
     }
 
     /// The order of the steps keeps a layer's rows together, which speeds the checker's passes.

@@ -5,7 +5,7 @@ use dashu_int::UBig;
 use dashu_ratio::RBig;
 use smallvec::{SmallVec, smallvec};
 
-use crate::interval::Number;
+use crate::numbers::Number;
 use crate::proof::literal::Var;
 
 /// The summands are sorted by variable, with no repeats and no zeros.

@@ -8,7 +8,7 @@ use crate::formula::{Node, Term, TermMap};
 use crate::proof::literal::{Literal, Var};
 use crate::proof::{Axiom, Case, Comparison, Hints, Step, TermNumber};
 use crate::solver::program::Op;
-use crate::solver::record::{Draft, Kind, Ledger};
+use crate::solver::proof_log::{Draft, Kind, Store};
 
 #[derive(Default)]
 pub struct Journal {
@@ -41,14 +41,14 @@ impl Lowering {
         }
     }
 
-    /// A ledger that ties the program to the terms with these numbers, or why there is none.
-    pub fn open_ledger(&self, numbers: &TermMap<TermNumber>) -> Result<Ledger, &'static str> {
+    /// A store that ties the program to the terms with these numbers, or why there is none.
+    pub fn open_store(&self, numbers: &TermMap<TermNumber>) -> Result<Store, &'static str> {
         let journal = self.journal.as_ref().ok_or("none was asked for")?;
         if self.program.ops.iter().any(|op| matches!(op, Op::Approximated(_))) {
             return Err("the approximate encoding has no certificates");
         }
-        let (mut ledger, mut draft) = self.define_variables(journal, numbers);
-        let mut write = |step: Step| ledger.write(&mut draft, step);
+        let (mut store, mut draft) = self.define_variables(journal, numbers);
+        let mut write = |step: Step| store.write(&mut draft, step);
         for &(term, hints) in journal.terms.iter().filter(|(term, _)| numbers.contains_key(term)) {
             match (journal.sources.get(&term), self.formula.node(term), self.lowered(term)) {
                 (Some(source), ..) => self.write_definition(term, source, numbers, &mut write),
@@ -65,25 +65,25 @@ impl Lowering {
         for &(term, comparison) in &journal.bounds {
             numbers.get(&term).into_iter().for_each(|&term| write(Step::Means { term, comparison }));
         }
-        ledger.file(Kind::Facts, None, draft);
+        store.file(Kind::Facts, None, draft);
 
         for (index, axiom) in &journal.axioms {
-            let lemma = ledger.file(
+            let lemma = store.file(
                 Kind::Lemma,
                 None,
-                self.refutation(&ledger, &self.program.clauses[*index], axiom.clone()),
+                self.refutation(&store, &self.program.clauses[*index], axiom.clone()),
             );
-            ledger.axioms.insert(*index, lemma);
+            store.axioms.insert(*index, lemma);
         }
         for (constraint, fact) in self.constraints.iter().zip(&self.program.facts) {
             if let Some(disjunction) =
                 journal.disjunctions.get(constraint).filter(|&source| source != constraint)
             {
-                let draft = self.refutation(&ledger, &[*fact], Axiom::Disjunction(numbers[disjunction]));
-                ledger.derived_facts.insert(fact.side, ledger.file(Kind::Lemma, None, draft));
+                let draft = self.refutation(&store, &[*fact], Axiom::Disjunction(numbers[disjunction]));
+                store.derived_facts.insert(fact.side, store.file(Kind::Lemma, None, draft));
             }
         }
-        Ok(ledger)
+        Ok(store)
     }
 
     fn write_definition(
@@ -125,22 +125,22 @@ impl Lowering {
     }
 
     /// Denies the clause, takes the conjunctions apart that this makes true, and ends with the axiom.
-    fn refutation(&self, ledger: &Ledger, clause: &[Literal], axiom: Axiom) -> Draft {
+    fn refutation(&self, store: &Store, clause: &[Literal], axiom: Axiom) -> Draft {
         let (mut draft, mut seen) = (Draft::default(), FxHashSet::<Var>::default());
         let mut open: Vec<Literal> = clause.iter().map(|&literal| !literal).collect();
-        open.iter().for_each(|&literal| ledger.write(&mut draft, Step::Assume(literal)));
+        open.iter().for_each(|&literal| store.write(&mut draft, Step::Assume(literal)));
         while let Some(gate) = open.pop() {
             if let Op::All(sides) = self.program.op(gate.var())
                 && gate == gate.var().is_true()
                 && seen.insert(gate.var())
             {
                 for literal in sides.iter().map(|side| side.boolean()) {
-                    ledger.write(&mut draft, Step::Narrow { by: gate.var(), literal });
+                    store.write(&mut draft, Step::Narrow { by: gate.var(), literal });
                     open.push(literal);
                 }
             }
         }
-        ledger.write(&mut draft, Step::Axiom(Box::new(axiom)));
+        store.write(&mut draft, Step::Axiom(Box::new(axiom)));
         draft
     }
 }

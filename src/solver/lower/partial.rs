@@ -3,7 +3,7 @@
 
 use super::{Form, Lowering};
 use crate::formula::{Function, Term};
-use crate::interval::{Interval, Number};
+use crate::numbers::{Interval, Number};
 use crate::proof::literal::{Literal, Var};
 use crate::proof::{Axiom, Symbol};
 use crate::solver::program::Op;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Form, Lowering};
 use crate::formula::{Sort, Sum, Weights};
-use crate::interval::Number;
+use crate::numbers::Number;
 use crate::proof::literal::Var;
 use crate::solver::options::Sums;
 use crate::solver::program::{Op, Row};

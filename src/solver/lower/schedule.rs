@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::Lowering;
 use crate::formula::{Function, Sort};
-use crate::interval::Number;
+use crate::numbers::Number;
 use crate::proof::literal::Var;
 use crate::solver::program::{Block, Op, Row, Step};
 

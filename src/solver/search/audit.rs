@@ -5,11 +5,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use fastrand::Rng;
 
 use super::{Move, Search};
-use crate::interval::Interval;
+use crate::numbers::Interval;
 use crate::proof::literal::Literal;
 use crate::solver::cdcl::{Conflict, Learned, Reason};
-use crate::solver::propagate::Explainer;
 use crate::solver::tests::{Audit, Point};
+use crate::solver::theories::intervals::Explainer;
 
 impl Search<'_> {
     /// Checks what led to a step. It may put another decision in the step's place.

@@ -5,13 +5,13 @@ use super::backoff::Backoff;
 use super::split::{Floor, Splitter};
 use super::{Move, Query, Search, State};
 use crate::formula::{Assignment, Sort, Value};
-use crate::interval::Interval;
+use crate::numbers::Interval;
 use crate::proof::literal::{Literal, Var};
 use crate::solver::cdcl::Conflict;
-use crate::solver::exact::Finding;
 use crate::solver::falsify::{Attempt, Guess};
 use crate::solver::options::Engine;
-use crate::solver::relax::Effort;
+use crate::solver::theories::relaxation::Effort;
+use crate::solver::theories::simplex::linear_part::Finding;
 
 /// Programs with more weights than this are too large for exact arithmetic.
 const MAX_EXACT_WEIGHTS: usize = 30_000;
@@ -91,7 +91,7 @@ impl Search<'_> {
 
     pub(super) fn relax(&mut self, effort: Effort) -> Result<(), Conflict> {
         let is_unused = self.relaxation.as_ref().is_some_and(|relaxation| relaxation.is_unused());
-        let trace = is_unused.then(|| self.record(|scribe, sources| scribe.start_trace(sources))).flatten();
+        let trace = is_unused.then(|| self.record(|logger, sources| logger.start_trace(sources))).flatten();
         let Some(relaxation) = &mut self.relaxation else { return Ok(()) };
         trace.into_iter().for_each(|trace| relaxation.start_trace(trace));
         self.statistics.relaxations += 1;
@@ -113,7 +113,7 @@ impl Search<'_> {
     }
 
     fn is_linear_part_feasible(&mut self) -> Result<bool, Conflict> {
-        let (&Query { program, deadline, .. }, records) = (self.query, self.state.scribe.is_some());
+        let (&Query { program, deadline, .. }, records) = (self.query, self.state.logger.is_some());
         Ok(program.weights <= MAX_EXACT_WEIGHTS
             && self.state.exact.check(program, &self.state.trail, deadline, records)?)
     }

@@ -4,11 +4,11 @@
 
 use super::{Move, Search, State, assume};
 use crate::formula::{Assignment, Function, Sort};
-use crate::interval::Interval;
+use crate::numbers::Interval;
 use crate::proof::literal::Var;
 use crate::solver::cdcl::{Conflict, Reason};
-use crate::solver::exact::Finding;
 use crate::solver::program::{Op, Program, Step};
+use crate::solver::theories::simplex::linear_part::Finding;
 
 /// The integers stay this near to zero, in one stage after another.
 const RADII: [f64; 6] = [1.0, 2.0, 4.0, 8.0, 32.0, 1024.0];

@@ -4,7 +4,7 @@ use super::Search;
 use super::state::State;
 use crate::proof::literal::Literal;
 use crate::solver::cdcl::{Conflict, Learned, Reason};
-use crate::solver::propagate::Explainer;
+use crate::solver::theories::intervals::Explainer;
 
 const RESTART_CONFLICTS: u64 = 100;
 
@@ -16,10 +16,10 @@ impl Search<'_> {
             self.toil += 30;
             let Conflict { literals, cause } = conflict;
             let Some(mut learned) = self.analyze(literals) else {
-                self.record(|scribe, sources| scribe.conclude(cause, sources));
+                self.record(|logger, sources| logger.conclude(cause, sources));
                 return false;
             };
-            let lemma = self.record(|scribe, sources| scribe.learn(&learned.literals, cause, sources));
+            let lemma = self.record(|logger, sources| logger.learn(&learned.literals, cause, sources));
             // A lemma holds only in the scope that it was filed in.
             learned.temporary |= !is_genuine || lemma.is_some();
             let activities = &mut self.state.activities;
@@ -40,9 +40,9 @@ impl Search<'_> {
     }
 
     fn analyze(&mut self, conflict: Vec<Literal>) -> Option<Learned> {
-        let State { trail, clauses, analyzer, activities, scribe, .. } = &mut self.state;
+        let State { trail, clauses, analyzer, activities, logger, .. } = &mut self.state;
         let mut note = |position: Option<usize>, literals: &[Literal]| {
-            scribe.iter_mut().for_each(|scribe| scribe.note(position, literals, trail, self.base));
+            logger.iter_mut().for_each(|logger| logger.note(position, literals, trail, self.base));
         };
         note(None, &conflict);
         let mut explainer = Explainer::default();

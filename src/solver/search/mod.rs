@@ -12,7 +12,6 @@ mod justify;
 mod learn;
 mod network;
 mod plain;
-mod scribe;
 mod share;
 mod sideline;
 mod split;
@@ -30,15 +29,15 @@ use super::limit::{Deadline, Limit};
 use super::options::{Engine, Options};
 use super::outcome::{Outcome, Statistics};
 use super::program::Program;
-use super::record::Ledger;
-use super::relax::Relaxation;
+use super::proof_log::Store;
+use super::proof_log::{Logger, Sources};
+use super::theories::relaxation::Relaxation;
 use crate::formula::{Assignment, Term, TermMap};
 use crate::proof::literal::Literal;
 use examine::Schedule;
 use justify::Justifier;
 use network::Progress;
 use plain::Plain;
-use scribe::{Scribe, Sources};
 use share::Pool;
 use sideline::Sidelines;
 use split::Splitter;
@@ -55,7 +54,7 @@ pub struct Query<'a> {
     pub program: &'a Program,
     pub options: &'a Options,
     pub assumptions: Vec<Literal>,
-    pub ledger: Option<&'a Arc<Ledger>>,
+    pub store: Option<&'a Arc<Store>>,
     pub definitions: &'a Arc<TermMap<Term>>,
     /// Gives a checked witness at a guess, or if asked to be thorough, near it.
     pub confirm: &'a (dyn Fn(&Guess, bool) -> Option<Assignment> + Sync),
@@ -119,16 +118,16 @@ pub fn solve(query: &Query, state: &mut State, statistics: &mut Statistics) -> O
     let rounds = if query.options.min_width.is_some() { &[(0.0, 1)] } else { &ROUNDS[..] };
     let mut outcome = Outcome::Unknown;
     for &(resolution, patience) in rounds {
-        if let Some(ledger) = query.ledger {
+        if let Some(store) = query.store {
             *state = State::default();
-            state.scribe = Some(Scribe::new(ledger.clone()));
+            state.logger = Some(Logger::new(store.clone()));
         }
         state.catch_up(query.program);
         let round = Round { resolution, patience, set_aside: 0.into(), limit: Limit::new(query.deadline) };
         let (ending, candidate) = if state.is_refuted {
             (Ending::Exhausted, None)
         } else if let Err(conflict) = assume(query, state) {
-            state.record(query.program, None, 1, |scribe, sources| scribe.refute(conflict, sources));
+            state.record(query.program, None, 1, |logger, sources| logger.refute(conflict, sources));
             (Ending::Exhausted, None)
         } else {
             let mut search = Search::new(query, &round, std::mem::take(state));
@@ -257,7 +256,7 @@ impl<'a> Search<'a> {
         self.state.trail.assign(literal, Reason::Given).expect("an open literal has no conflict");
     }
 
-    fn record<T>(&mut self, write: impl FnOnce(&mut Scribe, Sources) -> T) -> Option<T> {
+    fn record<T>(&mut self, write: impl FnOnce(&mut Logger, Sources) -> T) -> Option<T> {
         self.state.record(self.query.program, self.relaxation.as_ref(), self.base, write)
     }
 

@@ -3,10 +3,10 @@
 use super::backoff::Backoff;
 use super::examine::Step;
 use super::{Move, Search};
-use crate::interval::Interval;
+use crate::numbers::Interval;
 use crate::proof::literal::{Side, Var};
 use crate::solver::program::Op;
-use crate::solver::relax::{Effort, Split};
+use crate::solver::theories::relaxation::{Effort, Split};
 
 /// A step of the work on a network before the first decision.
 #[derive(Clone, Copy, Debug)]

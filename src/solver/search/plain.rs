@@ -4,7 +4,7 @@ use super::examine::Step;
 use super::split::{first_layer_weights, halve};
 use super::{Move, Search};
 use crate::formula::Sort;
-use crate::interval::Interval;
+use crate::numbers::Interval;
 use crate::proof::literal::Literal;
 use crate::solver::cdcl::Conflict;
 use crate::solver::falsify::Attempt;
@@ -77,7 +77,7 @@ impl Search<'_> {
     /// The decisions, if they are all splits of a network's inputs. Tracing a conflict through the
     /// layers would lead to the same box, at the cost of another propagation. Only a certificate needs that.
     pub(super) fn refuted_splits(&self) -> Option<Conflict> {
-        self.plain.filter(|_| self.state.scribe.is_none())?;
+        self.plain.filter(|_| self.state.logger.is_none())?;
         let (program, trail) = (self.query.program, &self.state.trail);
         let is_split = |decision: &Literal| {
             *program.op(decision.var()) == Op::Free && program.sort(decision.var()) != Sort::Bool

@@ -9,12 +9,12 @@ use crate::proof::literal::Literal;
 use crate::solver::cdcl::Reason;
 use crate::solver::limit::Limit;
 use crate::solver::outcome::Statistics;
-use crate::solver::record::Id;
+use crate::solver::proof_log::Id;
 
 /// A part of the search: where these literals hold.
 struct Cube {
     literals: Vec<Literal>,
-    /// In the ledger, if there is one.
+    /// In the store, if there is one.
     scope: Option<Id>,
 }
 
@@ -53,7 +53,7 @@ impl Pool {
         first.relaxation.iter_mut().for_each(|relaxation| relaxation.keep_to_one_thread());
         // A helper deletes the clauses behind these.
         let given = first.given();
-        first.record(|scribe, sources| scribe.derive(given, sources));
+        first.record(|logger, sources| logger.derive(given, sources));
         std::thread::scope(|scope| {
             let helpers: Vec<_> = (1..threads)
                 .map(|_| {
@@ -115,7 +115,7 @@ impl Pool {
             let (given, trail) = (search.given(), &search.state.trail);
             let decision = trail.decision(search.base + 1);
             let literals = given.iter().map(|&at| trail.entries()[at].literal).chain([!decision]).collect();
-            let scope = search.record(|scribe, sources| scribe.split(decision, given, sources));
+            let scope = search.record(|logger, sources| logger.split(decision, given, sources));
             search.base += 1;
             self.work().cubes.push(Cube { literals, scope });
             self.changed.notify_one();
@@ -139,12 +139,12 @@ impl Search<'_> {
     fn enter(&mut self, cube: &Cube) -> bool {
         self.backtrack(1);
         self.base = 2;
-        self.record(|scribe, sources| scribe.enter(cube.scope, sources.trail.entries().len()));
+        self.record(|logger, sources| logger.enter(cube.scope, sources.trail.entries().len()));
         let (trail, clauses) = (&mut self.state.trail, &mut self.state.clauses);
         trail.open_level();
         let entered = clauses.drop_temporary(trail).and_then(|()| {
             cube.literals.iter().try_for_each(|&literal| trail.assign(literal, Reason::Given))
         });
-        entered.map_err(|conflict| self.record(|scribe, sources| scribe.refute(conflict, sources))).is_ok()
+        entered.map_err(|conflict| self.record(|logger, sources| logger.refute(conflict, sources))).is_ok()
     }
 }

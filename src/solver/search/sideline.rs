@@ -5,9 +5,9 @@
 use super::examine::Step;
 use super::grid::Grid;
 use super::{Move, Search};
-use crate::solver::algebra;
 use crate::solver::falsify::{Attempt, Guess};
 use crate::solver::least_squares::LeastSquares;
+use crate::solver::theories::algebra;
 
 /// The work after which each method has its first turn.
 const FIRST_FIT: u64 = 1_500;

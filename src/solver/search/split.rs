@@ -2,7 +2,7 @@
 //! constraint depends on, the one that the relaxation advises, or else the widest.
 
 use crate::formula::Sort;
-use crate::interval::Interval;
+use crate::numbers::Interval;
 use crate::proof::literal::{Literal, Var};
 use crate::solver::cdcl::Trail;
 use crate::solver::falsify::Sample;

@@ -1,11 +1,11 @@
 //! What a worker keeps from one query to the next.
 
-use super::scribe::{Scribe, Sources};
 use crate::solver::cdcl::{Activities, Analyzer, Clauses, Conflict, Reason, Trail};
-use crate::solver::exact::Exact;
 use crate::solver::program::Program;
-use crate::solver::propagate::Propagator;
-use crate::solver::relax::Relaxation;
+use crate::solver::proof_log::{Logger, Sources};
+use crate::solver::theories::intervals::Propagator;
+use crate::solver::theories::relaxation::Relaxation;
+use crate::solver::theories::simplex::linear_part::Exact;
 
 #[derive(Clone, Debug, Default)]
 pub struct State {
@@ -16,7 +16,7 @@ pub struct State {
     pub activities: Activities,
     pub exact: Exact,
     /// Only for a certificate, and then this state serves one round.
-    pub scribe: Option<Scribe>,
+    pub logger: Option<Logger>,
     /// The assertions alone have no solution.
     pub is_refuted: bool,
     /// How many of the program's clauses and facts have been taken in.
@@ -48,20 +48,20 @@ impl State {
             && let Err(conflict) = take()
         {
             self.is_refuted = true;
-            self.record(program, None, 0, |scribe, sources| scribe.refute(conflict, sources));
+            self.record(program, None, 0, |logger, sources| logger.refute(conflict, sources));
         }
     }
 
-    /// Lets the scribe write, if there is one.
+    /// Lets the logger write, if there is one.
     pub fn record<T>(
         &mut self,
         program: &Program,
         relaxation: Option<&Relaxation>,
         base: usize,
-        write: impl FnOnce(&mut Scribe, Sources) -> T,
+        write: impl FnOnce(&mut Logger, Sources) -> T,
     ) -> Option<T> {
         let sources = Sources { program, trail: &self.trail, clauses: &self.clauses, relaxation, base };
-        self.scribe.as_mut().map(|scribe| write(scribe, sources))
+        self.logger.as_mut().map(|logger| write(logger, sources))
     }
 
     pub fn work(&self) -> u64 {

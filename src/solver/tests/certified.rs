@@ -8,7 +8,7 @@ use super::garden::{Bed, Garden};
 use super::{for_each_seed, random_options};
 use crate::check::{Refusal, Verdict, check};
 use crate::formula::{Encoding, Formula, Node, Term, TermMap};
-use crate::interval::Number;
+use crate::numbers::Number;
 use crate::proof::literal::Var;
 use crate::proof::{self, Claim, Part, Reader, Step};
 use crate::solver::{Engine, Options, Outcome, Solver};
@@ -147,9 +147,9 @@ fn opening(formula: &Formula, constraints: &[Term], options: &Options) -> Vec<St
     let (&last, rest) = constraints.split_last().unwrap();
     solver.assert(rest);
     solver.solve(&[last], Some(Instant::now()));
-    let (ledger, mut bytes) = (solver.evidence.unwrap().ledger.unwrap(), encode(&[]));
-    ledger.close(None, 0);
-    ledger.copy_refutation(&mut bytes).unwrap();
+    let (store, mut bytes) = (solver.evidence.unwrap().store.unwrap(), encode(&[]));
+    store.close(None, 0);
+    store.copy_refutation(&mut bytes).unwrap();
     decode(&bytes)
 }
 

@@ -4,7 +4,7 @@ use fastrand::Rng;
 
 use super::{for_each_seed, random_options};
 use crate::formula::{Formula, Function, Sort, Term};
-use crate::interval::{Interval, Number};
+use crate::numbers::{Interval, Number};
 use crate::solver::{Engine, Options, Outcome, Solver};
 
 /// A term, and its value at each point. A Boolean is 0 or 1.

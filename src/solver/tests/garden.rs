@@ -3,8 +3,8 @@
 use fastrand::Rng;
 
 use crate::formula::{Assignment, FUNCTIONS, Formula, Linear, Sort, Term, Value};
-use crate::interval::tests::{exact, rational};
-use crate::interval::{Interval, Number};
+use crate::numbers::tests::{exact, rational};
+use crate::numbers::{Interval, Number};
 
 pub struct Garden<'a> {
     pub formula: &'a mut Formula,

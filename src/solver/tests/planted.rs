@@ -7,7 +7,7 @@ use fastrand::Rng;
 use super::garden::{Bed, Garden};
 use super::{Audit, Point, for_each_seed, random_options};
 use crate::formula::{Formula, Node, Term, Value};
-use crate::interval::Interval;
+use crate::numbers::Interval;
 use crate::proof::literal::Var;
 use crate::solver::{Engine, Options, Outcome, Solver};
 

@@ -3,8 +3,8 @@
 use fastrand::Rng;
 
 use crate::formula::{Function, Sort, Value};
-use crate::interval::tests::{double, exact};
-use crate::interval::{Interval, Number};
+use crate::numbers::tests::{double, exact};
+use crate::numbers::{Interval, Number};
 use crate::proof::literal::{Literal, Var};
 use crate::solver::program::{Op, Program};
 

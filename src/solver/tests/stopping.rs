@@ -1,7 +1,7 @@
 //! A stop from another thread.
 
 use crate::formula::{Formula, Function, Sort};
-use crate::interval::Number;
+use crate::numbers::Number;
 use crate::solver::{Options, Outcome, Solver, Stop};
 
 #[test]

@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use crate::formula::{Node, Plan, Relation, Sort, Term, TermMap};
-use crate::interval::Number;
+use crate::numbers::Number;
 
 /// How many definitions and scalings may stand between a bound and its variable.
 const MAX_CHAIN: usize = 8;

@@ -7,7 +7,7 @@ use super::Checker;
 use super::newton::{DEPENDENT, Tangents, add_multiple};
 use super::sketch::{Literal, Sketch};
 use crate::formula::{Assignment, Pivot, Relation, Term, Value};
-use crate::interval::{Interval, Number};
+use crate::numbers::{Interval, Number};
 
 const MAX_EQUATIONS: usize = 200;
 

@@ -8,9 +8,9 @@ use super::{Checker, bounds};
 use crate::formula::{
     Assignment, Effort, Evaluation, Formula, Function, Node, Plan, Relation, Sort, Term, Value,
 };
-use crate::interval::{Interval, Number};
+use crate::numbers::{Interval, Number};
 use crate::solver::limit::Deadline;
-use crate::solver::simplex::{Feasibility, Simplex};
+use crate::solver::theories::simplex::{Feasibility, Simplex};
 
 const MAX_COLUMNS: usize = 3000;
 

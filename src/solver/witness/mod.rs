@@ -20,7 +20,7 @@ use fastrand::Rng;
 use crate::formula::{
     Assignment, Effort, Evaluation, Formula, Function, Node, Plan, Sort, Term, TermMap, Value, Weights,
 };
-use crate::interval::Number;
+use crate::numbers::Number;
 use bounds::Bounds;
 use sketch::Sketch;
 

@@ -3,8 +3,8 @@
 use super::Checker;
 use super::sketch::{Literal, Sketch};
 use crate::formula::{Assignment, Region, Relation, Sort, Term, TermMap, Value, gradient};
-use crate::interval::{Interval, Number};
-use crate::solver::kernel::dot;
+use crate::numbers::kernel::dot;
+use crate::numbers::{Interval, Number};
 
 const MAX_STEPS: usize = 30;
 

@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::Checker;
 use crate::formula::{Assignment, Node, Plan, Relation, Sort, Term};
-use crate::interval::Interval;
+use crate::numbers::Interval;
 
 /// Branches whose relative errors differ by less than this are tied.
 const TIE: f64 = 1e-6;

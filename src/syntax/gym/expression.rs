@@ -2,7 +2,7 @@
 
 use super::parser::{Parsed, Parser};
 use super::{Binary, FUNCTIONS, MAX_NUMBER_BITS, OPERATORS, Operation, Rank};
-use crate::interval::{LiteralError, Number};
+use crate::numbers::{LiteralError, Number};
 use crate::syntax::limit::Excess;
 use crate::syntax::token::{Kind, quote};
 

@@ -14,8 +14,8 @@ pub use print::{Notation, Spelling};
 
 use super::source::{Source, SyntaxError};
 use crate::formula::{Function, Relation};
-use crate::interval::Number;
 use crate::network::Network;
+use crate::numbers::Number;
 
 /// A number with more bits is an error. A few dozen squarings would otherwise fill the memory.
 pub const MAX_NUMBER_BITS: usize = 1 << 16;

@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 
 use super::{Binary, FUNCTIONS, OPERATORS, Rank};
 use crate::formula::{Formula, Node, Relation, Sum, Term, TermMap};
-use crate::interval::Number;
+use crate::numbers::Number;
 
 /// A part with up to this many terms is repeated rather than named.
 const SHORT: usize = 12;

@@ -4,7 +4,7 @@ use super::operand::{Form, Operand};
 use super::operator::Binary;
 use super::parser::{Parsed, Parser};
 use crate::formula::{Function, Sort, Term};
-use crate::interval::Number;
+use crate::numbers::Number;
 use crate::syntax::token::quote;
 
 /// The functions that are one node of the term graph. The writer uses the first name of each.

@@ -8,7 +8,7 @@ use super::operator::Binary;
 use super::parser::{Parsed, Parser};
 use super::scope::Symbol;
 use crate::formula::{Node, Relation, Sort, Term};
-use crate::interval::Number;
+use crate::numbers::Number;
 use crate::syntax::token::{Kind, quote};
 
 #[derive(Default)]

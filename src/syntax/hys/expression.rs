@@ -9,7 +9,7 @@ use super::operator::{Binary, Comparison, Rank};
 use super::parser::{Ambiguity, Parsed, Parser};
 use super::scope::Symbol;
 use crate::formula::{Formula, Term};
-use crate::interval::{LiteralError, Number};
+use crate::numbers::{LiteralError, Number};
 use crate::syntax::limit::{Excess, MAX_HYS_NESTING};
 use crate::syntax::token::{Kind, quote};
 

@@ -1,6 +1,6 @@
 //! Comments, headings, and the values of numerals.
 
-use crate::interval::{LiteralError, Number};
+use crate::numbers::{LiteralError, Number};
 use crate::syntax::token::{self, Token};
 
 /// The first token of `input`, and what follows it.

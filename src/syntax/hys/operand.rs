@@ -3,7 +3,7 @@
 
 use super::parser::{Parsed, Parser};
 use crate::formula::{Linear, Sort, Term};
-use crate::interval::Number;
+use crate::numbers::Number;
 
 pub struct Operand<'a> {
     pub form: Form,

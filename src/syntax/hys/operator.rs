@@ -3,7 +3,7 @@
 use super::operand::{Form, Operand};
 use super::parser::{Parsed, Parser};
 use crate::formula::{Function, Linear, Relation, Sort, Term};
-use crate::interval::Number;
+use crate::numbers::Number;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Binary {

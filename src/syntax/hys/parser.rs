@@ -3,7 +3,7 @@
 use super::lexer;
 use super::scope::{Scope, Symbol};
 use crate::formula::{Formula, Sort, Term, TermMap};
-use crate::interval::Number;
+use crate::numbers::Number;
 use crate::syntax::limit::{Budget, Excess};
 use crate::syntax::source::{Source, SyntaxError};
 use crate::syntax::token::Token;

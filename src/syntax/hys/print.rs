@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use super::call::FUNCTIONS;
 use crate::formula::{Formula, Function, Node, Relation, Sort, Sum, Term};
-use crate::interval::Number;
+use crate::numbers::Number;
 
 pub struct Printer<'a, W> {
     pub formula: &'a Formula,

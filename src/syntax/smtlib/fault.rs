@@ -1,6 +1,6 @@
 //! What can be wrong with a command or a term.
 
-use crate::interval::LiteralError;
+use crate::numbers::LiteralError;
 use crate::syntax::limit::Excess;
 use crate::syntax::sexpr::{Items, Located, Sexpr};
 

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 
 use super::operand::Operand;
 use crate::formula::{Formula, Function, Linear, Term};
-use crate::interval::Number;
+use crate::numbers::Number;
 use crate::syntax::limit::{Budget, Excess};
 
 type Computed = Result<Linear, Excess>;

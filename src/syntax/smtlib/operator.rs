@@ -3,7 +3,7 @@
 use super::operand::Operand;
 use super::{Cause, linear, partial};
 use crate::formula::{Formula, Function, Linear, Sort, Term};
-use crate::interval::Number;
+use crate::numbers::Number;
 use crate::syntax::limit::{Budget, Excess};
 
 /// A longer sum is closed, which keeps the time linear however deeply sums are nested.

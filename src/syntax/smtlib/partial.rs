@@ -4,7 +4,7 @@
 //! through would tie it to others: `(mod n 0)` would be `n`, and `arccos 2` would fix `arcsin 2`.
 
 use crate::formula::{Formula, Function, Linear, Node, Sort, Term};
-use crate::interval::Number;
+use crate::numbers::Number;
 
 /// The conditions that `x` is negative, zero and positive.
 fn signs(formula: &mut Formula, x: Term) -> [Term; 3] {

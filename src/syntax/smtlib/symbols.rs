@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Cause, Fault};
 use crate::formula::{Formula, Sort, Term};
-use crate::interval::{LiteralError, Number};
+use crate::numbers::{LiteralError, Number};
 use crate::syntax::limit::Budget;
 use crate::syntax::sexpr::Sexpr;
 

@@ -7,7 +7,7 @@ use super::operator::{Operator, check_count};
 use super::symbols::{Definition, name, sort};
 use super::{Cause, Fault, Symbols, arguments};
 use crate::formula::{Formula, Function, Sort, Term, TermMap};
-use crate::interval::Number;
+use crate::numbers::Number;
 use crate::syntax::sexpr::{self, Items, Sexpr};
 use crate::syntax::source::{Source, SyntaxError};
 

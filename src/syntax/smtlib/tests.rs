@@ -1,6 +1,6 @@
 use super::*;
 use crate::formula::{Assignment, Formula, Sort, Value};
-use crate::interval::Number;
+use crate::numbers::Number;
 use crate::syntax::limit::Excess;
 use crate::syntax::sexpr;
 

@@ -1,7 +1,7 @@
 //! Values and strings in SMT-LIB's notation.
 
 use crate::formula::{Sort, Value};
-use crate::interval::Number;
+use crate::numbers::Number;
 
 pub fn string(text: &str) -> String {
     format!("\"{}\"", text.replace('"', "\"\""))
@@ -34,7 +34,7 @@ fn number(value: &Number, sort: Sort) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::interval::Interval;
+    use crate::numbers::Interval;
 
     #[test]
     fn numbers_are_exact_and_enclosures_are_marked() {

@@ -1,6 +1,6 @@
 use super::*;
 use crate::formula::{Formula, Sort, Term};
-use crate::interval::Number;
+use crate::numbers::Number;
 use crate::syntax::source::{Source, SyntaxError};
 
 /// A formula with two inputs and two outputs.

@@ -6,8 +6,8 @@
 use super::trace::Branch;
 use crate::analysis::attack::query::{Query, Reply};
 use crate::formula::Linear;
-use crate::interval::Number;
-use crate::solver::lp::{self, Plane};
+use crate::numbers::Number;
+use crate::numbers::lp::{self, Plane};
 
 /// A turn must go this share of the inputs' magnitude further, or rounding would undo it.
 const OVERSHOOT: f64 = 1e-4;

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use crate::formula::{Function, Shape, Weights};
-use crate::interval::{Interval, Number, round};
+use crate::numbers::{Interval, Number, round};
 
 /// No class is decided beyond this radius.
 const MAX_RADIUS: f64 = 1e9;

@@ -1,7 +1,7 @@
 //! Doubles as centres. A ball adds the errors of underflow itself.
 
 use super::ball::{Centre, Rounded};
-use crate::interval::{Interval, Number, round};
+use crate::numbers::{Interval, Number, round};
 
 impl Centre for f64 {
     type List = Vec<f64>;

@@ -5,7 +5,7 @@ use dashu_int::IBig;
 
 use super::ball::{Centre, Rounded};
 use crate::formula::Function;
-use crate::interval::{Interval, Number};
+use crate::numbers::{Interval, Number};
 
 /// A tensor has at most 2^24 elements, and so many products of two digits fit an `i128`.
 const DIGIT_BITS: usize = 51;

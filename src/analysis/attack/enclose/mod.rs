@@ -12,7 +12,7 @@ use std::cmp::Ordering;
 use rustc_hash::FxHashMap;
 
 use super::tape::{Op, Tape};
-use crate::interval::{Interval, Number};
+use crate::numbers::{Interval, Number};
 use ball::{Ball, Centre, Row, Vector};
 use fixed::Fixed;
 

@@ -11,7 +11,7 @@ use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 
 use crate::formula::{Formula, Function, Node, Relation, Sum, Term, Weights};
-use crate::interval::Number;
+use crate::numbers::Number;
 
 /// The kernels take this many rows together, so that they load each operand once for all of them.
 const BAND: usize = 4;

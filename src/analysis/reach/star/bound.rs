@@ -5,7 +5,7 @@ use crate::analysis::reach::form::Form;
 use crate::analysis::reach::simplex::Enough;
 use crate::analysis::reach::{Clock, Halt};
 use crate::formula::Function;
-use crate::interval::Interval;
+use crate::numbers::Interval;
 
 /// An overlap with zero of up to this many radii may be all down to rounding.
 const NOISE: f64 = 8.0;

@@ -18,7 +18,7 @@ use super::strips::Strips;
 use super::tactic::Tactic;
 use super::{Clock, Halt};
 use crate::formula::Function;
-use crate::interval::Interval;
+use crate::numbers::Interval;
 
 /// With up to this many variables, a tight box saves more LPs than it costs.
 const FEW_VARIABLES: usize = 10;

@@ -1,11 +1,11 @@
 //! Functions applied to each element.
 
 use crate::formula::Function;
-use crate::interval::Number;
 use crate::network::circuit::{Binary, Circuit, Element};
 use crate::network::error::Fault;
 use crate::network::onnx::call::{Call, unsupported_mode};
 use crate::network::tensor::Tensor;
+use crate::numbers::Number;
 
 pub fn plain(call: &Call, circuit: &mut Circuit, function: Function) -> Result<Tensor, Fault> {
     Ok(call.input(0)?.map(|x| circuit.apply(function, x)))

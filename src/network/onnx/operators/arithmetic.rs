@@ -2,11 +2,11 @@
 
 use super::integers::truncated;
 use crate::formula::{Function, Relation};
-use crate::interval::Number;
 use crate::network::circuit::{Binary, Circuit, Element};
 use crate::network::error::Fault;
 use crate::network::onnx::call::Call;
 use crate::network::tensor::Tensor;
+use crate::numbers::Number;
 
 pub fn sum(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
     combine(call, circuit, |circuit, pair| circuit.total(pair))

@@ -1,10 +1,10 @@
 //! Operators whose results are known when the model is read.
 
-use crate::interval::Number;
 use crate::network::circuit::{Circuit, Element};
 use crate::network::error::Fault;
 use crate::network::onnx::call::{Call, extents};
 use crate::network::tensor::{Tensor, count, finite};
+use crate::numbers::Number;
 
 pub fn constant(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
     if let Some(attribute) = call.attribute("value_float") {

@@ -5,12 +5,12 @@ use rustc_hash::FxHashMap;
 
 use super::window::{Tap, Window, image_axes};
 use crate::formula::Weights;
-use crate::interval::Number;
 use crate::network::budget::WEIGHT;
 use crate::network::circuit::{Circuit, Element};
 use crate::network::error::Fault;
 use crate::network::onnx::call::{Call, extents};
 use crate::network::tensor::{Tensor, count};
+use crate::numbers::Number;
 
 /// How the channels and filters divide into groups that do not mix.
 struct Groups {

@@ -2,11 +2,11 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::interval::Number;
 use crate::network::circuit::{Circuit, Element};
 use crate::network::error::Fault;
 use crate::network::onnx::call::Call;
 use crate::network::tensor::{Tensor, broadcast, broadcast_strides, count, strided};
+use crate::numbers::Number;
 
 /// A matrix with fewer than one nonzero entry in this many is wiring, such as a graph's incidence
 /// matrix. Its rows list only the operands that count.

@@ -1,9 +1,9 @@
 //! What an integer type does to a result: it drops the fraction, and wraps around.
 
 use crate::formula::{Function, Relation};
-use crate::interval::Number;
 use crate::network::circuit::{Binary, Circuit, Element};
 use crate::network::tensor::{Integers, Tensor};
+use crate::numbers::Number;
 
 /// Drops the fractions, if the type is an integer one.
 pub fn truncated(circuit: &mut Circuit, result: Tensor) -> Tensor {

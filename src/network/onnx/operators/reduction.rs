@@ -1,11 +1,11 @@
 //! Sums, means and extremes along whole axes.
 
 use super::integers::truncated;
-use crate::interval::Number;
 use crate::network::circuit::{Binary, Circuit, Element};
 use crate::network::error::Fault;
 use crate::network::onnx::call::Call;
 use crate::network::tensor::Tensor;
+use crate::numbers::Number;
 
 /// Gives nothing where the result for no elements is not a number.
 type Reducer = fn(&mut Circuit, &[Element]) -> Option<Element>;

@@ -10,7 +10,7 @@ use std::collections::BinaryHeap;
 use rustc_hash::FxHashMap;
 
 use crate::formula::{Formula, Linear, Node, Relation, Sort, Term, TermSet};
-use crate::interval::Number;
+use crate::numbers::Number;
 
 pub type IsNew<'a> = &'a dyn Fn(Term) -> bool;
 

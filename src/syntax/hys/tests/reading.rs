@@ -1,6 +1,6 @@
 use super::{constraints, read, try_read};
 use crate::formula::{Assignment, Node, Value};
-use crate::interval::Number;
+use crate::numbers::Number;
 use crate::syntax::hys::Dialect::{self, Isat, Ordinary};
 use crate::syntax::source::Source;
 

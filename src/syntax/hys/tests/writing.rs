@@ -2,8 +2,8 @@ use std::path::Path;
 
 use super::{constraints, read};
 use crate::formula::{Assignment, Encoding, Formula, Node, Relation, Sort, Term, TermMap, Value};
-use crate::interval::Number;
 use crate::network::Network;
+use crate::numbers::Number;
 use crate::syntax::hys::{Dialect, HexFloat, Model, lexer, write};
 use crate::syntax::source::Source;
 

@@ -4,11 +4,11 @@ use super::Sizes;
 use super::functions::Activation;
 use super::gates::Gates;
 use crate::formula::Function::{self, Sigmoid, Tanh};
-use crate::interval::Number;
 use crate::network::circuit::{Binary, Circuit, Element};
 use crate::network::error::Fault;
 use crate::network::onnx::call::Call;
 use crate::network::tensor::Tensor;
+use crate::numbers::Number;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {

@@ -1,12 +1,12 @@
 //! The activation functions that a cell's attributes name.
 
 use crate::formula::{Function, Relation};
-use crate::interval::Number;
 use crate::network::circuit::{Binary, Circuit, Element};
 use crate::network::error::Fault;
 use crate::network::onnx::call::{Call, unsupported_mode};
 use crate::network::onnx::operators::activation::{exponential_leak, leak, ramp, soft_rectifier, soft_sign};
 use crate::network::tensor::finite;
+use crate::numbers::Number;
 
 #[derive(Clone)]
 pub enum Activation {

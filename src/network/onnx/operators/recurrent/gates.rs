@@ -4,9 +4,9 @@
 use std::ops::Range;
 
 use crate::formula::Weights;
-use crate::interval::Number;
 use crate::network::circuit::{Circuit, Element};
 use crate::network::tensor::Tensor;
+use crate::numbers::Number;
 
 /// Rows over several vectors, with a matrix for each vector.
 pub struct Gates {

@@ -1,0 +1,37 @@
+//! SIMD kernels. The instruction set is chosen at run time: AVX-512, AVX2, NEON or none.
+
+mod lanes;
+mod matrix;
+mod spread;
+
+pub use lanes::Lanes;
+pub use matrix::Multiplier;
+pub use spread::{Reach, Spread};
+
+/// Declares a function whose body is compiled once for each instruction set, with `$simd` bound
+/// to a [`pulp::Simd`] of type `S`. Whatever it calls must be inlined to share in that.
+macro_rules! vectorised {
+    ($(#[$doc:meta])* $vis:vis fn $name:ident<$life:lifetime>($simd:ident $(, $arg:ident: $type:ty)* $(,)?) -> $out:ty $body:block) => {
+        $(#[$doc])*
+        $vis fn $name<$life>($($arg: $type),*) -> $out {
+            struct Call<$life>($($type),*);
+            impl<$life> pulp::WithSimd for Call<$life> {
+                type Output = $out;
+
+                #[inline(always)]
+                fn with_simd<S: pulp::Simd>(self, $simd: S) -> $out {
+                    let Self($($arg),*) = self;
+                    $body
+                }
+            }
+            pulp::Arch::new().dispatch(Call($($arg),*))
+        }
+    };
+}
+
+pub(crate) use vectorised;
+
+/// For heuristics: nothing bounds its rounding.
+pub fn dot(a: &[f64], b: &[f64]) -> f64 {
+    a.iter().zip(b).map(|(a, b)| a * b).sum()
+}

@@ -1,0 +1,189 @@
+//! What ties a function's result to its argument and to other results, as polynomial facts.
+
+use super::{Expansion, Reading};
+use crate::formula::Function;
+use crate::proof::literal::{Literal, Var};
+use crate::proof::{self, Law};
+use crate::solver::proof_log::Why;
+use crate::solver::theories::algebra::fact::{Fact, Implication, Sign, joined};
+use crate::solver::theories::algebra::polynomial::Polynomial;
+
+/// An application is related to at most this many earlier ones.
+const MAX_RELATIVES: usize = 24;
+
+/// `result = function(argument)`, with the argument inside the domain, wherever the reasons hold.
+#[derive(Clone)]
+pub struct Application {
+    function: Function,
+    argument: Polynomial,
+    result: Polynomial,
+    reasons: Vec<Literal>,
+    var: Var,
+    /// Of the argument's expansion.
+    why: Why,
+}
+
+fn by_law(law: Law, applications: &[&Application]) -> Why {
+    let (results, parts): (Vec<Var>, Vec<&Why>) = applications.iter().map(|one| (one.var, &one.why)).unzip();
+    Why::law(law, &results, &parts)
+}
+
+impl Reading<'_> {
+    /// Notes what is known of `y = function(x)`. Gives an expansion if `y` is nothing new.
+    pub fn apply(&mut self, y: Var, function: Function, x: Var) -> Option<Expansion> {
+        let inside = function.domain().iter().find_map(|&piece| self.known_within(x, piece))?;
+        let Expansion { polynomial: argument, reasons, why } = self.expansion(x).clone();
+        let new = Application {
+            function,
+            argument,
+            result: Polynomial::monomial(&[y]),
+            reasons: joined(&[&reasons, &inside]),
+            var: y,
+            why,
+        };
+        let earlier = self.applications[self.applications.len().saturating_sub(MAX_RELATIVES)..].to_vec();
+        self.work += 4 * earlier.len() as u64;
+        for old in &earlier {
+            if let Some((polynomial, law)) = new.in_terms_of(old) {
+                let reasons = joined(&[&new.reasons, &old.reasons]);
+                return Some(Expansion { polynomial, reasons, why: by_law(law, &[&new, old]) });
+            }
+        }
+        self.describe(&new);
+        earlier.iter().for_each(|old| self.relate(&new, old, &earlier));
+        self.applications.push(new);
+        None
+    }
+
+    fn describe(&mut self, new: &Application) {
+        let Application { function, argument: x, result: y, reasons, .. } = new;
+        let (one, law) = (&Polynomial::constant(1), |law: Law| by_law(law, &[new]));
+        let above =
+            |second: bool| Why::new(proof::Fact::Piece { var: new.var, second, equal: false }, &[&new.why]);
+        let mut note = |polynomial: Polynomial, sign: Sign, why: Why| {
+            self.facts.push(Fact::new(polynomial, sign, &[reasons], why))
+        };
+        // Each gap is positive where the polynomial beside it is.
+        let gaps = match *function {
+            Function::Exp => vec![(x.clone(), &(y - x) - one), (-x, &(y - x) - one)],
+            Function::Log => vec![(x - one, &(x - y) - one), (one - x, &(x - y) - one)],
+            Function::Sin | Function::Tanh | Function::Atan => vec![(x.clone(), x - y), (-x, y - x)],
+            _ => Vec::new(),
+        };
+        match *function {
+            Function::Reciprocal => note(&(x * y) - one, Sign::Zero, law(Law::Definition)),
+            Function::Root(degree @ ..=16) => note(
+                &(1..degree).fold(y.clone(), |power, _| &power * y) - x,
+                Sign::Zero,
+                law(Law::Definition),
+            ),
+            Function::Abs | Function::Relu => {
+                let other = if *function == Function::Abs { y + x } else { y.clone() };
+                if x.terms().len() <= 8 {
+                    note(&other * &(y - x), Sign::Zero, law(Law::Corner));
+                }
+                note(y - x, Sign::Nonnegative, above(false));
+                note(other, Sign::Nonnegative, above(true));
+            }
+            Function::Exp | Function::Log => {
+                note(gaps[0].1.clone(), Sign::Nonnegative, law(Law::Tangent { left: false, strict: false }))
+            }
+            _ => {}
+        }
+        for ((premise, gap), left) in gaps.into_iter().zip([false, true]) {
+            self.note_same_sign(premise, gap, reasons, |strict| law(Law::Tangent { left, strict }));
+        }
+    }
+
+    fn relate(&mut self, new: &Application, old: &Application, others: &[Application]) {
+        let (reasons, one) = (joined(&[&new.reasons, &old.reasons]), Polynomial::constant(1));
+        let (run, rise) = (&new.argument - &old.argument, &new.result - &old.result);
+        let sum = &new.argument + &old.argument;
+        match (new.function, old.function) {
+            (Function::Sin, Function::Cos) | (Function::Cos, Function::Sin)
+                if run.terms().is_empty() || sum.terms().is_empty() =>
+            {
+                let squares = &(&new.result * &new.result) + &(&old.result * &old.result);
+                self.facts.push(Fact::new(
+                    &squares - &one,
+                    Sign::Zero,
+                    &[&reasons],
+                    by_law(Law::Circle, &[new, old]),
+                ));
+            }
+            (Function::Exp, Function::Exp) => {
+                if sum.terms().is_empty() {
+                    self.facts.push(Fact::new(
+                        &(&new.result * &old.result) - &one,
+                        Sign::Zero,
+                        &[&reasons],
+                        by_law(Law::Mirror, &[new, old]),
+                    ));
+                }
+                for third in others.iter().filter(|third| third.function == Function::Exp) {
+                    let (factor, product) = match &third.argument {
+                        argument if *argument == sum => (new, third),
+                        argument if *argument == run => (third, new),
+                        _ => continue,
+                    };
+                    let error = &(&factor.result * &old.result) - &product.result;
+                    self.facts.push(Fact::new(
+                        error,
+                        Sign::Zero,
+                        &[&reasons, &third.reasons],
+                        by_law(Law::Exponents, &[factor, old, product]),
+                    ));
+                }
+            }
+            _ => {}
+        }
+        if new.function != old.function {
+            return;
+        }
+        if new.function.with(|rules| rules.is_increasing()) {
+            self.note_same_sign(-&run, -&rise, &reasons, |strict| {
+                by_law(Law::Increasing { strict }, &[old, new])
+            });
+            self.note_same_sign(run, rise, &reasons, |strict| {
+                by_law(Law::Increasing { strict }, &[new, old])
+            });
+        } else {
+            let premises = vec![(-&run, Sign::Nonnegative), (run, Sign::Nonnegative)];
+            let conclusion = Fact::new(rise, Sign::Zero, &[&reasons], by_law(Law::Congruent, &[new, old]));
+            self.implications.push(Implication { premises, conclusion });
+        }
+    }
+
+    /// `follower` is nonnegative where `leader` is, and positive where that is.
+    fn note_same_sign(
+        &mut self,
+        leader: Polynomial,
+        follower: Polynomial,
+        reasons: &[Literal],
+        why: impl Fn(bool) -> Why,
+    ) {
+        for sign in [Sign::Positive, Sign::Nonnegative] {
+            let conclusion = Fact::new(follower.clone(), sign, &[reasons], why(sign == Sign::Positive));
+            self.implications.push(Implication { premises: vec![(leader.clone(), sign)], conclusion });
+        }
+    }
+}
+
+impl Application {
+    /// The result, if `old` gives it by equality, by symmetry or as the inverse function.
+    fn in_terms_of(&self, old: &Self) -> Option<(Polynomial, Law)> {
+        use Function::{Abs, Asin, Atan, Cos, Erf, Exp, Log, Reciprocal, Sigmoid, Sin, Tanh};
+        match (self.function, old.function) {
+            (Exp, Log) | (Log, Exp) | (Sin, Asin) => {
+                (self.argument == old.result).then(|| (old.argument.clone(), Law::Inverse))
+            }
+            (own, other) if own != other => None,
+            _ if self.argument == old.argument => Some((old.result.clone(), Law::Congruent)),
+            _ if self.argument != -&old.argument => None,
+            (Cos | Abs, _) => Some((old.result.clone(), Law::Mirror)),
+            (Sin | Tanh | Atan | Asin | Erf | Reciprocal, _) => Some((-&old.result, Law::Mirror)),
+            (Sigmoid, _) => Some((&Polynomial::constant(1) - &old.result, Law::Mirror)),
+            _ => None,
+        }
+    }
+}

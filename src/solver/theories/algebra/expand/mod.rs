@@ -1,0 +1,240 @@
+//! Reads the program and a prefix of the trail as facts about polynomials. Their variables are
+//! the free ones, the results of functions, and whatever is too large to multiply out.
+
+mod functions;
+
+use std::collections::BTreeMap;
+
+use super::fact::{Fact, Implication, Sign, joined};
+use super::polynomial::Polynomial;
+use crate::formula::{Function, Sort};
+use crate::numbers::{Interval, Number};
+use crate::proof::literal::{Literal, Side, Var};
+use crate::proof::{self, Law};
+use crate::solver::cdcl::{Reason, Trail};
+use crate::solver::program::{Op, Program, Step};
+use crate::solver::proof_log::Why;
+use crate::solver::theories::simplex::Rational;
+use functions::Application;
+
+const MAX_TERMS: usize = 150;
+const MAX_DEGREE: usize = 16;
+
+/// A bound that intervals deduced is cut to this many bits.
+const DEDUCED_BITS: u32 = 8;
+
+/// A variable equals the polynomial wherever the reasons hold.
+#[derive(Clone)]
+pub struct Expansion {
+    pub polynomial: Polynomial,
+    pub reasons: Vec<Literal>,
+    /// That the variable minus the polynomial is zero. Once it is stored, this expands the variable.
+    pub why: Why,
+}
+
+pub struct Reading<'a> {
+    program: &'a Program,
+    trail: &'a Trail,
+    length: usize,
+    expansions: Vec<Option<Expansion>>,
+    pub applications: Vec<Application>,
+    /// What was asserted or decided, the polynomials' variables' ranges, and identities.
+    pub facts: Vec<Fact>,
+    /// What intervals deduced about other terms. Multiplying these rarely helps.
+    pub hints: Vec<Fact>,
+    pub implications: Vec<Implication>,
+    pub work: u64,
+}
+
+impl<'a> Reading<'a> {
+    /// Reads the first `length` entries of the trail.
+    pub fn new(program: &'a Program, trail: &'a Trail, length: usize) -> Self {
+        let (applications, facts, hints, implications) = Default::default();
+        let expansions = vec![None; program.size()];
+        let mut reading =
+            Self { program, trail, length, expansions, applications, facts, hints, implications, work: 0 };
+        let outputs = program.steps.iter().flat_map(Step::outputs);
+        let numbers =
+            program.free.iter().chain(outputs).copied().filter(|&var| program.sort(var) != Sort::Bool);
+        for var in numbers.clone() {
+            let expansion = reading.expand(var).map_or_else(
+                || Expansion::of(var),
+                |found| Expansion { why: Why::new(proof::Fact::Expand(var, 0), &[&found.why]), ..found },
+            );
+            reading.work += 4 + 2 * expansion.polynomial.terms().len() as u64;
+            reading.expansions[var.index()] = Some(expansion);
+        }
+        reading.read_constraints();
+        numbers.for_each(|var| reading.read_range(var));
+        reading
+    }
+
+    pub fn expansion(&self, var: Var) -> &Expansion {
+        self.expansions[var.index()].as_ref().expect("operands are expanded first")
+    }
+
+    pub fn bounds(&self, var: Var) -> Vec<Literal> {
+        var.sides().into_iter().filter_map(|side| self.trail.bound_before(side, self.length)).collect()
+    }
+
+    /// The literal, if the prefix implies it.
+    pub fn known(&self, literal: Literal) -> Option<Literal> {
+        let is_trivial = literal.value == f64::INFINITY;
+        let bound = self.trail.bound_before(literal.side, self.length);
+        (is_trivial || bound.is_some_and(|bound| bound.implies(literal))).then_some(literal)
+    }
+
+    pub fn known_within(&self, var: Var, range: Interval) -> Option<Vec<Literal>> {
+        var.within(range).into_iter().map(|literal| self.known(literal)).collect()
+    }
+
+    fn expand(&mut self, var: Var) -> Option<Expansion> {
+        let signed = |x: Var| [x.lower(), x.upper()].map(|side| self.known(side.at_most(0.0)));
+        let piece = |second: bool, x: Var, factor: i32, condition: Literal| {
+            let Expansion { polynomial, reasons, why } = self.expansion(x);
+            Expansion {
+                polynomial: polynomial.scaled(&factor.into()),
+                reasons: joined(&[reasons, &[condition]]),
+                why: Why::new(proof::Fact::Piece { var, second, equal: true }, &[why]),
+            }
+        };
+        let either = |[first, second]: [Option<Literal>; 2], a: Var, b: Var, factor: i32| {
+            first
+                .map(|condition| piece(false, a, 1, condition))
+                .or_else(|| Some(piece(true, b, factor, second?)))
+        };
+        let defined = |expansion: Expansion| {
+            let operands: Vec<&Why> =
+                self.program.op(var).operands().iter().map(|&x| &self.expansion(x).why).collect();
+            Expansion { why: Why::law(Law::Definition, &[var], &operands), ..expansion }
+        };
+        match *self.program.op(var) {
+            Op::Free => match self.bounds(var)[..] {
+                [upper, lower] if upper.value == -lower.value => {
+                    let polynomial = Polynomial::constant(Number::from_f64(upper.value)?);
+                    let [above, below] = [lower, upper].map(|bound| Why::new(proof::Fact::Bound(bound), &[]));
+                    let why = Why::new(proof::Fact::Pinch([0, 1]), &[&above, &below]);
+                    Some(Expansion { polynomial, reasons: vec![upper, lower], why })
+                }
+                _ => None,
+            },
+            Op::Row(ref row) => {
+                let (mut terms, mut reasons) = (vec![(Vec::new(), row.constant.clone().into())], Vec::new());
+                for (x, weight) in row.summands() {
+                    terms.extend_from_slice(self.expansion(x).polynomial.scaled(&weight.into()).terms());
+                    reasons.push(&self.expansion(x).reasons[..]);
+                }
+                Expansion {
+                    polynomial: Polynomial::new(terms),
+                    reasons: joined(&reasons),
+                    why: Why::default(),
+                }
+                .if_small()
+                .map(defined)
+            }
+            Op::Product([a, b]) => self.expansion(a).times(self.expansion(b)).map(defined),
+            Op::Apply(Function::Power(exponent), x) => self.expansion(x).power(exponent).map(defined),
+            Op::Ite([guard, a, b]) => {
+                either([guard.is_true(), !guard.is_true()].map(|value| self.known(value)), a, b, 1)
+            }
+            Op::Max([a, b, excess]) => either(signed(excess), a, b, 1),
+            Op::Apply(Function::Relu, x) if let Some(piece) = either(signed(x), x, x, 0) => Some(piece),
+            Op::Apply(Function::Abs, x) if let Some(piece) = either(signed(x), x, x, -1) => Some(piece),
+            Op::Apply(function, x) => self.apply(var, function, x),
+            _ => None,
+        }
+    }
+
+    /// `side <= limit` or `side < limit`, as a fact.
+    fn fact(&self, side: Side, limit: &Rational, strict: bool, reason: Literal) -> Fact {
+        let Expansion { polynomial, reasons, why } = self.expansion(side.var());
+        let step =
+            if reason.side == side { proof::Fact::Bound(reason) } else { proof::Fact::Atom(reason.side) };
+        let limit = Polynomial::constant(limit.clone());
+        let room = if side.is_upper() { &limit - polynomial } else { &limit + polynomial };
+        Fact::new(room, Sign::at_least_zero(strict), &[reasons, &[reason]], Why::new(step, &[why]))
+    }
+
+    fn read_constraints(&mut self) {
+        let mut tightest = BTreeMap::<Side, (Rational, bool, Literal)>::new();
+        for entry in &self.trail.entries()[..self.length] {
+            let literal @ Literal { side, value, strict } = entry.literal;
+            let (side, limit, strict) =
+                match (self.program.op(side.var()), entry.reason, Number::from_f64(value)) {
+                    (Op::Atom(atom), ..) if self.program.enforced[side.index()] && side.is_upper() => {
+                        (atom.var.lower(), -&atom.limit, !atom.strict)
+                    }
+                    (Op::Atom(atom), ..) if self.program.enforced[side.index()] => {
+                        (atom.var.upper(), atom.limit.clone(), atom.strict)
+                    }
+                    (_, Reason::Given | Reason::Clause(_), Some(limit)) => (side, limit, strict),
+                    _ => continue,
+                };
+            let limit = Rational::from(limit);
+            let is_tighter =
+                tightest.get(&side).is_none_or(|(old, was_strict, _)| (&limit, !strict) < (old, !was_strict));
+            if is_tighter && self.expansions[side.var().index()].is_some() {
+                tightest.insert(side, (limit, strict, literal));
+            }
+        }
+        for (&side, (limit, strict, reason)) in &tightest {
+            let mut fact = self.fact(side, limit, *strict, *reason);
+            if let Some((other_limit, _, reason)) =
+                tightest.get(&!side).filter(|other| other.0 == -limit && !strict && !other.1)
+            {
+                if side.is_upper() {
+                    continue;
+                }
+                let why = Why::new(
+                    proof::Fact::Pinch([0, 1]),
+                    &[&fact.why, &self.fact(!side, other_limit, false, *reason).why],
+                );
+                fact = Fact::new(fact.polynomial, Sign::Zero, &[&fact.reasons, &[*reason]], why);
+            }
+            self.facts.push(fact);
+        }
+    }
+
+    fn read_range(&mut self, var: Var) {
+        let is_own = self.expansion(var).polynomial == Polynomial::monomial(&[var]);
+        if !is_own && matches!(self.program.op(var), Op::Row(_)) {
+            return;
+        }
+        for bound in self.bounds(var).into_iter().map(|bound| bound.shortened(DEDUCED_BITS)) {
+            // Such a bound comes from a search that has run away.
+            let is_extreme = bound.value != 0.0 && !(1e-9..1e9).contains(&bound.value.abs());
+            let bound = if is_extreme && bound.value < 0.0 {
+                Literal { value: 0.0, strict: true, ..bound }
+            } else {
+                bound
+            };
+            if let Some(limit) = Number::from_f64(bound.value).filter(|_| !is_extreme || bound.value == 0.0) {
+                let fact = self.fact(bound.side, &limit.into(), bound.strict, bound);
+                if is_own { &mut self.facts } else { &mut self.hints }.push(fact);
+            }
+        }
+    }
+}
+
+impl Expansion {
+    pub fn of(var: Var) -> Self {
+        Self { polynomial: Polynomial::monomial(&[var]), reasons: Vec::new(), why: Why::default() }
+    }
+
+    pub fn power(&self, exponent: u32) -> Option<Self> {
+        (exponent as usize <= MAX_DEGREE).then_some(())?;
+        (1..exponent).try_fold(self.clone(), |power, _| power.times(self))
+    }
+
+    fn times(&self, other: &Self) -> Option<Self> {
+        (self.polynomial.terms().len() * other.polynomial.terms().len() <= 4 * MAX_TERMS).then_some(())?;
+        let reasons = joined(&[&self.reasons, &other.reasons]);
+        Self { polynomial: &self.polynomial * &other.polynomial, reasons, why: Why::default() }.if_small()
+    }
+
+    fn if_small(self) -> Option<Self> {
+        let terms = self.polynomial.terms();
+        let is_short = terms.iter().all(|(_, weight)| weight.excess_bits() < 1000);
+        (is_short && terms.len() <= MAX_TERMS && self.polynomial.degree() <= MAX_DEGREE).then_some(self)
+    }
+}

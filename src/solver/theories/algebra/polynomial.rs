@@ -1,0 +1,124 @@
+//! Polynomials with rational coefficients.
+
+use std::ops::{Add, Mul, Neg, Sub};
+
+use crate::proof::Monomials;
+use crate::proof::literal::Var;
+use crate::solver::theories::simplex::Rational;
+
+/// Its factors in order, with repeats.
+pub type Monomial = Vec<Var>;
+
+/// The terms are sorted by monomial, with no repeats and no zeros.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Polynomial(Vec<(Monomial, Rational)>);
+
+impl Polynomial {
+    pub fn new(mut terms: Vec<(Monomial, Rational)>) -> Self {
+        terms.sort_by(|a, b| a.0.cmp(&b.0));
+        terms.dedup_by(|(monomial, weight), (kept, total)| {
+            if monomial == kept {
+                *total = &*total + weight;
+            }
+            monomial == kept
+        });
+        terms.retain(|(_, weight)| !weight.is_zero());
+        Self(terms)
+    }
+
+    pub fn constant(value: impl Into<Rational>) -> Self {
+        Self::new(vec![(Vec::new(), value.into())])
+    }
+
+    pub fn monomial(factors: &[Var]) -> Self {
+        Self(vec![(factors.to_vec(), Rational::ONE)])
+    }
+
+    pub fn terms(&self) -> &[(Monomial, Rational)] {
+        &self.0
+    }
+
+    pub fn monomials(&self) -> impl Iterator<Item = &Monomial> {
+        self.0.iter().map(|(monomial, _)| monomial)
+    }
+
+    pub fn degree(&self) -> usize {
+        self.monomials().map(Vec::len).max().unwrap_or(0)
+    }
+
+    pub fn scaled(&self, factor: &Rational) -> Self {
+        Self::new(self.0.iter().map(|(monomial, weight)| (monomial.clone(), weight * factor)).collect())
+    }
+
+    /// The roots of the squares that Lagrange's reduction takes out of a quadratic. If the quadratic never
+    /// changes its sign, it is a sum of multiples of those and a constant.
+    pub fn completing_roots(&self) -> Vec<Self> {
+        let (mut rest, mut roots) = (self.clone(), Vec::new());
+        while let Some((leader, weight)) = rest.0.iter().find(|(m, _)| m.len() == 2 && m[0] == m[1]).cloned()
+        {
+            let twice = &weight + &weight;
+            let part = |(monomial, own): &(Monomial, Rational)| {
+                let share = if *monomial == leader { Rational::ONE } else { own / &twice };
+                Some((quotient(monomial, &leader[..1])?, share))
+            };
+            let root = Self::new(rest.0.iter().filter_map(part).collect());
+            rest = &rest - &(&root * &root).scaled(&weight);
+            roots.push(root);
+        }
+        roots
+    }
+}
+
+/// What is left of `monomial` without the factors of `divisor`, if it has them all.
+pub fn quotient(monomial: &[Var], divisor: &[Var]) -> Option<Monomial> {
+    let mut wanted = divisor.iter().peekable();
+    if divisor.len() > monomial.len() || !divisor.iter().all(|factor| monomial.contains(factor)) {
+        return None;
+    }
+    let rest = monomial.iter().filter(|factor| wanted.next_if_eq(factor).is_none()).copied().collect();
+    wanted.peek().is_none().then_some(rest)
+}
+
+impl From<&Polynomial> for Monomials {
+    fn from(polynomial: &Polynomial) -> Self {
+        polynomial.0.iter().map(|(monomial, weight)| (monomial.clone(), weight.clone().into())).collect()
+    }
+}
+
+impl Neg for &Polynomial {
+    type Output = Polynomial;
+
+    fn neg(self) -> Polynomial {
+        self.scaled(&Rational::MINUS_ONE)
+    }
+}
+
+impl Add for &Polynomial {
+    type Output = Polynomial;
+
+    fn add(self, other: Self) -> Polynomial {
+        Polynomial::new([&self.0[..], &other.0].concat())
+    }
+}
+
+impl Sub for &Polynomial {
+    type Output = Polynomial;
+
+    fn sub(self, other: Self) -> Polynomial {
+        self + &-other
+    }
+}
+
+impl Mul for &Polynomial {
+    type Output = Polynomial;
+
+    fn mul(self, other: Self) -> Polynomial {
+        let pairs = self.0.iter().flat_map(|left| other.0.iter().map(move |right| (left, right)));
+        let terms = pairs.map(|((m, a), (n, b))| {
+            let mut factors = [&m[..], n].concat();
+            factors.sort_unstable();
+            (factors, a * b)
+        });
+        Polynomial::new(terms.collect())
+    }
+}

@@ -1,0 +1,186 @@
+//! Facts as linear constraints, with a column for each monomial.
+
+use rustc_hash::FxHashMap;
+
+use super::fact::{Contradiction, Fact, Implication, Sign, joined};
+use super::polynomial::{Monomial, Polynomial};
+use crate::proof::literal::Literal;
+use crate::solver::limit::Deadline;
+use crate::solver::proof_log::Why;
+use crate::solver::theories::simplex::{Feasibility, Rational, Share, Simplex};
+
+/// How many broken facts join the simplex between two checks.
+const BATCH: usize = 12;
+
+/// How many pivots pass between two looks at the budget.
+const PIVOTS: usize = 20;
+
+pub enum Halt {
+    Refuted(Contradiction),
+    Spent,
+}
+
+/// A fact in the simplex.
+struct Added {
+    reasons: Vec<Literal>,
+    why: Why,
+    /// Its polynomial is this times the room above its column's limit.
+    scale: Rational,
+}
+
+#[derive(Default)]
+pub struct System {
+    simplex: Simplex,
+    columns: FxHashMap<Monomial, usize>,
+    /// After the last check. A monomial without a column counts as zero.
+    values: Vec<Rational>,
+    added: Vec<Added>,
+    /// Facts wait here until the values break them, which keeps the tableau small.
+    pub waiting: Vec<Fact>,
+    pub implications: Vec<Implication>,
+    budget: u64,
+    deadline: Deadline,
+}
+
+impl System {
+    pub fn new(budget: u64, deadline: &Deadline) -> Self {
+        Self { budget, deadline: deadline.clone(), ..Self::default() }
+    }
+
+    pub fn work(&self) -> u64 {
+        self.simplex.work
+    }
+
+    pub fn charge(&mut self, work: usize) -> Result<(), Halt> {
+        self.simplex.work += work as u64;
+        if self.work() > self.budget { Err(Halt::Spent) } else { Ok(()) }
+    }
+
+    /// Goes on until the values break nothing that is known.
+    pub fn saturate(&mut self) -> Result<(), Halt> {
+        loop {
+            let mut waiting = std::mem::take(&mut self.waiting);
+            let mut read = 0;
+            let is_broken = |fact: &mut Fact| {
+                read += fact.polynomial.terms().len();
+                !self.holds(&fact.polynomial, fact.sign)
+            };
+            let mut broken: Vec<Fact> = waiting.extract_if(.., is_broken).take(BATCH).collect();
+            self.waiting = waiting;
+            self.charge(read)?;
+            if broken.is_empty() {
+                broken.extend(self.follow_implication()?);
+            }
+            if broken.is_empty() {
+                return Ok(());
+            }
+            broken.into_iter().for_each(|fact| self.add(fact));
+            if let Some(reasons) = self.contradiction()? {
+                return Err(Halt::Refuted((reasons, self.why(None))));
+            }
+            self.values = self.simplex.rational_values();
+            self.charge(self.values.len())?;
+        }
+    }
+
+    fn holds(&self, polynomial: &Polynomial, sign: Sign) -> bool {
+        let value = |monomial: &Monomial| match self.columns.get(monomial) {
+            None if monomial.is_empty() => Some(&Rational::ONE),
+            column => self.values.get(*column?),
+        };
+        let parts =
+            polynomial.terms().iter().filter_map(|(monomial, weight)| Some(weight * value(monomial)?));
+        let total = parts.fold(Rational::ZERO, |total, part| &total + &part);
+        if total.is_zero() { sign != Sign::Positive } else { total.is_positive() && sign != Sign::Zero }
+    }
+
+    /// A conclusion that the values break, and whose premises the simplex proves.
+    fn follow_implication(&mut self) -> Result<Option<Fact>, Halt> {
+        'implications: loop {
+            self.charge(2 * self.implications.len())?;
+            let is_broken = |Implication { premises, conclusion }: &Implication| {
+                premises.iter().all(|(polynomial, sign)| self.holds(polynomial, *sign))
+                    && !self.holds(&conclusion.polynomial, conclusion.sign)
+            };
+            let Some(index) = self.implications.iter().position(is_broken) else { return Ok(None) };
+            let Implication { premises, mut conclusion } = self.implications.remove(index);
+            // A premise that only just holds can rest on facts that the values have never broken.
+            let mut waiting = std::mem::take(&mut self.waiting);
+            let is_tight =
+                |fact: &mut Fact| fact.polynomial.degree() == 1 && self.holds(&fact.polynomial, Sign::Zero);
+            let tight: Vec<Fact> = waiting.extract_if(.., is_tight).collect();
+            self.waiting = waiting;
+            tight.into_iter().for_each(|fact| self.add(fact));
+            for (polynomial, sign) in premises {
+                let mark = self.simplex.mark();
+                let denial = self.added.len() as u32;
+                self.add(Fact::new(
+                    -&polynomial,
+                    Sign::at_least_zero(sign != Sign::Positive),
+                    &[],
+                    Why::default(),
+                ));
+                let proof = self.contradiction()?.map(|reasons| (reasons, self.why(Some(denial))));
+                self.simplex.retract(mark);
+                let Some((reasons, premise)) = proof else { continue 'implications };
+                conclusion.why = conclusion.why.given(premise);
+                conclusion.reasons = joined(&[&conclusion.reasons, &reasons]);
+            }
+            return Ok(Some(conclusion));
+        }
+    }
+
+    fn add(&mut self, Fact { polynomial, sign, reasons, why }: Fact) {
+        let (mut summands, mut limit) = (Vec::new(), Rational::ZERO);
+        for (monomial, weight) in polynomial.terms() {
+            if monomial.is_empty() {
+                limit = -weight;
+            } else {
+                let column =
+                    self.columns.entry(monomial.clone()).or_insert_with(|| self.simplex.add_column());
+                summands.push((*column, weight.clone()));
+            }
+        }
+        let (column, scale) = match &summands[..] {
+            [(column, weight)] => (*column, weight.clone()),
+            _ => (self.simplex.add_row(&summands, &Rational::ZERO), Rational::ONE),
+        };
+        let (upper, limit, tag) = (!scale.is_positive(), &limit / &scale, self.added.len() as u32);
+        self.simplex.bound(column, upper, &limit, sign == Sign::Positive, tag);
+        if sign == Sign::Zero {
+            self.simplex.bound(column, !upper, &limit, false, tag);
+        }
+        self.added.push(Added { reasons, why, scale });
+        self.simplex.work += 10 * polynomial.terms().len() as u64;
+    }
+
+    /// After a contradiction: its sum of facts. Without the fact `denial`, that implies its negation.
+    fn why(&self, denial: Option<u32>) -> Why {
+        let multiple = |Share { upper, tag, multiple, .. }: Share| {
+            (tag, &if upper { -&multiple } else { multiple } / &self.added[tag as usize].scale)
+        };
+        let (denied, others): (Vec<_>, Vec<_>) =
+            self.simplex.contradiction().into_iter().map(multiple).partition(|&(tag, _)| Some(tag) == denial);
+        let unit = denied.first().map_or(Rational::ONE, |(_, multiple)| multiple.clone());
+        Why::combination(
+            others.iter().map(|(tag, own)| (self.added[*tag as usize].why.clone(), (own / &unit).into())),
+        )
+    }
+
+    fn contradiction(&mut self) -> Result<Option<Vec<Literal>>, Halt> {
+        for pivots in (0..).map(|round| PIVOTS << round) {
+            let before = self.work();
+            match self.simplex.check(pivots, &self.deadline) {
+                Feasibility::Feasible => return Ok(None),
+                Feasibility::Infeasible(tags) => {
+                    let lists: Vec<_> =
+                        tags.into_iter().map(|tag| &self.added[tag as usize].reasons[..]).collect();
+                    return Ok(Some(joined(&lists)));
+                }
+                Feasibility::GaveUp if self.work() == before || pivots > 1 << 16 => break,
+                Feasibility::GaveUp => self.charge(0)?,
+            }
+        }
+        Err(Halt::Spent)
+    }
+}

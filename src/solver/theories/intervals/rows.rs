@@ -1,0 +1,103 @@
+//! Linear rows. Short ones are summed exactly, with their open ends; long ones as dot products.
+
+use super::Narrowing;
+use crate::numbers::kernel::{Reach, Spread};
+use crate::numbers::{Interval, round};
+use crate::proof::literal::Var;
+use crate::solver::cdcl::Conflict;
+use crate::solver::program::{Block, Row};
+
+/// A lone row up to this long is summed exactly.
+const SHORT: usize = 64;
+
+#[derive(Clone, Debug, Default)]
+pub struct Scratch {
+    spread: Spread,
+    summands: Vec<Interval>,
+    tails: Vec<Interval>,
+}
+
+impl Narrowing<'_> {
+    pub(super) fn block(&mut self, block: &Block, scratch: &mut Scratch) -> Result<(), Conflict> {
+        let long = block.is_dense() || block.operands.len() > SHORT;
+        if long {
+            self.spread(&block.operands, &mut scratch.spread);
+        }
+        for (&y, row) in block.outputs.iter().zip(&block.rows) {
+            let reach = long.then(|| scratch.spread.reach(&row.weights, row.constant.enclosure()));
+            match reach {
+                Some(reach) if reach.range.is_bounded() => self.long_row(y, row, reach)?,
+                // An unbounded layer rarely yields a bound, and never a useful one.
+                Some(_)
+                    if block.is_dense()
+                        && self.trail.range(y) == Interval::ENTIRE
+                        && row.weights.len() > SHORT => {}
+                _ => self.short_row(y, row, scratch)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn short_row(
+        &mut self,
+        y: Var,
+        row: &Row,
+        Scratch { summands, tails, .. }: &mut Scratch,
+    ) -> Result<(), Conflict> {
+        let constant = row.constant.enclosure();
+        summands.clear();
+        summands.extend(
+            row.operands.iter().enumerate().map(|(index, &x)| row.weighted(index, self.trail.range(x))),
+        );
+        let addends = summands.iter().copied().chain((constant != Interval::ZERO).then_some(constant));
+        let image = addends.rev().reduce(|sum, addend| sum + addend).unwrap_or(constant);
+        self.narrow(y, image, y)?;
+        let mut rest = self.trail.range(y);
+        if image.is_subset(rest) {
+            return Ok(());
+        }
+        // `tails[k]` is the constant plus the last `k` summands.
+        tails.clear();
+        tails.push(constant);
+        for (count, &summand) in summands.iter().skip(1).rev().enumerate() {
+            tails.push(tails[count] + summand);
+        }
+        for (index, (&x, &summand)) in row.operands.iter().zip(summands.iter()).enumerate() {
+            let allowed = rest - tails[summands.len() - 1 - index];
+            if !summand.is_subset(allowed) && row.weights[index] != 0.0 {
+                self.narrow(x, allowed / row.weighted(index, Interval::ONE), y)?;
+            }
+            rest = rest - summand;
+        }
+        Ok(())
+    }
+
+    /// A summand can exceed its least value by no more than the result can exceed its own.
+    fn long_row(&mut self, y: Var, row: &Row, reach: Reach) -> Result<(), Conflict> {
+        self.narrow(y, reach.range, y)?;
+        let allowed = self.trail.range(y);
+        for (sign, room) in [
+            (1.0, round::sum(allowed.hi, -reach.range.lo).1),
+            (-1.0, round::sum(reach.range.hi, -allowed.lo).1),
+        ] {
+            if room >= 2.0 * reach.widest {
+                continue;
+            }
+            for (index, (&x, weight)) in row.operands.iter().zip(row.weights.iter()).enumerate() {
+                // A range that has narrowed since `reach` was taken only gives a looser limit.
+                let range = self.trail.range(x);
+                if room < weight.abs() * range.width() {
+                    let travel =
+                        (Interval::closed(0.0, room) / row.weighted(index, Interval::ONE)).scaled(sign);
+                    let limit = if sign * weight > 0.0 {
+                        (Interval::point(range.lo) + travel).and_below()
+                    } else {
+                        (Interval::point(range.hi) + travel).and_above()
+                    };
+                    self.narrow(x, limit, y)?;
+                }
+            }
+        }
+        Ok(())
+    }
+}

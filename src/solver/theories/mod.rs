@@ -1,0 +1,6 @@
+//! The theories.
+
+pub mod algebra;
+pub mod intervals;
+pub mod relaxation;
+pub mod simplex;

@@ -1,0 +1,70 @@
+//! Cuts: what the constraints say about the axes, linearly. They end a pass with multipliers.
+
+use super::outline::Outline;
+use crate::numbers::lp::{self, Deepest, Plane};
+use crate::numbers::round;
+use crate::proof::literal::{Side, Var};
+
+/// The most cuts that end a pass.
+pub const MAX_CLIPS: usize = 8;
+
+/// Every solution has `slopes · axes + offset >= 0`. The offset has room for the rounding of any
+/// sum that the cut is added to.
+#[derive(Clone, Debug)]
+pub struct Cut {
+    pub slopes: Vec<f64>,
+    pub offset: f64,
+    /// About how much the lines behind it lose.
+    pub loss: f64,
+    /// The bound that it comes from.
+    pub source: Side,
+}
+
+impl Cut {
+    /// About its value at the centre of the box, and how far it can move from there.
+    pub fn reach(&self, outline: &Outline) -> (f64, f64) {
+        let terms = self.slopes.iter().zip(&outline.axes).filter(|(slope, _)| **slope != 0.0);
+        terms.fold((self.offset, 0.0), |(centre, radius), (slope, &axis)| {
+            let range = outline.bounds.range(axis);
+            (centre + slope * range.centre(), radius + 0.5 * slope.abs() * range.width())
+        })
+    }
+
+    /// Whether it excludes any of the box.
+    pub fn bites(&self, outline: &Outline) -> bool {
+        let (centre, radius) = self.reach(outline);
+        centre < radius
+    }
+}
+
+/// The point of the box that satisfies the cuts with the most room. Room counts against what a
+/// cut's lines lose, so this is the likeliest solution. There is at least one cut.
+pub fn deepest_point(cuts: &[Cut], outline: &Outline) -> Deepest {
+    let radius = |&axis: &Var| 0.5 * outline.bounds.range(axis).width().min(f64::MAX);
+    let scaled = |cut: &Cut| {
+        let (centre, reach) = cut.reach(outline);
+        let scale = 1.0 / (cut.loss + 1e-6 * reach + 1e-9 * centre.abs() + 1e-90);
+        let slopes = cut.slopes.iter().zip(&outline.axes).map(|(slope, axis)| slope * radius(axis) * scale);
+        (Plane { slopes: slopes.collect(), offset: centre * scale }, scale)
+    };
+    let (planes, scales): (Vec<_>, Vec<_>) = cuts.iter().map(scaled).unzip();
+    let mut deepest = lp::deepest_point(&planes);
+    deepest.multipliers.iter_mut().zip(scales).for_each(|(multiplier, scale)| *multiplier *= scale);
+    deepest
+}
+
+/// Whether this mix of cuts is proved negative on the whole box.
+pub fn refute(cuts: &[Cut], multipliers: &[f64], outline: &Outline) -> bool {
+    let used = || cuts.iter().zip(multipliers).filter(|(_, multiplier)| **multiplier > 0.0);
+    let mut slopes = vec![0.0; outline.axes.len()];
+    let mut total = round::UNDERFLOW;
+    for (cut, multiplier) in used() {
+        slopes.iter_mut().zip(&cut.slopes).for_each(|(sum, slope)| *sum += multiplier * slope);
+        total += multiplier * cut.offset;
+    }
+    for (slope, &axis) in slopes.into_iter().zip(&outline.axes).filter(|(slope, _)| *slope != 0.0) {
+        let range = outline.bounds.range(axis);
+        total += slope * if slope > 0.0 { range.hi } else { range.lo };
+    }
+    total < 0.0 && total.is_finite()
+}

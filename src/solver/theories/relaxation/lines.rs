@@ -1,0 +1,217 @@
+//! Lines above and below a function. A slope is only a guess; its offset is proved from the
+//! function's [`Shape`].
+
+use crate::formula::{Function, Rules, Shape};
+use crate::numbers::{Interval, round};
+
+/// The number of gaps between the lines of a [`Fan`].
+pub const BLADES: usize = 6;
+
+/// Smaller slopes gain nothing, and their products would be slow subnormals.
+const MIN_SLOPE: f64 = 1e-30;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Line {
+    pub slope: f64,
+    pub offset: f64,
+}
+
+/// Lines on one side of a function that touch it at even steps. Any mix of two is a bound too,
+/// which lets each lane of a pass have its own without evaluating the function.
+#[derive(Clone, Copy, Debug)]
+pub struct Fan {
+    /// Line `i` is the best one where `(x - start) * density` is `i`.
+    pub start: f64,
+    pub density: f64,
+    pub lines: [Line; BLADES + 1],
+}
+
+impl Line {
+    pub fn level(offset: f64) -> Self {
+        Self { slope: 0.0, offset }
+    }
+
+    pub fn at(self, x: f64) -> f64 {
+        self.slope * x + self.offset
+    }
+
+    fn times(self, sign: f64) -> Self {
+        Self { slope: sign * self.slope, offset: sign * self.offset }
+    }
+}
+
+/// A function on a bounded interval inside its domain.
+pub struct Curve {
+    pub function: Function,
+    pub x: Interval,
+    shape: Shape,
+    ends: [Interval; 2],
+    pub image: Interval,
+}
+
+/// `sign` times a curve, to be bounded from above.
+struct Flank<'a> {
+    curve: &'a Curve,
+    rules: &'a dyn Rules,
+    sign: f64,
+    /// Where it is concave. On the rest it is convex, so its extremes there lie at the ends.
+    cap: Interval,
+    /// The points of the cap whose tangents clear the rest too, roughly.
+    touches: Interval,
+}
+
+impl Curve {
+    #[inline]
+    pub fn new(function: Function, x: Interval) -> Self {
+        function.with(|rules| {
+            let ends = [x.lo, x.hi].map(|end| rules.image(Interval::point(end)));
+            let image =
+                if rules.is_increasing() { Interval::spanning(ends[0], ends[1]) } else { rules.image(x) };
+            Self { function, x, shape: rules.shape(x), ends, image }
+        })
+    }
+
+    pub fn is_kink(&self) -> bool {
+        self.shape == Shape::Kink
+    }
+
+    /// The line above, for a positive `sign`, or below that is best at the centre.
+    #[inline]
+    pub fn line(&self, sign: f64) -> Line {
+        self.function.with(|rules| Flank::new(self, rules, sign).line(self.x.centre()).times(sign))
+    }
+
+    pub fn fan(&self, sign: f64) -> Fan {
+        self.function.with(|rules| {
+            let flank = Flank::new(self, rules, sign);
+            if self.is_kink() && sign < 0.0 {
+                let (left, reach) = (rules.slope(-1.0, 0.0), 0.25 * self.x.width());
+                let line = |index: usize| Line { slope: left + (1.0 - left) * share(index), offset: 0.0 };
+                return Fan {
+                    start: -reach,
+                    density: BLADES as f64 / (2.0 * reach),
+                    lines: std::array::from_fn(line),
+                };
+            }
+            let Interval { lo, hi, .. } = flank.touches;
+            if lo >= hi {
+                return Fan {
+                    start: 0.0,
+                    density: 0.0,
+                    lines: [flank.line(self.x.centre()).times(sign); BLADES + 1],
+                };
+            }
+            let line = |index: usize| flank.line(lo + (hi - lo) * share(index)).times(sign);
+            Fan { start: lo, density: BLADES as f64 / (hi - lo), lines: std::array::from_fn(line) }
+        })
+    }
+}
+
+fn share(index: usize) -> f64 {
+    index as f64 / BLADES as f64
+}
+
+impl<'a> Flank<'a> {
+    #[inline(always)]
+    fn new(curve: &'a Curve, rules: &'a dyn Rules, sign: f64) -> Self {
+        let x = curve.x;
+        let (cap, touches) = match (curve.shape, sign > 0.0) {
+            (Shape::Concave, true) | (Shape::Convex, false) => (x, x),
+            (Shape::ConvexConcave, true) | (Shape::ConcaveConvex, false) => Self::right_cap(rules, x),
+            (Shape::ConcaveConvex, true) | (Shape::ConvexConcave, false) => {
+                let (cap, touches) = Self::right_cap(rules, -x);
+                (-cap, -touches)
+            }
+            _ => (Interval::EMPTY, Interval::EMPTY),
+        };
+        Self { curve, rules, sign, cap, touches }
+    }
+
+    #[inline(always)]
+    fn right_cap(rules: &dyn Rules, x: Interval) -> (Interval, Interval) {
+        match (x.lo >= 0.0, x.hi > 0.0) {
+            (true, _) => (x, x),
+            (_, true) => (Interval::closed(0.0, x.hi), Interval::closed(rules.tangent_reach(-x.lo), x.hi)),
+            _ => (Interval::EMPTY, Interval::EMPTY),
+        }
+    }
+
+    /// The largest value in `values` times the sign.
+    #[inline(always)]
+    fn top(&self, values: Interval) -> f64 {
+        if self.sign > 0.0 { values.hi } else { -values.lo }
+    }
+
+    /// A line above the flank that is low at `wanted`.
+    #[inline(always)]
+    fn line(&self, wanted: f64) -> Line {
+        let Curve { x, shape, image, .. } = *self.curve;
+        let level = Line::level(self.top(image));
+        let line = match shape {
+            Shape::Kink if x.lo >= 0.0 || x.hi <= 0.0 || self.sign < 0.0 => {
+                let is_rising = x.lo >= 0.0 || x.hi > -x.lo;
+                return Line {
+                    slope: self.sign * if is_rising { 1.0 } else { self.rules.slope(-1.0, 0.0) },
+                    offset: 0.0,
+                };
+            }
+            _ if image.width() < 1e-14 => return level,
+            Shape::Discontinuous => return level,
+            Shape::Wavy => {
+                let line = self.through(x.centre(), x, x, None);
+                return if line.at(wanted) < level.offset { line } else { level };
+            }
+            _ if self.touches.is_empty() => self.chord(),
+            _ => {
+                let point = wanted.clamp(self.touches.lo, self.touches.hi);
+                self.over_ends(self.through(point, Interval::point(point), self.cap, None))
+            }
+        };
+        if line.slope.abs().max(line.offset.abs()) <= round::HUGE { line } else { level }
+    }
+
+    #[inline(always)]
+    fn chord(&self) -> Line {
+        let Curve { x, ends, .. } = *self.curve;
+        let slope = flushed((self.top(ends[1]) - self.top(ends[0])) / x.width());
+        if self.cap.is_empty() {
+            return self.over_ends(Line { slope, offset: f64::NEG_INFINITY });
+        }
+        let outer = if self.cap.lo == 0.0 { x.hi } else { x.lo };
+        self.over_ends(self.through(outer, Interval::point(outer), self.cap, Some(slope)))
+    }
+
+    /// A line above the flank on `piece`, where it rises from `point` no faster than its
+    /// derivatives on `around` allow. Without a `slope`, it is parallel to the tangent.
+    #[inline(always)]
+    fn through(&self, point: f64, around: Interval, piece: Interval, slope: Option<f64>) -> Line {
+        let value = self.rules.image(Interval::point(point));
+        let values = if around.lo == around.hi { value } else { self.curve.image };
+        let slopes = self.rules.derivative(around, values);
+        let (steepest, flattest) = (self.top(slopes), -self.top(-slopes));
+        let slope = slope.unwrap_or_else(|| flushed(0.5 * (steepest + flattest)));
+        let rises = [(steepest - slope) * (piece.hi - point), (slope - flattest) * (point - piece.lo)];
+        let rise = if rises.iter().any(|rise| rise.is_nan()) {
+            f64::INFINITY
+        } else {
+            rises[0].max(rises[1]).max(0.0)
+        };
+        let (height, run) = (self.top(value), slope * point);
+        Line { slope, offset: round::above(height - run + rise, height.abs() + run.abs() + rise, 4) }
+    }
+
+    /// Lifts a line until it clears both ends.
+    #[inline(always)]
+    fn over_ends(&self, line: Line) -> Line {
+        let needed = |x: f64, value: Interval| {
+            let (height, run) = (self.top(value), line.slope * x);
+            round::above(height - run, height.abs() + run.abs(), 2)
+        };
+        let Curve { x, ends, .. } = *self.curve;
+        Line { offset: line.offset.max(needed(x.lo, ends[0])).max(needed(x.hi, ends[1])), ..line }
+    }
+}
+
+fn flushed(slope: f64) -> f64 {
+    if slope.is_finite() && slope.abs() >= MIN_SLOPE { slope } else { 0.0 }
+}

@@ -1,0 +1,67 @@
+//! The outline of a block, which is the block itself with room for rounding.
+
+use std::sync::Arc;
+
+use super::Outline;
+use crate::numbers::kernel::Spread;
+use crate::numbers::{Interval, round};
+use crate::proof::literal::Var;
+use crate::solver::program::Block;
+use crate::solver::theories::relaxation::bounds::{Bounds, Empty};
+
+/// A block without its fixed operands, which have moved into the constants.
+#[derive(Clone, Debug, Default)]
+pub struct Matrix {
+    pub operands: Arc<[Var]>,
+    pub weights: Vec<Arc<[f64]>>,
+    constants: Vec<Interval>,
+    /// Whether all operands are tame. If not, the outputs stand for themselves.
+    pub is_open: bool,
+}
+
+impl Matrix {
+    pub(super) fn new(block: &Block) -> Self {
+        Self {
+            operands: block.operands.clone(),
+            weights: block.rows.iter().map(|row| row.weights.clone()).collect(),
+            constants: block.rows.iter().map(|row| row.constant.enclosure()).collect(),
+            is_open: false,
+        }
+    }
+
+    /// Drops the fixed operands, if they are many enough to pay for a copy of the rest.
+    fn fold(&mut self, bounds: &Bounds, spread: &mut Spread) {
+        let kept: Vec<usize> =
+            (0..self.operands.len()).filter(|&column| !bounds.is_fixed(self.operands[column])).collect();
+        if 3 * kept.len() > 2 * self.operands.len() {
+            return;
+        }
+        spread.set(
+            self.operands.iter().map(|&x| if bounds.is_fixed(x) { bounds.range(x) } else { Interval::ZERO }),
+        );
+        for (weights, constant) in self.weights.iter_mut().zip(&mut self.constants) {
+            *constant = spread.reach(weights, *constant).range;
+            *weights = kept.iter().map(|&column| weights[column]).collect();
+        }
+        self.operands = kept.iter().map(|&column| self.operands[column]).collect();
+    }
+}
+
+impl Outline<'_> {
+    pub(super) fn update_block(&mut self, index: usize, block: &Block, for_good: bool) -> Result<(), Empty> {
+        let matrix = self.matrices[index].as_mut().expect("a block has a matrix");
+        if for_good && block.is_dense() {
+            matrix.fold(&self.bounds, &mut self.spread);
+        }
+        matrix.is_open = matrix.operands.iter().all(|&operand| self.bounds.is_tame(operand));
+        self.spread.set(matrix.operands.iter().map(|&operand| self.bounds.range(operand)));
+        for ((&y, weights), &constant) in block.outputs.iter().zip(&matrix.weights).zip(&matrix.constants) {
+            let reach = self.spread.reach(weights, constant);
+            self.bounds.narrow(y, reach.range)?;
+            let slack = self.error * (reach.magnitude + round::UNDERFLOW);
+            let link = &mut self.links[y.index()];
+            (link.above.offset, link.below.offset) = (constant.hi + slack, constant.lo - slack);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,284 @@
+//! The linear part of the program in exact arithmetic. It ends cycles such as `x < y < x`, on
+//! which intervals never converge, and gives rational points.
+//!
+//! The simplex follows the trail. A term gets its column only once something bounds it.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Feasibility, Share, Simplex};
+use crate::formula::{Function, Sort, Value};
+use crate::numbers::Number;
+use crate::proof::literal::{Literal, Var};
+use crate::proof::{Fact, Law};
+use crate::solver::cdcl::{Cause, Conflict, Entry, Reason, Trail};
+use crate::solver::falsify::Guess;
+use crate::solver::limit::Deadline;
+use crate::solver::program::{Op, Program, Step};
+use crate::solver::proof_log::Why;
+
+/// A bound from a nonlinear operator is cut to this many bits, which keeps the rationals short.
+const DEDUCED_BITS: u32 = 16;
+
+/// For each operator, on average, at most this many pieces get a column.
+const PIECES_PER_OPERATOR: usize = 12;
+
+/// The term `result - slope * operand`, which is zero where an operator follows that line.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+struct Piece {
+    result: Var,
+    slope: Number,
+    operand: Var,
+}
+
+/// The state before the simplex took in some entries of one level.
+#[derive(Clone, Debug)]
+struct Batch {
+    entries: std::ops::Range<usize>,
+    mark: usize,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Exact {
+    simplex: Simplex,
+    columns: Vec<Option<usize>>,
+    pieces: FxHashMap<Piece, usize>,
+    piece_of: FxHashMap<usize, Piece>,
+    /// The results of the operators that are linear under some bounds.
+    operators: Vec<Var>,
+    /// The variables with a column of their own, not a row.
+    leaves: Vec<Var>,
+    batches: Vec<Batch>,
+    /// For each of the simplex's bounds, the literals behind it.
+    reasons: Vec<[Literal; 2]>,
+    steps: usize,
+}
+
+pub enum Finding {
+    /// The point breaks integrality or a piecewise operator, and this decision would exclude it.
+    Branch(Literal),
+    Point(Guess),
+    Nothing,
+}
+
+impl Exact {
+    /// Starts a query, in which atoms that have values already may have gained a meaning.
+    pub fn grow(&mut self, program: &Program) {
+        self.backtrack(0);
+        let is_linear_in_parts =
+            |&&y: &&Var| matches!(program.op(y), Op::Product(_)) || kink(program, y).is_some();
+        self.operators
+            .extend(program.steps[self.steps..].iter().flat_map(Step::outputs).filter(is_linear_in_parts));
+        self.steps = program.steps.len();
+    }
+
+    /// Keeps only what follows from the first `length` entries of the trail.
+    pub fn backtrack(&mut self, length: usize) {
+        while let Some(batch) = self.batches.pop_if(|batch| batch.entries.end > length) {
+            self.simplex.retract(batch.mark);
+            self.reasons.truncate(batch.mark);
+        }
+    }
+
+    pub fn work(&self) -> u64 {
+        self.simplex.work
+    }
+
+    /// Gives `false` if the simplex gave up. A conflict has its cause only if it `records`.
+    pub fn check(
+        &mut self,
+        program: &Program,
+        trail: &Trail,
+        deadline: &Deadline,
+        records: bool,
+    ) -> Result<bool, Conflict> {
+        self.columns.resize(program.size(), None);
+        let mut start = self.batches.last().map_or(0, |batch| batch.entries.end);
+        for level in trail.entries()[start..].chunk_by(|a, b| a.level == b.level) {
+            self.batches.push(Batch { entries: start..start + level.len(), mark: self.simplex.mark() });
+            self.load(program, trail, level);
+            start += level.len();
+        }
+        // These bounds join the last batch, and so go no later than their conditions.
+        (0..self.operators.len()).for_each(|index| self.load_operator(program, trail, self.operators[index]));
+        match self.simplex.check(1000 + 10 * self.columns.len(), deadline) {
+            Feasibility::Infeasible(tags) => {
+                let literals = tags.into_iter().flat_map(|tag| self.reasons[tag as usize]).collect();
+                let shares =
+                    || self.simplex.contradiction().into_iter().map(|share| self.why(program, share));
+                let cause = if records { Why::combination(shares()).into() } else { Cause::Bounds };
+                Err(Conflict { literals, cause })
+            }
+            feasibility => Ok(feasibility == Feasibility::Feasible),
+        }
+    }
+
+    /// A fact, and the multiple of it that equals this share.
+    fn why(&self, program: &Program, Share { column, upper, tag, multiple }: Share) -> (Why, Number) {
+        let ([first, second], leaf) = (self.reasons[tag as usize], |fact: Fact| Why::new(fact, &[]));
+        let Some(piece @ &Piece { result, operand, .. }) = self.piece_of.get(&column) else {
+            let is_atom = matches!(program.op(first.var()), Op::Atom(_));
+            return (
+                leaf(if is_atom { Fact::Atom(first.side) } else { Fact::Bound(first) }),
+                multiple.into(),
+            );
+        };
+        let why = match kink(program, result) {
+            Some([(other, _), _]) => {
+                leaf(Fact::Piece { var: result, second: *piece != other, equal: first != Literal::TRUE })
+            }
+            None => {
+                let fixed =
+                    Why::new(Fact::Pinch([0, 1]), &[&leaf(Fact::Bound(second)), &leaf(Fact::Bound(first))]);
+                let product = Why::law(Law::Definition, &[result], &[]);
+                Why::sum([
+                    (product, vec![(Vec::new(), Number::ONE)]),
+                    (fixed, vec![(vec![operand], Number::ONE)]),
+                ])
+            }
+        };
+        (why, if upper { -&multiple } else { multiple }.into())
+    }
+
+    fn column(&mut self, var: Var, program: &Program) -> usize {
+        let mut open = Vec::new();
+        let mut next = Some(var);
+        while let Some(y) = next.or_else(|| open.pop()) {
+            next = None;
+            match program.op(y) {
+                _ if self.columns[y.index()].is_some() => {}
+                Op::Row(row) => {
+                    let known = row.summands().map(|(x, weight)| Some((self.columns[x.index()]?, weight)));
+                    match known.collect::<Option<Vec<_>>>() {
+                        Some(summands) => {
+                            self.columns[y.index()] = Some(self.simplex.add_row(&summands, &row.constant))
+                        }
+                        None => open.extend([y].iter().chain(row.operands.iter().rev())),
+                    }
+                }
+                _ => {
+                    self.columns[y.index()] = Some(self.simplex.add_column());
+                    self.leaves.push(y);
+                }
+            }
+        }
+        self.columns[var.index()].expect("it has just been added")
+    }
+
+    fn bound(&mut self, column: usize, upper: bool, value: &Number, strict: bool, reasons: [Literal; 2]) {
+        self.simplex.bound(column, upper, value, strict, self.reasons.len() as u32);
+        self.reasons.resize(self.simplex.mark(), reasons);
+    }
+
+    /// A bound that a row deduced adds nothing unless it was rounded to an integer.
+    fn load(&mut self, program: &Program, trail: &Trail, entries: &[Entry]) {
+        let mut done = FxHashSet::default();
+        for &Entry { literal, reason, .. } in entries.iter().rev() {
+            let (side, var) = (literal.side, literal.var());
+            let literal = match (program.op(var), reason) {
+                (Op::Atom(atom), _) if program.enforced[side.index()] => {
+                    let (column, truth) = (self.column(atom.var, program), !side.is_upper());
+                    self.bound(column, truth, &atom.limit, atom.strict == truth, [literal, Literal::TRUE]);
+                    continue;
+                }
+                _ if program.sort(var) == Sort::Bool => continue,
+                (_, Reason::Given | Reason::Clause(_)) => literal,
+                _ if trail.is_whole(var) => literal,
+                (_, Reason::Operator(y)) if matches!(program.op(y), Op::Row(_)) => continue,
+                _ => literal.shortened(DEDUCED_BITS),
+            };
+            if let Some(value) = Number::from_f64(side.sign() * literal.value).filter(|_| done.insert(side)) {
+                let column = self.column(var, program);
+                self.bound(column, side.is_upper(), &value, literal.strict, [literal, Literal::TRUE]);
+            }
+        }
+    }
+
+    fn load_operator(&mut self, program: &Program, trail: &Trail, result: Var) {
+        if let Op::Product([a, b]) = *program.op(result) {
+            for (fixed, operand) in [(a, b), (b, a)] {
+                let range = trail.range(fixed);
+                let slope = Number::from_f64(range.lo).filter(|_| range.is_point());
+                if let Some(slope) =
+                    slope.filter(|slope| !slope.is_zero() && !trail.range(operand).is_point())
+                {
+                    self.bound_piece(
+                        program,
+                        Piece { result, slope, operand },
+                        &[false, true],
+                        fixed.within(range),
+                    );
+                }
+            }
+        }
+        for (piece, condition) in kink(program, result).into_iter().flatten() {
+            if !matches!(program.op(result), Op::Ite(_)) {
+                self.bound_piece(program, piece.clone(), &[false], [Literal::TRUE; 2]);
+            }
+            if trail.holds(condition) {
+                self.bound_piece(program, piece, &[false, true], [condition, Literal::TRUE]);
+            }
+        }
+    }
+
+    /// Bounds the piece by zero: from above for `true` in `sides`, from below for `false`.
+    fn bound_piece(&mut self, program: &Program, piece: Piece, sides: &[bool], reasons: [Literal; 2]) {
+        let is_full = self.pieces.len() > PIECES_PER_OPERATOR * self.operators.len();
+        let column = match self.pieces.get(&piece) {
+            Some(&column) => column,
+            None if is_full && matches!(program.op(piece.result), Op::Product(_)) => return,
+            None => {
+                let [result, operand] = [piece.result, piece.operand].map(|var| self.column(var, program));
+                let column =
+                    self.simplex.add_row(&[(result, Number::ONE), (operand, -&piece.slope)], &Number::ZERO);
+                self.piece_of.insert(column, piece.clone());
+                *self.pieces.entry(piece).or_insert(column)
+            }
+        };
+        sides.iter().for_each(|&upper| self.bound(column, upper, &Number::ZERO, false, reasons));
+    }
+
+    /// After a check that succeeded.
+    pub fn inspect(&self, program: &Program, trail: &Trail) -> Finding {
+        let values = self.simplex.rational_values();
+        let value =
+            |var: Var| self.columns[var.index()].map_or(Number::ZERO, |column| values[column].clone().into());
+        let is_off =
+            |(piece, _): &(Piece, _)| self.pieces.get(piece).is_none_or(|&column| !values[column].is_zero());
+        let kinks = self
+            .operators
+            .iter()
+            .filter(|&&y| !matches!(program.op(y), Op::Ite(_)))
+            .filter_map(|&y| kink(program, y))
+            .filter(|pair| pair.iter().all(is_off));
+        let integers = self.leaves.iter().filter(|&&var| trail.is_whole(var)).map(|&var| (var, value(var)));
+        let fractions = integers.filter(|(_, value)| !value.is_integer()).map(|(var, value)| {
+            let below = var.upper().at_most(value.floor().nearest());
+            if value.is_negative() { !below } else { below }
+        });
+        let mut branches = kinks.map(|[(_, condition), _]| condition).chain(fractions);
+        if let Some(branch) = branches.find(|&branch| trail.is_open(branch)) {
+            return Finding::Branch(branch);
+        }
+        let entry = |var: Var| match program.sort(var) {
+            Sort::Bool => Value::Truth(trail.truth(var) == Some(true)),
+            _ => Value::Exact(value(var)),
+        };
+        Finding::Point(program.inputs.iter().map(|&(term, var)| (term, entry(var))).collect())
+    }
+}
+
+/// The two pieces of a piecewise linear operator, each with the condition for following it.
+fn kink(program: &Program, result: Var) -> Option<[(Piece, Literal); 2]> {
+    let signs = |x: Var| [x.lower().at_most(0.0), x.upper().at_most(0.0)];
+    let (operands, slope, [first, second]) = match *program.op(result) {
+        Op::Apply(Function::Relu, x) => ([x, x], Number::ZERO, signs(x)),
+        Op::Apply(Function::Abs, x) => ([x, x], Number::MINUS_ONE, signs(x)),
+        Op::Max([a, b, excess]) => ([a, b], Number::ONE, signs(excess)),
+        Op::Ite([guard, a, b]) => ([a, b], Number::ONE, [guard.is_true(), !guard.is_true()]),
+        _ => return None,
+    };
+    Some([
+        (Piece { result, slope: Number::ONE, operand: operands[0] }, first),
+        (Piece { result, slope, operand: operands[1] }, second),
+    ])
+}

@@ -1,0 +1,255 @@
+//! An exact simplex for bounds on linear terms, after Dutertre and de Moura, "A Fast
+//! Linear-Arithmetic Solver for DPLL(T)" (2006). The basis stays from one check to the next.
+
+mod infinitesimal;
+pub mod linear_part;
+mod rational;
+mod tableau;
+#[cfg(test)]
+mod tests;
+
+use bitvec::vec::BitVec;
+
+pub use rational::Rational;
+
+use crate::numbers::Number;
+use crate::solver::limit::Deadline;
+use infinitesimal::Perturbed;
+use tableau::Tableau;
+
+/// A check gives up on a pivot that would update more entries than this.
+const MAX_PIVOT_ENTRIES: usize = 200_000;
+
+/// A check gives up once a pivot leaves a coefficient with more bits than this.
+const MAX_BITS: usize = 1 << 13;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Feasibility {
+    Feasible,
+    /// The tags of some bounds that contradict each other.
+    Infeasible(Vec<u32>),
+    GaveUp,
+}
+
+/// A positive multiple of the room that a column has within one of its bounds.
+#[derive(Clone, Debug)]
+pub struct Share {
+    pub column: usize,
+    pub upper: bool,
+    pub tag: u32,
+    pub multiple: Rational,
+}
+
+#[derive(Clone, Debug)]
+struct Bound {
+    value: Perturbed,
+    tag: u32,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Column {
+    value: Perturbed,
+    /// The lower bound, then the upper one.
+    bounds: [Option<Bound>; 2],
+}
+
+impl Column {
+    fn bound(&self, upper: bool) -> Option<&Bound> {
+        self.bounds[usize::from(upper)].as_ref()
+    }
+
+    /// The bound that the value breaks, and whether that is the upper one.
+    fn violation(&self) -> Option<(&Bound, bool)> {
+        let below = self.bound(false).filter(|bound| self.value < bound.value).map(|bound| (bound, false));
+        below.or_else(|| self.bound(true).filter(|bound| self.value > bound.value).map(|bound| (bound, true)))
+    }
+
+    /// The bound that keeps the value from moving up, or down.
+    fn blocker(&self, up: bool) -> Option<&Bound> {
+        self.bound(up).filter(|bound| bound.value == self.value)
+    }
+}
+
+/// The values always satisfy the rows, whose constants therefore need no place in the tableau.
+#[derive(Clone, Debug, Default)]
+pub struct Simplex {
+    columns: Vec<Column>,
+    tableau: Tableau,
+    /// Every column that breaks a bound is in here.
+    suspects: BitVec,
+    /// The bounds that others replaced, each with its column and whether it is the upper one.
+    replaced: Vec<(usize, bool, Option<Bound>)>,
+    /// The first two bounds that crossed, and the mark just before they did.
+    crossed: Option<([Share; 2], usize)>,
+    /// The column whose row the last check could not repair.
+    stuck: usize,
+    /// About how many operations on machine words all pivots so far have taken.
+    pub work: u64,
+}
+
+impl Simplex {
+    pub fn add_column(&mut self) -> usize {
+        self.columns.push(Column::default());
+        self.suspects.push(false);
+        self.tableau.add_column()
+    }
+
+    /// A new column that equals this sum of earlier ones.
+    pub fn add_row<N: Clone + Into<Rational>>(&mut self, summands: &[(usize, N)], constant: &N) -> usize {
+        let summands: Vec<_> =
+            summands.iter().map(|(column, weight)| (*column, weight.clone().into())).collect();
+        let mut value = Perturbed::new(constant.clone().into(), 0);
+        for (column, weight) in &summands {
+            value.add_multiple(weight, &self.columns[*column].value);
+        }
+        self.columns.push(Column { value, bounds: [None, None] });
+        self.suspects.push(false);
+        self.tableau.add_row(summands)
+    }
+
+    /// Names the present bounds, for `retract`.
+    pub fn mark(&self) -> usize {
+        self.replaced.len()
+    }
+
+    /// Takes back the bounds that came after `mark`. The values stay.
+    pub fn retract(&mut self, mark: usize) {
+        for (column, upper, old) in self.replaced.drain(mark..).rev() {
+            self.columns[column].bounds[usize::from(upper)] = old;
+        }
+        self.crossed.take_if(|&mut (_, since)| since >= mark);
+    }
+
+    /// Of two bounds on one side, the tighter stays.
+    pub fn bound<N: Clone + Into<Rational>>(
+        &mut self,
+        column: usize,
+        upper: bool,
+        value: &N,
+        strict: bool,
+        tag: u32,
+    ) {
+        let inward = if upper { -1 } else { 1 };
+        let value = Perturbed::new(value.clone().into(), if strict { inward } else { 0 });
+        let is_inside = |other: &Bound| if upper { value < other.value } else { value > other.value };
+        let target = &mut self.columns[column];
+        if target.bound(upper).is_none_or(is_inside) {
+            if let Some(opposite) = target.bound(!upper).filter(|opposite| is_inside(opposite)) {
+                let share = |upper: bool, tag: u32| Share { column, upper, tag, multiple: Rational::ONE };
+                self.crossed
+                    .get_or_insert(([share(!upper, opposite.tag), share(upper, tag)], self.replaced.len()));
+            }
+            let old = target.bounds[usize::from(upper)].replace(Bound { value, tag });
+            self.replaced.push((column, upper, old));
+            self.suspects.set(column, true);
+        }
+    }
+
+    pub fn check(&mut self, max_pivots: usize, deadline: &Deadline) -> Feasibility {
+        if let Some((shares, _)) = &self.crossed {
+            return infeasible(shares.iter().map(|share| share.tag).collect());
+        }
+        let nonbasic: Vec<usize> = self.suspects.iter_ones().filter(|&c| !self.tableau.is_basic(c)).collect();
+        for column in nonbasic {
+            if let Some((bound, _)) = self.columns[column].violation() {
+                self.shift(column, &bound.value.minus(&self.columns[column].value));
+            }
+        }
+        let mut pivots = 0;
+        while let Some(leaving) = self.next_leaving(pivots > self.columns.len()) {
+            let (broken, too_high) = self.columns[leaving].violation().expect("it breaks a bound");
+            let row = self.tableau.row(leaving);
+            let blocker = |(column, weight): &(usize, Rational)| {
+                self.columns[*column].blocker(weight.is_positive() != too_high)
+            };
+            // Sparse columns keep the tableau sparse. Bland's rule, the lowest index, cannot cycle.
+            let is_bland = pivots > self.columns.len();
+            let cost = |column: usize| if is_bland { 0 } else { self.tableau.users(column).len() };
+            let movable = row.iter().filter(|entry| blocker(entry).is_none());
+            let Some((entering, weight)) = movable.min_by_key(|(column, _)| cost(*column)) else {
+                self.stuck = leaving;
+                return infeasible(row.iter().filter_map(blocker).chain([broken]).map(|b| b.tag).collect());
+            };
+            let (entering, entries) = (*entering, row.len() * self.tableau.users(*entering).len());
+            if pivots >= max_pivots || entries > MAX_PIVOT_ENTRIES || deadline.is_past() {
+                return Feasibility::GaveUp;
+            }
+            self.shift(entering, &broken.value.minus(&self.columns[leaving].value).over(weight));
+            self.suspects.set(entering, true);
+            pivots += 1;
+            let bits = self.tableau.pivot(leaving, entering);
+            self.work += ((entries + 10) * (1 + bits / 16)) as u64;
+            if bits > MAX_BITS {
+                return Feasibility::GaveUp;
+            }
+        }
+        Feasibility::Feasible
+    }
+
+    /// Right after an infeasible check: shares that add up to a constant too small for them.
+    pub fn contradiction(&self) -> Vec<Share> {
+        if let Some((shares, _)) = &self.crossed {
+            return shares.to_vec();
+        }
+        let (_, too_high) = self.columns[self.stuck].violation().expect("it breaks a bound");
+        let share = |(column, weight): &(usize, Rational)| {
+            let upper = weight.is_positive() != too_high;
+            let tag = self.columns[*column].bound(upper).expect("the bound blocks it").tag;
+            Share {
+                column: *column,
+                upper,
+                tag,
+                multiple: if weight.is_positive() { weight.clone() } else { -weight },
+            }
+        };
+        self.tableau.row(self.stuck).iter().chain([&(self.stuck, Rational::MINUS_ONE)]).map(share).collect()
+    }
+
+    /// A column that breaks a bound: the first, or else the one with the shortest row.
+    fn next_leaving(&mut self, takes_first: bool) -> Option<usize> {
+        let (mut best, mut next) = (None::<usize>, 0);
+        while let Some(column) = self.suspects[next..].first_one().map(|offset| next + offset) {
+            next = column + 1;
+            if best.is_some_and(|best| self.tableau.row(best).len() <= self.tableau.row(column).len()) {
+                continue;
+            }
+            match self.columns[column].violation() {
+                None => self.suspects.set(column, false),
+                Some(_) if takes_first => return Some(column),
+                Some(_) => best = Some(column),
+            }
+        }
+        best
+    }
+
+    /// After a feasible check, a value for each column.
+    pub fn values(&self) -> Vec<Number> {
+        self.rational_values().into_iter().map(Number::from).collect()
+    }
+
+    pub fn rational_values(&self) -> Vec<Rational> {
+        let mut epsilon = Rational::ONE;
+        for column in &self.columns {
+            for bound in column.bounds.iter().flatten() {
+                column.value.keep_order(&bound.value, &mut epsilon);
+            }
+        }
+        self.columns.iter().map(|column| column.value.at(&epsilon)).collect()
+    }
+
+    /// Moves a nonbasic column, and the basic ones with it.
+    fn shift(&mut self, column: usize, step: &Perturbed) {
+        self.columns[column].value.add_multiple(&Rational::ONE, step);
+        for &user in self.tableau.users(column) {
+            self.work += 1;
+            self.columns[user].value.add_multiple(self.tableau.weight(user, column), step);
+            self.suspects.set(user, true);
+        }
+    }
+}
+
+fn infeasible(mut tags: Vec<u32>) -> Feasibility {
+    tags.sort_unstable();
+    tags.dedup();
+    Feasibility::Infeasible(tags)
+}
