@@ -15,6 +15,7 @@ pub mod fuzz;
 mod input;
 mod network;
 mod numbers;
+mod pool;
 mod proof;
 mod solver;
 mod svg;

@@ -11,4 +11,3 @@ pub mod optimise;
 pub mod property;
 pub mod reach;
 pub mod robust;
-pub mod workers;

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use super::{Error, ErrorKind, Network, Settings};
 pub use crate::analysis::robust::Status;
 use crate::analysis::robust::{Classifier, Examiner, Finding, Question};
-use crate::analysis::workers::distribute;
 use crate::analysis::{batch, model};
 use crate::network::images::{self, Reading};
 use crate::numbers::Number;
+use crate::pool::distribute;
 
 /// Images, and how to read them. Unless told otherwise, whole numbers from 0 to 255 are divided by 255.
 ///

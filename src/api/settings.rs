@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::{Error, ErrorKind, Stop};
-use crate::analysis::workers::{MAX_THREADS, cores, on_large_stack};
+use crate::pool::{MAX_THREADS, cores, on_large_stack};
 use crate::solver::Options;
 
 /// How a job runs. The defaults are those of the command line.

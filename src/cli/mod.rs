@@ -33,7 +33,7 @@ use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser, Subcommand};
 use log::LevelFilter;
 
-use crate::analysis::workers::on_large_stack;
+use crate::pool::on_large_stack;
 
 /// Bad input, which ends the program with status 1.
 type Failure = Box<dyn std::error::Error + Send + Sync>;

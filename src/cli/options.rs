@@ -7,8 +7,8 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use super::clock::START;
 use super::signals::STOP;
 use super::threads;
-use crate::analysis::workers::MAX_THREADS;
 use crate::formula::Encoding;
+use crate::pool::MAX_THREADS;
 use crate::solver::{self, Engine, Sums};
 
 #[derive(Clone, Debug, clap::Args)]

@@ -1,6 +1,6 @@
 //! How many threads the process can afford.
 
-use crate::analysis::workers::cores;
+use crate::pool::cores;
 
 /// Allocators reserve about 100 MB of addresses for each thread. The rest is for its data, and for the main stack.
 const BYTES_PER_THREAD: u64 = 256 << 20;

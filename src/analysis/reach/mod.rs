@@ -12,7 +12,6 @@ mod form;
 mod layers;
 mod pass;
 mod polytope;
-mod pool;
 mod region;
 mod shadow;
 mod simplex;

@@ -11,9 +11,10 @@ use super::shadow::shadow;
 use super::simplex::Enough;
 use super::star::Star;
 use super::suspect::Suspect;
-use super::{Halt, Reach, pool};
+use super::{Halt, Reach};
 use crate::formula::Assignment;
 use crate::numbers::Interval;
+use crate::pool;
 use crate::solver::Hunt;
 
 /// A long pass lets the falsifier try again after every so many stars.
@@ -51,7 +52,17 @@ impl<'a> Pass<'a> {
         let harvest = || Harvest { settled: cover(), open: cover(), suspects: Vec::new() };
         let worker = |_| Worker { scratch: Scratch::default(), harvest: harvest() };
         let mut workers: Vec<Worker> = (0..reach.settings.threads).map(worker).collect();
-        pool::drain(jobs, &mut workers, |worker, job, jobs| pass.work(worker, job, jobs))?;
+        pool::drain(jobs.into_iter().rev(), &mut workers, |worker, job, donor| {
+            // A worker goes depth first, and donates its oldest job, which is likely its largest.
+            let mut own = VecDeque::from([job]);
+            while let Some(job) = own.pop_back().filter(|_| !donor.has_failed()) {
+                pass.work(worker, job, &mut own)?;
+                if own.len() > 1 {
+                    donor.donate(|| own.pop_front().expect("there are two jobs"));
+                }
+            }
+            Ok(())
+        })?;
         let mut all = harvest();
         for Worker { harvest, .. } in workers {
             all.settled.absorb(harvest.settled);

@@ -13,9 +13,9 @@ pub use cluster::Task;
 
 use super::options::{ENCODINGS, ENGINES, SUMS, seconds};
 use super::{Failure, output, progress, signals};
-use crate::analysis::workers::distribute;
 use crate::bench::slurm::Arrays;
 use crate::bench::{Campaign, Configuration, Journal, Query, Results, read_suite, write_report};
+use crate::pool::distribute;
 use cluster::Cluster;
 
 #[derive(clap::Args)]

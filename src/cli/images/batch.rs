@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 
 use super::ImageOptions;
 use crate::analysis::batch::{check_labels, choose_rows, image_shape};
-use crate::analysis::workers::distribute;
 use crate::cli::options::Options;
 use crate::cli::watchdog::{Watchdog, or_json};
 use crate::cli::{Failure, output, progress, signals};
 use crate::network::Network;
 use crate::network::images::Images;
+use crate::pool::distribute;
 
 pub fn rows(text: &str) -> Result<RangeInclusive<usize>, &'static str> {
     let (first, last) = text.split_once('-').unwrap_or((text, text));
