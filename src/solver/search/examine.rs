@@ -115,7 +115,7 @@ impl Search<'_> {
     fn is_linear_part_feasible(&mut self) -> Result<bool, Conflict> {
         let (&Query { program, deadline, .. }, records) = (self.query, self.state.logger.is_some());
         Ok(program.weights <= MAX_EXACT_WEIGHTS
-            && self.state.exact.check(program, &self.state.trail, deadline, records)?)
+            && self.state.exact.check(program, &self.state.trail, u64::MAX, deadline, records)?)
     }
 
     pub(super) fn solve_linear_part(&mut self) -> Result<Finding, Conflict> {

@@ -29,6 +29,12 @@ pub struct Implication {
     pub conclusion: Fact,
 }
 
+impl Implication {
+    pub fn polynomials(&self) -> impl Iterator<Item = &Polynomial> {
+        self.premises.iter().map(|(polynomial, _)| polynomial).chain([&self.conclusion.polynomial])
+    }
+}
+
 impl Sign {
     pub fn at_least_zero(strict: bool) -> Self {
         if strict { Self::Positive } else { Self::Nonnegative }

@@ -5,35 +5,25 @@
 
 mod expand;
 mod fact;
+mod group;
 mod polynomial;
+mod prover;
 mod system;
 #[cfg(test)]
 mod tests;
 mod univariate;
 
-use std::collections::BTreeSet;
-
-use rustc_hash::{FxHashMap, FxHashSet};
-
-use crate::numbers::Number;
-use crate::proof::literal::Var;
 use crate::solver::cdcl::{Conflict, Trail};
 use crate::solver::limit::Deadline;
 use crate::solver::program::Program;
-use crate::solver::proof_log::Why;
+use crate::solver::theories::simplex::fragment::Fragment;
 use expand::Reading;
-use fact::{Contradiction, Fact, Sign};
-use polynomial::{Monomial, Polynomial, quotient};
-use system::{Halt, System};
+use fact::Contradiction;
+use group::Group;
+use prover::Prover;
 
-/// Each round may use the monomials that the one before brought in.
-const ROUNDS: usize = 3;
-
-/// Quadratics with more terms than this are not written as squares.
-const MAX_QUADRATIC: usize = 60;
-
-/// Looks for a conflict among the first `length` entries of the trail, for about `budget` units of
-/// work. Also gives the work done.
+/// Looks for a conflict among the first `length` entries of the trail, for about `budget` ticks. Also
+/// gives the ticks that it took. Where [`Fragment::is_nonlinear`] is false, it has nothing to do.
 pub fn refute(
     program: &Program,
     trail: &Trail,
@@ -41,173 +31,22 @@ pub fn refute(
     budget: u64,
     deadline: &Deadline,
 ) -> (Option<Conflict>, u64) {
-    let Reading { mut facts, hints, implications, work, .. } = Reading::new(program, trail, length);
-    let conflict = |(literals, why): Contradiction| Conflict { literals, cause: why.into() };
-    if let Some(contradiction) = univariate::refute(&facts) {
-        return (Some(conflict(contradiction)), work);
-    }
-    let mut system = System::new(budget, deadline);
-    system.implications = implications;
-    facts.sort_by_key(|fact| (fact.polynomial.terms().len(), fact.sign == Sign::Nonnegative));
-    let mut prover =
-        Prover { system, monomials: BTreeSet::new(), seen: FxHashSet::default(), signs: signs(&facts) };
-    let conflict = match prover.run(facts, hints) {
-        Err(Halt::Refuted(contradiction)) => Some(conflict(contradiction)),
-        _ => None,
+    let (fragment, sorting) = (Fragment::new(program), program.size() as u64 / 4);
+    let reading = fragment.is_nonlinear.then(|| Reading::new(program, &fragment, trail, length, deadline));
+    let Some(Reading { facts, hints, implications, work, .. }) = reading.flatten() else {
+        return (None, sorting);
     };
-    (conflict, work + prover.system.work())
-}
-
-struct Prover {
-    system: System,
-    /// The nonlinear monomials of all facts so far.
-    monomials: BTreeSet<Monomial>,
-    seen: FxHashSet<(Polynomial, Sign)>,
-    signs: FxHashMap<Var, Fact>,
-}
-
-impl Prover {
-    fn run(&mut self, mut facts: Vec<Fact>, hints: Vec<Fact>) -> Result<(), Halt> {
-        facts.retain(|fact| self.offer(fact.clone()));
-        hints.into_iter().for_each(|hint| _ = self.offer(hint));
-        self.system.saturate()?;
-        facts.retain(|fact| fact.polynomial.degree() > 0);
-        self.offer_squares(&facts)?;
-        for round in 0..ROUNDS {
-            let known = self.monomials.clone();
-            self.offer_multiples(&facts, &known, round > 0)?;
-            self.system.saturate()?;
-            if round + 1 < ROUNDS {
-                self.offer_products(&facts, &known)?;
-            }
-            self.offer_signs()?;
-            self.system.saturate()?;
-        }
-        Ok(())
+    let (mut contradiction, mut spent) = (univariate::refute(&facts, deadline), 0);
+    let mut groups = Group { facts, hints, implications }.split().into_iter();
+    while contradiction.is_none()
+        && spent < budget
+        && let Some(group) = groups.next()
+    {
+        // The smallest group comes first, and each leaves half of the budget to those after it.
+        let share = (budget - spent) / if groups.len() > 0 { 2 } else { 1 };
+        let (found, cost) = Prover::refute(group, share, deadline);
+        (contradiction, spent) = (found, spent + cost);
     }
-
-    /// Says whether the fact is new.
-    fn offer(&mut self, fact: Fact) -> bool {
-        let is_new = self.seen.insert((fact.polynomial.clone(), fact.sign));
-        if is_new {
-            self.monomials.extend(fact.polynomial.monomials().filter(|monomial| monomial.len() > 1).cloned());
-            self.system.waiting.push(fact);
-        }
-        is_new
-    }
-
-    fn offer_signs(&mut self) -> Result<(), Halt> {
-        self.system.charge(10 * self.monomials.len())?;
-        let signs: Vec<Fact> = self.monomials.iter().filter_map(|monomial| self.sign_of(monomial)).collect();
-        signs.into_iter().for_each(|sign| _ = self.offer(sign));
-        Ok(())
-    }
-
-    /// The squares in each quadratic, and `(x ± y)^2` for each product `x*y`.
-    fn offer_squares(&mut self, facts: &[Fact]) -> Result<(), Halt> {
-        let quadratics = facts
-            .iter()
-            .map(|fact| &fact.polynomial)
-            .filter(|p| p.degree() == 2 && p.terms().len() <= MAX_QUADRATIC);
-        let mut roots: Vec<Polynomial> = quadratics.flat_map(Polynomial::completing_roots).collect();
-        for pair in self.monomials.iter().filter(|monomial| monomial.len() == 2 && monomial[0] != monomial[1])
-        {
-            if pair.iter().all(|&x| self.monomials.contains(&vec![x, x])) {
-                let [x, y] = [&pair[..1], &pair[1..]].map(Polynomial::monomial);
-                roots.extend([&x + &y, &x - &y]);
-            }
-        }
-        for square in roots.iter().map(Fact::square) {
-            self.system.charge(10 * square.polynomial.terms().len())?;
-            self.offer(square);
-        }
-        Ok(())
-    }
-
-    /// Each fact times the monomials that turn one of its own into a known one. If `widely`, each
-    /// equation also times each variable.
-    fn offer_multiples(
-        &mut self,
-        facts: &[Fact],
-        known: &BTreeSet<Monomial>,
-        widely: bool,
-    ) -> Result<(), Halt> {
-        for fact in facts.iter().filter(|fact| fact.sign == Sign::Zero || fact.polynomial.terms().len() > 1) {
-            self.system.charge(fact.polynomial.terms().len() * known.len() / 8)?;
-            let own = fact.polynomial.monomials().filter(|own| !own.is_empty());
-            let mut factors: BTreeSet<Monomial> =
-                own.flat_map(|own| known.iter().filter_map(|monomial| quotient(monomial, own))).collect();
-            if widely && fact.sign == Sign::Zero {
-                factors.extend(known.iter().flatten().map(|&x| vec![x]));
-            }
-            for factor in factors.iter().filter(|factor| !factor.is_empty()) {
-                self.system.charge(8 * fact.polynomial.terms().len())?;
-                if fact.sign == Sign::Zero {
-                    let why = Why::sum([(fact.why.clone(), vec![(factor.clone(), Number::ONE)])]);
-                    let polynomial = &fact.polynomial * &Polynomial::monomial(factor);
-                    self.offer(Fact { polynomial, sign: Sign::Zero, reasons: fact.reasons.clone(), why });
-                } else if let Some(sign) = self.sign_of(factor) {
-                    self.offer(fact.times(&sign));
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// The products of two inequalities that share a monomial with what is known.
-    fn offer_products(&mut self, facts: &[Fact], known: &BTreeSet<Monomial>) -> Result<(), Halt> {
-        let inequalities: Vec<&Fact> = facts.iter().filter(|fact| fact.sign != Sign::Zero).collect();
-        let degree = known.iter().map(Vec::len).max().unwrap_or(0);
-        for (index, a) in inequalities.iter().enumerate() {
-            for b in inequalities[..=index]
-                .iter()
-                .filter(|b| a.polynomial.degree() + b.polynomial.degree() <= degree + 1)
-            {
-                self.system.charge(3 * a.polynomial.terms().len() * b.polynomial.terms().len())?;
-                let product = a.times(b);
-                let is_fresh = |monomial: &Monomial| {
-                    known.contains(monomial) && !a.polynomial.monomials().any(|own| own == monomial)
-                };
-                if product.polynomial.monomials().any(is_fresh) {
-                    self.offer(product);
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// That the monomial or its negation is nonnegative, if the signs of its factors show it.
-    fn sign_of(&self, monomial: &[Var]) -> Option<Fact> {
-        monomial.chunk_by(|a, b| a == b).try_fold(Fact::one(), |product, power| {
-            match self.signs.get(&power[0]) {
-                Some(sign) if sign.sign == Sign::Positive || power.len() % 2 == 1 => {
-                    Some(power.iter().fold(product, |product, _| product.times(sign)))
-                }
-                _ => (power.len() % 2 == 0)
-                    .then(|| product.times(&Fact::square(&Polynomial::monomial(&power[power.len() / 2..])))),
-            }
-        })
-    }
-}
-
-/// For each variable with a bound that shows its sign: that a multiple of it is nonnegative.
-fn signs(facts: &[Fact]) -> FxHashMap<Var, Fact> {
-    let mut signs = FxHashMap::<Var, Fact>::default();
-    for fact in facts.iter().filter(|fact| fact.sign != Sign::Zero) {
-        let (term, sign, why) = match fact.polynomial.terms() {
-            [term] => (term, fact.sign, fact.why.clone()),
-            [(constant, offset), term] if constant.is_empty() && !offset.is_positive() => (
-                term,
-                Sign::Positive,
-                Why::combination([(fact.why.clone(), Number::ONE), (Fact::one().why, (-offset).into())]),
-            ),
-            _ => continue,
-        };
-        if let [var] = term.0[..]
-            && signs.get(&var).is_none_or(|old| old.sign != Sign::Positive)
-        {
-            signs.insert(var, Fact::new(Polynomial::new(vec![term.clone()]), sign, &[&fact.reasons], why));
-        }
-    }
-    signs
+    let conflict = |(literals, why): Contradiction| Conflict { literals, cause: why.into() };
+    (contradiction.map(conflict), sorting + work + spent)
 }

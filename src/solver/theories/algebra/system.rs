@@ -53,7 +53,7 @@ impl System {
 
     pub fn charge(&mut self, work: usize) -> Result<(), Halt> {
         self.simplex.work += work as u64;
-        if self.work() > self.budget { Err(Halt::Spent) } else { Ok(()) }
+        if self.work() > self.budget || self.deadline.is_past() { Err(Halt::Spent) } else { Ok(()) }
     }
 
     /// Goes on until the values break nothing that is known.

@@ -2,6 +2,7 @@
 
 use super::fact::{Contradiction, Fact, Sign, joined};
 use crate::proof::{self, literal::Var};
+use crate::solver::limit::Deadline;
 use crate::solver::proof_log::Why;
 use crate::solver::theories::simplex::Rational;
 
@@ -12,11 +13,12 @@ const MAX_SIZE: usize = 15_000;
 type Dense = Vec<Rational>;
 
 /// The reasons of a fact in one variable and of that variable's bounds, if they contradict each other.
-pub fn refute(facts: &[Fact]) -> Option<Contradiction> {
+pub fn refute(facts: &[Fact], deadline: &Deadline) -> Option<Contradiction> {
     let inequalities = facts.iter().filter(|fact| fact.sign != Sign::Zero);
     let simple: Vec<(Var, Dense, &Fact)> =
         inequalities.filter_map(|fact| dense(fact).map(|(x, p)| (x, p, fact))).collect();
-    simple.iter().filter(|(_, p, _)| p.len() > 2 && size(p) <= MAX_SIZE).find_map(|(x, p, fact)| {
+    let curves = simple.iter().filter(|(_, p, _)| p.len() > 2 && size(p) <= MAX_SIZE);
+    curves.take_while(|_| !deadline.is_past()).find_map(|(x, p, fact)| {
         let ends = |is_lower: bool| {
             let lines = simple
                 .iter()

@@ -1,10 +1,14 @@
 //! The linear part of the program in exact arithmetic. It ends cycles such as `x < y < x`, on
 //! which intervals never converge, and gives rational points.
 //!
-//! The simplex follows the trail. A term gets its column only once something bounds it.
+//! The simplex follows the trail, as far as that concerns the [`Fragment`]. A term gets its column only
+//! once something bounds it, and the result of a nonlinear operator is a column with bounds.
+
+use std::mem::take;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::fragment::Fragment;
 use super::{Feasibility, Share, Simplex};
 use crate::formula::{Function, Sort, Value};
 use crate::numbers::Number;
@@ -39,6 +43,7 @@ struct Batch {
 
 #[derive(Clone, Debug, Default)]
 pub struct Exact {
+    fragment: Fragment,
     simplex: Simplex,
     columns: Vec<Option<usize>>,
     pieces: FxHashMap<Piece, usize>,
@@ -50,12 +55,20 @@ pub struct Exact {
     batches: Vec<Batch>,
     /// For each of the simplex's bounds, the literals behind it.
     reasons: Vec<[Literal; 2]>,
-    steps: usize,
+}
+
+/// What a check reads.
+#[derive(Clone, Copy)]
+struct Context<'a> {
+    program: &'a Program,
+    trail: &'a Trail,
+    deadline: &'a Deadline,
 }
 
 pub enum Finding {
     /// The point breaks integrality or a piecewise operator, and this decision would exclude it.
     Branch(Literal),
+    /// Values for the inputs. They meet the linear constraints of the fragment, and perhaps no others.
     Point(Guess),
     Nothing,
 }
@@ -64,11 +77,11 @@ impl Exact {
     /// Starts a query, in which atoms that have values already may have gained a meaning.
     pub fn grow(&mut self, program: &Program) {
         self.backtrack(0);
-        let is_linear_in_parts =
-            |&&y: &&Var| matches!(program.op(y), Op::Product(_)) || kink(program, y).is_some();
-        self.operators
-            .extend(program.steps[self.steps..].iter().flat_map(Step::outputs).filter(is_linear_in_parts));
-        self.steps = program.steps.len();
+        let results = self.fragment.grow(program).iter().flat_map(Step::outputs);
+        self.operators.extend(results.filter(|&&y| match self.fragment.op(program, y) {
+            Op::Free => false,
+            op => matches!(op, Op::Product(_)) || kink(program, y).is_some(),
+        }));
     }
 
     /// Keeps only what follows from the first `length` entries of the trail.
@@ -83,24 +96,32 @@ impl Exact {
         self.simplex.work
     }
 
-    /// Gives `false` if the simplex gave up. A conflict has its cause only if it `records`.
+    /// Gives `false` if the simplex gave up, as it does after `budget` ticks of pivoting; the next check
+    /// then goes on from there. A conflict has its cause only if it `records`.
     pub fn check(
         &mut self,
         program: &Program,
         trail: &Trail,
+        budget: u64,
         deadline: &Deadline,
         records: bool,
     ) -> Result<bool, Conflict> {
+        let context = Context { program, trail, deadline };
         self.columns.resize(program.size(), None);
         let mut start = self.batches.last().map_or(0, |batch| batch.entries.end);
         for level in trail.entries()[start..].chunk_by(|a, b| a.level == b.level) {
             self.batches.push(Batch { entries: start..start + level.len(), mark: self.simplex.mark() });
-            self.load(program, trail, level);
+            self.load(context, level);
             start += level.len();
         }
         // These bounds join the last batch, and so go no later than their conditions.
-        (0..self.operators.len()).for_each(|index| self.load_operator(program, trail, self.operators[index]));
-        match self.simplex.check(1000 + 10 * self.columns.len(), deadline) {
+        (0..self.operators.len()).for_each(|index| self.load_operator(context, self.operators[index]));
+        let feasibility = self.simplex.check_within(1000 + 10 * self.columns.len(), budget, deadline);
+        if deadline.is_past() {
+            self.forget_tableau();
+            return Ok(false);
+        }
+        match feasibility {
             Feasibility::Infeasible(tags) => {
                 let literals = tags.into_iter().flat_map(|tag| self.reasons[tag as usize]).collect();
                 let shares =
@@ -110,6 +131,13 @@ impl Exact {
             }
             feasibility => Ok(feasibility == Feasibility::Feasible),
         }
+    }
+
+    /// A deadline may cut the loading or a pivot short, so the next query has to start afresh.
+    fn forget_tableau(&mut self) {
+        let (fragment, operators, work) = (take(&mut self.fragment), take(&mut self.operators), self.work());
+        *self = Self { fragment, operators, ..Self::default() };
+        self.simplex.work = work;
     }
 
     /// A fact, and the multiple of it that equals this share.
@@ -139,17 +167,19 @@ impl Exact {
         (why, if upper { -&multiple } else { multiple }.into())
     }
 
-    fn column(&mut self, var: Var, program: &Program) -> usize {
+    fn column(&mut self, var: Var, Context { program, deadline, .. }: Context) -> usize {
         let mut open = Vec::new();
         let mut next = Some(var);
         while let Some(y) = next.or_else(|| open.pop()) {
             next = None;
-            match program.op(y) {
+            match self.fragment.op(program, y) {
                 _ if self.columns[y.index()].is_some() => {}
-                Op::Row(row) => {
+                // In a long recurrence, each row takes longer than the one before.
+                Op::Row(row) if !deadline.is_past() => {
                     let known = row.summands().map(|(x, weight)| Some((self.columns[x.index()]?, weight)));
                     match known.collect::<Option<Vec<_>>>() {
                         Some(summands) => {
+                            self.simplex.work += summands.len() as u64;
                             self.columns[y.index()] = Some(self.simplex.add_row(&summands, &row.constant))
                         }
                         None => open.extend([y].iter().chain(row.operands.iter().rev())),
@@ -169,31 +199,33 @@ impl Exact {
         self.reasons.resize(self.simplex.mark(), reasons);
     }
 
-    /// A bound that a row deduced adds nothing unless it was rounded to an integer.
-    fn load(&mut self, program: &Program, trail: &Trail, entries: &[Entry]) {
-        let mut done = FxHashSet::default();
+    /// A bound that a row of the fragment deduced adds nothing unless it was rounded to an integer.
+    fn load(&mut self, context: Context, entries: &[Entry]) {
+        let (Context { program, trail, .. }, mut done) = (context, FxHashSet::default());
         for &Entry { literal, reason, .. } in entries.iter().rev() {
             let (side, var) = (literal.side, literal.var());
             let literal = match (program.op(var), reason) {
+                (Op::Atom(atom), _) if self.fragment.ignores(program, atom.var) => continue,
                 (Op::Atom(atom), _) if program.enforced[side.index()] => {
-                    let (column, truth) = (self.column(atom.var, program), !side.is_upper());
+                    let (column, truth) = (self.column(atom.var, context), !side.is_upper());
                     self.bound(column, truth, &atom.limit, atom.strict == truth, [literal, Literal::TRUE]);
                     continue;
                 }
-                _ if program.sort(var) == Sort::Bool => continue,
+                _ if program.sort(var) == Sort::Bool || self.fragment.ignores(program, var) => continue,
                 (_, Reason::Given | Reason::Clause(_)) => literal,
                 _ if trail.is_whole(var) => literal,
-                (_, Reason::Operator(y)) if matches!(program.op(y), Op::Row(_)) => continue,
+                (_, Reason::Operator(y)) if matches!(self.fragment.op(program, y), Op::Row(_)) => continue,
                 _ => literal.shortened(DEDUCED_BITS),
             };
             if let Some(value) = Number::from_f64(side.sign() * literal.value).filter(|_| done.insert(side)) {
-                let column = self.column(var, program);
+                let column = self.column(var, context);
                 self.bound(column, side.is_upper(), &value, literal.strict, [literal, Literal::TRUE]);
             }
         }
     }
 
-    fn load_operator(&mut self, program: &Program, trail: &Trail, result: Var) {
+    fn load_operator(&mut self, context: Context, result: Var) {
+        let Context { program, trail, .. } = context;
         if let Op::Product([a, b]) = *program.op(result) {
             for (fixed, operand) in [(a, b), (b, a)] {
                 let range = trail.range(fixed);
@@ -202,7 +234,7 @@ impl Exact {
                     slope.filter(|slope| !slope.is_zero() && !trail.range(operand).is_point())
                 {
                     self.bound_piece(
-                        program,
+                        context,
                         Piece { result, slope, operand },
                         &[false, true],
                         fixed.within(range),
@@ -212,22 +244,22 @@ impl Exact {
         }
         for (piece, condition) in kink(program, result).into_iter().flatten() {
             if !matches!(program.op(result), Op::Ite(_)) {
-                self.bound_piece(program, piece.clone(), &[false], [Literal::TRUE; 2]);
+                self.bound_piece(context, piece.clone(), &[false], [Literal::TRUE; 2]);
             }
             if trail.holds(condition) {
-                self.bound_piece(program, piece, &[false, true], [condition, Literal::TRUE]);
+                self.bound_piece(context, piece, &[false, true], [condition, Literal::TRUE]);
             }
         }
     }
 
     /// Bounds the piece by zero: from above for `true` in `sides`, from below for `false`.
-    fn bound_piece(&mut self, program: &Program, piece: Piece, sides: &[bool], reasons: [Literal; 2]) {
+    fn bound_piece(&mut self, context: Context, piece: Piece, sides: &[bool], reasons: [Literal; 2]) {
         let is_full = self.pieces.len() > PIECES_PER_OPERATOR * self.operators.len();
         let column = match self.pieces.get(&piece) {
             Some(&column) => column,
-            None if is_full && matches!(program.op(piece.result), Op::Product(_)) => return,
+            None if is_full && matches!(context.program.op(piece.result), Op::Product(_)) => return,
             None => {
-                let [result, operand] = [piece.result, piece.operand].map(|var| self.column(var, program));
+                let [result, operand] = [piece.result, piece.operand].map(|var| self.column(var, context));
                 let column =
                     self.simplex.add_row(&[(result, Number::ONE), (operand, -&piece.slope)], &Number::ZERO);
                 self.piece_of.insert(column, piece.clone());
@@ -240,8 +272,15 @@ impl Exact {
     /// After a check that succeeded.
     pub fn inspect(&self, program: &Program, trail: &Trail) -> Finding {
         let values = self.simplex.rational_values();
-        let value =
-            |var: Var| self.columns[var.index()].map_or(Number::ZERO, |column| values[column].clone().into());
+        let value = |var: Var| match self.columns[var.index()] {
+            Some(column) => values[column].clone().into(),
+            None if self.fragment.ignores(program, var) => {
+                let centre = trail.range(var).centre();
+                Number::from_f64(if trail.is_whole(var) { centre.floor() } else { centre })
+                    .unwrap_or(Number::ZERO)
+            }
+            None => Number::ZERO,
+        };
         let is_off =
             |(piece, _): &(Piece, _)| self.pieces.get(piece).is_none_or(|&column| !values[column].is_zero());
         let kinks = self

@@ -1,6 +1,7 @@
 //! An exact simplex for bounds on linear terms, after Dutertre and de Moura, "A Fast
 //! Linear-Arithmetic Solver for DPLL(T)" (2006). The basis stays from one check to the next.
 
+pub mod fragment;
 mod infinitesimal;
 pub mod linear_part;
 mod rational;
@@ -83,7 +84,11 @@ pub struct Simplex {
     crossed: Option<([Share; 2], usize)>,
     /// The column whose row the last check could not repair.
     stuck: usize,
-    /// About how many operations on machine words all pivots so far have taken.
+    /// The pivots of the checks that have run out of budget since the last answer.
+    carried_pivots: usize,
+    /// Whether a deadline has ended a pivot halfway, which leaves the tableau useless.
+    is_torn: bool,
+    /// The ticks that all pivots so far have taken. A tick is about one update of a small entry.
     pub work: u64,
 }
 
@@ -145,17 +150,32 @@ impl Simplex {
         }
     }
 
+    /// Looks for values within the bounds, and gives up after `max_pivots` pivots. The next check goes
+    /// on from there, unless the deadline ended this one.
     pub fn check(&mut self, max_pivots: usize, deadline: &Deadline) -> Feasibility {
+        self.check_within(max_pivots, u64::MAX, deadline)
+    }
+
+    /// Like [`Self::check`], but also gives up after `budget` ticks.
+    pub fn check_within(&mut self, max_pivots: usize, budget: u64, deadline: &Deadline) -> Feasibility {
+        if self.is_torn {
+            return Feasibility::GaveUp;
+        }
+        let max_work = self.work.saturating_add(budget);
         if let Some((shares, _)) = &self.crossed {
             return infeasible(shares.iter().map(|share| share.tag).collect());
         }
         let nonbasic: Vec<usize> = self.suspects.iter_ones().filter(|&c| !self.tableau.is_basic(c)).collect();
         for column in nonbasic {
             if let Some((bound, _)) = self.columns[column].violation() {
+                if deadline.is_past() {
+                    return Feasibility::GaveUp;
+                }
                 self.shift(column, &bound.value.minus(&self.columns[column].value));
             }
         }
-        let mut pivots = 0;
+        // Counting on from the last check lets a series of short ones reach Bland's rule too.
+        let mut pivots = std::mem::take(&mut self.carried_pivots);
         while let Some(leaving) = self.next_leaving(pivots > self.columns.len()) {
             let (broken, too_high) = self.columns[leaving].violation().expect("it breaks a bound");
             let row = self.tableau.row(leaving);
@@ -174,10 +194,17 @@ impl Simplex {
             if pivots >= max_pivots || entries > MAX_PIVOT_ENTRIES || deadline.is_past() {
                 return Feasibility::GaveUp;
             }
+            if self.work >= max_work {
+                self.carried_pivots = pivots;
+                return Feasibility::GaveUp;
+            }
             self.shift(entering, &broken.value.minus(&self.columns[leaving].value).over(weight));
             self.suspects.set(entering, true);
             pivots += 1;
-            let bits = self.tableau.pivot(leaving, entering);
+            let Some(bits) = self.tableau.pivot(leaving, entering, deadline) else {
+                self.is_torn = true;
+                return Feasibility::GaveUp;
+            };
             self.work += ((entries + 10) * (1 + bits / 16)) as u64;
             if bits > MAX_BITS {
                 return Feasibility::GaveUp;

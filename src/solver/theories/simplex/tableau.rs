@@ -6,6 +6,10 @@ use std::mem::take;
 use rustc_hash::FxHashSet;
 
 use super::Rational;
+use crate::solver::limit::Deadline;
+
+/// A pivot looks at the clock after this many entries. With long numbers, it can last for seconds.
+const ENTRIES_PER_LOOK: usize = 256;
 
 /// Nonzero weights, sorted by column.
 type Row = Vec<(usize, Rational)>;
@@ -60,8 +64,9 @@ impl Tableau {
         &row[position(row, column)].1
     }
 
-    /// Swaps a basic column with one in its row. Returns the excess bits of the largest new weight.
-    pub fn pivot(&mut self, leaving: usize, entering: usize) -> usize {
+    /// Swaps a basic column with one in its row. Returns the excess bits of the largest new weight,
+    /// or `None` if the deadline has come first and left the tableau half changed.
+    pub fn pivot(&mut self, leaving: usize, entering: usize, deadline: &Deadline) -> Option<usize> {
         let mut solved = self.rows[leaving].take().unwrap_or_default();
         for (column, _) in &solved {
             self.users[*column].remove(&leaving);
@@ -72,12 +77,16 @@ impl Tableau {
         for (_, weight) in &mut solved {
             *weight = &*weight * &factor;
         }
-        for user in take(&mut self.users[entering]) {
+        let rows_per_look = ENTRIES_PER_LOOK.div_ceil(solved.len());
+        for (user, count) in take(&mut self.users[entering]).into_iter().zip(1usize..) {
+            if count.is_multiple_of(rows_per_look) && deadline.is_past() {
+                return None;
+            }
             self.substitute(user, entering, &solved);
         }
         let bits = solved.iter().map(|(_, w)| w.excess_bits()).max();
         self.install(entering, solved);
-        bits.unwrap_or(0)
+        Some(bits.unwrap_or(0))
     }
 
     fn install(&mut self, basic: usize, row: Row) {

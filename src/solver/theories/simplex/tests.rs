@@ -81,6 +81,7 @@ fn random_systems_get_checkable_answers_from_a_warm_basis() {
             }
             // An interrupted check must leave a state from which the next can carry on.
             simplex.check(rng.usize(..2), &Deadline::default());
+            simplex.check_within(1000, rng.u64(..30), &Deadline::default());
             match simplex.check(1000, &Deadline::default()) {
                 Feasibility::Feasible => {
                     let values = simplex.values();

@@ -1,9 +1,11 @@
-//! Reads the program and a prefix of the trail as facts about polynomials. Their variables are
-//! the free ones, the results of functions, and whatever is too large to multiply out.
+//! Reads the program's [`Fragment`] and a prefix of the trail as facts about polynomials. Their variables
+//! are the free ones, the results of functions and networks, and whatever is too large to multiply out.
 
 mod functions;
 
 use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
 
 use super::fact::{Fact, Implication, Sign, joined};
 use super::polynomial::Polynomial;
@@ -12,9 +14,11 @@ use crate::numbers::{Interval, Number};
 use crate::proof::literal::{Literal, Side, Var};
 use crate::proof::{self, Law};
 use crate::solver::cdcl::{Reason, Trail};
+use crate::solver::limit::Deadline;
 use crate::solver::program::{Op, Program, Step};
 use crate::solver::proof_log::Why;
 use crate::solver::theories::simplex::Rational;
+use crate::solver::theories::simplex::fragment::Fragment;
 use functions::Application;
 
 const MAX_TERMS: usize = 150;
@@ -34,9 +38,10 @@ pub struct Expansion {
 
 pub struct Reading<'a> {
     program: &'a Program,
+    fragment: &'a Fragment,
     trail: &'a Trail,
     length: usize,
-    expansions: Vec<Option<Expansion>>,
+    expansions: FxHashMap<Var, Expansion>,
     pub applications: Vec<Application>,
     /// What was asserted or decided, the polynomials' variables' ranges, and identities.
     pub facts: Vec<Fact>,
@@ -47,30 +52,48 @@ pub struct Reading<'a> {
 }
 
 impl<'a> Reading<'a> {
-    /// Reads the first `length` entries of the trail.
-    pub fn new(program: &'a Program, trail: &'a Trail, length: usize) -> Self {
-        let (applications, facts, hints, implications) = Default::default();
-        let expansions = vec![None; program.size()];
-        let mut reading =
-            Self { program, trail, length, expansions, applications, facts, hints, implications, work: 0 };
+    /// Reads the first `length` entries of the trail, unless the deadline comes first.
+    pub fn new(
+        program: &'a Program,
+        fragment: &'a Fragment,
+        trail: &'a Trail,
+        length: usize,
+        deadline: &Deadline,
+    ) -> Option<Self> {
+        let (expansions, applications, facts, hints, implications, work) = Default::default();
+        let mut reading = Self {
+            program,
+            fragment,
+            trail,
+            length,
+            expansions,
+            applications,
+            facts,
+            hints,
+            implications,
+            work,
+        };
         let outputs = program.steps.iter().flat_map(Step::outputs);
-        let numbers =
-            program.free.iter().chain(outputs).copied().filter(|&var| program.sort(var) != Sort::Bool);
+        let numbers = (program.free.iter().chain(outputs).copied())
+            .filter(|&var| fragment.uses(var) && program.sort(var) != Sort::Bool);
         for var in numbers.clone() {
+            if deadline.is_past() {
+                return None;
+            }
             let expansion = reading.expand(var).map_or_else(
                 || Expansion::of(var),
                 |found| Expansion { why: Why::new(proof::Fact::Expand(var, 0), &[&found.why]), ..found },
             );
             reading.work += 4 + 2 * expansion.polynomial.terms().len() as u64;
-            reading.expansions[var.index()] = Some(expansion);
+            reading.expansions.insert(var, expansion);
         }
         reading.read_constraints();
         numbers.for_each(|var| reading.read_range(var));
-        reading
+        Some(reading)
     }
 
     pub fn expansion(&self, var: Var) -> &Expansion {
-        self.expansions[var.index()].as_ref().expect("operands are expanded first")
+        self.expansions.get(&var).expect("operands are expanded first")
     }
 
     pub fn bounds(&self, var: Var) -> Vec<Literal> {
@@ -108,7 +131,7 @@ impl<'a> Reading<'a> {
                 self.program.op(var).operands().iter().map(|&x| &self.expansion(x).why).collect();
             Expansion { why: Why::law(Law::Definition, &[var], &operands), ..expansion }
         };
-        match *self.program.op(var) {
+        match *self.fragment.op(self.program, var) {
             Op::Free => match self.bounds(var)[..] {
                 [upper, lower] if upper.value == -lower.value => {
                     let polynomial = Polynomial::constant(Number::from_f64(upper.value)?);
@@ -173,7 +196,7 @@ impl<'a> Reading<'a> {
             let limit = Rational::from(limit);
             let is_tighter =
                 tightest.get(&side).is_none_or(|(old, was_strict, _)| (&limit, !strict) < (old, !was_strict));
-            if is_tighter && self.expansions[side.var().index()].is_some() {
+            if is_tighter && self.expansions.contains_key(&side.var()) {
                 tightest.insert(side, (limit, strict, literal));
             }
         }
@@ -197,7 +220,7 @@ impl<'a> Reading<'a> {
 
     fn read_range(&mut self, var: Var) {
         let is_own = self.expansion(var).polynomial == Polynomial::monomial(&[var]);
-        if !is_own && matches!(self.program.op(var), Op::Row(_)) {
+        if !is_own && matches!(self.fragment.op(self.program, var), Op::Row(_)) {
             return;
         }
         for bound in self.bounds(var).into_iter().map(|bound| bound.shortened(DEDUCED_BITS)) {
