@@ -414,16 +414,54 @@ def resize(m: Model) -> None:
                 m.case("Resize", x, "", "", m.ints([1, 7]), axes=[2, 3], **modes)
 
 
+def infinities(m: Model) -> None:
+    x, inf = m.input(1, 1, 3), float("inf")
+    if m.opset < 11:
+        m.case("Clip", x, min=0.0, max=inf)
+        m.case("MaxPool", m.op("Pad", x, pads=[0, 0, 1, 0, 0, 1], value=-inf), kernel_shape=[2])
+        return
+    m.case("Clip", x, m.floats(-inf), m.floats(0.25))
+    m.case("Clip", x, m.op("Neg", m.op("Constant", value_float=inf)), m.floats(inf))
+    m.case("MaxPool", m.op("Pad", x, m.ints([0, 0, 1, 0, 0, 1]), m.floats(-inf)), kernel_shape=[2])
+    m.case("Max", x, m.floats([-inf, 0, -inf]))
+    m.case("Min", m.op("Cast", m.floats([inf, 0, inf], np.float16), to=TensorProto.FLOAT), x)
+    m.case("Less", x, m.floats([inf, -inf, 0]))
+    masked = m.op("Add", x, m.floats([0, -inf, 0]))
+    for operator in ("Softmax", "Exp", "Relu", "Sigmoid", "Tanh", "Softplus", "ReduceMax"):
+        m.case(operator, masked)
+    filled = m.op("Where", m.floats([True, False, False], np.bool_), m.floats(-inf), x)
+    m.case("Softmax", m.op("Div", filled, m.floats(2)))
+
+
+def borders(m: Model) -> None:
+    """Windows and crops that reach past the input, and the second results of operators."""
+    x, image = m.input(1, 1, 2), m.input(2, 2, 3, 4)
+    for pads in ([4, -3], [-3, 4], [-2, 1]):
+        m.case("Pad", x, m.ints([0, 0, pads[0], 0, 0, pads[1]]), m.floats(0.5))
+    for kernel, stride in ((3, 2), (4, 3)):
+        window: Any = {"kernel_shape": [kernel], "strides": [stride], "ceil_mode": 1}
+        m.case("MaxPool", x, **window)
+        m.case("AveragePool", x, **window)
+        m.case("AveragePool", x, count_include_pad=1, **window)
+    m.case("AveragePool", m.input(1, 1, 3), kernel_shape=[2], strides=[2], ceil_mode=1, count_include_pad=1)
+    for order in (0, 1):
+        for source in (image, m.op("Relu", image), m.op("Sigmoid", image)):
+            m.case("MaxPool", source, results=2, kernel_shape=[2, 2], pads=[1, 0, 0, 1], storage_order=order)
+    m.case("Dropout", x, results=2)
+
+
 # Each family, at the opsets between which its operators changed.
 FAMILIES: dict[Callable[[Model], None], Sequence[int]] = {
     activation: [9, 24],
     arithmetic: [14],
     batch_first: [14],
+    borders: [22],
     constants: [15],
     convolution: [11],
     dense: [13],
     external: [13],
     indexing: [9, 19],
+    infinities: [9, 19],
     integers: [14],
     layout: [11, 13],
     logic: [16],

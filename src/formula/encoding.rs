@@ -5,6 +5,7 @@ use crate::numbers::{Interval, Number};
 
 /// How a sigmoid is stated to the solver.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Encoding {
     /// One operator with its own propagator.
     Dedicated,

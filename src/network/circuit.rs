@@ -4,11 +4,16 @@
 //! leave a gate behind: adding a bias makes a second row that shares the arrays of the first.
 //!
 //! Once the budget is spent, a circuit stops growing and its results mean nothing. Whoever builds one
-//! has to check the budget before using it.
+//! has to call [`Circuit::check`] before using it.
+//!
+//! Exporters write an infinite constant for a missing limit of a clip, for the padding of a max pool
+//! and for a mask before a softmax. Such a constant is folded away by the rules of IEEE 754. It can
+//! enter no gate, since terms stand for real numbers.
 
 use std::sync::Arc;
 
 use super::budget::{Budget, ELEMENT, GATE};
+use super::error::Fault;
 use crate::formula::{Formula, Function, Relation, Sum, Term, Weights};
 use crate::numbers::Number;
 
@@ -24,12 +29,24 @@ pub struct List(usize);
 #[derive(Clone, Debug, PartialEq)]
 pub enum Element {
     Known(Number),
+    Infinite { is_negative: bool },
     Wire(Wire),
 }
 
 impl Element {
     pub const ZERO: Self = Self::Known(Number::ZERO);
     pub const ONE: Self = Self::Known(Number::ONE);
+
+    /// Any float but NaN.
+    pub fn from_float(value: f64) -> Result<Self, Fault> {
+        let infinity = value.is_infinite().then_some(Self::Infinite { is_negative: value < 0.0 });
+        Number::from_f64(value).map(Self::Known).or(infinity).ok_or(Fault::NotFinite(value))
+    }
+
+    pub fn as_infinity(&self) -> Option<f64> {
+        let Self::Infinite { is_negative } = *self else { return None };
+        Some(if is_negative { f64::NEG_INFINITY } else { f64::INFINITY })
+    }
 
     pub fn known(&self) -> Option<&Number> {
         if let Self::Known(value) = self { Some(value) } else { None }
@@ -61,9 +78,16 @@ pub struct Circuit {
     gates: Vec<Gate>,
     lists: Vec<Box<[Wire]>>,
     pub budget: Budget,
+    /// Whether an infinite constant could not be folded away.
+    has_infinite_result: bool,
 }
 
 impl Circuit {
+    /// Fails if the results so far mean nothing.
+    pub fn check(&self) -> Result<(), Fault> {
+        if self.has_infinite_result { Err(Fault::InfiniteResult) } else { self.budget.check() }
+    }
+
     pub fn input(&mut self, index: usize) -> Element {
         Element::Wire(self.push(Gate::Input(index)))
     }
@@ -71,6 +95,10 @@ impl Circuit {
     pub fn wire(&mut self, element: Element) -> Wire {
         match element {
             Element::Known(value) => self.push(Gate::Constant(value)),
+            Element::Infinite { .. } => {
+                self.has_infinite_result = true;
+                self.wire(Element::ZERO)
+            }
             Element::Wire(wire) => wire,
         }
     }
@@ -98,11 +126,17 @@ impl Circuit {
 
     /// A weighted sum. It folds constants and rows of one operand, and a shifted row stays one row.
     pub fn sum(&mut self, summands: impl IntoIterator<Item = (Number, Element)>) -> Element {
-        let (mut constant, mut rest) = (Number::ZERO, Vec::new());
+        let (mut constant, mut rest, mut infinity) = (Number::ZERO, Vec::new(), None);
         for (weight, element) in summands {
             self.budget.spend(ELEMENT);
             match element {
                 _ if self.budget.is_spent() => return Element::ZERO,
+                Element::Infinite { is_negative } => {
+                    let summand = Element::Infinite { is_negative: is_negative != weight.is_negative() };
+                    // Zero times infinity is NaN, and so is the sum of opposite infinities.
+                    self.has_infinite_result |=
+                        weight.is_zero() || *infinity.get_or_insert(summand.clone()) != summand;
+                }
                 _ if weight.is_zero() => {}
                 Element::Known(value) => constant = self.add_product(&constant, &weight, &value),
                 Element::Wire(wire) => match &self.gates[wire.0] {
@@ -115,6 +149,9 @@ impl Circuit {
                     _ => rest.push((weight, wire)),
                 },
             }
+        }
+        if let Some(infinity) = infinity {
+            return infinity;
         }
         match rest[..] {
             [] => return Element::Known(constant),
@@ -168,12 +205,32 @@ impl Circuit {
 
     pub fn binary(&mut self, operation: Binary, a: Element, b: Element) -> Element {
         [&a, &b].into_iter().filter_map(Element::known).for_each(|value| self.budget.handle(value));
+        // Against an infinity, every real number compares as zero does.
+        let order = a.as_infinity().unwrap_or(0.0).total_cmp(&b.as_infinity().unwrap_or(0.0));
+        let has_infinity = a.as_infinity().or(b.as_infinity()).is_some();
         match (operation, a.known().cloned(), b.known().cloned()) {
             _ if self.budget.is_spent() => Element::ZERO,
             (Binary::Product, Some(factor), _) => self.sum([(factor, b)]),
             (Binary::Product, _, Some(factor)) => self.sum([(factor, a)]),
             (Binary::Quotient, _, Some(divisor)) if let Some(factor) = Number::ONE.checked_div(&divisor) => {
                 self.sum([(factor, a)])
+            }
+            (Binary::Min, ..) if has_infinity => {
+                if order.is_le() {
+                    a
+                } else {
+                    b
+                }
+            }
+            (Binary::Max, ..) if has_infinity => {
+                if order.is_ge() {
+                    a
+                } else {
+                    b
+                }
+            }
+            (Binary::Compare(relation), ..) if has_infinity => {
+                Element::Known(i32::from(relation.holds(order)).into())
             }
             (Binary::Min, Some(a), Some(b)) => Element::Known(a.min(b)),
             (Binary::Max, Some(a), Some(b)) => Element::Known(a.max(b)),
@@ -198,6 +255,15 @@ impl Circuit {
     }
 
     pub fn apply(&mut self, function: Function, x: Element) -> Element {
+        if let Element::Infinite { is_negative } = x {
+            match (function, is_negative) {
+                (Function::Exp | Function::Relu | Function::Sigmoid, true) => return Element::ZERO,
+                (Function::Exp | Function::Relu, false) => return x,
+                (Function::Sigmoid | Function::Tanh, false) => return Element::ONE,
+                (Function::Tanh, true) => return Element::Known(Number::MINUS_ONE),
+                _ => {}
+            }
+        }
         if let Some(argument) = x.known().filter(|_| !self.budget.is_spent()) {
             self.budget.spend(GATE);
             self.budget.handle(argument);

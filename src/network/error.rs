@@ -36,6 +36,8 @@ pub enum Fault {
     NotConstant(String),
     #[error("a weight is {0}, and weights must be finite")]
     NotFinite(f64),
+    #[error("an infinite constant makes a result infinite or NaN, and results must be real numbers")]
+    InfiniteResult,
     #[error("the shapes {0:?} and {1:?} do not fit together")]
     Mismatch(Vec<usize>, Vec<usize>),
     #[error("its shape is {shape:?}, but it holds {bytes} bytes of data")]

@@ -38,6 +38,7 @@ impl Port {
 #[derive(Clone, Debug, Default)]
 pub struct Interface {
     /// The inputs' shapes by position, for their dynamic dimensions. Without one, each is 1.
+    /// An input with a default value counts as a weight, unless there is a shape for every input.
     pub input_shapes: Vec<Vec<usize>>,
     /// The names of inner tensors, which become further outputs after the model's own.
     pub hidden: Vec<String>,
@@ -50,6 +51,7 @@ pub struct Network {
     outputs: Vec<Port>,
     circuit: Circuit,
     results: Vec<Wire>,
+    warnings: Vec<String>,
 }
 
 impl Network {
@@ -59,12 +61,19 @@ impl Network {
     }
 
     pub fn read_with(path: &Path, interface: &Interface) -> Result<Self, NetworkError> {
-        onnx::read(path, interface).map_err(|fault| NetworkError::File { path: path.into(), fault })
+        Self::from_file(path, onnx::read(path, interface))
     }
 
     /// Reads an ONNX model from memory. Errors call it `name`.
     pub fn decode(name: &Path, bytes: &[u8], interface: &Interface) -> Result<Self, NetworkError> {
-        onnx::decode(bytes, interface).map_err(|fault| NetworkError::File { path: name.into(), fault })
+        Self::from_file(name, onnx::decode(bytes, interface))
+    }
+
+    /// Puts the file's name before the fault, or before each warning.
+    fn from_file(path: &Path, read: Result<Self, error::Fault>) -> Result<Self, NetworkError> {
+        let mut network = read.map_err(|fault| NetworkError::File { path: path.into(), fault })?;
+        network.warnings.iter_mut().for_each(|warning| *warning = format!("{}: {warning}", path.display()));
+        Ok(network)
     }
 
     pub fn inputs(&self) -> &[Port] {
@@ -81,6 +90,11 @@ impl Network {
 
     pub fn output_size(&self) -> usize {
         self.results.len()
+    }
+
+    /// What a user should know before trusting a verdict about this model.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
     }
 
     /// New variables `X_0`, `X_1`, ... for the inputs, and the outputs for those.

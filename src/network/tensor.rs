@@ -32,7 +32,7 @@ pub struct Integers {
 
 impl Integers {
     pub const BOOLEAN: Self = Self { bits: 1, signed: false };
-    const INT64: Self = Self { bits: 64, signed: true };
+    pub const INT64: Self = Self { bits: 64, signed: true };
 }
 
 #[derive(Clone, Debug)]
@@ -51,9 +51,13 @@ impl Tensor {
         let values = || bytes.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes));
         // A count has no early exit, so it runs in vector registers.
         if values().filter(|value| !value.is_finite()).count() > 0 {
-            values().try_for_each(|value| finite(value.into()).map(drop))?;
+            return Self::from_floats(shape, values().map(f64::from));
         }
         Ok(Self { shape, integers: None, data: Data::Singles(bytes) })
+    }
+
+    pub fn from_floats(shape: Vec<usize>, values: impl IntoIterator<Item = f64>) -> Result<Self, Fault> {
+        Ok(Self::new(shape, values.into_iter().map(Element::from_float).collect::<Result<Vec<_>, _>>()?))
     }
 
     pub fn from_integers(shape: Vec<usize>, values: impl IntoIterator<Item = i64>) -> Self {
@@ -112,6 +116,14 @@ impl Tensor {
         }
     }
 
+    /// The first infinite element.
+    pub fn infinity(&self) -> Option<f64> {
+        match &self.data {
+            Data::Singles(_) => None,
+            Data::Elements(elements) => elements.iter().find_map(Element::as_infinity),
+        }
+    }
+
     /// The constants at these offsets of a tensor that [`Tensor::is_known`].
     pub fn weights(&self, offsets: impl Iterator<Item = usize>) -> Weights {
         match &self.data {
@@ -145,7 +157,7 @@ impl Tensor {
         let size = count(&shape)?;
         let offsets = tensors.map(|tensor| strided(&shape, &broadcast_strides(&tensor.shape, shape.len())));
         let operands = |index: usize| std::array::from_fn(|which| tensors[which].get(offsets[which][index]));
-        // The last one gives the type, since a condition comes first.
+        // The result has the type of the last tensor, since the first may be a Boolean condition.
         let integers = tensors.iter().map(|tensor| tensor.integers).reduce(Option::and).flatten();
         Ok(Self::new(shape, (0..size).map(operands).map(&mut function)).typed(integers))
     }

@@ -29,6 +29,8 @@ const IRRELEVANT: &[&str] = &[
 pub struct Call<'a> {
     pub node: &'a proto::Node,
     pub opset: i64,
+    /// How many results the graph needs: no later one is an output or the input of a node.
+    pub needed_results: usize,
     folder: Option<&'a Path>,
     inputs: Vec<Option<Tensor>>,
     /// For each attribute, whether the operator has asked for it.
@@ -39,10 +41,18 @@ impl<'a> Call<'a> {
     pub fn new(
         node: &'a proto::Node,
         opset: i64,
+        needed_results: usize,
         folder: Option<&'a Path>,
         inputs: Vec<Option<Tensor>>,
     ) -> Self {
-        Self { node, opset, folder, inputs, read: vec![Cell::new(false); node.attribute.len()] }
+        Self {
+            node,
+            opset,
+            needed_results,
+            folder,
+            inputs,
+            read: vec![Cell::new(false); node.attribute.len()],
+        }
     }
 
     /// To ignore an attribute would be to verify another network.
@@ -136,7 +146,7 @@ impl<'a> Call<'a> {
     /// A scalar that is an attribute in early opsets, and the input at `index` in later ones.
     pub fn scalar(&self, name: &str, index: usize) -> Result<Option<Element>, Fault> {
         match (self.attribute(name), self.optional(index)) {
-            (Some(attribute), _) => Ok(Some(Element::Known(finite(attribute.f.into())?))),
+            (Some(attribute), _) => Element::from_float(attribute.f.into()).map(Some),
             (None, Some(tensor)) => Ok(Some(tensor.reshape(Vec::new())?.get(0))),
             (None, None) => Ok(None),
         }

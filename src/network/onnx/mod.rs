@@ -12,7 +12,7 @@ use std::path::Path;
 
 use prost::Message;
 use prost::bytes::Bytes;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::circuit::Circuit;
 use super::error::Fault;
@@ -43,7 +43,10 @@ pub fn decode(bytes: &[u8], interface: &Interface) -> Result<Network, Fault> {
 fn compile(model: &proto::Model, folder: Option<&Path>, interface: &Interface) -> Result<Network, Fault> {
     let graph = model.graph.as_ref().ok_or(Fault::Incomplete("graph"))?;
     let opset = model.opset_import.iter().find(|set| is_standard(&set.domain));
+    let outputs = graph.output.iter().map(|output| &output.name).chain(&interface.hidden);
+    let used = graph.node.iter().flat_map(|node| &node.input).chain(outputs);
     let run = Run {
+        used: used.map(String::as_str).filter(|name| !name.is_empty()).collect(),
         opset: opset.ok_or(Fault::Incomplete("operator set"))?.version,
         folder,
         stored: graph.initializer.iter().map(|tensor| (tensor.name.as_str(), tensor)).collect(),
@@ -60,6 +63,8 @@ fn is_standard(domain: &str) -> bool {
 struct Run<'a> {
     opset: i64,
     folder: Option<&'a Path>,
+    /// The names of the outputs, and of the tensors that nodes read.
+    used: FxHashSet<&'a str>,
     /// Each is decoded at its first use.
     stored: FxHashMap<&'a str, &'a proto::Tensor>,
     tensors: FxHashMap<&'a str, Tensor>,
@@ -70,8 +75,13 @@ impl<'a> Run<'a> {
     fn graph(mut self, graph: &'a proto::Graph, interface: &'a Interface) -> Result<Network, Fault> {
         let (mut inputs, mut outputs, mut results) = (Vec::new(), Vec::new(), Vec::new());
         let mut first = 0;
-        // Old exporters list the weights among the inputs.
-        for input in graph.input.iter().filter(|input| !self.stored.contains_key(input.name.as_str())) {
+        // An input may have a stored default. Old exporters list all weights so, and hence such an input
+        // varies only in a query that declares every input, as VNN-LIB 2.0 prescribes.
+        let declares_all = interface.input_shapes.len() == graph.input.len();
+        let varies =
+            |input: &&proto::ValueInfo| declares_all || !self.stored.contains_key(input.name.as_str());
+        let varying: Vec<&proto::ValueInfo> = graph.input.iter().filter(varies).collect();
+        for input in &varying {
             let wanted = interface.input_shapes.get(inputs.len()).map_or(&[][..], Vec::as_slice);
             let shape = input_shape(input, wanted).map_err(|fault| fault.in_tensor(&input.name))?;
             let port = Port { name: input.name.clone(), shape: shape.clone() };
@@ -94,10 +104,17 @@ impl<'a> Run<'a> {
         for name in graph.output.iter().map(|output| &output.name).chain(&interface.hidden) {
             let tensor = self.tensor(name)?;
             results.extend(tensor.elements().map(|element| self.circuit.wire(element)));
-            self.circuit.budget.afford(tensor.cost()).map_err(|fault| fault.in_tensor(name))?;
+            self.circuit.budget.spend(tensor.cost());
+            self.circuit.check().map_err(|fault| fault.in_tensor(name))?;
             outputs.push(Port { name: name.clone(), shape: tensor.shape });
         }
-        Ok(Network { inputs, outputs, circuit: self.circuit, results })
+        let warnings = Vec::from_iter(half_precision(&varying, &graph.node).map(|name| {
+            format!(
+                "the model computes in {name}, but is read over the real numbers; \
+                 its rounding errors can break a property that is proved here"
+            )
+        }));
+        Ok(Network { inputs, outputs, circuit: self.circuit, results, warnings })
     }
 
     fn node(&mut self, node: &'a proto::Node) -> Result<(), Fault> {
@@ -107,9 +124,21 @@ impl<'a> Run<'a> {
         let inputs = node.input.iter().map(|name| (!name.is_empty()).then(|| self.tensor(name)).transpose());
         let inputs: Vec<Option<Tensor>> = inputs.collect::<Result<_, _>>()?;
         inputs.iter().flatten().try_for_each(|input| self.circuit.budget.afford(input.cost()))?;
-        let call = Call::new(node, self.opset, self.folder, inputs);
+        if operators::needs_finite_inputs(&node.op_type) {
+            for (name, input) in node.input.iter().zip(&inputs) {
+                if let Some(infinity) = input.as_ref().and_then(Tensor::infinity) {
+                    return Err(Fault::NotFinite(infinity).in_tensor(name));
+                }
+            }
+        }
+        let needed =
+            node.output.iter().rposition(|name| self.used.contains(name.as_str())).map_or(0, |at| at + 1);
+        let call = Call::new(node, self.opset, needed, self.folder, inputs);
         let results = operators::run(&call, &mut self.circuit);
-        let results = self.circuit.budget.check().and(results)?;
+        let results = self.circuit.check().and(results)?;
+        if results.len() < needed {
+            return Err(Fault::Unsupported(format!("output {:?}", node.output[needed - 1])));
+        }
         results.iter().try_for_each(|result| self.circuit.budget.afford(result.cost()))?;
         call.refuse_unread_attributes()?;
         // An output without a name is absent.
@@ -128,6 +157,18 @@ impl<'a> Run<'a> {
         self.tensors.insert(name, tensor.clone());
         Ok(tensor)
     }
+}
+
+/// The 16-bit floating-point type in which the model computes, if any.
+///
+/// Every tensor that depends on the inputs has its type from an input or from a cast. So weights that
+/// are stored in 16 bits and widened before their use do not count, and indeed they lose nothing.
+fn half_precision(inputs: &[&proto::ValueInfo], nodes: &[proto::Node]) -> Option<&'static str> {
+    let declared = inputs.iter().filter_map(|input| input.r#type.as_ref()?.tensor_type.as_ref());
+    let casts = nodes.iter().filter(|node| node.op_type == "Cast").flat_map(|node| &node.attribute);
+    let targets = casts.filter(|attribute| attribute.name == "to").map(|attribute| attribute.i);
+    let mut codes = declared.map(|tensor| i64::from(tensor.elem_type)).chain(targets);
+    codes.find_map(|code| ElementType::new(code).ok()?.half_precision())
 }
 
 /// The declared shape. A dynamic dimension takes its size from `wanted`, or else is 1.

@@ -8,9 +8,8 @@ use prost::bytes::Bytes;
 
 use super::proto;
 use crate::network::budget::Budget;
-use crate::network::circuit::Element;
 use crate::network::error::Fault;
-use crate::network::tensor::{Integers, Tensor, checked_size, finite};
+use crate::network::tensor::{Integers, Tensor, checked_size};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum ElementType {
@@ -43,6 +42,15 @@ impl ElementType {
         match self {
             Self::Boolean => Some(Integers::BOOLEAN),
             Self::Integer { bytes, signed } => Some(Integers { bits: 8 * bytes as u32, signed }),
+            _ => None,
+        }
+    }
+
+    /// Its name, if it is a floating-point type of 16 bits.
+    pub fn half_precision(self) -> Option<&'static str> {
+        match self {
+            Self::Float16 => Some("float16"),
+            Self::BrainFloat16 => Some("bfloat16"),
             _ => None,
         }
     }
@@ -90,9 +98,7 @@ pub fn decode(stored: &proto::Tensor, folder: Option<&Path>, budget: &mut Budget
         ElementType::BrainFloat16 => |bits| f32::from_bits((bits as u32) << 16).into(),
         ElementType::Float64 => f64::from_bits,
     };
-    let elements =
-        words.map(|bits| finite(value(bits)).map(Element::Known)).collect::<Result<Vec<_>, _>>()?;
-    Ok(Tensor::new(shape, elements))
+    Tensor::from_floats(shape, words.map(value))
 }
 
 /// The value of an IEEE binary16 number.

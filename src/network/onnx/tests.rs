@@ -223,6 +223,55 @@ fn faults_name_their_cause() {
 }
 
 #[test]
+fn an_infinity_that_does_not_fold_away_is_refused() {
+    for (operator, operands) in [("Add", ["x0", "inf"]), ("Mul", ["x0", "inf"]), ("Sub", ["inf", "inf"])] {
+        let fault = changed(|graph| {
+            graph.initializer = vec![floats("inf", &[], &[f32::INFINITY])];
+            graph.node = vec![node(operator, &operands, &graph.output[0].name)];
+        });
+        assert!(fault.unwrap_err().contains("makes a result infinite or NaN"), "{operator}");
+    }
+}
+
+#[test]
+fn half_precision_is_noted_where_a_runtime_would_round_to_it() {
+    let cast = |input: &str, output: &str, i: i64| {
+        let attribute = vec![proto::Attribute { name: "to".into(), i, ..Default::default() }];
+        proto::Node { attribute, ..node("Cast", &[input], output) }
+    };
+    let noted = |change: &dyn Fn(&mut proto::Graph)| changed(change).unwrap().warnings().concat();
+    assert_eq!(noted(&|_| {}), "");
+    assert!(noted(&|graph| graph.node.insert(0, cast("x0", "x0", 16))).contains("in bfloat16"));
+    let half_input = |graph: &mut proto::Graph| {
+        graph.input[0].r#type.as_mut().unwrap().tensor_type.as_mut().unwrap().elem_type = 10;
+    };
+    assert!(noted(&half_input).contains("in float16"));
+    let widened_weight = |graph: &mut proto::Graph| {
+        let one = proto::Tensor { data_type: 10, int32_data: vec![0x3c00], ..floats("half", &[], &[]) };
+        graph.initializer[1] = one;
+        graph.node.insert(0, cast("half", "w1", 1));
+    };
+    assert_eq!(noted(&widened_weight), "");
+}
+
+#[test]
+fn an_input_with_a_default_varies_if_the_query_declares_every_input() {
+    let mut model = decode(&fixture("external_13"));
+    let graph = model.graph.as_mut().unwrap();
+    graph.input.push(proto::ValueInfo { name: "b".into(), ..graph.input[0].clone() });
+    graph.initializer = vec![floats("b", &[1, 3], &[1.0; 3])];
+    graph.node = vec![node("Add", &["x0", "b"], &graph.output[0].name)];
+    for (declared, point, sum) in [(1, &[2.0; 3][..], 3), (2, &[2.0; 6], 4)] {
+        let interface = Interface { input_shapes: vec![vec![1, 3]; declared], ..Interface::default() };
+        let network = compile(&model, None, &interface).unwrap();
+        assert_eq!(
+            (network.input_size(), &values_at(&network, point)[0]),
+            (point.len(), &Value::Exact(sum.into()))
+        );
+    }
+}
+
+#[test]
 fn external_data_is_read_from_the_models_folder_and_no_other() {
     let (path, outer) = (fixture("external_13"), tempfile::tempdir().unwrap());
     let folder = outer.path().join("model");

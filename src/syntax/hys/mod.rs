@@ -30,10 +30,12 @@ use crate::formula::{Formula, Term};
 /// How to read the four forms in which iSAT3 departs from ordinary mathematics:
 /// `-x^2`, `y^4/2`, `010` and `1 < x < 2`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Dialect {
     /// The ordinary way, with a warning.
     #[default]
     Ordinary,
+    /// As iSAT3 does.
     Isat,
 }
 

@@ -13,6 +13,8 @@ impl Parser<'_> {
     /// Reads the path in a declaration, and the file there.
     pub fn load_network(&mut self) -> Parsed<Symbol> {
         let network = read_network(self.source, self.token)?;
+        let located = network.warnings().iter().map(|warning| self.source.error(self.token.text, warning));
+        self.warnings.extend(located.map(|warning| (None, warning)));
         self.advance();
         self.scope.networks.push(DeclaredNetwork { network, calls: FxHashMap::default() });
         Ok(Symbol::Network(self.scope.networks.len() - 1))

@@ -30,7 +30,8 @@ pub struct Parser<'a> {
     rest: &'a str,
     /// The text after the last token taken.
     unread: &'a str,
-    warnings: Vec<(Ambiguity, SyntaxError)>,
+    /// Each kind of ambiguity gets only one.
+    pub warnings: Vec<(Option<Ambiguity>, SyntaxError)>,
 }
 
 impl<'a> Parser<'a> {
@@ -125,7 +126,7 @@ impl<'a> Parser<'a> {
 
     /// Warns of the first use of each ambiguous form.
     pub fn warn(&mut self, ambiguity: Ambiguity, offending: &str) {
-        if self.warnings.iter().any(|(known, _)| *known == ambiguity) {
+        if self.warnings.iter().any(|(known, _)| *known == Some(ambiguity)) {
             return;
         }
         let (form, ordinary, isat) = match ambiguity {
@@ -135,7 +136,7 @@ impl<'a> Parser<'a> {
             Ambiguity::Chain => ("1 < x < 2", "1 < x and x < 2", "(1 < x) < 2"),
         };
         let message = format!("a form like {form} is read as {ordinary}; iSAT3 (and -I) reads it as {isat}");
-        self.warnings.push((ambiguity, self.source.error(offending, message)));
+        self.warnings.push((Some(ambiguity), self.source.error(offending, message)));
     }
 
     pub fn into_warnings(self) -> Vec<SyntaxError> {

@@ -12,7 +12,7 @@ use crate::syntax::source::{Source, SyntaxError};
 enum Flaw {
     #[error(transparent)]
     Syntax(#[from] Cause),
-    #[error("VNN-LIB {0} is not supported; 1.0 and 2.x are")]
+    #[error("the version {0} is not supported: write <2.0>, or for VNN-LIB 1.0 leave this line out")]
     Version(String),
     #[error("the element type `{0}` is not supported; the floating-point types and `real` are")]
     ElementType(String),
@@ -94,7 +94,8 @@ impl<'a> Query<'a> {
         let Some(version) = query.take("vnnlib-version")? else { return Ok(None) };
         let [number] =
             arguments(version.root(), "(vnnlib-version <2.0>)").map_err(|fault| fault.in_source(source))?;
-        if !number.text().starts_with("<2.") {
+        // The grammar asks for angle brackets, but the version is just as clear without them.
+        if !number.text().trim_start_matches('<').starts_with("2.") {
             return Err(number.fault(Flaw::Version(number.to_string())).in_source(source));
         }
         while let Some(tree) = query.take("declare-network")? {

@@ -115,3 +115,10 @@ fn flawed_queries_are_located() {
     let too_wide = summary(read_query(&NETWORK.replace("[2]", "[3]")).unwrap_err());
     assert_eq!(too_wide, "2:66: `Y` has the shape [3], but the network's tensor has 2 elements");
 }
+
+#[test]
+fn the_version_may_lack_its_angle_brackets() {
+    let with_version = |version: &str| read_query(&NETWORK.replace("<2.0>", version)).map_err(summary);
+    assert_eq!(with_version("2.0"), Ok(Vec::new()));
+    assert!(with_version("<1.0>").unwrap_err().ends_with("for VNN-LIB 1.0 leave this line out"));
+}

@@ -1,17 +1,16 @@
 //! Operators whose results are known when the model is read.
 
-use crate::network::circuit::{Circuit, Element};
+use crate::network::circuit::Circuit;
 use crate::network::error::Fault;
 use crate::network::onnx::call::{Call, extents};
-use crate::network::tensor::{Tensor, count, finite};
+use crate::network::tensor::{Tensor, count};
 use crate::numbers::Number;
 
 pub fn constant(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
     if let Some(attribute) = call.attribute("value_float") {
-        Ok(Tensor::scalar(finite(attribute.f.into())?))
+        Tensor::from_floats(Vec::new(), [attribute.f.into()])
     } else if let Some(attribute) = call.attribute("value_floats") {
-        let values = attribute.floats.iter().map(|&value| finite(value.into()).map(Element::Known));
-        Ok(Tensor::new(vec![attribute.floats.len()], values.collect::<Result<Vec<_>, _>>()?))
+        Tensor::from_floats(vec![attribute.floats.len()], attribute.floats.iter().map(|&value| value.into()))
     } else if let Some(value) = call.integer("value_int") {
         Ok(Tensor::from_integers(Vec::new(), [value]))
     } else if let Some(attribute) = call.attribute("value_ints") {

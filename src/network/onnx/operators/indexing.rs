@@ -91,7 +91,8 @@ pub fn pad(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
     }
     extents("pads", &pads.iter().map(|pad| pad.saturating_abs()).collect::<Vec<_>>())?;
     // Where an index outside `0..extent` takes its value from.
-    let source: fn(i64, i64) -> Option<i64> = match call.text("mode", "constant") {
+    let mode = call.text("mode", "constant");
+    let source: fn(i64, i64) -> Option<i64> = match mode {
         "constant" => |_, _| None,
         "edge" => |index, extent| Some(index.clamp(0, extent - 1)),
         "wrap" => |index, extent| Some(index.rem_euclid(extent)),
@@ -104,13 +105,13 @@ pub fn pad(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
         // A negative pad crops, and does so first.
         let (before, after) = (pads[index], pads[axes.len() + index]);
         let kept = result.shape[axis] as i64 + before.min(0) + after.min(0);
-        if kept < 0 {
+        let length = before.max(0) + kept + after.max(0);
+        // A crop may reach into the padding at the other end. Only a constant can fill what is left then.
+        if length < 0 || (kept <= 0 && length > 0 && mode != "constant") {
             return Err(invalid());
         }
-        count(&[(before.max(0) + kept + after.max(0)) as usize])?;
-        let locate = |at: i64| {
-            if (0..kept).contains(&at) { Some(at) } else { (kept > 0).then(|| source(at, kept))? }
-        };
+        count(&[length as usize])?;
+        let locate = |at: i64| if (0..kept).contains(&at) { Some(at) } else { source(at, kept) };
         let indices = (-before.max(0)..kept + after.max(0))
             .map(|at| locate(at).map(|at| (at - before.min(0)) as usize));
         result = result.pick_or(axis, &indices.collect::<Vec<_>>(), &fill)?;

@@ -1,17 +1,20 @@
 //! Operators that change a tensor's shape or order, and keep all its elements.
 
-use crate::network::circuit::Circuit;
+use crate::network::circuit::{Circuit, Element};
 use crate::network::error::Fault;
 use crate::network::onnx::call::{Call, distinct_axes, extents};
 use crate::network::tensor::{
-    Tensor, broadcast, broadcast_strides, check_rank, checked_size, count, strides,
+    Integers, Tensor, broadcast, broadcast_strides, check_rank, checked_size, count, strides,
 };
 
-pub fn dropout(call: &Call, _: &mut Circuit) -> Result<Tensor, Fault> {
+/// In inference nothing is dropped, so the mask is true everywhere.
+pub fn dropout(call: &Call, _: &mut Circuit) -> Result<Vec<Tensor>, Fault> {
     if call.constants("training_mode", 2)?.is_some_and(|mode| mode != [0.0]) {
         return Err(Fault::Unsupported("training mode".into()));
     }
-    call.input(0).cloned()
+    let input = call.input(0)?;
+    let mask = (call.needed_results > 1).then(|| input.map(|_| Element::ONE).typed(Some(Integers::BOOLEAN)));
+    Ok([input.clone()].into_iter().chain(mask).collect())
 }
 
 pub fn flatten(call: &Call, _: &mut Circuit) -> Result<Tensor, Fault> {

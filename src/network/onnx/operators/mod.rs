@@ -42,7 +42,6 @@ const OPERATORS: &[(&str, Operator)] = &[
     ("ConvTranspose", convolution::transposed),
     ("Cos", |call, circuit| activation::plain(call, circuit, Function::Cos)),
     ("Div", arithmetic::divide),
-    ("Dropout", layout::dropout),
     ("Elu", activation::elu),
     ("Equal", |call, circuit| logic::compare(call, circuit, Relation::Equal, [0, 1])),
     ("Erf", |call, circuit| activation::plain(call, circuit, Function::Erf)),
@@ -66,7 +65,6 @@ const OPERATORS: &[(&str, Operator)] = &[
     ("LogSoftmax", normalisation::log_softmax),
     ("MatMul", dense::matmul),
     ("Max", |call, circuit| arithmetic::fold(call, circuit, Binary::Max)),
-    ("MaxPool", pooling::max),
     ("Min", |call, circuit| arithmetic::fold(call, circuit, Binary::Min)),
     ("Mul", |call, circuit| arithmetic::fold(call, circuit, Binary::Product)),
     ("Neg", arithmetic::negate),
@@ -103,8 +101,10 @@ const OPERATORS: &[(&str, Operator)] = &[
 ];
 
 const WITH_SEVERAL_RESULTS: &[(&str, Operator<Vec<Tensor>>)] = &[
+    ("Dropout", layout::dropout),
     ("GRU", |call, circuit| recurrent::unroll(call, circuit, Kind::Gru)),
     ("LSTM", |call, circuit| recurrent::unroll(call, circuit, Kind::Lstm)),
+    ("MaxPool", pooling::max),
     ("RNN", |call, circuit| recurrent::unroll(call, circuit, Kind::Rnn)),
     ("Split", |call, _| indexing::split(call)),
 ];
@@ -112,6 +112,22 @@ const WITH_SEVERAL_RESULTS: &[(&str, Operator<Vec<Tensor>>)] = &[
 /// The operators whose result may not fit its integer type.
 const OVERFLOWING: &[&str] =
     &["Abs", "Add", "Div", "Gemm", "MatMul", "Mul", "Neg", "PRelu", "Pow", "ReduceSum", "Sub"];
+
+/// Whether the operator takes its weights as they are stored, so that it cannot fold an infinity away.
+pub fn needs_finite_inputs(name: &str) -> bool {
+    matches!(
+        name,
+        "BatchNormalization"
+            | "Conv"
+            | "ConvTranspose"
+            | "GRU"
+            | "Gemm"
+            | "LSTM"
+            | "MatMul"
+            | "PRelu"
+            | "RNN"
+    )
+}
 
 pub fn names() -> Vec<&'static str> {
     let mut names: Vec<&str> = OPERATORS.iter().map(|&(name, _)| name).collect();

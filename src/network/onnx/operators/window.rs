@@ -83,12 +83,16 @@ impl Window {
                 let needed = (axis.input.div_ceil(axis.stride) - 1) * axis.stride + axis.reach();
                 axis.pad(needed.saturating_sub(axis.input), upper);
             }
-            let room = (axis.before + axis.input + axis.after).checked_sub(axis.reach());
-            let room = room.ok_or_else(|| Fault::Mismatch(input.into(), kernel.into()))?;
+            // The specification's (padded - reach) / stride + 1, with the 1 inside the fraction, so that the
+            // numerator is not negative for a kernel that overhangs the input by less than a stride.
+            let span = (axis.before + axis.input + axis.after + axis.stride).saturating_sub(axis.reach());
+            axis.output = span / axis.stride;
             // Rounding up adds a window only if that starts before the padding at the end.
-            let further = room.div_ceil(axis.stride);
-            let add = round_up && further * axis.stride < axis.before + axis.input;
-            axis.output = 1 + if add { further } else { room / axis.stride };
+            let starts_inside = axis.output * axis.stride < axis.before + axis.input;
+            axis.output += usize::from(round_up && !span.is_multiple_of(axis.stride) && starts_inside);
+            if axis.output == 0 {
+                return Err(Fault::Mismatch(input.into(), kernel.into()));
+            }
         }
         Ok(Self { axes, transposed: false })
     }
