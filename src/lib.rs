@@ -23,5 +23,5 @@ mod syntax;
 
 pub use api::{
     Answer, Error, ErrorKind, Halfspace, Images, Input, Network, Onnx, Problem, Robustness, Settings, Status,
-    Stop, Term, Value, Verdict, Verification, robust, solve, verify, verify_box,
+    Stop, Term, Value, Verdict, Verification, campaign, robust, solve, verify, verify_box,
 };

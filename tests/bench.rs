@@ -187,6 +187,50 @@ fn ctrl_c_stops_the_queries_and_keeps_those_that_are_done() {
     assert!(folder.bench("--out out", 0).contains("resuming: 1 of 3"));
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn a_killed_campaign_takes_its_queries_and_their_folders_with_it() {
+    let (folder, temporary) = (Folder::with_suite(",endless.hys,600,,\n"), tempfile::tempdir().unwrap());
+    folder.write("endless.hys", ENDLESS);
+    let mut campaign = folder.command("--out out --check").env("TMPDIR", temporary.path()).spawn().unwrap();
+    let solver = await_solver(campaign.id(), "endless.hys");
+    // A process that has ended has no command line, even before its new parent has waited for it.
+    let is_running = || fs::read(format!("/proc/{solver}/cmdline")).is_ok_and(|line| !line.is_empty());
+    let has_files = || fs::read_dir(&temporary).unwrap().next().is_some();
+    assert!(is_running() && has_files());
+    campaign.kill().unwrap();
+    campaign.wait().unwrap();
+    let is_gone = (0..6000).any(|_| {
+        std::thread::sleep(std::time::Duration::from_millis(10));
+        !is_running() && !has_files()
+    });
+    assert!(is_gone);
+}
+
+#[test]
+fn a_competition_list_may_name_several_networks() {
+    let folder = Folder::with_suite("");
+    let network = Path::new(env!("CARGO_MANIFEST_DIR")).join("benchmarks/etcs/etcs_2x12.onnx");
+    fs::copy(network, folder.0.path().join("a net.onnx")).unwrap();
+    folder.write(
+        "two.vnnlib",
+        "(vnnlib-version <2.0>)
+         (declare-network f (declare-input X real [3]) (declare-output Y real [2]))
+         (declare-network g (declare-input U real [3]) (declare-output V real [2]))
+         (assert (> (- Y[0] V[0]) 1000000))",
+    );
+    let networks = "[('f', 'a net.onnx'), ('g', 'a net.onnx')]";
+    folder.write("suite.csv", &format!("\"{networks}\",./two.vnnlib,60\n"));
+    folder.bench("--out out --check", 0);
+    assert_eq!(folder.table("out", &["verdict", "check"]), ["unsat confirmed"]);
+
+    let mut script =
+        Command::new(Path::new(env!("CARGO_MANIFEST_DIR")).join("scripts/vnncomp/run_instance.sh"));
+    script.env("ICPSOLVE", env!("CARGO_BIN_EXE_icpsolve")).current_dir(&folder.0);
+    assert!(script.args(["v1", "test", networks, "two.vnnlib", "result", "60"]).status().unwrap().success());
+    assert_eq!(folder.read("result"), "unsat\n");
+}
+
 #[test]
 fn campaigns_do_not_mix() {
     let folder = Folder::with_suite(BOTH);

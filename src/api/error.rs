@@ -39,6 +39,8 @@ pub enum ErrorKind {
     Setting,
     /// The operating system refused to start a thread.
     System,
+    /// A campaign's suite or folder cannot be used, or Slurm has refused a request.
+    Campaign,
 }
 
 impl ErrorKind {

@@ -1,5 +1,6 @@
 //! The public interface. It is frozen once released, so its types show nothing of their insides.
 
+pub mod campaign;
 mod error;
 mod network;
 mod problem;

@@ -6,10 +6,11 @@ use serde::{Deserialize, Serialize};
 
 use super::configuration::Configuration;
 use super::run::Run;
-use super::suite::Instance;
+use super::suite::{Instance, Networks};
 
+/// One query: the row of its instance, and the column of its configuration.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Query {
+pub struct Cell {
     pub row: usize,
     pub column: usize,
 }
@@ -28,12 +29,14 @@ pub struct Campaign {
 }
 
 impl Campaign {
-    pub fn run(&self, query: Query) -> Run {
-        let Instance { network, input, seconds, flags, .. } = &self.instances[query.row];
-        let varied = self.configurations[query.column].flags().map(String::from);
+    pub fn run(&self, cell: Cell) -> Run {
+        let Instance { network, input, seconds, flags, .. } = &self.instances[cell.row];
+        let varied = self.configurations[cell.column].flags().map(String::from);
+        let named = network.iter().flat_map(Networks::named);
         Run {
             program: self.program.clone(),
-            network: network.as_ref().map(|file| file.path.clone()),
+            network: network.as_ref().and_then(Networks::only).map(|file| file.path.clone()),
+            named_networks: named.map(|(name, file)| (name.clone(), file.path.clone())).collect(),
             input: input.path.clone(),
             flags: varied.chain(flags.iter().chain(&self.flags).cloned()).collect(),
             // A run may travel as JSON, which has no infinity.

@@ -17,6 +17,12 @@ pub enum BenchError {
     NoSlurm(String, io::Error),
     #[error("{0} failed: {1}")]
     Slurm(String, String),
+    #[error("set SLURM_CLUSTERS in place of SBATCH_CLUSTERS, which squeue does not read")]
+    SbatchClusters,
+    #[error(
+        "tasks were submitted with SLURM_CLUSTERS={0:?}; resume with the same value, so that they are found"
+    )]
+    OtherCluster(String),
     #[error("this task has no result, because {0}")]
     Lost(String),
 }
@@ -39,12 +45,6 @@ pub enum SuiteError {
     Flags(u64),
     #[error("there are no instances")]
     Empty,
-}
-
-impl BenchError {
-    pub fn is_slurms(&self) -> bool {
-        matches!(self, Self::Slurm(..))
-    }
 }
 
 /// Names the file in an error about it.

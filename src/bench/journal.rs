@@ -8,16 +8,16 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
-use super::campaign::{Campaign, Query};
+use super::campaign::{Campaign, Cell};
 use super::checksum;
 use super::error::{BenchError, about};
 use super::measurement::{Measurement, Verdict};
 use super::results::Results;
 use crate::draft;
 
-pub struct Journal<'a> {
-    pub results: Results<'a>,
-    /// The checksum of the description.
+pub struct Journal {
+    pub results: Results,
+    /// The checksum of the stored description, by which Slurm's tasks know their campaign.
     pub identity: u32,
     path: PathBuf,
     /// Locked for as long as the campaign runs.
@@ -34,34 +34,40 @@ struct Subject {
     expected: Option<Verdict>,
 }
 
-/// The columns after it.
+/// The columns after it. A new column goes last, so that the others keep their positions.
 #[derive(Serialize, Deserialize)]
 struct Audit {
     contradicts: Option<String>,
     checksum: u32,
+    build: Option<u32>,
+    vacuous: Option<bool>,
 }
 
-impl<'a> Journal<'a> {
+/// The entry of the description that names the build which began the campaign. Any build may go on with it.
+const FIRST_BUILD: &str = "build of the solver";
+
+impl Journal {
     /// Starts the campaign in `folder`, or takes it up where it stopped.
-    pub fn open(campaign: &'a Campaign, folder: &Path) -> Result<Self, BenchError> {
+    pub fn open(campaign: Campaign, folder: &Path) -> Result<Self, BenchError> {
         fs::create_dir_all(folder).map_err(about(folder))?;
         let path = folder.join("results.csv");
+        let (lock, description) = claim(describe(&campaign), folder, &path)?;
         let results = Results { campaign, measured: Default::default() };
-        let description = describe(campaign);
         let identity = checksum::of_bytes(description.to_string().as_bytes()).map_err(about(folder))?;
-        let mut journal = Self { results, identity, _description: claim(&description, folder, &path)?, path };
+        let mut journal = Self { results, identity, _description: lock, path };
         if journal.path.exists() {
-            journal.load().map_err(about(&journal.path))?;
+            let first_build = description[FIRST_BUILD].as_u64().and_then(|build| build.try_into().ok());
+            journal.load(first_build).map_err(about(&journal.path))?;
             journal.tidy()?;
         }
         Ok(journal)
     }
 
-    pub fn record(&mut self, query: Query, measurement: Measurement) -> Result<(), BenchError> {
-        self.results.measured.insert(query, measurement);
+    pub fn record(&mut self, cell: Cell, measurement: Measurement) -> Result<(), BenchError> {
+        self.results.measured.insert(cell, measurement);
         let append = || {
             let file = File::options().create(true).append(true).open(&self.path)?;
-            self.write(&file, file.metadata()?.len() == 0, [query].into_iter())
+            self.write(&file, file.metadata()?.len() == 0, [cell].into_iter())
         };
         append().map_err(about(&self.path))
     }
@@ -76,23 +82,31 @@ impl<'a> Journal<'a> {
         draft::save(&self.path, |out| self.write(out, true, all)).map_err(about(&self.path))
     }
 
-    fn write(&self, out: impl Write, is_start: bool, queries: impl Iterator<Item = Query>) -> io::Result<()> {
+    fn write(&self, out: impl Write, is_start: bool, cells: impl Iterator<Item = Cell>) -> io::Result<()> {
         let mut writer = csv::WriterBuilder::new().has_headers(is_start).from_writer(out);
-        for query in queries {
-            let (campaign, measured) = (self.results.campaign, &self.results.measured[&query]);
-            let instance = &campaign.instances[query.row];
+        for cell in cells {
+            let (campaign, measured) = (&self.results.campaign, &self.results.measured[&cell]);
+            let instance = &campaign.instances[cell.row];
             let subject = Subject {
-                row: query.row,
-                network: instance.network.as_ref().map(|file| as_cell(&file.name)).unwrap_or_default(),
-                input: as_cell(&instance.input.name),
-                configuration: campaign.configurations[query.column].to_string(),
+                row: cell.row,
+                network: instance
+                    .network
+                    .as_ref()
+                    .map(|networks| as_text(&networks.text))
+                    .unwrap_or_default(),
+                input: as_text(&instance.input.name),
+                configuration: campaign.configurations[cell.column].to_string(),
                 expected: instance.expected,
             };
-            let audit =
-                Audit { contradicts: self.results.contradicted(query), checksum: instance.checksum() };
+            let audit = Audit {
+                contradicts: self.results.contradicted(cell),
+                checksum: instance.checksum(),
+                build: measured.build,
+                vacuous: measured.vacuous,
+            };
             writer.serialize((
                 subject,
-                Measurement { remark: as_cell(&measured.remark), ..*measured },
+                Measurement { remark: as_text(&measured.remark), build: None, vacuous: None, ..*measured },
                 audit,
             ))?;
         }
@@ -100,10 +114,11 @@ impl<'a> Journal<'a> {
     }
 
     /// Leaves out what must run again: a line cut short, an error, and a query whose files have changed.
-    fn load(&mut self) -> io::Result<()> {
+    /// A table without the column `build` is all from `first_build`.
+    fn load(&mut self, first_build: Option<u32>) -> io::Result<()> {
         let bytes = fs::read(&self.path)?;
         let whole_lines = bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1);
-        let Campaign { instances, configurations, .. } = self.results.campaign;
+        let Campaign { instances, configurations, .. } = &self.results.campaign;
         let mut reader = csv::Reader::from_reader(&bytes[..whole_lines]);
         let header = reader.headers()?.clone();
         for line in reader.records() {
@@ -114,7 +129,10 @@ impl<'a> Journal<'a> {
             let column = configurations.iter().position(|known| known.to_string() == configuration);
             let unchanged = instances.get(row).is_some_and(|instance| instance.checksum() == audit.checksum);
             if let Some(column) = column.filter(|_| unchanged && measured.verdict != Verdict::Error) {
-                self.results.measured.insert(Query { row, column }, measured);
+                self.results.measured.insert(
+                    Cell { row, column },
+                    Measurement { build: audit.build.or(first_build), ..measured },
+                );
             }
         }
         Ok(())
@@ -128,12 +146,13 @@ fn describe(campaign: &Campaign) -> Json {
         "flags": campaign.flags,
         "choice of --check": campaign.checks,
         "memory limit": campaign.memory_megabytes,
-        "build of the solver": checksum::of_file(&campaign.program),
+        FIRST_BUILD: checksum::of_build(&campaign.program),
     })
 }
 
-/// Locks the folder's description, and makes sure that any `results` are this campaign's.
-fn claim(ours: &Json, folder: &Path, results: &Path) -> Result<File, BenchError> {
+/// Locks the folder's description, and makes sure that any `results` are this campaign's. Gives the
+/// locked file and its content.
+fn claim(ours: Json, folder: &Path, results: &Path) -> Result<(File, Json), BenchError> {
     let path = folder.join("campaign.json");
     let opened = File::options().read(true).append(true).create(true).open(&path);
     let mut file = opened.map_err(about(&path))?;
@@ -145,20 +164,25 @@ fn claim(ours: &Json, folder: &Path, results: &Path) -> Result<File, BenchError>
         file.set_len(0)
             .and_then(|()| file.write_all(format!("{ours:#}\n").as_bytes()))
             .map_err(about(&path))?;
-        return Ok(file);
+        return Ok((file, ours));
     }
     let theirs: Json = serde_json::from_reader(io::BufReader::new(&file)).unwrap_or_default();
-    match ours.as_object().into_iter().flatten().find(|&(part, value)| theirs[part] != *value) {
+    match ours
+        .as_object()
+        .into_iter()
+        .flatten()
+        .find(|&(part, value)| part != FIRST_BUILD && theirs[part] != *value)
+    {
         Some((part, _)) if part == "instances" => {
             Err(BenchError::OtherCampaign(folder.into(), "instances or time limits".into()))
         }
         Some((part, _)) => Err(BenchError::OtherCampaign(folder.into(), part.clone())),
-        None => Ok(file),
+        None => Ok((file, theirs)),
     }
 }
 
 /// Text on one line, which no spreadsheet takes for a formula.
-fn as_cell(text: &str) -> String {
+fn as_text(text: &str) -> String {
     let line = text.replace(char::is_control, " ");
     if line.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{line}") } else { line }
 }

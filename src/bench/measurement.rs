@@ -47,7 +47,7 @@ pub enum Check {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Measurement {
     pub verdict: Verdict,
-    /// Of the whole process. The three parts are missing if it was stopped from outside the search.
+    /// The time of the whole process. Its three parts below are missing if the solver gave no statistics.
     pub seconds: f64,
     pub read_seconds: Option<f64>,
     pub lower_seconds: Option<f64>,
@@ -61,9 +61,21 @@ pub struct Measurement {
     pub check_seconds: Option<f64>,
     pub proof_megabytes: Option<f64>,
     pub remark: String,
+    /// The checksum of the executable. A stored result may lack it, and then its campaign gives it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub build: Option<u32>,
+    /// True if the answer is `unsat` only because no input meets the constraints on the inputs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub vacuous: Option<bool>,
     /// An error that says nothing about the query: somebody stopped its process.
     #[serde(skip)]
     pub is_cut_off: bool,
+}
+
+impl Measurement {
+    pub fn is_vacuous(&self) -> bool {
+        self.vacuous == Some(true)
+    }
 }
 
 /// A time to about three digits, with its unit.

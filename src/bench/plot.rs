@@ -1,6 +1,6 @@
 //! A campaign's plots as SVG, each complete in itself.
 
-use super::campaign::Query;
+use super::campaign::Cell;
 use super::measurement::{Measurement, Verdict, duration};
 use super::results::Results;
 use crate::svg::{Frame, each, escape};
@@ -76,7 +76,7 @@ pub fn scatter(results: &Results, columns: [usize; 2]) -> String {
     let (border, axis) = (frame.width, TimeAxis::new(results, frame.width - 18.0));
     let [across, up] = columns.map(|column| results.campaign.configurations[column].to_string());
     let marks = each(results.campaign.instances.iter().enumerate(), |(row, instance)| {
-        let [Some(a), Some(b)] = columns.map(|column| results.measured.get(&Query { row, column })) else {
+        let [Some(a), Some(b)] = columns.map(|column| results.measured.get(&Cell { row, column })) else {
             return String::new();
         };
         let place = |of: &Measurement| if of.verdict.is_decided() { axis.place(of.seconds) } else { border };

@@ -25,6 +25,7 @@ struct Answer {
     verdict: Verdict,
     /// From the checker: why there was nothing to check.
     uncertified: Option<String>,
+    vacuous: Option<bool>,
     #[serde(default)]
     interrupted: bool,
     #[serde(default)]
@@ -83,6 +84,7 @@ pub fn measure(mut command: Command, seconds: f64, megabytes: u64, stop: &Stop) 
             (Verdict::Error, if said.is_empty() { format!("no answer ({})", usage.status) } else { said })
         }
     };
+    let vacuous = answer.as_ref().and_then(|answer| answer.vacuous).filter(|_| verdict == Verdict::Unsat);
     let Statistics { read_seconds, lower_seconds, solve_seconds, decisions, conflicts } =
         answer.map(|answer| answer.stats).unwrap_or_default();
     let to_microseconds = |seconds: f64| (seconds.max(0.0) * 1e6).round() / 1e6;
@@ -99,6 +101,8 @@ pub fn measure(mut command: Command, seconds: f64, megabytes: u64, stop: &Stop) 
         check_seconds: None,
         proof_megabytes: None,
         remark,
+        build: None,
+        vacuous,
         is_cut_off,
     })
 }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::campaign::Campaign;
+use super::checksum;
 use super::error::{BenchError, about};
 use super::measurement::{Check, Verdict, duration};
 use super::plot;
@@ -17,7 +18,7 @@ pub fn write_report(results: &Results, folder: &Path) -> Result<PathBuf, BenchEr
         draft::save(&path, |out| out.write_all(text.as_bytes())).map_err(about(&path))?;
         Ok(path)
     };
-    let Campaign { configurations, suite, .. } = results.campaign;
+    let Campaign { configurations, suite, .. } = &results.campaign;
     let solved = plot::solved_over_time(results);
     save("solved.svg", &solved)?;
     let mut scatters = String::new();
@@ -37,8 +38,8 @@ A timeout, and any other run without a decision, lies on the dashed border.</p>
         );
     }
     let title = escape(&suite.file_name().unwrap_or_default().to_string_lossy());
-    let (style, setting) = (include_str!("report.css"), setting(results.campaign));
-    let (faults, totals, queries) = (faults(results), totals(results), queries(results));
+    let (style, setting) = (include_str!("report.css"), setting(results));
+    let (faults, totals, queries) = (faults(results) + &cautions(results), totals(results), queries(results));
     let page = format!(
         r#"<!doctype html>
 <html lang="en">
@@ -64,14 +65,21 @@ A timeout, and any other run without a decision, lies on the dashed border.</p>
     save("report.html", &page)
 }
 
-fn setting(campaign: &Campaign) -> String {
+fn setting(results: &Results) -> String {
+    let (campaign, builds) = (&results.campaign, results.builds());
+    let build = match Vec::from_iter(builds.into_keys())[..] {
+        [only] if only == checksum::of_build(&campaign.program) => {
+            format!(" {} (build {only})", env!("CARGO_PKG_VERSION"))
+        }
+        [only] => format!(" (build {only})"),
+        _ => String::new(),
+    };
     let limits = || campaign.instances.iter().map(|instance| instance.seconds);
     let (least, most) = (limits().fold(f64::INFINITY, f64::min), limits().fold(0.0, f64::max));
     let limit = if least == most { most.to_string() } else { format!("{least} to {most}") };
     let flags = each(&campaign.flags, |flag| format!(" <code>{}</code>", escape(flag)));
     format!(
-        "icpsolve {}{flags}, with {limit} s and {} MB for a query. Times are those of the whole process.",
-        env!("CARGO_PKG_VERSION"),
+        "icpsolve{build}{flags}, with {limit} s and {} MB for a query. Times are those of the whole process.",
         campaign.memory_megabytes,
     )
 }
@@ -83,6 +91,27 @@ fn faults(results: &Results) -> String {
             .into();
     }
     format!(r#"<div class="failed"><strong>This campaign failed.</strong><ul>{items}</ul></div>"#)
+}
+
+/// What fails no campaign, but changes what its totals mean.
+fn cautions(results: &Results) -> String {
+    let (mut cautions, builds) = (Vec::new(), results.builds());
+    if builds.len() > 1 {
+        let shares: Vec<String> =
+            builds.iter().map(|(build, count)| format!("{count} from {build}")).collect();
+        cautions.push(format!(
+            "The results come from {} builds of the solver, so their times may not compare: {}.",
+            builds.len(),
+            shares.join(", ")
+        ));
+    }
+    if let count @ 1.. = results.measured.values().filter(|measured| measured.is_vacuous()).count() {
+        cautions.push(format!(
+            "Vacuous answers: {count}. Each is unsat only because no input meets the constraints on the \
+             inputs, and says nothing about the network."
+        ));
+    }
+    each(cautions, |text| format!("\n<p class=\"caution\">{text}</p>"))
 }
 
 fn totals(results: &Results) -> String {
@@ -118,20 +147,23 @@ fn totals(results: &Results) -> String {
 
 fn queries(results: &Results) -> String {
     let head = each(&results.campaign.configurations, |name| format!("<th class=\"text\">{name}</th>"));
+    let is_mixed = results.builds().len() > 1;
     let rows = each(results.campaign.instances.iter().enumerate(), |(row, instance)| {
         let decided = results.row(row).filter(|(_, measured)| measured.verdict.is_decided());
-        let best = decided.min_by(|a, b| a.1.seconds.total_cmp(&b.1.seconds)).map(|(query, _)| query);
-        let cells = each(results.row(row), |(query, measured)| {
-            let flagged = results.fault(query).map(|_| " fault");
-            let class = flagged.or((best == Some(query)).then_some(" best")).unwrap_or("");
+        let best = decided.min_by(|a, b| a.1.seconds.total_cmp(&b.1.seconds)).map(|(cell, _)| cell);
+        let cells = each(results.row(row), |(cell, measured)| {
+            let flagged = results.fault(cell).map(|_| " fault");
+            let class = flagged.or((best == Some(cell)).then_some(" best")).unwrap_or("");
             let (verdict, time) = (measured.verdict, duration(measured.seconds));
             let check = each(measured.check, |check| match check {
                 Check::Confirmed => " confirmed".into(),
                 Check::Unchecked => format!(" unchecked: {}", escape(&measured.remark)),
                 Check::Refused => " refused".into(),
             });
+            let vacuous = if measured.is_vacuous() { " <mark>vacuous</mark>" } else { "" };
+            let build = each(measured.build.filter(|_| is_mixed), |build| format!(", build {build}"));
             format!(
-                r#"<td class="text{class}"><i class="key {verdict}"></i>{verdict} <small>{time}{check}</small></td>"#
+                r#"<td class="text{class}"><i class="key {verdict}"></i>{verdict}{vacuous} <small>{time}{check}{build}</small></td>"#
             )
         });
         let (title, known) = (escape(&instance.title()), each(instance.expected, |known| known.to_string()));

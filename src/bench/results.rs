@@ -1,28 +1,29 @@
 //! A campaign's table: a row for each instance, and a column for each configuration.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
-use super::campaign::{Campaign, Query};
+use super::campaign::{Campaign, Cell};
 use super::measurement::{Check, Measurement, Verdict};
 
-pub struct Results<'a> {
-    pub campaign: &'a Campaign,
-    pub measured: BTreeMap<Query, Measurement>,
+pub struct Results {
+    pub campaign: Campaign,
+    pub measured: BTreeMap<Cell, Measurement>,
 }
 
-impl Results<'_> {
+impl Results {
     /// The queries still to run. An instance's configurations are neighbours, so they meet the same load.
-    pub fn pending(&self) -> Vec<Query> {
-        let all = (0..self.campaign.instances.len()).flat_map(|row| self.queries_of(row));
-        all.filter(|query| !self.measured.contains_key(query)).collect()
+    pub fn pending(&self) -> Vec<Cell> {
+        let all = (0..self.campaign.instances.len()).flat_map(|row| self.cells_of(row));
+        all.filter(|cell| !self.measured.contains_key(cell)).collect()
     }
 
-    pub fn row(&self, row: usize) -> impl Iterator<Item = (Query, &Measurement)> {
-        self.queries_of(row).filter_map(|query| Some((query, self.measured.get(&query)?)))
+    pub fn row(&self, row: usize) -> impl Iterator<Item = (Cell, &Measurement)> {
+        self.cells_of(row).filter_map(|cell| Some((cell, self.measured.get(&cell)?)))
     }
 
     pub fn column(&self, column: usize) -> impl Iterator<Item = &Measurement> {
-        self.measured.iter().filter(move |(query, _)| query.column == column).map(|(_, measured)| measured)
+        self.measured.iter().filter(move |(cell, _)| cell.column == column).map(|(_, measured)| measured)
     }
 
     pub fn count(&self, column: usize, verdict: Verdict) -> usize {
@@ -33,6 +34,15 @@ impl Results<'_> {
     pub fn confirmed(&self, column: usize) -> Option<usize> {
         let confirmed = self.column(column).filter(|measured| measured.check == Some(Check::Confirmed));
         self.campaign.checks.then(|| confirmed.count())
+    }
+
+    /// How many results each build of the solver gave.
+    pub fn builds(&self) -> BTreeMap<u32, usize> {
+        let mut counts = BTreeMap::new();
+        for build in self.measured.values().filter_map(|measured| measured.build) {
+            *counts.entry(build).or_default() += 1;
+        }
+        counts
     }
 
     /// The verdicts that occur.
@@ -54,36 +64,59 @@ impl Results<'_> {
     }
 
     /// What this query's verdict contradicts: the known answer or, without one, another configuration.
-    pub fn contradicted(&self, query: Query) -> Option<String> {
-        let verdict = self.measured.get(&query)?.verdict;
-        if let Some(expected) = self.campaign.instances[query.row].expected {
+    pub fn contradicted(&self, cell: Cell) -> Option<String> {
+        let verdict = self.measured.get(&cell)?.verdict;
+        if let Some(expected) = self.campaign.instances[cell.row].expected {
             return verdict.contradicts(expected).then(|| "the known answer".into());
         }
-        let (other, _) = self.row(query.row).find(|(_, other)| verdict.contradicts(other.verdict))?;
+        let (other, _) = self.row(cell.row).find(|(_, other)| verdict.contradicts(other.verdict))?;
         Some(self.campaign.configurations[other.column].to_string())
     }
 
     /// Why this query fails the campaign, if it does.
-    pub fn fault(&self, query: Query) -> Option<String> {
-        let Measurement { verdict, check, remark, .. } = self.measured.get(&query)?;
+    pub fn fault(&self, cell: Cell) -> Option<String> {
+        let Measurement { verdict, check, remark, .. } = self.measured.get(&cell)?;
         let cause = match verdict {
             Verdict::Error => remark.clone(),
             _ if *check == Some(Check::Refused) => {
                 format!("the checker does not confirm {verdict}: {remark}")
             }
-            _ => format!("{verdict} contradicts {}", self.contradicted(query)?),
+            _ => format!("{verdict} contradicts {}", self.contradicted(cell)?),
         };
         let (title, name) =
-            (self.campaign.instances[query.row].title(), &self.campaign.configurations[query.column]);
-        Some(format!("row {} ({title}) under {name}: {cause}", query.row))
+            (self.campaign.instances[cell.row].title(), &self.campaign.configurations[cell.column]);
+        Some(format!("row {} ({title}) under {name}: {cause}", cell.row))
     }
 
     pub fn faults(&self) -> Vec<String> {
-        self.measured.keys().filter_map(|&query| self.fault(query)).collect()
+        self.measured.keys().filter_map(|&cell| self.fault(cell)).collect()
     }
 
-    fn queries_of(&self, row: usize) -> impl Iterator<Item = Query> + use<> {
-        (0..self.campaign.configurations.len()).map(move |column| Query { row, column })
+    fn cells_of(&self, row: usize) -> impl Iterator<Item = Cell> + use<> {
+        (0..self.campaign.configurations.len()).map(move |column| Cell { row, column })
+    }
+}
+
+/// A line of totals for each configuration.
+impl fmt::Display for Results {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Campaign { configurations, instances, .. } = &self.campaign;
+        let width = configurations.iter().map(|name| name.to_string().len()).max().unwrap_or(0);
+        let (verdicts, total) = (self.verdicts(), instances.len());
+        for (column, name) in configurations.iter().enumerate() {
+            let count = |&verdict: &Verdict| format!("{} {verdict}", self.count(column, verdict));
+            let counts = verdicts.iter().map(count).collect::<Vec<_>>().join(", ");
+            let (decided, seconds) = (self.decided(column).len(), self.seconds(column));
+            write!(out, "{name:width$}  {decided} of {total} decided in {seconds:.2} s: {counts}")?;
+            if let vacuous @ 1.. = self.column(column).filter(|measured| measured.is_vacuous()).count() {
+                write!(out, "; {vacuous} vacuous")?;
+            }
+            if let Some(confirmed) = self.confirmed(column) {
+                write!(out, "; {confirmed} confirmed by the checker")?;
+            }
+            writeln!(out)?;
+        }
+        Ok(())
     }
 }
 
@@ -111,10 +144,10 @@ mod tests {
         let measured = ["sat", "candidate", "unsat"].into_iter().enumerate().map(|(column, verdict)| {
             let fields =
                 serde_json::json!({"verdict": verdict, "seconds": 1, "peak_megabytes": 1, "remark": ""});
-            (Query { row: 0, column }, serde_json::from_value(fields).unwrap())
+            (Cell { row: 0, column }, serde_json::from_value(fields).unwrap())
         });
         assert_eq!(
-            Results { campaign: &campaign, measured: measured.collect() }.faults(),
+            Results { campaign, measured: measured.collect() }.faults(),
             [
                 "row 0 (a.hys) under flat: sat contradicts chain",
                 "row 0 (a.hys) under chain: unsat contradicts flat"

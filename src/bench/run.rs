@@ -1,12 +1,15 @@
 //! All that it takes to measure one query, here or on another machine.
 
+use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use serde::{Deserialize, Serialize};
 
+use super::checksum;
 use super::error::{BenchError, about};
+use super::guard::Guard;
 use super::measurement::{Check, Measurement, Verdict};
 use super::process::{self, GRACE_SECONDS, MEGABYTE};
 use crate::solver::Stop;
@@ -23,6 +26,9 @@ pub struct Run {
     /// The solver's executable.
     pub program: PathBuf,
     pub network: Option<PathBuf>,
+    /// In place of `network`, the files of a query that declares its networks by name.
+    #[serde(default)]
+    pub named_networks: Vec<(String, PathBuf)>,
     pub input: PathBuf,
     pub flags: Vec<String>,
     pub seconds: f64,
@@ -33,14 +39,21 @@ pub struct Run {
 
 impl Run {
     /// Fails only if a process cannot be run at all.
-    pub fn measure(&self, stop: &Stop) -> Result<Measurement, BenchError> {
-        let folder = self.checks.then(tempfile::tempdir).transpose().map_err(about(&std::env::temp_dir()))?;
+    pub fn measure(&self, guard: &Guard, stop: &Stop) -> Result<Measurement, BenchError> {
+        let build = Some(checksum::of_build(&self.program));
+        let parent = guard.folder().filter(|_| self.checks);
+        let folder = parent.map(|parent| tempfile::tempdir_in(parent).map_err(about(parent))).transpose()?;
         let proof = folder.as_ref().map(|folder| folder.path().join("proof"));
-        let measured = self.solve(proof.as_deref(), stop).and_then(|measured| match &proof {
-            Some(proof) if measured.verdict.is_decided() => self.check(proof, measured, stop),
+        let measured = self.solve(proof.as_deref(), guard, stop).and_then(|measured| match &proof {
+            Some(proof) if measured.verdict.is_decided() => self.check(proof, measured, guard, stop),
             _ => Ok(measured),
         });
-        measured.map_err(about(&self.program))
+        Ok(Measurement { build, ..measured.map_err(about(&self.program))? })
+    }
+
+    /// The networks and then the input.
+    pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.network.iter().chain(self.named_networks.iter().map(|(_, path)| path)).chain([&self.input])
     }
 
     pub fn threads(&self) -> Option<&str> {
@@ -57,17 +70,22 @@ impl Run {
         (PATIENCE * self.seconds).max(LEAST_CHECK_SECONDS)
     }
 
-    fn command(&self, name: &str) -> Command {
-        let mut command = Command::new(&self.program);
+    fn command(&self, name: &str, guard: &Guard) -> Command {
+        let mut command = guard.command(&self.program);
         command.args([name, "--json"]);
         if let Some(network) = &self.network {
             command.arg("--network").arg(network);
         }
+        for (name, path) in &self.named_networks {
+            let mut argument = OsString::from(format!("--network={name}="));
+            argument.push(path);
+            command.arg(argument);
+        }
         command
     }
 
-    fn solve(&self, proof: Option<&Path>, stop: &Stop) -> io::Result<Measurement> {
-        let mut command = self.command(if self.network.is_some() { "verify" } else { "solve" });
+    fn solve(&self, proof: Option<&Path>, guard: &Guard, stop: &Stop) -> io::Result<Measurement> {
+        let mut command = self.command(if self.files().count() > 1 { "verify" } else { "solve" }, guard);
         command.arg(&self.input).args(["--timeout", &self.seconds.to_string()]);
         // Times compare best on one thread.
         if self.threads().is_none() {
@@ -81,8 +99,14 @@ impl Run {
     }
 
     /// Adds what the checker finds to the measurement of a decided query.
-    fn check(&self, proof: &Path, measured: Measurement, stop: &Stop) -> io::Result<Measurement> {
-        let mut command = self.command("check");
+    fn check(
+        &self,
+        proof: &Path,
+        measured: Measurement,
+        guard: &Guard,
+        stop: &Stop,
+    ) -> io::Result<Measurement> {
+        let mut command = self.command("check", guard);
         command.arg(proof).arg(&self.input);
         for (index, flag) in self.flags.iter().enumerate() {
             let is_value = index > 0 && DEPTHS.contains(&self.flags[index - 1].as_str());

@@ -23,9 +23,41 @@ pub struct File {
     checksum: u32,
 }
 
+/// The `network` column: a path or, as in VNN-COMP 2026, a list such as `[('f', 'a.onnx'), ('g', 'b.onnx')]`.
+#[derive(Debug, serde::Serialize)]
+#[serde(transparent)]
+pub struct Networks {
+    pub text: String,
+    /// In a list, each has the name by which the query declares it.
+    #[serde(skip)]
+    files: Vec<(Option<String>, File)>,
+}
+
+impl Networks {
+    fn parse(text: &str, mut file: impl FnMut(&str) -> File) -> Self {
+        let quoted: Vec<&str> = text.split(['\'', '"']).skip(1).step_by(2).collect();
+        let files = match quoted.as_chunks() {
+            (pairs @ [_, ..], []) if text.starts_with('[') && text.ends_with(']') => {
+                pairs.iter().map(|&[name, path]| (Some(name.into()), file(path))).collect()
+            }
+            _ => vec![(None, file(text))],
+        };
+        Self { text: text.into(), files }
+    }
+
+    /// The file, unless this is a list.
+    pub fn only(&self) -> Option<&File> {
+        self.files.iter().find(|(name, _)| name.is_none()).map(|(_, file)| file)
+    }
+
+    pub fn named(&self) -> impl Iterator<Item = (&String, &File)> {
+        self.files.iter().filter_map(|(name, file)| Some((name.as_ref()?, file)))
+    }
+}
+
 #[derive(Debug, serde::Serialize)]
 pub struct Instance {
-    pub network: Option<File>,
+    pub network: Option<Networks>,
     pub input: File,
     pub seconds: f64,
     pub expected: Option<Verdict>,
@@ -34,7 +66,7 @@ pub struct Instance {
 
 impl Instance {
     fn files(&self) -> impl Iterator<Item = &File> {
-        self.network.iter().chain([&self.input])
+        self.network.iter().flat_map(|networks| &networks.files).map(|(_, file)| file).chain([&self.input])
     }
 
     /// Changes with the contents of the files.
@@ -110,7 +142,7 @@ fn parse(
                 _ => return Err(SuiteError::Expected(line, expected.into())),
             },
             flags: shlex::split(flags).filter(|_| !flags.contains('\0')).ok_or(SuiteError::Flags(line))?,
-            network: (!network.is_empty()).then(|| file(network)),
+            network: (!network.is_empty()).then(|| Networks::parse(network, &mut file)),
             input: file(input),
         });
     }

@@ -93,7 +93,7 @@ fn arrays_ask_for_what_their_queries_need() {
     }
     folder.bench("--out other --slurm --detach --array-size 2 --sbatch=--mem-per-cpu=1G", 0);
     assert!(folder.calls()[3].contains("--array=0-1 ") && !folder.calls()[3].contains("--mem="));
-    for option in ["--array=1", "-Jname", "--clusters=far", "'open"] {
+    for option in ["--array=1", "--arr=1", "-Jname", "--clusters=far", "--cluster=far", "-HMfar", "'open"] {
         folder.bench(&format!("{DETACHED} --sbatch={option}"), 2);
     }
 }
@@ -115,6 +115,21 @@ fn only_lost_tasks_are_submitted_again() {
     assert!(folder.finish(2, 0) && folder.finish(3, 0) && folder.finish(3, 1));
     folder.bench(DETACHED, 1);
     assert_eq!(folder.table("out", &["verdict"]), ["sat", "unsat", "sat", "unsat", "error"]);
+}
+
+#[test]
+fn tasks_are_never_sought_on_another_cluster_than_their_own() {
+    let folder = Folder::with_cluster(BOTH);
+    let complaint = |variables: &[&str]| {
+        let mut command = folder.command(&format!("{DETACHED} --sbatch=--cluster-constraint=gpu"));
+        let output = command.envs(variables.iter().map(|name| (name, "far"))).output().unwrap();
+        (!output.status.success()).then(|| String::from_utf8(output.stderr).unwrap())
+    };
+    assert!(complaint(&["SBATCH_CLUSTERS"]).unwrap().contains("set SLURM_CLUSTERS"));
+    assert_eq!(complaint(&["SLURM_CLUSTERS"]), None);
+    assert_eq!(complaint(&["SLURM_CLUSTERS", "SBATCH_CLUSTERS"]), None);
+    assert!(complaint(&[]).unwrap().contains("submitted with SLURM_CLUSTERS=\"far\""));
+    assert_eq!(folder.calls().len(), 1);
 }
 
 #[test]

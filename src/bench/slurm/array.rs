@@ -6,9 +6,11 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::bench::campaign::Query;
+use super::commands::chosen_clusters;
+use crate::bench::campaign::Cell;
 use crate::bench::checksum;
 use crate::bench::error::{BenchError, about};
+use crate::bench::guard::Guard;
 use crate::bench::journal::Journal;
 use crate::bench::measurement::Measurement;
 use crate::bench::results::Results;
@@ -30,9 +32,11 @@ pub struct Array {
 
 #[derive(Serialize, Deserialize)]
 struct Plan {
-    /// The checksums of the campaign's description, and of the solver.
+    /// The checksums of the campaign's description, and of the solver that submitted the array.
     campaign: u32,
     build: u32,
+    /// The value of `SLURM_CLUSTERS` at the submission, if the plan records it.
+    clusters: Option<String>,
     /// Where relative paths start.
     directory: PathBuf,
     tasks: Vec<Task>,
@@ -40,28 +44,30 @@ struct Plan {
 
 #[derive(Serialize, Deserialize)]
 struct Task {
-    query: Query,
-    /// Of the query's files.
+    #[serde(rename = "query")]
+    cell: Cell,
+    /// The checksum of the query's files.
     checksum: u32,
     run: Run,
 }
 
 impl Array {
     /// The folder's random name is also the job's. It is on disk before the job exists, so no job goes unknown.
-    pub fn create(parent: &Path, queries: &[Query], journal: &Journal) -> Result<Self, BenchError> {
-        let campaign = journal.results.campaign;
-        let task = |&query: &Query| Task {
-            query,
-            checksum: campaign.instances[query.row].checksum(),
-            run: campaign.run(query),
+    pub fn create(parent: &Path, cells: &[Cell], journal: &Journal) -> Result<Self, BenchError> {
+        let campaign = &journal.results.campaign;
+        let task = |&cell: &Cell| Task {
+            cell,
+            checksum: campaign.instances[cell.row].checksum(),
+            run: campaign.run(cell),
         };
         let folder = parent.join(format!("{PREFIX}{:012x}", fastrand::u64(..1 << 48)));
         let create = || -> io::Result<Plan> {
             let plan = Plan {
                 campaign: journal.identity,
-                build: checksum::of_file(&campaign.program),
+                build: checksum::of_build(&campaign.program),
+                clusters: Some(chosen_clusters()),
                 directory: std::env::current_dir()?,
-                tasks: queries.iter().map(task).collect(),
+                tasks: cells.iter().map(task).collect(),
             };
             fs::create_dir(&folder)?;
             draft::save(&folder.join(SCRIPT), |out| out.write_all(SCRIPT_TEXT.as_bytes()))?;
@@ -88,6 +94,10 @@ impl Array {
         self.plan.campaign == journal.identity
     }
 
+    pub fn clusters(&self) -> Option<&str> {
+        self.plan.clusters.as_deref()
+    }
+
     pub fn name(&self) -> &str {
         self.folder.file_name().and_then(|name| name.to_str()).unwrap_or_default()
     }
@@ -105,19 +115,20 @@ impl Array {
         [self.folder.join(SCRIPT), self.plan.tasks[0].run.program.clone(), self.folder.clone()]
     }
 
-    /// The index and the query of each task whose result would be news, and about the files as they are now.
-    pub fn wanted(&self, results: &Results) -> Vec<(usize, Query)> {
-        let is_wanted = |Task { query, checksum, .. }: &Task| {
-            !results.measured.contains_key(query)
-                && results.campaign.instances[query.row].checksum() == *checksum
+    /// The index and the cell of each task whose result is missing, unless its files have changed since.
+    pub fn wanted(&self, results: &Results) -> Vec<(usize, Cell)> {
+        let is_wanted = |Task { cell, checksum, .. }: &Task| {
+            !results.measured.contains_key(cell)
+                && results.campaign.instances[cell.row].checksum() == *checksum
         };
         let tasks = self.plan.tasks.iter().enumerate();
-        tasks.filter(|(_, task)| is_wanted(task)).map(|(index, task)| (index, task.query)).collect()
+        tasks.filter(|(_, task)| is_wanted(task)).map(|(index, task)| (index, task.cell)).collect()
     }
 
-    /// One that cannot be read counts as none.
+    /// A result that cannot be read counts as missing.
     pub fn result(&self, index: usize) -> Option<Measurement> {
-        serde_json::from_slice(&fs::read(self.result_path(index)).ok()?).ok()
+        let result: Measurement = serde_json::from_slice(&fs::read(self.result_path(index)).ok()?).ok()?;
+        Some(Measurement { build: result.build.or(Some(self.plan.build)), ..result })
     }
 
     pub fn remove(&self) {
@@ -129,21 +140,18 @@ impl Array {
     }
 }
 
-/// What a node does for one task. It succeeds only if it leaves a result, and a fault of the node is none.
+/// What a node does for one task. It succeeds only if it leaves a result. A fault of the node leaves none,
+/// so that the task is submitted again.
 pub fn run_task(folder: &Path, index: usize, stop: &Stop) -> Result<(), BenchError> {
     let array = Array::read(&std::path::absolute(folder).map_err(about(folder))?)?;
-    let Plan { build, directory, tasks, .. } = &array.plan;
+    let Plan { directory, tasks, .. } = &array.plan;
     let lost = |cause: &str| BenchError::Lost(cause.into());
     let Task { checksum, run, .. } = tasks.get(index).ok_or_else(|| lost("the array is shorter"))?;
     std::env::set_current_dir(directory).map_err(about(directory))?;
-    if checksum::of_file(&run.program) != *build {
-        return Err(lost("the solver has changed since it was submitted"));
-    }
-    let files = run.network.iter().chain([&run.input]);
-    if checksum::combined(files.map(|path| checksum::of_file(path))) != *checksum {
+    if checksum::combined(run.files().map(|path| checksum::of_file(path))) != *checksum {
         return Err(lost("its files have changed since it was submitted, or this node cannot read them"));
     }
-    let measurement = run.measure(stop)?;
+    let measurement = run.measure(&Guard::start(run.checks).map_err(about(&std::env::temp_dir()))?, stop)?;
     if measurement.is_cut_off {
         return Err(lost("it was stopped from outside"));
     }

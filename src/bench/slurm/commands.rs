@@ -46,18 +46,20 @@ pub struct Submission {
     pub options: Vec<String>,
     /// The most tasks in an array, and the most of those that run at once.
     pub length: Option<NonZeroUsize>,
-    pub at_once: Option<u16>,
+    pub at_once: Option<NonZeroUsize>,
+    /// Whether to return without waiting for the tasks.
+    pub detach: bool,
 }
 
 impl Submission {
     /// Splits options for `sbatch` into words, and refuses those that would hide the tasks from `squeue`.
     pub fn parse_options(text: &str) -> Result<Vec<String>, String> {
         let words = shlex::split(text).ok_or("a quotation does not end")?;
-        let find = |names: &[&str]| words.iter().find(|word| names.iter().any(|name| word.starts_with(name)));
-        if let Some(word) = find(&["--array", "-a", "--job-name", "-J", "--wrap"]) {
+        let find = |long: &[&str], short: &[char]| words.iter().find(|word| spells(word, long, short));
+        if let Some(word) = find(&["array", "job-name", "wrap"], &['a', 'J']) {
             return Err(format!("the campaign sets {word} itself"));
         }
-        if let Some(word) = find(&["--clusters", "-M"]) {
+        if let Some(word) = find(&["clusters"], &['M']) {
             return Err(format!("in place of {word}, set SLURM_CLUSTERS, which squeue reads too"));
         }
         Ok(words)
@@ -94,6 +96,34 @@ impl Submission {
         sbatch.args([&format!("--job-name={}", array.name()), "--parsable"]).args(array.call());
         Ok(answer(&mut sbatch)?.trim().split(';').next().unwrap_or_default().into())
     }
+}
+
+/// Whether `sbatch` takes `word` for one of these options. It parses with `getopt_long`, which accepts
+/// the start of a long name, and a short option after others that take no value.
+fn spells(word: &str, long: &[&str], short: &[char]) -> bool {
+    const WITHOUT_VALUE: [char; 6] = ['H', 'O', 'Q', 's', 'v', 'W'];
+    match word.strip_prefix("--").and_then(|rest| rest.split('=').next()) {
+        Some(start) => long.iter().any(|name| name.starts_with(start)),
+        None => word
+            .strip_prefix('-')
+            .is_some_and(|rest| rest.trim_start_matches(WITHOUT_VALUE).starts_with(short)),
+    }
+}
+
+/// The clusters that all of Slurm's commands address. The empty text stands for the local one.
+pub fn chosen_clusters() -> String {
+    std::env::var("SLURM_CLUSTERS").unwrap_or_default()
+}
+
+/// Makes sure that `squeue` looks where `sbatch` submits, and where it submitted these arrays.
+/// Otherwise their tasks would pass for lost, and be submitted twice.
+pub fn check_clusters<'a>(arrays: impl Iterator<Item = &'a Array>) -> Result<(), BenchError> {
+    let chosen = chosen_clusters();
+    if std::env::var("SBATCH_CLUSTERS").is_ok_and(|own| !own.is_empty() && own != chosen) {
+        return Err(BenchError::SbatchClusters);
+    }
+    let other = arrays.filter_map(Array::clusters).find(|&clusters| clusters != chosen);
+    other.map_or(Ok(()), |clusters| Err(BenchError::OtherCluster(clusters.into())))
 }
 
 /// The tasks of the named arrays that may yet give a result, by name and index, with their job numbers.

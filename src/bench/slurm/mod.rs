@@ -7,21 +7,30 @@
 mod array;
 mod commands;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 pub use array::run_task;
 pub use commands::Submission;
 
-use super::campaign::Query;
+use super::Progress;
+use super::campaign::Cell;
 use super::error::{BenchError, about};
 use super::journal::Journal;
 use crate::solver::Stop;
 use array::Array;
 use commands::Needs;
 
-/// The arrays of a campaign. They stay until it is complete, so a resumed one runs no error again before then.
+/// The pause between two looks at the queue grows, to spare the controller.
+const FIRST_PAUSE: Duration = Duration::from_millis(100);
+const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+/// How soon a pause notices a stop.
+const POLL: Duration = Duration::from_millis(20);
+
+/// The arrays of a campaign. Their folders stay until it is complete, so a task that ended in an error
+/// is not submitted again each time that the campaign resumes.
 pub struct Arrays {
     folder: PathBuf,
     arrays: Vec<Array>,
@@ -41,16 +50,47 @@ impl Arrays {
         Ok(Self { folder, arrays })
     }
 
-    pub fn folder(&self) -> &Path {
-        &self.folder
+    /// Submits the queries that have neither a result nor a task, and waits unless it is to detach.
+    /// Gives the numbers of the jobs from which results are still to come.
+    pub fn run(
+        &mut self,
+        submission: &Submission,
+        journal: &mut Journal,
+        stop: &Stop,
+        notify: &mut dyn FnMut(Progress),
+    ) -> Result<BTreeSet<String>, BenchError> {
+        let awaited = self.survey(journal)?;
+        let mut missing = journal.results.pending();
+        missing.retain(|cell| !awaited.contains_key(cell));
+        let (total, mut pause) = (awaited.len() + missing.len(), FIRST_PAUSE);
+        let mut jobs: BTreeSet<String> = awaited.into_values().collect();
+        self.submit(&missing, submission, journal, stop, |job, tasks| {
+            notify(Progress::Submitted { job: job.into(), tasks });
+            jobs.insert(job.into());
+        })?;
+        while !jobs.is_empty() && !submission.detach && sleep(pause, stop) {
+            pause = (pause + pause / 4).min(LONGEST_PAUSE);
+            match self.survey(journal) {
+                Ok(awaited) => {
+                    let (done, failed) =
+                        (total.saturating_sub(awaited.len()), journal.results.faults().len());
+                    notify(Progress::Advanced { done, total, failed });
+                    jobs = awaited.into_values().collect();
+                }
+                // A busy controller is no reason to give up a wait of days.
+                Err(error @ BenchError::Slurm(..)) => notify(Progress::Warning(error.to_string())),
+                Err(error) => return Err(error),
+            }
+        }
+        self.collect(journal).map(|()| jobs)
     }
 
     /// Records the results that tasks have left.
     pub fn collect(&self, journal: &mut Journal) -> Result<(), BenchError> {
         for array in &self.arrays {
-            for (index, query) in array.wanted(&journal.results) {
+            for (index, cell) in array.wanted(&journal.results) {
                 if let Some(measurement) = array.result(index) {
-                    journal.record(query, measurement)?;
+                    journal.record(cell, measurement)?;
                 }
             }
         }
@@ -58,15 +98,16 @@ impl Arrays {
     }
 
     /// Collects, and gives the queries whose results are still on their way, each with its array's job number.
-    pub fn survey(&self, journal: &mut Journal) -> Result<BTreeMap<Query, String>, BenchError> {
+    fn survey(&self, journal: &mut Journal) -> Result<BTreeMap<Cell, String>, BenchError> {
         let open = || self.arrays.iter().filter(|array| !array.wanted(&journal.results).is_empty());
+        commands::check_clusters(open())?;
         // The queue comes first: a task that ended between the two looks would pass for lost.
         let mut live = commands::live_tasks(&open().map(Array::name).collect::<Vec<_>>())?;
         self.collect(journal)?;
         let mut awaited = BTreeMap::new();
         for array in &self.arrays {
-            for (index, query) in array.wanted(&journal.results) {
-                awaited.extend(live.remove(&(array.name().into(), index)).map(|job| (query, job)));
+            for (index, cell) in array.wanted(&journal.results) {
+                awaited.extend(live.remove(&(array.name().into(), index)).map(|job| (cell, job)));
             }
         }
         Ok(awaited)
@@ -74,29 +115,29 @@ impl Arrays {
 
     /// Submits an array for each kind of need, or several where one would be too long. `on_job` hears each
     /// one's job number and length.
-    pub fn submit(
+    fn submit(
         &mut self,
-        queries: &[Query],
+        cells: &[Cell],
         submission: &Submission,
         journal: &Journal,
         stop: &Stop,
         mut on_job: impl FnMut(&str, usize),
     ) -> Result<(), BenchError> {
-        if queries.is_empty() {
+        if cells.is_empty() {
             return Ok(());
         }
         let length = submission.longest_array()?;
         fs::create_dir_all(&self.folder).map_err(about(&self.folder))?;
-        let mut alike: BTreeMap<Needs, Vec<Query>> = BTreeMap::new();
-        for &query in queries {
-            alike.entry(Needs::of(&journal.results.campaign.run(query))).or_default().push(query);
+        let mut alike: BTreeMap<Needs, Vec<Cell>> = BTreeMap::new();
+        for &cell in cells {
+            alike.entry(Needs::of(&journal.results.campaign.run(cell))).or_default().push(cell);
         }
-        for (needs, queries) in &alike {
-            for queries in queries.chunks(length).take_while(|_| !stop.is_requested()) {
-                let array = Array::create(&self.folder, queries, journal)?;
+        for (needs, cells) in &alike {
+            for cells in cells.chunks(length).take_while(|_| !stop.is_requested()) {
+                let array = Array::create(&self.folder, cells, journal)?;
                 // Should Slurm have taken the job after all, its tasks find no plan and end at once.
                 let job = submission.submit(&array, needs).inspect_err(|_| array.remove())?;
-                on_job(&job, queries.len());
+                on_job(&job, cells.len());
                 self.arrays.push(array);
                 // With a table, though an empty one, the folder is no longer free for another campaign.
                 journal.create_table()?;
@@ -112,4 +153,13 @@ impl Arrays {
             let _ = fs::remove_dir(&self.folder);
         }
     }
+}
+
+/// Returns false if a stop cuts the pause short.
+fn sleep(pause: Duration, stop: &Stop) -> bool {
+    let start = Instant::now();
+    while start.elapsed() < pause && !stop.is_requested() {
+        std::thread::sleep(POLL);
+    }
+    !stop.is_requested()
 }
