@@ -93,7 +93,11 @@ impl Solver {
     pub fn solve(&mut self, assumptions: &[Term], deadline: Option<Instant>) -> Outcome {
         let start = Instant::now();
         self.lowering.assert(&std::mem::take(&mut self.pending));
-        let (assumed, literals) = self.lowering.assume(assumptions);
+        let lowered = self.lowering.assume_before(assumptions, &Deadline::new(deadline, &self.options.stop));
+        let Some((assumed, literals)) = lowered else {
+            self.statistics.lower_seconds += start.elapsed().as_secs_f64();
+            return if self.options.stop.is_requested() { Outcome::Unknown } else { Outcome::Timeout };
+        };
         if let Some(Evidence { asserted, numbers, store }) = &mut self.evidence {
             *numbers = proof_log::number_terms(&self.lowering.formula, &[asserted, assumptions].concat());
             *store = self.lowering.open_store(numbers).map(Arc::new);

@@ -5,6 +5,7 @@ use crate::formula::{Encoding, Function, MAX_CONSTANT_BITS, Node, Sort, Term};
 use crate::numbers::{Interval, Number};
 use crate::proof::Axiom;
 use crate::proof::literal::{Literal, Var};
+use crate::solver::limit::Deadline;
 use crate::solver::program::Op;
 
 /// Products of more factors than this are left as they were written.
@@ -72,6 +73,7 @@ impl Lowering {
             let (x, y) = (self.variable(x), self.variable(&result));
             self.program.ops[y.index()] = Op::Approximated(x);
             self.program.inputs.pop();
+            self.lower_operands(&constraints, &Deadline::default());
             self.literals(&constraints).into_iter().for_each(|literal| self.add_lemma(literal, [y; 2], None));
         }
         result

@@ -8,6 +8,7 @@ use super::compare::Test;
 use crate::formula::{Formula, Node, Relation, Sort, Term};
 use crate::proof::Axiom;
 use crate::proof::literal::{Literal, Var};
+use crate::solver::limit::Deadline;
 use crate::solver::program::{Lemma, Op};
 
 /// Splits constraints at every outer conjunction.
@@ -26,6 +27,16 @@ pub fn conjuncts(formula: &mut Formula, constraints: &[Term]) -> Vec<Term> {
         }
     }
     found
+}
+
+/// The two sides of an inequality, and whether it is strict.
+fn inequality(formula: &Formula, term: Term) -> Option<([Term; 2], bool)> {
+    match *formula.node(term) {
+        Node::Compare(relation, pair) if relation != Relation::Equal => {
+            Some((pair, relation == Relation::Less))
+        }
+        _ => None,
+    }
 }
 
 impl Lowering {
@@ -68,16 +79,14 @@ impl Lowering {
         }
     }
 
-    /// One enforced literal for each constraint. A plain bound needs no Boolean.
-    pub(super) fn literals(&mut self, constraints: &[Term]) -> Vec<Literal> {
-        let inequality = |formula: &Formula, term: Term| match *formula.node(term) {
-            Node::Compare(relation, pair) if relation != Relation::Equal => {
-                Some((pair, relation == Relation::Less))
-            }
-            _ => None,
-        };
+    /// Lowers what [`Self::literals`] needs: the two sides of an inequality, and any other constraint whole.
+    pub(super) fn lower_operands(&mut self, constraints: &[Term], deadline: &Deadline) -> Option<()> {
         let parts = |&term: &Term| inequality(&self.formula, term).map_or([term; 2], |(pair, _)| pair);
-        self.lower(&constraints.iter().flat_map(parts).collect::<Vec<_>>());
+        self.lower_before(&constraints.iter().flat_map(parts).collect::<Vec<_>>(), deadline)
+    }
+
+    /// One enforced literal for each constraint, whose operands are lowered. A plain bound needs no Boolean.
+    pub(super) fn literals(&mut self, constraints: &[Term]) -> Vec<Literal> {
         let literal = |&term: &Term| {
             let literal = match inequality(&self.formula, term) {
                 Some(([a, b], strict)) => {

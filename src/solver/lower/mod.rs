@@ -1,4 +1,7 @@
 //! From terms to a [`Program`]: definitions, exact rewrites, rows, clauses and their order.
+//!
+//! Lowering a large network takes seconds, so it watches the deadline. Whatever it has left undone
+//! waits in a [`Backlog`] for the next query, and no search sees the program before that is empty.
 
 mod arithmetic;
 mod compare;
@@ -11,6 +14,7 @@ mod partial;
 mod rows;
 mod schedule;
 
+use std::collections::VecDeque;
 use std::num::NonZeroU32;
 use std::sync::Arc;
 
@@ -18,6 +22,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::form::Form;
 use self::journal::Journal;
+use super::limit::Deadline;
 use super::options::{Engine, Options, Sums};
 use super::program::{Op, Program, Row};
 use crate::formula::{Encoding, Formula, Node, Sort, Term, TermMap};
@@ -30,6 +35,22 @@ enum Lowered {
     Truth(Literal),
 }
 
+/// The work that remains, by its stage.
+#[derive(Default)]
+struct Backlog {
+    /// Assertions that have not been searched for definitions.
+    assertions: Vec<Term>,
+    /// Variables whose definitions have not been lowered.
+    defined: Vec<Term>,
+    /// Asserted constraints that have no literal.
+    constraints: Vec<Term>,
+    /// Layers of operators that have no steps.
+    layers: VecDeque<Vec<Var>>,
+}
+
+/// The deadline is looked at after so many constraints, most of which are plain bounds.
+const CONSTRAINTS_BETWEEN_CHECKS: usize = 1024;
+
 /// Owns the formula, and extends the program as constraints arrive.
 pub struct Lowering {
     pub formula: Formula,
@@ -37,6 +58,7 @@ pub struct Lowering {
     /// The variables that equal a term, and the asserted constraints that remain besides.
     pub definitions: Arc<TermMap<Term>>,
     pub constraints: Vec<Term>,
+    backlog: Backlog,
     encoding: Option<Encoding>,
     sums: Sums,
     rewrite: bool,
@@ -69,6 +91,7 @@ impl Lowering {
             program,
             definitions: Arc::default(),
             constraints: Vec::new(),
+            backlog: Backlog::default(),
             encoding: options.encoding,
             sums: options.sums.unwrap_or(if full { Sums::Flat } else { Sums::Balanced }),
             rewrite: full && options.rewrite,
@@ -86,32 +109,70 @@ impl Lowering {
         }
     }
 
-    /// Adds constraints for good. Those that define a new variable become its definition.
+    /// Adds constraints for good. They are lowered at the next query, where those that define a new
+    /// variable become its definition.
     pub fn assert(&mut self, constraints: &[Term]) {
+        self.backlog.assertions.extend(constraints);
+    }
+
+    /// Completes the program for a query. Gives the conjuncts of `constraints`, and a literal for each.
+    pub fn assume(&mut self, constraints: &[Term]) -> (Vec<Term>, Vec<Literal>) {
+        self.assume_before(constraints, &Deadline::default()).expect("this deadline never comes")
+    }
+
+    /// Like [`Self::assume`], but gives nothing if the deadline passes first.
+    pub fn assume_before(
+        &mut self,
+        constraints: &[Term],
+        deadline: &Deadline,
+    ) -> Option<(Vec<Term>, Vec<Literal>)> {
+        // Earlier definitions must be lowered before the search for more, which takes a variable that
+        // has not been lowered for a new one.
+        self.lower_backlog(deadline)?;
+        self.find_definitions(deadline)?;
+        self.lower_backlog(deadline)?;
         let conjuncts = logic::conjuncts(&mut self.formula, constraints);
+        self.lower_operands(&conjuncts, deadline)?;
+        let literals = self.literals(&conjuncts);
+        self.schedule(deadline)?;
+        Some((conjuncts, literals))
+    }
+
+    fn find_definitions(&mut self, deadline: &Deadline) -> Option<()> {
+        let conjuncts = logic::conjuncts(&mut self.formula, &self.backlog.assertions);
         let places = &self.places;
         let is_new = |term: Term| places.get(term.index()).is_none_or(Option::is_none);
         let definitions::Found { definitions, remaining, disjunctions } =
-            definitions::find(&mut self.formula, conjuncts, &is_new, self.rewrite);
+            definitions::find(&mut self.formula, conjuncts, &is_new, self.rewrite, deadline)?;
         Arc::make_mut(&mut self.definitions)
             .extend(definitions.iter().map(|&(variable, term, _)| (variable, term)));
-        // Lowering them all, used or not, keeps later definitions from closing a cycle.
-        self.lower(&definitions.iter().map(|&(variable, ..)| variable).collect::<Vec<_>>());
+        self.backlog.assertions = Vec::new();
+        self.backlog.defined = definitions.iter().map(|&(variable, ..)| variable).collect();
+        self.backlog.constraints = remaining;
         if let Some(journal) = &mut self.journal {
             journal.sources.extend(definitions.into_iter().map(|(variable, _, source)| (variable, source)));
             journal.disjunctions.extend(disjunctions);
         }
-        let facts = self.literals(&remaining);
-        self.program.facts.extend(facts);
-        self.constraints.extend(remaining);
+        Some(())
     }
 
-    /// Literals that together mean these constraints. Completes the program for a query.
-    pub fn assume(&mut self, constraints: &[Term]) -> (Vec<Term>, Vec<Literal>) {
-        let conjuncts = logic::conjuncts(&mut self.formula, constraints);
-        let literals = self.literals(&conjuncts);
-        self.schedule();
-        (conjuncts, literals)
+    fn lower_backlog(&mut self, deadline: &Deadline) -> Option<()> {
+        // Lowering all definitions, used or not, keeps later ones from closing a cycle.
+        self.lower_before(&self.backlog.defined.clone(), deadline)?;
+        self.backlog.defined = Vec::new();
+        self.lower_operands(&self.backlog.constraints.clone(), deadline)?;
+        let constraints = std::mem::take(&mut self.backlog.constraints);
+        self.program.facts.reserve(constraints.len());
+        let mut rest = &constraints[..];
+        while !rest.is_empty() && !deadline.is_past() {
+            let (some, others) = rest.split_at(rest.len().min(CONSTRAINTS_BETWEEN_CHECKS));
+            let facts = self.literals(some);
+            self.program.facts.extend(facts);
+            self.constraints.extend(some);
+            rest = others;
+        }
+        self.backlog.constraints = rest.to_vec();
+        rest.is_empty().then_some(())
     }
 
     fn lowered(&self, term: Term) -> Option<&Lowered> {
@@ -122,7 +183,12 @@ impl Lowering {
         self.places.get(term.index()).is_some_and(Option::is_some)
     }
 
+    /// For the few terms that lowering builds itself, which it cannot leave half done.
     fn lower(&mut self, roots: &[Term]) {
+        self.lower_before(roots, &Deadline::default());
+    }
+
+    fn lower_before(&mut self, roots: &[Term], deadline: &Deadline) -> Option<()> {
         let order = Formula::postorder(roots, |term| match self.definitions.get(&term) {
             _ if self.is_lowered(term) => &[],
             Some(definition) => std::slice::from_ref(definition),
@@ -130,6 +196,9 @@ impl Lowering {
         });
         for term in order {
             if !self.is_lowered(term) {
+                if deadline.is_past() {
+                    return None;
+                }
                 self.hints = Hints::default();
                 let lowered = self.lower_node(term);
                 self.journal.iter_mut().for_each(|journal| journal.terms.push((term, self.hints)));
@@ -138,6 +207,7 @@ impl Lowering {
                 self.places[term.index()] = NonZeroU32::new(self.lowered.len() as u32);
             }
         }
+        Some(())
     }
 
     fn lower_node(&mut self, term: Term) -> Lowered {

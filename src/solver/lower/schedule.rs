@@ -8,11 +8,12 @@ use super::Lowering;
 use crate::formula::{Function, Sort};
 use crate::numbers::Number;
 use crate::proof::literal::Var;
+use crate::solver::limit::Deadline;
 use crate::solver::program::{Block, Op, Row, Step};
 
 impl Lowering {
     /// Appends steps for all that has become needed. Whatever else was lowered stays out.
-    pub(super) fn schedule(&mut self) {
+    pub(super) fn schedule(&mut self, deadline: &Deadline) -> Option<()> {
         let mut layers: Vec<Vec<Var>> = Vec::new();
         for (var, depth) in self.newly_needed() {
             let program = &mut self.program;
@@ -29,7 +30,11 @@ impl Lowering {
                 layers[depth - 1].push(var);
             }
         }
-        layers.into_iter().for_each(|layer| self.add_layer(layer));
+        self.backlog.layers.extend(layers);
+        while let Some(layer) = self.backlog.layers.pop_front_if(|_| !deadline.is_past()) {
+            self.add_layer(layer);
+        }
+        self.backlog.layers.is_empty().then_some(())
     }
 
     /// The unscheduled variables below the needed ones, operands first, each with its depth.

@@ -11,6 +11,7 @@ use rustc_hash::FxHashMap;
 
 use crate::formula::{Formula, Linear, Node, Relation, Sort, Term, TermSet};
 use crate::numbers::Number;
+use crate::solver::limit::Deadline;
 
 pub type IsNew<'a> = &'a dyn Fn(Term) -> bool;
 
@@ -44,7 +45,14 @@ pub struct Found {
 }
 
 /// The definitions among `conjuncts` for variables that are new, and the constraints left over.
-pub fn find(formula: &mut Formula, conjuncts: Vec<Term>, is_new: IsNew, rewrite: bool) -> Found {
+/// Gives nothing if the deadline passes first.
+pub fn find(
+    formula: &mut Formula,
+    conjuncts: Vec<Term>,
+    is_new: IsNew,
+    rewrite: bool,
+    deadline: &Deadline,
+) -> Option<Found> {
     let (mut equations, mut others, mut disjunctions) = (Vec::new(), Vec::new(), Vec::new());
     for term in conjuncts {
         match *formula.node(term) {
@@ -70,14 +78,17 @@ pub fn find(formula: &mut Formula, conjuncts: Vec<Term>, is_new: IsNew, rewrite:
             &mut disjunctions,
         ));
     }
-    let solutions =
-        if equations.is_empty() { Vec::new() } else { Peeling::new(formula, &equations, is_new).run() };
+    let solutions = if equations.is_empty() {
+        Vec::new()
+    } else {
+        Peeling::new(formula, &equations, is_new, deadline)?.run(deadline)?
+    };
     let mut definitions = Vec::new();
     for (equation, solution) in equations.into_iter().zip(solutions) {
         others.extend(if solution.is_some() { equation.used } else { equation.unused });
         definitions.extend(solution.map(|(variable, term)| (variable, term, equation.source)));
     }
-    Found { definitions, remaining: others, disjunctions }
+    Some(Found { definitions, remaining: others, disjunctions })
 }
 
 struct Peeling<'a> {
@@ -101,11 +112,19 @@ struct Mentions {
 }
 
 impl<'a> Peeling<'a> {
-    fn new(formula: &'a mut Formula, equations: &'a [Equation], is_new: IsNew<'a>) -> Self {
+    fn new(
+        formula: &'a mut Formula,
+        equations: &'a [Equation],
+        is_new: IsNew<'a>,
+        deadline: &Deadline,
+    ) -> Option<Self> {
         let mut users = vec![(0, 0); formula.size()];
         let mut visits = vec![(u32::MAX, 0u32); formula.size()];
         let mut mentions = Vec::new();
         for (number, equation) in (0..).zip(equations) {
+            if deadline.is_past() {
+                return None;
+            }
             let (mut open, mut variables) = (vec![&equation.sides[..]], Vec::new());
             while let Some(list) = open.pop() {
                 for &term in list {
@@ -133,10 +152,19 @@ impl<'a> Peeling<'a> {
             }));
         }
         let (alone, embedded) = Default::default();
-        Self { formula, equations, is_new, mentions, users, alone, embedded, solvable: FxHashMap::default() }
+        Some(Self {
+            formula,
+            equations,
+            is_new,
+            mentions,
+            users,
+            alone,
+            embedded,
+            solvable: FxHashMap::default(),
+        })
     }
 
-    fn run(mut self) -> Vec<Option<(Term, Term)>> {
+    fn run(mut self, deadline: &Deadline) -> Option<Vec<Option<(Term, Term)>>> {
         let variables: TermSet = self
             .mentions
             .iter()
@@ -148,7 +176,7 @@ impl<'a> Peeling<'a> {
         variables.into_iter().for_each(|variable| self.enqueue(variable));
         let mut definitions = vec![None; self.equations.len()];
         let (mut rivals, mut any) = (self.rivals().into_iter(), self.by_dispensability().into_iter());
-        loop {
+        while !deadline.is_past() {
             let variable = self.alone.pop();
             if variable.is_none()
                 && let Some(number) = rivals.next()
@@ -165,9 +193,10 @@ impl<'a> Peeling<'a> {
             } else if let Some(number) = any.next() {
                 self.remove(number);
             } else {
-                return definitions;
+                return Some(definitions);
             }
         }
+        None
     }
 
     /// Where equations have the same lone variable and no other, all but the largest only
