@@ -3,17 +3,21 @@
 //! A basic operation returns `(down, up)`. Error-free transformations tell on which side of the
 //! nearest double the true result lies, so the two are equal exactly when the result is exact.
 
-/// Below this, the error of a product or quotient may itself underflow.
+/// The error of a product or quotient is a multiple of about 2^-106 times its size, so it is a double
+/// only above 2^(-1074 + 106), or 4e-292. Below this limit, both neighbours are taken.
 const TINY: f64 = 1e-280;
 
 /// The largest magnitude for which [`UNDERFLOW`] holds.
 pub const HUGE: f64 = 1e100;
 
-/// Covers all underflow in up to 10^15 products, each later scaled by at most [`HUGE`].
+/// Covers all underflow in up to 10^15 products, each later scaled by at most [`HUGE`]. One product
+/// loses less than 2^-1074, or 5e-324, and 10^15 · 10^100 · 5e-324 is 5e-209.
 pub const UNDERFLOW: f64 = 1e-200;
 
-/// A NaN error widens both sides. Unless the error is zero, `nearest` is not, so its neighbours
-/// have the adjacent bit patterns. The error's sign is a coin toss: this has no branch on it.
+/// The doubles next to `nearest + error`. A NaN error widens both sides.
+///
+/// Unless the error is zero, `nearest` is not, so its neighbours have the adjacent bit patterns. The
+/// processor cannot predict the error's sign, so there is no branch on it.
 #[inline]
 fn bracket(nearest: f64, error: f64) -> (f64, f64) {
     let upward = nearest.to_bits().cast_signed() >> 63 | 1;
@@ -27,7 +31,7 @@ fn bracket_tiny(nearest: f64) -> (f64, f64) {
     if nearest.is_sign_positive() { (down.max(0.0), up) } else { (down, up.min(0.0)) }
 }
 
-/// `a + b`; the operands are not opposite infinities.
+/// `a + b`, by Knuth's TwoSum; the operands are not opposite infinities.
 #[inline]
 pub fn sum(a: f64, b: f64) -> (f64, f64) {
     let nearest = a + b;
@@ -38,7 +42,7 @@ pub fn sum(a: f64, b: f64) -> (f64, f64) {
     bracket(nearest, (a - (nearest - b_part)) + (b - b_part))
 }
 
-/// `a * b`, where zero times infinity is zero.
+/// `a * b`, where zero times infinity is zero. A fused multiply-add gives the error exactly.
 #[inline]
 pub fn product(a: f64, b: f64) -> (f64, f64) {
     let nearest = a * b;
@@ -80,7 +84,8 @@ pub fn square_root(a: f64) -> (f64, f64) {
     }
 }
 
-/// Brackets the true value of one library call: two units in the last place on each side.
+/// Brackets the true value of one call of pxfm, whose functions err by less than one unit in the last
+/// place. That takes two steps, because the doubles just below a power of two are half a unit apart.
 #[inline]
 pub fn library_call(value: f64) -> (f64, f64) {
     (value.next_down().next_down(), value.next_up().next_up())
@@ -101,8 +106,10 @@ pub fn integer_below(value: f64, strict: bool) -> (f64, bool) {
 /// Bounds the error of a sum of products in round-to-nearest, in any order, as a share of the
 /// sum of their absolute values; `length` bounds the roundings that any one term goes through.
 ///
-/// The classical bound is n·u / (1 - n·u) with u = 2^-53. This is nearly twice that, which also
-/// covers coefficients that are one rounding off, and the rounding of the absolute sum itself.
+/// With u = 2^-53, n roundings change a term by a share of at most n·u / (1 - n·u), which is Higham's
+/// γ_n. This gives 2·(n + 8)·u. For any n below 2^50, the second n·u covers the denominator and the
+/// rounding of the absolute sum itself, which are of second order. The 16·u cover coefficients that
+/// are one rounding off, and the three roundings in [`above`].
 pub fn relative_error(length: usize) -> f64 {
     (length as f64 + 8.0) * f64::EPSILON
 }

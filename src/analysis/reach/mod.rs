@@ -14,7 +14,6 @@ mod pass;
 mod polytope;
 mod region;
 mod shadow;
-mod simplex;
 mod star;
 mod strips;
 mod suspect;

@@ -8,12 +8,12 @@ use super::affine::Scratch;
 use super::cover::{Cover, Record};
 use super::polytope::Polytope;
 use super::shadow::shadow;
-use super::simplex::Enough;
 use super::star::Star;
 use super::suspect::Suspect;
 use super::{Halt, Reach};
 use crate::formula::Assignment;
 use crate::numbers::Interval;
+use crate::numbers::lp::Cutoff;
 use crate::pool;
 use crate::solver::Hunt;
 
@@ -128,8 +128,8 @@ impl<'a> Pass<'a> {
         for (output, (range, form)) in cover.ranges.iter_mut().zip(star.forms.iter()).enumerate() {
             settings.clock.check()?;
             // Most stars lie inside the range so far, and that is quicker to show than their own.
-            let lo = -star.polytope.highest(form, -1.0, Enough::below(-range.lo));
-            let hi = star.polytope.highest(form, 1.0, Enough::below(range.hi));
+            let lo = -star.polytope.highest(form, -1.0, Cutoff::below(-range.lo));
+            let hi = star.polytope.highest(form, 1.0, Cutoff::below(range.hi));
             *range = range.hull(Interval::closed(lo, hi).intersect(layers.evident_range(output)));
         }
         if settings.records {

@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use super::form::{Form, norm};
-use super::simplex::{Enough, Simplex, Unknown};
+use crate::numbers::lp::{Cutoff, Tableau, Unknown};
 use crate::numbers::{Interval, round};
 
 /// The share of its width by which a tightened box stays clear of the polytope. A side that touched
@@ -30,7 +30,7 @@ pub struct Polytope {
     pub bounds: Vec<[f64; 2]>,
     constraints: Vec<Constraint>,
     slopes: Vec<f64>,
-    simplex: Simplex,
+    tableau: Tableau,
     /// Scratch space for `checked`.
     residual: Vec<f64>,
 }
@@ -41,12 +41,12 @@ impl Polytope {
     }
 
     pub fn height(&self) -> usize {
-        self.simplex.rows.len()
+        self.tableau.rows.len()
     }
 
     pub fn add_variable(&mut self) -> usize {
         self.bounds.push([-1.0, 1.0]);
-        self.simplex.add_variable();
+        self.tableau.add_variable();
         self.bounds.len() - 1
     }
 
@@ -54,7 +54,7 @@ impl Polytope {
     pub fn constraints(&self) -> impl Iterator<Item = (&[f64], [f64; 2])> {
         let number = |unknown| if let Unknown::Constraint(number) = unknown { Some(number) } else { None };
         let mut numbers: Vec<u32> =
-            self.simplex.entries().filter_map(|entry| number(entry.unknown)).collect();
+            self.tableau.entries().filter_map(|entry| number(entry.unknown)).collect();
         numbers.sort_unstable();
         let constraints = numbers.into_iter().map(|number| &self.constraints[number as usize]);
         constraints.map(|constraint| (&self.slopes[constraint.slopes.clone()], constraint.limits))
@@ -72,27 +72,27 @@ impl Polytope {
         Interval::closed(-above(-lo - centre), above(hi + centre))
     }
 
-    /// An upper bound on `sign` times a form. Unless there is `enough` before, it is the least one.
-    pub fn highest(&mut self, form: Form, sign: f64, enough: Enough) -> f64 {
+    /// An upper bound on `sign` times a form. Unless there is `cutoff` before, it is the least one.
+    pub fn highest(&mut self, form: Form, sign: f64, cutoff: Cutoff) -> f64 {
         let rough = self.rough(form);
         let rough = if sign > 0.0 { rough.hi } else { -rough.lo };
-        if rough <= enough.below || self.simplex.rows.is_empty() {
+        if rough <= cutoff.below || self.tableau.rows.is_empty() {
             return rough;
         }
-        let start = self.simplex.aim(form.basis, sign) + sign * form.centre + form.radius;
-        if self.simplex.climb(start, norm(form.basis), enough) > enough.above {
+        let start = self.tableau.set_objective(form.basis, sign) + sign * form.centre + form.radius;
+        if self.tableau.maximise(start, norm(form.basis), cutoff) > cutoff.above {
             return rough;
         }
         self.checked(form, sign, 1.0).min(rough)
     }
 
     pub fn range(&mut self, form: Form) -> Interval {
-        Interval::closed(-self.highest(form, -1.0, Enough::NEVER), self.highest(form, 1.0, Enough::NEVER))
+        Interval::closed(-self.highest(form, -1.0, Cutoff::NONE), self.highest(form, 1.0, Cutoff::NONE))
     }
 
     /// The form's value at the simplex's present point, roughly.
     pub fn present(&mut self, form: Form) -> f64 {
-        form.centre + self.simplex.aim(form.basis, 1.0)
+        form.centre + self.tableau.set_objective(form.basis, 1.0)
     }
 
     /// The bound on `sign` times a form that follows from the simplex's costs times `scale`.
@@ -105,7 +105,7 @@ impl Polytope {
         residual.extend(form.basis.iter().map(|slope| sign * slope));
         residual.resize(self.bounds.len(), 0.0);
         let (mut top, mut magnitude) = (sign * form.centre + form.radius, form.magnitude() + form.radius);
-        for (column, &cost) in self.simplex.columns.iter().zip(&self.simplex.costs) {
+        for (column, &cost) in self.tableau.columns.iter().zip(&self.tableau.costs) {
             let Unknown::Constraint(number) = column.unknown else { continue };
             let Constraint { ref slopes, limits, norm } = self.constraints[number as usize];
             let multiplier = scale * cost / norm;
@@ -133,7 +133,7 @@ impl Polytope {
         let (number, start) = (self.constraints.len(), self.slopes.len());
         self.slopes.extend(form.basis);
         self.constraints.push(Constraint { slopes: start..self.slopes.len(), limits, norm });
-        match self.simplex.add_constraint(number, form.basis, 1.0 / norm, limits.map(|limit| limit / norm)) {
+        match self.tableau.add_constraint(number, form.basis, 1.0 / norm, limits.map(|limit| limit / norm)) {
             None => true,
             Some(sign) => self.checked(linear, sign, norm) >= if sign > 0.0 { limits[0] } else { -limits[1] },
         }
@@ -145,7 +145,7 @@ impl Polytope {
         for sign in [1.0, -1.0] {
             for variable in 0..axis.len() {
                 axis[variable] = sign;
-                let top = self.highest(Form { centre: 0.0, basis: &axis, radius: 0.0 }, 1.0, Enough::NEVER);
+                let top = self.highest(Form { centre: 0.0, basis: &axis, radius: 0.0 }, 1.0, Cutoff::NONE);
                 axis[variable] = 0.0;
                 let [lo, hi] = &mut self.bounds[variable];
                 let top = top + CLEARANCE * (*hi - *lo);
@@ -155,10 +155,10 @@ impl Polytope {
                 } else {
                     *lo = (-top).clamp(*lo, *hi)
                 }
-                self.simplex.narrow(variable, self.bounds[variable]);
+                self.tableau.narrow(variable, self.bounds[variable]);
             }
         }
-        self.simplex.drop_constraints(|number| {
+        self.tableau.drop_constraints(|number| {
             let Constraint { ref slopes, limits, .. } = self.constraints[number];
             let [lo, hi] = on_box(&self.slopes[slopes.clone()], &self.bounds).0;
             limits[0] <= lo && hi <= limits[1]
@@ -167,20 +167,14 @@ impl Polytope {
 
     /// A point where `sign * slopes · variables` is about largest.
     pub fn farthest(&mut self, slopes: &[f64], sign: f64) -> Vec<f64> {
-        let start = self.simplex.aim(slopes, sign);
-        self.simplex.climb(start, norm(slopes), Enough::NEVER);
+        let start = self.tableau.set_objective(slopes, sign);
+        self.tableau.maximise(start, norm(slopes), Cutoff::NONE);
         self.point()
     }
 
     /// Where the simplex stands.
     pub fn point(&self) -> Vec<f64> {
-        let mut point = vec![0.0; self.variables()];
-        for entry in self.simplex.entries() {
-            if let Unknown::Variable(variable) = entry.unknown {
-                point[variable as usize] = entry.value;
-            }
-        }
-        point
+        self.tableau.point(self.variables())
     }
 
     /// A mean of vertices that keeps away from the constraints, above all from the latest ones.

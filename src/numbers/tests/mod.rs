@@ -1,6 +1,7 @@
 //! Seeded property tests, and the awkward samples that they draw.
 
-mod arithmetic;
+mod interval;
+mod lp;
 mod number;
 
 use fastrand::Rng;

@@ -52,6 +52,42 @@ fn arithmetic_order_and_hashes_are_those_of_the_rationals() {
 }
 
 #[test]
+fn the_three_forms_agree_where_they_meet() {
+    let parts = [
+        1,
+        2,
+        3,
+        6,
+        3 << 40,
+        1 << 53,
+        (1 << 53) + 1,
+        1 << 62,
+        (1 << 62) + 1,
+        (1 << 63) - 1,
+        1 << 63,
+        u64::MAX,
+    ];
+    let signed = parts.iter().flat_map(|&p| [i128::from(p), -i128::from(p)]).chain([0]);
+    let values: Vec<RBig> =
+        signed.flat_map(|p| parts.map(|q| RBig::from_parts(p.into(), q.into()))).collect();
+    for a in &values {
+        let x = Number::from(a.clone());
+        assert_eq!((x.to_ratio(), x.nearest()), (a.clone(), a.to_f64().value()));
+        assert_eq!(x.as_f64().is_some(), RBig::try_from(x.nearest()).unwrap() == *a);
+        let [lo, hi] = [x.enclosure().lo, x.enclosure().hi].map(|end| RBig::try_from(end).unwrap());
+        assert!(
+            x.as_f64().is_some() || (lo < *a && *a < hi && x.enclosure().lo.next_up() == x.enclosure().hi)
+        );
+        for b in &values {
+            let y = Number::from(b.clone());
+            assert_eq!([&x + &y, &x - &y, &x * &y], [a + b, a - b, a * b].map(Number::from));
+            assert_eq!(x.cmp(&y), a.cmp(b));
+            assert!(b.is_zero() || &x / &y == (a / b).into());
+        }
+    }
+}
+
+#[test]
 fn roots_are_exact_or_absent() {
     let rng = &mut Rng::with_seed(6);
     for _ in 0..1000 {

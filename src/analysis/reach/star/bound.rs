@@ -2,10 +2,10 @@
 
 use super::{Pending, Star};
 use crate::analysis::reach::form::Form;
-use crate::analysis::reach::simplex::Enough;
 use crate::analysis::reach::{Clock, Halt};
 use crate::formula::Function;
 use crate::numbers::Interval;
+use crate::numbers::lp::Cutoff;
 
 /// An overlap with zero of up to this many radii may be all down to rounding.
 const NOISE: f64 = 8.0;
@@ -35,12 +35,12 @@ impl Star {
     }
 
     /// Narrows a neuron's range from above, or for a negative `sign` from below.
-    fn bound(&mut self, place: usize, sign: f64, enough: Enough) {
+    fn bound(&mut self, place: usize, sign: f64, cutoff: Cutoff) {
         let Pending { index, function, range, .. } = &mut self.pending[place];
         if *function != Function::Relu || (range.lo < 0.0 && 0.0 < range.hi) {
             let below = Interval::closed(
                 f64::NEG_INFINITY,
-                self.polytope.highest(self.forms.get(*index), sign, enough),
+                self.polytope.highest(self.forms.get(*index), sign, cutoff),
             );
             *range = range.intersect(if sign > 0.0 { below } else { -below });
         }
@@ -53,8 +53,8 @@ impl Star {
             // The sign that the present point lacks is the one that may not occur.
             let form = self.forms.get(self.pending[place].index);
             let first = if self.polytope.present(form) > 0.0 { -1.0 } else { 1.0 };
-            let enough = Enough { below: 0.0, above: NOISE * form.radius };
-            [first, -first].into_iter().for_each(|sign| self.bound(place, sign, enough));
+            let cutoff = Cutoff { below: 0.0, above: NOISE * form.radius };
+            [first, -first].into_iter().for_each(|sign| self.bound(place, sign, cutoff));
             if !self.settle(self.pending[place]) {
                 return Ok(Some(place));
             }
@@ -85,7 +85,7 @@ impl Star {
                 let best = batch.iter().enumerate().map(fit).max_by(|a, b| a.1.total_cmp(&b.1));
                 let (place, sign) = batch.swap_remove(best.map_or(0, |(position, _)| position));
                 let is_kink = self.pending[place].function == Function::Relu;
-                self.bound(place, sign, if is_kink { Enough::below(0.0) } else { Enough::NEVER });
+                self.bound(place, sign, if is_kink { Cutoff::below(0.0) } else { Cutoff::NONE });
             }
         }
         let mut pending = std::mem::take(&mut self.pending);

@@ -2,19 +2,19 @@
 
 use std::ops::{Add, Mul, Neg, Sub};
 
+use crate::numbers::Number;
 use crate::proof::Monomials;
 use crate::proof::literal::Var;
-use crate::solver::theories::simplex::Rational;
 
 /// Its factors in order, with repeats.
 pub type Monomial = Vec<Var>;
 
 /// The terms are sorted by monomial, with no repeats and no zeros.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Polynomial(Vec<(Monomial, Rational)>);
+pub struct Polynomial(Vec<(Monomial, Number)>);
 
 impl Polynomial {
-    pub fn new(mut terms: Vec<(Monomial, Rational)>) -> Self {
+    pub fn new(mut terms: Vec<(Monomial, Number)>) -> Self {
         terms.sort_by(|a, b| a.0.cmp(&b.0));
         terms.dedup_by(|(monomial, weight), (kept, total)| {
             if monomial == kept {
@@ -26,15 +26,15 @@ impl Polynomial {
         Self(terms)
     }
 
-    pub fn constant(value: impl Into<Rational>) -> Self {
+    pub fn constant(value: impl Into<Number>) -> Self {
         Self::new(vec![(Vec::new(), value.into())])
     }
 
     pub fn monomial(factors: &[Var]) -> Self {
-        Self(vec![(factors.to_vec(), Rational::ONE)])
+        Self(vec![(factors.to_vec(), Number::ONE)])
     }
 
-    pub fn terms(&self) -> &[(Monomial, Rational)] {
+    pub fn terms(&self) -> &[(Monomial, Number)] {
         &self.0
     }
 
@@ -46,7 +46,7 @@ impl Polynomial {
         self.monomials().map(Vec::len).max().unwrap_or(0)
     }
 
-    pub fn scaled(&self, factor: &Rational) -> Self {
+    pub fn scaled(&self, factor: &Number) -> Self {
         Self::new(self.0.iter().map(|(monomial, weight)| (monomial.clone(), weight * factor)).collect())
     }
 
@@ -57,8 +57,8 @@ impl Polynomial {
         while let Some((leader, weight)) = rest.0.iter().find(|(m, _)| m.len() == 2 && m[0] == m[1]).cloned()
         {
             let twice = &weight + &weight;
-            let part = |(monomial, own): &(Monomial, Rational)| {
-                let share = if *monomial == leader { Rational::ONE } else { own / &twice };
+            let part = |(monomial, own): &(Monomial, Number)| {
+                let share = if *monomial == leader { Number::ONE } else { own / &twice };
                 Some((quotient(monomial, &leader[..1])?, share))
             };
             let root = Self::new(rest.0.iter().filter_map(part).collect());
@@ -81,7 +81,7 @@ pub fn quotient(monomial: &[Var], divisor: &[Var]) -> Option<Monomial> {
 
 impl From<&Polynomial> for Monomials {
     fn from(polynomial: &Polynomial) -> Self {
-        polynomial.0.iter().map(|(monomial, weight)| (monomial.clone(), weight.clone().into())).collect()
+        polynomial.0.clone()
     }
 }
 
@@ -89,7 +89,7 @@ impl Neg for &Polynomial {
     type Output = Polynomial;
 
     fn neg(self) -> Polynomial {
-        self.scaled(&Rational::MINUS_ONE)
+        self.scaled(&Number::MINUS_ONE)
     }
 }
 

@@ -183,7 +183,7 @@ fn signs(facts: &[Fact]) -> FxHashMap<Var, Fact> {
             [(constant, offset), term] if constant.is_empty() && !offset.is_positive() => (
                 term,
                 Sign::Positive,
-                Why::combination([(fact.why.clone(), Number::ONE), (Fact::one().why, (-offset).into())]),
+                Why::combination([(fact.why.clone(), Number::ONE), (Fact::one().why, -offset)]),
             ),
             _ => continue,
         };

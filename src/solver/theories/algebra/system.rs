@@ -4,10 +4,11 @@ use rustc_hash::FxHashMap;
 
 use super::fact::{Contradiction, Fact, Implication, Sign, joined};
 use super::polynomial::{Monomial, Polynomial};
+use crate::numbers::Number;
 use crate::proof::literal::Literal;
 use crate::solver::limit::Deadline;
 use crate::solver::proof_log::Why;
-use crate::solver::theories::simplex::{Feasibility, Rational, Share, Simplex};
+use crate::solver::theories::simplex::{Feasibility, Share, Simplex};
 
 /// How many broken facts join the simplex between two checks.
 const BATCH: usize = 12;
@@ -25,7 +26,7 @@ struct Added {
     reasons: Vec<Literal>,
     why: Why,
     /// Its polynomial is this times the room above its column's limit.
-    scale: Rational,
+    scale: Number,
 }
 
 #[derive(Default)]
@@ -33,7 +34,7 @@ pub struct System {
     simplex: Simplex,
     columns: FxHashMap<Monomial, usize>,
     /// After the last check. A monomial without a column counts as zero.
-    values: Vec<Rational>,
+    values: Vec<Number>,
     added: Vec<Added>,
     /// Facts wait here until the values break them, which keeps the tableau small.
     pub waiting: Vec<Fact>,
@@ -78,19 +79,19 @@ impl System {
             if let Some(reasons) = self.contradiction()? {
                 return Err(Halt::Refuted((reasons, self.why(None))));
             }
-            self.values = self.simplex.rational_values();
+            self.values = self.simplex.values();
             self.charge(self.values.len())?;
         }
     }
 
     fn holds(&self, polynomial: &Polynomial, sign: Sign) -> bool {
         let value = |monomial: &Monomial| match self.columns.get(monomial) {
-            None if monomial.is_empty() => Some(&Rational::ONE),
+            None if monomial.is_empty() => Some(&Number::ONE),
             column => self.values.get(*column?),
         };
         let parts =
             polynomial.terms().iter().filter_map(|(monomial, weight)| Some(weight * value(monomial)?));
-        let total = parts.fold(Rational::ZERO, |total, part| &total + &part);
+        let total = parts.fold(Number::ZERO, |total, part| &total + &part);
         if total.is_zero() { sign != Sign::Positive } else { total.is_positive() && sign != Sign::Zero }
     }
 
@@ -131,7 +132,7 @@ impl System {
     }
 
     fn add(&mut self, Fact { polynomial, sign, reasons, why }: Fact) {
-        let (mut summands, mut limit) = (Vec::new(), Rational::ZERO);
+        let (mut summands, mut limit) = (Vec::new(), Number::ZERO);
         for (monomial, weight) in polynomial.terms() {
             if monomial.is_empty() {
                 limit = -weight;
@@ -143,7 +144,7 @@ impl System {
         }
         let (column, scale) = match &summands[..] {
             [(column, weight)] => (*column, weight.clone()),
-            _ => (self.simplex.add_row(&summands, &Rational::ZERO), Rational::ONE),
+            _ => (self.simplex.add_row(&summands, &Number::ZERO), Number::ONE),
         };
         let (upper, limit, tag) = (!scale.is_positive(), &limit / &scale, self.added.len() as u32);
         self.simplex.bound(column, upper, &limit, sign == Sign::Positive, tag);
@@ -161,10 +162,8 @@ impl System {
         };
         let (denied, others): (Vec<_>, Vec<_>) =
             self.simplex.contradiction().into_iter().map(multiple).partition(|&(tag, _)| Some(tag) == denial);
-        let unit = denied.first().map_or(Rational::ONE, |(_, multiple)| multiple.clone());
-        Why::combination(
-            others.iter().map(|(tag, own)| (self.added[*tag as usize].why.clone(), (own / &unit).into())),
-        )
+        let unit = denied.first().map_or(Number::ONE, |(_, multiple)| multiple.clone());
+        Why::combination(others.iter().map(|(tag, own)| (self.added[*tag as usize].why.clone(), own / &unit)))
     }
 
     fn contradiction(&mut self) -> Result<Option<Vec<Literal>>, Halt> {

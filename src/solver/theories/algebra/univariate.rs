@@ -1,16 +1,16 @@
 //! Sturm's test for a polynomial in one variable. It refutes `p(x) > 0` where `p` only touches zero.
 
 use super::fact::{Contradiction, Fact, Sign, joined};
+use crate::numbers::Number;
 use crate::proof::{self, literal::Var};
 use crate::solver::limit::Deadline;
 use crate::solver::proof_log::Why;
-use crate::solver::theories::simplex::Rational;
 
 /// Beyond this `size`, the remainders grow too long.
 const MAX_SIZE: usize = 15_000;
 
 /// Coefficients from the constant up, the last one not zero.
-type Dense = Vec<Rational>;
+type Dense = Vec<Number>;
 
 /// The reasons of a fact in one variable and of that variable's bounds, if they contradict each other.
 pub fn refute(facts: &[Fact], deadline: &Deadline) -> Option<Contradiction> {
@@ -27,7 +27,7 @@ pub fn refute(facts: &[Fact], deadline: &Deadline) -> Option<Contradiction> {
         };
         let (lower, upper) =
             (ends(true).max_by(|a, b| a.0.cmp(&b.0)), ends(false).min_by(|a, b| a.0.cmp(&b.0)));
-        let holds_at = |(end, bound): &(Rational, &Fact)| {
+        let holds_at = |(end, bound): &(Number, &Fact)| {
             let value = value(p, end);
             bound.sign != Sign::Positive
                 && (value.is_positive() || (value.is_zero() && fact.sign != Sign::Positive))
@@ -49,12 +49,12 @@ pub fn refute(facts: &[Fact], deadline: &Deadline) -> Option<Contradiction> {
 }
 
 fn size(p: &Dense) -> usize {
-    p.len() * p.iter().map(|weight| weight.excess_bits().max(32)).sum::<usize>()
+    p.len() * p.iter().map(|weight| weight.heap_bits().max(32)).sum::<usize>()
 }
 
 fn dense(fact: &Fact) -> Option<(Var, Dense)> {
     let &x = fact.polynomial.monomials().flatten().next()?;
-    let mut coefficients = vec![Rational::ZERO; fact.polynomial.degree() + 1];
+    let mut coefficients = vec![Number::ZERO; fact.polynomial.degree() + 1];
     for (monomial, weight) in fact.polynomial.terms() {
         monomial.iter().all(|&factor| factor == x).then(|| coefficients[monomial.len()] = weight.clone())?;
     }
@@ -62,7 +62,7 @@ fn dense(fact: &Fact) -> Option<(Var, Dense)> {
 }
 
 /// Whether `p` lacks the sign everywhere strictly between the ends.
-fn fails_between(p: &Dense, sign: Sign, [lower, upper]: [Option<&Rational>; 2]) -> bool {
+fn fails_between(p: &Dense, sign: Sign, [lower, upper]: [Option<&Number>; 2]) -> bool {
     if !sign_beside(p, lower, true).is_lt() {
         return false;
     }
@@ -71,7 +71,7 @@ fn fails_between(p: &Dense, sign: Sign, [lower, upper]: [Option<&Rational>; 2]) 
     let mut rest = p.clone();
     while rest.len() > 1 {
         let mut chain = sturm_chain(rest);
-        let changes = |end: Option<&Rational>, is_lower: bool| {
+        let changes = |end: Option<&Number>, is_lower: bool| {
             chain
                 .windows(2)
                 .filter(|pair| sign_beside(&pair[0], end, is_lower) != sign_beside(&pair[1], end, is_lower))
@@ -90,7 +90,7 @@ fn fails_between(p: &Dense, sign: Sign, [lower, upper]: [Option<&Rational>; 2]) 
 fn sturm_chain(p: Dense) -> Vec<Dense> {
     let (mut next, mut chain) = (derivative(&p), vec![p]);
     while let Some(leading) = next.last() {
-        let size = if leading.is_positive() { leading.clone() } else { -leading };
+        let size = leading.abs();
         let divisor: Dense = next.iter().map(|weight| weight / &size).collect();
         next = chain[chain.len() - 1].iter().map(|weight| -weight).collect();
         while next.len() >= divisor.len() {
@@ -106,7 +106,7 @@ fn sturm_chain(p: Dense) -> Vec<Dense> {
 }
 
 /// The sign of `p` just inside an end, which is infinite if absent.
-fn sign_beside(p: &Dense, end: Option<&Rational>, is_lower: bool) -> std::cmp::Ordering {
+fn sign_beside(p: &Dense, end: Option<&Number>, is_lower: bool) -> std::cmp::Ordering {
     let (leading, is_mirrored) = match end {
         None => (p[p.len() - 1].clone(), is_lower && p.len().is_multiple_of(2)),
         Some(end) => {
@@ -117,13 +117,13 @@ fn sign_beside(p: &Dense, end: Option<&Rational>, is_lower: bool) -> std::cmp::O
             (value, !is_lower && order % 2 == 1)
         }
     };
-    if is_mirrored { Rational::ZERO.cmp(&leading) } else { leading.cmp(&Rational::ZERO) }
+    if is_mirrored { Number::ZERO.cmp(&leading) } else { leading.cmp(&Number::ZERO) }
 }
 
 fn derivative(p: &Dense) -> Dense {
-    p.iter().zip(0..).skip(1).map(|(weight, exponent)| weight * &Rational::from(exponent)).collect()
+    p.iter().zip(0..).skip(1).map(|(weight, exponent)| weight * &Number::from(exponent)).collect()
 }
 
-fn value(p: &Dense, x: &Rational) -> Rational {
-    p.iter().rev().fold(Rational::ZERO, |total, weight| &(&total * x) + weight)
+fn value(p: &Dense, x: &Number) -> Number {
+    p.iter().rev().fold(Number::ZERO, |total, weight| &(&total * x) + weight)
 }

@@ -145,10 +145,7 @@ impl Exact {
         let ([first, second], leaf) = (self.reasons[tag as usize], |fact: Fact| Why::new(fact, &[]));
         let Some(piece @ &Piece { result, operand, .. }) = self.piece_of.get(&column) else {
             let is_atom = matches!(program.op(first.var()), Op::Atom(_));
-            return (
-                leaf(if is_atom { Fact::Atom(first.side) } else { Fact::Bound(first) }),
-                multiple.into(),
-            );
+            return (leaf(if is_atom { Fact::Atom(first.side) } else { Fact::Bound(first) }), multiple);
         };
         let why = match kink(program, result) {
             Some([(other, _), _]) => {
@@ -164,7 +161,7 @@ impl Exact {
                 ])
             }
         };
-        (why, if upper { -&multiple } else { multiple }.into())
+        (why, if upper { -&multiple } else { multiple })
     }
 
     fn column(&mut self, var: Var, Context { program, deadline, .. }: Context) -> usize {
@@ -271,9 +268,9 @@ impl Exact {
 
     /// After a check that succeeded.
     pub fn inspect(&self, program: &Program, trail: &Trail) -> Finding {
-        let values = self.simplex.rational_values();
+        let values = self.simplex.values();
         let value = |var: Var| match self.columns[var.index()] {
-            Some(column) => values[column].clone().into(),
+            Some(column) => values[column].clone(),
             None if self.fragment.ignores(program, var) => {
                 let centre = trail.range(var).centre();
                 Number::from_f64(if trail.is_whole(var) { centre.floor() } else { centre })

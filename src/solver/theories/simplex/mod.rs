@@ -4,14 +4,11 @@
 pub mod fragment;
 mod infinitesimal;
 pub mod linear_part;
-mod rational;
 mod tableau;
 #[cfg(test)]
 mod tests;
 
 use bitvec::vec::BitVec;
-
-pub use rational::Rational;
 
 use crate::numbers::Number;
 use crate::solver::limit::Deadline;
@@ -38,7 +35,7 @@ pub struct Share {
     pub column: usize,
     pub upper: bool,
     pub tag: u32,
-    pub multiple: Rational,
+    pub multiple: Number,
 }
 
 #[derive(Clone, Debug)]
@@ -100,11 +97,9 @@ impl Simplex {
     }
 
     /// A new column that equals this sum of earlier ones.
-    pub fn add_row<N: Clone + Into<Rational>>(&mut self, summands: &[(usize, N)], constant: &N) -> usize {
-        let summands: Vec<_> =
-            summands.iter().map(|(column, weight)| (*column, weight.clone().into())).collect();
-        let mut value = Perturbed::new(constant.clone().into(), 0);
-        for (column, weight) in &summands {
+    pub fn add_row(&mut self, summands: &[(usize, Number)], constant: &Number) -> usize {
+        let mut value = Perturbed::new(constant.clone(), 0);
+        for (column, weight) in summands {
             value.add_multiple(weight, &self.columns[*column].value);
         }
         self.columns.push(Column { value, bounds: [None, None] });
@@ -126,21 +121,14 @@ impl Simplex {
     }
 
     /// Of two bounds on one side, the tighter stays.
-    pub fn bound<N: Clone + Into<Rational>>(
-        &mut self,
-        column: usize,
-        upper: bool,
-        value: &N,
-        strict: bool,
-        tag: u32,
-    ) {
+    pub fn bound(&mut self, column: usize, upper: bool, value: &Number, strict: bool, tag: u32) {
         let inward = if upper { -1 } else { 1 };
-        let value = Perturbed::new(value.clone().into(), if strict { inward } else { 0 });
+        let value = Perturbed::new(value.clone(), if strict { inward } else { 0 });
         let is_inside = |other: &Bound| if upper { value < other.value } else { value > other.value };
         let target = &mut self.columns[column];
         if target.bound(upper).is_none_or(is_inside) {
             if let Some(opposite) = target.bound(!upper).filter(|opposite| is_inside(opposite)) {
-                let share = |upper: bool, tag: u32| Share { column, upper, tag, multiple: Rational::ONE };
+                let share = |upper: bool, tag: u32| Share { column, upper, tag, multiple: Number::ONE };
                 self.crossed
                     .get_or_insert(([share(!upper, opposite.tag), share(upper, tag)], self.replaced.len()));
             }
@@ -179,7 +167,7 @@ impl Simplex {
         while let Some(leaving) = self.next_leaving(pivots > self.columns.len()) {
             let (broken, too_high) = self.columns[leaving].violation().expect("it breaks a bound");
             let row = self.tableau.row(leaving);
-            let blocker = |(column, weight): &(usize, Rational)| {
+            let blocker = |(column, weight): &(usize, Number)| {
                 self.columns[*column].blocker(weight.is_positive() != too_high)
             };
             // Sparse columns keep the tableau sparse. Bland's rule, the lowest index, cannot cycle.
@@ -219,17 +207,12 @@ impl Simplex {
             return shares.to_vec();
         }
         let (_, too_high) = self.columns[self.stuck].violation().expect("it breaks a bound");
-        let share = |(column, weight): &(usize, Rational)| {
+        let share = |(column, weight): &(usize, Number)| {
             let upper = weight.is_positive() != too_high;
             let tag = self.columns[*column].bound(upper).expect("the bound blocks it").tag;
-            Share {
-                column: *column,
-                upper,
-                tag,
-                multiple: if weight.is_positive() { weight.clone() } else { -weight },
-            }
+            Share { column: *column, upper, tag, multiple: weight.abs() }
         };
-        self.tableau.row(self.stuck).iter().chain([&(self.stuck, Rational::MINUS_ONE)]).map(share).collect()
+        self.tableau.row(self.stuck).iter().chain([&(self.stuck, Number::MINUS_ONE)]).map(share).collect()
     }
 
     /// A column that breaks a bound: the first, or else the one with the shortest row.
@@ -251,11 +234,7 @@ impl Simplex {
 
     /// After a feasible check, a value for each column.
     pub fn values(&self) -> Vec<Number> {
-        self.rational_values().into_iter().map(Number::from).collect()
-    }
-
-    pub fn rational_values(&self) -> Vec<Rational> {
-        let mut epsilon = Rational::ONE;
+        let mut epsilon = Number::ONE;
         for column in &self.columns {
             for bound in column.bounds.iter().flatten() {
                 column.value.keep_order(&bound.value, &mut epsilon);
@@ -266,7 +245,7 @@ impl Simplex {
 
     /// Moves a nonbasic column, and the basic ones with it.
     fn shift(&mut self, column: usize, step: &Perturbed) {
-        self.columns[column].value.add_multiple(&Rational::ONE, step);
+        self.columns[column].value.add_multiple(&Number::ONE, step);
         for &user in self.tableau.users(column) {
             self.work += 1;
             self.columns[user].value.add_multiple(self.tableau.weight(user, column), step);

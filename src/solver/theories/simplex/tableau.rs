@@ -5,14 +5,14 @@ use std::mem::take;
 
 use rustc_hash::FxHashSet;
 
-use super::Rational;
+use crate::numbers::Number;
 use crate::solver::limit::Deadline;
 
 /// A pivot looks at the clock after this many entries. With long numbers, it can last for seconds.
 const ENTRIES_PER_LOOK: usize = 256;
 
 /// Nonzero weights, sorted by column.
-type Row = Vec<(usize, Rational)>;
+type Row = Vec<(usize, Number)>;
 
 #[derive(Clone, Debug, Default)]
 pub struct Tableau {
@@ -29,16 +29,16 @@ impl Tableau {
         self.rows.len() - 1
     }
 
-    pub fn add_row(&mut self, summands: Vec<(usize, Rational)>) -> usize {
-        let mut weights = BTreeMap::<usize, Rational>::new();
-        let mut add = |column: usize, part: Rational| {
+    pub fn add_row(&mut self, summands: &[(usize, Number)]) -> usize {
+        let mut weights = BTreeMap::<usize, Number>::new();
+        let mut add = |column: usize, part: Number| {
             let total = weights.entry(column).or_default();
             *total = &*total + &part;
         };
         for (column, weight) in summands {
-            match &self.rows[column] {
-                Some(row) => row.iter().for_each(|(c, w)| add(*c, w * &weight)),
-                None => add(column, weight),
+            match &self.rows[*column] {
+                Some(row) => row.iter().for_each(|(c, w)| add(*c, w * weight)),
+                None => add(*column, weight.clone()),
             }
         }
         let basic = self.add_column();
@@ -50,7 +50,7 @@ impl Tableau {
         self.rows[column].is_some()
     }
 
-    pub fn row(&self, basic: usize) -> &[(usize, Rational)] {
+    pub fn row(&self, basic: usize) -> &[(usize, Number)] {
         self.rows[basic].as_deref().unwrap_or_default()
     }
 
@@ -59,12 +59,12 @@ impl Tableau {
     }
 
     /// The weight of `column` in the row of one of its users.
-    pub fn weight(&self, user: usize, column: usize) -> &Rational {
+    pub fn weight(&self, user: usize, column: usize) -> &Number {
         let row = self.row(user);
         &row[position(row, column)].1
     }
 
-    /// Swaps a basic column with one in its row. Returns the excess bits of the largest new weight,
+    /// Swaps a basic column with one in its row. Returns the heap bits of the longest new weight,
     /// or `None` if the deadline has come first and left the tableau half changed.
     pub fn pivot(&mut self, leaving: usize, entering: usize, deadline: &Deadline) -> Option<usize> {
         let mut solved = self.rows[leaving].take().unwrap_or_default();
@@ -72,8 +72,8 @@ impl Tableau {
             self.users[*column].remove(&leaving);
         }
         let (_, divisor) = solved.remove(position(&solved, entering));
-        solved.insert(position(&solved, leaving), (leaving, Rational::MINUS_ONE));
-        let factor = &Rational::MINUS_ONE / &divisor;
+        solved.insert(position(&solved, leaving), (leaving, Number::MINUS_ONE));
+        let factor = &Number::MINUS_ONE / &divisor;
         for (_, weight) in &mut solved {
             *weight = &*weight * &factor;
         }
@@ -84,7 +84,7 @@ impl Tableau {
             }
             self.substitute(user, entering, &solved);
         }
-        let bits = solved.iter().map(|(_, w)| w.excess_bits()).max();
+        let bits = solved.iter().map(|(_, w)| w.heap_bits()).max();
         self.install(entering, solved);
         Some(bits.unwrap_or(0))
     }
@@ -121,6 +121,6 @@ impl Tableau {
     }
 }
 
-fn position(row: &[(usize, Rational)], column: usize) -> usize {
+fn position(row: &[(usize, Number)], column: usize) -> usize {
     row.partition_point(|(other, _)| *other < column)
 }

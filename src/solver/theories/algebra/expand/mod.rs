@@ -17,7 +17,6 @@ use crate::solver::cdcl::{Reason, Trail};
 use crate::solver::limit::Deadline;
 use crate::solver::program::{Op, Program, Step};
 use crate::solver::proof_log::Why;
-use crate::solver::theories::simplex::Rational;
 use crate::solver::theories::simplex::fragment::Fragment;
 use functions::Application;
 
@@ -142,9 +141,9 @@ impl<'a> Reading<'a> {
                 _ => None,
             },
             Op::Row(ref row) => {
-                let (mut terms, mut reasons) = (vec![(Vec::new(), row.constant.clone().into())], Vec::new());
+                let (mut terms, mut reasons) = (vec![(Vec::new(), row.constant.clone())], Vec::new());
                 for (x, weight) in row.summands() {
-                    terms.extend_from_slice(self.expansion(x).polynomial.scaled(&weight.into()).terms());
+                    terms.extend_from_slice(self.expansion(x).polynomial.scaled(&weight).terms());
                     reasons.push(&self.expansion(x).reasons[..]);
                 }
                 Expansion {
@@ -169,7 +168,7 @@ impl<'a> Reading<'a> {
     }
 
     /// `side <= limit` or `side < limit`, as a fact.
-    fn fact(&self, side: Side, limit: &Rational, strict: bool, reason: Literal) -> Fact {
+    fn fact(&self, side: Side, limit: &Number, strict: bool, reason: Literal) -> Fact {
         let Expansion { polynomial, reasons, why } = self.expansion(side.var());
         let step =
             if reason.side == side { proof::Fact::Bound(reason) } else { proof::Fact::Atom(reason.side) };
@@ -179,7 +178,7 @@ impl<'a> Reading<'a> {
     }
 
     fn read_constraints(&mut self) {
-        let mut tightest = BTreeMap::<Side, (Rational, bool, Literal)>::new();
+        let mut tightest = BTreeMap::<Side, (Number, bool, Literal)>::new();
         for entry in &self.trail.entries()[..self.length] {
             let literal @ Literal { side, value, strict } = entry.literal;
             let (side, limit, strict) =
@@ -193,7 +192,6 @@ impl<'a> Reading<'a> {
                     (_, Reason::Given | Reason::Clause(_), Some(limit)) => (side, limit, strict),
                     _ => continue,
                 };
-            let limit = Rational::from(limit);
             let is_tighter =
                 tightest.get(&side).is_none_or(|(old, was_strict, _)| (&limit, !strict) < (old, !was_strict));
             if is_tighter && self.expansions.contains_key(&side.var()) {
@@ -232,7 +230,7 @@ impl<'a> Reading<'a> {
                 bound
             };
             if let Some(limit) = Number::from_f64(bound.value).filter(|_| !is_extreme || bound.value == 0.0) {
-                let fact = self.fact(bound.side, &limit.into(), bound.strict, bound);
+                let fact = self.fact(bound.side, &limit, bound.strict, bound);
                 if is_own { &mut self.facts } else { &mut self.hints }.push(fact);
             }
         }
@@ -257,7 +255,7 @@ impl Expansion {
 
     fn if_small(self) -> Option<Self> {
         let terms = self.polynomial.terms();
-        let is_short = terms.iter().all(|(_, weight)| weight.excess_bits() < 1000);
+        let is_short = terms.iter().all(|(_, weight)| weight.heap_bits() < 1000);
         (is_short && terms.len() <= MAX_TERMS && self.polynomial.degree() <= MAX_DEGREE).then_some(self)
     }
 }

@@ -72,7 +72,7 @@ fn parse_exponent(text: &str) -> Result<i32, LiteralError> {
         .ok_or(LiteralError::TooLarge)
 }
 
-/// `value * 2^twos * 5^fives` where that is plainly a double, as every exported weight is.
+/// `value * 2^twos * 5^fives`, if 128-bit arithmetic shows that it is a double, as every exported weight is.
 fn as_double(value: u128, twos: i32, fives: i32) -> Option<Number> {
     let power = 5u128.checked_pow(fives.unsigned_abs())?;
     let whole = if fives >= 0 { value.checked_mul(power)? } else { value / power };

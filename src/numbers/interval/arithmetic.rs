@@ -64,7 +64,8 @@ impl Div for Interval {
     }
 }
 
-/// The value at one corner of a box. It looks empty when the corner is exact but not attained.
+/// Encloses an operation's value at one corner of its operands' box, which is `open` if the box lacks
+/// that corner. Callers take only one end of the result, so it does not matter that it may be empty.
 #[inline]
 fn corner((down, up): (f64, f64), open: bool) -> Interval {
     Interval::new(down, open || down != up, up, open || down != up)

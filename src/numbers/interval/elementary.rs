@@ -1,5 +1,6 @@
 //! The monotone transcendental functions. Each is applied to the part of its argument that lies
-//! in its domain. Their only exact values are the ones named here.
+//! in its domain. At a double, their values are irrational but for the cases that the code names, such
+//! as exp(0) = 1, so all other ends are open.
 
 use super::{Interval, arithmetic::odd, round};
 
@@ -11,8 +12,12 @@ pub(super) fn odd_call(x: f64, call: fn(f64) -> f64) -> (f64, f64) {
     })
 }
 
-/// `exp(-|x|)` errs by at most 2 ε, which reaches the quotient at most one and a half times; the
-/// sum, the quotient and the widening add half an ε each. 8 ε leaves room.
+/// Brackets the sigmoid, as `d / (1 + d)` for negative `x` and `1 / (1 + d)` otherwise, with `d = exp(-|x|)`.
+///
+/// With ε = 2^-52, the library's `d` has a relative error of at most 2 ε. That reaches the numerator
+/// in full and, as `d <= 1`, the denominator at most by half, which makes 3 ε. The sum, the quotient
+/// and the two steps of the widening each round by at most ε / 2. The total is 5 ε, and 8 ε also covers
+/// the products of errors. Where `d` is subnormal its error is absolute, and below the least normal double.
 #[inline]
 fn sigmoid_of(x: f64) -> (f64, f64) {
     const ERROR: f64 = 8.0 * f64::EPSILON;
