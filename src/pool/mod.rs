@@ -14,7 +14,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc;
 use std::thread::{self, Builder};
 
-pub use tree::drain;
+pub use tree::{Donor, drain};
 
 /// More threads than this are a slip of the finger, and would exhaust the process table.
 pub const MAX_THREADS: u16 = 1024;

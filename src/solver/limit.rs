@@ -48,6 +48,10 @@ impl Limit {
         Self { deadline: deadline.clone(), is_settled: AtomicBool::new(false) }
     }
 
+    pub fn deadline(&self) -> &Deadline {
+        &self.deadline
+    }
+
     pub fn settle(&self) {
         self.is_settled.store(true, Ordering::Relaxed);
     }

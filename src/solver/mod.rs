@@ -7,6 +7,7 @@
 mod cdcl;
 mod falsify;
 mod hunter;
+mod influence;
 mod least_squares;
 mod limit;
 mod lower;
@@ -15,9 +16,11 @@ mod outcome;
 mod program;
 mod proof_log;
 mod search;
+mod statistics;
 #[cfg(test)]
 mod tests;
 mod theories;
+mod tunables;
 mod witness;
 
 use std::io::{self, Write};
@@ -27,7 +30,8 @@ use std::time::Instant;
 pub use hunter::{Hunt, Hunter};
 pub use limit::{Deadline, Stop};
 pub use options::{Engine, Options, Sums};
-pub use outcome::{Outcome, Statistics};
+pub use outcome::Outcome;
+pub use statistics::Statistics;
 pub use theories::relaxation::lines::{Curve, Line};
 
 use crate::formula::{Formula, Term, TermMap};
@@ -109,7 +113,7 @@ impl Solver {
         let requirements =
             Requirements::new(formula, [&constraints[..], &assumed].concat(), definitions.clone());
         let confirm = &|guess: &Guess, thorough| requirements.confirm(guess, thorough);
-        let witness_work = &|| requirements.work();
+        let witness_ticks = &|| requirements.work();
         let query = Query {
             program,
             options: &self.options,
@@ -117,7 +121,7 @@ impl Solver {
             store: self.evidence.as_ref().and_then(|evidence| evidence.store.as_ref().ok()),
             definitions,
             confirm,
-            witness_work,
+            witness_ticks,
             deadline: &Deadline::new(deadline, &self.options.stop),
         };
         search::solve(&query, &mut self.state, &mut self.statistics)

@@ -4,16 +4,18 @@ use super::limit::Stop;
 use crate::formula::Encoding;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Engine {
-    /// Interval propagation with rewrites, linear relaxation and gradient search.
+    /// All theories and all searches for a witness, on a rewritten formula.
     #[default]
     Full,
-    /// iSAT's algorithm, plus a test of box centres for witnesses.
+    /// iSAT's algorithm: clauses, intervals and conflict learning. It tests the centres of boxes for witnesses.
     Icp,
 }
 
 /// The shape that a sum takes inside the solver.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Sums {
     /// One linear row.
     Flat,

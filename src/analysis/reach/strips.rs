@@ -24,7 +24,7 @@ impl Strips {
         let curve = Curve::new(function, x);
         let roofs = [1.0, -1.0].map(|sign| {
             let flipped = |line: Line| Line { slope: sign * line.slope, offset: sign * line.offset };
-            let mut lines = curve.fan(sign).lines.map(flipped).to_vec();
+            let mut lines = curve.tangents(sign).lines.map(flipped).to_vec();
             lines.sort_by(|a, b| b.slope.total_cmp(&a.slope));
             lines.dedup();
             lines

@@ -290,6 +290,6 @@ fn since(before: &Statistics, after: &Statistics) -> Statistics {
         relaxations: after.relaxations - before.relaxations,
         relaxation_conflicts: after.relaxation_conflicts - before.relaxation_conflicts,
         witness_checks: after.witness_checks - before.witness_checks,
-        ..*after
+        ..after.since(before)
     }
 }

@@ -4,7 +4,7 @@ mod lanes;
 mod matrix;
 mod spread;
 
-pub use lanes::Lanes;
+pub use lanes::{GROUP, Lanes};
 pub use matrix::Multiplier;
 pub use spread::{Reach, Spread};
 

@@ -1,15 +1,12 @@
-//! Which Boolean to decide next: the one most involved in recent conflicts, with its last value.
+//! Which Boolean to decide next: the one most involved in recent conflicts (VSIDS), with its last
+//! value (phase saving), as in MiniSat.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::Trail;
 use crate::proof::literal::{Literal, Var};
-
-const DECAY: f64 = 0.95;
-
-/// A Boolean with less than this share of one bump has had no part in recent conflicts.
-const STALE: f64 = 1e-3;
+use crate::solver::tunables::{ACTIVITY_DECAY, STALE_ACTIVITY};
 
 #[derive(Clone, Debug)]
 pub struct Activities {
@@ -59,7 +56,7 @@ impl Activities {
     }
 
     pub fn decay(&mut self) {
-        self.increment /= DECAY;
+        self.increment /= ACTIVITY_DECAY;
         if self.increment > 1e100 || self.heap.len() > 4 * self.phases.len() + 1000 {
             self.activity.iter_mut().for_each(|activity| *activity /= self.increment);
             self.increment = 1.0;
@@ -78,7 +75,7 @@ impl Activities {
         while let Some(&key @ (_, Reverse(var))) = self.heap.peek() {
             let current = key == self.key(var);
             if current && trail.truth(var).is_none() {
-                return (self.recent(var) > STALE).then_some(var);
+                return (self.recent(var) > STALE_ACTIVITY).then_some(var);
             }
             self.heap.pop();
             if current && let Some((_, queued)) = &mut self.phases[var.index()] {

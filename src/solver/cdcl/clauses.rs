@@ -5,12 +5,13 @@
 
 use super::{Conflict, Learned, Reason, Trail};
 use crate::proof::literal::{Literal, Side};
+use crate::solver::tunables::{self, CLAUSE_OVERHEAD};
 
 #[derive(Clone, Debug, Default)]
 struct Clause {
     /// Empty if nothing watches the clause, as once it is deleted.
     literals: Box<[Literal]>,
-    /// For a learned clause: the number of levels in it, and the conflict that last used it.
+    /// For a learned clause: its glue, which is the number of levels in it, and the conflict that last used it.
     learned: Option<(u32, u64)>,
     /// It rests on the query's assumptions, or on a box that was set aside.
     temporary: bool,
@@ -21,7 +22,7 @@ struct Clause {
 pub enum Origin {
     /// The program's clause at this position.
     Program(usize),
-    /// With its lemma, if there is a store.
+    /// With its lemma, if a certificate is being written.
     Learned(Option<u32>),
 }
 
@@ -46,7 +47,7 @@ pub struct Clauses {
     watches: Vec<Vec<Watch>>,
     /// The trail entries before this have been propagated.
     head: usize,
-    /// The literals in learned clauses, and how many there may be before some go.
+    /// The weight of the learned clauses, and how often they have been thinned out.
     load: usize,
     reductions: usize,
     clock: u64,
@@ -57,14 +58,11 @@ impl Clauses {
         self.watches.get(side.index()).map_or(&[], Vec::as_slice)
     }
 
-    fn watch(&mut self, watch: Watch) {
+    fn watch(&mut self, watch: Watch, trail: &mut Trail) {
+        trail.set_watched(watch.trigger.side, true);
         let side = watch.trigger.side.index();
         self.watches.resize_with(self.watches.len().max(side + 1), Vec::new);
         self.watches[side].push(watch);
-    }
-
-    pub fn is_watched(&self, side: Side) -> bool {
-        !self.watches(side).is_empty()
     }
 
     /// Adds one of the program's clauses, at level 0.
@@ -76,36 +74,39 @@ impl Clauses {
             literals.iter().copied().filter(|&literal| !trail.holds(!literal)).collect();
         let clause = Clause { origin: Origin::Program(index), ..Clause::default() };
         if open.len() > 1 {
-            self.store(Clause { literals: open, ..clause });
+            self.store(Clause { literals: open, ..clause }, trail);
             return Ok(());
         }
         // It is kept only to say where the bound came from.
-        let id = self.store(clause);
+        let id = self.store(clause, trail);
         trail.assign(*open.first().unwrap_or(&literals[0]), Reason::Clause(id))
     }
 
     /// Adds a clause whose literals are false but for the first, and asserts that one.
     pub fn learn(&mut self, learned: Learned, lemma: Option<u32>, trail: &mut Trail) -> Result<(), Conflict> {
         self.clock += 1;
-        self.load += learned.literals.len() + OVERHEAD;
+        self.load += learned.literals.len() + CLAUSE_OVERHEAD;
         let asserted = learned.literals[0];
         let usage = Some((learned.levels, self.clock));
-        let id = self.store(Clause {
-            literals: learned.literals.into(),
-            learned: usage,
-            temporary: learned.temporary,
-            origin: Origin::Learned(lemma),
-        });
+        let id = self.store(
+            Clause {
+                literals: learned.literals.into(),
+                learned: usage,
+                temporary: learned.temporary,
+                origin: Origin::Learned(lemma),
+            },
+            trail,
+        );
         trail.assign(asserted, Reason::Clause(id))
     }
 
-    fn store(&mut self, clause: Clause) -> u32 {
+    fn store(&mut self, clause: Clause, trail: &mut Trail) -> u32 {
         let id = self.vacant.pop().unwrap_or_else(|| {
             self.clauses.push(Clause::default());
             self.clauses.len() as u32 - 1
         });
         for &literal in clause.literals.iter().take(2) {
-            self.watch(Watch { trigger: !literal, clause: id });
+            self.watch(Watch { trigger: !literal, clause: id }, trail);
         }
         self.clauses[id as usize] = clause;
         id
@@ -119,19 +120,18 @@ impl Clauses {
         &self.clauses[id as usize].literals
     }
 
-    /// Adds the literals that made this clause assert its literal on `side`.
-    /// Returns whether the clause is temporary.
-    pub fn explain(&mut self, id: u32, side: Side, reasons: &mut Vec<Literal>) -> bool {
-        let clause = &mut self.clauses[id as usize];
-        reasons
-            .extend(clause.literals.iter().filter(|literal| literal.side != side).map(|&literal| !literal));
-        if let Some((_, last_used)) = &mut clause.learned {
-            *last_used = self.clock;
-        }
-        clause.temporary
+    pub fn is_temporary(&self, id: u32) -> bool {
+        self.clauses[id as usize].temporary
     }
 
-    pub fn propagate(&mut self, trail: &mut Trail) -> Result<(), Conflict> {
+    /// Conflict analysis has needed this clause, which keeps it from deletion for a while.
+    pub fn note_use(&mut self, id: u32) {
+        if let Some((_, last_used)) = &mut self.clauses[id as usize].learned {
+            *last_used = self.clock;
+        }
+    }
+
+    pub fn propagate_units(&mut self, trail: &mut Trail) -> Result<(), Conflict> {
         while let Some(entry) = trail.entries().get(self.head) {
             let bound = entry.literal;
             self.head += 1;
@@ -141,6 +141,7 @@ impl Clauses {
                     next += 1;
                 } else {
                     self.watches[bound.side.index()].swap_remove(next);
+                    trail.set_watched(bound.side, !self.watches(bound.side).is_empty());
                 }
             }
         }
@@ -161,11 +162,11 @@ impl Clauses {
         };
         literals.swap(1, other);
         let trigger = !literals[1];
-        self.watch(Watch { trigger, ..watch });
+        self.watch(Watch { trigger, ..watch }, trail);
         Ok(false)
     }
 
-    pub fn backtrack(&mut self, trail: &Trail) {
+    pub fn rewind(&mut self, trail: &Trail) {
         self.head = self.head.min(trail.entries().len());
     }
 
@@ -174,14 +175,14 @@ impl Clauses {
         let is_unit = |clause: &Clause| clause.literals.len() == 1;
         let units = self.clauses.iter().filter(|clause| is_unit(clause) && !clause.temporary);
         let result = units.into_iter().try_for_each(|unit| trail.assign(unit.literals[0], Reason::Given));
-        self.delete(|_, clause| clause.temporary || is_unit(clause));
+        self.delete(trail, |_, clause| clause.temporary || is_unit(clause));
         result
     }
 
     /// Once learned clauses weigh too much, deletes the half that was used least recently,
-    /// except those with few levels and those that are reasons.
-    pub fn reduce(&mut self, trail: &Trail) {
-        if self.load < 100_000 + 10_000 * self.reductions {
+    /// except short ones with low glue, and those that are reasons.
+    pub fn reduce(&mut self, trail: &mut Trail) {
+        if self.load < tunables::FIRST_CLAUSE_LOAD + tunables::CLAUSE_LOAD_STEP * self.reductions {
             return;
         }
         self.reductions += 1;
@@ -191,23 +192,27 @@ impl Clauses {
                 locked[id as usize] = true;
             }
         }
-        let age =
-            |clause: &Clause| clause.learned.filter(|&(levels, _)| levels > 2 || clause.literals.len() > 8);
+        let age = |clause: &Clause| {
+            clause.learned.filter(|&(levels, _)| {
+                levels > tunables::KEPT_GLUE || clause.literals.len() > tunables::KEPT_LENGTH
+            })
+        };
         let mut uses: Vec<u64> =
             self.clauses.iter().filter_map(age).map(|(_, last_used)| last_used).collect();
         uses.sort_unstable();
         let median = uses.get(uses.len() / 2).copied().unwrap_or(0);
-        self.delete(|id, clause| {
+        self.delete(trail, |id, clause| {
             !locked[id] && age(clause).is_some_and(|(_, last_used)| last_used <= median)
         });
-        self.reductions = self.reductions.max(self.load / 8_000);
+        // The limit has to stay well above what could not be deleted.
+        self.reductions = self.reductions.max(self.load * 5 / (4 * tunables::CLAUSE_LOAD_STEP));
     }
 
-    fn delete(&mut self, doomed: impl Fn(usize, &Clause) -> bool) {
+    fn delete(&mut self, trail: &mut Trail, doomed: impl Fn(usize, &Clause) -> bool) {
         let mut lists = Vec::new();
         for (id, clause) in self.clauses.iter_mut().enumerate() {
             if clause.learned.is_some() && doomed(id, clause) {
-                self.load -= clause.literals.len() + OVERHEAD;
+                self.load -= clause.literals.len() + CLAUSE_OVERHEAD;
                 lists.extend(clause.literals.iter().take(2).map(|literal| !literal.side));
                 *clause = Clause::default();
                 self.vacant.push(id as u32);
@@ -218,9 +223,7 @@ impl Clauses {
         for side in lists {
             self.watches[side.index()]
                 .retain(|watch| !self.clauses[watch.clause as usize].literals.is_empty());
+            trail.set_watched(side, !self.watches(side).is_empty());
         }
     }
 }
-
-/// What a clause weighs beyond its literals: its watches are visited at every bound on their side.
-const OVERHEAD: usize = 30;

@@ -8,4 +8,4 @@ mod trail;
 pub use activity::Activities;
 pub use analyze::{Analyzer, Learned};
 pub use clauses::{Clauses, Origin};
-pub use trail::{Cause, Conflict, Entry, Reason, Trail};
+pub use trail::{Cause, Conflict, Entry, Reason, TheoryId, Trail};

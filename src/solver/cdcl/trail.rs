@@ -14,8 +14,18 @@ pub enum Reason {
     Clause(u32),
     /// The operator that defines this variable.
     Operator(Var),
-    /// The relaxation's deduction with this number.
-    Relaxation(u32),
+    /// A theory that takes turns, and its own number for the deduction.
+    Theory(TheoryId, u32),
+}
+
+/// A theory's place among those that take turns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TheoryId(pub u8);
+
+impl TheoryId {
+    pub fn index(self) -> usize {
+        self.0.into()
+    }
 }
 
 /// True literals that cannot all hold.
@@ -25,10 +35,10 @@ pub struct Conflict {
     pub cause: Cause,
 }
 
-/// Why they cannot, for a certificate.
+/// Why the literals of a conflict cannot all hold, for a certificate.
 #[derive(Debug)]
 pub enum Cause {
-    /// Two of them cross, or nobody will ask.
+    /// Two of them cross. This also stands in where no certificate is being written.
     Bounds,
     /// The operator that defines this variable.
     Operator(Var),
@@ -59,6 +69,8 @@ pub struct Trail {
     bounds: Vec<Literal>,
     latest: Vec<u32>,
     sorts: Vec<Sort>,
+    /// By side: whether a clause waits for a tighter bound there.
+    watched: Vec<bool>,
     /// How many entries have been made.
     pub assigned: u64,
 }
@@ -69,12 +81,22 @@ impl Trail {
         for (index, &sort) in sorts.iter().enumerate().skip(self.sorts.len()) {
             self.sorts.push(sort);
             self.latest.extend([NONE; 2]);
+            self.watched.extend([false; 2]);
             self.bounds.extend(Var(index as u32).sides().map(|side| initial(side, sort)));
         }
     }
 
     pub fn entries(&self) -> &[Entry] {
         &self.entries
+    }
+
+    #[inline]
+    pub fn is_watched(&self, side: Side) -> bool {
+        self.watched[side.index()]
+    }
+
+    pub(super) fn set_watched(&mut self, side: Side, is_watched: bool) {
+        self.watched[side.index()] = is_watched;
     }
 
     pub fn level(&self) -> usize {

@@ -52,8 +52,11 @@ impl<'a> Falsifier<'a> {
             program.facts.iter().chain(assumptions).copied().filter(is_goal).collect();
         goals.sort_by_key(|goal| program.steps_through(goal.var()));
         // Without a network the search reads every value, to see which bounds a point breaks.
-        let steps =
-            if program.is_network() { steps_below(program, &goals) } else { program.steps.iter().collect() };
+        let steps = if program.dense_rows > 0 {
+            steps_below(program, &goals)
+        } else {
+            program.steps.iter().collect()
+        };
         Self { program, goals, sample: Sample::new(program, steps), rng: Rng::with_seed(seed), attempts: 0 }
     }
 
@@ -71,7 +74,7 @@ impl<'a> Falsifier<'a> {
                 .rev()
                 .max_by(|&a, &b| room(a).min(ROOM).total_cmp(&room(b).min(ROOM)))
             {
-                if !self.program.is_network() || room(lane) >= ROOM {
+                if self.program.dense_rows == 0 || room(lane) >= ROOM {
                     return Some(self.sample.guess(lane));
                 }
                 marginal = Some(self.sample.guess(lane));
@@ -105,7 +108,8 @@ impl<'a> Falsifier<'a> {
     }
 
     fn takes_sign_steps(&self, region: &[Interval]) -> bool {
-        self.program.is_network() && region.iter().filter(|range| range.width() > 1e-12).count() > MANY_INPUTS
+        self.program.dense_rows > 0
+            && region.iter().filter(|range| range.width() > 1e-12).count() > MANY_INPUTS
     }
 
     /// Witnesses often lie on the border, and in a vast range often near zero.
@@ -169,7 +173,7 @@ impl<'a> Falsifier<'a> {
     fn aim(&mut self, lane: usize, progress: f64, trail: &Trail) -> f64 {
         let broken = self.goals.iter().filter(|&&goal| self.sample.margin(goal, lane) < 0.0);
         let rank =
-            if self.program.is_network() { 0 } else { self.rng.usize(..broken.clone().count().max(1)) };
+            if self.program.dense_rows > 0 { 0 } else { self.rng.usize(..broken.clone().count().max(1)) };
         let Some(&(mut goal)) = broken.into_iter().nth(rank).or(self.goals.last()) else { return 0.0 };
         loop {
             let truth = !goal.side.is_upper();

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::Lowering;
-use crate::formula::{Function, Sort};
+use crate::formula::Sort;
 use crate::numbers::Number;
 use crate::proof::literal::Var;
 use crate::solver::limit::Deadline;
@@ -22,8 +22,7 @@ impl Lowering {
                 (Op::Free | Op::Approximated(_), _) => program.free.push(var),
                 (&Op::Ite([guard, ..]), _) => program.guards.push(guard),
                 (Op::Row(_), _) => {}
-                (Op::Product(_) | Op::Apply(Function::Power(_), _), _) => program.is_nonlinear = true,
-                _ => (program.is_nonlinear, program.activations) = (true, program.activations + 1),
+                _ => program.is_nonlinear = true,
             }
             if depth > 0 {
                 layers.resize(layers.len().max(depth), Vec::new());
@@ -99,7 +98,8 @@ impl Lowering {
         }
         let blocks = self.merge_similar(blocks);
         let program = &mut self.program;
-        program.has_layer |= blocks.iter().any(Block::is_dense);
+        program.dense_rows +=
+            blocks.iter().filter(|block| block.is_dense()).map(|block| block.rows.len()).sum::<usize>();
         program.weights += blocks.iter().map(|block| block.rows.len() * block.operands.len()).sum::<usize>();
         let start = program.steps.len();
         for step in blocks.into_iter().map(|block| Step::Block(Box::new(block))).chain(singles) {

@@ -92,10 +92,9 @@ pub struct Program {
     pub inputs: Vec<(Term, Var)>,
     /// The number of weights in all blocks.
     pub weights: usize,
-    pub has_layer: bool,
+    /// The number of rows in dense blocks.
+    pub dense_rows: usize,
     pub is_nonlinear: bool,
-    /// The number of operators that are not polynomial.
-    pub activations: usize,
     #[cfg(test)]
     pub audit: Option<super::tests::Audit>,
 }
@@ -111,10 +110,6 @@ impl Program {
 
     pub fn sort(&self, var: Var) -> Sort {
         self.sorts[var.index()]
-    }
-
-    pub fn is_network(&self) -> bool {
-        self.has_layer && self.activations >= 4
     }
 
     pub fn is_free(&self, var: Var) -> bool {
@@ -186,7 +181,7 @@ impl Step {
 }
 
 impl Block {
-    /// Whether this looks like a layer of a network, where intervals are loose and dear.
+    /// Whether many rows share many operands, as in a layer of a network. Intervals are loose and dear there.
     pub fn is_dense(&self) -> bool {
         self.rows.len() >= 4 && self.rows.len() * self.operands.len() >= 32
     }

@@ -10,19 +10,18 @@ use std::sync::Arc;
 use crate::formula::Sort;
 use crate::proof::Step;
 use crate::proof::literal::Literal;
-use crate::solver::cdcl::{Cause, Clauses, Conflict, Entry, Origin, Reason, Trail};
+use crate::solver::cdcl::{Cause, Conflict, Entry, Origin, Reason, Trail};
 use crate::solver::program::Program;
 use crate::solver::proof_log::{Draft, Id, Kind, Store};
-use crate::solver::theories::intervals::Explainer;
-use crate::solver::theories::relaxation::{Relaxation, Trace};
+use crate::solver::theories::relaxation::Trace;
+use crate::solver::theories::{Explainer, Theories};
 
 /// Where the reasons of trail entries are found.
 #[derive(Clone, Copy)]
 pub struct Sources<'a> {
     pub program: &'a Program,
     pub trail: &'a Trail,
-    pub clauses: &'a Clauses,
-    pub relaxation: Option<&'a Relaxation<'a>>,
+    pub theories: Theories<'a>,
     pub base: usize,
 }
 
@@ -95,7 +94,8 @@ impl Logger {
             None => open.push(position),
         };
         positions.into_iter().for_each(|position| require(position, &mut open));
-        let (mut explainer, mut reasons) = (Explainer::default(), Vec::new());
+        let (mut explainer, mut reasons) =
+            (Explainer::new(sources.program, sources.trail, sources.theories), Vec::new());
         while let Some(position) = open.pop() {
             if found.last() != Some(&position) {
                 found.push(position);
@@ -126,11 +126,15 @@ impl Logger {
                 .copied()
                 .map(Step::Use),
             Reason::Operator(y) => Some(narrow(y)),
-            Reason::Relaxation(id) => {
-                let steps = sources.relaxation.into_iter().flat_map(|relaxation| relaxation.steps(id));
+            Reason::Theory(_, id) => {
+                let steps = sources
+                    .theories
+                    .author(entry.reason)
+                    .into_iter()
+                    .flat_map(|theory| theory.proof_steps(id));
                 return steps.for_each(|step| store.write(draft, step));
             }
-            Reason::Clause(id) => match sources.clauses.origin(id) {
+            Reason::Clause(id) => match sources.theories.clauses.origin(id) {
                 Origin::Learned(lemma) => lemma.map(Step::Use),
                 Origin::Program(index) if let Some(&lemma) = store.axioms.get(&index) => {
                     Some(Step::Use(lemma))
@@ -145,7 +149,7 @@ impl Logger {
     }
 
     /// For a relaxation that is about to import all bounds. Those that are facts stay out of its clauses.
-    pub fn start_trace(&mut self, sources: Sources) -> Trace {
+    pub fn start_trace(&mut self, sources: Sources, is_filed: bool) -> Trace {
         let Sources { program, trail, base, .. } = sources;
         let is_read = |entry: &Entry| {
             program.sort(entry.literal.var()) != Sort::Bool
@@ -156,7 +160,7 @@ impl Logger {
             granted.enumerate().filter(|(_, entry)| is_read(entry)).map(|(at, _)| at).collect(),
             sources,
         );
-        Trace::new(self.store.clone(), self.scope, program.is_network())
+        Trace::new(self.store.clone(), self.scope, is_filed)
     }
 
     /// Goes on with the half in which the decision holds. Gives the scope of the other half, in
@@ -173,6 +177,11 @@ impl Logger {
         other
     }
 
+    /// A theory that has no certificates has deduced something, which the refutation may need.
+    pub fn give_up(&self, theory: &str) {
+        self.store.give_up(format!("the theory `{theory}` has no certificates"));
+    }
+
     /// Moves to another scope, keeping only the first `length` entries of the trail.
     pub fn enter(&mut self, scope: Option<Id>, length: usize) {
         self.scope = scope;
@@ -183,19 +192,18 @@ impl Logger {
 
 impl Sources<'_> {
     fn explain(self, position: usize, explainer: &mut Explainer, reasons: &mut Vec<Literal>) {
-        match (self.trail.entries()[position].reason, self.relaxation) {
-            (Reason::Operator(y), _) => explainer.explain(self.program, self.trail, position, y, reasons),
-            (Reason::Relaxation(id), Some(relaxation)) => relaxation.explain(id, reasons),
-            _ => self.explain_by_clause(position, reasons),
+        match self.trail.entries()[position].reason {
+            Reason::Clause(_) => self.explain_by_clause(position, reasons),
+            _ => explainer.explain(position, reasons),
         }
     }
 
     fn explain_by_clause(self, position: usize, reasons: &mut Vec<Literal>) {
         let entry = self.trail.entries()[position];
         let Reason::Clause(id) = entry.reason else { return };
-        let literals = match self.clauses.origin(id) {
+        let literals = match self.theories.clauses.origin(id) {
             Origin::Program(index) => &self.program.clauses[index],
-            Origin::Learned(_) => self.clauses.literals(id),
+            Origin::Learned(_) => self.theories.clauses.literals(id),
         };
         reasons.extend(
             literals.iter().filter(|literal| literal.side != entry.literal.side).map(|&literal| !literal),

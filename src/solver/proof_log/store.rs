@@ -118,6 +118,10 @@ impl Store {
         book.entries.len() as Id - 1
     }
 
+    pub fn give_up(&self, reason: String) {
+        self.book().failure.get_or_insert(io::Error::other(reason));
+    }
+
     /// Forgets how far an earlier search got.
     pub fn start_over(&self) {
         let book = &mut *self.book();

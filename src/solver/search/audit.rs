@@ -9,7 +9,7 @@ use crate::numbers::Interval;
 use crate::proof::literal::Literal;
 use crate::solver::cdcl::{Conflict, Learned, Reason};
 use crate::solver::tests::{Audit, Point};
-use crate::solver::theories::intervals::Explainer;
+use crate::solver::theories::{Explainer, Theories};
 
 impl Search<'_> {
     /// Checks what led to a step. It may put another decision in the step's place.
@@ -28,7 +28,7 @@ impl Search<'_> {
             Ok(Move::Decide(_)) if rng.u8(..4) == 0 => {
                 return self.detour(audit, rng).map(Move::Decide).map_or(step, Ok);
             }
-            Ok(Move::Propagate) => self.audit_relaxation(&[&audit.planted, &nearby]),
+            Ok(Move::Propagate) => self.audit_ranges(&[&audit.planted, &nearby]),
             Ok(_) => {}
         }
         step
@@ -53,18 +53,20 @@ impl Search<'_> {
     /// Explains the entries of the current level, whether or not a conflict needs them.
     fn audit_reasons(&self, audit: &Audit, nearby: &Point, rng: &mut Rng) {
         let (program, trail) = (self.query.program, &self.state.trail);
+        let theories = Theories {
+            clauses: &self.state.clauses,
+            intervals: &self.state.intervals,
+            scheduled: &self.theories,
+        };
         for (position, entry) in trail.entries().iter().enumerate().rev() {
             if trail.level() > 1 && (entry.level as usize) < trail.level() {
                 break;
             }
             let mut reasons = Vec::new();
-            match (entry.reason, &self.relaxation) {
-                (Reason::Operator(y), _) => {
-                    Explainer::default().explain(program, trail, position, y, &mut reasons)
-                }
-                (Reason::Relaxation(id), Some(relaxation)) => relaxation.explain(id, &mut reasons),
-                _ => continue,
+            if matches!(entry.reason, Reason::Given | Reason::Clause(_)) {
+                continue;
             }
+            Explainer::new(program, trail, theories).explain(position, &mut reasons);
             let is_earlier = |&reason: &Literal| trail.origin(reason).is_none_or(|origin| origin < position);
             assert!(reasons.iter().all(is_earlier), "{entry:?} comes before one of {reasons:?}");
             reasons.push(!entry.literal);
@@ -81,13 +83,14 @@ impl Search<'_> {
         audit.refuse(literals, &[nearby, &Point::aimed_at(self.query.program, literals, rng)]);
     }
 
-    /// The relaxation's own bounds keep each point that the trail keeps.
-    fn audit_relaxation(&self, points: &[&Point]) {
-        let Some(relaxation) = &self.relaxation else { return };
-        for point in points {
+    /// The bounds that theories keep off the trail keep each point that the trail keeps.
+    fn audit_ranges(&self, points: &[&Point]) {
+        for (theory, point) in
+            self.theories.iter().flatten().flat_map(|theory| points.iter().map(move |point| (theory, point)))
+        {
             if self.state.trail.entries().iter().all(|entry| point.satisfies(entry.literal)) {
                 for &var in self.query.program.steps.iter().flat_map(|step| step.outputs()) {
-                    let range = relaxation.range(var);
+                    let range = theory.range(var);
                     assert!(!range.intersect(point.range(var)).is_empty(), "{range} lacks {var:?}");
                 }
             }

@@ -2,16 +2,18 @@
 //! rest is linear. After Borralleras et al., "SAT Modulo Linear Arithmetic for Solving Polynomial
 //! Constraints" (2012). It has a state of its own, so nothing that it learns reaches a proof.
 
+use super::scheduler::Task;
 use super::{Move, Search, State, assume};
 use crate::formula::{Assignment, Function, Sort};
 use crate::numbers::Interval;
 use crate::proof::literal::Var;
-use crate::solver::cdcl::{Conflict, Reason};
+use crate::solver::cdcl::{Conflict, Reason, TheoryId};
 use crate::solver::program::{Op, Program, Step};
-use crate::solver::theories::simplex::linear_part::Finding;
+use crate::solver::theories::{Finding, Setup, simplex};
+use crate::solver::tunables;
 
-/// The integers stay this near to zero, in one stage after another.
-const RADII: [f64; 6] = [1.0, 2.0, 4.0, 8.0, 32.0, 1024.0];
+/// The only theory that takes turns here.
+const SIMPLEX: TheoryId = TheoryId(0);
 
 #[derive(Clone)]
 pub struct Grid<'a> {
@@ -27,27 +29,31 @@ impl<'a> Grid<'a> {
         let (factors, mut sorts, mut state) = (factors(program), program.sorts.clone(), State::default());
         factors.iter().for_each(|var| sorts[var.index()] = Sort::Int);
         state.trail.grow(&sorts);
-        state.catch_up(program);
-        let search = Search::without_relaxation(main.query, main.round, state);
+        let limit = &main.round.limit;
+        state.catch_up(program, limit);
+        let simplex =
+            simplex::theory::start(&mut Setup { program, limit, trail: &state.trail, kept: &mut state.kept });
+        let search = Search::with_theories(main.query, main.round, state, vec![simplex]);
         #[cfg(test)]
         let search = Search { is_grid: true, ..search };
-        Self { search, factors, radii: RADII.iter(), is_in_stage: false }
+        Self { search, factors, radii: tunables::GRID_RADII.iter(), is_in_stage: false }
     }
 
-    pub fn work(&self) -> u64 {
-        self.search.work()
+    /// Goes on from where it stopped, for about `budget` ticks. Also gives the ticks that it took.
+    pub fn advance(&mut self, budget: u64) -> (Option<Assignment>, u64) {
+        let start = self.search.scheduler.total();
+        let witness = self.search_until(start + budget);
+        (witness, self.search.scheduler.total() - start)
     }
 
-    /// Goes on from where it stopped, for about `budget` units of work.
-    pub fn advance(&mut self, budget: u64) -> Option<Assignment> {
-        let end = self.work() + budget;
-        while self.work() < end && !self.search.round.limit.is_reached() {
+    fn search_until(&mut self, end: u64) -> Option<Assignment> {
+        while self.search.scheduler.total() < end && !self.search.round.limit.is_reached() {
             if !self.is_in_stage {
                 let radius = *self.radii.next()?;
                 self.is_in_stage = self.begin_stage(radius).is_ok();
                 continue;
             }
-            match self.search.state.propagate(self.search.query.program).and_then(|()| self.examine()) {
+            match self.search.propagate().and_then(|()| self.next_move()) {
                 Ok(Move::Propagate) => {}
                 Ok(Move::Decide(literal)) => self.search.decide(literal),
                 Ok(Move::Stop(witness)) => return Some(witness),
@@ -60,12 +66,12 @@ impl<'a> Grid<'a> {
 
     fn begin_stage(&mut self, radius: f64) -> Result<(), Conflict> {
         self.search.backtrack(0);
-        let Search { state, query, .. } = &mut self.search;
+        let Search { state, query, round, .. } = &mut self.search;
         state.end_query();
         if state.is_refuted {
             return Err(Conflict::among(Vec::new()));
         }
-        assume(query, state)?;
+        assume(query, state, &round.limit)?;
         for &var in &self.factors {
             let range = state.trail.range(var);
             let centre = range.lo.max(0.0).min(range.hi);
@@ -75,11 +81,17 @@ impl<'a> Grid<'a> {
         Ok(())
     }
 
-    fn examine(&mut self) -> Result<Move, Conflict> {
+    fn next_move(&mut self) -> Result<Move, Conflict> {
         let search = &mut self.search;
-        search.check_early()?;
-        if let Some(next) = search.decide_boolean()? {
-            return Ok(next);
+        if let Some(task) = search.due_turn(SIMPLEX, true) {
+            search.run_theory(task, true)?;
+        }
+        if search.restart_if_due() {
+            return Ok(Move::Propagate);
+        }
+        search.is_deciding_booleans = true;
+        if let Some(literal) = search.next_boolean() {
+            return Ok(Move::Decide(literal));
         }
         let State { trail, activities, .. } = &search.state;
         let fixing = |&var: &Var| {
@@ -94,13 +106,13 @@ impl<'a> Grid<'a> {
         if let Some(bound) =
             open.max_by(|a, b| activities.recent(a.var()).total_cmp(&activities.recent(b.var())))
         {
-            search.schedule.is_deciding_booleans = true;
             return Ok(Move::Decide(bound));
         }
-        Ok(match search.solve_linear_part()? {
+        search.is_deciding_booleans = false;
+        Ok(match search.run_theory(Task::Theory(SIMPLEX), false)? {
             Finding::Branch(literal) => Move::Decide(literal),
-            Finding::Point(guess) => search.confirm(&guess, false).unwrap_or(Move::SetAside),
-            Finding::Nothing => Move::SetAside,
+            Finding::Point(guess) => search.check(&guess, false).unwrap_or(Move::SetAside),
+            _ => Move::SetAside,
         })
     }
 }

@@ -1,19 +1,21 @@
 //! What a conflict teaches, and when the search starts afresh.
 
 use super::Search;
+use super::scheduler::Task;
 use super::state::State;
 use crate::proof::literal::Literal;
 use crate::solver::cdcl::{Conflict, Learned, Reason};
-use crate::solver::theories::intervals::Explainer;
-
-const RESTART_CONFLICTS: u64 = 100;
+use crate::solver::theories::{Explainer, Theories};
+use crate::solver::tunables;
 
 impl Search<'_> {
     /// Learns a clause and jumps back. Gives `false` if the conflict reaches down to the base.
     pub(super) fn learn(&mut self, mut conflict: Conflict, mut is_genuine: bool) -> bool {
+        self.scheduler.credit(self.last_deducer.unwrap_or(Task::Search));
+        self.decisions_since_conflict = 0;
         loop {
             self.statistics.conflicts += 1;
-            self.toil += 30;
+            self.scheduler.charge(Task::Search, tunables::TICKS_PER_CONFLICT);
             let Conflict { literals, cause } = conflict;
             let Some(mut learned) = self.analyze(literals) else {
                 self.record(|logger, sources| logger.conclude(cause, sources));
@@ -31,46 +33,50 @@ impl Search<'_> {
             self.backtrack(learned.backjump);
             match self.state.clauses.learn(learned, lemma, &mut self.state.trail) {
                 Ok(()) => break,
-                Err(next) => (conflict, is_genuine) = (next, true),
+                Err(next) => {
+                    self.scheduler.credit(Task::Clauses);
+                    (conflict, is_genuine) = (next, true);
+                }
             }
         }
-        self.state.clauses.reduce(&self.state.trail);
-        self.unrest += u64::from(self.schedule.is_deciding_booleans);
+        self.state.clauses.reduce(&mut self.state.trail);
+        self.conflicts_since_restart +=
+            u64::from(self.is_deciding_booleans && self.scheduler.leader().is_none());
         true
     }
 
     fn analyze(&mut self, conflict: Vec<Literal>) -> Option<Learned> {
-        let State { trail, clauses, analyzer, activities, logger, .. } = &mut self.state;
+        let State { trail, clauses, intervals, analyzer, activities, logger, .. } = &mut self.state;
         let mut note = |position: Option<usize>, literals: &[Literal]| {
             logger.iter_mut().for_each(|logger| logger.note(position, literals, trail, self.base));
         };
         note(None, &conflict);
-        let mut explainer = Explainer::default();
-        analyzer.analyze(conflict, trail, self.base, |position, reasons| {
-            let (entry, mut is_temporary) = (trail.entries()[position], false);
+        let theories = Theories { clauses, intervals, scheduled: &self.theories };
+        let (mut explainer, mut used) = (Explainer::new(self.query.program, trail, theories), Vec::new());
+        let learned = analyzer.analyze(conflict, trail, self.base, |position, reasons| {
+            let entry = trail.entries()[position];
+            assert!(entry.reason != Reason::Given, "a decision is the last of its level to be resolved");
             activities.bump(entry.literal.var());
-            match (entry.reason, &self.relaxation) {
-                (Reason::Clause(id), _) => is_temporary = clauses.explain(id, entry.literal.side, reasons),
-                (Reason::Operator(y), _) => {
-                    explainer.explain(self.query.program, trail, position, y, reasons)
-                }
-                (Reason::Relaxation(id), Some(relaxation)) => relaxation.explain(id, reasons),
-                _ => unreachable!("a decision is the last of its level to be resolved"),
-            }
+            explainer.explain(position, reasons);
             note(Some(position), reasons);
-            is_temporary
-        })
+            let Reason::Clause(id) = entry.reason else { return false };
+            used.push(id);
+            clauses.is_temporary(id)
+        });
+        used.into_iter().for_each(|id| clauses.note_use(id));
+        learned
     }
 
-    /// Restarts after the Luby sequence. Boxes are searched to the end, since little would be kept.
+    /// Restarts after the Luby sequence. Only conflicts among Booleans count, and none beside a leader:
+    /// a search through boxes would lose more by a restart than its clauses keep.
     pub(super) fn restart_if_due(&mut self) -> bool {
         let mut index = self.statistics.restarts + 1;
         while !(index + 1).is_power_of_two() {
             index -= (1 << index.ilog2()) - 1;
         }
-        let is_due = self.unrest >= RESTART_CONFLICTS * index.div_ceil(2);
+        let is_due = self.conflicts_since_restart >= tunables::RESTART_CONFLICTS * index.div_ceil(2);
         if is_due {
-            (self.unrest, self.statistics.restarts) = (0, self.statistics.restarts + 1);
+            (self.conflicts_since_restart, self.statistics.restarts) = (0, self.statistics.restarts + 1);
             self.backtrack(self.base);
         }
         is_due

@@ -1,25 +1,26 @@
-//! The search: propagate, then learn from a conflict or decide.
+//! The search: CDCL over interval bounds, as in iSAT (Fränzle et al., 2007).
 //!
-//! Level 0 holds the assertions, and level 1 a query's assumptions. A worker never backtracks
-//! below its base level, which rises above 1 when it shares the search with others.
+//! It propagates, gives the theories their turns, and then learns from a conflict or decides. Level 0
+//! holds the assertions, and level 1 a query's assumptions. A worker never backtracks below its base
+//! level, which rises above 1 when it shares the search with others.
 
 #[cfg(test)]
 mod audit;
-mod backoff;
-mod examine;
+mod bisect;
+mod branch;
 mod grid;
 mod justify;
 mod learn;
-mod network;
-mod plain;
+mod polarity;
+mod scheduler;
 mod share;
-mod sideline;
-mod split;
 mod state;
+mod turns;
+mod witness;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 pub use state::State;
 
@@ -27,27 +28,19 @@ use super::cdcl::{Conflict, Reason};
 use super::falsify::{Falsifier, Guess};
 use super::limit::{Deadline, Limit};
 use super::options::{Engine, Options};
-use super::outcome::{Outcome, Statistics};
+use super::outcome::Outcome;
 use super::program::Program;
-use super::proof_log::Store;
-use super::proof_log::{Logger, Sources};
-use super::theories::relaxation::Relaxation;
+use super::proof_log::{Logger, Sources, Store};
+use super::statistics::Statistics;
+use super::theories::{self, Advice, Setup, Theory};
+use super::tunables;
 use crate::formula::{Assignment, Term, TermMap};
+use crate::numbers::Interval;
 use crate::proof::literal::Literal;
-use examine::Schedule;
+use bisect::Bisector;
+use grid::Grid;
 use justify::Justifier;
-use network::Progress;
-use plain::Plain;
-use share::Pool;
-use sideline::Sidelines;
-use split::Splitter;
-
-/// A round sets boxes aside once they are this narrow, as a share of the first box, and ends
-/// after so many. Finer rounds follow, since a box that is set aside rules out `unsat`.
-const ROUNDS: [(f64, usize); 4] = [(1e-6, 30), (1e-10, 100), (1e-14, 300), (0.0, 3000)];
-
-/// Shorter searches are not worth a thread.
-const SOLO_TIME: Duration = Duration::from_millis(4);
+use scheduler::{Scheduler, Task};
 
 /// What all workers share.
 pub struct Query<'a> {
@@ -56,13 +49,15 @@ pub struct Query<'a> {
     pub assumptions: Vec<Literal>,
     pub store: Option<&'a Arc<Store>>,
     pub definitions: &'a Arc<TermMap<Term>>,
-    /// Gives a checked witness at a guess, or if asked to be thorough, near it.
+    /// Gives a checked witness at a guess. If its flag allows a repair, the witness may also lie near the guess.
     pub confirm: &'a (dyn Fn(&Guess, bool) -> Option<Assignment> + Sync),
-    /// The work of all calls to `confirm` so far.
-    pub witness_work: &'a (dyn Fn() -> u64 + Sync),
+    /// The ticks of all calls to `confirm` so far.
+    pub witness_ticks: &'a (dyn Fn() -> u64 + Sync),
     pub deadline: &'a Deadline,
 }
 
+/// One pass through the whole search space. It sets a box aside once that is narrower than
+/// `resolution`, and ends after `patience` such boxes.
 struct Round {
     resolution: f64,
     patience: usize,
@@ -87,27 +82,34 @@ enum Ending {
     WorthSharing,
 }
 
+/// One worker's part of a round.
 #[derive(Clone)]
 struct Search<'a> {
     query: &'a Query<'a>,
     round: &'a Round,
     state: State,
     base: usize,
-    relaxation: Option<Relaxation<'a>>,
+    /// The threads that a theory may use, which is one once the search itself is shared.
+    threads: usize,
+    /// The theories that take turns. A place is empty during that theory's own turn.
+    theories: Vec<Option<Box<dyn Theory + 'a>>>,
+    scheduler: Scheduler,
+    advice: Advice,
+    /// Who gets the credit for the next conflict.
+    last_deducer: Option<Task>,
     falsifier: Falsifier<'a>,
+    grid: Option<Box<Grid<'a>>>,
     justifier: Justifier,
-    splitter: Splitter,
-    schedule: Schedule,
-    progress: Progress,
-    sidelines: Sidelines<'a>,
-    /// The work that neither the trail nor the simplex counts.
-    toil: u64,
-    /// What those two had counted before this search.
-    earlier_work: u64,
-    plain: Option<Plain>,
+    bisector: Option<Bisector>,
+    /// The free numbers' ranges under the assumptions, and where the last descent before any split ran.
+    assumed_region: Vec<Interval>,
+    first_region: Vec<Interval>,
     candidate: Option<Assignment>,
-    /// The conflicts since the last restart that arose while Booleans were being decided.
-    unrest: u64,
+    has_begun: bool,
+    /// Whether the last decision was on a Boolean.
+    is_deciding_booleans: bool,
+    conflicts_since_restart: u64,
+    decisions_since_conflict: u64,
     statistics: Statistics,
     /// The grid's search skips solutions on purpose, so the audit leaves its clauses alone.
     #[cfg(test)]
@@ -115,24 +117,26 @@ struct Search<'a> {
 }
 
 pub fn solve(query: &Query, state: &mut State, statistics: &mut Statistics) -> Outcome {
-    let rounds = if query.options.min_width.is_some() { &[(0.0, 1)] } else { &ROUNDS[..] };
+    let rounds = if query.options.min_width.is_some() { &[(0.0, 1)] } else { &tunables::ROUNDS[..] };
     let mut outcome = Outcome::Unknown;
     for &(resolution, patience) in rounds {
         if let Some(store) = query.store {
             *state = State::default();
             state.logger = Some(Logger::new(store.clone()));
         }
-        state.catch_up(query.program);
         let round = Round { resolution, patience, set_aside: 0.into(), limit: Limit::new(query.deadline) };
+        state.catch_up(query.program, &round.limit);
         let (ending, candidate) = if state.is_refuted {
             (Ending::Exhausted, None)
-        } else if let Err(conflict) = assume(query, state) {
-            state.record(query.program, None, 1, |logger, sources| logger.refute(conflict, sources));
+        } else if let Err(conflict) = assume(query, state, &round.limit) {
+            state.record(query.program, &[], 1, |logger, sources| logger.refute(conflict, sources));
             (Ending::Exhausted, None)
         } else {
             let mut search = Search::new(query, &round, std::mem::take(state));
             let ending = search.run();
+            search.scheduler.report(statistics);
             *statistics += &search.statistics;
+            search.theories.into_iter().flatten().for_each(|theory| theory.finish(&mut search.state.kept));
             *state = search.state;
             (ending, search.candidate)
         };
@@ -150,44 +154,55 @@ pub fn solve(query: &Query, state: &mut State, statistics: &mut Statistics) -> O
     outcome
 }
 
-fn assume(query: &Query, state: &mut State) -> Result<(), Conflict> {
-    state.propagator.min_progress = query.options.min_progress;
+fn assume(query: &Query, state: &mut State, limit: &Limit) -> Result<(), Conflict> {
+    state.intervals.min_progress = query.options.min_progress;
     state.trail.open_level();
     query.assumptions.iter().try_for_each(|&literal| state.trail.assign(literal, Reason::Given))?;
-    state.propagate(query.program)
+    state.propagate(query.program, limit).map_err(|(conflict, _)| conflict)
 }
 
 impl<'a> Search<'a> {
     fn new(query: &'a Query<'a>, round: &'a Round, mut state: State) -> Self {
-        let Query { program, options, .. } = *query;
-        let relaxes = options.engine == Engine::Full && program.is_nonlinear;
-        state.propagator.skip_dense = relaxes && program.is_network();
-        let relaxation =
-            relaxes.then(|| Relaxation::new(program, &state.trail, &round.limit, options.threads));
-        Self { relaxation, ..Self::without_relaxation(query, round, state) }
+        let State { trail, kept, .. } = &mut state;
+        let theories = match query.options.engine {
+            Engine::Full => {
+                theories::start_all(&mut Setup { program: query.program, limit: &round.limit, trail, kept })
+            }
+            Engine::Icp => Vec::new(),
+        };
+        Self::with_theories(query, round, state, theories)
     }
 
-    fn without_relaxation(query: &'a Query<'a>, round: &'a Round, state: State) -> Self {
+    fn with_theories(
+        query: &'a Query<'a>,
+        round: &'a Round,
+        state: State,
+        theories: Vec<Option<Box<dyn Theory + 'a>>>,
+    ) -> Self {
         let Query { program, options, .. } = *query;
-        let plain = Plain::new(program, options);
+        let region: Vec<Interval> = program.free.iter().map(|&var| state.trail.range(var)).collect();
         Self {
             query,
             round,
-            base: 1,
-            relaxation: None,
-            falsifier: Falsifier::new(program, &query.assumptions, options.seed ^ round.resolution.to_bits()),
-            splitter: Splitter::new(program, &state.trail, program.is_network() || plain.is_some()),
-            plain,
-            schedule: Schedule::default(),
-            progress: Progress::default(),
-            justifier: Justifier::default(),
-            sidelines: Sidelines::default(),
-            toil: 0,
-            earlier_work: state.work(),
-            candidate: None,
-            unrest: 0,
-            statistics: Statistics::default(),
             state,
+            base: 1,
+            threads: options.threads,
+            scheduler: Scheduler::new(&theories, program),
+            theories,
+            advice: Advice::default(),
+            last_deducer: None,
+            falsifier: Falsifier::new(program, &query.assumptions, options.seed ^ round.resolution.to_bits()),
+            grid: None,
+            justifier: Justifier::default(),
+            bisector: None,
+            first_region: region.clone(),
+            assumed_region: region,
+            candidate: None,
+            has_begun: false,
+            is_deciding_booleans: false,
+            conflicts_since_restart: 0,
+            decisions_since_conflict: 0,
+            statistics: Statistics::default(),
             #[cfg(test)]
             is_grid: false,
         }
@@ -196,10 +211,10 @@ impl<'a> Search<'a> {
     fn run(&mut self) -> Ending {
         let start = Instant::now();
         let is_worth_sharing = |search: &mut Self| {
-            search.query.options.threads > 1 && search.state.trail.level() > 1 && start.elapsed() > SOLO_TIME
+            search.threads > 1 && search.state.trail.level() > 1 && start.elapsed() > tunables::SOLO_TIME
         };
         match self.explore(is_worth_sharing) {
-            Ending::WorthSharing => Pool::share(self),
+            Ending::WorthSharing => self.share(),
             ending => ending,
         }
     }
@@ -207,7 +222,7 @@ impl<'a> Search<'a> {
     /// Searches all that lies above the base level. `pause` is asked before each decision.
     fn explore(&mut self, mut pause: impl FnMut(&mut Self) -> bool) -> Ending {
         while !self.round.limit.is_reached() {
-            let step = self.state.propagate(self.query.program).and_then(|()| self.examine());
+            let step = self.propagate().and_then(|()| self.next_move());
             #[cfg(test)]
             let step = self.audit_step(step);
             let (conflict, is_genuine) = match step {
@@ -227,8 +242,7 @@ impl<'a> Search<'a> {
                     }
                     (self.decisions(), false)
                 }
-                // Splits are refuted only under the assumptions, so that clause ends with the query.
-                Err(conflict) => self.refuted_splits().map_or((conflict, true), |splits| (splits, false)),
+                Err(conflict) => (conflict, true),
             };
             if !self.learn(conflict, is_genuine) {
                 return Ending::Exhausted;
@@ -243,13 +257,23 @@ impl<'a> Search<'a> {
         Conflict::among((self.base + 1..=trail.level()).map(|level| trail.decision(level)).collect())
     }
 
-    /// The work so far, without that of the sidelines.
-    fn work(&self) -> u64 {
-        (self.toil + self.state.work()).saturating_sub(self.earlier_work)
+    fn propagate(&mut self) -> Result<(), Conflict> {
+        // A leader bounds the dense blocks on every box, and never less tightly than intervals do.
+        self.state.intervals.skips_dense_blocks = self.scheduler.leader().is_some();
+        let result = self.state.propagate(self.query.program, &self.round.limit);
+        for (task, ticks) in state::EAGER.into_iter().zip(std::mem::take(&mut self.state.unbooked)) {
+            self.scheduler.charge(task, ticks);
+        }
+        result.map_err(|(conflict, task)| {
+            self.last_deducer.get_or_insert(task);
+            conflict
+        })
     }
 
     fn decide(&mut self, literal: Literal) {
-        self.toil += 5;
+        self.scheduler.charge(Task::Search, tunables::TICKS_PER_DECISION);
+        self.decisions_since_conflict += 1;
+        self.last_deducer = None;
         assert!(self.state.trail.is_open(literal), "a decision is neither true nor false");
         self.statistics.decisions += 1;
         self.state.trail.open_level();
@@ -257,14 +281,13 @@ impl<'a> Search<'a> {
     }
 
     fn record<T>(&mut self, write: impl FnOnce(&mut Logger, Sources) -> T) -> Option<T> {
-        self.state.record(self.query.program, self.relaxation.as_ref(), self.base, write)
+        self.state.record(self.query.program, &self.theories, self.base, write)
     }
 
     fn backtrack(&mut self, level: usize) {
         self.state.backtrack(level);
         self.justifier.backtrack(level);
-        if let Some(relaxation) = &mut self.relaxation {
-            relaxation.backtrack(&self.state.trail);
-        }
+        self.theories.iter_mut().flatten().for_each(|theory| theory.backtrack(&self.state.trail));
+        (self.advice, self.last_deducer) = (Advice::default(), None);
     }
 }

@@ -11,6 +11,7 @@ mod prover;
 mod system;
 #[cfg(test)]
 mod tests;
+pub mod theory;
 mod univariate;
 
 use crate::solver::cdcl::{Conflict, Trail};

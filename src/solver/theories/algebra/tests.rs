@@ -48,7 +48,7 @@ fn a_planted_solution_is_never_refuted() {
         let (mut lowering, mut state) = (Lowering::new(formula, &Options::default()), State::default());
         lowering.assert(&constraints);
         lowering.assume(&[]);
-        state.catch_up(&lowering.program);
+        state.catch_up(&lowering.program, &Default::default());
         assert!(!state.is_refuted, "seed {seed}");
         let (conflict, _) = super::refute(
             &lowering.program,

@@ -3,74 +3,70 @@
 use super::operators::is_monotone;
 use crate::proof::literal::{Literal, Side, Var};
 use crate::solver::cdcl::Trail;
-use crate::solver::program::{Op, Program, Row};
+use crate::solver::program::{Op, Row};
+use crate::solver::theories::Explanation;
+use crate::solver::tunables;
 
-/// Serves one conflict, whose entries come in falling order.
+/// What the earlier explanations for one conflict have covered.
 #[derive(Clone, Debug, Default)]
-pub struct Explainer {
+pub struct CoveredBlock {
     /// The step whose operands were all given as reasons, and the latest entry among those.
     covered: Option<(usize, usize)>,
     last_step: usize,
 }
 
-impl Explainer {
-    /// Adds the reasons for the entry at `position`, which the operator that defines `y` made.
-    pub fn explain(
-        &mut self,
-        program: &Program,
-        trail: &Trail,
-        position: usize,
-        y: Var,
-        reasons: &mut Vec<Literal>,
-    ) {
-        let deduced = trail.entries()[position].literal.side;
-        let op = program.op(y);
-        if let Op::Row(row) = op
-            && deduced.var() == y
-            && row.operands.len() > 8
-            && self.covers(program.steps_through(y), row, trail, position, reasons)
-        {
-            return;
+pub fn explain(explanation: Explanation) {
+    let y = Var(explanation.deduction());
+    let Explanation { program, trail, position, reasons, covered } = explanation;
+    let deduced = trail.entries()[position].literal.side;
+    let op = program.op(y);
+    if let Op::Row(row) = op
+        && deduced.var() == y
+        && row.operands.len() > tunables::MAX_ROW_EXPLAINED_ALONE
+        && covered.covers(program.steps_through(y), row, trail, position, reasons)
+    {
+        return;
+    }
+    let mut because = |side: Side| reasons.extend(trail.bound_before(side, position));
+    let alike = |var: Var| var.side_for(deduced.sign());
+    let guard_value = |guard: Var| {
+        trail
+            .bound_before(guard.lower(), position)
+            .map(|_| true)
+            .or_else(|| trail.bound_before(guard.upper(), position).map(|_| false))
+    };
+    match *op {
+        Op::Row(ref row) => row_reasons(row, y, deduced).for_each(because),
+        Op::Apply(function, x) if is_monotone(function) => {
+            because(alike(if deduced.var() == y { x } else { y }))
         }
-        let mut because = |side: Side| reasons.extend(trail.bound_before(side, position));
-        let alike = |var: Var| var.side_for(deduced.sign());
-        let guard_value = |guard: Var| {
-            trail
-                .bound_before(guard.lower(), position)
-                .map(|_| true)
-                .or_else(|| trail.bound_before(guard.upper(), position).map(|_| false))
-        };
-        match *op {
-            Op::Row(ref row) => row_reasons(row, y, deduced).for_each(because),
-            Op::Apply(function, x) if is_monotone(function) => {
-                because(alike(if deduced.var() == y { x } else { y }))
+        Op::Ite([guard, a, b]) if deduced.var() == guard => {
+            let excluded = if deduced.is_upper() { a } else { b };
+            [excluded, y].into_iter().flat_map(Var::sides).for_each(because);
+        }
+        Op::Ite([guard, a, b]) => match guard_value(guard) {
+            Some(first) => {
+                guard.sides().into_iter().for_each(&mut because);
+                because(alike(if deduced.var() != y {
+                    y
+                } else if first {
+                    a
+                } else {
+                    b
+                }));
             }
-            Op::Ite([guard, a, b]) if deduced.var() == guard => {
-                let excluded = if deduced.is_upper() { a } else { b };
-                [excluded, y].into_iter().flat_map(Var::sides).for_each(because);
-            }
-            Op::Ite([guard, a, b]) => match guard_value(guard) {
-                Some(first) => {
-                    guard.sides().into_iter().for_each(&mut because);
-                    because(alike(if deduced.var() != y {
-                        y
-                    } else if first {
-                        a
-                    } else {
-                        b
-                    }));
-                }
-                None => [alike(a), alike(b)].into_iter().for_each(because),
-            },
-            _ => {
-                op.operands().iter().flat_map(|operand| operand.sides()).for_each(&mut because);
-                if deduced.var() != y || matches!(op, Op::Max(_)) {
-                    y.sides().into_iter().for_each(because);
-                }
+            None => [alike(a), alike(b)].into_iter().for_each(because),
+        },
+        _ => {
+            op.operands().iter().flat_map(|operand| operand.sides()).for_each(&mut because);
+            if deduced.var() != y || matches!(op, Op::Max(_)) {
+                y.sides().into_iter().for_each(because);
             }
         }
     }
+}
 
+impl CoveredBlock {
     /// When a conflict needs several rows of one block, nearly all of its operands' bounds are
     /// among the reasons. Giving them all once saves reading each row's weights.
     fn covers(

@@ -1,4 +1,5 @@
-//! Interval constraint propagation: each operator narrows its result and its operands.
+//! Interval constraint propagation as in HC4 (Benhamou et al., 1999): each operator narrows its
+//! result and its operands. It reads every arithmetic operator.
 //!
 //! Woken steps run in sweeps, up the program and down again, so a layer runs once after all of
 //! its inputs have changed. A bound that gains too little is dropped.
@@ -8,84 +9,114 @@ mod explain;
 mod operators;
 mod rows;
 
-pub use explain::Explainer;
+pub use explain::CoveredBlock;
 
+use super::{Context, Explanation, Finding, Theory};
 use crate::formula::Sort;
 use crate::numbers::Interval;
 use crate::numbers::kernel::Spread;
 use crate::proof::literal::Var;
-use crate::solver::cdcl::{Clauses, Conflict, Reason, Trail};
+use crate::solver::cdcl::{Conflict, Reason, Trail};
 use crate::solver::program::{Program, Step};
+use crate::solver::tunables;
 use agenda::Agenda;
 
-/// A cycle such as `x < y < x` could go on narrowing for ever.
-const MAX_SWEEPS: usize = 40;
-
-/// The least gain, as a share of the interval's width.
-const MIN_SHARE: f64 = 0.02;
-
 #[derive(Clone, Debug, Default)]
-pub struct Propagator {
+pub struct Intervals {
     woken: Agenda,
     /// The trail entries before this have woken their steps.
     head: usize,
+    /// Where the last turn paused for the clauses: in which sweep, and at which step.
+    paused: Option<(usize, Option<usize>)>,
+    /// The operands read since the last look at the clock.
+    unclocked: usize,
     scratch: rows::Scratch,
+    /// The least gain of a bound, if not a share of the variable's width.
     pub min_progress: Option<f64>,
-    /// Leaves a network's layers to the relaxation.
-    pub skip_dense: bool,
+    pub skips_dense_blocks: bool,
 }
 
 /// What an operator needs in order to narrow a variable.
 struct Narrowing<'a> {
     trail: &'a mut Trail,
-    clauses: &'a Clauses,
     min_progress: Option<f64>,
 }
 
-impl Propagator {
+impl Theory for Intervals {
+    fn name(&self) -> &'static str {
+        "intervals"
+    }
+
+    /// Runs until no operator has a worthwhile bound to add, but pauses whenever a clause may have one.
+    fn propagate(&mut self, context: &mut Context) -> Result<Finding, Conflict> {
+        let program = context.program;
+        self.wake(program, context.trail, None);
+        let (first, mut start) = self.paused.take().unwrap_or((0, Some(0)));
+        for sweep in first..tunables::MAX_SWEEPS {
+            let upward = sweep % 2 == 0;
+            while let Some(index) = start.and_then(|start| self.woken.take(start, upward)) {
+                self.revise(&program.steps[index], context)?;
+                // A step that wakes itself waits for the next sweep, so that the sweeps bound the work.
+                start = index.checked_add_signed(if upward { 1 } else { -1 });
+                let trail = &*context.trail;
+                let is_watched =
+                    trail.entries()[self.head..].iter().any(|entry| trail.is_watched(entry.literal.side));
+                self.wake(program, trail, Some(index));
+                if is_watched {
+                    self.paused = Some((sweep, start));
+                    return Ok(Finding::Unfinished);
+                }
+                if self.unclocked > tunables::OPERANDS_PER_CLOCK_CHECK {
+                    self.unclocked = 0;
+                    if context.limit.is_reached() {
+                        return Ok(Finding::Nothing);
+                    }
+                }
+            }
+            if self.woken.is_empty() {
+                break;
+            }
+            start = Some(if upward { program.steps.len() } else { 0 });
+        }
+        Ok(Finding::Nothing)
+    }
+
+    fn explain(&self, explanation: Explanation) {
+        explain::explain(explanation);
+    }
+
+    fn has_certificates(&self) -> bool {
+        true
+    }
+
+    fn backtrack(&mut self, trail: &Trail) {
+        self.head = self.head.min(trail.entries().len());
+        self.paused = None;
+        self.woken.clear();
+    }
+}
+
+impl Intervals {
     /// Wakes the steps that the program has gained.
     pub fn grow(&mut self, program: &Program) {
         self.woken.grow(program.steps.len());
     }
 
-    pub fn backtrack(&mut self, trail: &Trail) {
-        self.head = self.head.min(trail.entries().len());
-        self.woken.clear();
-    }
-
-    /// Runs clauses and operators until neither has a worthwhile bound to add.
-    pub fn run(
-        &mut self,
-        program: &Program,
-        clauses: &mut Clauses,
-        trail: &mut Trail,
-    ) -> Result<(), Conflict> {
-        clauses.propagate(trail)?;
-        self.wake(program, trail, None);
-        for sweep in 0..MAX_SWEEPS {
-            let upward = sweep % 2 == 0;
-            let mut start = if upward { 0 } else { program.steps.len() };
-            while let Some(index) = self.woken.take(start, upward) {
-                let mut narrowing = Narrowing { trail, clauses, min_progress: self.min_progress };
-                match &program.steps[index] {
-                    Step::Block(block) if self.skip_dense && block.is_dense() => {}
-                    Step::Block(block) => narrowing.block(block, &mut self.scratch)?,
-                    Step::Single(var) => narrowing.operator(*var, program.op(*var))?,
-                }
-                if self.head < trail.entries().len() {
-                    self.wake(program, trail, Some(index));
-                    clauses.propagate(trail)?;
-                    self.wake(program, trail, None);
-                }
-                // A step that wakes itself waits for the next sweep, so that the sweeps bound the work.
-                let Some(next) = index.checked_add_signed(if upward { 1 } else { -1 }) else { break };
-                start = next;
+    fn revise(&mut self, step: &Step, context: &mut Context) -> Result<(), Conflict> {
+        let mut narrowing = Narrowing { trail: context.trail, min_progress: self.min_progress };
+        match step {
+            Step::Block(block) if self.skips_dense_blocks && block.is_dense() => Ok(()),
+            Step::Block(block) => {
+                let weights = block.rows.len() * block.operands.len();
+                context.ticks += weights as u64 / tunables::WEIGHTS_PER_TICK;
+                self.unclocked += weights;
+                narrowing.block(block, &mut self.scratch)
             }
-            if self.woken.is_empty() {
-                break;
+            Step::Single(var) => {
+                self.unclocked += 2;
+                narrowing.operator(*var, context.program.op(*var))
             }
         }
-        Ok(())
     }
 
     /// Wakes the steps around each new bound, except the one that made them and those that are
@@ -116,11 +147,11 @@ impl Narrowing<'_> {
                 continue;
             }
             let scale = if width.is_finite() { width } else { literal.value.abs() };
-            let gains = old.value - literal.value > self.min_progress.unwrap_or(MIN_SHARE * scale);
+            let gains = old.value - literal.value > self.min_progress.unwrap_or(tunables::MIN_GAIN * scale);
             // Any gain may settle a sign, a domain or a literal.
             let matters = || {
                 let crosses_zero = literal.value <= 0.0 && old.value >= 0.0;
-                crosses_zero || literal.value == old.value || self.clauses.is_watched(literal.side)
+                crosses_zero || literal.value == old.value || self.trail.is_watched(literal.side)
             };
             if gains || self.trail.holds(!literal) || (self.min_progress.is_none() && matters()) {
                 self.trail.assign(literal, Reason::Operator(by))?;

@@ -6,9 +6,7 @@ use crate::numbers::{Interval, round};
 use crate::proof::literal::Var;
 use crate::solver::cdcl::Conflict;
 use crate::solver::program::{Block, Row};
-
-/// A lone row up to this long is summed exactly.
-const SHORT: usize = 64;
+use crate::solver::tunables::MAX_SHORT_ROW;
 
 #[derive(Clone, Debug, Default)]
 pub struct Scratch {
@@ -19,7 +17,7 @@ pub struct Scratch {
 
 impl Narrowing<'_> {
     pub(super) fn block(&mut self, block: &Block, scratch: &mut Scratch) -> Result<(), Conflict> {
-        let long = block.is_dense() || block.operands.len() > SHORT;
+        let long = block.is_dense() || block.operands.len() > MAX_SHORT_ROW;
         if long {
             self.spread(&block.operands, &mut scratch.spread);
         }
@@ -31,7 +29,7 @@ impl Narrowing<'_> {
                 Some(_)
                     if block.is_dense()
                         && self.trail.range(y) == Interval::ENTIRE
-                        && row.weights.len() > SHORT => {}
+                        && row.weights.len() > MAX_SHORT_ROW => {}
                 _ => self.short_row(y, row, scratch)?,
             }
         }

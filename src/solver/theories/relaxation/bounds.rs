@@ -4,6 +4,7 @@
 use crate::numbers::{Interval, round};
 use crate::proof::literal::{Literal, Side, Var};
 use crate::solver::cdcl::{Reason, Trail};
+use crate::solver::tunables;
 
 /// This variable has no value left.
 pub struct Empty(pub Var);
@@ -46,13 +47,14 @@ impl Bounds {
 
     /// Whether the variable is small enough for the error bounds to hold.
     #[inline(always)]
-    pub fn is_tame(&self, var: Var) -> bool {
+    pub fn is_bounded(&self, var: Var) -> bool {
         self.range(var).magnitude() <= round::HUGE
     }
 
     /// Whether the variable is a constant, up to rounding.
     pub fn is_fixed(&self, var: Var) -> bool {
-        self.is_tame(var) && self.range(var).width() <= 1e-13 * self.range(var).magnitude()
+        self.is_bounded(var)
+            && self.range(var).width() <= tunables::MAX_FIXED_WIDTH * self.range(var).magnitude()
     }
 
     pub fn is_binding(&self, side: Side) -> bool {
@@ -82,10 +84,10 @@ impl Bounds {
                 let binding = !is_free && trail.history(side).any(|(_, entry)| is_given(entry.reason));
                 let share = match (binding, is_free || self.is_binding(side)) {
                     (_, true) => 0.0,
-                    (true, _) => 1e-6,
-                    (false, _) => 0.01,
+                    (true, _) => tunables::MIN_IMPORTED_CONSTRAINT_GAIN,
+                    (false, _) => tunables::MIN_IMPORTED_GAIN,
                 };
-                if !self.is_tame(var) || gain > share * self.range(var).width() {
+                if !self.is_bounded(var) || gain > share * self.range(var).width() {
                     self.imports.push(literal);
                     self.set(side, Limit { value: literal.value, binding })?;
                 }

@@ -1,14 +1,11 @@
-//! Cuts: what the constraints say about the axes, linearly. They end a pass with multipliers.
+//! Cuts: what the constraints say about the inputs, linearly. They end a pass with multipliers.
 
-use super::outline::Outline;
+use super::relaxed::Relaxed;
 use crate::numbers::lp::{self, Deepest, Plane};
 use crate::numbers::round;
 use crate::proof::literal::{Side, Var};
 
-/// The most cuts that end a pass.
-pub const MAX_CLIPS: usize = 8;
-
-/// Every solution has `slopes · axes + offset >= 0`. The offset has room for the rounding of any
+/// Every solution has `slopes · inputs + offset >= 0`. The offset has room for the rounding of any
 /// sum that the cut is added to.
 #[derive(Clone, Debug)]
 pub struct Cut {
@@ -22,29 +19,30 @@ pub struct Cut {
 
 impl Cut {
     /// About its value at the centre of the box, and how far it can move from there.
-    pub fn reach(&self, outline: &Outline) -> (f64, f64) {
-        let terms = self.slopes.iter().zip(&outline.axes).filter(|(slope, _)| **slope != 0.0);
-        terms.fold((self.offset, 0.0), |(centre, radius), (slope, &axis)| {
-            let range = outline.bounds.range(axis);
+    pub fn reach(&self, relaxed: &Relaxed) -> (f64, f64) {
+        let terms = self.slopes.iter().zip(&relaxed.inputs).filter(|(slope, _)| **slope != 0.0);
+        terms.fold((self.offset, 0.0), |(centre, radius), (slope, &input)| {
+            let range = relaxed.bounds.range(input);
             (centre + slope * range.centre(), radius + 0.5 * slope.abs() * range.width())
         })
     }
 
     /// Whether it excludes any of the box.
-    pub fn bites(&self, outline: &Outline) -> bool {
-        let (centre, radius) = self.reach(outline);
+    pub fn cuts_box(&self, relaxed: &Relaxed) -> bool {
+        let (centre, radius) = self.reach(relaxed);
         centre < radius
     }
 }
 
 /// The point of the box that satisfies the cuts with the most room. Room counts against what a
 /// cut's lines lose, so this is the likeliest solution. There is at least one cut.
-pub fn deepest_point(cuts: &[Cut], outline: &Outline) -> Deepest {
-    let radius = |&axis: &Var| 0.5 * outline.bounds.range(axis).width().min(f64::MAX);
+pub fn deepest_point(cuts: &[Cut], relaxed: &Relaxed) -> Deepest {
+    let radius = |&input: &Var| 0.5 * relaxed.bounds.range(input).width().min(f64::MAX);
     let scaled = |cut: &Cut| {
-        let (centre, reach) = cut.reach(outline);
+        let (centre, reach) = cut.reach(relaxed);
         let scale = 1.0 / (cut.loss + 1e-6 * reach + 1e-9 * centre.abs() + 1e-90);
-        let slopes = cut.slopes.iter().zip(&outline.axes).map(|(slope, axis)| slope * radius(axis) * scale);
+        let slopes =
+            cut.slopes.iter().zip(&relaxed.inputs).map(|(slope, input)| slope * radius(input) * scale);
         (Plane { slopes: slopes.collect(), offset: centre * scale }, scale)
     };
     let (planes, scales): (Vec<_>, Vec<_>) = cuts.iter().map(scaled).unzip();
@@ -53,17 +51,17 @@ pub fn deepest_point(cuts: &[Cut], outline: &Outline) -> Deepest {
     deepest
 }
 
-/// Whether this mix of cuts is proved negative on the whole box.
-pub fn refute(cuts: &[Cut], multipliers: &[f64], outline: &Outline) -> bool {
+/// Whether this combination of cuts is proved negative on the whole box.
+pub fn refute(cuts: &[Cut], multipliers: &[f64], relaxed: &Relaxed) -> bool {
     let used = || cuts.iter().zip(multipliers).filter(|(_, multiplier)| **multiplier > 0.0);
-    let mut slopes = vec![0.0; outline.axes.len()];
+    let mut slopes = vec![0.0; relaxed.inputs.len()];
     let mut total = round::UNDERFLOW;
     for (cut, multiplier) in used() {
         slopes.iter_mut().zip(&cut.slopes).for_each(|(sum, slope)| *sum += multiplier * slope);
         total += multiplier * cut.offset;
     }
-    for (slope, &axis) in slopes.into_iter().zip(&outline.axes).filter(|(slope, _)| *slope != 0.0) {
-        let range = outline.bounds.range(axis);
+    for (slope, &input) in slopes.into_iter().zip(&relaxed.inputs).filter(|(slope, _)| *slope != 0.0) {
+        let range = relaxed.bounds.range(input);
         total += slope * if slope > 0.0 { range.hi } else { range.lo };
     }
     total < 0.0 && total.is_finite()

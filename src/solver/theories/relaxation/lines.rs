@@ -3,9 +3,7 @@
 
 use crate::formula::{Function, Rules, Shape};
 use crate::numbers::{Interval, round};
-
-/// The number of gaps between the lines of a [`Fan`].
-pub const BLADES: usize = 6;
+use crate::solver::tunables::TANGENT_GAPS;
 
 /// Smaller slopes gain nothing, and their products would be slow subnormals.
 const MIN_SLOPE: f64 = 1e-30;
@@ -16,14 +14,14 @@ pub struct Line {
     pub offset: f64,
 }
 
-/// Lines on one side of a function that touch it at even steps. Any mix of two is a bound too,
+/// Lines on one side of a function that touch it at even steps. Any combination of two is a bound too,
 /// which lets each lane of a pass have its own without evaluating the function.
 #[derive(Clone, Copy, Debug)]
-pub struct Fan {
+pub struct Tangents {
     /// Line `i` is the best one where `(x - start) * density` is `i`.
     pub start: f64,
     pub density: f64,
-    pub lines: [Line; BLADES + 1],
+    pub lines: [Line; TANGENT_GAPS + 1],
 }
 
 impl Line {
@@ -50,7 +48,7 @@ pub struct Curve {
 }
 
 /// `sign` times a curve, to be bounded from above.
-struct Flank<'a> {
+struct SignedCurve<'a> {
     curve: &'a Curve,
     rules: &'a dyn Rules,
     sign: f64,
@@ -78,40 +76,40 @@ impl Curve {
     /// The line above, for a positive `sign`, or below that is best at the centre.
     #[inline]
     pub fn line(&self, sign: f64) -> Line {
-        self.function.with(|rules| Flank::new(self, rules, sign).line(self.x.centre()).times(sign))
+        self.function.with(|rules| SignedCurve::new(self, rules, sign).line(self.x.centre()).times(sign))
     }
 
-    pub fn fan(&self, sign: f64) -> Fan {
+    pub fn tangents(&self, sign: f64) -> Tangents {
         self.function.with(|rules| {
-            let flank = Flank::new(self, rules, sign);
+            let signed = SignedCurve::new(self, rules, sign);
             if self.is_kink() && sign < 0.0 {
                 let (left, reach) = (rules.slope(-1.0, 0.0), 0.25 * self.x.width());
                 let line = |index: usize| Line { slope: left + (1.0 - left) * share(index), offset: 0.0 };
-                return Fan {
+                return Tangents {
                     start: -reach,
-                    density: BLADES as f64 / (2.0 * reach),
+                    density: TANGENT_GAPS as f64 / (2.0 * reach),
                     lines: std::array::from_fn(line),
                 };
             }
-            let Interval { lo, hi, .. } = flank.touches;
+            let Interval { lo, hi, .. } = signed.touches;
             if lo >= hi {
-                return Fan {
+                return Tangents {
                     start: 0.0,
                     density: 0.0,
-                    lines: [flank.line(self.x.centre()).times(sign); BLADES + 1],
+                    lines: [signed.line(self.x.centre()).times(sign); TANGENT_GAPS + 1],
                 };
             }
-            let line = |index: usize| flank.line(lo + (hi - lo) * share(index)).times(sign);
-            Fan { start: lo, density: BLADES as f64 / (hi - lo), lines: std::array::from_fn(line) }
+            let line = |index: usize| signed.line(lo + (hi - lo) * share(index)).times(sign);
+            Tangents { start: lo, density: TANGENT_GAPS as f64 / (hi - lo), lines: std::array::from_fn(line) }
         })
     }
 }
 
 fn share(index: usize) -> f64 {
-    index as f64 / BLADES as f64
+    index as f64 / TANGENT_GAPS as f64
 }
 
-impl<'a> Flank<'a> {
+impl<'a> SignedCurve<'a> {
     #[inline(always)]
     fn new(curve: &'a Curve, rules: &'a dyn Rules, sign: f64) -> Self {
         let x = curve.x;
@@ -142,9 +140,9 @@ impl<'a> Flank<'a> {
         if self.sign > 0.0 { values.hi } else { -values.lo }
     }
 
-    /// A line above the flank that is low at `wanted`.
+    /// A line above the signed that is low at `alpha`.
     #[inline(always)]
-    fn line(&self, wanted: f64) -> Line {
+    fn line(&self, alpha: f64) -> Line {
         let Curve { x, shape, image, .. } = *self.curve;
         let level = Line::level(self.top(image));
         let line = match shape {
@@ -159,11 +157,11 @@ impl<'a> Flank<'a> {
             Shape::Discontinuous => return level,
             Shape::Wavy => {
                 let line = self.through(x.centre(), x, x, None);
-                return if line.at(wanted) < level.offset { line } else { level };
+                return if line.at(alpha) < level.offset { line } else { level };
             }
             _ if self.touches.is_empty() => self.chord(),
             _ => {
-                let point = wanted.clamp(self.touches.lo, self.touches.hi);
+                let point = alpha.clamp(self.touches.lo, self.touches.hi);
                 self.over_ends(self.through(point, Interval::point(point), self.cap, None))
             }
         };
@@ -181,7 +179,7 @@ impl<'a> Flank<'a> {
         self.over_ends(self.through(outer, Interval::point(outer), self.cap, Some(slope)))
     }
 
-    /// A line above the flank on `piece`, where it rises from `point` no faster than its
+    /// A line above the signed on `piece`, where it rises from `point` no faster than its
     /// derivatives on `around` allow. Without a `slope`, it is parallel to the tangent.
     #[inline(always)]
     fn through(&self, point: f64, around: Interval, piece: Interval, slope: Option<f64>) -> Line {

@@ -1,10 +1,11 @@
 //! Chooses the split that promises to remove most of what the lines lose.
 
+use super::backward::BackwardPass;
 use super::cuts::Cut;
-use super::outline::{Dependence, FEW_AXES, Outline, kink};
-use super::pass::Pass;
+use super::relaxed::{Dependence, Relaxed, kink};
 use crate::proof::literal::Var;
 use crate::solver::program::{Op, Step};
+use crate::solver::tunables;
 
 /// A variable, and where to cut its range.
 #[derive(Clone, Copy, Debug)]
@@ -21,46 +22,68 @@ fn costliest(losses: impl Iterator<Item = (Var, f64)>) -> Option<(Var, f64)> {
 }
 
 /// The pass had shared lines, and the goal in its first lane.
-pub fn after_plain_pass(pass: &mut Pass, outline: &Outline, cuts: &[Cut]) -> Option<Split> {
-    let loss = |y: Var| (y, pass.coefficient(y, 0).abs() * outline.gap(y));
-    let losses: Vec<(Var, f64)> = pass.loose_operators(outline).map(loss).collect();
-    if outline.axes.len() > FEW_AXES {
-        return split_operand(costliest(losses.into_iter())?.0, outline);
+pub fn after_plain_pass(pass: &mut BackwardPass, relaxed: &Relaxed, cuts: &[Cut]) -> Option<Split> {
+    let loss = |y: Var| (y, pass.coefficient(y, 0).abs() * relaxed.gap(y));
+    let losses: Vec<(Var, f64)> = pass.loose_operators(relaxed).map(loss).collect();
+    if !relaxed.splits_inputs {
+        return operand_or_input(pass, 0, &losses, relaxed);
     }
-    let (var, score) = costliest_direction(pass, &losses, outline, cuts)?;
+    let (var, score) = costliest_direction(pass, &losses, relaxed, cuts)?;
     // Halving a direction removes only part of its score, but a split at a kink removes the chord.
     let is_chord =
-        |(y, _): &(Var, f64)| kink(outline.program.op(*y)).is_some() && pass.coefficient(*y, 0) > 0.0;
+        |(y, _): &(Var, f64)| kink(relaxed.program.op(*y)).is_some() && pass.coefficient(*y, 0) > 0.0;
     match costliest(losses.into_iter().filter(is_chord)) {
-        Some((y, loss)) if loss > 2.0 * score => split_operand(y, outline),
-        _ => Some(Split { var, point: outline.bounds.range(var).centre() }),
+        Some((y, loss)) if loss > tunables::KINK_HANDICAP * score => split_operand(y, relaxed),
+        _ => Some(Split { var, point: relaxed.bounds.range(var).centre() }),
     }
 }
 
 /// A tuned line that touches the graph where the bound is reached loses next to nothing.
-pub fn after_tuning(pass: &Pass, lane: usize, outline: &Outline) -> Option<Split> {
+pub fn after_tuning(pass: &BackwardPass, lane: usize, relaxed: &Relaxed) -> Option<Split> {
     let loss = |y: Var| {
-        let (factor, op) = (pass.coefficient(y, lane), outline.program.op(y));
-        match (kink(op).map(|x| outline.bounds.range(x)), op, &outline.fans[y.index()]) {
+        let (factor, op) = (pass.coefficient(y, lane), relaxed.program.op(y));
+        match (kink(op).map(|x| relaxed.bounds.range(x)), op, &relaxed.tunable[y.index()]) {
             (Some(x), ..) => -x.lo * x.hi / x.width() * if factor > 0.0 { factor } else { -0.1 * factor },
             (_, &Op::Apply(function, x), Some(_)) => {
-                let [wanted, slope, offset] =
-                    [&pass.wanted, &pass.slopes, &pass.values].map(|table| table.row(y.index())[lane]);
-                let point = wanted.max(outline.bounds.range(x).lo).min(outline.bounds.range(x).hi);
+                let [alpha, slope, offset] =
+                    [&pass.alpha, &pass.slopes, &pass.values].map(|table| table.row(y.index())[lane]);
+                let point = alpha.max(relaxed.bounds.range(x).lo).min(relaxed.bounds.range(x).hi);
                 let excess = slope * point + offset - function.with(|rules| rules.value(point));
-                let bent = outline.shadow_of[y.index()].map_or(0.0, |_| pass.bends.loss(y, lane));
-                factor * excess + bent + 0.01 * factor.abs() * outline.gap(y)
+                let penalty = relaxed.enclosure_of[y.index()].map_or(0.0, |_| pass.v_bounds.loss(y, lane));
+                factor * excess + penalty + 0.01 * factor.abs() * relaxed.gap(y)
             }
-            _ => factor.abs() * outline.gap(y),
+            _ => factor.abs() * relaxed.gap(y),
         }
     };
-    split_operand(costliest(pass.loose_operators(outline).map(|y| (y, loss(y))))?.0, outline)
+    operand_or_input(
+        pass,
+        lane,
+        &pass.loose_operators(relaxed).map(|y| (y, loss(y))).collect::<Vec<_>>(),
+        relaxed,
+    )
 }
 
-fn split_operand(y: Var, outline: &Outline) -> Option<Split> {
-    let halve = |var: Var| Split { var, point: outline.bounds.range(var).centre() };
-    let width = |var: Var| outline.bounds.range(var).width() / outline.bounds.range(var).magnitude();
-    match *outline.program.op(y) {
+/// Lets the operator that loses most compete with the input that moves the objective most. An input
+/// with the share `p` of that movement is credited with `p²` of all losses, as in `costliest_direction`.
+fn operand_or_input(pass: &BackwardPass, lane: usize, losses: &Losses, relaxed: &Relaxed) -> Option<Split> {
+    let (y, loss) = costliest(losses.iter().copied())?;
+    let bounded = relaxed.inputs.iter().copied().filter(|&input| relaxed.bounds.is_bounded(input));
+    let smears = bounded
+        .map(|input| (input, pass.coefficient(input, lane).abs() * relaxed.bounds.range(input).width()));
+    let all_smears: f64 = smears.clone().map(|(_, smear)| smear).sum();
+    let all_losses: f64 = losses.iter().map(|&(_, loss)| loss).sum();
+    match costliest(smears) {
+        Some((var, smear)) if (smear / all_smears).powi(2) * all_losses > loss => {
+            Some(Split { var, point: relaxed.bounds.range(var).centre() })
+        }
+        _ => split_operand(y, relaxed),
+    }
+}
+
+fn split_operand(y: Var, relaxed: &Relaxed) -> Option<Split> {
+    let halve = |var: Var| Split { var, point: relaxed.bounds.range(var).centre() };
+    let width = |var: Var| relaxed.bounds.range(var).width() / relaxed.bounds.range(var).magnitude();
+    match *relaxed.program.op(y) {
         ref op if let Some(var) = kink(op) => Some(Split { var, point: 0.0 }),
         Op::Apply(_, x) => Some(halve(x)),
         Op::Product([a, b]) => Some(halve(if width(a) >= width(b) { a } else { b })),
@@ -68,37 +91,39 @@ fn split_operand(y: Var, outline: &Outline) -> Option<Split> {
     }
 }
 
-/// Shares each operator's loss among the directions along which its operands vary: the axes, and
+/// Shares each operator's loss among the directions along which its operands vary: the inputs, and
 /// the constrained linear terms. A network that depends on `x - y` is then split along that.
 fn costliest_direction(
-    pass: &mut Pass,
+    pass: &mut BackwardPass,
     losses: &Losses,
-    outline: &Outline,
+    relaxed: &Relaxed,
     cuts: &[Cut],
 ) -> Option<(Var, f64)> {
-    let count = outline.axes.len();
+    let count = relaxed.directions.len();
     let radius =
-        |var: Var| if outline.bounds.is_tame(var) { 0.5 * outline.bounds.range(var).width() } else { 0.0 };
-    let mut slants: Vec<(Var, Vec<f64>)> = Vec::new();
+        |var: Var| if relaxed.bounds.is_bounded(var) { 0.5 * relaxed.bounds.range(var).width() } else { 0.0 };
+    let mut diagonals: Vec<(Var, Vec<f64>)> = Vec::new();
     for cut in cuts {
         let var = cut.source.var();
-        if outline.dependence[var.index()] < Dependence::Nonlinear
-            && slants.iter().all(|slant| slant.0 != var)
+        if relaxed.dependence[var.index()] < Dependence::Nonlinear
+            && diagonals.iter().all(|diagonal| diagonal.0 != var)
         {
-            let slopes = cut.slopes.iter().zip(&outline.axes).map(|(slope, &axis)| slope * radius(axis));
-            slants.push((var, slopes.collect()));
+            let slopes =
+                relaxed.directions.iter().map(|&index| cut.slopes[index] * radius(relaxed.inputs[index]));
+            diagonals.push((var, slopes.collect()));
         }
     }
-    spread_axes(pass, outline, radius);
-    let mut scores = vec![0.0; count + slants.len()];
+    spread_inputs(pass, relaxed, radius);
+    let mut scores = vec![0.0; count + diagonals.len()];
     let (mut parts, mut rest) = (scores.clone(), vec![0.0; count]);
     for &(y, loss) in losses {
-        let link = &outline.links[y.index()];
-        let factor = link.second.filter(|_| matches!(outline.program.op(y), Op::Product(_))).map(|(x, _)| x);
-        for x in link.operand.into_iter().chain(factor) {
+        let linear = &relaxed.lines[y.index()];
+        let factor =
+            linear.second.filter(|_| matches!(relaxed.program.op(y), Op::Product(_))).map(|(x, _)| x);
+        for x in linear.operand.into_iter().chain(factor) {
             rest.copy_from_slice(&pass.values.row(x.index())[..count]);
-            for (part, (var, slant)) in parts[count..].iter_mut().zip(&slants) {
-                *part = take_multiple(&mut rest, slant, radius(*var)) * radius(*var);
+            for (part, (var, diagonal)) in parts[count..].iter_mut().zip(&diagonals) {
+                *part = take_multiple(&mut rest, diagonal, radius(*var)) * radius(*var);
             }
             parts.iter_mut().zip(&rest).for_each(|(part, rest)| *part = rest.abs());
             let total = parts.iter().sum::<f64>() + f64::MIN_POSITIVE;
@@ -107,46 +132,51 @@ fn costliest_direction(
             }
         }
     }
-    costliest(outline.axes.iter().copied().chain(slants.iter().map(|slant| slant.0)).zip(scores))
+    costliest(relaxed.direction_vars().chain(diagonals.iter().map(|diagonal| diagonal.0)).zip(scores))
 }
 
-/// Subtracts the multiple of `slant` that leaves the least variation, at `price` for each unit.
-fn take_multiple(rest: &mut [f64], slant: &[f64], price: f64) -> f64 {
+/// Subtracts the multiple of `diagonal` that leaves the least variation, at `price` for each unit.
+fn take_multiple(rest: &mut [f64], diagonal: &[f64], price: f64) -> f64 {
     let cost = |by: f64| {
-        by.abs() * price + rest.iter().zip(slant).map(|(rest, slant)| (rest - by * slant).abs()).sum::<f64>()
+        by.abs() * price
+            + rest.iter().zip(diagonal).map(|(rest, diagonal)| (rest - by * diagonal).abs()).sum::<f64>()
     };
-    let cancelling =
-        rest.iter().zip(slant).filter(|(_, slant)| **slant != 0.0).map(|(rest, slant)| rest / slant);
+    let cancelling = rest
+        .iter()
+        .zip(diagonal)
+        .filter(|(_, diagonal)| **diagonal != 0.0)
+        .map(|(rest, diagonal)| rest / diagonal);
     let best =
         [0.0].into_iter().chain(cancelling).map(|by| (cost(by), by)).min_by(|a, b| a.0.total_cmp(&b.0));
     let by = best.map_or(0.0, |(_, by)| by);
-    rest.iter_mut().zip(slant).for_each(|(rest, slant)| *rest -= by * slant);
+    rest.iter_mut().zip(diagonal).for_each(|(rest, diagonal)| *rest -= by * diagonal);
     by.abs()
 }
 
-/// Fills lane `i` of the pass's values with how far each variable moves along axis `i`.
-fn spread_axes(pass: &mut Pass, outline: &Outline, radius: impl Fn(Var) -> f64) {
-    pass.values.reshape(outline.program.size(), outline.axes.len().max(1));
+/// Fills lane `i` of the pass's values with how far each variable moves along input `i`.
+fn spread_inputs(pass: &mut BackwardPass, relaxed: &Relaxed, radius: impl Fn(Var) -> f64) {
+    pass.values.reshape(relaxed.program.size(), relaxed.directions.len().max(1));
     pass.leaves.iter().for_each(|leaf| pass.values.row_mut(leaf.index()).fill(0.0));
-    for (lane, &axis) in outline.axes.iter().enumerate() {
-        pass.values.row_mut(axis.index())[lane] = radius(axis);
+    for (lane, input) in relaxed.direction_vars().enumerate() {
+        pass.values.row_mut(input.index())[lane] = radius(input);
     }
     let (mut weights, mut outputs) = (Vec::new(), Vec::new());
     for position in (0..pass.visited.len()).rev() {
         let index = pass.visited[position] as usize;
-        let step = &outline.program.steps[index];
+        let step = &relaxed.program.steps[index];
         step.outputs().iter().for_each(|y| pass.values.row_mut(y.index()).fill(0.0));
-        match (step, &outline.matrices[index]) {
+        match (step, &relaxed.matrices[index]) {
             (Step::Single(y), _) => {
-                let link = &outline.links[y.index()];
-                let mean = link.operand.map(|x| (x, link.above.slope.midpoint(link.below.slope)));
-                for (x, slope) in
-                    mean.into_iter().chain(link.second.map(|(x, [above, below])| (x, above.midpoint(below))))
+                let linear = &relaxed.lines[y.index()];
+                let mean = linear.operand.map(|x| (x, linear.above.slope.midpoint(linear.below.slope)));
+                for (x, slope) in mean
+                    .into_iter()
+                    .chain(linear.second.map(|(x, [above, below])| (x, above.midpoint(below))))
                 {
                     pass.values.add_multiple(x.index(), slope, y.index());
                 }
             }
-            (_, Some(matrix)) if matrix.is_open => {
+            (_, Some(matrix)) if matrix.is_substitutable => {
                 weights.clear();
                 outputs.clear();
                 for (&y, row) in step.outputs().iter().zip(&matrix.weights).filter(|(y, _)| pass.is_live(**y))

@@ -1,4 +1,4 @@
-//! Every line and fan of every function, against exact or high-precision values.
+//! Every line and tangents of every function, against exact or high-precision values.
 
 use astro_float::Consts;
 use fastrand::Rng;
@@ -54,7 +54,7 @@ fn every_line_bounds_its_function() {
             let x = range(function, rng);
             let curve = Curve::new(function, x);
             for sign in [1.0, -1.0] {
-                for line in curve.fan(sign).lines.into_iter().chain([curve.line(sign)]) {
+                for line in curve.tangents(sign).lines.into_iter().chain([curve.line(sign)]) {
                     let inner = [0.0, x.lo + rng.f64() * x.width(), closest(function, line, sign, x)];
                     for at in [x.lo, x.hi].into_iter().chain(inner).filter(|&at| x.contains(at)) {
                         check(function, line, sign, at, constants);

@@ -42,7 +42,7 @@ struct Batch {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Exact {
+pub struct LinearPart {
     fragment: Fragment,
     simplex: Simplex,
     columns: Vec<Option<usize>>,
@@ -73,7 +73,7 @@ pub enum Finding {
     Nothing,
 }
 
-impl Exact {
+impl LinearPart {
     /// Starts a query, in which atoms that have values already may have gained a meaning.
     pub fn grow(&mut self, program: &Program) {
         self.backtrack(0);

@@ -7,6 +7,7 @@ pub mod linear_part;
 mod tableau;
 #[cfg(test)]
 mod tests;
+pub mod theory;
 
 use bitvec::vec::BitVec;
 

@@ -10,7 +10,7 @@ use crate::solver::lower::Lowering;
 use crate::solver::options::Options;
 use crate::solver::search::State;
 use crate::solver::theories::algebra;
-use crate::solver::theories::simplex::linear_part::Exact;
+use crate::solver::theories::simplex::linear_part::LinearPart;
 
 /// Gives the output of a network with two hidden layers, and adds bounds on its inputs.
 fn network(formula: &mut Formula, width: usize, activation: Function, constraints: &mut Vec<Term>) -> Term {
@@ -45,7 +45,7 @@ fn beside_networks(more: fn(&mut Formula, [Term; 3]) -> [Term; 2], refute: fn(&L
             let (mut lowering, mut state) = (Lowering::new(formula, &Options::default()), State::default());
             lowering.assert(&constraints);
             lowering.assume(&[]);
-            state.catch_up(&lowering.program);
+            state.catch_up(&lowering.program, &Default::default());
             assert!(!state.is_refuted, "intervals alone should not refute it");
             let ticks = refute(&lowering, &state);
             assert!(width < 100 || ticks < 10 * width as u64, "{ticks} ticks");
@@ -58,7 +58,7 @@ fn the_simplex_ends_a_cycle_beside_a_network() {
     beside_networks(
         |formula, [x, y, z]| [formula.less(y, z), formula.less(z, x)],
         |Lowering { program, .. }, state| {
-            let mut linear_part = Exact::default();
+            let mut linear_part = LinearPart::default();
             linear_part.grow(program);
             assert!(linear_part.check(program, &state.trail, 10_000, &Deadline::default(), false).is_err());
             linear_part.work()

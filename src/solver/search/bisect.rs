@@ -1,19 +1,18 @@
-//! Which interval to split where intervals do the work: of the free variables that a broken
-//! constraint depends on, the one that the relaxation advises, or else the widest.
+//! Which free variable to halve where no theory leads. Among those that a broken constraint depends
+//! on, it is the one that a theory advises, or else the one that has narrowed least.
 
 use crate::formula::Sort;
 use crate::numbers::Interval;
 use crate::proof::literal::{Literal, Var};
 use crate::solver::cdcl::Trail;
 use crate::solver::falsify::Sample;
+use crate::solver::influence::influences;
 use crate::solver::program::{Op, Program, Step};
-
-/// The staircase around a sigmoid has no finer steps than this.
-const STAIR_RESOLUTION: f64 = 1e-3;
+use crate::solver::tunables;
 
 #[derive(Clone, Debug)]
-pub struct Splitter {
-    /// For each free number: its first width, and what a unit of width counts for.
+pub struct Bisector {
+    /// For each free number: its first width, and what a unit of its width counts for.
     scales: Vec<(f64, f64)>,
 }
 
@@ -25,19 +24,22 @@ pub enum Floor {
     Relative(f64),
 }
 
-impl Splitter {
-    pub fn new(program: &Program, trail: &Trail, is_network: bool) -> Self {
-        let influence = is_network.then(|| first_layer_weights(program));
-        let scale = |&var: &Var| {
-            let width = trail.range(var).width();
-            (
-                width,
-                influence
-                    .as_ref()
-                    .map_or(1.0 / width.clamp(1e-300, 1e3), |weights| weights[var.index()] + 1e-9),
-            )
-        };
-        Self { scales: program.free.iter().map(scale).collect() }
+impl Bisector {
+    /// `region` holds the free numbers' first ranges. Each variable counts by the share of that range
+    /// that is left. Those that feed a layer are also weighed against each other, by their influence.
+    pub fn new(program: &Program, region: &[Interval]) -> Self {
+        let influences = influences(program);
+        let widths = || region.iter().map(|range| range.width());
+        let feeding =
+            || program.free.iter().map(|var| Some(influences[var.index()]).filter(|own| own.feeds_layer()));
+        let effects =
+            feeding().zip(widths()).filter_map(|(influence, width)| Some(influence?.weight * width));
+        let largest = effects.filter(|effect| effect.is_finite()).fold(f64::MIN_POSITIVE, f64::max);
+        let scales = feeding().zip(widths()).map(|(influence, width)| match influence {
+            Some(influence) if width.is_finite() => (width, influence.weight / largest),
+            _ => (width, 1.0 / width.clamp(1e-300, tunables::MAX_FIRST_WIDTH)),
+        });
+        Self { scales: scales.collect() }
     }
 
     /// `sample` holds the centre of `region` in its first lane. `advised` goes first if it can.
@@ -50,25 +52,14 @@ impl Splitter {
         floor: Floor,
         advised: Option<Var>,
     ) -> Option<Literal> {
-        let mut suspect = vec![false; program.size()];
-        for &var in
-            program.steps.iter().flat_map(Step::outputs).filter(|&&var| program.sort(var) != Sort::Bool)
-        {
-            suspect[var.index()] = !trail.range(var).contains(sample.value(var, 0));
-        }
-        let is_any_broken = suspect.contains(&true);
-        program.mark_operands(&mut suspect, |step| match (step, program.operands(step)) {
-            (&Step::Single(y), operands) if let Op::Ite([guard, ..]) = *program.op(y) => {
-                if trail.truth(guard) == Some(true) { &operands[1..2] } else { &operands[2..] }
-            }
-            (_, operands) => operands,
-        });
+        let suspects = suspects(program, trail, sample);
+        let is_suspect = |var: &Var| suspects.as_ref().is_none_or(|suspects| suspects[var.index()]);
         let candidates = program.free.iter().zip(region).zip(&self.scales);
-        let scored = candidates.filter(|((var, _), _)| suspect[var.index()] || !is_any_broken).filter_map(
+        let scored = candidates.filter(|((var, _), _)| is_suspect(var)).filter_map(
             |((&var, &range), &(first, weight))| {
                 let least = match (floor, program.op(var), program.sort(var)) {
                     (_, _, Sort::Int) => 0.0,
-                    (_, Op::Approximated(_), _) => STAIR_RESOLUTION,
+                    (_, Op::Approximated(_), _) => tunables::STAIR_RESOLUTION,
                     (Floor::Absolute(width), ..) => width,
                     (Floor::Relative(share), ..) => share * first.min(1.0 + range.magnitude()).min(f64::MAX),
                 };
@@ -86,6 +77,25 @@ impl Splitter {
             .max_by(|a, b| is_advised(a.0).cmp(&is_advised(b.0)).then(a.1.total_cmp(&b.1)))
             .map(|(literal, _)| literal)
     }
+}
+
+/// Marks the variables whose bounds the first lane of `sample` breaks, and all that those are computed
+/// from. Gives `None` if it breaks none.
+pub fn suspects(program: &Program, trail: &Trail, sample: &Sample) -> Option<Vec<bool>> {
+    let mut suspects = vec![false; program.size()];
+    for &var in program.steps.iter().flat_map(Step::outputs).filter(|&&var| program.sort(var) != Sort::Bool) {
+        suspects[var.index()] = !trail.range(var).contains(sample.value(var, 0));
+    }
+    if !suspects.contains(&true) {
+        return None;
+    }
+    program.mark_operands(&mut suspects, |step| match (step, program.operands(step)) {
+        (&Step::Single(y), operands) if let Op::Ite([guard, ..]) = *program.op(y) => {
+            if trail.truth(guard) == Some(true) { &operands[1..2] } else { &operands[2..] }
+        }
+        (_, operands) => operands,
+    });
+    Some(suspects)
 }
 
 /// The half of `range` that is nearer to zero, if both halves are smaller than it.
@@ -107,25 +117,4 @@ pub fn halve(var: Var, range: Interval, trail: &Trail) -> Option<Literal> {
     }
     let literal = if point > 0.0 { var.upper().at_most(point) } else { var.lower().at_most(-point) };
     [literal, Literal { strict: true, ..literal }].into_iter().find(|&literal| trail.is_open(literal))
-}
-
-/// How much the nonlinear operators' operands move with each variable, along linear paths.
-pub fn first_layer_weights(program: &Program) -> Vec<f64> {
-    let mut weights = vec![0.0; program.size()];
-    for step in program.steps.iter().rev() {
-        let Step::Block(block) = step else {
-            program.operands(step).iter().for_each(|operand| weights[operand.index()] += 1.0);
-            continue;
-        };
-        let mut totals = vec![0.0; block.operands.len()];
-        for (y, row) in block.outputs.iter().zip(&block.rows) {
-            let outer = weights[y.index()];
-            totals
-                .iter_mut()
-                .zip(row.weights.iter())
-                .for_each(|(total, weight)| *total += outer * weight.abs());
-        }
-        block.operands.iter().zip(totals).for_each(|(x, total)| weights[x.index()] += total);
-    }
-    weights
 }

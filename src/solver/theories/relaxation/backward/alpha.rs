@@ -3,16 +3,16 @@
 
 use pulp::Simd;
 
-use super::{Pass, by_sign, pace};
+use super::{BackwardPass, by_sign, learning_rate};
 use crate::numbers::kernel::vectorised;
 use crate::proof::literal::Var;
 use crate::solver::program::Step;
-use crate::solver::theories::relaxation::outline::{Link, Outline};
+use crate::solver::theories::relaxation::relaxed::{LinearBounds, Relaxed};
 
-impl Pass {
-    /// After a pass with fans, fills in `values` and moves `wanted` toward them.
-    pub fn retune(&mut self, outline: &Outline, round: usize) {
-        forward(self, outline, pace(round));
+impl BackwardPass {
+    /// After a pass with tunable, fills in `values` and moves `alpha` toward them.
+    pub fn update_alphas(&mut self, relaxed: &Relaxed, round: usize) {
+        forward(self, relaxed, learning_rate(round));
     }
 
     /// Sets a variable to the end of a range that its coefficients favour.
@@ -35,22 +35,22 @@ impl Pass {
     }
 
     #[inline(always)]
-    fn follow_link<S: Simd>(&mut self, simd: S, outline: &Outline, y: Var, pace: f64) {
-        let Link { operand, second, above, below } = outline.links[y.index()];
-        if let (Some(fans), Some(x)) = (&outline.fans[y.index()], operand) {
-            let (keep, reach) = if fans.is_kink { (1.0, -fans.below.start) } else { (1.0 - pace, f64::MAX) };
+    fn follow_operator<S: Simd>(&mut self, simd: S, relaxed: &Relaxed, y: Var, learning_rate: f64) {
+        let LinearBounds { operand, second, above, below } = relaxed.lines[y.index()];
+        if let (Some(tunable), Some(x)) = (&relaxed.tunable[y.index()], operand) {
+            let (keep, reach) =
+                if tunable.is_kink { (1.0, -tunable.below.start) } else { (1.0 - learning_rate, f64::MAX) };
             let (source, target) = self.values.vector_pair::<S>(x.index(), y.index());
             let lanes =
-                self.wanted.vectors_mut::<S>(y.index()).iter_mut().zip(self.slopes.vectors::<S>(y.index()));
-            for ((value, &seen), (wanted, &slope)) in target.iter_mut().zip(source).zip(lanes) {
+                self.alpha.vectors_mut::<S>(y.index()).iter_mut().zip(self.slopes.vectors::<S>(y.index()));
+            for ((value, &seen), (alpha, &slope)) in target.iter_mut().zip(source).zip(lanes) {
                 *value = simd.mul_add_e_f64s(slope, seen, *value);
                 let moved = simd.mul_add_e_f64s(
-                    simd.splat_f64s(pace),
+                    simd.splat_f64s(learning_rate),
                     seen,
-                    simd.mul_f64s(simd.splat_f64s(keep), *wanted),
+                    simd.mul_f64s(simd.splat_f64s(keep), *alpha),
                 );
-                *wanted =
-                    simd.min_f64s(simd.max_f64s(moved, simd.splat_f64s(-reach)), simd.splat_f64s(reach));
+                *alpha = simd.min_f64s(simd.max_f64s(moved, simd.splat_f64s(-reach)), simd.splat_f64s(reach));
             }
         } else {
             self.take_end(simd, y, above.offset, below.offset);
@@ -65,40 +65,40 @@ impl Pass {
 }
 
 vectorised! {
-    fn forward<'a>(simd, pass: &'a mut Pass, outline: &'a Outline<'a>, pace: f64) -> () {
+    fn forward<'a>(simd, pass: &'a mut BackwardPass, relaxed: &'a Relaxed<'a>, learning_rate: f64) -> () {
         for index in 0..pass.leaves.len() {
-            let range = outline.bounds.range(pass.leaves[index]);
+            let range = relaxed.bounds.range(pass.leaves[index]);
             pass.take_end(simd, pass.leaves[index], range.hi, range.lo);
         }
-        if pass.bends.count > 0 {
-            pass.move_anchors(simd, outline, pace);
+        if pass.v_bounds.count > 0 {
+            pass.move_anchors(simd, relaxed, learning_rate);
         }
         let (mut weights, mut outputs) = (Vec::new(), Vec::new());
         for position in (0..pass.visited.len()).rev() {
             let index = pass.visited[position] as usize;
-            let (block, matrix) = match (&outline.program.steps[index], &outline.matrices[index]) {
+            let (block, matrix) = match (&relaxed.program.steps[index], &relaxed.matrices[index]) {
                 (Step::Block(block), Some(matrix)) => (block, matrix),
                 (step, _) => {
-                    pass.follow_link(simd, outline, step.outputs()[0], pace);
+                    pass.follow_operator(simd, relaxed, step.outputs()[0], learning_rate);
                     continue;
                 }
             };
             weights.clear();
             outputs.clear();
             for (&y, row) in block.outputs.iter().zip(&matrix.weights) {
-                if pass.is_live(y) && matrix.is_open {
-                    pass.values.vectors_mut::<S>(y.index()).fill(simd.splat_f64s(outline.links[y.index()].above.offset));
+                if pass.is_live(y) && matrix.is_substitutable {
+                    pass.values.vectors_mut::<S>(y.index()).fill(simd.splat_f64s(relaxed.lines[y.index()].above.offset));
                     weights.push(&row[..]);
                     outputs.push(y);
                 } else if pass.is_live(y) {
-                    pass.take_end(simd, y, outline.bounds.range(y).hi, outline.bounds.range(y).lo);
+                    pass.take_end(simd, y, relaxed.bounds.range(y).hi, relaxed.bounds.range(y).lo);
                 }
             }
             if let ([y], [row], ..=4) = (&outputs[..], &weights[..], matrix.operands.len()) {
                 for (&x, &weight) in matrix.operands.iter().zip(*row) {
                     pass.add_multiple(simd, *y, x, weight, weight);
                 }
-            } else if matrix.is_open {
+            } else if matrix.is_substitutable {
                 pass.multiplier.apply(&weights, &matrix.operands, &outputs, &mut pass.values);
             }
         }

@@ -7,7 +7,7 @@
 use std::mem::take;
 use std::sync::Arc;
 
-use super::{Link, Outline};
+use super::{LinearBounds, Relaxed};
 use crate::proof::literal::{Literal, Side};
 use crate::proof::{Lane, Slopes, Step};
 use crate::solver::program::Op;
@@ -44,8 +44,8 @@ pub struct Place {
 }
 
 impl Trace {
-    pub fn new(store: Arc<Store>, scope: Option<Id>, is_network: bool) -> Self {
-        let history = (!is_network).then(Vec::new);
+    pub fn new(store: Arc<Store>, scope: Option<Id>, is_filed: bool) -> Self {
+        let history = (!is_filed).then(Vec::new);
         Self {
             store,
             draft: Draft::default(),
@@ -93,7 +93,7 @@ impl Trace {
     }
 }
 
-impl Outline<'_> {
+impl Relaxed<'_> {
     /// Gives the trace, with all imports so far assumed.
     fn traced(&mut self) -> Option<&mut Trace> {
         let Trace { store, draft, place, history, .. } = self.trace.as_mut()?;
@@ -138,9 +138,9 @@ impl Outline<'_> {
         let Some(trace) = &mut self.trace else { return };
         trace.drawn.push(index);
         for &y in self.program.steps[index].outputs() {
-            let Link { operand, second, above, below } = self.links[y.index()];
+            let LinearBounds { operand, second, above, below } = self.lines[y.index()];
             let slopes = match (&self.matrices[index], self.program.op(y), second) {
-                (Some(matrix), ..) => matrix.is_open.then_some(Slopes::Exact),
+                (Some(matrix), ..) => matrix.is_substitutable.then_some(Slopes::Exact),
                 (.., None) if operand.is_none() => None,
                 (_, Op::Ite(_), _) => Some(Slopes::Exact),
                 (_, Op::Product(_), Some((_, slopes))) => {

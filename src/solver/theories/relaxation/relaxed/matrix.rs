@@ -1,8 +1,8 @@
-//! The outline of a block, which is the block itself with room for rounding.
+//! The relaxed of a block, which is the block itself with room for rounding.
 
 use std::sync::Arc;
 
-use super::Outline;
+use super::Relaxed;
 use crate::numbers::kernel::Spread;
 use crate::numbers::{Interval, round};
 use crate::proof::literal::Var;
@@ -15,8 +15,8 @@ pub struct Matrix {
     pub operands: Arc<[Var]>,
     pub weights: Vec<Arc<[f64]>>,
     constants: Vec<Interval>,
-    /// Whether all operands are tame. If not, the outputs stand for themselves.
-    pub is_open: bool,
+    /// Whether all operands are bounded. If not, the outputs stand for themselves.
+    pub is_substitutable: bool,
 }
 
 impl Matrix {
@@ -25,7 +25,7 @@ impl Matrix {
             operands: block.operands.clone(),
             weights: block.rows.iter().map(|row| row.weights.clone()).collect(),
             constants: block.rows.iter().map(|row| row.constant.enclosure()).collect(),
-            is_open: false,
+            is_substitutable: false,
         }
     }
 
@@ -47,20 +47,20 @@ impl Matrix {
     }
 }
 
-impl Outline<'_> {
+impl Relaxed<'_> {
     pub(super) fn update_block(&mut self, index: usize, block: &Block, for_good: bool) -> Result<(), Empty> {
         let matrix = self.matrices[index].as_mut().expect("a block has a matrix");
         if for_good && block.is_dense() {
             matrix.fold(&self.bounds, &mut self.spread);
         }
-        matrix.is_open = matrix.operands.iter().all(|&operand| self.bounds.is_tame(operand));
+        matrix.is_substitutable = matrix.operands.iter().all(|&operand| self.bounds.is_bounded(operand));
         self.spread.set(matrix.operands.iter().map(|&operand| self.bounds.range(operand)));
         for ((&y, weights), &constant) in block.outputs.iter().zip(&matrix.weights).zip(&matrix.constants) {
             let reach = self.spread.reach(weights, constant);
             self.bounds.narrow(y, reach.range)?;
             let slack = self.error * (reach.magnitude + round::UNDERFLOW);
-            let link = &mut self.links[y.index()];
-            (link.above.offset, link.below.offset) = (constant.hi + slack, constant.lo - slack);
+            let linear = &mut self.lines[y.index()];
+            (linear.above.offset, linear.below.offset) = (constant.hi + slack, constant.lo - slack);
         }
         Ok(())
     }

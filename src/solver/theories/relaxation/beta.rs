@@ -5,23 +5,17 @@
 
 use rustc_hash::FxHashMap;
 
-use super::outline::Outline;
-use super::pass::{Choice, Pass, Seed, pace};
+use super::backward::{BackwardPass, Choice, Summand, learning_rate};
+use super::relaxed::Relaxed;
+use crate::numbers::kernel::GROUP;
 use crate::numbers::round;
 use crate::proof::literal::{Side, Var};
 use crate::solver::limit::Limit;
-
-const LANES: usize = 8;
-
-/// For the first lane, as a share of the main constraint's width. Each further lane doubles it.
-const SMALLEST_STEP: f64 = 0.01;
-
-/// Tuning that resumes goes on as from this round.
-const RESUMED_ROUND: usize = 4;
+use crate::solver::tunables::{RESUMED_ROUND, SMALLEST_BETA_STEP};
 
 #[derive(Clone, Default)]
-pub struct Tuner {
-    pub pass: Pass,
+pub struct BetaSearch {
+    pub pass: BackwardPass,
     /// The best bound on the room that the constraints leave, and its lane.
     pub best: f64,
     pub lane: usize,
@@ -29,34 +23,35 @@ pub struct Tuner {
     multipliers: FxHashMap<Side, f64>,
 }
 
-impl Tuner {
+impl BetaSearch {
     /// Gives constraints that are proved to conflict and their multipliers, if it finds any. The first
     /// constraint is the main one, and each comes with a guess at its multiplier.
     pub fn refute(
         &mut self,
-        outline: &Outline,
-        mix: &[(Side, f64)],
+        relaxed: &Relaxed,
+        combination: &[(Side, f64)],
         rounds: usize,
         may_resume: bool,
         limit: &Limit,
     ) -> Option<Vec<(Side, f64)>> {
-        let resumes =
-            self.main.replace(mix[0].0) == Some(mix[0].0) && may_resume && self.pass.wanted.width() > 0;
+        let resumes = self.main.replace(combination[0].0) == Some(combination[0].0)
+            && may_resume
+            && self.pass.alpha.width() > 0;
         let start = |&(side, guess): &(Side, f64)| {
             let last = self.multipliers.get(&side).copied().filter(|_| resumes).unwrap_or(guess);
             std::array::from_fn(|lane| if lane % 2 == 1 && guess > 0.0 { guess } else { last })
         };
-        let mut weights: Vec<[f64; LANES]> =
-            [[1.0; LANES]].into_iter().chain(mix[1..].iter().map(start)).collect();
-        let sides: Vec<Side> = mix.iter().map(|&(side, _)| side).collect();
+        let mut weights: Vec<[f64; GROUP]> =
+            [[1.0; GROUP]].into_iter().chain(combination[1..].iter().map(start)).collect();
+        let sides: Vec<Side> = combination.iter().map(|&(side, _)| side).collect();
         let first = if resumes { RESUMED_ROUND } else { 0 };
         self.best = f64::INFINITY;
         for round in (first..=first + rounds).take_while(|&round| round == first || !limit.is_reached()) {
             if round > first {
-                self.pass.retune(outline, round - 1);
-                self.adjust(outline, &sides, &mut weights, pace(round - 1));
+                self.pass.update_alphas(relaxed, round - 1);
+                self.adjust(relaxed, &sides, &mut weights, learning_rate(round - 1));
             }
-            for (lane, bound) in self.bound(outline, &sides, &weights, round).into_iter().enumerate() {
+            for (lane, bound) in self.bound(relaxed, &sides, &weights, round).into_iter().enumerate() {
                 if bound < self.best {
                     (self.best, self.lane) = (bound, lane);
                     self.multipliers
@@ -64,43 +59,46 @@ impl Tuner {
                 }
             }
             if self.best < 0.0 {
-                let mix = sides.into_iter().map(|side| (side, self.multipliers[&side]));
-                return Some(mix.filter(|&(_, multiplier)| multiplier > 0.0).collect());
+                let combination = sides.into_iter().map(|side| (side, self.multipliers[&side]));
+                return Some(combination.filter(|&(_, multiplier)| multiplier > 0.0).collect());
             }
         }
         None
     }
 
     /// About where the best bound is reached.
-    pub fn point(&self, outline: &Outline) -> Vec<(Var, f64)> {
-        let end = |axis: Var| {
-            let side = axis.side_for(self.pass.coefficient(axis, self.lane));
+    pub fn point(&self, relaxed: &Relaxed) -> Vec<(Var, f64)> {
+        let end = |input: Var| {
+            let side = input.side_for(self.pass.coefficient(input, self.lane));
             (
-                axis,
-                self.pass.bends.anchor(axis, self.lane).unwrap_or(side.sign() * outline.bounds.limit(side)),
+                input,
+                self.pass
+                    .v_bounds
+                    .anchor(input, self.lane)
+                    .unwrap_or(side.sign() * relaxed.bounds.limit(side)),
             )
         };
-        outline.axes.iter().copied().filter(|&axis| self.pass.is_live(axis)).map(end).collect()
+        relaxed.inputs.iter().copied().filter(|&input| self.pass.is_live(input)).map(end).collect()
     }
 
     /// For each lane, a bound on the weighted room that the constraints have.
     fn bound(
         &mut self,
-        outline: &Outline,
+        relaxed: &Relaxed,
         constraints: &[Side],
-        weights: &[[f64; LANES]],
+        weights: &[[f64; GROUP]],
         round: usize,
-    ) -> [f64; LANES] {
-        let (mut seeds, mut sums) = (Vec::new(), [(0.0, 0.0); LANES]);
+    ) -> [f64; GROUP] {
+        let (mut objective, mut sums) = (Vec::new(), [(0.0, 0.0); GROUP]);
         for (&side, weights) in constraints.iter().zip(weights) {
             for (lane, &weight) in weights.iter().enumerate() {
-                seeds.push(Seed { lane, side: !side, weight });
-                let room = weight * outline.bounds.limit(side);
+                objective.push(Summand { lane, side: !side, weight });
+                let room = weight * relaxed.bounds.limit(side);
                 sums[lane] = (sums[lane].0 + room, sums[lane].1 + room.abs());
             }
         }
-        self.pass.run(outline, &seeds, LANES, Choice::Tuned(round));
-        let mut maxima = self.pass.maxima(outline, &[]);
+        self.pass.run(relaxed, &objective, GROUP, Choice::Tuned(round));
+        let mut maxima = self.pass.maxima(relaxed, &[]);
         sums.map(|(room, size)| {
             let maximum = maxima.next().unwrap_or(f64::INFINITY);
             round::above(room + maximum, size + maximum.abs(), constraints.len())
@@ -108,12 +106,18 @@ impl Tuner {
     }
 
     /// Raises the multiplier of a constraint that the maximiser breaks, and lowers the others.
-    fn adjust(&self, outline: &Outline, constraints: &[Side], weights: &mut [[f64; LANES]], pace: f64) {
-        let width = |side: Side| outline.bounds.range(side.var()).width() + 1e-100;
+    fn adjust(
+        &self,
+        relaxed: &Relaxed,
+        constraints: &[Side],
+        weights: &mut [[f64; GROUP]],
+        learning_rate: f64,
+    ) {
+        let width = |side: Side| relaxed.bounds.range(side.var()).width() + 1e-100;
         for (&side, weights) in constraints.iter().zip(weights).skip(1) {
-            let mut step = pace * SMALLEST_STEP * width(constraints[0]) / width(side);
+            let mut step = learning_rate * SMALLEST_BETA_STEP * width(constraints[0]) / width(side);
             for (weight, value) in weights.iter_mut().zip(self.pass.values.row(side.var().index())) {
-                let excess = (side.sign() * value - outline.bounds.limit(side)) / width(side);
+                let excess = (side.sign() * value - relaxed.bounds.limit(side)) / width(side);
                 let moved = *weight + step * excess.clamp(-1.0, 1.0);
                 *weight = if moved.is_nan() { 0.0 } else { moved.clamp(0.0, round::HUGE) };
                 step *= 2.0;

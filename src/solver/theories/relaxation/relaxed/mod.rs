@@ -7,25 +7,26 @@ mod matrix;
 mod operator;
 mod trace;
 
+use super::affine::AffineEnclosure;
 use super::bounds::{Bounds, Empty, Mark};
-use super::lines::{Fan, Line};
-use super::shadow::{Profile, Shadow};
+use super::directions::{is_smear_concentrated, varying_inputs};
+use super::lines::{Line, Tangents};
+use super::polygon::Polygon;
 use crate::formula::Function;
 use crate::numbers::kernel::Spread;
 use crate::numbers::{Interval, round};
 use crate::proof::literal::Var;
 use crate::solver::cdcl::Trail;
+use crate::solver::influence::influences;
 use crate::solver::program::{Op, Program, Step};
+use crate::solver::tunables;
 use matrix::Matrix;
 pub use trace::{Backing, Place, Trace};
-
-/// Up to this many axes, boxes are split and cuts tighten every bound.
-pub const FEW_AXES: usize = 16;
 
 /// A variable lies between `below` and `above`, as functions of `operand`, plus a multiple of a
 /// second operand, which also has a slope above and one below. For a row, the two offsets enclose its constant.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Link {
+pub struct LinearBounds {
     pub operand: Option<Var>,
     pub second: Option<(Var, [f64; 2])>,
     pub above: Line,
@@ -33,13 +34,13 @@ pub struct Link {
 }
 
 #[derive(Clone, Debug)]
-pub struct Fans {
-    pub above: Fan,
-    pub below: Fan,
+pub struct Tunable {
+    pub above: Tangents,
+    pub below: Tangents,
     /// The best line at a kink is the one that balances the points seen, not the one at their mean.
     pub is_kink: bool,
-    /// If the operator has a shadow.
-    pub profile: Option<Profile>,
+    /// If the operator has a enclosure.
+    pub polygon: Option<Polygon>,
 }
 
 /// How a variable depends on the free ones.
@@ -54,20 +55,26 @@ pub enum Dependence {
 }
 
 #[derive(Clone)]
-pub struct Outline<'a> {
+pub struct Relaxed<'a> {
     pub program: &'a Program,
-    /// The level that it was made at. Its axes, folds and shadows hold only from there on.
+    /// The level that it was made at. Its inputs, folds and enclosures hold only from there on.
     pub root: usize,
     pub bounds: Bounds,
     /// The free numbers that are not fixed at the root.
-    pub axes: Vec<Var>,
-    pub is_axis: Vec<bool>,
-    pub links: Vec<Link>,
-    pub fans: Vec<Option<Box<Fans>>>,
+    pub inputs: Vec<Var>,
+    pub is_input: Vec<bool>,
+    /// For each input, how strongly it moves the nonlinear operators.
+    pub influences: Vec<f64>,
+    /// Whether the search is to split inputs. Cuts then tighten every bound, and shrink the box.
+    pub splits_inputs: bool,
+    /// The positions of the inputs that are considered for that.
+    pub directions: Vec<usize>,
+    pub lines: Vec<LinearBounds>,
+    pub tunable: Vec<Option<Box<Tunable>>>,
     pub matrices: Vec<Option<Box<Matrix>>>,
     /// In the order of their steps, and for each variable the number of its own.
-    pub shadows: Vec<Shadow>,
-    pub shadow_of: Vec<Option<u32>>,
+    pub enclosures: Vec<AffineEnclosure>,
+    pub enclosure_of: Vec<Option<u32>>,
     pub dependence: Vec<Dependence>,
     /// The step that computes each variable, unless it is free.
     pub steps: Vec<Option<u32>>,
@@ -76,9 +83,10 @@ pub struct Outline<'a> {
     pub trace: Option<Trace>,
     stale: Vec<bool>,
     spread: Spread,
+    ticks: u64,
 }
 
-impl<'a> Outline<'a> {
+impl<'a> Relaxed<'a> {
     pub fn new(program: &'a Program, trail: &Trail) -> Self {
         let size = program.size();
         let (mut steps, mut dependence) = (vec![None; size], vec![Dependence::Single; size]);
@@ -98,26 +106,33 @@ impl<'a> Outline<'a> {
         let matrix = |step: &Step| {
             if let Step::Block(block) = step { Some(Box::new(Matrix::new(block))) } else { None }
         };
-        let axes = axes(program, trail);
-        let mut is_axis = vec![false; size];
-        axes.iter().for_each(|axis| is_axis[axis.index()] = true);
+        let (inputs, all) = (varying_inputs(program, trail), influences(program));
+        let influences: Vec<f64> = inputs.iter().map(|input| all[input.index()].weight).collect();
+        let splits_inputs =
+            is_smear_concentrated(&influences, inputs.iter().map(|&input| trail.range(input)));
+        let mut is_input = vec![false; size];
+        inputs.iter().for_each(|input| is_input[input.index()] = true);
         Self {
             program,
             root: trail.level(),
             bounds: Bounds::new(size),
-            axes,
-            is_axis,
-            links: vec![Link::default(); size],
-            fans: vec![None; size],
+            inputs,
+            is_input,
+            influences,
+            splits_inputs,
+            directions: Vec::new(),
+            lines: vec![LinearBounds::default(); size],
+            tunable: vec![None; size],
             matrices: program.steps.iter().map(matrix).collect(),
-            shadows: Vec::new(),
-            shadow_of: vec![None; size],
+            enclosures: Vec::new(),
+            enclosure_of: vec![None; size],
             dependence,
             steps,
             error: round::relative_error(2 * size + 256),
             trace: None,
             stale: vec![true; program.steps.len()],
             spread: Spread::default(),
+            ticks: 0,
         }
     }
 
@@ -130,23 +145,28 @@ impl<'a> Outline<'a> {
         });
     }
 
-    pub fn drop_shadows(&mut self) {
-        self.shadows.drain(..).for_each(|shadow| self.shadow_of[shadow.y.index()] = None);
+    /// The work of the updates since the last call, with a share for a sweep's visit to each variable.
+    pub fn take_ticks(&mut self) -> u64 {
+        std::mem::take(&mut self.ticks) + tunables::TICKS_PER_RUN + self.program.size() as u64 / 2
     }
 
-    pub fn add_shadow(&mut self, shadow: Shadow) {
-        self.shadow_of[shadow.y.index()] = Some(self.shadows.len() as u32);
-        self.fans[shadow.y.index()].take_if(|fans| fans.profile.is_none());
-        self.shadows.push(shadow);
+    pub fn drop_enclosures(&mut self) {
+        self.enclosures.drain(..).for_each(|enclosure| self.enclosure_of[enclosure.y.index()] = None);
+    }
+
+    pub fn add_enclosure(&mut self, enclosure: AffineEnclosure) {
+        self.enclosure_of[enclosure.y.index()] = Some(self.enclosures.len() as u32);
+        self.tunable[enclosure.y.index()].take_if(|tunable| tunable.polygon.is_none());
+        self.enclosures.push(enclosure);
     }
 
     /// Whether a pass that starts at `var` gets past it.
-    pub fn is_open(&self, var: Var) -> bool {
+    pub fn is_substitutable(&self, var: Var) -> bool {
         let opens = |step: u32| match &self.matrices[step as usize] {
-            Some(matrix) => matrix.is_open,
-            None => self.links[var.index()].operand.is_some() || self.links[var.index()].second.is_some(),
+            Some(matrix) => matrix.is_substitutable,
+            None => self.lines[var.index()].operand.is_some() || self.lines[var.index()].second.is_some(),
         };
-        self.bounds.is_tame(var) && self.steps[var.index()].is_none_or(opens)
+        self.bounds.is_bounded(var) && self.steps[var.index()].is_none_or(opens)
     }
 
     /// Whether the lines of an operator would come closer if its operands were narrower.
@@ -156,17 +176,17 @@ impl<'a> Outline<'a> {
             ref op if let Some(x) = kink(op) => straddles(x),
             // Rounding alone makes a large value wide.
             Op::Apply(_, x) if self.bounds.range(x).is_point() => false,
-            Op::Apply(..) | Op::Product(_) => self.bounds.range(y).width() > 1e-9,
+            Op::Apply(..) | Op::Product(_) => self.bounds.range(y).width() > tunables::MIN_LOOSE_WIDTH,
             _ => false,
         }
     }
 
     /// The distance between a variable's lines, at the centre of their operand.
     pub fn gap(&self, y: Var) -> f64 {
-        let link = &self.links[y.index()];
-        let centre = link.operand.map_or(0.0, |x| self.bounds.range(x).centre());
-        link.above.at(centre) - link.below.at(centre)
-            + link.second.map_or(0.0, |(x, [above, below])| (above - below) * self.bounds.range(x).centre())
+        let linear = &self.lines[y.index()];
+        let centre = linear.operand.map_or(0.0, |x| self.bounds.range(x).centre());
+        linear.above.at(centre) - linear.below.at(centre)
+            + linear.second.map_or(0.0, |(x, [above, below])| (above - below) * self.bounds.range(x).centre())
     }
 
     /// A range with room for the rounding of a sum that it ends.
@@ -178,17 +198,25 @@ impl<'a> Outline<'a> {
     }
 
     /// Brings a step up to date with its operands and with the trail.
-    pub fn update(&mut self, index: usize, trail: &Trail, with_fans: bool) -> Result<(), Empty> {
+    pub fn update(&mut self, index: usize, trail: &Trail, with_tangents: bool) -> Result<(), Empty> {
         let step = &self.program.steps[index];
         let operands = self.program.operands(step);
         let stale = self.stale[index] || operands.iter().any(|operand| self.bounds.moved[operand.index()]);
         let update = match *step {
             Step::Block(ref block) if stale => {
+                self.ticks += (block.rows.len() * block.operands.len()) as u64 / tunables::WEIGHTS_PER_TICK;
                 Some(self.update_block(index, block, trail.level() == self.root))
             }
             Step::Single(_) if operands.is_empty() => return Ok(()),
-            Step::Single(y) if stale || (with_fans && self.fans[y.index()].is_none() && self.is_loose(y)) => {
-                Some(self.update_operator(y, trail, with_fans))
+            Step::Single(y)
+                if stale || (with_tangents && self.tunable[y.index()].is_none() && self.is_loose(y)) =>
+            {
+                self.ticks += if with_tangents {
+                    tunables::TICKS_PER_TANGENT_TABLE
+                } else {
+                    tunables::TICKS_PER_LINE_PAIR
+                };
+                Some(self.update_operator(y, trail, with_tangents))
             }
             _ => None,
         };
@@ -199,18 +227,6 @@ impl<'a> Outline<'a> {
         self.stale[index] = false;
         step.outputs().iter().try_for_each(|&output| self.bounds.import(output, false, trail))
     }
-}
-
-/// The free numbers that vary. Unbounded ones are left out where they would make the axes many:
-/// in a network they stand for divisions by zero and the like, on branches that are not taken.
-fn axes(program: &Program, trail: &Trail) -> Vec<Var> {
-    let varies = |range: Interval| !range.is_bounded() || range.width() > 1e-13 * range.magnitude();
-    let mut axes: Vec<Var> = program.free.iter().copied().filter(|&var| varies(trail.range(var))).collect();
-    let is_bounded = |var: &Var| trail.range(*var).is_bounded();
-    if program.is_network() && axes.len() > FEW_AXES && axes.iter().any(is_bounded) {
-        axes.retain(is_bounded);
-    }
-    axes
 }
 
 /// The variable at whose zero a piecewise linear operator changes its slope.

@@ -1,0 +1,77 @@
+//! Casts enclosures: finds the operands that are nearly linear in the inputs, by a pass for each side.
+
+use super::Relaxation;
+use super::backward::{Choice, Summand};
+use super::cuts::Cut;
+use super::relaxed::Relaxed;
+use crate::numbers::round;
+use crate::proof;
+use crate::proof::literal::{Side, Var};
+use crate::solver::program::{Op, Step};
+use crate::solver::tunables::{MAX_ENCLOSURE_ENTRIES, MAX_ENCLOSURE_ERROR};
+
+/// The operand of `y` is within `error` of `slopes · inputs + middle`, even as a pass computes that.
+#[derive(Clone, Debug)]
+pub struct AffineEnclosure {
+    pub y: Var,
+    pub slopes: Vec<f64>,
+    /// The absolute values of the slopes.
+    pub sizes: Vec<f64>,
+    pub middle: f64,
+    pub error: f64,
+}
+
+impl Relaxation<'_> {
+    /// Gives a enclosure to each function among `steps` whose operand is nearly linear in the inputs.
+    pub(super) fn enclose_operands(&mut self, steps: &[Step]) {
+        let relaxed = &self.relaxed;
+        let operand = |step: &Step| match (step, relaxed.program.op(step.outputs()[0])) {
+            (&Step::Single(y), &Op::Apply(_, x)) if relaxed.is_loose(y) && relaxed.is_substitutable(x) => {
+                Some((y, x))
+            }
+            _ => None,
+        };
+        let functions: Vec<(Var, Var)> = steps.iter().filter_map(operand).collect();
+        let is_affordable =
+            (relaxed.enclosures.len() + functions.len()) * relaxed.inputs.len() <= MAX_ENCLOSURE_ENTRIES;
+        if !is_affordable || !relaxed.inputs.iter().all(|&input| relaxed.bounds.is_bounded(input)) {
+            return;
+        }
+        let sides: Vec<(Var, Side)> =
+            functions.iter().flat_map(|&(y, x)| x.sides().map(|side| (y, side))).collect();
+        let cast = self.batches.map(&sides, relaxed.program.weights, |pass, sides| {
+            let summand = |(lane, &(_, side))| Summand { lane, side, weight: 1.0 };
+            let objective: Vec<Summand> = sides.iter().enumerate().map(summand).collect();
+            pass.run(relaxed, &objective, objective.len(), Choice::Shared);
+            let read = |lane: usize| pass.cut(lane, relaxed, !sides[lane].1, 0.0);
+            let enclosure = |lane: usize| {
+                let (y, side) = sides[lane];
+                let enclosure = enclosure_between(y, &read(lane)?, &read(lane + 1)?, relaxed);
+                (enclosure.error < MAX_ENCLOSURE_ERROR * relaxed.bounds.range(side.var()).width())
+                    .then_some(enclosure)
+            };
+            Some((0..sides.len()).step_by(2).filter_map(enclosure).collect::<Vec<_>>())
+        });
+        let (cast, program) = (cast.into_iter().flatten().collect::<Vec<_>>(), relaxed.program);
+        self.relaxed.record(|| {
+            proof::Step::Shadow(cast.iter().map(|enclosure| program.op(enclosure.y).operands()[0]).collect())
+        });
+        cast.into_iter().for_each(|enclosure| self.relaxed.add_enclosure(enclosure));
+    }
+}
+
+/// From an upper bound on the operand and one on its negation.
+fn enclosure_between(y: Var, upper: &Cut, negated: &Cut, relaxed: &Relaxed) -> AffineEnclosure {
+    let slopes: Vec<f64> = upper.slopes.iter().zip(&negated.slopes).map(|(a, b)| 0.5 * (a - b)).collect();
+    let ranges = || relaxed.inputs.iter().map(|&input| relaxed.bounds.range(input));
+    let magnitude: f64 =
+        slopes.iter().zip(ranges()).map(|(slope, range)| slope.abs() * range.magnitude()).sum();
+    let [hi, negated_lo] = [(upper, -1.0), (negated, 1.0)].map(|(bound, sign)| {
+        let rests = bound.slopes.iter().zip(&slopes).map(|(own, mean)| own + sign * mean);
+        let largest = rests.zip(ranges()).map(|(rest, range)| (rest * range.lo).max(rest * range.hi));
+        round::above(bound.offset + largest.sum::<f64>(), magnitude, slopes.len())
+    });
+    let middle = 0.5 * (hi - negated_lo);
+    let error = 0.5 * (hi + negated_lo) + 4.0 * relaxed.error * (magnitude + hi.abs() + negated_lo.abs());
+    AffineEnclosure { y, sizes: slopes.iter().map(|slope| slope.abs()).collect(), slopes, middle, error }
+}

@@ -1,0 +1,40 @@
+//! What a certificate needs in order to repeat one lane of a pass.
+
+use super::{BackwardPass, Choice};
+use crate::proof::literal::Var;
+use crate::proof::{Lane, Tuned};
+use crate::solver::program;
+use crate::solver::theories::relaxation::relaxed::{Relaxed, Trace};
+
+impl BackwardPass {
+    /// The choices that the last pass made in one lane, given that it ended with so many cuts.
+    pub fn choices(&self, relaxed: &Relaxed, lane: usize, choice: Choice, cuts: usize) -> Lane {
+        let kept = relaxed.trace.as_ref().map_or(0, Trace::first_kept_cut);
+        let multipliers = (0..cuts).map(|cut| (kept + cut as u32, self.cut_multipliers.row(cut)[lane]));
+        let line = |&step: &u32| {
+            let program::Step::Single(var) = relaxed.program.steps[step as usize] else { return None };
+            let factor = self.coefficient(var, lane);
+            (relaxed.tunable[var.index()].is_some() && factor != 0.0).then(|| {
+                let penalty =
+                    relaxed.enclosure_of[var.index()].map_or(0.0, |_| self.v_bounds.penalty(var, lane));
+                Tuned {
+                    var,
+                    slope: self.slopes.row(var.index())[lane],
+                    bend: (penalty > 0.0).then(|| penalty / factor.abs()),
+                }
+            })
+        };
+        let tuned: Vec<Tuned> =
+            self.visited.iter().take_while(|_| choice != Choice::Shared).filter_map(line).collect();
+        let inputs: &[Var] = if tuned.iter().any(|line| line.bend.is_some()) { &relaxed.inputs } else { &[] };
+        Lane {
+            cuts: multipliers.filter(|&(_, multiplier)| multiplier > 0.0).collect(),
+            anchors: inputs
+                .iter()
+                .filter_map(|&input| Some((input, self.v_bounds.anchor(input, lane)?)))
+                .collect(),
+            tuned,
+            ..Lane::default()
+        }
+    }
+}

@@ -1,0 +1,254 @@
+//! VBounds: bounds with a vertex, for networks with many inputs.
+//!
+//! Where a function curves the wrong way, the best line is a chord, which allows for an operand
+//! that jumps between the ends of its range. But a bound is reached near one vertex of the box,
+//! and there no operand can. So each lane names an anchor `a` in the box, and bounds `f(z)` by
+//! `slope * z + offset + gamma * |z - z(a)|`, which is exact at the anchor. With `z` about
+//! `g · x`, the last factor is at most `|g| · |x - a|`, and `|x - a|` is below its own chord.
+//! That is linear again, and it costs nothing on an input along which the objective falls faster.
+
+use pulp::Simd;
+
+use super::BackwardPass;
+use crate::numbers::kernel::{Lanes, Multiplier};
+use crate::proof::literal::Var;
+use crate::solver::theories::relaxation::affine::AffineEnclosure;
+use crate::solver::theories::relaxation::polygon::Polygon;
+use crate::solver::theories::relaxation::relaxed::Relaxed;
+
+/// Each table has rows for the inputs and rows for the operators with enclosures.
+#[derive(Clone, Default)]
+pub struct VBounds {
+    /// The anchor; an operand's enclosure there.
+    anchors: Lanes,
+    /// What a unit of distance from the anchor adds to the objective.
+    penalties: Lanes,
+    /// The distances from the anchor that the tuning expects.
+    distances: Lanes,
+    /// For operators only: how much of the gamma is mixed into the line.
+    shares: Lanes,
+    /// How many of the enclosures the pass may meet.
+    pub count: usize,
+}
+
+/// A bound on `sign * f`, in each lane.
+struct VBound<S: Simd> {
+    slope: S::f64s,
+    offset: S::f64s,
+    gamma: S::f64s,
+}
+
+impl VBounds {
+    /// Starts with no v_bounds, and the anchors at the centre.
+    pub fn reset(&mut self, relaxed: &Relaxed, lanes: usize) {
+        for table in [&mut self.anchors, &mut self.penalties, &mut self.distances, &mut self.shares] {
+            table.reshape(relaxed.program.size(), lanes);
+        }
+        for &input in &relaxed.inputs {
+            self.anchors.row_mut(input.index()).fill(relaxed.bounds.range(input).centre());
+        }
+        for enclosure in &relaxed.enclosures {
+            self.shares.row_mut(enclosure.y.index()).fill(0.0);
+            self.distances.row_mut(enclosure.y.index()).fill(f64::MAX.sqrt());
+        }
+    }
+
+    /// About what the gamma of `y` added to a lane's bound.
+    pub fn loss(&self, y: Var, lane: usize) -> f64 {
+        if self.count == 0 { 0.0 } else { self.penalty(y, lane) * self.distances.row(y.index())[lane] }
+    }
+
+    /// The gamma of `y`, times the size of its coefficient.
+    pub fn penalty(&self, y: Var, lane: usize) -> f64 {
+        if self.count == 0 { 0.0 } else { self.penalties.row(y.index())[lane] }
+    }
+
+    pub fn anchor(&self, input: Var, lane: usize) -> Option<f64> {
+        (self.count > 0).then(|| self.anchors.row(input.index())[lane])
+    }
+
+    pub fn fits(&self, lanes: &Lanes) -> bool {
+        self.anchors.width() == lanes.width()
+    }
+
+    /// Puts the anchors in the box, and casts the enclosures from there.
+    pub fn prepare(&mut self, relaxed: &Relaxed, multiplier: &mut Multiplier) {
+        for &input in &relaxed.inputs {
+            let range = relaxed.bounds.range(input);
+            self.anchors
+                .row_mut(input.index())
+                .iter_mut()
+                .for_each(|anchor| *anchor = anchor.max(range.lo).min(range.hi));
+            self.penalties.row_mut(input.index()).fill(0.0);
+        }
+        for enclosure in &relaxed.enclosures[..self.count] {
+            self.anchors.row_mut(enclosure.y.index()).fill(enclosure.middle);
+            self.penalties.row_mut(enclosure.y.index()).fill(0.0);
+        }
+        let (rows, outputs) = self.rows(relaxed, |enclosure| &enclosure.slopes);
+        multiplier.apply(&rows, &relaxed.inputs, &outputs, &mut self.anchors);
+    }
+
+    fn rows<'a>(
+        &self,
+        relaxed: &'a Relaxed,
+        row: fn(&AffineEnclosure) -> &Vec<f64>,
+    ) -> (Vec<&'a [f64]>, Vec<Var>) {
+        relaxed.enclosures[..self.count].iter().map(|enclosure| (&row(enclosure)[..], enclosure.y)).unzip()
+    }
+}
+
+impl BackwardPass {
+    /// Mixes v_bounds into the lines that have just been chosen for `y`. The share first moves by
+    /// `learning_rate` toward whichever of the two is lower where the tuning expects the operand.
+    #[inline(always)]
+    pub fn mix_in_v_bounds<S: Simd>(
+        &mut self,
+        simd: S,
+        enclosure: &AffineEnclosure,
+        polygon: &Polygon,
+        learning_rate: f64,
+    ) {
+        let (y, v_bounds, learning_rate) = (enclosure.y.index(), &mut self.v_bounds, faster(learning_rate));
+        let (zero, one) = (simd.splat_f64s(0.0), simd.splat_f64s(1.0));
+        for (index, &factor) in self.coefficients.vectors::<S>(y).iter().enumerate() {
+            let is_above = simd.greater_than_f64s(factor, zero);
+            let sign = simd.select_f64s(is_above, one, simd.splat_f64s(-1.0));
+            let VBound { slope, offset, gamma } =
+                v_bound_at(simd, polygon, is_above, v_bounds.anchors.vectors::<S>(y)[index]);
+            let (line_slope, line_offset) =
+                (&mut self.slopes.vectors_mut::<S>(y)[index], &mut self.values.vectors_mut::<S>(y)[index]);
+            let steeper = simd.sub_f64s(slope, simd.mul_f64s(sign, *line_slope));
+            let higher = simd.sub_f64s(offset, simd.mul_f64s(sign, *line_offset));
+            let excess = simd.mul_add_e_f64s(steeper, self.alpha.vectors::<S>(y)[index], higher);
+            let excess = simd.mul_add_e_f64s(gamma, v_bounds.distances.vectors::<S>(y)[index], excess);
+            let share = &mut v_bounds.shares.vectors_mut::<S>(y)[index];
+            let better = simd.select_f64s(simd.less_than_f64s(excess, zero), one, zero);
+            *share =
+                simd.mul_add_e_f64s(simd.splat_f64s(learning_rate), simd.sub_f64s(better, *share), *share);
+            *share = simd.min_f64s(simd.max_f64s(*share, zero), one);
+            let signed = simd.mul_f64s(sign, *share);
+            *line_slope = simd.mul_add_e_f64s(signed, steeper, *line_slope);
+            *line_offset = simd.mul_add_e_f64s(signed, higher, *line_offset);
+            let penalty = simd.mul_f64s(simd.mul_f64s(simd.abs_f64s(factor), *share), gamma);
+            v_bounds.penalties.vectors_mut::<S>(y)[index] = penalty;
+            let total = &mut self.offsets.vectors_mut::<S>(0)[index];
+            *total = simd.mul_add_e_f64s(penalty, simd.splat_f64s(enclosure.error), *total);
+            *total = simd.mul_add_e_f64s(simd.abs_f64s(factor), simd.splat_f64s(polygon.slack), *total);
+        }
+    }
+
+    /// Ends a pass with v_bounds: adds the chord of each input's distance from its anchor.
+    #[inline(always)]
+    pub fn add_penalties<S: Simd>(&mut self, simd: S, relaxed: &Relaxed) {
+        let (rows, outputs) = self.v_bounds.rows(relaxed, |enclosure| &enclosure.sizes);
+        self.multiplier.apply_transposed(&rows, &relaxed.inputs, &outputs, &mut self.v_bounds.penalties);
+        for &input in &relaxed.inputs {
+            self.touch(relaxed, input);
+            let range = relaxed.bounds.range(input);
+            let (lo, hi) = (simd.splat_f64s(range.lo), simd.splat_f64s(range.hi));
+            let scale = simd.splat_f64s(1.0 / (range.width() + 1e-9 * range.magnitude() + 1e-100));
+            let slack = simd.splat_f64s(8.0 * relaxed.error * range.magnitude());
+            let lanes = self
+                .v_bounds
+                .anchors
+                .vectors::<S>(input.index())
+                .iter()
+                .zip(self.v_bounds.penalties.vectors::<S>(input.index()));
+            let sums = self
+                .coefficients
+                .vectors_mut::<S>(input.index())
+                .iter_mut()
+                .zip(self.offsets.vectors_mut::<S>(0));
+            for ((&anchor, &penalty), (coefficient, total)) in lanes.zip(sums) {
+                let (down, up) = (simd.sub_f64s(anchor, lo), simd.sub_f64s(hi, anchor));
+                let slope = simd.mul_f64s(simd.sub_f64s(up, down), scale);
+                let offset = simd.max_f64s(
+                    simd.sub_f64s(down, simd.mul_f64s(slope, lo)),
+                    simd.sub_f64s(up, simd.mul_f64s(slope, hi)),
+                );
+                *coefficient = simd.mul_add_e_f64s(penalty, slope, *coefficient);
+                *total = simd.mul_add_e_f64s(penalty, simd.add_f64s(offset, slack), *total);
+            }
+        }
+    }
+
+    /// Sets each input's value to the anchor that would cancel its coefficient, or to the end
+    /// nearest to that, and moves the anchor there by the share `learning_rate`.
+    #[inline(always)]
+    pub fn move_anchors<S: Simd>(&mut self, simd: S, relaxed: &Relaxed, learning_rate: f64) {
+        let (v_bounds, learning_rate) = (&mut self.v_bounds, faster(learning_rate));
+        for &input in &relaxed.inputs {
+            let (row, range) = (input.index(), relaxed.bounds.range(input));
+            let (lo, hi, radius) =
+                (simd.splat_f64s(range.lo), simd.splat_f64s(range.hi), simd.splat_f64s(0.5 * range.width()));
+            for (index, &coefficient) in self.coefficients.vectors::<S>(row).iter().enumerate() {
+                let penalty =
+                    simd.add_f64s(v_bounds.penalties.vectors::<S>(row)[index], simd.splat_f64s(1e-100));
+                let anchor = &mut v_bounds.anchors.vectors_mut::<S>(row)[index];
+                let best = simd.mul_add_e_f64s(simd.div_f64s(coefficient, penalty), radius, *anchor);
+                let best = simd.min_f64s(simd.max_f64s(best, lo), hi);
+                self.values.vectors_mut::<S>(row)[index] = best;
+                *anchor = simd.mul_add_e_f64s(
+                    simd.splat_f64s(learning_rate),
+                    simd.sub_f64s(best, *anchor),
+                    *anchor,
+                );
+                let spread = simd.mul_f64s(simd.sub_f64s(*anchor, lo), simd.sub_f64s(hi, *anchor));
+                v_bounds.distances.vectors_mut::<S>(row)[index] =
+                    simd.mul_f64s(spread, simd.splat_f64s(2.0 / (range.width() + 1e-100)));
+            }
+        }
+        relaxed.enclosures[..v_bounds.count]
+            .iter()
+            .for_each(|enclosure| v_bounds.distances.row_mut(enclosure.y.index()).fill(enclosure.error));
+        let (rows, outputs) = v_bounds.rows(relaxed, |enclosure| &enclosure.sizes);
+        self.multiplier.apply(&rows, &relaxed.inputs, &outputs, &mut v_bounds.distances);
+    }
+}
+
+/// Anchors and shares settle sooner than tangent points do.
+fn faster(learning_rate: f64) -> f64 {
+    (1.5 * learning_rate).min(1.0)
+}
+
+/// Guesses the two slopes from the secants at `vertex`, and proves the offset on the polygon.
+#[inline(always)]
+fn v_bound_at<S: Simd>(simd: S, polygon: &Polygon, is_above: S::m64s, vertex: S::f64s) -> VBound<S> {
+    macro_rules! height {
+        ($vertex:expr) => {
+            simd.select_f64s(is_above, simd.splat_f64s($vertex.above), simd.splat_f64s(-$vertex.below))
+        };
+    }
+    let (zero, one, half) = (simd.splat_f64s(0.0), simd.splat_f64s(1.0), simd.splat_f64s(0.5));
+    let (first, last) = (polygon.vertices[0], polygon.vertices[polygon.vertices.len() - 1]);
+    let at = simd.min_f64s(simd.max_f64s(vertex, simd.splat_f64s(first.x)), simd.splat_f64s(last.x));
+    let mut top = height!(first);
+    for pair in polygon.vertices.windows(2) {
+        let share = simd.mul_f64s(
+            simd.sub_f64s(at, simd.splat_f64s(pair[0].x)),
+            simd.splat_f64s(1.0 / (pair[1].x - pair[0].x)),
+        );
+        let rise = simd.sub_f64s(height!(pair[1]), height!(pair[0]));
+        top = simd.mul_add_e_f64s(simd.min_f64s(simd.max_f64s(share, zero), one), rise, top);
+    }
+    top = simd.add_f64s(top, simd.splat_f64s(polygon.slack));
+    let (least, most) = (simd.splat_f64s(-polygon.steepest), simd.splat_f64s(polygon.steepest));
+    let (mut left, mut right) = (most, least);
+    for vertex in &polygon.vertices {
+        let run = simd.sub_f64s(simd.splat_f64s(vertex.x), at);
+        let secant = simd.div_f64s(simd.sub_f64s(height!(vertex), top), run);
+        right = simd.select_f64s(simd.greater_than_f64s(run, zero), simd.max_f64s(right, secant), right);
+        left = simd.select_f64s(simd.less_than_f64s(run, zero), simd.min_f64s(left, secant), left);
+    }
+    let (left, right) = (simd.max_f64s(left, least), simd.min_f64s(right, most));
+    let slope = simd.mul_f64s(half, simd.add_f64s(left, right));
+    let gamma = simd.max_f64s(simd.mul_f64s(half, simd.sub_f64s(right, left)), zero);
+    let mut offset = simd.sub_f64s(top, simd.mul_f64s(slope, at));
+    for vertex in &polygon.vertices {
+        let x = simd.splat_f64s(vertex.x);
+        let rest = simd.mul_add_e_f64s(gamma, simd.abs_f64s(simd.sub_f64s(x, at)), simd.mul_f64s(slope, x));
+        offset = simd.max_f64s(offset, simd.sub_f64s(height!(vertex), rest));
+    }
+    VBound { slope, offset, gamma }
+}

@@ -1,0 +1,48 @@
+//! What a gamma needs to know about an operator: its operand as a function of the inputs, and a
+//! polygon on each side of its graph.
+
+use super::lines::Curve;
+use crate::formula::Function;
+use crate::numbers::Interval;
+use crate::solver::tunables::POLYGON_SEGMENTS;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Vertex {
+    pub x: f64,
+    pub above: f64,
+    pub below: f64,
+}
+
+/// The graph lies between the polygons through these vertices.
+#[derive(Clone, Debug)]
+pub struct Polygon {
+    pub vertices: Vec<Vertex>,
+    /// No gamma is steeper than this.
+    pub steepest: f64,
+    /// Covers the rounding in a gamma.
+    pub slack: f64,
+}
+
+impl Polygon {
+    pub fn new(function: Function, x: Interval, is_kink: bool, error: f64) -> Self {
+        let place = |index: usize| (x.lo + x.width() * index as f64 / POLYGON_SEGMENTS as f64).min(x.hi);
+        let mut places = if is_kink { vec![x.lo, 0.0] } else { (0..POLYGON_SEGMENTS).map(place).collect() };
+        places.push(x.hi);
+        places.dedup();
+        assert!(places.len() > 1, "a polygon needs a range to span");
+        let mut vertices: Vec<Vertex> =
+            places.iter().map(|&x| Vertex { x, above: f64::MIN, below: f64::MAX }).collect();
+        let (mut steepest, mut height) = (0.0f64, 0.0f64);
+        for index in 1..vertices.len() {
+            let curve = Curve::new(function, Interval::closed(places[index - 1], places[index]));
+            let (above, below) = (curve.line(1.0), curve.line(-1.0));
+            for vertex in &mut vertices[index - 1..=index] {
+                vertex.above = vertex.above.max(above.at(vertex.x));
+                vertex.below = vertex.below.min(below.at(vertex.x));
+            }
+            steepest = steepest.max(above.slope.abs()).max(below.slope.abs());
+            height = height.max(above.offset.abs()).max(below.offset.abs());
+        }
+        Self { vertices, steepest, slack: 8.0 * error * (height + steepest * x.magnitude()) }
+    }
+}

@@ -1,0 +1,233 @@
+//! Every number that tunes the search, each with its reason. No verdict rests on any of them.
+//!
+//! Work is counted in ticks. A tick is about a tenth of a microsecond.
+
+use std::time::Duration;
+
+mod types;
+
+pub use types::{PerSize, Policy, Stage, Strength};
+
+// ---- The scheduler ----
+
+/// For work that is never rationed.
+pub const ALWAYS: Policy = Policy { max_gap: 0.0, max_stretch: 1, ..ANY_THEORY };
+/// A theory that never pays falls to a thirteenth of the effort, within about ten turns.
+pub const ANY_THEORY: Policy = Policy {
+    first: 0,
+    min_gap: 0.0,
+    max_gap: 12.0,
+    patience: 3.0,
+    max_stretch: 32,
+    start_up: PerSize { variable: 0, weight: 0 },
+    budget_share: 0.125,
+    runs_early: false,
+    head_start: None,
+};
+/// A conflict before all Booleans are decided saves so much that it may take a third of the effort.
+pub const EARLY_TURN: Policy = Policy { max_gap: 2.0, patience: 5.0, ..SIMPLEX };
+pub const RELAXATION: Policy = ANY_THEORY;
+/// Where something is nonlinear, the linear part seldom changes its answer from one box to the next.
+pub const SIMPLEX: Policy = Policy {
+    min_gap: 0.25,
+    max_gap: 24.0,
+    max_stretch: 128,
+    start_up: ALGEBRA.start_up,
+    runs_early: true,
+    ..ANY_THEORY
+};
+/// Where all is linear, the simplex decides each assignment of the Booleans, and nothing else does.
+pub const SIMPLEX_ALONE: Policy = Policy { runs_early: true, ..ALWAYS };
+/// The algebra settles what splitting never would, so it keeps a seventh of the effort. It waits a
+/// little at first, since intervals end most queries sooner than it could multiply them out.
+pub const ALGEBRA: Policy = Policy {
+    first: 3_000,
+    min_gap: 1.0,
+    max_gap: 6.0,
+    patience: 16.0,
+    max_stretch: 64,
+    start_up: PerSize { variable: 2, weight: 0 },
+    ..ANY_THEORY
+};
+/// Least squares and the grid find the witnesses of equations, which descent and centres miss. They read every weight.
+pub const LEAST_SQUARES: Policy =
+    Policy { first: 1_500, max_stretch: 128, start_up: PerSize { variable: 10, weight: 2 }, ..ALGEBRA };
+pub const GRID: Policy = Policy { first: 10_000, budget_share: 0.5, ..LEAST_SQUARES };
+/// A repair is dearer than those and succeeds less often.
+pub const WITNESS_REPAIR: Policy =
+    Policy { first: 0, min_gap: 2.0, max_gap: 12.0, patience: 9.0, ..LEAST_SQUARES };
+/// Descent reads the whole program, so a leader does not make it much less useful.
+pub const LOCAL_DESCENT: Policy = Policy { max_gap: 14.0, max_stretch: 5, ..ANY_THEORY };
+/// Fresh starts in the first box keep finding witnesses long after descent in a small box has stopped.
+pub const GLOBAL_DESCENT: Policy = Policy { patience: 9.0, ..LOCAL_DESCENT };
+pub const WITNESS_CHECK: Policy = Policy { max_stretch: 1, ..ANY_THEORY };
+
+/// The least budget of an open-ended turn. Less would go to setting up.
+pub const MIN_BUDGET: u64 = 15_000;
+/// Each conflict of a lead stretches the other tasks' gaps by this much, so a small layer costs them little.
+pub const STRETCH_PER_LEAD: u64 = 4;
+/// However long a lead lasts, every task keeps one part in this many of the effort.
+pub const MAX_STRETCHED_GAP: f64 = 400.0;
+/// Even on the largest network, this many conflicts by the others show that the relaxation is not needed on every box.
+pub const MAX_HEAD_START: u32 = 200;
+/// How far a lead can grow beyond its head start. It is short, so that it is soon lost again.
+pub const MAX_EARNED_LEAD: u32 = 0;
+/// A box that is set aside rules out `unsat`, so each theory has had this many turns before that.
+pub const LAST_RESORT_TURNS: u64 = 2;
+
+// ---- What things cost, from profiles on one core with AVX2 ----
+
+pub const TICKS_PER_BOUND: u64 = 2;
+pub const TICKS_PER_DECISION: u64 = 5;
+pub const TICKS_PER_CONFLICT: u64 = 30;
+/// The products of a weight with one group of SIMD lanes that fit in a tick.
+pub const WEIGHTS_PER_TICK: u64 = 150;
+/// The operators that the falsifier evaluates in a tick, for one lane. Visiting an operator costs two lanes more.
+pub const EVALUATIONS_PER_TICK: u64 = 24;
+/// An operator in a backward pass costs as much as this many weights.
+pub const WORK_PER_OPERATOR: usize = 16;
+/// The lines of one operator, and its table of tangents.
+pub const TICKS_PER_LINE_PAIR: u64 = 2;
+pub const TICKS_PER_TANGENT_TABLE: u64 = 12;
+/// What a run of the relaxation, and one of least squares, costs on even the smallest program.
+pub const TICKS_PER_RUN: u64 = 40;
+pub const LEAST_SQUARES_OVERHEAD: u64 = 150;
+/// Interval propagation and backward passes read the clock after about a millisecond at most.
+pub const OPERANDS_PER_CLOCK_CHECK: usize = 10_000;
+pub const WORK_PER_CLOCK_CHECK: usize = 1_000_000;
+
+// ---- The search ----
+
+/// Each round sets boxes aside once they are this narrow, as a share of the first box, and ends after
+/// so many. Finer rounds follow, since a box that is set aside rules out `unsat`.
+pub const ROUNDS: [(f64, usize); 4] = [(1e-6, 30), (1e-10, 100), (1e-14, 300), (0.0, 3000)];
+/// A shorter search is not worth starting a thread for.
+pub const SOLO_TIME: Duration = Duration::from_millis(4);
+/// The unit of the Luby sequence, as in MiniSat.
+pub const RESTART_CONFLICTS: u64 = 100;
+/// As in MiniSat.
+pub const ACTIVITY_DECAY: f64 = 0.95;
+/// A Boolean with less than this share of one bump has had no part in recent conflicts, and is decided
+/// only if a constraint depends on it.
+pub const STALE_ACTIVITY: f64 = 1e-3;
+/// Learned clauses are halved once their literals exceed this load, which then grows by a step.
+pub const FIRST_CLAUSE_LOAD: usize = 100_000;
+pub const CLAUSE_LOAD_STEP: usize = 10_000;
+/// What a clause weighs beyond its literals, since its watches are visited at every bound on their sides.
+pub const CLAUSE_OVERHEAD: usize = 30;
+/// A learned clause within both of these is never deleted. The glue is Glucose's; the length keeps out
+/// clauses that hold a whole layer's bounds.
+pub const KEPT_GLUE: u32 = 2;
+pub const KEPT_LENGTH: usize = 8;
+/// After this many decisions without a conflict, the leader's splits have to bear on a broken constraint.
+pub const LONG_DIVE: u64 = 12;
+/// A wider first range counts as this wide, so that an unbounded variable is not split for ever.
+pub const MAX_FIRST_WIDTH: f64 = 1e3;
+/// The approximate encoding's staircase around a sigmoid has no finer steps than this.
+pub const STAIR_RESOLUTION: f64 = 1e-3;
+/// A variable that reaches this many operators through rows moves them all, so its influence says more than its width.
+pub const MIN_LAYER_WIDTH: f64 = 10.0;
+/// This many rows of a block estimate an influence well enough, and spare reading all weights.
+pub const INFLUENCE_ROWS: usize = 48;
+
+// ---- The searches for a witness ----
+
+/// The lanes and steps of the descent that opens a query, and of the later ones.
+pub const FIRST_DESCENT: (usize, usize) = (8, 20);
+pub const LOCAL_DESCENT_SIZE: (usize, usize) = (8, 8);
+pub const GLOBAL_DESCENT_SIZE: (usize, usize) = (32, 20);
+/// A descent mends one constraint in a step, so with more Booleans than this the first one only samples.
+pub const MAX_BOOLEANS_FOR_DESCENT: usize = 200;
+/// `--engine icp` tests the halves along this many variables first. More found nothing more on the ETCS networks.
+pub const FIRST_HALVES: usize = 4;
+/// The grid's integers stay this near to zero, in one stage after another. Most solutions are small.
+pub const GRID_RADII: [f64; 6] = [1.0, 2.0, 4.0, 8.0, 32.0, 1024.0];
+
+// ---- Intervals ----
+
+/// A cycle such as `x < y < x` could go on narrowing for ever.
+pub const MAX_SWEEPS: usize = 40;
+/// A bound that gains less than this share of the width is not worth waking the neighbours for.
+pub const MIN_GAIN: f64 = 0.02;
+/// A lone row up to this long is summed term by term, which keeps open ends. A longer one is a dot product.
+pub const MAX_SHORT_ROW: usize = 64;
+/// For a longer row, a conflict that needs two rows of its block gets all operands as reasons, which saves reading weights.
+pub const MAX_ROW_EXPLAINED_ALONE: usize = 8;
+
+// ---- The relaxation ----
+
+/// Inputs are split if the directions below hold this share of the total smear. What the other inputs
+/// hold stays in every bound, however often those are halved.
+pub const MIN_SMEAR_IN_DIRECTIONS: f64 = 0.95;
+/// Choosing a split or a multiplier costs the square of the inputs considered, so only the weightiest are.
+pub const MAX_DIRECTIONS: usize = 16;
+/// A split at a kink has to promise this many times what the best input does, since it helps one neuron only.
+pub const KINK_HANDICAP: f64 = 2.0;
+
+/// At the root, bounds and descents alternate from cheap to dear, since most queries end at the first few.
+pub const BEFORE_INPUT_SPLITS: &[Stage] = &[
+    Stage::lines(None, 0),
+    Stage::Descend { lanes: 8, steps: 10 },
+    Stage::lines(Some(0), 0),
+    Stage::Descend { lanes: 32, steps: 20 },
+];
+/// Splits of operands gain little each, so here the root is tuned for much longer.
+pub const BEFORE_OPERAND_SPLITS: &[Stage] = &[
+    Stage::lines(None, 0),
+    Stage::lines(None, 6),
+    Stage::Descend { lanes: 8, steps: 5 },
+    Stage::lines(Some(0), 0),
+    Stage::lines(None, 30),
+    Stage::Descend { lanes: 16, steps: 40 },
+    Stage::v_bounds(None, 40),
+    Stage::v_bounds(Some(6), 40),
+    Stage::Descend { lanes: 32, steps: 60 },
+    Stage::v_bounds(Some(20), 80),
+];
+/// A narrower box narrows every operand, so all are bounded anew.
+pub const AFTER_INPUT_SPLIT: Strength =
+    Strength { inner: Some(0), goal: 0, v_bounds: false, is_fresh: false };
+/// A split operand hardly changes the others, so only the goal's tuning goes on.
+pub const AFTER_OPERAND_SPLIT: Strength = Strength { inner: None, goal: 6, ..AFTER_INPUT_SPLIT };
+
+/// The lanes of one backward pass: few enough that a layer's coefficients stay in the cache.
+pub const BATCH_LANES: usize = 32;
+/// Starting a thread pays from about this many multiplications.
+pub const MIN_SHARED_WORK: usize = 4_000_000;
+/// The gaps in a table of tangents. Each costs every lane of a tuned pass two multiplications.
+pub const TANGENT_GAPS: usize = 6;
+/// Tuning moves α by this share in its first round, and by half as much after so many rounds.
+pub const FIRST_LEARNING_RATE: f64 = 0.6;
+pub const LEARNING_RATE_ROUNDS: f64 = 5.0;
+/// Tuning that resumes in the next box goes on as from this round, since it starts near the optimum.
+pub const RESUMED_ROUND: usize = 4;
+/// The step of β in the first lane, as a share of the main constraint's width. Each further lane doubles it.
+pub const SMALLEST_BETA_STEP: f64 = 0.01;
+/// The sides of the polygon around a smooth function. Its error falls with their square.
+pub const POLYGON_SEGMENTS: usize = 20;
+/// The most slopes in all affine enclosures, which take 64 MB.
+pub const MAX_ENCLOSURE_ENTRIES: usize = 4_000_000;
+/// As a share of the operand's width. With a vaguer enclosure, no V-shaped bound beats the chord.
+pub const MAX_ENCLOSURE_ERROR: f64 = 0.3;
+/// The LP over the cuts is dense, so it has at most this many entries and rows.
+pub const MAX_CUT_ENTRIES: usize = 200_000;
+pub const MAX_CUTS: usize = 200;
+/// With more columns, that LP costs more than the rounds of tuning that it saves.
+pub const MAX_LP_COLUMNS: usize = 100;
+/// The cuts that tighten every pass, and how many of them one lane takes. Each costs every lane of every pass.
+pub const MAX_KEPT_CUTS: usize = 8;
+pub const LAGRANGIAN_STEPS: usize = 3;
+/// If the cuts leave this many times the room that the lines lose, a constraint is probably missing from the LP.
+pub const SUSPICIOUS_SLACK: f64 = 2.0;
+/// Each bound that is imported from the trail lengthens the reasons, so it has to gain this share of
+/// the width. A constraint may end the search, and so needs less.
+pub const MIN_IMPORTED_GAIN: f64 = 0.01;
+pub const MIN_IMPORTED_CONSTRAINT_GAIN: f64 = 1e-6;
+/// An exported bound has a long reason, so it has to gain this share of the width.
+pub const MIN_EXPORTED_GAIN: f64 = 0.1;
+/// Relative to its magnitude, a range this narrow is a constant that rounding has widened.
+pub const MAX_FIXED_WIDTH: f64 = 1e-13;
+/// An operator whose result is narrower than this loses too little to be worth a pass or a split.
+pub const MIN_LOOSE_WIDTH: f64 = 1e-9;
+/// Relative to its magnitude, a narrower range is mostly the error term, so its split is not advised.
+pub const MIN_ADVISED_WIDTH: f64 = 1e-11;
