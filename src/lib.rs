@@ -2,13 +2,15 @@
 //!
 #![doc = include_str!("../docs/library.md")]
 
+extern crate self as icpsolve;
+
 mod analysis;
 mod api;
+mod atomic_file;
 mod bench;
 mod check;
 #[doc(hidden)]
 pub mod cli;
-mod draft;
 mod formula;
 #[cfg(any(test, feature = "fuzzing"))]
 pub mod fuzz;
@@ -21,7 +23,4 @@ mod solver;
 mod svg;
 mod syntax;
 
-pub use api::{
-    Answer, Error, ErrorKind, Halfspace, Images, Input, Network, Onnx, Problem, Robustness, Settings, Status,
-    Stop, Term, Value, Verdict, Verification, campaign, robust, solve, verify, verify_box,
-};
+pub use api::*;

@@ -101,7 +101,7 @@ fn a_folder_imports_only_from_those_above_it_in_the_architecture() {
         let text = read(&file);
         let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap().lines();
         let paths = code.filter(|line| !line.contains("//")).flat_map(|line| line.split("crate::").skip(1));
-        for used in paths.map(|rest| rest.split(|c: char| !c.is_alphanumeric()).next().unwrap()) {
+        for used in paths.map(|rest| rest.split(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap()) {
             assert!(
                 rank(used) <= rank(own) && (own, used) != ("solver", "check"),
                 "{} uses {used}",

@@ -106,7 +106,7 @@ fn a_rival_stands_alone() {
 
 #[test]
 fn a_subject_that_does_not_fit_is_refused() {
-    let folder = Folder::new().with("images.csv", "0,9,9\n").with("p.vnnlib", property("true"));
+    let folder = Folder::new().with("images.csv", "0,255,9\n").with("p.vnnlib", property("true"));
     for (subject, code, cause) in [
         ("--etcs a", 1, "an ETCS network has 3 inputs and 2 outputs, but this one has 2 and 2"),
         ("--image images.csv --epsilon 0.1 --row 1", 1, "there is no row 1"),

@@ -86,7 +86,10 @@ fn each_image_gets_its_status_and_the_run_its_accuracy() {
 fn one_box_leaves_no_trace_in_the_next() {
     let folder = folder(HALVES, &"0,200,200,100,100\n0,102,102,100,100\n1,0,0,90,90\n".repeat(30));
     for engine in ["full", "icp"] {
-        let found = answers(&folder, &format!("images.csv --epsilon 2/255 --threads 1 --engine {engine}"));
+        let found = answers(
+            &folder,
+            &format!("images.csv --scale 255 --epsilon 2/255 --threads 1 --engine {engine}"),
+        );
         assert_eq!(column(&found, "verdict"), json!(["unsat", "sat", "unsat"].repeat(30)));
     }
 }
@@ -96,8 +99,8 @@ fn boxes_are_clipped_to_the_range() {
     // The scores are x0 + x1 and 0: only a negative x1 can undo x0.
     let folder = folder([1.0, 0.0, 1.0, 0.0, 0.0, 0.0, 0.0, 0.0], "0,51,0,0,0\n");
     let status = |options: &str| answers(&folder, &format!("images.csv {options}"))[0]["status"].clone();
-    assert_eq!(status("--epsilon 0.15"), "robust");
-    assert_eq!(status("--epsilon 0.15 --range -1,1"), "broken");
+    assert_eq!(status("--scale 255 --epsilon 0.15"), "robust");
+    assert_eq!(status("--scale 255 --epsilon 0.15 --range -1,1"), "broken");
     assert_eq!(status("--epsilon 50 --scale 1"), "robust");
     assert_eq!(status("--epsilon 52 --scale 1"), "broken");
 }
@@ -128,6 +131,55 @@ fn saved_counterexamples_fool_the_network() {
 }
 
 #[test]
+fn a_table_keeps_its_units_and_every_answer_says_how_it_was_read() {
+    // The first row leads by 30, which a radius of 7 leaves and one of 8 does not.
+    let folder = folder(HALVES, "sex,age,bmi,bp,outcome\n1,79,20,30,0\n0,48,22,87,1\n");
+    for (options, cause) in [("", "--label"), (" --label outcome", "--scale 1")] {
+        let output = run(&folder, &format!("images.csv --epsilon 7{options}"));
+        assert!(output.stdout.is_empty() && String::from_utf8_lossy(&output.stderr).contains(cause));
+    }
+    let call = "images.csv --label outcome --scale 1 --range -99,200 --epsilon";
+    assert_eq!(column(&answers(&folder, &format!("{call} 7")), "status"), json!(["robust", "robust"]));
+    let found = answers(&folder, &format!("{call} 8"));
+    assert_eq!(column(&found, "status"), json!(["broken", "robust"]));
+    let reading = ["scale", "label_column", "range"].map(|field| found[1][field].clone());
+    assert_eq!(json!(reading), json!([1, "outcome", [-99, 200]]));
+    let text = text(&folder, &format!("{call} 8"));
+    assert!(
+        text.contains("scale 1: the values keep") && text.contains("in the column \"outcome\""),
+        "{text}"
+    );
+}
+
+#[test]
+fn the_checker_gives_a_bracket_the_same_verdict() {
+    // Class 0 scores x0, and class 1 scores nothing. Within the range, x0 stays positive or reaches 0.
+    let folder = folder([1.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], "0,0.5,1,1,1\n");
+    for (range, verdict) in [("0,1", "sat"), ("0.25,1", "unknown")] {
+        let found = answers(&folder, &format!("images.csv --range {range} --radius --timeout 600 --proof p"));
+        let mut check = Command::new(env!("CARGO_BIN_EXE_icpsolve"));
+        check.args(["check", "p", "images.csv", "--network", "net.onnx", "--json", "--range", range]);
+        let output = check.current_dir(&folder).output().unwrap();
+        let checked: Value = serde_json::from_slice(&output.stdout).unwrap();
+        assert!(output.status.success() && checked["verdict"] == verdict, "{checked}");
+        for field in ["verdict", "radius", "scale", "label_column"] {
+            assert_eq!(checked[field], found[0][field], "{field}");
+        }
+    }
+}
+
+#[test]
+fn every_verdict_is_printed_before_a_failure_to_write() {
+    let folder = folder(HALVES, IMAGES);
+    for option in ["--out", "--proof"] {
+        let output = run(&folder, &format!("images.csv --epsilon 0.01 {option} net.onnx/saved"));
+        let [text, complaint] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+        assert!(text.ends_with("25.00% (1 of 4)\n") && output.status.code() == Some(1), "{text}");
+        assert!(complaint.contains("error: cannot write"), "{complaint}");
+    }
+}
+
+#[test]
 fn the_bundled_digits_are_proved_or_left_undecided_without_time() {
     let benchmarks = Path::new(env!("CARGO_MANIFEST_DIR")).join("benchmarks");
     let call = "images.csv --network mnist/mnist_392_196.onnx --epsilon 0.01";
@@ -139,12 +191,12 @@ fn the_bundled_digits_are_proved_or_left_undecided_without_time() {
 
 #[test]
 fn bad_calls_name_their_fault() {
-    let folder = folder(HALVES, "0,1,2,3,4\n2,1,2,3,4\n");
+    let folder = folder(HALVES, "0,1,2,3,255\n2,1,2,3,4\n");
     for (arguments, status, cause) in [
         ("images.csv --epsilon 0.1", 1, "row 1 has the label 2"),
         ("images.csv --epsilon 0.1 --row 2", 1, "no row 2"),
         ("missing.csv --epsilon 0.1", 1, "missing.csv"),
-        ("images.csv --epsilon 0.1 --row 0 --out net.onnx", 1, "net.onnx"),
+        ("images.csv --epsilon 0.9 --row 0 --proof net.onnx", 1, "net.onnx"),
         ("images.csv", 2, "--epsilon"),
         ("images.csv --epsilon -1", 2, "not negative"),
         ("images.csv --epsilon 1/0", 2, "expected a number"),

@@ -85,6 +85,64 @@ fn each_declared_network_takes_one_file() {
 }
 
 #[test]
+fn an_equal_network_may_be_given_its_twin_s_model_again() {
+    let folder =
+        two_networks("(equal-to f)", "(> V[0,0] Y[0,0])").with("copy.onnx", network(WEIGHTS, "Relu"));
+    let call = "verify p.vnnlib --network f=net.onnx --network g=";
+    assert_eq!(folder.text(&format!("{call}copy.onnx")), "unsat\n");
+    folder.refuses(&format!("{call}double.onnx"), 1, "its file differs");
+}
+
+/// Whether `verify` and `check` both call the refutation vacuous.
+fn is_vacuous(folder: &Folder, networks: &str) -> bool {
+    let calls = ["verify p.vnnlib --proof p.proof", "check p.proof p.vnnlib"];
+    let [verified, checked] = calls.map(|call| {
+        let output = folder.command(&format!("{call} {networks} --json")).output().unwrap();
+        let answer: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
+        let is_warned = String::from_utf8_lossy(&output.stderr).contains("no input meets the constraints");
+        assert!(answer["verdict"] == "unsat" && is_warned == (answer["vacuous"] == true), "{output:?}");
+        is_warned
+    });
+    assert_eq!(verified, checked);
+    verified
+}
+
+#[test]
+fn a_refutation_is_vacuous_if_no_input_meets_the_constraints() {
+    for (violation, expected) in [
+        ("(and (>= X_0 2) (> Y_0 0))", true),
+        ("(and (> X_0 1) (> Y_0 0))", true),
+        ("(and (> (+ X_0 X_1) 2) (> Y_0 0))", true),
+        ("(< (* X_0 X_1) 0)", true),
+        ("(or (and (>= X_0 2) (> Y_0 0)) (and (< X_1 0) (> Y_1 0)))", true),
+        ("(not (or (<= X_0 1) (> Y_0 5)))", true),
+        ("(> Y_0 5)", false),
+        ("(and (> Y_0 1) (< Y_0 1))", false),
+        ("(and (>= X_0 1) (> Y_0 5))", false),
+        ("(or (and (>= X_0 2) (> Y_0 0)) (and (< X_1 1) (> Y_1 5)))", false),
+    ] {
+        assert_eq!(is_vacuous(&asking(violation), "--network net.onnx"), expected, "{violation}");
+    }
+    // The first output is the first input, and the second is a constant.
+    for violation in ["(> Y_0 1)", "(> Y_1 1)"] {
+        let folder = asking(violation).with("net.onnx", network([1.0, 0.0, 0.0, 0.0], "Identity"));
+        assert!(!is_vacuous(&folder, "--network net.onnx"), "{violation}");
+    }
+    let both = "--network f=net.onnx --network g=double.onnx";
+    assert!(is_vacuous(&two_networks("", "(and (> U[0,0] X[0,0]) (> V[0,0] 0.0))"), both));
+    assert!(!is_vacuous(&two_networks("", "(> V[0,0] 9.0)"), both));
+}
+
+#[test]
+fn the_verdict_is_printed_although_the_certificate_cannot_be_written() {
+    let output = asking("(> Y_0 2)").command(&format!("{VERIFY} --proof lost/p.proof")).output().unwrap();
+    assert_eq!((output.status.code(), &output.stdout[..]), (Some(1), &b"unsat\n"[..]));
+    assert!(
+        String::from_utf8_lossy(&output.stderr).contains("error: cannot write the certificate lost/p.proof")
+    );
+}
+
+#[test]
 fn a_network_that_is_cut_short_anywhere_is_refused() {
     let whole = network(WEIGHTS, "Relu");
     (0..whole.len()).fold(asking(ONE_POINT), |folder, length| {

@@ -1,6 +1,7 @@
 //! What the jobs on a batch of images share: their numbers, their rows and their threads.
 
 use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
 
 use crate::network::Network;
 use crate::network::images::Images;
@@ -67,6 +68,11 @@ pub fn check_labels(images: &Images, rows: &[usize], network: &Network) -> Resul
         }
     }
     Ok(())
+}
+
+/// Where an image's certificate lies in a folder of them.
+pub fn certificate_path(folder: &Path, row: usize) -> PathBuf {
+    folder.join(format!("row_{row}.proof"))
 }
 
 /// The number of workers for these rows, and the options of each one's solver.

@@ -5,9 +5,10 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use crate::draft::Draft;
+use crate::atomic_file::AtomicFile;
 use crate::proof::{self, Claim, MAGIC, Query};
 use crate::solver::{Outcome, Solver};
+use crate::syntax::objective::Objective;
 
 /// Held while a section is being written, so that the end of the process does not cut one short.
 pub static WRITING: Mutex<()> = Mutex::new(());
@@ -18,32 +19,61 @@ pub struct CertificateError(PathBuf, io::Error);
 
 /// The default writes nothing. A failure to write waits for `finish`, so that no answer is lost.
 #[derive(Default)]
-pub struct Certificate(Option<(PathBuf, io::Result<Draft>)>);
+pub struct Certificate {
+    file: Option<(PathBuf, io::Result<AtomicFile>)>,
+    warnings: Vec<String>,
+}
 
 impl Certificate {
-    /// It replaces no file but an older certificate, and that only once it has an answer.
+    /// It replaces an older certificate only once it has an answer. The one error that does not wait is
+    /// that the path names a file of another kind, which is a slip that could cost an input.
     pub fn create(path: Option<&Path>) -> Result<Self, CertificateError> {
-        let Some(path) = path else { return Ok(Self(None)) };
-        let create = || {
-            let mut start = Vec::new();
-            if path.is_file() {
-                File::open(path)?.take(MAGIC.len() as u64).read_to_end(&mut start)?;
-            }
-            if !MAGIC.starts_with(&start) {
-                return Err(io::Error::other("the file exists, and is no certificate"));
-            }
-            let mut draft = Draft::create(path)?;
-            proof::write_header(&mut draft.out)?;
-            draft.out.flush()?;
-            draft.set_fit(start.is_empty());
-            Ok(draft)
-        };
-        let file = create().map_err(|error| CertificateError(path.into(), error))?;
-        Ok(Self(Some((path.into(), Ok(file)))))
+        let Some(path) = path else { return Ok(Self::default()) };
+        let mut start = Vec::new();
+        let read_start = || File::open(path)?.take(MAGIC.len() as u64).read_to_end(&mut start);
+        let older = path.is_file().then(read_start).transpose();
+        if !MAGIC.starts_with(&start) {
+            let cause = io::Error::other("the file exists, and is no certificate");
+            return Err(CertificateError(path.into(), cause));
+        }
+        let file = older.and_then(|_| {
+            let mut file = AtomicFile::create(path)?;
+            proof::write_header(&mut file.out)?;
+            file.out.flush()?;
+            file.set_complete(start.is_empty());
+            Ok(file)
+        });
+        Ok(Self { file: Some((path.into(), file)), warnings: Vec::new() })
     }
 
     pub fn is_wanted(&self) -> bool {
-        self.0.is_some()
+        self.file.is_some()
+    }
+
+    /// The message that `finish` is going to give, if writing has failed.
+    pub fn failure(&self) -> Option<String> {
+        let (path, file) = self.file.as_ref()?;
+        let cause = io::Error::other(file.as_ref().err()?.to_string());
+        Some(CertificateError(path.clone(), cause).to_string())
+    }
+
+    /// What has been logged about answers without a certificate.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// Like `add`, but an optimum has no certificate.
+    pub fn add_unless_optimised(
+        &mut self,
+        query: Query,
+        solver: &Solver,
+        outcome: &Outcome,
+        objective: Option<Objective>,
+    ) {
+        match objective {
+            Some(_) => self.skip(query, "the check has an objective"),
+            None => self.add(query, solver, outcome),
+        }
     }
 
     /// Adds the solver's last query, whose outcome this is.
@@ -65,27 +95,28 @@ impl Certificate {
         is_answer: bool,
         claim: impl FnOnce(&mut dyn Write) -> io::Result<Option<String>>,
     ) {
-        let Some((_, file)) = &mut self.0 else { return };
-        let Ok(draft) = file else { return };
-        let (_writing, out) = (WRITING.lock(), &mut draft.out);
+        let Some((_, file)) = &mut self.file else { return };
+        let Ok(output) = file else { return };
+        let (_writing, out) = (WRITING.lock(), &mut output.out);
         let written = out.write_all(&proof::encode(&query)).and_then(|()| claim(out));
         match written.and_then(|gap| out.flush().map(|()| gap)) {
             Ok(gap) => {
-                gap.inspect(|reason| log::warn!("this answer has no certificate: {reason}"));
+                let warning = gap.map(|reason| format!("this answer has no certificate: {reason}"));
+                self.warnings.extend(warning.inspect(|warning| log::warn!("{warning}")));
                 if is_answer {
-                    draft.set_fit(true);
+                    output.set_complete(true);
                 }
             }
             Err(error) => {
-                draft.set_fit(false);
+                output.set_complete(false);
                 *file = Err(error);
             }
         }
     }
 
     pub fn finish(self) -> Result<(), CertificateError> {
-        self.0.map_or(Ok(()), |(path, file)| {
-            file.and_then(Draft::close).map_err(|error| CertificateError(path, error))
+        self.file.map_or(Ok(()), |(path, file)| {
+            file.and_then(AtomicFile::close).map_err(|error| CertificateError(path, error))
         })
     }
 }

@@ -8,8 +8,8 @@ use crate::syntax::source::Source;
 
 pub enum Input {
     Hys(Source),
-    /// Left unread, because a client on a pipe waits for each answer. With the name for errors.
-    SmtLib(Box<dyn Read>, String),
+    /// The script and its name for errors. It is left unread, because a client on a pipe waits for each answer.
+    SmtLib(input::Stream, String),
 }
 
 /// The suffix decides, and without a known one the first character that is not blank.

@@ -3,6 +3,7 @@
 pub mod attack;
 pub mod batch;
 pub mod certificate;
+pub mod check;
 pub mod explore;
 pub mod language;
 pub mod model;
@@ -11,3 +12,4 @@ pub mod optimise;
 pub mod property;
 pub mod reach;
 pub mod robust;
+pub mod vacuity;

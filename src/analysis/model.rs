@@ -1,17 +1,28 @@
 //! Reads values off a witness or a candidate.
 
-use crate::formula::{Assignment, Formula, Term, Value};
+use crate::formula::{Assignment, Formula, Term, TermSet, Value};
+
+/// An enclosure counts as a point if it is no wider than this share of its magnitude, which is about
+/// the precision of a float32, or than the absolute width, which lets zero be a point.
+const RELATIVE_WIDTH: f64 = 1e-6;
+const ABSOLUTE_WIDTH: f64 = 1e-12;
 
 /// The values of `terms`, where all that the assignment leaves out is zero or false.
 pub fn values(formula: &Formula, terms: &[Term], assignment: &Assignment) -> Vec<Value> {
     formula.evaluate(terms, &Assignment { total: true, ..assignment.clone() })
 }
 
-/// The nearest double, or one inside an enclosure.
-pub fn double(value: &Value) -> f64 {
-    if let Value::Exact(number) = value { number.nearest() } else { value.enclosure().centre() }
+/// For each variable, whether it has a definition and feeds another's, as a neuron does.
+pub fn intermediate(formula: &Formula, variables: &[Term], assignment: &Assignment) -> Vec<bool> {
+    let definitions = &assignment.definitions;
+    let feeding = formula.below(&definitions.values().copied().collect::<Vec<_>>());
+    let feeding: TermSet = feeding.into_iter().filter(|term| definitions.contains_key(term)).collect();
+    variables.iter().map(|variable| feeding.contains(variable)).collect()
 }
 
-pub fn doubles(values: &[Value]) -> Vec<f64> {
-    values.iter().map(double).collect()
+/// The double that may be shown for a value. A loose enclosure has none, and has to be shown as a range.
+pub fn point(value: &Value) -> Option<f64> {
+    let range = value.enclosure();
+    let is_tight = range.width() <= ABSOLUTE_WIDTH.max(RELATIVE_WIDTH * range.magnitude());
+    (range.is_bounded() && is_tight).then(|| value.exact().map_or(range.centre(), |exact| exact.nearest()))
 }

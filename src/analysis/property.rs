@@ -4,7 +4,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::vacuity::InputRegion;
 use crate::formula::{Formula, Sort, Term, TermMap};
+use crate::input;
 use crate::network::{Interface, Network, NetworkError};
 use crate::syntax::objective::{Goal, Objective};
 use crate::syntax::source::{Source, SyntaxError};
@@ -26,11 +28,13 @@ pub enum PropertyError {
 pub enum Misfit {
     #[error("this property is about one network, but {0} were given")]
     OneNetwork(usize),
-    #[error("the query declares several networks; write --network NAME={}", .0.display())]
+    #[error("the query declares several networks, so each model needs its name; on the command line, write --network NAME={}", .0.display())]
     Unnamed(PathBuf),
-    #[error("the query declares no network `{0}` that takes a file")]
+    #[error("the query declares no network `{0}`")]
     Unknown(String),
-    #[error("the network `{0}` needs one file; give --network {0}=FILE once")]
+    #[error("the network `{0}` is declared equal to another, but its file differs")]
+    Unequal(String),
+    #[error("the network `{0}` needs one file; on the command line, give --network {0}=FILE once")]
     OneFile(String),
     #[error("the query declares {declared} {side}, but the model has {actual}")]
     Count { side: &'static str, declared: usize, actual: usize },
@@ -58,34 +62,40 @@ impl NetworkFile {
             None => Network::read_with(&self.path, interface),
         }
     }
-}
 
-/// The network of a property that is about just one.
-pub fn only_network(files: &[NetworkFile]) -> Result<Network, PropertyError> {
-    match files {
-        [file] => Ok(file.read(&Interface::default())?),
-        _ => Err(Misfit::OneNetwork(files.len()).into()),
+    fn is_copy_of(&self, other: &Self) -> bool {
+        let contents =
+            |file: &Self| file.bytes.clone().or_else(|| input::read(&file.path).ok().map(Arc::from));
+        (self.path == other.path && self.bytes == other.bytes)
+            || contents(self).is_some_and(|own| Some(own) == contents(other))
     }
 }
 
-/// The file of each declared network. An `equal-to` network has that of its twin.
+/// The file of each declared network. An `equal-to` network has that of its twin, and may be given
+/// the same model once more, as VNN-COMP does.
 fn assign<'a>(files: &'a [NetworkFile], declared: &[Declaration]) -> Result<Vec<&'a NetworkFile>, Misfit> {
     let owners: Vec<&Declaration> =
         declared.iter().filter(|network| !matches!(network.twin, Some(Twin::Equal(_)))).collect();
     for file in files {
         match &file.name {
             None if owners.len() > 1 => return Err(Misfit::Unnamed(file.path.clone())),
-            Some(name) if owners.iter().all(|owner| owner.name != *name) => {
+            Some(name) if declared.iter().all(|network| network.name != *name) => {
                 return Err(Misfit::Unknown(name.clone()));
             }
             _ => {}
         }
     }
-    let mut assigned = Vec::new();
+    let mut assigned: Vec<&NetworkFile> = Vec::new();
     for network in declared {
         let mut own = files.iter().filter(|file| file.name.as_ref().is_none_or(|name| *name == network.name));
         assigned.push(match (network.twin, own.next(), own.next()) {
-            (Some(Twin::Equal(twin)), ..) => assigned[twin],
+            (Some(Twin::Equal(twin)), ..) => {
+                let mut named = files.iter().filter(|file| file.name.as_ref() == Some(&network.name));
+                if !named.all(|file| file.is_copy_of(assigned[twin])) {
+                    return Err(Misfit::Unequal(network.name.clone()));
+                }
+                assigned[twin]
+            }
             (_, Some(file), None) => file,
             _ => return Err(Misfit::OneFile(network.name.clone())),
         });
@@ -108,6 +118,9 @@ pub struct Property {
     pub tensors: Vec<Tensor>,
     /// If the outputs are kept apart: the variable that stands for each, and its term.
     pub stand_ins: Option<TermMap<Term>>,
+    /// The inputs that the property is about.
+    pub region: InputRegion,
+    pub warnings: Vec<String>,
 }
 
 impl Property {
@@ -151,23 +164,40 @@ impl Property {
 
     fn fill(self, path: &Path, files: &[NetworkFile], goal: Option<&Goal>) -> Result<Self, PropertyError> {
         let source = Source::read(path).map_err(|error| PropertyError::Unreadable(path.into(), error))?;
-        let Some(mut query) = Query::read(&source)? else {
-            let (mut property, inputs, outputs) = self.declare(&only_network(files)?);
+        let mut property = self.join(&source, files, goal)?;
+        let Self { formula, constraints, inputs, outputs, .. } = &property;
+        property.region = InputRegion::new(source, formula, constraints, inputs, outputs);
+        Ok(property)
+    }
+
+    fn join(
+        self,
+        source: &Source,
+        files: &[NetworkFile],
+        goal: Option<&Goal>,
+    ) -> Result<Self, PropertyError> {
+        let Some(mut query) = Query::read(source)? else {
+            let [file] = files else { return Err(Misfit::OneNetwork(files.len()).into()) };
+            let network = file.read(&Interface::default())?;
+            let (mut property, inputs, outputs) = self.declare(&network);
+            property.warnings = network.warnings().into();
             let formula = &mut property.formula;
-            property.constraints = vnnlib::read(&source, formula, &inputs, &outputs)?;
+            property.constraints = vnnlib::read(source, formula, &inputs, &outputs)?;
             property.objective =
                 Objective::read(goal, |term| vnnlib::read_objective(term, formula, &inputs, &outputs))?;
             return Ok(property);
         };
         let (mut property, declared) = (self, query.networks.clone());
         for (network, file) in declared.iter().zip(assign(files, &declared)?) {
-            property.add_network(&mut query, &source, network, file)?;
+            property.add_network(&mut query, source, network, file)?;
         }
         if let Some(tensor) =
             property.tensors.iter().find(|tensor| !tensor.element_type.eq_ignore_ascii_case("real"))
         {
             let Tensor { name, element_type, .. } = tensor;
-            log::warn!("`{name}` is declared as {element_type}, but the verdict is about the real numbers");
+            let warning =
+                format!("`{name}` is declared as {element_type}, but the verdict is about the real numbers");
+            property.warnings.push(warning);
         }
         property.constraints = query.assertions(&mut property.formula)?;
         property.objective = Objective::read(goal, |term| query.objective(term, &mut property.formula))?;
@@ -184,6 +214,9 @@ impl Property {
         let (hidden, hidden_names): (Vec<Tensor>, _) = declared.hidden.iter().cloned().unzip();
         let input_shapes = declared.inputs.iter().map(|tensor| tensor.shape.clone()).collect();
         let network = file.read(&Interface { input_shapes, hidden: hidden_names })?;
+        if !matches!(declared.twin, Some(Twin::Equal(_))) {
+            self.warnings.extend_from_slice(network.warnings());
+        }
         let counts = [
             ("inputs", declared.inputs.len(), network.inputs().len()),
             ("outputs", declared.outputs.len(), network.outputs().len() - hidden.len()),

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 /// Why a call was refused. Its text names the cause, and the problem is as it was before.
-#[derive(Clone, Debug, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
 pub struct Error {
     kind: ErrorKind,
@@ -41,6 +41,12 @@ pub enum ErrorKind {
     System,
     /// A campaign's suite or folder cannot be used, or Slurm has refused a request.
     Campaign,
+    /// A file cannot be written.
+    Write,
+    /// A certificate cannot be read, or is refused.
+    Certificate,
+    /// A stop or the time limit ended a job that has no verdict for that, such as a check.
+    Stopped,
 }
 
 impl ErrorKind {
@@ -50,5 +56,10 @@ impl ErrorKind {
 
     pub(super) fn because<Cause: Display>(self) -> impl Fn(Cause) -> Error {
         move |cause| self.with(cause)
+    }
+
+    /// Like `because`, with the name of a file or a setting before the cause.
+    pub(super) fn about<Cause: Display>(self, subject: impl Display) -> impl Fn(Cause) -> Error {
+        move |cause| self.with(format_args!("{subject}: {cause}"))
     }
 }

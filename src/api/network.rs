@@ -10,7 +10,7 @@ use crate::network::{self, Interface};
 /// An ONNX model that is yet to be read. A VNN-LIB 2.0 query has a say in how: it can fix dynamic
 /// dimensions, and name inner tensors.
 #[derive(Clone, Debug)]
-pub struct Onnx(pub(super) NetworkFile);
+pub struct Onnx(pub(crate) NetworkFile);
 
 impl Onnx {
     /// A model in a file; a `.gz` file is unpacked.
@@ -28,15 +28,29 @@ impl Onnx {
         Self(NetworkFile { name: Some(name.into()), ..self.0 })
     }
 
+    /// The path of a model that is in a file.
+    pub fn path(&self) -> Option<&Path> {
+        self.0.bytes.is_none().then_some(&self.0.path)
+    }
+
     /// Reads the model, with 1 for each dynamic dimension.
     pub fn read(&self) -> Result<Network, Error> {
-        self.0.read(&Interface::default()).map(Network).map_err(ErrorKind::Network.because())
+        let network = self.0.read(&Interface::default()).map_err(ErrorKind::Network.because())?;
+        Ok(Network { inner: network.into(), path: self.0.path.as_path().into() })
+    }
+
+    pub(super) fn files(models: &[Self]) -> Vec<NetworkFile> {
+        models.iter().map(|model| model.0.clone()).collect()
     }
 }
 
-/// A neural network. Any number of problems and queries can share one.
+/// A neural network. Any number of problems and queries can share one, and a clone is cheap.
 #[derive(Clone, Debug)]
-pub struct Network(pub(super) network::Network);
+pub struct Network {
+    pub(super) inner: Arc<network::Network>,
+    /// What messages call it.
+    pub(super) path: Arc<Path>,
+}
 
 impl Network {
     /// Reads an ONNX file; a `.gz` file is unpacked.
@@ -44,16 +58,36 @@ impl Network {
         Onnx::file(path).read()
     }
 
+    /// The names of the ONNX operators that can be read.
+    pub fn supported_operators() -> Vec<&'static str> {
+        network::operator_names()
+    }
+
+    /// The oldest and the newest version of ONNX's operator set that can be read.
+    pub fn supported_opsets() -> (i64, i64) {
+        network::OPSETS.into()
+    }
+
     /// How many numbers go in, over all input tensors.
     pub fn input_count(&self) -> usize {
-        self.0.input_size()
+        self.inner.input_size()
     }
 
     /// The shape of the input tensor. Several tensors count as one flat list.
     pub fn input_shape(&self) -> Vec<usize> {
-        match self.0.inputs() {
+        match self.inner.inputs() {
             [input] => input.shape.clone(),
             _ => vec![self.input_count()],
         }
+    }
+
+    /// What a user should know about any answer on this network. Each job repeats these.
+    pub fn warnings(&self) -> &[String] {
+        self.inner.warnings()
+    }
+
+    /// An error about this network.
+    pub(super) fn misfit(&self, cause: &str) -> Error {
+        ErrorKind::Network.about(self.path.display())(cause)
     }
 }

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 use std::{fmt, mem};
 
-use super::{Error, ErrorKind, Network, Term, Value, Verdict};
+use super::{Error, ErrorKind, Network, Settings, Statistics, Value, Verdict};
 use crate::analysis::model;
 use crate::formula::{self, Assignment, Formula, Sort};
 use crate::numbers::Number;
@@ -12,14 +12,23 @@ use crate::solver::{Options, Outcome, Solver};
 use crate::syntax::smtlib::{self, Symbols};
 use crate::syntax::source::Source;
 
+/// A Boolean or a number within one [`Problem`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Term {
+    problem: u64,
+    inner: formula::Term,
+}
+
 /// Named variables, terms over them, and assertions. It can be solved and extended in any order.
 pub struct Problem {
     /// Tells this problem's terms from all others.
     identity: u64,
     solver: Solver,
     symbols: Symbols,
-    /// Held back until the next query, because the solver finds definitions within one batch.
-    pending: Vec<formula::Term>,
+    assertions: Vec<formula::Term>,
+    /// How many of the assertions the solver has.
+    asserted: usize,
+    solve_seconds: f64,
     witness: Option<Assignment>,
 }
 
@@ -29,10 +38,29 @@ impl Problem {
         Self::from_parts(Formula::default(), Symbols::default(), Vec::new())
     }
 
-    pub(super) fn from_parts(formula: Formula, symbols: Symbols, pending: Vec<formula::Term>) -> Self {
+    pub(super) fn from_parts(formula: Formula, symbols: Symbols, assertions: Vec<formula::Term>) -> Self {
         static NEXT_IDENTITY: AtomicU64 = AtomicU64::new(0);
         let identity = NEXT_IDENTITY.fetch_add(1, Ordering::Relaxed);
-        Self { identity, solver: Solver::new(formula, Options::default()), symbols, pending, witness: None }
+        let solver = Solver::new(formula, Options::default());
+        Self { identity, solver, symbols, assertions, asserted: 0, solve_seconds: 0.0, witness: None }
+    }
+
+    /// Answers later queries with the settings' engine, encoding, threads, seed, stop and other options
+    /// of the search. The assertions stay, and what earlier queries have learned is lost.
+    pub fn configure(&mut self, settings: &Settings) -> Result<(), Error> {
+        if settings.proof.is_some() || settings.objective.is_some() {
+            return Err(
+                ErrorKind::Setting.with("a Problem neither writes proofs nor optimises; `solve` does")
+            );
+        }
+        self.solver = Solver::new(self.solver.formula().clone(), settings.options()?);
+        (self.asserted, self.solve_seconds) = (0, 0.0);
+        Ok(())
+    }
+
+    /// The cost of all queries since the problem was made or configured.
+    pub fn statistics(&self) -> Statistics {
+        Statistics::new(0.0, self.solve_seconds, self.solver.statistics())
     }
 
     /// Declares a real variable.
@@ -88,13 +116,14 @@ impl Problem {
             return Err(ErrorKind::Operand.with("a network's input must be a number, not a Boolean"));
         }
         let outputs =
-            network.0.apply(self.solver.formula_mut(), &inputs).map_err(ErrorKind::Network.because())?;
+            network.inner.apply(self.solver.formula_mut(), &inputs).map_err(ErrorKind::Network.because())?;
+        network.warnings().iter().for_each(|warning| log::warn!("{warning}"));
         Ok(outputs.into_iter().map(|output| self.own(output)).collect())
     }
 
     /// Requires a Boolean term to hold from now on.
     pub fn assert(&mut self, condition: Term) -> Result<(), Error> {
-        self.pending.extend(self.conditions(&[condition])?);
+        self.assertions.extend(self.conditions(&[condition])?);
         self.witness = None;
         Ok(())
     }
@@ -122,10 +151,11 @@ impl Problem {
     }
 
     fn decide(&mut self, assumptions: &[formula::Term], limit: Option<Duration>) -> Verdict {
-        let deadline = limit.and_then(|limit| Instant::now().checked_add(limit));
-        self.solver.assert(&mem::take(&mut self.pending));
-        let outcome = self.solver.solve(assumptions, deadline);
-        let verdict = Verdict::of(&outcome);
+        let started = Instant::now();
+        self.solver.assert(&self.assertions[mem::replace(&mut self.asserted, self.assertions.len())..]);
+        let outcome = self.solver.solve(assumptions, limit.and_then(|limit| started.checked_add(limit)));
+        self.solve_seconds += started.elapsed().as_secs_f64();
+        let verdict = Verdict::of(&outcome).without_candidate();
         self.witness = if let Outcome::Sat(witness) = outcome { Some(witness) } else { None };
         verdict
     }

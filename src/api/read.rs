@@ -12,10 +12,9 @@ impl Problem {
     pub fn from_hys(text: &str) -> Result<Self, Error> {
         let model =
             Model::read(&Source::new("text", text), Dialect::Ordinary).map_err(ErrorKind::Text.because())?;
+        model.warnings.iter().for_each(|warning| log::warn!("{warning}"));
         let hys::Problem::Constraints(constraints) = model.problem else {
-            return Err(
-                ErrorKind::Text.with("a transition system is no single formula; the command line checks it")
-            );
+            return Err(ErrorKind::Text.with("a transition system is no single formula; `solve` checks it"));
         };
         let mut symbols = Symbols::default();
         for variable in model.variables {

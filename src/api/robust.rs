@@ -1,89 +1,18 @@
 //! A classifier's robustness, image by image.
 
-use std::ops::RangeInclusive;
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::time::Duration;
 
-use super::{Error, ErrorKind, Network, Settings};
+use super::album::Album;
+use super::job::Job;
+use super::{
+    Batch, Column, Error, ErrorKind, Event, Images, Network, Settings, Statistics, Value, Verdict, files,
+};
+use crate::analysis::batch;
+use crate::analysis::certificate::Certificate;
 pub use crate::analysis::robust::Status;
 use crate::analysis::robust::{Classifier, Examiner, Finding, Question};
-use crate::analysis::{batch, model};
-use crate::network::images::{self, Reading};
 use crate::numbers::Number;
-use crate::pool::distribute;
-
-/// Images, and how to read them. Unless told otherwise, whole numbers from 0 to 255 are divided by 255.
-///
-/// A number in a text is a decimal or a fraction, such as `0.01` or `2/255`, and is taken exactly.
-#[derive(Clone, Debug, Default)]
-pub struct Images {
-    /// With `values`, only a name.
-    path: PathBuf,
-    values: Option<Vec<f64>>,
-    labels: Option<Vec<usize>>,
-    reading: Reading,
-    rows: Option<RangeInclusive<usize>>,
-}
-
-impl Images {
-    /// A CSV, IDX or PNG file.
-    pub fn file(path: impl AsRef<Path>) -> Self {
-        Self { path: path.as_ref().into(), ..Self::default() }
-    }
-
-    /// One image after another, each in the order of the network's inputs.
-    pub fn values(values: Vec<f64>) -> Self {
-        Self { values: Some(values), ..Self::file("images") }
-    }
-
-    /// A class for each image. Without any labels, the network's own answers are defended.
-    pub fn labels(self, labels: Vec<usize>) -> Self {
-        Self { labels: Some(labels), ..self }
-    }
-
-    /// An IDX or text file with a class for each image.
-    pub fn labels_file(mut self, path: impl AsRef<Path>) -> Self {
-        self.reading.labels = Some(path.as_ref().into());
-        self
-    }
-
-    /// Divides the pixels by this.
-    pub fn scale(mut self, divisor: &str) -> Result<Self, Error> {
-        self.reading.scale = Some(batch::scale(divisor).map_err(out_of_range("scale"))?);
-        Ok(self)
-    }
-
-    /// Clips each ε-box to this range of scaled pixels.
-    pub fn range(mut self, low: &str, high: &str) -> Result<Self, Error> {
-        self.reading.range = Some(batch::range(&format!("{low},{high}")).map_err(out_of_range("range"))?);
-        Ok(self)
-    }
-
-    /// Only these images, counted from 0.
-    pub fn rows(self, rows: RangeInclusive<usize>) -> Self {
-        Self { rows: Some(rows), ..self }
-    }
-
-    /// The images and the chosen rows, of which there is at least one.
-    fn read(&self, network: &Network) -> Result<(images::Images, Vec<usize>), Error> {
-        let Self { path, values, labels, reading, rows } = self;
-        let shape = batch::image_shape(&network.0).map_err(ErrorKind::Network.because())?;
-        let images = match values {
-            Some(values) => images::Images::from_values(path, values, reading, shape),
-            None => images::Images::read(path, reading, shape),
-        };
-        let mut images = images.map_err(ErrorKind::Images.because())?;
-        if let Some(labels) = labels {
-            images.relabel(path, labels.clone()).map_err(ErrorKind::Images.because())?;
-        }
-        if rows.as_ref().is_some_and(RangeInclusive::is_empty) {
-            return Err(out_of_range("rows")("expected at least one"));
-        }
-        let misfit = |misfit| ErrorKind::Images.with(format_args!("{}: {misfit}", path.display()));
-        let rows = batch::choose_rows(&images, rows.clone()).map_err(misfit)?;
-        batch::check_labels(&images, &rows, &network.0).map_err(misfit)?;
-        Ok((images, rows))
-    }
-}
 
 /// What was found out about one image. Its numbers are the nearest doubles.
 #[derive(Clone, Debug, PartialEq)]
@@ -93,13 +22,30 @@ pub struct Robustness {
     pub label: usize,
     /// At the given ε, if there was one.
     pub status: Option<Status>,
+    /// `Unsat` if the image is robust at the given ε, and `Sat` if it has a `counterexample`.
+    pub verdict: Verdict,
     /// The largest radius that was proved safe.
     pub safe_radius: Option<f64>,
     /// The smallest radius within which a counterexample was found.
     pub broken_radius: Option<f64>,
-    /// Scaled pixels, and the class that scores at least as high there as the label.
+    /// The class that scores at least as high as the label within that radius.
+    pub rival: Option<usize>,
+    /// Scaled pixels, and the class that scores at least as high there as the label. With an ε, this
+    /// is only a counterexample within that ε.
     pub counterexample: Option<(Vec<f64>, usize)>,
+    /// The counterexample's inputs `X_i` and scores `Y_i`, exact or enclosed.
+    pub model: Vec<(String, Value)>,
     pub seconds: f64,
+    pub statistics: Statistics,
+    /// What the image's numbers were divided by.
+    pub scale: f64,
+    /// The column of a CSV file that was taken for the labels.
+    pub label_column: Option<Column>,
+    pub warnings: Vec<String>,
+    /// Why the image's certificate could not be written.
+    pub proof_error: Option<Error>,
+    /// The pixels of the counterexample at the broken radius, even if that lies beyond ε.
+    closest: Option<Vec<f64>>,
 }
 
 /// Decides for each image whether the label holds when every scaled pixel may move by `epsilon`, as
@@ -112,48 +58,129 @@ pub fn robust(
     radius: bool,
     settings: &Settings,
 ) -> Result<Vec<Robustness>, Error> {
-    let epsilon = epsilon.map(batch::epsilon).transpose().map_err(out_of_range("epsilon"))?;
+    let (question, mut results) = (question(epsilon, radius, settings)?, Vec::new());
+    images.read(network)?.examine(&question, settings, |result| {
+        results.extend((!settings.stop.is_requested()).then_some(result));
+        Ok::<(), Error>(())
+    })?;
+    results.sort_by_key(|result| result.row);
+    Ok(results)
+}
+
+fn question(epsilon: Option<&str>, radius: bool, settings: &Settings) -> Result<Question, Error> {
+    let epsilon = epsilon.map(read_epsilon).transpose()?;
     if epsilon.is_none() && !radius {
         return Err(ErrorKind::Setting.with("give an epsilon, or ask for the radius"));
     }
-    let question = &Question::new(epsilon, radius, settings.timeout);
-    settings.run(|options, _| {
-        let (images, rows) = &images.read(network)?;
-        let classifier = Classifier::new(&network.0, images.range.clone());
-        let (workers, options) = batch::share_threads(options, rows);
-        let worker = || {
-            let mut examiner = Examiner::new(&classifier, &options);
-            move |job: usize| examiner.examine(&images.pixels(rows[job]), images.label(rows[job]), question)
-        };
-        let mut results = Vec::new();
-        let _: Result<(), ()> = distribute(rows.len(), workers, worker, |job, finding| {
-            if settings.stop.is_requested() {
-                return Err(());
-            }
-            results.push(Robustness::new(rows[job], &finding, question));
-            Ok(())
-        });
-        results.sort_by_key(|result| result.row);
-        Ok(results)
-    })
+    Ok(Question::new(epsilon, radius, settings.timeout))
 }
 
-impl Robustness {
-    fn new(row: usize, finding: &Finding, question: &Question) -> Self {
+pub(super) fn read_epsilon(text: &str) -> Result<Number, Error> {
+    batch::epsilon(text).map_err(ErrorKind::Setting.about("epsilon"))
+}
+
+impl Batch {
+    /// Like [`robust`], but `each` gets every result as soon as it is there, and so not in the order of
+    /// the rows. Its first error ends the job. After a stop, it still gets the images that had started.
+    pub fn robust<E: From<Error> + Send>(
+        &self,
+        epsilon: Option<&str>,
+        radius: bool,
+        settings: &Settings,
+        each: impl FnMut(Robustness) -> Result<(), E> + Send,
+    ) -> Result<(), E> {
+        self.examine(&question(epsilon, radius, settings)?, settings, each)
+    }
+
+    /// Saves a result's counterexample in a folder, beside its original and their difference. It does
+    /// nothing for an image that has none or is misclassified.
+    pub fn save_counterexample(&self, result: &Robustness, folder: impl AsRef<Path>) -> Result<(), Error> {
+        let Some(changed) = result.closest.as_ref().filter(|_| !result.is_misclassified()) else {
+            return Ok(());
+        };
+        if result.row >= self.images.count() || changed.len() != self.network.input_count() {
+            return Err(ErrorKind::Images.with("the result is about another batch"));
+        }
+        Album::open(folder.as_ref(), &self.images)?.save_counterexample(result.row, result.label, changed)
+    }
+
+    fn examine<E: From<Error> + Send>(
+        &self,
+        question: &Question,
+        settings: &Settings,
+        each: impl FnMut(Robustness) -> Result<(), E> + Send,
+    ) -> Result<(), E> {
+        self.check_classes()?;
+        settings.run(|job| {
+            let classifier = Classifier::new(&self.network.inner, self.images.range.clone());
+            if let Some(Err(error)) = settings.proof.as_deref().map(files::create_folder) {
+                job.warn(format_args!("{error}; the answers will have no certificates"));
+            }
+            let worker = |options| {
+                let mut examiner = Examiner::new(&classifier, options);
+                move |row| self.examine_row(job, &mut examiner, row, question)
+            };
+            self.distribute(job, worker, each)
+        })
+    }
+
+    fn examine_row(&self, job: &Job, examiner: &mut Examiner, row: usize, question: &Question) -> Robustness {
+        let path = job.settings.proof.as_ref().map(|folder| batch::certificate_path(folder, row));
+        let (mut certificate, refusal) = match Certificate::create(path.as_deref()) {
+            Ok(certificate) => (certificate, None),
+            Err(refusal) => (Certificate::default(), Some(refusal)),
+        };
+        let result = |finding: &Finding| self.robustness(job, row, finding, question);
+        let progress = |finding: &Finding| job.notify(Event::Robustness(&result(finding)));
+        let (pixels, label) = (self.images.pixels(row), self.label(row));
+        let mut result = result(&examiner.examine(&pixels, label, question, &mut certificate, &progress));
+        result.warnings.extend_from_slice(certificate.warnings());
+        result.proof_error = refusal.or(certificate.finish().err()).map(ErrorKind::Write.because());
+        result
+    }
+
+    fn robustness(&self, job: &Job, row: usize, finding: &Finding, question: &Question) -> Robustness {
         let status = question.status(finding);
         let example = finding.counterexample(status);
-        Self {
+        let verdict = match (status, example) {
+            (_, Some(_)) => Verdict::Sat,
+            (Some(Status::Robust), _) => Verdict::Unsat,
+            (Some(_), _) => job.verdict(&finding.doubt),
+            (None, _) => Verdict::Unknown,
+        };
+        let mut model = Vec::new();
+        for (letter, values) in example.iter().flat_map(|found| [("X", &found.inputs), ("Y", &found.scores)])
+        {
+            let names = (0..).map(|index| format!("{letter}_{index}"));
+            model.extend(names.zip(values.iter().cloned().map(Value)));
+        }
+        Robustness {
             row,
             label: finding.label,
             status,
+            verdict,
             safe_radius: finding.bracket.proved.as_ref().map(Number::nearest),
             broken_radius: finding.bracket.broken.as_ref().map(Number::nearest),
-            counterexample: example.map(|example| (model::doubles(&example.inputs), example.class)),
+            rival: finding.example.as_ref().map(|example| example.class),
+            counterexample: example.map(|example| (Value::doubles(&example.inputs), example.class)),
+            model,
             seconds: finding.seconds,
+            statistics: Statistics::new(0.0, finding.seconds, &finding.statistics),
+            scale: self.images.scale.nearest(),
+            label_column: self.label_column().cloned(),
+            warnings: job.warnings(),
+            proof_error: None,
+            closest: finding.example.as_ref().map(|example| Value::doubles(&example.inputs)),
         }
     }
 }
 
-fn out_of_range(name: &str) -> impl Fn(&str) -> Error {
-    move |expected| ErrorKind::Setting.with(format_args!("{name}: {expected}"))
+impl Robustness {
+    /// The time for each image in a search for the radius, unless the settings have a timeout.
+    pub const RADIUS_TIMEOUT: Duration = Question::RADIUS_LIMIT;
+
+    /// Whether the image itself gives another class a score at least as high as the label's.
+    pub fn is_misclassified(&self) -> bool {
+        self.broken_radius == Some(0.0)
+    }
 }

@@ -1,37 +1,143 @@
-//! What `verify`, `robust` and `solve` share.
+//! The options that all jobs share.
 
-use std::time::{Duration, Instant};
+use std::path::PathBuf;
+use std::time::Duration;
 
-use super::{Error, ErrorKind, Stop};
-use crate::pool::{MAX_THREADS, cores, on_large_stack};
+use super::{Error, ErrorKind, Observer};
+pub use crate::formula::Encoding;
+use crate::pool::{MAX_THREADS, cores};
 use crate::solver::Options;
+pub use crate::solver::{Engine, Stop, Sums};
+pub use crate::syntax::hys::Dialect;
+pub use crate::syntax::objective::Direction;
 
-/// How a job runs. The defaults are those of the command line.
-#[derive(Clone, Debug, Default)]
+/// Allocators reserve about 100 MB of addresses for each thread. The rest of this is for the thread's
+/// data, and for the job's large stack.
+const BYTES_PER_THREAD: u64 = 256 << 20;
+
+/// How a job runs. The defaults are those of the command line, and a job ignores what does not apply to it.
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Settings {
-    /// Counts from the call, but for [`robust`](crate::robust) from the start of each image.
+    /// Counts from the call, but for a batch of images from the start of each image.
     pub timeout: Option<Duration>,
-    /// Without a number, one for each core.
+    /// Without a number, one for each core. Under `ulimit -v`, at most one for each 256 MB.
     pub threads: Option<usize>,
     /// With one thread and one seed, a job repeats exactly.
     pub seed: u64,
     /// A request, through a clone of this, ends the job early.
     pub stop: Stop,
+    /// Hears of warnings and progress while the job runs.
+    pub observer: Observer,
+    /// Where to write a certificate of the answer: a file, or for a batch of images a folder.
+    pub proof: Option<PathBuf>,
+    /// A term to minimise or maximise over all solutions, in the notation of the input.
+    pub objective: Option<(Direction, String)>,
+
+    pub engine: Engine,
+    /// Without one, sigmoids are dedicated, and the full engine recognises those that are spelled out.
+    pub encoding: Option<Encoding>,
+    /// Without one, `Flat` under the full engine and `Balanced` under `Icp`.
+    pub sums: Option<Sums>,
+    /// Whether to apply the exact rewrites.
+    pub rewrite: bool,
+    /// Whether to search for witnesses along gradients.
+    pub falsify: bool,
+
+    /// How to read a `.hys` file.
+    pub dialect: Dialect,
+    /// The first depth of model checking.
+    pub start_depth: usize,
+    /// iSAT's `--msw`: split no interval narrower than this, and stop at the first candidate.
+    pub min_width: Option<f64>,
+    /// iSAT's `--mpr`: drop a deduced bound that gains no more than this.
+    pub min_progress: Option<f64>,
+    /// Whether to report a [`Candidate`](crate::Verdict::Candidate) with its box, in place of `Unknown`.
+    pub candidates: bool,
+
+    /// Skips freeing the solver, which is quicker for a process that ends after this job.
+    pub leak_memory: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            timeout: None,
+            threads: None,
+            seed: 0,
+            stop: Stop::default(),
+            observer: Observer::default(),
+            proof: None,
+            objective: None,
+            engine: Engine::Full,
+            encoding: None,
+            sums: None,
+            rewrite: true,
+            falsify: true,
+            dialect: Dialect::Ordinary,
+            start_depth: 0,
+            min_width: None,
+            min_progress: None,
+            candidates: false,
+            leak_memory: false,
+        }
+    }
 }
 
 impl Settings {
-    /// Runs a job as the command line would, given the solver's options and the deadline.
-    pub(super) fn run<T: Send>(
-        &self,
-        job: impl FnOnce(Options, Option<Instant>) -> Result<T, Error> + Send,
-    ) -> Result<T, Error> {
-        if self.threads.is_some_and(|threads| !(1..=MAX_THREADS.into()).contains(&threads)) {
+    /// The largest number of [`threads`](Self::threads).
+    pub const MAX_THREADS: usize = MAX_THREADS as usize;
+
+    /// The solver's options, unless a setting is out of its range.
+    pub(crate) fn options(&self) -> Result<Options, Error> {
+        if self.threads.is_some_and(|threads| !(1..=Self::MAX_THREADS).contains(&threads)) {
             return Err(ErrorKind::Setting.with(format_args!("threads: expected 1 to {MAX_THREADS}")));
         }
-        let threads = self.threads.unwrap_or_else(cores);
-        let options = Options { threads, seed: self.seed, stop: self.stop.clone(), ..Options::default() };
-        let deadline = self.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
-        on_large_stack(|| job(options, deadline)).map_err(ErrorKind::System.because())?
+        for (name, length) in [("min_width", self.min_width), ("min_progress", self.min_progress)] {
+            if length.is_some_and(|length| !(0.0..f64::INFINITY).contains(&length)) {
+                return Err(ErrorKind::Setting.about(name)("expected a number that is not negative"));
+            }
+        }
+        let room = address_space().map_or(usize::MAX, |bytes| (bytes / BYTES_PER_THREAD).max(1) as usize);
+        Ok(Options {
+            engine: self.engine,
+            encoding: self.encoding,
+            sums: self.sums,
+            rewrite: self.rewrite,
+            falsify: self.falsify,
+            threads: self.threads.unwrap_or_else(cores).min(room),
+            seed: self.seed,
+            min_width: self.min_width,
+            min_progress: self.min_progress,
+            certify: self.proof.is_some(),
+            stop: self.stop.clone(),
+        })
     }
+}
+
+/// The limit that `ulimit -v` sets, which is known on Linux only.
+fn address_space() -> Option<u64> {
+    let limits = std::fs::read_to_string("/proc/self/limits").ok()?;
+    let line = limits.lines().find_map(|line| line.strip_prefix("Max address space"))?;
+    line.split_whitespace().next()?.parse().ok()
+}
+
+impl Engine {
+    /// Each choice under its name on the command line.
+    pub const NAMES: &[(&str, Self)] = &[("full", Self::Full), ("icp", Self::Icp)];
+}
+
+impl Encoding {
+    /// Each choice under its name on the command line.
+    pub const NAMES: &[(&str, Self)] = &[
+        ("dedicated", Self::Dedicated),
+        ("compositional", Self::Compositional),
+        ("approximate", Self::Approximate),
+    ];
+}
+
+impl Sums {
+    /// Each choice under its name on the command line.
+    pub const NAMES: &[(&str, Self)] =
+        &[("flat", Self::Flat), ("balanced", Self::Balanced), ("chain", Self::Chain)];
 }

@@ -1,20 +1,20 @@
 //! The answer to a whole `.hys` file or SMT-LIB script.
 
-use std::io;
 use std::path::Path;
-use std::time::Instant;
+use std::{fmt, io};
 
+use super::job::{Decision, Job};
 use super::read::FirstCheck;
-use super::{Error, ErrorKind, Settings, Value, Verdict};
-use crate::analysis::certificate::Certificate;
+use super::{Error, ErrorKind, Event, Settings, Statistics, Value, Verdict};
 use crate::analysis::model_check::{Depths, ModelChecker};
-use crate::analysis::optimise::optimise;
 use crate::analysis::{language, model};
 use crate::formula::{Formula, Term};
-use crate::solver::{Options, Outcome, Solver};
-use crate::syntax::hys::{Dialect, Model, Problem, Variable};
+use crate::proof::Query;
+use crate::solver::{Outcome, Solver};
+use crate::syntax::hys::{Model, Problem, TransitionSystem, Variable};
+use crate::syntax::objective::Objective;
 use crate::syntax::sexpr;
-use crate::syntax::smtlib::head;
+use crate::syntax::smtlib::{self, head};
 use crate::syntax::source::{Source, SyntaxError};
 
 /// A `.hys` formula or an SMT-LIB script. The suffix tells which, or else the first character.
@@ -26,102 +26,197 @@ pub enum Input<'a> {
     Text(&'a str),
 }
 
+/// An [`Input`] that is open, so that its language is known. A pipe can be opened only once.
+pub struct Document(pub(crate) language::Input);
+
 /// What [`solve`] found.
-#[derive(Clone, Debug, PartialEq)]
+///
+/// Two are equal if they give the same answer, whatever their statistics.
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Answer {
     /// For a transition system, `Sat` says that a run reaches the target.
     pub verdict: Verdict,
     /// For `Sat`, each declared variable. Those of a run are named `x@0`, `x@1` and so on.
     pub model: Vec<(String, Value)>,
-    /// Bounds on the optimum, if the script has an objective and is not refuted.
+    /// For each entry of `model`, whether an equation defines it and another uses it, as with a neuron.
+    pub is_intermediate: Vec<bool>,
+    /// Bounds on the optimum, if there is an objective and the query is not refuted.
     pub optimum: Option<(f64, f64)>,
+    /// Whether those bounds are as close as the tolerance asks.
+    pub converged: bool,
     /// The depth at which the check of a transition system ended.
     pub depth: Option<usize>,
     /// Whether no run of a transition system reaches the target, even beyond that depth.
     pub safe: bool,
+    pub statistics: Statistics,
+    pub warnings: Vec<String>,
+    /// Why the certificate could not be written.
+    pub proof_error: Option<Error>,
+}
+
+impl PartialEq for Answer {
+    fn eq(&self, other: &Self) -> bool {
+        (self.verdict, &self.model, self.optimum, self.depth, self.safe)
+            == (other.verdict, &other.model, other.optimum, other.depth, other.safe)
+    }
 }
 
 /// Answers as `icpsolve solve` does. A script may have at most one check. A transition system is
 /// checked up to `max_depth`, or without one until there is an answer.
 pub fn solve(input: Input, max_depth: Option<usize>, settings: &Settings) -> Result<Answer, Error> {
-    settings.run(|options, deadline| {
-        let (source, is_smtlib) = input.read().map_err(ErrorKind::Text.because())?;
-        let answer = match is_smtlib {
-            true => solve_script(&source, options, deadline),
-            false => solve_hys(&source, max_depth, options, deadline),
-        };
-        answer.map_err(ErrorKind::Text.because())
-    })
+    settings.run(|job| job.solve(input.open()?, max_depth))
 }
 
 impl Input<'_> {
-    /// The text, and whether it is SMT-LIB.
-    fn read(self) -> Result<(Source, bool), String> {
-        Ok(match self {
-            Self::Text(text) => (Source::new("text", text), language::is_smtlib(text.as_bytes())),
-            Self::File(path) => match language::open(path)? {
-                language::Input::Hys(source) => (source, false),
-                language::Input::SmtLib(reader, name) => {
-                    let text =
-                        io::read_to_string(reader).map_err(|error| format!("cannot read {name}: {error}"))?;
-                    (Source::new(name, text), true)
+    /// Reads as much as it takes to tell the language.
+    pub fn open(self) -> Result<Document, Error> {
+        let opened = match self {
+            Self::File(path) => language::open(path).map_err(ErrorKind::Text.because())?,
+            Self::Text(text) if language::is_smtlib(text.as_bytes()) => {
+                language::Input::SmtLib(Box::new(io::Cursor::new(text.to_owned())), "text".into())
+            }
+            Self::Text(text) => language::Input::Hys(Source::new("text", text)),
+        };
+        Ok(Document(opened))
+    }
+}
+
+impl Document {
+    /// Whether this is an SMT-LIB script, and not a `.hys` file.
+    pub fn is_smtlib(&self) -> bool {
+        matches!(self.0, language::Input::SmtLib(..))
+    }
+
+    /// The same as [`solve`].
+    pub fn solve(self, max_depth: Option<usize>, settings: &Settings) -> Result<Answer, Error> {
+        settings.run(|job| job.solve(self, max_depth))
+    }
+}
+
+impl fmt::Debug for Document {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_struct("Document").field("is_smtlib", &self.is_smtlib()).finish_non_exhaustive()
+    }
+}
+
+/// A formula with one query about it.
+struct SingleQuery {
+    formula: Formula,
+    assertions: Vec<Term>,
+    assumptions: Vec<Term>,
+    objective: Option<Objective>,
+    variables: Vec<(String, Term)>,
+}
+
+impl Job<'_> {
+    pub(super) fn depths(&self, max: Option<usize>) -> Result<Depths, Error> {
+        let start = self.settings.start_depth;
+        if max.is_some_and(|max| max < start) {
+            return Err(ErrorKind::Setting.with("start_depth is greater than max_depth"));
+        }
+        Ok(Depths { start, max })
+    }
+
+    /// Reads a `.hys` file and the settings' objective, and passes on its warnings.
+    pub(super) fn read_hys(&self, source: &Source) -> Result<(Model, Option<Objective>), Error> {
+        let mut model = Model::read(source, self.settings.dialect).map_err(ErrorKind::Text.because())?;
+        let objective = Objective::read(self.goal().as_ref(), |term| model.read_term(term));
+        model.warnings.iter().for_each(|warning| self.warn(warning));
+        Ok((model, objective.map_err(ErrorKind::Text.because())?))
+    }
+
+    fn solve(&self, document: Document, max_depth: Option<usize>) -> Result<Answer, Error> {
+        let depths = self.depths(max_depth)?;
+        // Leaving an arm frees the text and the table of names before the search.
+        let (Model { formula, variables, problem, .. }, objective) = match document.0 {
+            language::Input::Hys(source) => self.read_hys(&source)?,
+            language::Input::SmtLib(reader, name) => {
+                let text = io::read_to_string(reader);
+                let text = text.map_err(ErrorKind::Text.about(format!("cannot read {name}")))?;
+                let query = self.read_script(&Source::new(name, text));
+                return self.solve_query(query.map_err(ErrorKind::Text.because())?);
+            }
+        };
+        match problem {
+            Problem::Constraints(assertions) => {
+                let variables = variables.into_iter().map(|own| (own.name.to_string(), own.term)).collect();
+                let assumptions = Vec::new();
+                self.solve_query(SingleQuery { formula, assertions, assumptions, objective, variables })
+            }
+            Problem::System(system) => self.check_system(formula, system, &variables, objective, depths),
+        }
+    }
+
+    fn read_script(&self, source: &Source) -> Result<SingleQuery, SyntaxError> {
+        let FirstCheck { mut formula, mut script, assumptions, mut rest } = FirstCheck::read(source)?;
+        while let Some(tree) = sexpr::read(&mut rest).map_err(|fault| fault.in_source(source))? {
+            let command = head(tree.root(), "a command such as (get-model)");
+            match command.map_err(|fault| fault.in_source(source))?.0 {
+                "check-sat" | "check-sat-assuming" => {
+                    return Err(source.error(tree.text(), "only an SMT-LIB session answers a second check"));
                 }
-            },
+                "exit" => break,
+                _ => {}
+            }
+        }
+        let read_term = |term: &Source| smtlib::read_objective(term, &mut formula, &mut script.symbols);
+        let objective = Objective::read(self.goal().as_ref(), read_term)?.or(script.objective);
+        let (outermost, pushed) = script.assertions();
+        let variables = script.variables.iter().map(|(name, term)| (name.trim_matches('|').into(), *term));
+        Ok(SingleQuery {
+            formula,
+            assertions: outermost.into(),
+            assumptions: [pushed, &assumptions].concat(),
+            objective,
+            variables: variables.collect(),
         })
     }
-}
 
-fn solve_script(source: &Source, options: Options, deadline: Option<Instant>) -> Result<Answer, SyntaxError> {
-    let FirstCheck { formula, script, assumptions, mut rest } = FirstCheck::read(source)?;
-    while let Some(tree) = sexpr::read(&mut rest).map_err(|fault| fault.in_source(source))? {
-        match head(tree.root(), "a command such as (get-model)").map_err(|fault| fault.in_source(source))?.0 {
-            "check-sat" | "check-sat-assuming" => {
-                return Err(source.error(tree.text(), "only the command line answers a second check"));
-            }
-            "exit" => break,
-            _ => {}
-        }
+    fn solve_query(&self, query: SingleQuery) -> Result<Answer, Error> {
+        let SingleQuery { formula, assertions, assumptions, objective, variables } = query;
+        self.end_reading();
+        let mut certificate = self.certificate()?;
+        let mut solver = Solver::new(formula, self.options.clone());
+        solver.assert(&assertions);
+        let decision = self.decide(&mut solver, &assumptions, objective, self.deadline);
+        certificate.add_unless_optimised(Query::Constraints, &solver, &decision.outcome, objective);
+        let proof_error = self.finish(certificate);
+        let answer = Answer { proof_error, ..Answer::new(self, &decision, &solver, variables) };
+        self.discard((solver, decision));
+        Ok(answer)
     }
-    let (outermost, pushed) = script.assertions();
-    let (mut solver, assumptions) = (Solver::new(formula, options), [pushed, &assumptions].concat());
-    solver.assert(outermost);
-    let (outcome, bounds) = match script.objective {
-        Some(objective) => {
-            let optimum = optimise(&mut solver, &assumptions, objective, deadline, |_| {});
-            (optimum.outcome, Some((optimum.bounds.lo + 0.0, optimum.bounds.hi + 0.0)))
-        }
-        None => (solver.solve(&assumptions, deadline), None),
-    };
-    let variables = script.variables.iter().map(|(name, term)| (name.trim_matches('|').into(), *term));
-    let optimum = bounds.filter(|_| !matches!(outcome, Outcome::Unsat));
-    Ok(Answer { optimum, ..Answer::new(&outcome, solver.formula(), variables) })
-}
 
-fn solve_hys(
-    source: &Source,
-    max_depth: Option<usize>,
-    options: Options,
-    deadline: Option<Instant>,
-) -> Result<Answer, SyntaxError> {
-    let Model { formula, variables, problem, warnings, .. } = Model::read(source, Dialect::Ordinary)?;
-    warnings.iter().for_each(|warning| log::warn!("{warning}"));
-    match problem {
-        Problem::Constraints(constraints) => {
-            let mut solver = Solver::new(formula, options);
-            solver.assert(&constraints);
-            let variables = variables.iter().map(|variable| (variable.name.to_string(), variable.term));
-            Ok(Answer::new(&solver.solve(&[], deadline), solver.formula(), variables))
+    fn check_system(
+        &self,
+        formula: Formula,
+        system: TransitionSystem,
+        variables: &[Variable],
+        objective: Option<Objective>,
+        depths: Depths,
+    ) -> Result<Answer, Error> {
+        self.end_reading();
+        let mut certificate = self.certificate()?;
+        let mut checker = ModelChecker::new(formula, system, self.options.clone());
+        let on_depth = |depth| self.notify(Event::Depth(depth));
+        let report = checker.check(depths, self.deadline, &mut certificate, on_depth);
+        let (depth, mut decision) = (report.depth, Decision::from(report.outcome));
+        if let (Some(objective), Outcome::Sat(_)) = (objective, &decision.outcome) {
+            // The objective is taken at the last step, over the runs that reach the target at this depth.
+            let objective = Objective { term: checker.at(&[objective.term], depth)[0], ..objective };
+            let target = checker.target_at(depth);
+            let best = self.decide(checker.solver(), &target, Some(objective), self.deadline);
+            let outcome = if let Outcome::Sat(_) = best.outcome { best.outcome } else { decision.outcome };
+            decision = Decision { outcome, ..best };
+        } else {
+            self.notify(Event::Decided(self.verdict(&decision.outcome)));
         }
-        Problem::System(system) => {
-            let mut checker = ModelChecker::new(formula, system, options);
-            let depths = Depths { start: 0, max: max_depth };
-            let report = checker.check(depths, deadline, &mut Certificate::default(), |_| {});
-            let steps = if let Outcome::Sat(_) = report.outcome { report.depth + 1 } else { 0 };
-            let run: Vec<_> = (0..steps).flat_map(|step| state_at(&mut checker, &variables, step)).collect();
-            let answer = Answer::new(&report.outcome, checker.solver().formula(), run);
-            Ok(Answer { depth: Some(report.depth), safe: report.is_final, ..answer })
-        }
+        let proof_error = self.finish(certificate);
+        let steps = if self.assignment(&decision.outcome).is_some() { depth + 1 } else { 0 };
+        let run: Vec<_> = (0..steps).flat_map(|step| state_at(&mut checker, variables, step)).collect();
+        let answer = Answer::new(self, &decision, checker.solver(), run);
+        self.discard(checker);
+        Ok(Answer { depth: Some(depth), safe: report.is_final, proof_error, ..answer })
     }
 }
 
@@ -132,18 +227,31 @@ fn state_at(checker: &mut ModelChecker, variables: &[Variable], step: usize) -> 
 }
 
 impl Answer {
-    fn new(
-        outcome: &Outcome,
-        formula: &Formula,
+    pub(super) fn new(
+        job: &Job,
+        decision: &Decision,
+        solver: &Solver,
         variables: impl IntoIterator<Item = (String, Term)>,
     ) -> Self {
-        let mut model = Vec::new();
-        if let Outcome::Sat(witness) = outcome {
+        let statistics = job.statistics(solver.statistics());
+        let (mut model, mut is_intermediate) = Default::default();
+        if let Some(assignment) = job.assignment(&decision.outcome) {
             let (names, terms): (Vec<_>, Vec<_>) = variables.into_iter().unzip();
-            model.extend(
-                names.into_iter().zip(model::values(formula, &terms, witness).into_iter().map(Value)),
-            );
+            let values = model::values(solver.formula(), &terms, assignment);
+            model = names.into_iter().zip(values.into_iter().map(Value)).collect();
+            is_intermediate = model::intermediate(solver.formula(), &terms, assignment);
         }
-        Self { verdict: Verdict::of(outcome), model, optimum: None, depth: None, safe: false }
+        Self {
+            verdict: job.verdict(&decision.outcome),
+            model,
+            is_intermediate,
+            optimum: decision.optimum,
+            converged: decision.converged,
+            depth: None,
+            safe: false,
+            statistics,
+            warnings: job.warnings(),
+            proof_error: None,
+        }
     }
 }

@@ -1,24 +1,76 @@
 //! Properties of networks, from a VNN-LIB file or from numbers.
 
 use std::path::Path;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use super::{Error, ErrorKind, Network, Onnx, Settings, Verdict};
+use super::job::Job;
+use super::{Error, ErrorKind, Network, Onnx, Settings, Statistics, Value, Verdict};
 use crate::analysis::model;
-use crate::analysis::property::{Misfit, Property, PropertyError};
+use crate::analysis::property::{Property, PropertyError};
+use crate::analysis::vacuity::{InputRegion, Trust};
 use crate::formula::{Formula, Linear, Term};
 use crate::numbers::Number;
-use crate::solver::{Options, Outcome, Solver};
+use crate::proof::Query;
+use crate::solver::{Deadline, Outcome, Solver};
+use crate::syntax::objective::Objective;
+use crate::syntax::vnnlib;
+
+/// The search for an input that meets the constraints may take as long as the job has so far, or
+/// else this long. It comes after the answer, so it should not hold that up for much longer.
+const VACUITY_TIME: Duration = Duration::from_millis(500);
+
+/// Just before the deadline, that search still gets this long, which is enough for crossed bounds.
+const LEAST_VACUITY_TIME: Duration = Duration::from_millis(50);
 
 /// Whether a property can be violated: `Unsat` proves that it holds.
-#[derive(Clone, Debug, PartialEq)]
+///
+/// Two are equal if they give the same answer, whatever their statistics.
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Verification {
     pub verdict: Verdict,
+    /// Whether the verdict is `Unsat` because no input meets the constraints on the inputs. Such a
+    /// proof says nothing about the network.
+    pub vacuous: bool,
     /// For `Sat`, the counterexample in the nearest doubles: tensor after tensor, in row-major order.
     pub inputs: Vec<f64>,
-    /// For `Sat`, the outputs there.
+    /// For `Sat`, the outputs there. One that is only loosely enclosed is NaN, and `model` has its range.
     pub outputs: Vec<f64>,
+    /// For `Sat`, every input and output under the property's name for it, exact or enclosed.
+    pub model: Vec<(String, Value)>,
+    /// How a VNN-LIB 2.0 query groups `model`. Other properties have no tensors.
+    pub tensors: Vec<Tensor>,
+    /// Bounds on the optimum, if the settings have an objective and the query is not refuted.
+    pub optimum: Option<(f64, f64)>,
+    /// Whether those bounds are as close as the tolerance asks.
+    pub converged: bool,
+    pub statistics: Statistics,
+    pub warnings: Vec<String>,
+    /// Why the certificate could not be written.
+    pub proof_error: Option<Error>,
+}
+
+impl PartialEq for Verification {
+    fn eq(&self, other: &Self) -> bool {
+        (self.verdict, self.vacuous, &self.model, self.optimum)
+            == (other.verdict, other.vacuous, &other.model, other.optimum)
+    }
+}
+
+/// A tensor as a VNN-LIB 2.0 query declares it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Tensor {
+    pub name: String,
+    pub element_type: String,
+    pub shape: Vec<usize>,
+}
+
+impl Tensor {
+    pub(crate) fn of(declared: &vnnlib::Tensor) -> Self {
+        let vnnlib::Tensor { name, element_type, shape, .. } = declared.clone();
+        Self { name, element_type, shape }
+    }
 }
 
 /// The outputs `y` with `weights · y <= bound`.
@@ -34,11 +86,8 @@ pub fn verify(
     networks: &[Onnx],
     settings: &Settings,
 ) -> Result<Verification, Error> {
-    let (path, files): (_, Vec<_>) =
-        (property.as_ref(), networks.iter().map(|onnx| onnx.0.clone()).collect());
-    settings.run(|options, deadline| {
-        Ok(decide(Property::read(path, &files, None).map_err(refusal)?, options, deadline))
-    })
+    let path = property.as_ref();
+    settings.run(|job| job.verify(job.read_property(path, networks, false)?))
 }
 
 /// Looks for inputs within their `(low, high)` ends whose outputs lie in one of the `unsafe_regions`,
@@ -49,22 +98,49 @@ pub fn verify_box(
     unsafe_regions: &[Vec<Halfspace>],
     settings: &Settings,
 ) -> Result<Verification, Error> {
-    // An empty box or list would make the property hold for no reason of the network's.
-    if unsafe_regions.is_empty() {
-        return Err(ErrorKind::Operand.with("there is no unsafe region"));
+    settings.run(|job| job.verify(job.box_property(network, ends, unsafe_regions)?))
+}
+
+impl Job<'_> {
+    /// With `apart`, each output has a variable of its own: see [`Property::read_apart`].
+    pub(super) fn read_property(
+        &self,
+        path: &Path,
+        networks: &[Onnx],
+        apart: bool,
+    ) -> Result<Property, Error> {
+        let files = Onnx::files(networks);
+        let property = match apart {
+            true => Property::read_apart(path, &files),
+            false => Property::read(path, &files, self.goal().as_ref()),
+        };
+        let property = property.map_err(refusal)?;
+        property.warnings.iter().for_each(|warning| self.warn(warning));
+        Ok(property)
     }
-    let is_empty =
-        |&(low, high): &(f64, f64)| !(low <= high && low < f64::INFINITY && high > f64::NEG_INFINITY);
-    if let Some(index) = ends.iter().position(is_empty) {
-        let (low, high) = ends[index];
-        return Err(
-            ErrorKind::Operand.with(format_args!("input {index}: no number lies from {low} to {high}"))
-        );
-    }
-    check_count("inputs", network.input_count(), "the box", ends.len())?;
-    settings.run(|options, deadline| {
-        let (mut property, inputs, outputs) = Property::about(&network.0);
-        let Property { formula, constraints, .. } = &mut property;
+
+    /// The property that [`verify_box`] describes.
+    pub(super) fn box_property(
+        &self,
+        network: &Network,
+        ends: &[(f64, f64)],
+        unsafe_regions: &[Vec<Halfspace>],
+    ) -> Result<Property, Error> {
+        // An empty box or list would make the property hold for no reason of the network's.
+        if unsafe_regions.is_empty() {
+            return Err(ErrorKind::Operand.with("there is no unsafe region"));
+        }
+        let is_empty =
+            |&(low, high): &(f64, f64)| !(low <= high && low < f64::INFINITY && high > f64::NEG_INFINITY);
+        if let Some(index) = ends.iter().position(is_empty) {
+            let (low, high) = ends[index];
+            let cause = format_args!("input {index}: no number lies from {low} to {high}");
+            return Err(ErrorKind::Operand.with(cause));
+        }
+        check_count("inputs", network.input_count(), "the box", ends.len())?;
+        network.warnings().iter().for_each(|warning| self.warn(warning));
+        let (mut property, inputs, outputs) = Property::about(&network.inner);
+        let Property { formula, constraints, objective, .. } = &mut property;
         for (&input, &(low, high)) in inputs.iter().zip(ends) {
             let [low, high] = [low, high].map(|end| Number::from_f64(end).map(|end| formula.constant(end)));
             constraints.extend(low.map(|low| formula.less_equal(low, input)));
@@ -76,8 +152,71 @@ pub fn verify_box(
             regions.push(formula.and(sides?));
         }
         constraints.push(formula.or(regions));
-        Ok(decide(property, options, deadline))
-    })
+        let read_term = |term: &_| vnnlib::read_objective(term, formula, &inputs, &outputs);
+        *objective = Objective::read(self.goal().as_ref(), read_term).map_err(ErrorKind::Text.because())?;
+        Ok(property)
+    }
+
+    /// For a property that was refuted: whether no input meets its constraints on the inputs. It warns
+    /// if so, and also if that stays open.
+    pub(super) fn is_vacuous(&self, region: &InputRegion) -> bool {
+        self.judge_region(region, Trust::Solver)
+    }
+
+    pub(super) fn judge_region(&self, region: &InputRegion, trust: Trust) -> bool {
+        let now = Instant::now();
+        let left = self.deadline.map_or(Duration::MAX, |deadline| deadline.saturating_duration_since(now));
+        let time = VACUITY_TIME.max(self.elapsed()).min(left).max(LEAST_VACUITY_TIME);
+        let is_empty = region.is_empty(&Deadline::new(now.checked_add(time), &self.options.stop), trust);
+        match is_empty {
+            Some(true) => self.warn(
+                "no input meets the constraints on the inputs, so `unsat` says nothing about the network",
+            ),
+            Some(false) => {}
+            None => self.warn(
+                "no input was found that meets the constraints on the inputs, so `unsat` may be vacuous",
+            ),
+        }
+        is_empty == Some(true)
+    }
+
+    fn verify(&self, property: Property) -> Result<Verification, Error> {
+        let Property { formula, constraints, objective, named, inputs, outputs, tensors, region, .. } =
+            property;
+        self.end_reading();
+        let mut certificate = self.certificate()?;
+        let mut solver = Solver::new(formula, self.options.clone());
+        solver.assert(&constraints);
+        let decision = self.decide(&mut solver, &[], objective, self.deadline);
+        certificate.add_unless_optimised(Query::Constraints, &solver, &decision.outcome, objective);
+        let proof_error = self.finish(certificate);
+        let vacuous = matches!(decision.outcome, Outcome::Unsat) && self.is_vacuous(&region);
+        let statistics = self.statistics(solver.statistics());
+        let (mut model, mut doubles) = (Vec::new(), [Vec::new(), Vec::new()]);
+        if let Some(assignment) = self.assignment(&decision.outcome) {
+            let (names, terms): (Vec<_>, Vec<_>) = named.into_iter().unzip();
+            let mut values =
+                model::values(solver.formula(), &[&terms[..], &inputs, &outputs].concat(), assignment);
+            let ports = values.split_off(terms.len());
+            doubles = [&ports[..inputs.len()], &ports[inputs.len()..]].map(Value::doubles);
+            model = names.into_iter().zip(values.into_iter().map(Value)).collect();
+        }
+        self.discard(solver);
+        let [inputs, outputs] = doubles;
+        Ok(Verification {
+            verdict: self.verdict(&decision.outcome),
+            vacuous,
+            inputs,
+            outputs,
+            model,
+            tensors: tensors.iter().map(Tensor::of).collect(),
+            optimum: decision.optimum,
+            converged: decision.converged,
+            statistics,
+            warnings: self.warnings(),
+            proof_error,
+        })
+    }
 }
 
 impl Halfspace {
@@ -106,28 +245,9 @@ fn check_count(side: &str, expected: usize, subject: &str, given: usize) -> Resu
     Err(ErrorKind::Network.with(format_args!("the network has {expected} {side}, but {subject} has {given}")))
 }
 
-fn decide(property: Property, options: Options, deadline: Option<Instant>) -> Verification {
-    let mut solver = Solver::new(property.formula, options);
-    solver.assert(&property.constraints);
-    let (outcome, count) = (solver.solve(&[], deadline), property.inputs.len());
-    let (mut inputs, mut outputs) = Default::default();
-    if let Outcome::Sat(witness) = &outcome {
-        let values = model::values(solver.formula(), &[property.inputs, property.outputs].concat(), witness);
-        [inputs, outputs] = [&values[..count], &values[count..]].map(model::doubles);
-    }
-    Verification { verdict: Verdict::of(&outcome), inputs, outputs }
-}
-
 fn refusal(error: PropertyError) -> Error {
     match error {
         PropertyError::Unreadable(..) | PropertyError::Syntax(_) => ErrorKind::Text.with(error),
-        // The messages of these two speak of the command line's flags.
-        PropertyError::Misfit(Misfit::Unnamed(_)) => {
-            ErrorKind::Network.with("the query declares several networks, so each model needs its name")
-        }
-        PropertyError::Misfit(Misfit::OneFile(name)) => {
-            ErrorKind::Network.with(format_args!("the network `{name}` needs exactly one model"))
-        }
         PropertyError::Network(_) | PropertyError::Misfit(_) => ErrorKind::Network.with(error),
     }
 }

@@ -13,7 +13,7 @@ use super::checksum;
 use super::error::{BenchError, about};
 use super::measurement::{Measurement, Verdict};
 use super::results::Results;
-use crate::draft;
+use crate::atomic_file;
 
 pub struct Journal {
     pub results: Results,
@@ -79,7 +79,7 @@ impl Journal {
     /// Replaces the file, all at once, by the results in the suite's order.
     pub fn tidy(&self) -> Result<(), BenchError> {
         let all = self.results.measured.keys().copied();
-        draft::save(&self.path, |out| self.write(out, true, all)).map_err(about(&self.path))
+        atomic_file::save(&self.path, |out| self.write(out, true, all)).map_err(about(&self.path))
     }
 
     fn write(&self, out: impl Write, is_start: bool, cells: impl Iterator<Item = Cell>) -> io::Result<()> {

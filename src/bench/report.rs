@@ -8,14 +8,14 @@ use super::error::{BenchError, about};
 use super::measurement::{Check, Verdict, duration};
 use super::plot;
 use super::results::Results;
-use crate::draft;
+use crate::atomic_file;
 use crate::svg::{each, escape};
 
 /// Writes the page, and each of its plots as a file too. Gives the page's path.
 pub fn write_report(results: &Results, folder: &Path) -> Result<PathBuf, BenchError> {
     let save = |name: &str, text: &str| {
         let path = folder.join(name);
-        draft::save(&path, |out| out.write_all(text.as_bytes())).map_err(about(&path))?;
+        atomic_file::save(&path, |out| out.write_all(text.as_bytes())).map_err(about(&path))?;
         Ok(path)
     };
     let Campaign { configurations, suite, .. } = &results.campaign;

@@ -7,9 +7,12 @@ use serde_json::{Map, Value as Json, json};
 
 use super::options::Options;
 use super::output::{print, remark, stream};
-use super::{Failure, clock, signals};
+use super::watchdog::Watchdog;
+use super::{Failure, signals};
 use crate::formula::Value;
 use crate::solver::{Outcome, Statistics};
+use crate::syntax::vnnlib;
+use icpsolve::Verdict;
 
 /// The name of a verdict in JSON.
 pub fn verdict(outcome: &Outcome) -> &'static str {
@@ -118,28 +121,48 @@ pub fn json_value(value: &Value) -> Json {
     }
 }
 
-/// The watchdog's JSON object. It cannot reach the solver's counts.
-pub fn bare_json(outcome: &Outcome) -> Json {
-    let mut object = json!({"verdict": verdict(outcome), "seconds": clock::elapsed()});
-    if signals::is_interrupted() {
-        object["interrupted"] = true.into();
-        object["stats"] = times_so_far().into();
-    }
-    object
+pub use super::reply::print_bare;
+
+pub fn outcome() -> Outcome {
+    if signals::is_interrupted() { Outcome::Unknown } else { Outcome::Timeout }
 }
 
-/// Prints the watchdog's answer, if it has one, and after Ctrl-C the times.
-pub fn print_bare(options: &Options, words: &str) -> Result<(), Failure> {
-    print(words)?;
-    if signals::is_interrupted() && (options.stats || !options.json) {
-        print_statistics(times_so_far());
+pub fn or_json(as_json: bool, text: impl FnOnce(&Outcome) -> String) -> impl FnOnce(&Outcome) -> String {
+    move |outcome| match as_json {
+        true => super::reply::bare_json(Verdict::of(outcome), Default::default()),
+        false => text(outcome),
     }
-    Ok(())
 }
 
-fn times_so_far() -> Map<String, Json> {
-    let read_seconds = clock::end_reading();
-    times(read_seconds, clock::elapsed() - read_seconds)
+impl Watchdog {
+    pub fn start(options: &Options, text: impl FnOnce(&Outcome) -> String + Send + 'static) -> Self {
+        Self::over_query(options, |_, _| text(&outcome()))
+    }
+
+    pub fn until(
+        deadline: Option<std::time::Instant>,
+        options: &Options,
+        last_words: impl FnOnce(&Outcome) -> String + Send + 'static,
+    ) -> Self {
+        Self::over_query_until(deadline, options, |_, _| last_words(&outcome()))
+    }
+}
+
+impl Options {
+    pub fn solver(&self) -> crate::solver::Options {
+        self.settings().options().expect("clap has checked the options")
+    }
+}
+
+pub fn last_words(outcome: &Outcome) -> String {
+    vnnlib_text(outcome, &[], &[])
+}
+
+pub fn vnnlib_text(outcome: &Outcome, model: &[(String, Value)], tensors: &[vnnlib::Tensor]) -> String {
+    let model: Vec<_> =
+        model.iter().map(|(name, value)| (name.clone(), icpsolve::Value(value.clone()))).collect();
+    let tensors: Vec<_> = tensors.iter().map(icpsolve::Tensor::of).collect();
+    super::verify::text(Verdict::of(outcome), &model, &tensors)
 }
 
 fn times(read_seconds: f64, solve_seconds: f64) -> Map<String, Json> {

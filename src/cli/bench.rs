@@ -9,9 +9,8 @@ use serde_json::json;
 
 use super::options::{ENCODINGS, ENGINES, SUMS, one_of, seconds};
 use super::{Failure, output, progress, signals};
-use crate::campaign::{self, Options, Progress, Results, Slurm};
-use crate::formula::Encoding;
-use crate::solver::{Engine, Sums};
+use icpsolve::campaign::{self, Options, Progress, Results, Slurm};
+use icpsolve::{Encoding, Engine, Sums};
 
 #[derive(clap::Args)]
 pub struct Args {

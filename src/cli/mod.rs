@@ -9,6 +9,7 @@ mod completions;
 mod explore;
 mod export;
 mod images;
+mod objective;
 mod optimise;
 mod options;
 mod output;
@@ -16,24 +17,25 @@ mod progress;
 mod property;
 mod query;
 mod reach;
+mod reply;
 mod robust;
 mod signals;
 mod smtlib;
 mod solve;
 mod supports;
-mod threads;
 mod verify;
 mod watchdog;
 
 use std::ffi::OsString;
+use std::io::Write;
 use std::process::ExitCode;
 use std::sync::LazyLock;
 
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser, Subcommand};
-use log::LevelFilter;
+use log::{Level, LevelFilter};
 
-use crate::pool::on_large_stack;
+use crate::api::on_large_stack;
 
 /// Bad input, which ends the program with status 1.
 type Failure = Box<dyn std::error::Error + Send + Sync>;
@@ -108,7 +110,12 @@ pub fn main() -> ExitCode {
     }
     let levels = [LevelFilter::Warn, LevelFilter::Info, LevelFilter::Debug];
     let level = levels.get(usize::from(cli.verbose)).copied().unwrap_or(LevelFilter::Trace);
-    env_logger::Builder::new().filter_level(level).format_target(false).parse_default_env().init();
+    let mut logger = env_logger::Builder::new();
+    logger.format(|out, record| match record.level() {
+        Level::Warn => writeln!(out, "warning: {}", record.args()),
+        level => writeln!(out, "[{level:<5}] {}", record.args()),
+    });
+    logger.filter_level(level).parse_default_env().init();
     let result = on_large_stack(|| run(cli.command)).unwrap_or_else(|failure| Err(failure.into()));
     result.unwrap_or_else(|failure| {
         output::complain(failure);
@@ -148,6 +155,11 @@ fn with_command(mut arguments: Vec<OsString>) -> Vec<OsString> {
         arguments.insert(1, "solve".into());
     }
     arguments
+}
+
+/// The end of a command that has printed its answer, but may have failed to write a file.
+fn status(unwritten: Option<icpsolve::Error>) -> Result<ExitCode, Failure> {
+    unwritten.map_or(Ok(ExitCode::SUCCESS), |error| Err(error.into()))
 }
 
 /// Leaves a large structure for the end of the process to free, which is far quicker.

@@ -3,13 +3,11 @@
 use std::time::{Duration, Instant};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use icpsolve::{Encoding, Engine, Observer, Settings, Sums};
 
 use super::clock::START;
 use super::signals::STOP;
-use super::threads;
-use crate::formula::Encoding;
-use crate::pool::MAX_THREADS;
-use crate::solver::{self, Engine, Sums};
+use super::watchdog;
 
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Solver options")]
@@ -18,7 +16,7 @@ pub struct Options {
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub timeout: Option<Duration>,
     /// Use this many threads [default: one for each core]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=i64::from(MAX_THREADS)))]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=Settings::MAX_THREADS as i64))]
     pub threads: Option<u16>,
     /// Seed the random choices; runs on one thread repeat exactly
     #[arg(long, value_name = "N", default_value_t = 0)]
@@ -30,13 +28,13 @@ pub struct Options {
     #[arg(long)]
     pub stats: bool,
     /// `icp` is iSAT's algorithm; `full` adds rewrites, linear relaxation and gradient search
-    #[arg(long, default_value = "full", value_parser = one_of(ENGINES))]
+    #[arg(long, default_value = "full", value_parser = one_of(Engine::NAMES))]
     pub engine: Engine,
     /// How to state each sigmoid [default: dedicated]
-    #[arg(long, value_parser = one_of(ENCODINGS))]
+    #[arg(long, value_parser = one_of(Encoding::NAMES))]
     pub encoding: Option<Encoding>,
     /// The shape of sums [default: flat, but balanced under `--engine icp`]
-    #[arg(long, value_parser = one_of(SUMS))]
+    #[arg(long, value_parser = one_of(Sums::NAMES))]
     pub sums: Option<Sums>,
     /// Leave out the exact rewrites
     #[arg(long)]
@@ -46,28 +44,21 @@ pub struct Options {
     pub no_falsify: bool,
 }
 
-pub const ENGINES: &[(&str, Engine)] = &[("full", Engine::Full), ("icp", Engine::Icp)];
-pub const SUMS: &[(&str, Sums)] =
-    &[("flat", Sums::Flat), ("balanced", Sums::Balanced), ("chain", Sums::Chain)];
-pub const ENCODINGS: &[(&str, Encoding)] = &[
-    ("dedicated", Encoding::Dedicated),
-    ("compositional", Encoding::Compositional),
-    ("approximate", Encoding::Approximate),
-];
+pub const ENGINES: &[(&str, Engine)] = Engine::NAMES;
+pub const SUMS: &[(&str, Sums)] = Sums::NAMES;
+pub const ENCODINGS: &[(&str, Encoding)] = Encoding::NAMES;
 
 impl Options {
-    pub fn solver(&self) -> solver::Options {
-        solver::Options {
-            engine: self.engine,
-            encoding: self.encoding,
-            sums: self.sums,
-            rewrite: !self.no_rewrite,
-            falsify: !self.no_falsify,
-            threads: threads::affordable(self.threads),
-            seed: self.seed,
-            stop: STOP.clone(),
-            ..solver::Options::default()
-        }
+    /// For a job that starts now. Its timeout is what is left of `--timeout`.
+    pub fn settings(&self) -> Settings {
+        let mut settings = Settings::default();
+        settings.timeout = self.timeout.map(|timeout| timeout.saturating_sub(START.elapsed()));
+        (settings.threads, settings.seed) = (self.threads.map(usize::from), self.seed);
+        (settings.engine, settings.encoding, settings.sums) = (self.engine, self.encoding, self.sums);
+        (settings.rewrite, settings.falsify) = (!self.no_rewrite, !self.no_falsify);
+        (settings.stop, settings.observer) = (STOP.clone(), Observer::new(watchdog::observe));
+        (settings.candidates, settings.leak_memory) = (true, true);
+        settings
     }
 
     /// The time limit, counted from the start of the process.

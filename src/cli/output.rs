@@ -5,8 +5,6 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use super::Failure;
-use crate::analysis::certificate::WRITING;
-use crate::draft;
 
 /// Writes to standard output at once.
 pub fn print(text: impl Display) -> Result<(), Failure> {
@@ -35,10 +33,6 @@ pub fn complain(failure: impl Display) {
     remark(format_args!("error: {failure}"));
 }
 
-pub fn create_folder(folder: &Path) -> Result<(), Failure> {
-    std::fs::create_dir_all(folder).map_err(|error| format!("{}: {error}", folder.display()).into())
-}
-
 /// A slip in a file's name should cost neither a long run nor an input.
 pub fn check_destinations<'a>(
     destinations: impl IntoIterator<Item = &'a PathBuf>,
@@ -63,12 +57,11 @@ pub fn check_destinations<'a>(
 
 /// Writes the whole file, or leaves the older one.
 pub fn save(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Failure> {
-    draft::save(path, write).map_err(|error| format!("cannot write {}: {error}", path.display()).into())
+    Ok(crate::api::files::save(path, write)?)
 }
 
 /// Ends the process from any thread, and leaves no file half written.
 pub fn exit(status: u8) -> ! {
-    let _writing = WRITING.lock();
-    draft::close_all();
+    icpsolve::prepare_exit();
     std::process::exit(status.into())
 }

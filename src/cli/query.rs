@@ -2,11 +2,10 @@
 
 use std::path::PathBuf;
 
-use super::Failure;
-use super::optimise::Goal;
+use icpsolve::Settings;
+
+use super::objective::Goal;
 use super::options::Options;
-use crate::analysis::certificate::Certificate;
-use crate::solver;
 
 #[derive(clap::Args)]
 pub struct QueryOptions {
@@ -20,11 +19,9 @@ pub struct QueryOptions {
 }
 
 impl QueryOptions {
-    pub fn certificate(&self) -> Result<Certificate, Failure> {
-        Ok(Certificate::create(self.proof.as_deref())?)
-    }
-
-    pub fn solver(&self) -> solver::Options {
-        solver::Options { certify: self.proof.is_some(), ..self.options.solver() }
+    pub fn settings(&self) -> Settings {
+        let mut settings = self.options.settings();
+        (settings.proof, settings.objective) = (self.proof.clone(), self.goal.objective());
+        settings
     }
 }

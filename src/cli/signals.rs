@@ -4,10 +4,9 @@ use std::io;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock};
 
+use icpsolve::Stop;
 use signal_hook::consts::{SIGABRT, SIGINT, SIGTERM};
 use signal_hook::flag;
-
-use crate::solver::Stop;
 
 /// Ends every query of the process.
 pub static STOP: LazyLock<Stop> = LazyLock::new(Stop::default);

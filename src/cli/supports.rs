@@ -2,18 +2,22 @@
 
 use std::process::ExitCode;
 
+use icpsolve::Network;
+
 use super::options::one_of;
 use super::{Failure, output};
-use crate::network::{OPSETS, operator_names};
 
 /// Gives the lines of an answer.
 type Capability = fn() -> String;
 
 const CAPABILITIES: &[(&str, Capability)] = &[
-    ("--onnx-opset-versions", || format!("{}\n{}", OPSETS[0], OPSETS[1])),
+    ("--onnx-opset-versions", || {
+        let (oldest, newest) = Network::supported_opsets();
+        format!("{oldest}\n{newest}")
+    }),
     // The analysis is sound for the real numbers, and not for any floating-point execution.
     ("--onnx-element-types", || "real".into()),
-    ("--onnx-operators", || operator_names().join("\n")),
+    ("--onnx-operators", || Network::supported_operators().join("\n")),
     ("--vnnlib-versions", || "1.0\n2.0".into()),
     ("--hidden-node-theories", || "NH\nH".into()),
     ("--multiple-input-output-theories", || "SIO\nMIO".into()),

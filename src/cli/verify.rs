@@ -3,18 +3,14 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use super::answer::Answer;
-use super::optimise::{self, Bounds};
+use icpsolve::{Tensor, Value, Verdict};
+
+use super::objective::Bounds;
 use super::property::Networks;
 use super::query::QueryOptions;
+use super::reply::Reply;
 use super::watchdog::Watchdog;
-use super::{Failure, abandon, clock};
-use crate::analysis::model;
-use crate::analysis::property::Property;
-use crate::formula::Value;
-use crate::proof::Query;
-use crate::solver::{Outcome, Solver};
-use crate::syntax::vnnlib::Tensor;
+use super::{Failure, status};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -27,43 +23,27 @@ pub struct Args {
 }
 
 pub fn run(Args { property, networks, query }: Args) -> Result<ExitCode, Failure> {
-    let options = &query.options;
-    let watchdog = Watchdog::start(options, last_words);
-    let Property { formula, constraints, objective, named, tensors, .. } =
-        networks.property(&property, &query.goal)?;
-    let read_seconds = clock::end_reading();
-    let mut certificate = query.certificate()?;
-    let mut solver = Solver::new(formula, query.solver());
-    solver.assert(&constraints);
+    let last_words = |verdict, bounds: Bounds| text(verdict, &[], &[]) + &bounds.line("; ");
+    let watchdog = Watchdog::over_query(&query.options, last_words);
+    let found = icpsolve::verify(property, &networks.models(), &query.settings())?;
     drop(watchdog);
-    let overrun = |outcome: &Outcome, bounds: Bounds| last_words(outcome) + &bounds.line("; ");
-    let (outcome, bounds) =
-        optimise::solve(&mut solver, &[], objective, options, options.deadline(), overrun);
-    certificate.add(Query::Constraints, &solver, &outcome);
-    let solve_seconds = clock::elapsed() - read_seconds;
-    let mut answer = bounds.add_to(Answer::new(&outcome, read_seconds, solve_seconds, solver.statistics()));
-    if let Outcome::Sat(witness) | Outcome::Candidate(witness) = &outcome {
-        let (names, terms): (Vec<_>, Vec<_>) = named.into_iter().unzip();
-        answer.model = names.into_iter().zip(model::values(solver.formula(), &terms, witness)).collect();
+    let bounds = query.goal.bounds(found.optimum, found.converged);
+    let mut reply = Reply::only(found.verdict, &found.statistics).with_bounds(bounds).with_model(found.model);
+    if found.vacuous {
+        reply = reply.with("vacuous", true);
     }
-    answer.print(options, || text(&outcome, &answer.model, &tensors) + &bounds.line("; "))?;
-    abandon(solver);
-    certificate.finish()?;
-    Ok(ExitCode::SUCCESS)
-}
-
-pub fn last_words(outcome: &Outcome) -> String {
-    text(outcome, &[], &[])
+    reply.print(&query.options, || text(found.verdict, &reply.model, &found.tensors) + &bounds.line("; "))?;
+    status(found.proof_error)
 }
 
 /// The verdict as VNN-LIB words it, with any counterexample.
-pub fn text(outcome: &Outcome, model: &[(String, Value)], tensors: &[Tensor]) -> String {
-    match outcome {
-        Outcome::Sat(_) if tensors.is_empty() => format!("sat\n{}", pairs(model)),
-        Outcome::Sat(_) => format!("sat\n{}", by_tensor(model, tensors)),
-        Outcome::Unsat => "unsat\n".into(),
-        Outcome::Candidate(_) | Outcome::Unknown => "unknown\n".into(),
-        Outcome::Timeout => "timed-out\n".into(),
+pub fn text(verdict: Verdict, model: &[(String, Value)], tensors: &[Tensor]) -> String {
+    match verdict {
+        Verdict::Sat if tensors.is_empty() => format!("sat\n{}", pairs(model)),
+        Verdict::Sat => format!("sat\n{}", by_tensor(model, tensors)),
+        Verdict::Unsat => "unsat\n".into(),
+        Verdict::Timeout => "timed-out\n".into(),
+        _ => "unknown\n".into(),
     }
 }
 
@@ -80,13 +60,19 @@ fn by_tensor(model: &[(String, Value)], tensors: &[Tensor]) -> String {
     for tensor in tensors {
         let shape: Vec<String> = tensor.shape.iter().map(usize::to_string).collect();
         text += &format!("{} {} [{}]\n", tensor.name, tensor.element_type, shape.join(","));
-        text.extend(values.by_ref().take(tensor.size()).map(|(_, value)| decimal(value) + "\n"));
+        text.extend(
+            values.by_ref().take(tensor.shape.iter().product()).map(|(_, value)| decimal(value) + "\n"),
+        );
     }
     text
 }
 
-/// VNN-LIB 2.0 has no exponents.
+/// VNN-LIB 2.0 has no exponents. It has no ranges either, but any one number from a wide range would
+/// mislead.
 fn decimal(value: &Value) -> String {
-    let point = model::double(value);
-    if point.fract() == 0.0 { format!("{point:.1}") } else { point.to_string() }
+    match (value.point(), value.bounds()) {
+        (Some(point), _) if point.fract() == 0.0 => format!("{point:.1}"),
+        (Some(point), _) => point.to_string(),
+        (None, (low, high)) => format!("[{low:?}, {high:?}]"),
+    }
 }

@@ -1,19 +1,24 @@
-//! Holds the time limit and answers Ctrl-C even where nobody looks, as while reading a file.
+//! Holds the time limit and answers Ctrl-C even where the library cannot, as while it reads a file.
 
 use std::io;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use icpsolve::{Event, Verdict};
+
+use super::objective::Bounds;
 use super::options::Options;
-use super::{answer, output, signals};
-use crate::solver::Outcome;
+use super::{Failure, clock, output, reply, signals};
 
 const POLL: Duration = Duration::from_millis(10);
 
-/// How long a command has to notice the deadline or Ctrl-C itself, and to answer with its statistics.
+/// How long a query has to notice the deadline or Ctrl-C itself, and to answer with its statistics.
 const TIMEOUT_GRACE: Duration = Duration::from_millis(50);
 const INTERRUPT_GRACE: Duration = Duration::from_millis(500);
+
+/// The same for a batch, in both cases. It loses less, since the watchdog knows the results so far.
+pub const BATCH_GRACE: Duration = Duration::from_millis(150);
 
 /// A signal this soon after the first is no second one: `timeout` sends each twice.
 const ECHO: Duration = Duration::from_millis(100);
@@ -23,12 +28,23 @@ static WATCH: Mutex<Option<Watch>> = Mutex::new(None);
 enum Watch {
     Query {
         deadline: Option<Instant>,
+        interrupt_grace: Duration,
         options: Options,
-        last_words: Box<dyn FnOnce(&Outcome) -> String + Send>,
+        /// The latest bounds on the optimum.
+        bounds: Bounds,
+        last_words: Box<dyn FnOnce(Verdict, Bounds) -> String + Send>,
     },
-    Chore {
+    /// A command that is of no use half done, so that Ctrl-C is a failure.
+    Task {
         last_words: Box<dyn FnOnce() -> String + Send>,
     },
+    Batch(Arc<dyn Overrun>),
+}
+
+/// A batch as the watchdog sees it.
+pub trait Overrun: Send + Sync {
+    /// If the batch is only waiting for rows that should have ended, prints what is left to print.
+    fn conclude_if_overdue(&self, is_interrupted: bool) -> Option<Result<(), Failure>>;
 }
 
 /// Prints a last answer and ends the process just after a deadline or Ctrl-C, unless it is dropped first.
@@ -37,25 +53,50 @@ enum Watch {
 pub struct Watchdog(());
 
 impl Watchdog {
-    /// Keeps `--timeout`. `text` words the outcome, `Timeout` or `Unknown`, for a run without `--json`.
-    pub fn start(options: &Options, text: impl FnOnce(&Outcome) -> String + Send + 'static) -> Self {
-        Self::until(options.deadline(), options, or_json(options.json, text))
+    /// Keeps `--timeout` until the library reports that the search is over. `text` words the verdict,
+    /// `Timeout` or `Unknown`, for a run without `--json`.
+    pub fn over_query(
+        options: &Options,
+        text: impl FnOnce(Verdict, Bounds) -> String + Send + 'static,
+    ) -> Self {
+        Self::over_query_until(options.deadline(), options, json_or(options.json, text))
     }
 
     /// `last_words` gives all that is to be printed, with its line ends.
-    pub fn until(
+    pub fn over_query_until(
         deadline: Option<Instant>,
         options: &Options,
-        last_words: impl FnOnce(&Outcome) -> String + Send + 'static,
+        last_words: impl FnOnce(Verdict, Bounds) -> String + Send + 'static,
     ) -> Self {
-        *watch() =
-            Some(Watch::Query { deadline, options: options.clone(), last_words: Box::new(last_words) });
-        Self(())
+        Self::query(deadline, INTERRUPT_GRACE, options, Box::new(last_words))
+    }
+
+    /// Answers Ctrl-C while a batch's files are read. Its `--timeout` is for each image.
+    pub fn over_reading(options: &Options) -> Self {
+        Self::query(None, BATCH_GRACE, options, Box::new(json_or(options.json, |_, _| "unknown\n".into())))
     }
 
     /// For a command that is of no use half done, so that Ctrl-C is a failure.
-    pub fn over_chore(last_words: impl FnOnce() -> String + Send + 'static) -> Self {
-        *watch() = Some(Watch::Chore { last_words: Box::new(last_words) });
+    pub fn over_task(last_words: impl FnOnce() -> String + Send + 'static) -> Self {
+        Self::set(Watch::Task { last_words: Box::new(last_words) })
+    }
+
+    pub fn over_batch(batch: Arc<dyn Overrun>) -> Self {
+        Self::set(Watch::Batch(batch))
+    }
+
+    fn query(
+        deadline: Option<Instant>,
+        interrupt_grace: Duration,
+        options: &Options,
+        last_words: Box<dyn FnOnce(Verdict, Bounds) -> String + Send>,
+    ) -> Self {
+        let (options, bounds) = (options.clone(), Bounds::default());
+        Self::set(Watch::Query { deadline, interrupt_grace, options, bounds, last_words })
+    }
+
+    fn set(new: Watch) -> Self {
+        *watch() = Some(new);
         Self(())
     }
 }
@@ -64,6 +105,22 @@ impl Drop for Watchdog {
     fn drop(&mut self) {
         // If the watchdog has woken, this waits for the end of the process.
         *watch() = None;
+    }
+}
+
+/// What every command does with the library's events.
+pub fn observe(event: Event) {
+    match event {
+        Event::Warning(warning) => output::warn(warning),
+        Event::Read => _ = clock::end_reading(),
+        Event::Optimum(direction, low, high) => {
+            if let Some(Watch::Query { bounds, .. }) = &mut *watch() {
+                *bounds = Bounds::new(Some(direction), Some((low, high)), false);
+            }
+        }
+        // An answer that came in time is not lost to the time that its certificate takes.
+        Event::Decided(_) => _ = watch().take_if(|watch| matches!(watch, Watch::Query { .. })),
+        _ => {}
     }
 }
 
@@ -82,55 +139,59 @@ pub fn spawn() -> io::Result<()> {
                 signals::make_fatal();
             }
             let mut watch = watch();
-            if let Some(due) = watch.take_if(|watch| watch.is_due(waited)) {
-                due.end();
-            }
+            *watch = watch.take().map(|watch| watch.end_if_due(waited));
         }
     };
     thread::Builder::new().spawn(patrol).map(drop)
 }
 
 impl Watch {
-    /// `waited` is the time since Ctrl-C.
-    fn is_due(&self, waited: Duration) -> bool {
+    /// Ends the process, or gives the watch back. `waited` is the time since Ctrl-C.
+    fn end_if_due(self, waited: Duration) -> Self {
+        let is_past = |deadline: Option<Instant>| deadline.is_some_and(|end| end.elapsed() > TIMEOUT_GRACE);
         match self {
-            Self::Query { deadline, .. } => {
-                waited > INTERRUPT_GRACE
-                    || deadline.is_some_and(|deadline| deadline.elapsed() > TIMEOUT_GRACE)
-            }
-            Self::Chore { .. } => waited > ECHO,
-        }
-    }
-
-    fn end(self) -> ! {
-        // Printing can block.
-        signals::make_fatal();
-        match self {
-            Self::Query { options, last_words, .. } => {
+            Self::Query { deadline, interrupt_grace, options, bounds, last_words }
+                if waited > interrupt_grace || is_past(deadline) =>
+            {
+                // Printing can block.
+                signals::make_fatal();
                 let _nothing_follows = io::stdout().lock();
-                let printed = answer::print_bare(&options, &last_words(&outcome()));
-                output::exit(printed.inspect_err(|failure| output::complain(failure)).is_err().into())
+                exit_after(reply::print_bare(&options, &last_words(verdict(), bounds)))
             }
-            Self::Chore { last_words } => {
-                // Without words there is no need to wait for standard output, which the chore may hold.
+            Self::Task { last_words } if waited > ECHO => {
+                // Without words there is no need to wait for standard output, which the task may hold.
                 let _ = Some(last_words()).filter(|words| !words.is_empty()).map(output::print);
                 output::remark("interrupted");
                 output::exit(signals::status())
             }
+            Self::Batch(ref batch) => match batch.conclude_if_overdue(waited > BATCH_GRACE) {
+                Some(printed) => exit_after(printed),
+                None => self,
+            },
+            _ => self,
         }
     }
 }
 
-/// That of a query which was cut short.
-pub fn outcome() -> Outcome {
-    if signals::is_interrupted() { Outcome::Unknown } else { Outcome::Timeout }
+fn exit_after(printed: Result<(), Failure>) -> ! {
+    output::exit(printed.inspect_err(|failure| output::complain(failure)).is_err().into())
+}
+
+/// The verdict of a query that was cut short.
+pub fn verdict() -> Verdict {
+    if signals::is_interrupted() { Verdict::Unknown } else { Verdict::Timeout }
 }
 
 /// Last words: the JSON line, or else `text`.
-pub fn or_json(as_json: bool, text: impl FnOnce(&Outcome) -> String) -> impl FnOnce(&Outcome) -> String {
-    move |outcome| if as_json { format!("{}\n", answer::bare_json(outcome)) } else { text(outcome) }
+pub fn json_or(
+    as_json: bool,
+    text: impl FnOnce(Verdict, Bounds) -> String,
+) -> impl FnOnce(Verdict, Bounds) -> String {
+    move |verdict, bounds| if as_json { reply::bare_json(verdict, bounds) } else { text(verdict, bounds) }
 }
 
 fn watch() -> MutexGuard<'static, Option<Watch>> {
     WATCH.lock().unwrap_or_else(PoisonError::into_inner)
 }
+
+pub use super::answer::{or_json, outcome};

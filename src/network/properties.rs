@@ -7,6 +7,7 @@ use crate::numbers::Number;
 /// A region of the ETCS study. The inputs are the speed of the train behind, the position of its
 /// head, and the position of the rear of the train ahead.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Scenario {
     /// Anywhere on the track.
     A,
@@ -22,7 +23,7 @@ pub enum Scenario {
 
 impl Scenario {
     /// Says that the trains are in this region and that the network does not advise braking.
-    pub fn violation(
+    pub(crate) fn violation(
         self,
         formula: &mut Formula,
         inputs: [Term; 3],

@@ -23,11 +23,8 @@ const QUERIES_PER_SOLVER: usize = 4;
 /// In a search for the radius, a query first gets this share of the image's time.
 const FIRST_SHARE: u32 = 32;
 
-/// The limit for the query about an image itself, which only a certificate needs.
+/// The longest time for the query about an image itself, which only a certificate needs.
 const POINT_TIME: Duration = Duration::from_secs(10);
-
-/// A search for the radius always meets queries that are too hard, so it needs some limit.
-const RADIUS_LIMIT: Duration = Duration::from_secs(10);
 
 pub struct Classifier {
     formula: Formula,
@@ -68,11 +65,14 @@ pub enum Question {
 }
 
 impl Question {
+    /// A search for the radius always meets queries that are too hard, so it needs some limit.
+    pub const RADIUS_LIMIT: Duration = Duration::from_secs(10);
+
     /// Without an `epsilon`, only the radius is left to ask for.
     pub fn new(epsilon: Option<Number>, radius: bool, limit: Option<Duration>) -> Self {
         match epsilon {
             Some(epsilon) if !radius => Self::Robust { epsilon, limit },
-            epsilon => Self::Radius { epsilon, limit: limit.unwrap_or(RADIUS_LIMIT) },
+            epsilon => Self::Radius { epsilon, limit: limit.unwrap_or(Self::RADIUS_LIMIT) },
         }
     }
 
@@ -83,8 +83,15 @@ impl Question {
         }
     }
 
-    pub fn asks_radius(&self) -> bool {
+    fn asks_radius(&self) -> bool {
         matches!(self, Self::Radius { .. })
+    }
+
+    fn limit(&self) -> Option<Duration> {
+        match self {
+            Self::Robust { limit, .. } => *limit,
+            Self::Radius { limit, .. } => Some(*limit),
+        }
     }
 
     /// The answer at its ε, if it has one.
@@ -160,51 +167,60 @@ impl Finding {
 /// One thread's solver.
 pub struct Examiner<'a> {
     classifier: &'a Classifier,
-    options: &'a Options,
     solver: Solver,
     queries: usize,
-    /// For the image that is examined next.
-    pub certificate: Certificate,
+}
+
+/// The work on one image.
+struct Examination<'a> {
+    pixels: &'a [Number],
+    started: Instant,
+    finding: Finding,
+    certificate: &'a mut Certificate,
+    progress: &'a dyn Fn(&Finding),
 }
 
 impl<'a> Examiner<'a> {
-    pub fn new(classifier: &'a Classifier, options: &'a Options) -> Self {
-        Self {
-            classifier,
-            options,
-            solver: Solver::new(classifier.formula.clone(), options.clone()),
-            queries: 0,
-            certificate: Certificate::default(),
-        }
+    pub fn new(classifier: &'a Classifier, options: Options) -> Self {
+        Self { classifier, solver: Solver::new(classifier.formula.clone(), options), queries: 0 }
     }
 
-    /// Without a label, the network's own answer is defended.
-    pub fn examine(&mut self, pixels: &[Number], label: Option<usize>, question: &Question) -> Finding {
+    /// Without a label, the network's own answer is defended. `progress` hears of each gain in knowledge.
+    pub fn examine(
+        &mut self,
+        pixels: &[Number],
+        label: Option<usize>,
+        question: &Question,
+        certificate: &mut Certificate,
+        progress: &dyn Fn(&Finding),
+    ) -> Finding {
         // A certificate would have to state all that earlier queries left behind.
-        if self.queries >= if self.options.certify { 1 } else { QUERIES_PER_SOLVER } {
-            (self.solver, self.queries) =
-                (Solver::new(self.classifier.formula.clone(), self.options.clone()), 0);
+        if self.queries >= if self.solver.options().certify { 1 } else { QUERIES_PER_SOLVER } {
+            *self = Self::new(self.classifier, self.solver.options().clone());
         }
-        let (start, before) = (Instant::now(), self.solver.statistics().clone());
+        let (started, before) = (Instant::now(), self.solver.statistics().clone());
+        let deadline = question.limit().and_then(|limit| started.checked_add(limit));
         let Classifier { formula, inputs, scores, .. } = self.classifier;
         let label = label.unwrap_or_else(|| predicted_class(formula, inputs, scores, pixels));
-        let mut finding = self.classify(pixels, label);
+        let finding = self.classify(pixels, label);
+        progress(&finding);
+        let mut work = Examination { pixels, started, finding, certificate, progress };
         match question {
-            Question::Robust { epsilon, limit } if finding.bracket.is_safe(epsilon).is_none() => {
-                self.probe(pixels, epsilon, limit.and_then(|limit| start.checked_add(limit)), &mut finding);
+            Question::Robust { epsilon, .. } if work.finding.bracket.is_safe(epsilon).is_none() => {
+                self.probe(&mut work, epsilon, deadline);
             }
             Question::Robust { .. } => {}
-            Question::Radius { epsilon, limit } => {
-                self.narrow(pixels, epsilon.as_ref(), limit.saturating_sub(start.elapsed()), &mut finding);
-            }
+            Question::Radius { epsilon, limit } => self.narrow(&mut work, epsilon.as_ref(), *limit),
         }
-        let is_by_evaluation =
-            [&finding.bracket.proved, &finding.bracket.broken].contains(&&Some(Number::ZERO));
-        if is_by_evaluation && self.queries == 0 && self.certificate.is_wanted() {
-            self.probe(pixels, &Number::ZERO, Instant::now().checked_add(POINT_TIME), &mut finding);
+        // An end of the bracket that rests on evaluating the image has no section in the certificate yet.
+        let Bracket { proved, broken } = &work.finding.bracket;
+        let is_by_evaluation = [proved, broken].contains(&&Some(Number::ZERO));
+        if is_by_evaluation && (self.queries == 0 || question.asks_radius()) && work.certificate.is_wanted() {
+            let deadline = Instant::now().checked_add(POINT_TIME).into_iter().chain(deadline).min();
+            self.probe(&mut work, &Number::ZERO, deadline);
         }
         let statistics = since(&before, self.solver.statistics());
-        Finding { seconds: start.elapsed().as_secs_f64(), statistics, ..finding }
+        Finding { seconds: started.elapsed().as_secs_f64(), statistics, ..work.finding }
     }
 
     /// Evaluates the image itself, which is the box of radius zero.
@@ -224,48 +240,46 @@ impl<'a> Examiner<'a> {
         Finding { label, bracket, example, doubt: Outcome::Timeout, seconds: 0.0, statistics }
     }
 
-    /// Asks about one radius that the bracket leaves open. Gives whether that was decided.
-    fn probe(
-        &mut self,
-        pixels: &[Number],
-        radius: &Number,
-        deadline: Option<Instant>,
-        finding: &mut Finding,
-    ) -> bool {
-        let ends = epsilon_box(pixels, radius, self.classifier.range.as_ref());
+    /// Asks about one radius. Gives whether the bracket now settles it.
+    fn probe(&mut self, work: &mut Examination, radius: &Number, deadline: Option<Instant>) -> bool {
+        let finding = &mut work.finding;
+        let ends = epsilon_box(work.pixels, radius, self.classifier.range.as_ref());
         let mut assumptions = in_box(self.solver.formula_mut(), &self.classifier.inputs, &ends);
         assumptions.push(self.rival_wins(finding.label));
         self.queries += 1;
         let outcome = self.solver.solve(&assumptions, deadline);
-        self.certificate.add(Query::Image { radius: radius.clone() }, &self.solver, &outcome);
-        match outcome {
+        match &outcome {
             Outcome::Unsat => finding.bracket.proved = Some(radius.clone()),
             Outcome::Sat(witness) => {
                 finding.bracket.broken = Some(radius.clone());
                 finding.example =
-                    Some(self.classifier.example(self.solver.formula(), &witness, finding.label));
+                    Some(self.classifier.example(self.solver.formula(), witness, finding.label));
             }
-            doubt => finding.doubt = doubt,
+            doubt => finding.doubt = doubt.clone(),
         }
+        finding.seconds = work.started.elapsed().as_secs_f64();
+        (work.progress)(finding);
+        work.certificate.add(Query::Image { radius: radius.clone() }, &self.solver, &outcome);
         finding.bracket.is_safe(radius).is_some()
     }
 
     /// Bisects in rounds. Radii near the true one are the hardest, so a round gives up on a query
-    /// early and closes in on the hard ones from both sides; the next has more patience.
-    fn narrow(&mut self, pixels: &[Number], first: Option<&Number>, limit: Duration, finding: &mut Finding) {
+    /// early and closes in on the hard ones from both sides. The next round gives each query more time.
+    fn narrow(&mut self, work: &mut Examination, first: Option<&Number>, limit: Duration) {
         let width = self.classifier.range.as_ref().map(|(low, high)| high - low);
-        let (start, mut patience) = (Instant::now(), limit / FIRST_SHARE);
+        let mut patience = limit / FIRST_SHARE;
         loop {
             let mut hard: Vec<Number> = Vec::new();
-            let mut first = first.filter(|radius| finding.bracket.is_safe(radius).is_none()).cloned();
-            while let Some(radius) = first.take().or_else(|| finding.bracket.next(&hard, width.as_ref())) {
-                let left = limit.checked_sub(start.elapsed());
-                let Some(left) = left.filter(|_| !self.options.stop.is_requested()) else { return };
-                if !self.probe(pixels, &radius, Instant::now().checked_add(patience.min(left)), finding) {
+            let mut first = first.filter(|radius| work.finding.bracket.is_safe(radius).is_none()).cloned();
+            while let Some(radius) = first.take().or_else(|| work.finding.bracket.next(&hard, width.as_ref()))
+            {
+                let left = limit.checked_sub(work.started.elapsed());
+                let Some(left) = left.filter(|_| !self.solver.options().stop.is_requested()) else { return };
+                if !self.probe(work, &radius, Instant::now().checked_add(patience.min(left))) {
                     hard.push(radius);
                 }
             }
-            if hard.is_empty() || !matches!(finding.doubt, Outcome::Timeout) {
+            if hard.is_empty() || !matches!(work.finding.doubt, Outcome::Timeout) {
                 return;
             }
             patience = patience.saturating_mul(4);

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::commands::chosen_clusters;
+use crate::atomic_file;
 use crate::bench::campaign::Cell;
 use crate::bench::checksum;
 use crate::bench::error::{BenchError, about};
@@ -15,7 +16,6 @@ use crate::bench::journal::Journal;
 use crate::bench::measurement::Measurement;
 use crate::bench::results::Results;
 use crate::bench::run::Run;
-use crate::draft;
 use crate::solver::Stop;
 
 const PREFIX: &str = "icpsolve-";
@@ -70,8 +70,8 @@ impl Array {
                 tasks: cells.iter().map(task).collect(),
             };
             fs::create_dir(&folder)?;
-            draft::save(&folder.join(SCRIPT), |out| out.write_all(SCRIPT_TEXT.as_bytes()))?;
-            draft::save(&folder.join(PLAN), |out| Ok(serde_json::to_writer(out, &plan)?))?;
+            atomic_file::save(&folder.join(SCRIPT), |out| out.write_all(SCRIPT_TEXT.as_bytes()))?;
+            atomic_file::save(&folder.join(PLAN), |out| Ok(serde_json::to_writer(out, &plan)?))?;
             Ok(plan)
         };
         Ok(Self { plan: create().map_err(about(&folder))?, folder })
@@ -156,5 +156,5 @@ pub fn run_task(folder: &Path, index: usize, stop: &Stop) -> Result<(), BenchErr
         return Err(lost("it was stopped from outside"));
     }
     let path = array.result_path(index);
-    draft::save(&path, |out| Ok(serde_json::to_writer(out, &measurement)?)).map_err(about(&path))
+    atomic_file::save(&path, |out| Ok(serde_json::to_writer(out, &measurement)?)).map_err(about(&path))
 }

@@ -1,34 +1,90 @@
 //! What the commands that read images share.
 
 mod batch;
-mod pictures;
+mod legacy;
 
-use std::path::PathBuf;
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
 
-pub use batch::{certificate_path, for_each_row, read_rows, read_with_classifier, rows, watch_reading};
-pub use pictures::Album;
-
-use crate::analysis::batch::{range, scale};
-use crate::network::images::Reading;
-use crate::numbers::Number;
+pub use batch::{RowReport, run_batch};
+use icpsolve::{Batch, Error, Images, Value};
+pub use legacy::{Album, for_each_row, read_rows, watch_reading};
+use serde_json::{Map, Value as Json, json};
 
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Image options")]
 pub struct ImageOptions {
+    /// The CSV column with the class: its name, its position counted from 0, or `last` [default: the
+    /// one that is beyond doubt]
+    #[arg(long, value_name = "COLUMN")]
+    label: Option<String>,
     /// An IDX or text file with a class for each image [default: the IDX file's companion, else the
     /// network's own answer]
     #[arg(long, value_name = "FILE")]
-    labels: Option<PathBuf>,
-    /// Divide pixels by this [default: 255 for whole numbers from 0 to 255, else 1]
+    pub labels: Option<PathBuf>,
+    /// Divide the values by this [default: 255 for an image's whole numbers from 0 to 255, else 1]
     #[arg(long, value_name = "DIVISOR", value_parser = scale, allow_negative_numbers = true)]
-    scale: Option<Number>,
+    scale: Option<String>,
     /// Clip the ε-box to this [default: the scaled range of the pixels' format]
     #[arg(long, value_name = "LO,HI", value_parser = range, allow_hyphen_values = true)]
-    range: Option<(Number, Number)>,
+    range: Option<(String, String)>,
 }
 
 impl ImageOptions {
-    pub fn reading(&self) -> Reading {
-        Reading { labels: self.labels.clone(), scale: self.scale.clone(), range: self.range.clone() }
+    /// These rows of a file, or else all.
+    pub fn images(&self, path: &Path, rows: Option<RangeInclusive<usize>>) -> Result<Images, Error> {
+        let mut images = self.images_without_labels_file(path)?;
+        if let Some(file) = &self.labels {
+            images = images.labels_file(file);
+        }
+        Ok(rows.into_iter().fold(images, Images::rows))
     }
+
+    /// For a second file of the same form, which `--labels` is not about.
+    pub fn images_without_labels_file(&self, path: &Path) -> Result<Images, Error> {
+        let mut images = Images::file(path);
+        if let Some(column) = &self.label {
+            images = images.label_column(column);
+        }
+        if let Some(divisor) = &self.scale {
+            images = images.scale(divisor)?;
+        }
+        if let Some((low, high)) = &self.range {
+            images = images.range(low, high)?;
+        }
+        Ok(images)
+    }
+}
+
+/// The JSON fields that say how the images were read. `label_column` is what `--label` would take.
+pub fn reading_fields(batch: &Batch) -> Map<String, Json> {
+    let column = batch.label_column().map(|column| match &column.name {
+        Some(name) => json!(name),
+        None => json!(column.position),
+    });
+    let fields =
+        [("scale", json!(batch.scale())), ("range", json!(batch.range())), ("label_column", json!(column))];
+    fields.into_iter().map(|(name, value)| (name.into(), value)).collect()
+}
+
+pub fn rows(text: &str) -> Result<RangeInclusive<usize>, &'static str> {
+    let (first, last) = text.split_once('-').unwrap_or((text, text));
+    let ends = first.parse().ok().zip(last.parse().ok()).filter(|(first, last)| first <= last);
+    ends.map(|(first, last)| first..=last).ok_or("expected a row or a range of rows, as in 7 or 0-99")
+}
+
+// The library takes exact numbers as text. These try them first, so that a slip counts as bad usage.
+
+pub fn epsilon(text: &str) -> Result<String, &'static str> {
+    let value = text.parse::<Value>().ok().filter(|value| value.bounds().0 >= 0.0);
+    value.map(|_| text.into()).ok_or("expected a number that is not negative")
+}
+
+fn scale(text: &str) -> Result<String, Error> {
+    Images::default().scale(text).map(|_| text.into())
+}
+
+fn range(text: &str) -> Result<(String, String), Error> {
+    let (low, high) = text.split_once(',').unwrap_or((text, ""));
+    Images::default().range(low, high).map(|_| (low.into(), high.into()))
 }

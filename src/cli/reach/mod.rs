@@ -15,7 +15,7 @@ use super::answer::{self, Answer};
 use super::options::{Options, one_of};
 use super::property::Networks;
 use super::watchdog::{self, Watchdog, or_json};
-use super::{Failure, abandon, clock, output, verify};
+use super::{Failure, abandon, clock, output};
 use crate::analysis::property::Property;
 use crate::analysis::reach::{Clock, Cover, Findings, Mode, Question, Reach, Settings, Unfit};
 use crate::numbers::Interval;
@@ -73,9 +73,11 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
     )?;
     let options = &args.options;
     let deadline = options.deadline().and_then(|deadline| deadline.checked_add(GRACE));
-    let watchdog = Watchdog::until(deadline, options, or_json(options.json, verify::last_words));
-    let Property { formula, constraints, named, tensors, stand_ins, .. } =
-        Property::read_apart(&args.property, &args.networks.files)?;
+    let watchdog = Watchdog::until(deadline, options, or_json(options.json, answer::last_words));
+    let Property { formula, constraints, named, tensors, stand_ins, .. } = Property::read_apart(
+        &args.property,
+        &args.networks.models().into_iter().map(|model| model.0).collect::<Vec<_>>(),
+    )?;
     let stand_ins = stand_ins.unwrap_or_default();
     let (inputs, outputs) = named.iter().cloned().partition(|(_, term)| !stand_ins.contains_key(term));
     let question = Question { formula, constraints, inputs, outputs, stand_ins };
@@ -84,7 +86,7 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
     let reach = match Reach::new(&question, &settings) {
         Err(Unfit::Timeout) => {
             drop(watchdog);
-            let words = or_json(options.json, verify::last_words)(&watchdog::outcome());
+            let words = or_json(options.json, answer::last_words)(&watchdog::outcome());
             return answer::print_bare(options, &words).map(|()| ExitCode::SUCCESS);
         }
         other => other?,
@@ -105,8 +107,9 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
         answer = answer.with("stars", cover.stars).with("unsafe_stars", cover.unsafe_stars);
         answer = answer.with("exact", cover.is_exact).with("rounds", *rounds).with("ranges", ranges);
     }
-    answer
-        .print(options, || verify::text(outcome, &answer.model, &tensors) + &summary(&question, &findings))?;
+    answer.print(options, || {
+        answer::vnnlib_text(outcome, &answer.model, &tensors) + &summary(&question, &findings)
+    })?;
     let Some(cover) = cover else {
         args.out
             .iter()

@@ -1,10 +1,7 @@
 //! iSAT3's own options.
 
 use clap::error::ErrorKind;
-
-use crate::analysis::model_check::Depths;
-use crate::solver;
-use crate::syntax::hys::Dialect;
+use icpsolve::{Dialect, Settings};
 
 const ISAT_MIN_WIDTH: f64 = 0.1;
 const ISAT_MIN_PROGRESS: f64 = 0.05;
@@ -47,20 +44,16 @@ impl IsatOptions {
         }
     }
 
-    pub fn dialect(&self) -> Dialect {
-        if self.imitate { Dialect::Isat } else { Dialect::Ordinary }
+    pub fn max_depth(&self) -> Option<usize> {
+        self.max_depth.map(|max| max as usize)
     }
 
-    pub fn depths(&self) -> Depths {
-        Depths { start: self.start_depth as usize, max: self.max_depth.map(|max| max as usize) }
-    }
-
-    pub fn applied_to(&self, options: solver::Options) -> solver::Options {
-        solver::Options {
-            min_width: self.msw.or(self.imitate.then_some(ISAT_MIN_WIDTH)),
-            min_progress: self.mpr.or(self.imitate.then_some(ISAT_MIN_PROGRESS)),
-            ..options
-        }
+    pub fn applied_to(&self, mut settings: Settings) -> Settings {
+        settings.dialect = if self.imitate { Dialect::Isat } else { Dialect::Ordinary };
+        settings.start_depth = self.start_depth as usize;
+        settings.min_width = self.msw.or(self.imitate.then_some(ISAT_MIN_WIDTH));
+        settings.min_progress = self.mpr.or(self.imitate.then_some(ISAT_MIN_PROGRESS));
+        settings
     }
 }
 

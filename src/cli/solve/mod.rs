@@ -6,21 +6,20 @@ mod witness;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Duration;
 
-use super::answer::Answer;
-use super::optimise::{self, Bounds};
+use icpsolve::{Event, Input, Observer, Verdict};
+use indicatif::ProgressBar;
+
+use super::objective::Bounds;
 use super::query::QueryOptions;
-use super::watchdog::Watchdog;
-use super::{Failure, abandon, clock, output, smtlib};
-use crate::analysis::certificate::Certificate;
-use crate::analysis::language::{self, Input};
-use crate::formula::{Formula, Term};
-use crate::proof;
-use crate::solver::{self, Outcome, Solver};
-use crate::syntax::hys::{Model, Problem, Variable};
-use crate::syntax::objective::Objective;
+use super::reply::Reply;
+use super::watchdog::{self, Watchdog};
+use super::{Failure, abandon, smtlib, status};
 use isat::IsatOptions;
-use witness::Witness;
+
+/// Model checking that ends sooner shows no progress.
+const QUIET_TIME: Duration = Duration::from_millis(500);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -32,104 +31,73 @@ pub struct Args {
     isat: IsatOptions,
 }
 
-/// What a `.hys` file and the command line ask, beside the problem itself.
-struct Query<'a> {
-    args: &'a Args,
-    variables: Vec<Variable>,
-    objective: Option<Objective>,
-    read_seconds: f64,
-}
-
-pub fn run(args: Args) -> Result<ExitCode, Failure> {
-    args.isat.check_usage();
-    let watchdog = Watchdog::start(&args.query.options, last_words);
-    let mut model = match language::open(&args.file)? {
-        Input::Hys(source) => Model::read(&source, args.isat.dialect())?,
-        Input::SmtLib(reader, name) => {
-            drop(watchdog);
-            return smtlib::run(reader, &name, &args.query);
-        }
-    };
-    let objective = args.query.goal.read(|source| model.read_term(source))?;
-    model.warnings.iter().filter(|_| !args.isat.no_warnings).for_each(output::warn);
-    // Leaving this block frees the table of names.
-    let Model { formula, variables, problem, .. } = { model };
-    let query = Query { args: &args, variables, objective, read_seconds: clock::end_reading() };
-    let mut certificate = args.query.certificate()?;
-    match problem {
-        Problem::Constraints(constraints) => {
-            query.decide(formula, &constraints, watchdog, &mut certificate)?
-        }
-        Problem::System(system) => query.check(formula, system, watchdog, &mut certificate)?,
-    }
-    certificate.finish()?;
-    Ok(ExitCode::SUCCESS)
-}
-
-impl Args {
-    fn solver(&self) -> solver::Options {
-        self.isat.applied_to(self.query.solver())
-    }
-}
-
-impl Query<'_> {
-    fn decide(
-        &self,
-        formula: Formula,
-        constraints: &[Term],
-        watchdog: Watchdog,
-        certificate: &mut Certificate,
-    ) -> Result<(), Failure> {
-        let (options, isat) = (&self.args.query.options, &self.args.isat);
-        let mut solver = Solver::new(formula, self.args.solver());
-        solver.assert(constraints);
+pub fn run(Args { file, query, isat }: Args) -> Result<ExitCode, Failure> {
+    isat.check_usage();
+    let watchdog = Watchdog::over_query(&query.options, last_words);
+    let document = Input::File(&file).open()?;
+    if document.is_smtlib() {
         drop(watchdog);
-        let (outcome, bounds) = self.solve(&mut solver, &[], self.objective);
-        certificate.add(proof::Query::Constraints, &solver, &outcome);
-        let mut answer = bounds.add_to(self.answer(&outcome, &solver));
-        let witness = Witness::of(&outcome, solver.formula(), &self.terms());
-        answer.model = witness.named(|index| self.variables[index].name.to_string());
-        answer.print(options, || {
-            witness.list(&answer.model, isat) + &bounds.line("") + &verdict_line(&outcome)
-        })?;
-        abandon((solver, answer));
-        Ok(())
+        let crate::analysis::language::Input::SmtLib(reader, name) = document.0 else { unreachable!() };
+        return smtlib::run(reader, &name, &query);
     }
+    let mut settings = isat.applied_to(query.settings());
+    settings.observer = observer(isat.no_warnings);
+    let mut answer = document.solve(isat.max_depth(), &settings)?;
+    drop(watchdog);
 
-    /// This keeps the time limit by itself.
-    fn solve(
-        &self,
-        solver: &mut Solver,
-        assumptions: &[Term],
-        objective: Option<Objective>,
-    ) -> (Outcome, Bounds) {
-        let text = |outcome: &Outcome, bounds: Bounds| bounds.line("") + &last_words(outcome);
-        let options = &self.args.query.options;
-        optimise::solve(solver, assumptions, objective, options, options.deadline(), text)
+    let bounds = query.goal.bounds(answer.optimum, answer.converged);
+    let mut reply = Reply::only(answer.verdict, &answer.statistics);
+    if let Some(depth) = answer.depth {
+        reply = reply.with("depth", depth).with("safe", answer.safe);
     }
+    let reply = reply.with_bounds(bounds).with_model(std::mem::take(&mut answer.model));
+    reply.print(&query.options, || {
+        let values = match answer.depth.filter(|_| !isat.imitate) {
+            Some(depth) => {
+                witness::table(&reply.model, depth, &isat)
+                    + &system::explanation(&answer, settings.start_depth, depth)
+            }
+            None => witness::list(&reply.model, &answer.is_intermediate, &isat),
+        };
+        let verdict = answer.depth.map(|depth| system::verdict(&answer, depth));
+        values + &bounds.line("") + &verdict.unwrap_or_else(|| verdict_line(answer.verdict))
+    })?;
+    abandon(reply);
+    status(answer.proof_error)
+}
 
-    fn answer(&self, outcome: &Outcome, solver: &Solver) -> Answer {
-        Answer::new(outcome, self.read_seconds, clock::elapsed() - self.read_seconds, solver.statistics())
-    }
-
-    fn terms(&self) -> Vec<Term> {
-        self.variables.iter().map(|variable| variable.term).collect()
-    }
+/// Shows the depth of model checking. With `no_warnings`, it drops those that come while reading.
+fn observer(mut no_warnings: bool) -> Observer {
+    let progress = ProgressBar::new_spinner();
+    Observer::new(move |event| {
+        match event {
+            Event::Warning(_) if no_warnings => return,
+            Event::Read => no_warnings = false,
+            Event::Depth(depth) if progress.elapsed() > QUIET_TIME => {
+                progress.set_message(format!("depth {depth}"));
+            }
+            Event::Decided(_) => progress.finish_and_clear(),
+            _ => {}
+        }
+        watchdog::observe(event);
+    })
 }
 
 /// The file may hold a transition system, where a bare UNKNOWN would say that every depth was refuted.
-fn last_words(outcome: &Outcome) -> String {
-    if let Outcome::Unknown = outcome { "UNKNOWN (interrupted)\n".into() } else { verdict_line(outcome) }
+fn last_words(verdict: Verdict, bounds: Bounds) -> String {
+    let line =
+        if verdict == Verdict::Unknown { "UNKNOWN (interrupted)\n".into() } else { verdict_line(verdict) };
+    bounds.line("") + &line
 }
 
-/// iSAT3 has no time limit, and so no line for it.
-fn verdict_line(outcome: &Outcome) -> String {
-    let verdict = match outcome {
-        Outcome::Sat(_) => "SATISFIABLE",
-        Outcome::Unsat => "UNSATISFIABLE",
-        Outcome::Candidate(_) => "CANDIDATE SOLUTION",
-        Outcome::Unknown => "UNKNOWN",
-        Outcome::Timeout => "TIMEOUT",
+/// iSAT3 has no time limit, and so `TIMEOUT` is not one of its words.
+fn verdict_line(verdict: Verdict) -> String {
+    let word = match verdict {
+        Verdict::Sat => "SATISFIABLE",
+        Verdict::Unsat => "UNSATISFIABLE",
+        Verdict::Candidate => "CANDIDATE SOLUTION",
+        Verdict::Timeout => "TIMEOUT",
+        _ => "UNKNOWN",
     };
-    format!("{verdict}\n")
+    format!("{word}\n")
 }

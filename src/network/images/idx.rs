@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use prost::bytes::Bytes;
 
-use super::{Contents, MAX_IMAGES, Pixels, Problem};
+use super::picture::flattens_to;
+use super::{Contents, MAX_IMAGES, Origin, Pixels, Problem};
 
 const UNSIGNED_BYTE: u8 = 0x08;
 
@@ -44,10 +45,14 @@ impl Array {
     }
 
     /// The first dimension counts the images.
-    pub fn images(&self, inputs: usize) -> Result<Contents, Problem> {
-        let found = self.sizes[1..].iter().rev().product();
+    pub fn images(&self, shape: &[usize]) -> Result<Contents, Problem> {
+        let (own_shape, inputs) = (&self.sizes[1..], shape.iter().product());
+        let found = own_shape.iter().rev().product();
         if found != inputs || found == 0 {
             return Err(Problem::Size { found, inputs });
+        }
+        if !flattens_to(own_shape, shape) && !flattens_to(shape, own_shape) {
+            return Err(Problem::Shape { found: own_shape.into(), wanted: shape.into() });
         }
         if self.sizes[0] > MAX_IMAGES {
             return Err(Problem::TooMany);
@@ -58,8 +63,8 @@ impl Array {
             _ => Pixels::from_doubles(&values.by_ref().take(inputs).collect::<Vec<_>>()),
         };
         let images = (0..self.sizes[0]).map(image).collect::<Result<_, _>>()?;
-        let layout = Some(super::Layout::of_input(&self.sizes[1..]));
-        Ok(Contents { images, layout, ..Contents::default() })
+        let layout = Some(super::Layout::of_input(own_shape));
+        Ok(Contents { images, layout, origin: Origin::Pixels, ..Contents::default() })
     }
 }
 

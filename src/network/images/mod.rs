@@ -1,21 +1,28 @@
-//! Labelled images from CSV, IDX and PNG files, with exact pixel values.
+//! A classifier's labelled inputs from CSV, IDX and PNG files, with exact values. A row of a table
+//! counts as an image too, and its features as pixels.
 
+mod error;
+mod header;
 mod idx;
 mod marks;
 mod picture;
+mod scaling;
 mod table;
 #[cfg(test)]
 mod tests;
 
-use std::io;
 use std::path::{Path, PathBuf};
 
 use prost::bytes::Bytes;
 
+pub use error::ImageError;
+use error::{Problem, about};
+pub use header::Column;
 pub use picture::Layout;
+use scaling::{Origin, Scaling};
 
 use crate::input;
-use crate::numbers::{LiteralError, Number};
+use crate::numbers::Number;
 
 /// In one file.
 const MAX_IMAGES: usize = 10_000_000;
@@ -25,63 +32,14 @@ const MAX_IMAGES: usize = 10_000_000;
 pub struct Reading {
     /// An IDX or text file with a class for each image.
     pub labels: Option<PathBuf>,
+    /// The column of a CSV file that holds the class: a name, a position from 0, or `last`.
+    pub label_column: Option<String>,
+    /// How many classes the network has. It tells which columns could be the labels.
+    pub classes: Option<usize>,
     /// What pixels are divided by.
     pub scale: Option<Number>,
     /// The values that a scaled pixel can take.
     pub range: Option<(Number, Number)>,
-}
-
-#[derive(Debug, thiserror::Error)]
-#[error("{}: {problem}", path.display())]
-pub struct ImageError {
-    path: PathBuf,
-    problem: Problem,
-}
-
-#[derive(Debug, thiserror::Error)]
-enum Problem {
-    #[error(transparent)]
-    Io(#[from] io::Error),
-    #[error(transparent)]
-    Csv(#[from] csv::Error),
-    #[error("not a readable PNG image: {0}")]
-    Png(#[from] png::DecodingError),
-    #[error("neither IDX, PNG nor UTF-8 text")]
-    UnknownFormat,
-    #[error("the image has transparent pixels; save it without them")]
-    Transparent,
-    #[error("the IDX header does not match the length of the file")]
-    IdxLength,
-    #[error("line {line}, column {column}: {text:?} is not a number")]
-    NotANumber { line: u64, column: usize, text: String },
-    #[error("line {line}, column {column}: {}", LiteralError::TooLarge)]
-    LongNumber { line: u64, column: usize },
-    #[error(
-        "line {line}: the mark in {text:?} may separate thousands or decimals; save the file with commas between the cells, decimal points, and no thousands separators"
-    )]
-    Grouped { line: u64, text: String },
-    #[error("line {line}: the label {text:?} is not a class number")]
-    NotAClass { line: u64, text: String },
-    #[error("line {line} has a label and {found} pixels, but the network has {inputs} inputs")]
-    RowLength { line: u64, found: usize, inputs: usize },
-    #[error("an image has {found} values, but the network has {inputs} inputs")]
-    Size { found: usize, inputs: usize },
-    #[error("a pixel is infinite or NaN")]
-    NotFinite,
-    #[error("a label is not a class number")]
-    BadLabel,
-    #[error("there are {labels} labels for {images} images")]
-    LabelCount { labels: usize, images: usize },
-    #[error("there are no images")]
-    Empty,
-    #[error("the file has more than the limit of {MAX_IMAGES} images or labels")]
-    TooMany,
-    #[error("line {line} is longer than the limit for this network, which is {limit} bytes")]
-    LongLine { line: u64, limit: usize },
-    #[error("the scale must be positive")]
-    Scale,
-    #[error("the scaled pixels reach from {0} to {1}, which is outside --range")]
-    OutsideRange(f64, f64),
 }
 
 /// One image before scaling, in a form far smaller than its exact numbers.
@@ -119,28 +77,31 @@ struct Contents {
     /// Empty if the format has none.
     labels: Vec<usize>,
     layout: Option<Layout>,
-    /// The brightest possible pixel, if the format fixes it.
-    white: Option<i32>,
+    label_column: Option<Column>,
+    origin: Origin,
 }
 
 pub struct Images {
     images: Vec<Pixels>,
     labels: Vec<usize>,
-    scale: Number,
+    /// The column that was taken for the labels, and the file that they come from if it is another.
+    pub label_column: Option<Column>,
+    pub labels_file: Option<PathBuf>,
+    /// What pixels are divided by.
+    pub scale: Number,
     /// The values that a scaled pixel can take, where known. An ε-box is clipped to them.
     pub range: Option<(Number, Number)>,
     pub layout: Layout,
+    pub warnings: Vec<String>,
 }
 
 impl Images {
     /// Reads at least one image for a network whose input has this shape.
     pub fn read(path: &Path, reading: &Reading, shape: &[usize]) -> Result<Self, ImageError> {
-        let mut contents = read_contents(path, shape).map_err(about(path))?;
+        let contents = read_contents(path, reading, shape).map_err(about(path))?;
         let companion = || contents.labels.is_empty().then(|| idx::companion(path)).flatten();
-        if let Some(labels) = reading.labels.clone().or_else(companion) {
-            contents.labels = read_labels(&labels, contents.images.len()).map_err(about(&labels))?;
-        }
-        Self::scaled(contents, reading, shape).map_err(about(path))
+        let labels_file = reading.labels.clone().or_else(companion);
+        Self::new(path, contents, labels_file, reading, shape)
     }
 
     /// Takes one image after another from `values`, and scales them as a file's. Errors call them `name`.
@@ -157,11 +118,7 @@ impl Images {
         };
         let images =
             values.chunks(inputs.max(1)).map(image).collect::<Result<_, _>>().map_err(about(name))?;
-        let mut contents = Contents { images, ..Contents::default() };
-        if let Some(labels) = &reading.labels {
-            contents.labels = read_labels(labels, contents.images.len()).map_err(about(labels))?;
-        }
-        Self::scaled(contents, reading, shape).map_err(about(name))
+        Self::new(name, Contents { images, ..Contents::default() }, reading.labels.clone(), reading, shape)
     }
 
     /// Replaces the labels of the images that errors call `name`.
@@ -169,7 +126,7 @@ impl Images {
         if labels.len() != self.count() {
             return Err(about(name)(Problem::LabelCount { labels: labels.len(), images: self.count() }));
         }
-        self.labels = labels;
+        (self.labels, self.labels_file) = (labels, None);
         Ok(())
     }
 
@@ -187,52 +144,39 @@ impl Images {
         self.images[row].numbers().iter().filter_map(|pixel| pixel.checked_div(&self.scale)).collect()
     }
 
-    fn scaled(contents: Contents, reading: &Reading, shape: &[usize]) -> Result<Self, Problem> {
-        let Contents { images, labels, layout, white } = contents;
-        let (darkest, brightest) = extremes(&images).ok_or(Problem::Empty)?;
-        let all_bytes = images.iter().all(|image| matches!(image, Pixels::Bytes(_)));
-        if all_bytes && white.is_none() && brightest == Number::ONE && reading.scale.is_none() {
-            log::warn!("all pixels are 0 or 1, and are divided by 255; --scale 1 keeps them as they are");
+    fn new(
+        name: &Path,
+        contents: Contents,
+        labels_file: Option<PathBuf>,
+        reading: &Reading,
+        shape: &[usize],
+    ) -> Result<Self, ImageError> {
+        let Contents { images, mut labels, layout, label_column, origin } = contents;
+        if let Some(file) = &labels_file {
+            labels = read_labels(file, images.len()).map_err(about(file))?;
         }
-        let in_unit_range = reading.scale.is_none() && !darkest.is_negative() && brightest <= Number::ONE;
-        let white = white.or(all_bytes.then_some(255)).or(in_unit_range.then_some(1)).map(Number::from);
-        let scale = reading.scale.clone().or(white.clone()).unwrap_or(Number::ONE);
-        let factor =
-            Number::ONE.checked_div(&scale).filter(|_| !scale.is_negative()).ok_or(Problem::Scale)?;
-        let range = reading.range.clone().or(white.map(|white| (Number::ZERO, &white * &factor)));
-        let (darkest, brightest) = (&darkest * &factor, &brightest * &factor);
-        if range.as_ref().is_some_and(|(low, high)| darkest < *low || brightest > *high) {
-            return Err(Problem::OutsideRange(darkest.nearest(), brightest.nearest()));
+        let Scaling { scale, range, warning } =
+            Scaling::new(&images, origin, reading, shape).map_err(about(name))?;
+        if let (Some(wanted), None) = (&reading.label_column, &label_column) {
+            return Err(about(name)(Problem::NoSuchColumn(
+                wanted.clone(),
+                "only a CSV file has columns".into(),
+            )));
         }
-        Ok(Self { images, labels, scale, range, layout: layout.unwrap_or_else(|| Layout::of_input(shape)) })
+        let warnings = warning.iter().map(|warning| format!("{}: {warning}", name.display())).collect();
+        let layout = layout.unwrap_or_else(|| Layout::of_input(shape));
+        Ok(Self { images, labels, label_column, labels_file, scale, range, layout, warnings })
     }
 }
 
-fn about(path: &Path) -> impl Fn(Problem) -> ImageError {
-    move |problem| ImageError { path: path.into(), problem }
-}
-
-fn extremes(images: &[Pixels]) -> Option<(Number, Number)> {
-    let ends = images.iter().filter_map(|image| match image {
-        Pixels::Bytes(bytes) => {
-            Some((i32::from(*bytes.iter().min()?).into(), i32::from(*bytes.iter().max()?).into()))
-        }
-        _ => {
-            let numbers = image.numbers();
-            Some((numbers.iter().min()?.clone(), numbers.iter().max()?.clone()))
-        }
-    });
-    ends.reduce(|(low, high), (other_low, other_high)| (low.min(other_low), high.max(other_high)))
-}
-
-fn read_contents(path: &Path, shape: &[usize]) -> Result<Contents, Problem> {
-    let (bytes, inputs) = (Bytes::from(input::read(path)?), shape.iter().product());
+fn read_contents(path: &Path, reading: &Reading, shape: &[usize]) -> Result<Contents, Problem> {
+    let bytes = Bytes::from(input::read(path)?);
     if bytes.starts_with(picture::SIGNATURE) {
         picture::read(&bytes, shape)
     } else if let Some(array) = idx::Array::parse(&bytes)? {
-        array.images(inputs)
+        array.images(shape)
     } else {
-        table::read(as_text(&bytes)?, inputs)
+        table::read(as_text(&bytes)?, reading, shape)
     }
 }
 

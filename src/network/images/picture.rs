@@ -4,7 +4,7 @@ use std::io::Cursor;
 
 use png::{BitDepth, ColorType, Transformations};
 
-use super::{Contents, Pixels, Problem};
+use super::{Contents, Origin, Pixels, Problem};
 
 pub const SIGNATURE: &[u8] = b"\x89PNG";
 
@@ -21,7 +21,7 @@ pub struct Layout {
 impl Layout {
     /// A flat input is taken for a square where it can be one, and for one line otherwise.
     pub(super) fn of_input(shape: &[usize]) -> Self {
-        let sizes: Vec<usize> = shape.iter().copied().filter(|&size| size != 1).collect();
+        let sizes = long_axes(shape);
         let count: usize = sizes.iter().product();
         let (side, colour_side) = (count.isqrt(), (count / 3).isqrt());
         let (height, width, channels, planar) = match sizes[..] {
@@ -35,6 +35,24 @@ impl Layout {
             _ => (1, count, 1, true),
         };
         Self { width, height, channels, planar }
+    }
+
+    /// A picture of this size as the input of a network, which takes as many numbers.
+    fn of_picture(width: usize, height: usize, channels: usize, shape: &[usize]) -> Result<Self, Problem> {
+        let (by_plane, by_pixel) = ([channels, height, width], [height, width, channels]);
+        let planar = match (flattens_to(&by_plane, shape), flattens_to(&by_pixel, shape)) {
+            (false, false) => return Err(Problem::Shape { found: by_pixel.into(), wanted: shape.into() }),
+            (true, true) if channels > 1 && long_axes(shape).len() > 1 => {
+                return Err(Problem::ColourOrder(shape.into()));
+            }
+            (planar, _) => planar,
+        };
+        Ok(Self { width, height, channels, planar })
+    }
+
+    /// Whether this is more than one line of pixels.
+    pub(super) fn has_area(self) -> bool {
+        self.height > 1
     }
 
     /// The input that holds each sample of a PNG file, in the file's order.
@@ -56,6 +74,18 @@ impl Layout {
         writer.finish()?;
         Ok(file)
     }
+}
+
+/// The lengths of the axes, without those of length 1, which move no element.
+pub fn long_axes(shape: &[usize]) -> Vec<usize> {
+    shape.iter().copied().filter(|&size| size != 1).collect()
+}
+
+/// Whether joining neighbouring axes turns one shape into another with as many elements.
+pub fn flattens_to(shape: &[usize], flatter: &[usize]) -> bool {
+    let strides = |shape: &[usize]| (0..=shape.len()).map(|axis| shape[axis..].iter().product()).collect();
+    let (own, other): (Vec<usize>, Vec<usize>) = (strides(shape), strides(flatter));
+    other.iter().all(|stride| own.contains(stride))
 }
 
 pub fn read(bytes: &[u8], shape: &[usize]) -> Result<Contents, Problem> {
@@ -88,11 +118,11 @@ pub fn read(bytes: &[u8], shape: &[usize]) -> Result<Contents, Problem> {
     if channels < colours && pixels().any(|pixel| pixel[..colours] != [pixel[0]; 3]) {
         return Err(misfit);
     }
-    let layout = Layout { width, height, channels, planar: Layout::of_input(shape).planar };
+    let layout = Layout::of_picture(width, height, channels, shape)?;
     let mut values = vec![0.0; inputs];
     for (input, &level) in layout.inputs().zip(pixels().flat_map(|pixel| &pixel[..channels])) {
         values[input] = level.into();
     }
     let images = vec![Pixels::from_doubles(&values)?];
-    Ok(Contents { images, labels: Vec::new(), layout: Some(layout), white: Some(white.into()) })
+    Ok(Contents { images, layout: Some(layout), origin: Origin::Png { white }, ..Contents::default() })
 }

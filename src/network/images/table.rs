@@ -1,12 +1,10 @@
-//! Images as CSV: in each row a label, then the pixels.
+//! Images as CSV: each row has a label and the pixels.
 
+use super::header::{self, Columns};
 use super::marks::Marks;
-use super::{Contents, MAX_IMAGES, Pixels, Problem, class};
+use super::{Contents, MAX_IMAGES, Pixels, Problem, Reading, class};
 use crate::input::numbered_records;
 use crate::numbers::{LiteralError, Number};
-
-/// What a header may call the labels, when they are not the first column.
-const LABEL_NAMES: [&str; 3] = ["label", "class", "target"];
 
 /// In place of a label, one of these would pass for a comment and take its image away.
 const SPREADSHEET_ERRORS: [&str; 7] = ["#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"];
@@ -15,7 +13,8 @@ const SPREADSHEET_ERRORS: [&str; 7] = ["#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#
 const LINE_BYTES: usize = 1 << 20;
 const BYTES_PER_INPUT: usize = 100;
 
-pub fn read(text: &str, inputs: usize) -> Result<Contents, Problem> {
+pub fn read(text: &str, reading: &Reading, shape: &[usize]) -> Result<Contents, Problem> {
+    let (inputs, wanted): (usize, _) = (shape.iter().product(), reading.label_column.as_deref());
     let limit = LINE_BYTES + BYTES_PER_INPUT * inputs;
     for (line, row) in (1..).zip(text.lines()) {
         if row.len() > limit && row.split('\r').any(|row| row.len() > limit) {
@@ -32,8 +31,8 @@ pub fn read(text: &str, inputs: usize) -> Result<Contents, Problem> {
     let mut reader = csv::ReaderBuilder::new();
     reader.delimiter(separator).has_headers(false).flexible(true).comment(Some(b'#'));
 
-    let (mut contents, mut label_column, mut indexed) = (Contents::default(), 0, false);
-    let mut marks = Marks::default();
+    let (mut contents, mut marks) = (Contents::default(), Marks::default());
+    let (mut headings, mut columns) = (Vec::new(), None);
     for record in numbered_records(&reader, text) {
         let (line, record) = record?;
         let trimmed = record.iter().map(|cell| cell.trim().trim_matches('"'));
@@ -42,18 +41,21 @@ pub fn read(text: &str, inputs: usize) -> Result<Contents, Problem> {
         if cells.is_empty() {
             continue;
         }
-        if contents.images.is_empty() && is_heading(&cells, inputs) {
-            // pandas writes its row numbers under an empty name.
-            indexed = cells[0].is_empty() && cells.len() == inputs + 2;
-            label_column = cells.iter().position(names_labels).unwrap_or(indexed.into());
-            continue;
-        }
-        let mut cells: Vec<(usize, &str)> = cells.into_iter().enumerate().skip(indexed.into()).collect();
-        let labelled = cells.iter().position(|&(column, _)| column == label_column);
-        let Some(at) = labelled.filter(|_| cells.len() == inputs + 1) else {
-            return Err(Problem::RowLength { line, found: cells.len().saturating_sub(1), inputs });
+        let columns = match &mut columns {
+            Some(columns) => columns,
+            None if is_heading(&cells, inputs, wanted) => {
+                headings
+                    .extend((cells.len() >= inputs).then(|| cells.into_iter().map(String::from).collect()));
+                continue;
+            }
+            None => columns.insert(Columns::new(&headings, inputs, reading)?),
         };
-        let (_, label) = cells.remove(at);
+        let mut cells: Vec<(usize, &str)> = cells.into_iter().enumerate().skip(columns.skipped).collect();
+        if cells.len() != inputs + 1 {
+            return Err(Problem::RowLength { line, found: cells.len().saturating_sub(1), inputs });
+        }
+        columns.note(&cells);
+        let (_, label) = cells.remove(columns.label.position - columns.skipped);
         let label = value(label).and_then(class).ok_or(Problem::NotAClass { line, text: label.into() })?;
         if contents.images.len() == MAX_IMAGES {
             return Err(Problem::TooMany);
@@ -61,24 +63,25 @@ pub fn read(text: &str, inputs: usize) -> Result<Contents, Problem> {
         contents.labels.push(label);
         contents.images.push(pixels(&cells, line, &mut marks)?);
     }
-    marks.check(separator).map(|()| contents)
+    marks.check(separator)?;
+    let columns = columns.ok_or(Problem::Empty)?;
+    columns.check(shape)?;
+    Ok(Contents { origin: columns.origin, label_column: Some(columns.label), ..contents })
 }
 
-fn value(cell: &str) -> Option<f64> {
+pub fn value(cell: &str) -> Option<f64> {
     cell.replace(',', ".").parse().ok()
 }
 
 /// A title or a row of names. A row of pixels with a slip in it is neither, and gets its error.
-fn is_heading(cells: &[&str], inputs: usize) -> bool {
+fn is_heading(cells: &[&str], inputs: usize, wanted: Option<&str>) -> bool {
     let numbers: Vec<f64> = cells.iter().filter_map(|cell| value(cell)).collect();
     let is_title = value(cells[0]).is_none() && cells.len() < inputs;
     // Columns are often named 0, 1, 2, …, which only a tiny image could be.
     let numbered = numbers.len() > 16 && numbers.windows(2).all(|pair| pair[0] + 1.0 == pair[1]);
+    let names_labels =
+        |&cell: &&str| header::is_label_name(cell) || (Some(cell) == wanted && value(cell).is_none());
     numbers.is_empty() || is_title || numbered || cells.iter().any(names_labels)
-}
-
-fn names_labels(cell: &&str) -> bool {
-    LABEL_NAMES.iter().any(|name| cell.eq_ignore_ascii_case(name))
 }
 
 fn pixels(cells: &[(usize, &str)], line: u64, marks: &mut Marks) -> Result<Pixels, Problem> {

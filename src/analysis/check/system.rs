@@ -1,28 +1,37 @@
 //! Model checking has a section for each depth, and may end with one that covers all greater depths.
 
-use serde_json::json;
+use std::ops::RangeInclusive;
 
-use super::{Args, Report, Sections};
+use super::{Fault, Sections};
+use crate::analysis::model_check::Depths;
 use crate::check::Verdict;
-use crate::cli::Failure;
 use crate::formula::Formula;
 use crate::proof::Query;
 use crate::syntax::hys::{TransitionSystem, Unrolling};
 
-pub fn check(
+/// What is shown about some depths.
+pub struct Span {
+    pub verdict: Verdict,
+    pub depths: RangeInclusive<usize>,
+    /// Whether all greater depths are refuted too.
+    pub is_safe: bool,
+}
+
+/// Gives the depth with a run, or else the refuted depths and then the first wanted one that is open.
+pub fn system(
     mut formula: Formula,
     system: TransitionSystem,
-    args: &Args,
+    Depths { start, max }: Depths,
     sections: &mut Sections,
-    report: &mut Report,
-) -> Result<(), Failure> {
-    let (mut unrolling, start) = (Unrolling::new(system), args.start_depth);
+) -> Result<Vec<Span>, Fault> {
+    let mut unrolling = Unrolling::new(system);
+    let single = |verdict, depth| Span { verdict, depths: depth..=depth, is_safe: false };
     // The depths from the start to just before `refuted` are refuted.
     let (mut next, mut refuted, mut is_safe) = (start, start, false);
     let mut gap = "the file ends before it".to_owned();
     while let Some(query) = sections.next()? {
         let constraints = match query {
-            Query::Depth(depth) if depth == next && args.max_depth.is_none_or(|max| depth <= max) => {
+            Query::Depth(depth) if depth as usize == next && max.is_none_or(|max| next <= max) => {
                 while unrolling.depth() < depth as usize {
                     unrolling.add_step(&mut formula);
                 }
@@ -36,24 +45,20 @@ pub fn check(
         match (query, sections.check(&mut formula, &constraints)?) {
             (Query::Depth(depth), Verdict::Sat) => {
                 sections.end()?;
-                return report.print(&Verdict::Sat, &format!(" at depth {depth}"), json!({"depth": depth}));
+                return Ok(vec![single(Verdict::Sat, depth as usize)]);
             }
-            (Query::Depth(depth), Verdict::Unsat) if depth == refuted => refuted += 1,
-            (Query::Depth(depth), Verdict::Nothing(reason)) if depth == refuted => gap = reason,
+            (Query::Depth(depth), Verdict::Unsat) if depth as usize == refuted => refuted += 1,
+            (Query::Depth(depth), Verdict::Nothing(reason)) if depth as usize == refuted => gap = reason,
             (Query::Target | Query::Run(_), Verdict::Unsat) => is_safe |= refuted == next,
             _ => {}
         }
     }
+    let mut spans = Vec::new();
     if refuted > start {
-        let (depth, end) = (refuted - 1, if is_safe { "on".into() } else { format!("to {}", refuted - 1) });
-        report.print(
-            &Verdict::Unsat,
-            &format!(" from depth {start} {end}"),
-            json!({"depth": depth, "safe": is_safe}),
-        )?;
+        spans.push(Span { verdict: Verdict::Unsat, depths: start..=refuted - 1, is_safe });
     }
-    if refuted == start || (!is_safe && args.max_depth.is_some_and(|max| refuted <= max)) {
-        report.print(&Verdict::Nothing(gap), &format!(" at depth {refuted}"), json!({"depth": refuted}))?;
+    if refuted == start || (!is_safe && max.is_some_and(|max| refuted <= max)) {
+        spans.push(single(Verdict::Nothing(gap), refuted));
     }
-    Ok(())
+    Ok(spans)
 }

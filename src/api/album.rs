@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::cli::{Failure, output};
+use super::{Error, ErrorKind, files};
 use crate::network::images::Images;
 use crate::numbers::Number;
 
@@ -13,13 +13,13 @@ pub struct Album<'a> {
 }
 
 impl<'a> Album<'a> {
-    pub fn open(folder: &'a Path, images: &'a Images) -> Result<Self, Failure> {
-        output::create_folder(folder)?;
+    pub fn open(folder: &'a Path, images: &'a Images) -> Result<Self, Error> {
+        files::create_folder(folder)?;
         Ok(Self { folder, images })
     }
 
     /// Saves the example, and its difference from the original.
-    pub fn save_counterexample(&self, row: usize, label: usize, changed: &[f64]) -> Result<(), Failure> {
+    pub fn save_counterexample(&self, row: usize, label: usize, changed: &[f64]) -> Result<(), Error> {
         self.save_pair(row, label, "counterexample", changed)?;
         let difference: Vec<f64> =
             changed.iter().zip(self.original(row)).map(|(after, before)| after - before).collect();
@@ -29,7 +29,7 @@ impl<'a> Album<'a> {
     }
 
     /// Saves the example, and its changed pixels in white.
-    pub fn save_attack(&self, row: usize, label: usize, changes: &[(usize, Number)]) -> Result<(), Failure> {
+    pub fn save_attack(&self, row: usize, label: usize, changes: &[(usize, Number)]) -> Result<(), Error> {
         let mut changed = self.original(row);
         let mut marks = vec![0.0; changed.len()];
         for (input, value) in changes {
@@ -44,7 +44,7 @@ impl<'a> Album<'a> {
     }
 
     /// Writes the original and the example as PNG, and the example's unrounded inputs as a CSV row.
-    fn save_pair(&self, row: usize, label: usize, name: &str, changed: &[f64]) -> Result<(), Failure> {
+    fn save_pair(&self, row: usize, label: usize, name: &str, changed: &[f64]) -> Result<(), Error> {
         let original = self.original(row);
         let both = || original.iter().chain(changed).copied();
         let shades = match &self.images.range {
@@ -57,18 +57,16 @@ impl<'a> Album<'a> {
         self.write(row, &format!("{name}.csv"), format!("{label},{}\n", cells.join(",")).as_bytes())
     }
 
-    fn draw(
-        &self,
-        row: usize,
-        name: &str,
-        values: &[f64],
-        (black, white): (f64, f64),
-    ) -> Result<(), Failure> {
+    fn draw(&self, row: usize, name: &str, values: &[f64], (black, white): (f64, f64)) -> Result<(), Error> {
         let levels: Vec<f64> = values.iter().map(|value| (value - black) / (white - black)).collect();
-        self.write(row, &format!("{name}.png"), &self.images.layout.encode(&levels)?)
+        self.write(
+            row,
+            &format!("{name}.png"),
+            &self.images.layout.encode(&levels).map_err(ErrorKind::Write.because())?,
+        )
     }
 
-    fn write(&self, row: usize, name: &str, bytes: &[u8]) -> Result<(), Failure> {
-        output::save(&self.folder.join(format!("row{row}_{name}")), |out| out.write_all(bytes))
+    fn write(&self, row: usize, name: &str, bytes: &[u8]) -> Result<(), Error> {
+        files::save(&self.folder.join(format!("row{row}_{name}")), |out| out.write_all(bytes))
     }
 }

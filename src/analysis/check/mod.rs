@@ -1,0 +1,102 @@
+//! The last step of checking a certificate: which constraints each of its sections has to answer, and
+//! what the sections add up to. This is trusted like `crate::check`, and uses nothing of the search.
+
+mod images;
+mod script;
+mod system;
+
+use std::io::{self, BufReader, Read};
+use std::path::Path;
+
+pub use images::ImageChecker;
+pub use script::ScriptChecker;
+pub use system::{Span, system};
+
+use crate::check::{self, Verdict};
+use crate::formula::{Formula, Term};
+use crate::input;
+use crate::proof::{Query, Reader};
+use crate::solver::Deadline;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Fault {
+    /// The certificate cannot be read, or is refused.
+    #[error("{0}")]
+    Certificate(String),
+    #[error("{0}")]
+    Script(String),
+    #[error("the check was stopped, or ran out of time, before the end of the certificate")]
+    Stopped,
+}
+
+/// The sections of one certificate.
+pub struct Sections {
+    name: String,
+    reader: Reader<BufReader<Timed>>,
+    count: usize,
+    deadline: Deadline,
+}
+
+/// A stream that fails once the deadline has passed. The checker reads step by step, so this ends it.
+struct Timed(input::Stream, Deadline);
+
+impl Read for Timed {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.1.is_past() { Err(io::ErrorKind::TimedOut.into()) } else { self.0.read(buffer) }
+    }
+}
+
+impl Sections {
+    pub fn open(path: &Path, deadline: Deadline) -> Result<Self, Fault> {
+        let name = path.display().to_string();
+        let stream = input::open_any_length(path);
+        let stream = stream.map_err(|error| Fault::Certificate(format!("cannot read {name}: {error}")))?;
+        match Reader::new(BufReader::with_capacity(1 << 16, Timed(stream, deadline.clone()))) {
+            Ok(reader) => Ok(Self { name, reader, count: 0, deadline }),
+            Err(_) if deadline.is_past() => Err(Fault::Stopped),
+            Err(error) => Err(Fault::Certificate(format!("{name}: {error}"))),
+        }
+    }
+
+    /// Checks a certificate that answers one query, which has these constraints.
+    pub fn check_only(&mut self, formula: &mut Formula, constraints: &[Term]) -> Result<Verdict, Fault> {
+        let verdict = self.check_next(formula, constraints)?;
+        self.end().map(|()| verdict)
+    }
+
+    fn refusal(&self, cause: impl std::fmt::Display) -> Fault {
+        if self.deadline.is_past() {
+            return Fault::Stopped;
+        }
+        Fault::Certificate(format!("{} is refused in section {}: {cause}", self.name, self.count))
+    }
+
+    /// The query of the next section, if there is one.
+    fn next(&mut self) -> Result<Option<Query>, Fault> {
+        self.count += 1;
+        let query =
+            self.reader.is_at_end().and_then(|is_over| (!is_over).then(|| self.reader.read()).transpose());
+        query.map_err(|error| self.refusal(error))
+    }
+
+    /// Checks the rest of the section whose query was just read.
+    fn check(&mut self, formula: &mut Formula, constraints: &[Term]) -> Result<Verdict, Fault> {
+        check::check(formula, constraints, &mut self.reader).map_err(|refusal| self.refusal(refusal))
+    }
+
+    fn check_next(&mut self, formula: &mut Formula, constraints: &[Term]) -> Result<Verdict, Fault> {
+        match self.next()? {
+            Some(Query::Constraints) => self.check(formula, constraints),
+            Some(_) => Err(self.misfit()),
+            None => Ok(Verdict::Nothing("the file ends before this query".into())),
+        }
+    }
+
+    fn end(&mut self) -> Result<(), Fault> {
+        self.next()?.map_or(Ok(()), |_| Err(self.misfit()))
+    }
+
+    fn misfit(&self) -> Fault {
+        self.refusal("it answers a query that this input and these options do not ask here")
+    }
+}

@@ -1,0 +1,180 @@
+//! Holds a certificate against the input that it is about, as `icpsolve check` does.
+//!
+//! Each function takes the certificate, and then the arguments of the job that wrote it. Of the
+//! settings, only the time limit, the stop, the dialect and the start depth matter. A certificate with
+//! a wrong step is an error of the kind [`Certificate`](ErrorKind::Certificate).
+
+use std::ops::RangeInclusive;
+use std::path::Path;
+
+use super::job::Job;
+use super::robust::read_epsilon;
+use super::{Batch, Error, ErrorKind, Halfspace, Input, Network, Onnx, Settings, Value, Verdict};
+use crate::analysis::check::{self, Fault, ImageChecker, ScriptChecker, Sections};
+use crate::analysis::property::Property;
+use crate::analysis::vacuity::Trust;
+use crate::analysis::{batch, language};
+use crate::check::Verdict as Shown;
+use crate::solver::Deadline;
+use crate::syntax::hys::{Model, Problem};
+
+/// What a certificate shows about one query.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Confirmation {
+    /// `Sat` or `Unsat` is confirmed, and any other verdict confirms nothing.
+    pub verdict: Verdict,
+    /// Why the certificate does not cover the query, if it does not.
+    pub uncertified: Option<String>,
+    /// Whether a property is `Unsat` because no input meets the constraints on the inputs.
+    pub vacuous: bool,
+    /// The depths of a transition system that the verdict is about.
+    pub depths: Option<RangeInclusive<usize>>,
+    /// Whether no run reaches the target at any greater depth either.
+    pub safe: bool,
+    /// The row of an image, and the label that was defended.
+    pub image: Option<(usize, usize)>,
+    /// The largest radius around that image that is confirmed safe.
+    pub safe_radius: Option<Value>,
+    /// The smallest radius with a confirmed counterexample.
+    pub broken_radius: Option<Value>,
+    pub warnings: Vec<String>,
+}
+
+/// Checks the certificate of [`solve`](crate::solve) or of an SMT-LIB session. `each` gets a
+/// confirmation for each check of a script. For a transition system, it gets one for the depths that
+/// are settled, and one for the first depth up to `max_depth` that is not.
+pub fn formula<E: From<Error> + Send>(
+    proof: impl AsRef<Path>,
+    input: Input,
+    max_depth: Option<usize>,
+    settings: &Settings,
+    mut each: impl FnMut(Confirmation) -> Result<(), E> + Send,
+) -> Result<(), E> {
+    let proof = proof.as_ref();
+    settings.run(|job| {
+        let (depths, mut sections) = (job.depths(max_depth)?, job.open_sections(proof)?);
+        let source = match input.open()?.0 {
+            language::Input::Hys(source) => source,
+            language::Input::SmtLib(script, name) => {
+                let mut checker = ScriptChecker::new(script, &name, sections);
+                while let Some(shown) = checker.check_next().map_err(refusal)? {
+                    each(job.confirmation(shown))?;
+                }
+                return Ok(());
+            }
+        };
+        let (Model { mut formula, problem, .. }, _) = job.read_hys(&source)?;
+        match problem {
+            Problem::Constraints(constraints) => {
+                let shown = sections.check_only(&mut formula, &constraints).map_err(refusal)?;
+                job.discard(formula);
+                each(job.confirmation(shown))
+            }
+            Problem::System(system) => {
+                let spans = check::system(formula, system, depths, &mut sections).map_err(refusal)?;
+                spans.into_iter().try_for_each(|check::Span { verdict, depths, is_safe }| {
+                    each(Confirmation { depths: Some(depths), safe: is_safe, ..job.confirmation(verdict) })
+                })
+            }
+        }
+    })
+}
+
+/// Checks the certificate of [`verify`](crate::verify).
+pub fn property(
+    proof: impl AsRef<Path>,
+    property: impl AsRef<Path>,
+    networks: &[Onnx],
+    settings: &Settings,
+) -> Result<Confirmation, Error> {
+    let (proof, path) = (proof.as_ref(), property.as_ref());
+    settings.run(|job| job.confirm(job.open_sections(proof)?, job.read_property(path, networks, false)?))
+}
+
+/// Checks the certificate of [`verify_box`](crate::verify_box).
+pub fn box_property(
+    proof: impl AsRef<Path>,
+    network: &Network,
+    ends: &[(f64, f64)],
+    unsafe_regions: &[Vec<Halfspace>],
+    settings: &Settings,
+) -> Result<Confirmation, Error> {
+    let proof = proof.as_ref();
+    settings
+        .run(|job| job.confirm(job.open_sections(proof)?, job.box_property(network, ends, unsafe_regions)?))
+}
+
+/// Checks the folder of certificates that [`robust`](crate::robust) filled. `each` gets a confirmation
+/// for each row, whose verdict is the one that `robust` gives for the confirmed radii. So without an
+/// `epsilon`, it is `Sat` if there is a counterexample, and otherwise `Unknown`.
+pub fn images<E: From<Error> + Send>(
+    folder: impl AsRef<Path>,
+    batch: &Batch,
+    epsilon: Option<&str>,
+    settings: &Settings,
+    mut each: impl FnMut(Confirmation) -> Result<(), E> + Send,
+) -> Result<(), E> {
+    let (folder, epsilon) = (folder.as_ref(), epsilon.map(read_epsilon).transpose()?);
+    batch.check_classes()?;
+    settings.run(|job| {
+        batch.warnings().iter().for_each(|warning| job.warn(warning));
+        let checker = ImageChecker::new(&batch.network.inner, &batch.images);
+        for &row in batch.rows() {
+            let mut sections = job.open_sections(&batch::certificate_path(folder, row))?;
+            let (label, bracket) = checker.check(row, &mut sections).map_err(refusal)?;
+            let unsettled = || job.confirmation(Shown::Nothing("no section settles the radius".into()));
+            let confirmation = match epsilon.as_ref().map(|epsilon| bracket.is_safe(epsilon)) {
+                Some(Some(true)) => job.confirmation(Shown::Unsat),
+                Some(Some(false)) => job.confirmation(Shown::Sat),
+                None if bracket.broken.is_some() => job.confirmation(Shown::Sat),
+                None if bracket.proved.is_some() => Confirmation { uncertified: None, ..unsettled() },
+                _ => unsettled(),
+            };
+            let (safe_radius, broken_radius) = (bracket.proved.map(Value::of), bracket.broken.map(Value::of));
+            each(Confirmation { image: Some((row, label)), safe_radius, broken_radius, ..confirmation })?;
+        }
+        Ok(())
+    })
+}
+
+impl Job<'_> {
+    fn open_sections(&self, proof: &Path) -> Result<Sections, Error> {
+        Sections::open(proof, Deadline::new(self.deadline, &self.options.stop)).map_err(refusal)
+    }
+
+    fn confirm(&self, mut sections: Sections, property: Property) -> Result<Confirmation, Error> {
+        let Property { mut formula, constraints, region, .. } = property;
+        let shown = sections.check_only(&mut formula, &constraints).map_err(refusal)?;
+        self.discard(formula);
+        let vacuous = shown == Shown::Unsat && self.judge_region(&region, Trust::Checker);
+        Ok(Confirmation { vacuous, ..self.confirmation(shown) })
+    }
+
+    fn confirmation(&self, shown: Shown) -> Confirmation {
+        let (verdict, uncertified) = match shown {
+            Shown::Sat => (Verdict::Sat, None),
+            Shown::Unsat => (Verdict::Unsat, None),
+            Shown::Nothing(reason) => (Verdict::Unknown, Some(reason)),
+        };
+        Confirmation {
+            verdict,
+            uncertified,
+            vacuous: false,
+            depths: None,
+            safe: false,
+            image: None,
+            safe_radius: None,
+            broken_radius: None,
+            warnings: self.warnings(),
+        }
+    }
+}
+
+fn refusal(fault: Fault) -> Error {
+    match fault {
+        Fault::Certificate(_) => ErrorKind::Certificate.with(fault),
+        Fault::Script(_) => ErrorKind::Text.with(fault),
+        Fault::Stopped => ErrorKind::Stopped.with(fault),
+    }
+}
