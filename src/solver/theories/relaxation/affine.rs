@@ -1,4 +1,4 @@
-//! Casts enclosures: finds the operands that are nearly linear in the inputs, by a pass for each side.
+//! Affine enclosures of the operands that are nearly linear in the inputs. V-shaped bounds need them.
 
 use super::Relaxation;
 use super::backward::{Choice, Summand};
@@ -10,7 +10,8 @@ use crate::proof::literal::{Side, Var};
 use crate::solver::program::{Op, Step};
 use crate::solver::tunables::{MAX_ENCLOSURE_ENTRIES, MAX_ENCLOSURE_ERROR};
 
-/// The operand of `y` is within `error` of `slopes · inputs + middle`, even as a pass computes that.
+/// The operand of `y` is within `error` of `slopes · inputs + middle`, also when a pass computes that in
+/// doubles.
 #[derive(Clone, Debug)]
 pub struct AffineEnclosure {
     pub y: Var,
@@ -22,7 +23,8 @@ pub struct AffineEnclosure {
 }
 
 impl Relaxation<'_> {
-    /// Gives a enclosure to each function among `steps` whose operand is nearly linear in the inputs.
+    /// Encloses the operand of each function among `steps`, by a backward pass for each of its sides. An
+    /// enclosure that is too vague is dropped.
     pub(super) fn enclose_operands(&mut self, steps: &[Step]) {
         let relaxed = &self.relaxed;
         let operand = |step: &Step| match (step, relaxed.program.op(step.outputs()[0])) {
@@ -60,7 +62,8 @@ impl Relaxation<'_> {
     }
 }
 
-/// From an upper bound on the operand and one on its negation.
+/// Takes the mean of the slopes of an upper bound on the operand and of a lower one, which comes as an
+/// upper bound on its negation. What each bound has beyond that mean is maximised over the box.
 fn enclosure_between(y: Var, upper: &Cut, negated: &Cut, relaxed: &Relaxed) -> AffineEnclosure {
     let slopes: Vec<f64> = upper.slopes.iter().zip(&negated.slopes).map(|(a, b)| 0.5 * (a - b)).collect();
     let ranges = || relaxed.inputs.iter().map(|&input| relaxed.bounds.range(input));
@@ -72,6 +75,8 @@ fn enclosure_between(y: Var, upper: &Cut, negated: &Cut, relaxed: &Relaxed) -> A
         round::above(bound.offset + largest.sum::<f64>(), magnitude, slopes.len())
     });
     let middle = 0.5 * (hi - negated_lo);
+    // Four things round, each by at most `relaxed.error` times these magnitudes: the differences of the
+    // slopes, `middle`, the half-width, and a pass's evaluation of `slopes · anchor + middle`.
     let error = 0.5 * (hi + negated_lo) + 4.0 * relaxed.error * (magnitude + hi.abs() + negated_lo.abs());
     AffineEnclosure { y, sizes: slopes.iter().map(|slope| slope.abs()).collect(), slopes, middle, error }
 }

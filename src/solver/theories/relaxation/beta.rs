@@ -1,7 +1,9 @@
-//! Tunes one bound on the main constraint, with a multiplier for each of the others.
+//! Tunes the Lagrange multipliers of the constraints and splits, the β of β-CROWN (Wang et al., 2021),
+//! together with the lines. The main constraint keeps the multiplier 1.
 //!
-//! A register has room for several lanes, so each takes steps of another size and the best wins.
-//! The lines and the multipliers start where the last box left them.
+//! This is projected subgradient descent on the dual bound. One vector of lanes costs no more than one
+//! lane, so each lane takes steps of another size and the best wins. The lines and the multipliers start
+//! where the last box left them.
 
 use rustc_hash::FxHashMap;
 
@@ -16,7 +18,8 @@ use crate::solver::tunables::{RESUMED_ROUND, SMALLEST_BETA_STEP};
 #[derive(Clone, Default)]
 pub struct BetaSearch {
     pub pass: BackwardPass,
-    /// The best bound on the room that the constraints leave, and its lane.
+    /// The least upper bound so far on the weighted sum of the constraints' slacks, and its lane. A
+    /// negative one refutes them.
     pub best: f64,
     pub lane: usize,
     main: Option<Side>,
@@ -66,7 +69,7 @@ impl BetaSearch {
         None
     }
 
-    /// About where the best bound is reached.
+    /// The point of the box at which the best bound is reached, or nearly so.
     pub fn point(&self, relaxed: &Relaxed) -> Vec<(Var, f64)> {
         let end = |input: Var| {
             let side = input.side_for(self.pass.coefficient(input, self.lane));
@@ -81,7 +84,7 @@ impl BetaSearch {
         relaxed.inputs.iter().copied().filter(|&input| self.pass.is_live(input)).map(end).collect()
     }
 
-    /// For each lane, a bound on the weighted room that the constraints have.
+    /// For each lane, an upper bound on the weighted sum of the constraints' slacks.
     fn bound(
         &mut self,
         relaxed: &Relaxed,

@@ -12,7 +12,8 @@ pub struct Empty(pub Var);
 #[derive(Clone, Copy, Debug)]
 struct Limit {
     value: f64,
-    /// A constraint or a decision set it, so it says more than the operands do.
+    /// Whether it comes from a constraint or a decision. It then says more than the operands do, and
+    /// gets a multiplier.
     binding: bool,
 }
 
@@ -45,7 +46,7 @@ impl Bounds {
         Interval::closed(-self.limit(var.lower()), self.limit(var.upper()))
     }
 
-    /// Whether the variable is small enough for the error bounds to hold.
+    /// Whether the variable is bounded by [`round::HUGE`], which the error bounds assume.
     #[inline(always)]
     pub fn is_bounded(&self, var: Var) -> bool {
         self.range(var).magnitude() <= round::HUGE
@@ -72,8 +73,8 @@ impl Bounds {
         self.tighten(var.lower(), -range.lo)
     }
 
-    /// Takes the trail's bounds on a variable. Each one lengthens the reasons, so for a computed
-    /// variable it has to gain something.
+    /// Takes over the trail's bounds on a variable. Each import lengthens the reasons, so for a computed
+    /// variable it has to gain a share of the width.
     #[inline]
     pub fn import(&mut self, var: Var, is_free: bool, trail: &Trail) -> Result<(), Empty> {
         for side in var.sides() {

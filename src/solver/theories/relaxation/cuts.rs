@@ -1,4 +1,5 @@
-//! Cuts: what the constraints say about the inputs, linearly. They end a pass with multipliers.
+//! Cuts: linear inequalities over the inputs that every solution satisfies. Back-substitution makes one
+//! from each constraint.
 
 use super::relaxed::Relaxed;
 use crate::numbers::lp::{self, Deepest, Plane};
@@ -11,14 +12,15 @@ use crate::proof::literal::{Side, Var};
 pub struct Cut {
     pub slopes: Vec<f64>,
     pub offset: f64,
-    /// About how much the lines behind it lose.
+    /// An estimate of how much looser it is than its constraint, from the gaps between the lines behind
+    /// it.
     pub loss: f64,
-    /// The bound that it comes from.
+    /// The constraint that it comes from.
     pub source: Side,
 }
 
 impl Cut {
-    /// About its value at the centre of the box, and how far it can move from there.
+    /// Its value at the centre of the box, and how far it can move from there, both rounded to nearest.
     pub fn reach(&self, relaxed: &Relaxed) -> (f64, f64) {
         let terms = self.slopes.iter().zip(&relaxed.inputs).filter(|(slope, _)| **slope != 0.0);
         terms.fold((self.offset, 0.0), |(centre, radius), (slope, &input)| {
@@ -34,8 +36,9 @@ impl Cut {
     }
 }
 
-/// The point of the box that satisfies the cuts with the most room. Room counts against what a
-/// cut's lines lose, so this is the likeliest solution. There is at least one cut.
+/// The point of the box at which the least slack of any cut is largest, with the LP's multipliers. Each
+/// slack is measured in units of its cut's loss, which makes this the likeliest solution. There is at
+/// least one cut.
 pub fn deepest_point(cuts: &[Cut], relaxed: &Relaxed) -> Deepest {
     let radius = |&input: &Var| 0.5 * relaxed.bounds.range(input).width().min(f64::MAX);
     let scaled = |cut: &Cut| {
@@ -51,7 +54,8 @@ pub fn deepest_point(cuts: &[Cut], relaxed: &Relaxed) -> Deepest {
     deepest
 }
 
-/// Whether this combination of cuts is proved negative on the whole box.
+/// Whether this Farkas combination of the cuts is negative on the whole box. The sums round to nearest,
+/// and the cuts' offsets have room for that.
 pub fn refute(cuts: &[Cut], multipliers: &[f64], relaxed: &Relaxed) -> bool {
     let used = || cuts.iter().zip(multipliers).filter(|(_, multiplier)| **multiplier > 0.0);
     let mut slopes = vec![0.0; relaxed.inputs.len()];

@@ -14,8 +14,8 @@ pub struct Line {
     pub offset: f64,
 }
 
-/// Lines on one side of a function that touch it at even steps. Any combination of two is a bound too,
-/// which lets each lane of a pass have its own without evaluating the function.
+/// A table of lines on one side of a function, which touch it at even steps. A convex combination of two
+/// is a bound too, so each lane of a pass can have its own line without evaluating the function.
 #[derive(Clone, Copy, Debug)]
 pub struct Tangents {
     /// Line `i` is the best one where `(x - start) * density` is `i`.
@@ -52,9 +52,10 @@ struct SignedCurve<'a> {
     curve: &'a Curve,
     rules: &'a dyn Rules,
     sign: f64,
-    /// Where it is concave. On the rest it is convex, so its extremes there lie at the ends.
-    cap: Interval,
-    /// The points of the cap whose tangents clear the rest too, roughly.
+    /// Where it is concave. On the rest it is convex, so a line that clears the ends of that part clears
+    /// all of it.
+    concave: Interval,
+    /// Roughly, the points of the concave part whose tangents clear the convex part too.
     touches: Interval,
 }
 
@@ -113,20 +114,20 @@ impl<'a> SignedCurve<'a> {
     #[inline(always)]
     fn new(curve: &'a Curve, rules: &'a dyn Rules, sign: f64) -> Self {
         let x = curve.x;
-        let (cap, touches) = match (curve.shape, sign > 0.0) {
+        let (concave, touches) = match (curve.shape, sign > 0.0) {
             (Shape::Concave, true) | (Shape::Convex, false) => (x, x),
-            (Shape::ConvexConcave, true) | (Shape::ConcaveConvex, false) => Self::right_cap(rules, x),
+            (Shape::ConvexConcave, true) | (Shape::ConcaveConvex, false) => Self::concave_on_right(rules, x),
             (Shape::ConcaveConvex, true) | (Shape::ConvexConcave, false) => {
-                let (cap, touches) = Self::right_cap(rules, -x);
-                (-cap, -touches)
+                let (concave, touches) = Self::concave_on_right(rules, -x);
+                (-concave, -touches)
             }
             _ => (Interval::EMPTY, Interval::EMPTY),
         };
-        Self { curve, rules, sign, cap, touches }
+        Self { curve, rules, sign, concave, touches }
     }
 
     #[inline(always)]
-    fn right_cap(rules: &dyn Rules, x: Interval) -> (Interval, Interval) {
+    fn concave_on_right(rules: &dyn Rules, x: Interval) -> (Interval, Interval) {
         match (x.lo >= 0.0, x.hi > 0.0) {
             (true, _) => (x, x),
             (_, true) => (Interval::closed(0.0, x.hi), Interval::closed(rules.tangent_reach(-x.lo), x.hi)),
@@ -140,7 +141,7 @@ impl<'a> SignedCurve<'a> {
         if self.sign > 0.0 { values.hi } else { -values.lo }
     }
 
-    /// A line above the signed that is low at `alpha`.
+    /// A line above the signed curve that is as low as it can be at `alpha`.
     #[inline(always)]
     fn line(&self, alpha: f64) -> Line {
         let Curve { x, shape, image, .. } = *self.curve;
@@ -162,7 +163,7 @@ impl<'a> SignedCurve<'a> {
             _ if self.touches.is_empty() => self.chord(),
             _ => {
                 let point = alpha.clamp(self.touches.lo, self.touches.hi);
-                self.over_ends(self.through(point, Interval::point(point), self.cap, None))
+                self.over_ends(self.through(point, Interval::point(point), self.concave, None))
             }
         };
         if line.slope.abs().max(line.offset.abs()) <= round::HUGE { line } else { level }
@@ -172,15 +173,16 @@ impl<'a> SignedCurve<'a> {
     fn chord(&self) -> Line {
         let Curve { x, ends, .. } = *self.curve;
         let slope = flushed((self.top(ends[1]) - self.top(ends[0])) / x.width());
-        if self.cap.is_empty() {
+        if self.concave.is_empty() {
             return self.over_ends(Line { slope, offset: f64::NEG_INFINITY });
         }
-        let outer = if self.cap.lo == 0.0 { x.hi } else { x.lo };
-        self.over_ends(self.through(outer, Interval::point(outer), self.cap, Some(slope)))
+        let outer = if self.concave.lo == 0.0 { x.hi } else { x.lo };
+        self.over_ends(self.through(outer, Interval::point(outer), self.concave, Some(slope)))
     }
 
-    /// A line above the signed on `piece`, where it rises from `point` no faster than its
-    /// derivatives on `around` allow. Without a `slope`, it is parallel to the tangent.
+    /// A line above the signed curve on `piece`, by the mean value theorem: from `point`, the curve
+    /// rises no faster than its derivatives on `around` allow. Where it is concave, the derivative at
+    /// `point` alone is enough. Without a `slope`, the line is parallel to the tangent.
     #[inline(always)]
     fn through(&self, point: f64, around: Interval, piece: Interval, slope: Option<f64>) -> Line {
         let value = self.rules.image(Interval::point(point));
@@ -195,6 +197,7 @@ impl<'a> SignedCurve<'a> {
             rises[0].max(rises[1]).max(0.0)
         };
         let (height, run) = (self.top(value), slope * point);
+        // No term goes through more than four roundings: `rise` has two differences, a product and the sum.
         Line { slope, offset: round::above(height - run + rise, height.abs() + run.abs() + rise, 4) }
     }
 

@@ -1,5 +1,5 @@
-//! What a gamma needs to know about an operator: its operand as a function of the inputs, and a
-//! polygon on each side of its graph.
+//! A polygonal line above a function's graph and one below it. A V-shaped bound that clears their
+//! vertices clears the graph, so a pass needs to evaluate no function.
 
 use super::lines::Curve;
 use crate::formula::Function;
@@ -17,9 +17,9 @@ pub struct Vertex {
 #[derive(Clone, Debug)]
 pub struct Polygon {
     pub vertices: Vec<Vertex>,
-    /// No gamma is steeper than this.
+    /// The steepest side of either polygon, which also limits each arm of a V-shaped bound.
     pub steepest: f64,
-    /// Covers the rounding in a gamma.
+    /// What a pass can lose to rounding when it applies a V-shaped bound, for a coefficient of 1.
     pub slack: f64,
 }
 
@@ -43,6 +43,8 @@ impl Polygon {
             steepest = steepest.max(above.slope.abs()).max(below.slope.abs());
             height = height.max(above.offset.abs()).max(below.offset.abs());
         }
+        // With m = steepest * |x|, the terms of `slope * z + offset + gamma * |z - z(a)|` are at most m,
+        // height + 4m and 2m. Each is computed to within the share `error`, and 8 covers those 7.
         Self { vertices, steepest, slack: 8.0 * error * (height + steepest * x.magnitude()) }
     }
 }

@@ -1,4 +1,5 @@
-//! Chooses the split that promises to remove most of what the lines lose.
+//! Chooses the split that promises to remove most of what the lines lose. An operator's loss is the gap
+//! between its lines times its coefficient in the goal, much as in BaBSR (Bunel et al., 2020).
 
 use super::backward::BackwardPass;
 use super::cuts::Cut;
@@ -21,7 +22,7 @@ fn costliest(losses: impl Iterator<Item = (Var, f64)>) -> Option<(Var, f64)> {
     losses.filter(|&(_, loss)| loss > 0.0).max_by(|a, b| a.1.total_cmp(&b.1))
 }
 
-/// The pass had shared lines, and the goal in its first lane.
+/// After a pass that used the shared lines, with the goal in its first lane.
 pub fn after_plain_pass(pass: &mut BackwardPass, relaxed: &Relaxed, cuts: &[Cut]) -> Option<Split> {
     let loss = |y: Var| (y, pass.coefficient(y, 0).abs() * relaxed.gap(y));
     let losses: Vec<(Var, f64)> = pass.loose_operators(relaxed).map(loss).collect();
@@ -29,7 +30,8 @@ pub fn after_plain_pass(pass: &mut BackwardPass, relaxed: &Relaxed, cuts: &[Cut]
         return operand_or_input(pass, 0, &losses, relaxed);
     }
     let (var, score) = costliest_direction(pass, &losses, relaxed, cuts)?;
-    // Halving a direction removes only part of its score, but a split at a kink removes the chord.
+    // A ReLU with a positive coefficient is bounded by its chord, and a split at the kink removes that
+    // loss whole.
     let is_chord =
         |(y, _): &(Var, f64)| kink(relaxed.program.op(*y)).is_some() && pass.coefficient(*y, 0) > 0.0;
     match costliest(losses.into_iter().filter(is_chord)) {
@@ -38,7 +40,8 @@ pub fn after_plain_pass(pass: &mut BackwardPass, relaxed: &Relaxed, cuts: &[Cut]
     }
 }
 
-/// A tuned line that touches the graph where the bound is reached loses next to nothing.
+/// After tuning, a line's loss is measured where the bound is reached. A tangent there loses next to
+/// nothing, so a hundredth of the gap breaks ties.
 pub fn after_tuning(pass: &BackwardPass, lane: usize, relaxed: &Relaxed) -> Option<Split> {
     let loss = |y: Var| {
         let (factor, op) = (pass.coefficient(y, lane), relaxed.program.op(y));
@@ -91,8 +94,10 @@ fn split_operand(y: Var, relaxed: &Relaxed) -> Option<Split> {
     }
 }
 
-/// Shares each operator's loss among the directions along which its operands vary: the inputs, and
-/// the constrained linear terms. A network that depends on `x - y` is then split along that.
+/// Shares each operator's loss among the directions along which its operands vary, and gives the
+/// direction with the most. A direction with the share `p` of an operand's width gets `p²` of the loss,
+/// since halving it helps only where it dominates. Besides the inputs, each constrained linear term is a
+/// direction, so a network that depends on `x - y` is split along that diagonal.
 fn costliest_direction(
     pass: &mut BackwardPass,
     losses: &Losses,
@@ -135,7 +140,8 @@ fn costliest_direction(
     costliest(relaxed.direction_vars().chain(diagonals.iter().map(|diagonal| diagonal.0)).zip(scores))
 }
 
-/// Subtracts the multiple of `diagonal` that leaves the least variation, at `price` for each unit.
+/// Subtracts the multiple of `diagonal` from `rest` that leaves the least L1 norm, where each unit of
+/// that multiple costs `price`. Gives the size of the multiple.
 fn take_multiple(rest: &mut [f64], diagonal: &[f64], price: f64) -> f64 {
     let cost = |by: f64| {
         by.abs() * price
@@ -153,7 +159,8 @@ fn take_multiple(rest: &mut [f64], diagonal: &[f64], price: f64) -> f64 {
     by.abs()
 }
 
-/// Fills lane `i` of the pass's values with how far each variable moves along input `i`.
+/// A forward pass through the mean slopes. Lane `i` of the values then says how far each variable moves
+/// along direction `i`.
 fn spread_inputs(pass: &mut BackwardPass, relaxed: &Relaxed, radius: impl Fn(Var) -> f64) {
     pass.values.reshape(relaxed.program.size(), relaxed.directions.len().max(1));
     pass.leaves.iter().for_each(|leaf| pass.values.row_mut(leaf.index()).fill(0.0));

@@ -1,4 +1,4 @@
-//! Every line and tangents of every function, against exact or high-precision values.
+//! Every line and every table of tangents of every function, against exact or high-precision values.
 
 use astro_float::Consts;
 use fastrand::Rng;

@@ -1,5 +1,8 @@
-//! Tunes each lane's lines without derivatives: pushes the maximising input forward through the
-//! chosen lines, and moves each tangent point toward the value seen there.
+//! Tunes each lane's tangent points, the α of α-CROWN (Xu et al., 2021), without automatic
+//! differentiation.
+//!
+//! A forward pass pushes the maximising input through the chosen lines. The bound is lowest if each line
+//! touches its function at the operand's value there, so α moves toward that value.
 
 use pulp::Simd;
 
@@ -10,7 +13,7 @@ use crate::solver::program::Step;
 use crate::solver::theories::relaxation::relaxed::{LinearBounds, Relaxed};
 
 impl BackwardPass {
-    /// After a pass with tunable, fills in `values` and moves `alpha` toward them.
+    /// After a tuned pass, fills in `values` and moves `alpha` toward them.
     pub fn update_alphas(&mut self, relaxed: &Relaxed, round: usize) {
         forward(self, relaxed, learning_rate(round));
     }

@@ -7,7 +7,8 @@ use crate::solver::program;
 use crate::solver::theories::relaxation::relaxed::{Relaxed, Trace};
 
 impl BackwardPass {
-    /// The choices that the last pass made in one lane, given that it ended with so many cuts.
+    /// The slopes, multipliers and anchors that the last pass chose in one lane. It ended with `cuts`
+    /// cuts.
     pub fn choices(&self, relaxed: &Relaxed, lane: usize, choice: Choice, cuts: usize) -> Lane {
         let kept = relaxed.trace.as_ref().map_or(0, Trace::first_kept_cut);
         let multipliers = (0..cuts).map(|cut| (kept + cut as u32, self.cut_multipliers.row(cut)[lane]));

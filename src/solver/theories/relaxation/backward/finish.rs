@@ -1,4 +1,4 @@
-//! What a pass comes to: each lane as a cut, or its largest value on the box.
+//! The end of a backward pass: each lane becomes a cut, or is maximised over the box.
 
 use pulp::Simd;
 
@@ -25,6 +25,7 @@ impl BackwardPass {
                 offset += (slope * range.lo).max(slope * range.hi);
             }
         }
+        // One share covers the sum above, and one any later sum that a multiple of this cut is added to.
         let offset = offset + 2.0 * relaxed.error * magnitude + round::UNDERFLOW;
         (magnitude <= round::HUGE).then_some(Cut { slopes, offset, loss: 0.0, source })
     }
@@ -37,7 +38,7 @@ impl BackwardPass {
         })
     }
 
-    /// For each lane, about how much its lines lose.
+    /// For each lane, an estimate of what its lines lose: their gaps, times their coefficients.
     pub fn losses(&self, relaxed: &Relaxed) -> Vec<f64> {
         let mut losses = vec![0.0; self.offsets.width()];
         for y in self.loose_operators(relaxed) {
@@ -50,7 +51,7 @@ impl BackwardPass {
         losses
     }
 
-    /// Ends a pass: the largest value of each lane on the box, less what `cuts` exclude.
+    /// Ends a pass: an upper bound for each lane, on the part of the box that satisfies `cuts`.
     pub fn maxima(&mut self, relaxed: &Relaxed, cuts: &[Cut]) -> impl Iterator<Item = f64> {
         finish(self, relaxed, cuts);
         self.offsets

@@ -1,5 +1,9 @@
-//! The backward pass. Each lane holds a linear objective, and each variable in it is replaced by
-//! the line on the side that its coefficient asks for, until only free variables are left.
+//! Back-substitution. Each SIMD lane holds one linear objective. From the last step to the first, each
+//! variable in it is replaced by its upper line if its coefficient is positive and by its lower line if
+//! not, until only free variables are left.
+//!
+//! All arithmetic here rounds to nearest. The offsets of the lines have room for that, as `relaxed`
+//! explains.
 
 mod alpha;
 mod choices;
@@ -34,7 +38,8 @@ pub struct BackwardPass {
     /// The steps that the pass went through, last first, and the free variables that it reached.
     pub visited: Vec<u32>,
     pub leaves: Vec<Var>,
-    /// For tuning, for each operator: the operand value to be tight at, and the line chosen.
+    /// In a tuned pass, for each operator and lane: the tangent point, and the chosen line's slope.
+    /// `values` holds that line's offset, and after the forward pass the variable's value.
     pub alpha: Lanes,
     pub slopes: Lanes,
     pub values: Lanes,
@@ -55,7 +60,7 @@ pub struct BackwardPass {
 pub enum Choice {
     /// One line on each side, for all lanes.
     Shared,
-    /// From the tunable, in this round of tuning. Round 0 starts afresh.
+    /// Each lane's own, from the tables of tangents, in this round of tuning. Round 0 starts afresh.
     Tuned(usize),
 }
 
@@ -66,13 +71,13 @@ impl Choice {
     }
 }
 
-/// By what share tuning moves its points after a round.
+/// The share of the way by which tuning moves its points after a round.
 pub fn learning_rate(round: usize) -> f64 {
     tunables::FIRST_LEARNING_RATE / (1.0 + round as f64 / tunables::LEARNING_RATE_ROUNDS)
 }
 
 impl BackwardPass {
-    /// Runs the objectives that `objective` make up. Their variables are bounded.
+    /// Substitutes back through the program. The variables in `objective` are bounded.
     pub fn run(&mut self, relaxed: &Relaxed, objective: &[Summand], lanes: usize, choice: Choice) {
         let size = relaxed.program.size();
         self.coefficients.reshape(size, lanes);
@@ -145,7 +150,7 @@ impl BackwardPass {
         is_new
     }
 
-    /// Adds each lane's largest multiple of a value in `range`.
+    /// Replaces a variable by the end of `range` that each lane's coefficient favours.
     #[inline(always)]
     pub fn concretise<S: Simd>(&mut self, simd: S, var: Var, range: Interval) {
         self.add_offsets(simd, var, range.hi, range.lo);
@@ -290,7 +295,8 @@ pub fn by_sign<S: Simd>(simd: S, factor: S::f64s, positive: f64, otherwise: f64)
     simd.select_f64s(is_positive, simd.splat_f64s(positive), simd.splat_f64s(otherwise))
 }
 
-/// The slopes and offsets of the mixes of a tangents's lines that are best at `alpha`.
+/// For each lane, the slope and offset of the line that is best at `alpha`, interpolated between two of
+/// the table's.
 #[inline(always)]
 fn interpolate<S: Simd>(simd: S, tangents: &Tangents, alpha: S::f64s) -> (S::f64s, S::f64s) {
     let (zero, one) = (simd.splat_f64s(0.0), simd.splat_f64s(1.0));

@@ -1,11 +1,11 @@
-//! VBounds: bounds with a vertex, for networks with many inputs.
+//! V-shaped bounds, for networks with many inputs. `docs/relaxation.md` has the derivation.
 //!
-//! Where a function curves the wrong way, the best line is a chord, which allows for an operand
-//! that jumps between the ends of its range. But a bound is reached near one vertex of the box,
-//! and there no operand can. So each lane names an anchor `a` in the box, and bounds `f(z)` by
-//! `slope * z + offset + gamma * |z - z(a)|`, which is exact at the anchor. With `z` about
-//! `g · x`, the last factor is at most `|g| · |x - a|`, and `|x - a|` is below its own chord.
-//! That is linear again, and it costs nothing on an input along which the objective falls faster.
+//! Where a function curves the wrong way, the best line is a chord, which allows for an operand that
+//! jumps between the ends of its range. But a bound is reached near one vertex of the box, and there no
+//! operand can. So each lane names an anchor `a` in the box, and bounds `f(z)` by `slope * z + offset +
+//! gamma * |z - z(a)|`, which is exact at the anchor. With the affine enclosure `z ≈ g · x`, the last
+//! factor is at most `|g| · |x - a|` plus the enclosure's error, and each `|x - a|` is below its own
+//! chord. That is linear again, and it costs nothing on an input along which the objective falls faster.
 
 use pulp::Simd;
 
@@ -19,13 +19,13 @@ use crate::solver::theories::relaxation::relaxed::Relaxed;
 /// Each table has rows for the inputs and rows for the operators with enclosures.
 #[derive(Clone, Default)]
 pub struct VBounds {
-    /// The anchor; an operand's enclosure there.
+    /// For an input, the anchor. For an operator, the value of its operand's affine enclosure there.
     anchors: Lanes,
     /// What a unit of distance from the anchor adds to the objective.
     penalties: Lanes,
-    /// The distances from the anchor that the tuning expects.
+    /// The distances from the anchor at which the tuning expects the maximum.
     distances: Lanes,
-    /// For operators only: how much of the gamma is mixed into the line.
+    /// For operators only: the weight of the V-shaped bound in its convex combination with the line.
     shares: Lanes,
     /// How many of the enclosures the pass may meet.
     pub count: usize,
@@ -39,7 +39,7 @@ struct VBound<S: Simd> {
 }
 
 impl VBounds {
-    /// Starts with no v_bounds, and the anchors at the centre.
+    /// Starts with plain lines, and the anchors at the centre.
     pub fn reset(&mut self, relaxed: &Relaxed, lanes: usize) {
         for table in [&mut self.anchors, &mut self.penalties, &mut self.distances, &mut self.shares] {
             table.reshape(relaxed.program.size(), lanes);
@@ -53,12 +53,12 @@ impl VBounds {
         }
     }
 
-    /// About what the gamma of `y` added to a lane's bound.
+    /// An estimate of what the V-shaped bound of `y` added to a lane's bound.
     pub fn loss(&self, y: Var, lane: usize) -> f64 {
         if self.count == 0 { 0.0 } else { self.penalty(y, lane) * self.distances.row(y.index())[lane] }
     }
 
-    /// The gamma of `y`, times the size of its coefficient.
+    /// The γ of `y`, times the size of its coefficient.
     pub fn penalty(&self, y: Var, lane: usize) -> f64 {
         if self.count == 0 { 0.0 } else { self.penalties.row(y.index())[lane] }
     }
@@ -71,7 +71,7 @@ impl VBounds {
         self.anchors.width() == lanes.width()
     }
 
-    /// Puts the anchors in the box, and casts the enclosures from there.
+    /// Clamps the anchors to the box, and evaluates the affine enclosures there.
     pub fn prepare(&mut self, relaxed: &Relaxed, multiplier: &mut Multiplier) {
         for &input in &relaxed.inputs {
             let range = relaxed.bounds.range(input);
@@ -99,8 +99,8 @@ impl VBounds {
 }
 
 impl BackwardPass {
-    /// Mixes v_bounds into the lines that have just been chosen for `y`. The share first moves by
-    /// `learning_rate` toward whichever of the two is lower where the tuning expects the operand.
+    /// Combines V-shaped bounds with the lines that have just been chosen for `y`. The weight first
+    /// moves toward whichever of the two is lower where the tuning expects the operand.
     #[inline(always)]
     pub fn mix_in_v_bounds<S: Simd>(
         &mut self,
@@ -138,7 +138,8 @@ impl BackwardPass {
         }
     }
 
-    /// Ends a pass with v_bounds: adds the chord of each input's distance from its anchor.
+    /// Ends a pass with V-shaped bounds: adds the chord of each input's distance from its anchor, times
+    /// its penalty.
     #[inline(always)]
     pub fn add_penalties<S: Simd>(&mut self, simd: S, relaxed: &Relaxed) {
         let (rows, outputs) = self.v_bounds.rows(relaxed, |enclosure| &enclosure.sizes);
@@ -148,6 +149,8 @@ impl BackwardPass {
             let range = relaxed.bounds.range(input);
             let (lo, hi) = (simd.splat_f64s(range.lo), simd.splat_f64s(range.hi));
             let scale = simd.splat_f64s(1.0 / (range.width() + 1e-9 * range.magnitude() + 1e-100));
+            // The chord's slope is at most 1, so its two terms are at most |x| and 3|x|. They round
+            // once as they are computed and once more as they are summed, which makes 8|x|.
             let slack = simd.splat_f64s(8.0 * relaxed.error * range.magnitude());
             let lanes = self
                 .v_bounds
@@ -212,7 +215,8 @@ fn faster(learning_rate: f64) -> f64 {
     (1.5 * learning_rate).min(1.0)
 }
 
-/// Guesses the two slopes from the secants at `vertex`, and proves the offset on the polygon.
+/// Guesses the two arms from the secants through the polygon's point at `vertex`, and then raises the
+/// offset until the bound clears every vertex of the polygon.
 #[inline(always)]
 fn v_bound_at<S: Simd>(simd: S, polygon: &Polygon, is_above: S::m64s, vertex: S::f64s) -> VBound<S> {
     macro_rules! height {

@@ -1,4 +1,4 @@
-//! The relaxed of a block, which is the block itself with room for rounding.
+//! A block of rows is linear already, so its relaxation is the block itself, with room for rounding.
 
 use std::sync::Arc;
 
@@ -15,7 +15,7 @@ pub struct Matrix {
     pub operands: Arc<[Var]>,
     pub weights: Vec<Arc<[f64]>>,
     constants: Vec<Interval>,
-    /// Whether all operands are bounded. If not, the outputs stand for themselves.
+    /// Whether all operands are bounded. If not, a pass replaces the outputs by their ranges.
     pub is_substitutable: bool,
 }
 

@@ -1,7 +1,8 @@
 //! The program on the current box, with every operator replaced by linear bounds.
 //!
-//! Each offset is moved outward by what a pass can lose to rounding at that operator: a fixed
-//! share of the magnitudes there. A pass then needs no error term of its own.
+//! A backward pass rounds to nearest. At an operator with the coefficient c, it loses at most `error *
+//! |c| * (|slope| * |x| + |offset|)`, so each offset is moved outward by `error` times that bracket. A
+//! pass then needs no error term of its own.
 
 mod matrix;
 mod operator;
@@ -23,8 +24,9 @@ use crate::solver::tunables;
 use matrix::Matrix;
 pub use trace::{Backing, Place, Trace};
 
-/// A variable lies between `below` and `above`, as functions of `operand`, plus a multiple of a
-/// second operand, which also has a slope above and one below. For a row, the two offsets enclose its constant.
+/// A variable lies between the lines `below` and `above` in `operand`. A product or a maximum has a
+/// `second` operand too, with its slopes for above and for below. For a row, only the offsets are used,
+/// and they enclose its constant.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct LinearBounds {
     pub operand: Option<Var>,
@@ -37,9 +39,10 @@ pub struct LinearBounds {
 pub struct Tunable {
     pub above: Tangents,
     pub below: Tangents,
-    /// The best line at a kink is the one that balances the points seen, not the one at their mean.
+    /// At a kink, the best slope makes the operand's values on the two sides balance, so α sums those
+    /// values where it would otherwise average them.
     pub is_kink: bool,
-    /// If the operator has a enclosure.
+    /// For V-shaped bounds, if the operand has an affine enclosure.
     pub polygon: Option<Polygon>,
 }
 
@@ -57,7 +60,8 @@ pub enum Dependence {
 #[derive(Clone)]
 pub struct Relaxed<'a> {
     pub program: &'a Program,
-    /// The level that it was made at. Its inputs, folds and enclosures hold only from there on.
+    /// The decision level that it was made at. The choice of inputs, the folded matrices and the affine
+    /// enclosures hold only from there on.
     pub root: usize,
     pub bounds: Bounds,
     /// The free numbers that are not fixed at the root.
@@ -72,13 +76,13 @@ pub struct Relaxed<'a> {
     pub lines: Vec<LinearBounds>,
     pub tunable: Vec<Option<Box<Tunable>>>,
     pub matrices: Vec<Option<Box<Matrix>>>,
-    /// In the order of their steps, and for each variable the number of its own.
+    /// The affine enclosures in the order of their steps, and for each variable the position of its own.
     pub enclosures: Vec<AffineEnclosure>,
     pub enclosure_of: Vec<Option<u32>>,
     pub dependence: Vec<Dependence>,
     /// The step that computes each variable, unless it is free.
     pub steps: Vec<Option<u32>>,
-    /// The share of a magnitude that covers the rounding in a whole pass.
+    /// The relative error of any sum in a backward pass.
     pub error: f64,
     pub trace: Option<Trace>,
     stale: Vec<bool>,
@@ -128,6 +132,8 @@ impl<'a> Relaxed<'a> {
             enclosure_of: vec![None; size],
             dependence,
             steps,
+            // An offset gets at most two terms from each variable, and a coefficient one from each step.
+            // The 256 are for the objective's own summands, of which there are at most `MAX_CUTS`, and the cuts.
             error: round::relative_error(2 * size + 256),
             trace: None,
             stale: vec![true; program.steps.len()],
@@ -160,7 +166,7 @@ impl<'a> Relaxed<'a> {
         self.enclosures.push(enclosure);
     }
 
-    /// Whether a pass that starts at `var` gets past it.
+    /// Whether a backward pass can replace `var` by its operands.
     pub fn is_substitutable(&self, var: Var) -> bool {
         let opens = |step: u32| match &self.matrices[step as usize] {
             Some(matrix) => matrix.is_substitutable,
@@ -189,7 +195,7 @@ impl<'a> Relaxed<'a> {
             + linear.second.map_or(0.0, |(x, [above, below])| (above - below) * self.bounds.range(x).centre())
     }
 
-    /// A range with room for the rounding of a sum that it ends.
+    /// A variable's range, widened by the rounding of a sum in which it replaces that variable.
     #[inline(always)]
     pub fn padded(&self, var: Var) -> Interval {
         let range = self.bounds.range(var);

@@ -1,4 +1,4 @@
-//! Draws the lines, or the planes, between which a nonlinear operator lies.
+//! Finds the lines, or the planes, between which a nonlinear operator lies.
 
 use super::{LinearBounds, Relaxed, Tunable};
 use crate::formula::Function;
@@ -107,9 +107,10 @@ impl Relaxed<'_> {
         LinearBounds { operand: Some(a), second: Some((b, [first, second])), above, below }
     }
 
-    /// For the plane above, if `sign` is positive, or below. The centre loses as much as McCormick's
-    /// vertices do. But the vertex at a gate's lower end passes on least of what the other factor's
-    /// bounds lose, which adds up along a recurrence.
+    /// Where the plane above touches, if `sign` is positive, or else the plane below. The centre loses
+    /// as much at worst as McCormick's corners do. But if one factor is a sigmoid gate, the corner at
+    /// its lower end gives the other factor the smallest coefficient, so less of that factor's looseness
+    /// passes on along a recurrence.
     fn touching_point(&self, a: Var, b: Var, sign: f64) -> [f64; 2] {
         let (x, y) = (self.bounds.range(a), self.bounds.range(b));
         let is_gate = |var: Var| matches!(self.program.op(var), Op::Apply(Function::Sigmoid, _));
