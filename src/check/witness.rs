@@ -1,9 +1,7 @@
 //! Confirms a solution by evaluating the constraints as read.
 
 use super::{Checked, require};
-use crate::formula::{
-    Assignment, Effort, Evaluation, Formula, Linear, Pivot, Plan, Sort, Term, TermMap, Value,
-};
+use crate::formula::{Assignment, Evaluation, Formula, Linear, Pivot, Plan, Sort, Term, TermMap, Value};
 use crate::numbers::Interval;
 use crate::proof::{Built, Given, Root, TermNumber, Terms, Witness};
 
@@ -37,9 +35,7 @@ pub fn check(formula: &mut Formula, constraints: &[Term], mut terms: Terms, witn
         open.is_empty()
     };
     let holds = if point.pivots.is_empty() {
-        [Effort::Intervals, Effort::ShortRows, Effort::AllRows]
-            .into_iter()
-            .any(|effort| settle(&plan.evaluate(&point, effort)))
+        plan.efforts(&point).any(|effort| settle(&plan.evaluate(&point, effort)))
     } else {
         settle(&plan.at_root(&point).ok_or("the ranges are not proved to hold a root")?)
     };

@@ -5,7 +5,7 @@
 
 mod build;
 mod encoding;
-mod evaluate;
+pub mod evaluate;
 mod function;
 mod sum;
 mod table;
@@ -16,7 +16,7 @@ use rustc_hash::FxHashSet;
 
 pub use build::MAX_CONSTANT_BITS;
 pub use encoding::Encoding;
-pub use evaluate::{Assignment, Effort, Evaluation, Pivot, Plan, Region, Value, gradient};
+pub use evaluate::{Assignment, Effort, Evaluation, Pivot, Plan, Value};
 #[cfg(test)]
 pub use function::tests::{FUNCTIONS, reference};
 pub use function::{Function, Rules, Shape};

@@ -4,14 +4,18 @@
 //! |---|---|---|
 //! | `round` | directed rounding of one operation, and the error bound for a sum of products | proved |
 //! | `interval` | intervals of doubles | proved |
+//! | `ball` | long floats with a radius, where doubles lack range or precision | proved |
 //! | `number` | rationals | exact |
 //! | `kernel` | SIMD matrix products | rounded to nearest; the caller adds the error bound |
+//! | `packet` | a few floats in SIMD lanes, for the searches | guesses, which the caller checks |
 //! | `lp` | linear programs in floating point | guesses, which the caller checks |
 
+pub mod ball;
 mod interval;
 pub mod kernel;
 pub mod lp;
 mod number;
+pub mod packet;
 pub mod round;
 #[cfg(test)]
 pub mod tests;

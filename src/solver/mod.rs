@@ -6,7 +6,6 @@
 
 mod cdcl;
 mod falsify;
-mod hunter;
 mod influence;
 mod least_squares;
 mod limit;
@@ -27,7 +26,7 @@ use std::io::{self, Write};
 use std::sync::Arc;
 use std::time::Instant;
 
-pub use hunter::{Hunt, Hunter};
+pub use falsify::{Restarts as Hunt, StandaloneFalsifier as Hunter};
 pub use limit::{Deadline, Stop};
 pub use options::{Engine, Options, Sums};
 pub use outcome::Outcome;
@@ -45,6 +44,8 @@ use witness::Requirements;
 /// Takes assertions and answers queries in any order.
 pub struct Solver {
     lowering: Lowering,
+    /// All assertions as they were read, against which a witness is checked.
+    assertions: Vec<Term>,
     /// Assertions wait for the next query, so that they can define each other's variables.
     pending: Vec<Term>,
     state: State,
@@ -66,6 +67,7 @@ impl Solver {
         let lowering = Lowering::new(formula, &options);
         Self {
             lowering,
+            assertions: Vec::new(),
             pending: Vec::new(),
             state: State::default(),
             evidence: options.certify.then(|| Evidence {
@@ -89,6 +91,7 @@ impl Solver {
 
     /// Adds constraints for good. Only these can define variables.
     pub fn assert(&mut self, constraints: &[Term]) {
+        self.assertions.extend(constraints);
         self.pending.extend(constraints);
         self.evidence.iter_mut().for_each(|evidence| evidence.asserted.extend(constraints));
     }
@@ -110,8 +113,13 @@ impl Solver {
         self.statistics.lower_seconds += start.elapsed().as_secs_f64();
         (self.statistics.variables, self.statistics.free_variables) =
             (program.size() as u64, program.free.len() as u64);
-        let requirements =
-            Requirements::new(formula, [&constraints[..], &assumed].concat(), definitions.clone());
+        let requirements = Requirements::new(
+            formula,
+            [&self.assertions, assumptions].concat(),
+            [&constraints[..], &assumed].concat(),
+            definitions.clone(),
+            Deadline::new(deadline, &self.options.stop),
+        );
         let confirm = &|guess: &Guess, thorough| requirements.confirm(guess, thorough);
         let witness_ticks = &|| requirements.work();
         let query = Query {

@@ -1,88 +1,128 @@
-//! Interval gradients, by reverse accumulation.
+//! Intervals as the slopes of the reverse pass: they enclose the gradient on a box.
 
-use crate::formula::{Evaluation, Function, Node, Plan, Term};
+use super::graph::{Extreme, Op, Slot, Step};
+use super::reverse::{Adjoints, Slopes, reverse};
+use super::{Evaluation, Plan};
+use crate::formula::{Function, Term};
 use crate::numbers::Interval;
 
-/// What is known of the terms on a box.
+/// What is known of a plan's slots on a box.
 pub trait Region {
-    fn range(&self, term: Term) -> Interval;
+    fn enclosure(&self, slot: Slot) -> Interval;
 
-    /// The operand that an `ite` equals all over the box.
-    fn branch(&self, ite: [Term; 3]) -> Option<Term>;
+    /// The value that a Boolean has all over the box.
+    fn truth(&self, slot: Slot) -> Option<bool>;
 
-    fn is_constant(&self, term: Term) -> bool;
+    fn is_constant(&self, slot: Slot) -> bool;
 }
 
 impl Region for Evaluation<'_> {
-    fn range(&self, term: Term) -> Interval {
-        self.value(term).enclosure()
+    fn enclosure(&self, slot: Slot) -> Interval {
+        self.at(slot).enclosure()
     }
 
-    fn branch(&self, [condition, then, otherwise]: [Term; 3]) -> Option<Term> {
-        self.value(condition).truth().map(|first| if first { then } else { otherwise })
+    fn truth(&self, slot: Slot) -> Option<bool> {
+        self.at(slot).truth()
     }
 
-    fn is_constant(&self, term: Term) -> bool {
-        self.value(term).exact().is_some()
+    fn is_constant(&self, slot: Slot) -> bool {
+        self.at(slot).exact().is_some()
     }
 }
 
 /// Encloses the slopes of `a - b` on the region, for each free variable that it depends on.
 /// `None` unless the difference is continuous there.
 pub fn gradient(plan: &Plan, region: &impl Region, [a, b]: [Term; 2]) -> Option<Vec<(Term, Interval)>> {
-    let mut adjoints: Vec<Option<Interval>> = vec![None; plan.slot(a).max(plan.slot(b)) + 1];
-    let add = |adjoints: &mut [Option<Interval>], term: Term, share: Interval| {
-        let total = &mut adjoints[plan.slot(term)];
-        *total = Some(total.map_or(share, |total| total + share));
-    };
-    add(&mut adjoints, a, Interval::ONE);
-    add(&mut adjoints, b, -Interval::ONE);
-    let mut slopes = Vec::new();
-    while let Some(adjoint) = adjoints.pop() {
-        let term = plan.order[adjoints.len()];
-        let Some(adjoint) = adjoint.filter(|_| !region.is_constant(term)) else { continue };
-        if plan.is_free_variable(term) {
-            slopes.push((term, adjoint));
-        } else {
-            partials(plan, region, term, |input, slope| add(&mut adjoints, input, adjoint * slope))?;
-        }
-    }
-    Some(slopes)
+    let [a, b] = [a, b].map(|term| plan.slot(term));
+    let adjoints = vec![None; a.max(b).index() + 1];
+    let mut gradient = Gradient { plan, region, adjoints, of_variables: Vec::new(), is_continuous: true };
+    gradient.accumulate(a, Interval::ONE, Interval::ONE);
+    gradient.accumulate(b, Interval::ONE, -Interval::ONE);
+    let steps = &plan.graph.steps;
+    reverse(&steps[..steps.partition_point(|step| step.result <= a.max(b))], &mut gradient);
+    gradient.is_continuous.then_some(gradient.of_variables)
 }
 
-/// Gives `visit` each input of `term` with the slope in it, if `term` is continuous in them.
-fn partials(
-    plan: &Plan,
-    region: &impl Region,
-    term: Term,
-    mut visit: impl FnMut(Term, Interval),
-) -> Option<()> {
-    let range = |term: Term| region.range(term);
-    plan.formula.is_specified(term, range).then_some(())?;
-    match *plan.formula.node(term) {
-        Node::Variable(_) => visit(*plan.definitions.get(&term)?, Interval::ONE),
-        Node::Sum(ref sum) => sum.summands().for_each(|(weight, x)| visit(x, weight.enclosure())),
-        Node::Product([a, b]) => {
-            visit(a, range(b));
-            visit(b, range(a));
+struct Gradient<'a, R> {
+    plan: &'a Plan<'a>,
+    region: &'a R,
+    adjoints: Vec<Option<Interval>>,
+    of_variables: Vec<(Term, Interval)>,
+    /// Whether every step that the difference depends on is continuous on the region.
+    is_continuous: bool,
+}
+
+impl<R: Region> Gradient<'_, R> {
+    fn of(&self, slot: Slot) -> Option<Interval> {
+        self.adjoints.get(slot.index())?.filter(|_| !self.region.is_constant(slot))
+    }
+}
+
+impl<R: Region> Slopes for Gradient<'_, R> {
+    type Slope = Interval;
+
+    fn one(&self) -> Interval {
+        Interval::ONE
+    }
+
+    fn factor(&self, x: Slot) -> Interval {
+        self.region.enclosure(x)
+    }
+
+    fn reciprocal(&self, x: Slot) -> [Interval; 2] {
+        let reciprocal = Interval::ONE / self.factor(x);
+        [reciprocal, -reciprocal.power(2)]
+    }
+
+    fn function(&self, function: Function, x: Slot, y: Slot) -> Interval {
+        match function {
+            // It is constant here, or else it was not continuous.
+            Function::Floor => Interval::ZERO,
+            _ => function.with(|rules| rules.derivative(self.factor(x), self.factor(y))),
         }
-        Node::Quotient([a, b]) => {
-            visit(a, Interval::ONE / range(b));
-            visit(b, -range(term) / range(b));
+    }
+
+    fn extreme(&self, extreme: Extreme, [a, b]: [Slot; 2], _: Slot) -> [Interval; 2] {
+        let excess = self.factor(a) - self.factor(b);
+        let lead = if extreme == Extreme::Max { excess } else { -excess };
+        [lead, -lead].map(|lead| Interval::closed(f64::from(lead.lo > 0.0), f64::from(lead.hi >= 0.0)))
+    }
+
+    fn branches(&self, [condition, ..]: [Slot; 3]) -> [Interval; 2] {
+        [true, false].map(|truth| Interval::point(f64::from(self.region.truth(condition) == Some(truth))))
+    }
+}
+
+impl<R: Region> Adjoints for Gradient<'_, R> {
+    fn adjoint(&mut self, Step { result, op }: Step) -> Option<Interval> {
+        let (adjoint, term) = (self.of(result)?, self.plan.order[result]);
+        let may_jump = match op {
+            Op::Apply(Function::Floor, _) => !self.factor(result).is_point(),
+            Op::Ite([condition, ..]) => self.region.truth(condition).is_none(),
+            _ => !self.plan.formula.is_specified(term, |operand| self.factor(self.plan.slot(operand))),
+        };
+        self.is_continuous &= !may_jump;
+        if matches!(op, Op::Input) {
+            self.of_variables.push((term, adjoint));
         }
-        Node::Apply(Function::Floor, _) => range(term).is_point().then_some(())?,
-        Node::Apply(function, x) => visit(x, function.with(|rules| rules.derivative(range(x), range(term)))),
-        ref node @ (Node::Min([a, b]) | Node::Max([a, b])) => {
-            let lead = if matches!(node, Node::Max(_)) { range(a) - range(b) } else { range(b) - range(a) };
-            for (operand, lead) in [(a, lead), (b, -lead)] {
-                if lead.hi >= 0.0 {
-                    visit(operand, Interval::closed(f64::from(lead.lo > 0.0), 1.0));
-                }
+        self.is_continuous.then_some(adjoint)
+    }
+
+    /// With a slope of exactly zero, nothing that happens to `x` on the region matters, not even a jump.
+    fn accumulate(&mut self, x: Slot, adjoint: Interval, slope: Interval) {
+        if slope != Interval::ZERO {
+            let (total, share) = (&mut self.adjoints[x], adjoint * slope);
+            *total = Some(total.map_or(share, |total| total + share));
+        }
+    }
+
+    fn transposed_block(&mut self, number: usize) {
+        let block = self.plan.block(number);
+        for (result, sum) in block.rows() {
+            let Some(adjoint) = self.of(result) else { continue };
+            for (&x, weight) in block.operands.iter().zip(sum.weights.iter()) {
+                self.accumulate(x, adjoint, weight.enclosure());
             }
         }
-        Node::Ite(triple) => visit(region.branch(triple)?, Interval::ONE),
-        Node::Constant(_) => {}
-        _ => return None,
     }
-    Some(())
 }

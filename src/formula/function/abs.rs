@@ -1,6 +1,7 @@
 //! The absolute value.
 
 use super::{Rules, Shape, either_sign, kink_slopes};
+use crate::numbers::ball::Ball;
 use crate::numbers::{Interval, Number};
 
 pub struct Abs;
@@ -16,6 +17,10 @@ impl Rules for Abs {
 
     fn image(&self, x: Interval) -> Interval {
         x.abs()
+    }
+
+    fn precise_image(&self, x: &Ball) -> Option<Ball> {
+        Some(x.abs())
     }
 
     fn preimage(&self, y: Interval, x: Interval) -> Interval {

@@ -2,6 +2,7 @@
 
 use super::{Rules, Shape};
 use crate::numbers::Interval;
+use crate::numbers::ball::Ball;
 
 pub struct Asin;
 
@@ -15,6 +16,10 @@ impl Rules for Asin {
     }
 
     fn image(&self, x: Interval) -> Interval {
+        x.asin()
+    }
+
+    fn precise_image(&self, x: &Ball) -> Option<Ball> {
         x.asin()
     }
 

@@ -2,6 +2,7 @@
 
 use super::{Rules, Shape};
 use crate::numbers::Interval;
+use crate::numbers::ball::Ball;
 
 pub struct Atan;
 
@@ -15,6 +16,10 @@ impl Rules for Atan {
     }
 
     fn image(&self, x: Interval) -> Interval {
+        x.atan()
+    }
+
+    fn precise_image(&self, x: &Ball) -> Option<Ball> {
         x.atan()
     }
 

@@ -2,6 +2,7 @@
 
 use super::{Rules, Shape};
 use crate::numbers::Interval;
+use crate::numbers::ball::Ball;
 
 pub struct Erf;
 
@@ -19,6 +20,10 @@ impl Rules for Erf {
     }
 
     /// Only the sign is inverted; splitting does the rest.
+    fn precise_image(&self, x: &Ball) -> Option<Ball> {
+        x.erf()
+    }
+
     fn preimage(&self, y: Interval, x: Interval) -> Interval {
         (y * Interval::POSITIVE).intersect(x)
     }

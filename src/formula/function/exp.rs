@@ -2,6 +2,7 @@
 
 use super::{Rules, Shape};
 use crate::numbers::Interval;
+use crate::numbers::ball::Ball;
 
 pub struct Exp;
 
@@ -15,6 +16,10 @@ impl Rules for Exp {
     }
 
     fn image(&self, x: Interval) -> Interval {
+        x.exp()
+    }
+
+    fn precise_image(&self, x: &Ball) -> Option<Ball> {
         x.exp()
     }
 

@@ -1,6 +1,7 @@
 //! The largest integer not above the argument.
 
 use super::{Rules, Shape};
+use crate::numbers::ball::Ball;
 use crate::numbers::{Interval, Number};
 
 pub struct Floor;
@@ -16,6 +17,10 @@ impl Rules for Floor {
     }
 
     fn image(&self, x: Interval) -> Interval {
+        x.floor()
+    }
+
+    fn precise_image(&self, x: &Ball) -> Option<Ball> {
         x.floor()
     }
 

@@ -2,6 +2,7 @@
 
 use super::{Rules, Shape};
 use crate::numbers::Interval;
+use crate::numbers::ball::Ball;
 
 pub struct Log;
 
@@ -15,6 +16,10 @@ impl Rules for Log {
     }
 
     fn image(&self, x: Interval) -> Interval {
+        x.ln()
+    }
+
+    fn precise_image(&self, x: &Ball) -> Option<Ball> {
         x.ln()
     }
 

@@ -17,6 +17,7 @@ mod tanh;
 pub mod tests;
 mod wave;
 
+use crate::numbers::ball::Ball;
 use crate::numbers::{Interval, Number};
 
 /// Certificates store these by their position, so a new one goes last.
@@ -67,6 +68,9 @@ pub trait Rules {
 
     /// The forward rule: encloses the values on `x`.
     fn image(&self, x: Interval) -> Interval;
+
+    /// The same in high precision. `None` leaves it to [`Self::image`].
+    fn precise_image(&self, x: &Ball) -> Option<Ball>;
 
     /// The backward rule: encloses the members of `x` whose value is in `y`.
     fn preimage(&self, y: Interval, x: Interval) -> Interval;

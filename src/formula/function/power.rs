@@ -1,6 +1,7 @@
 //! A power with a whole exponent of at least 2.
 
 use super::{MAX_EXACT_BITS, Rules, Shape, either_sign};
+use crate::numbers::ball::Ball;
 use crate::numbers::{Interval, Number};
 
 pub struct Power(pub u32);
@@ -16,6 +17,10 @@ impl Rules for Power {
 
     fn image(&self, x: Interval) -> Interval {
         x.power(self.0)
+    }
+
+    fn precise_image(&self, x: &Ball) -> Option<Ball> {
+        Some(x.power(self.0))
     }
 
     fn preimage(&self, y: Interval, x: Interval) -> Interval {

@@ -1,6 +1,7 @@
 //! The reciprocal `1 / x`, from which the solver builds division.
 
 use super::{Rules, Shape};
+use crate::numbers::ball::Ball;
 use crate::numbers::{Interval, Number};
 
 pub struct Reciprocal;
@@ -16,6 +17,10 @@ impl Rules for Reciprocal {
 
     fn image(&self, x: Interval) -> Interval {
         Interval::ONE / x
+    }
+
+    fn precise_image(&self, x: &Ball) -> Option<Ball> {
+        x.integer(1).over(x)
     }
 
     fn preimage(&self, y: Interval, x: Interval) -> Interval {

@@ -1,6 +1,7 @@
 //! The rectifier `max(x, 0)`.
 
 use super::{Rules, Shape, kink_slopes};
+use crate::numbers::ball::Ball;
 use crate::numbers::{Interval, Number};
 
 pub struct Relu;
@@ -16,6 +17,10 @@ impl Rules for Relu {
 
     fn image(&self, x: Interval) -> Interval {
         x.max(Interval::ZERO)
+    }
+
+    fn precise_image(&self, x: &Ball) -> Option<Ball> {
+        Some(x.max(&x.integer(0)))
     }
 
     fn preimage(&self, y: Interval, x: Interval) -> Interval {

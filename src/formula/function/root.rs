@@ -1,6 +1,7 @@
 //! A real root of degree 2 or more. An even one is nonnegative, and needs a nonnegative argument.
 
 use super::{Rules, Shape};
+use crate::numbers::ball::Ball;
 use crate::numbers::{Interval, Number};
 
 pub struct Root(pub u32);
@@ -15,6 +16,10 @@ impl Rules for Root {
     }
 
     fn image(&self, x: Interval) -> Interval {
+        x.root(self.0)
+    }
+
+    fn precise_image(&self, x: &Ball) -> Option<Ball> {
         x.root(self.0)
     }
 

@@ -2,6 +2,7 @@
 
 use super::{Rules, Shape};
 use crate::numbers::Interval;
+use crate::numbers::ball::Ball;
 
 pub struct Tanh;
 
@@ -15,6 +16,10 @@ impl Rules for Tanh {
     }
 
     fn image(&self, x: Interval) -> Interval {
+        x.tanh()
+    }
+
+    fn precise_image(&self, x: &Ball) -> Option<Ball> {
         x.tanh()
     }
 

@@ -2,6 +2,7 @@
 
 use super::{Rules, Shape};
 use crate::numbers::Interval;
+use crate::numbers::ball::Ball;
 
 pub enum Wave {
     Sin,
@@ -46,6 +47,10 @@ impl Rules for Wave {
             Self::Sin => x.sin(),
             Self::Cos => x.cos(),
         }
+    }
+
+    fn precise_image(&self, x: &Ball) -> Option<Ball> {
+        x.sin_cos().map(|(sine, cosine)| if matches!(self, Self::Sin) { sine } else { cosine })
     }
 
     fn preimage(&self, y: Interval, x: Interval) -> Interval {

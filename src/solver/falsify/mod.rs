@@ -1,13 +1,16 @@
-//! Looks for witnesses by gradient steps from many starts. It only proposes points.
+//! The falsifier: projected gradient descent (PGD; Madry et al., 2018) from many starts, one in each
+//! SIMD lane. It only proposes points.
 //!
 //! In each step a lane picks a constraint that it breaks, follows the connectives down to one
-//! comparison, and moves toward satisfying that.
+//! comparison, moves toward satisfying that, and is projected back into the box.
 
 mod sample;
+mod standalone;
 
 use fastrand::Rng;
 
 pub use sample::{Guess, Sample};
+pub use standalone::{Restarts, StandaloneFalsifier};
 
 use super::cdcl::Trail;
 use super::limit::Limit;
@@ -16,7 +19,8 @@ use crate::formula::Sort;
 use crate::numbers::Interval;
 use crate::proof::literal::{Literal, Var};
 
-/// Above this many inputs of a network, each step moves all of them by the same share.
+/// Where more inputs of networks than this can move, a step follows only the signs of their slopes,
+/// as PGD does in an L∞ ball.
 const MANY_INPUTS: usize = 32;
 
 /// The margin that a network's counterexample should have, so that it replays in single precision.
@@ -37,6 +41,10 @@ pub struct Falsifier<'a> {
     program: &'a Program,
     /// The constraints that a region does not settle, the shallowest first.
     pub goals: Vec<Literal>,
+    /// For each goal, whether it depends on a network.
+    reads_network: Vec<bool>,
+    /// For each of the program's free numbers, whether such a goal depends on it.
+    feeds_network: Vec<bool>,
     pub sample: Sample<'a>,
     pub rng: Rng,
     attempts: usize,
@@ -51,40 +59,53 @@ impl<'a> Falsifier<'a> {
         let mut goals: Vec<Literal> =
             program.facts.iter().chain(assumptions).copied().filter(is_goal).collect();
         goals.sort_by_key(|goal| program.steps_through(goal.var()));
-        // Without a network the search reads every value, to see which bounds a point breaks.
-        let steps = if program.dense_rows > 0 {
-            steps_below(program, &goals)
-        } else {
-            program.steps.iter().collect()
-        };
-        Self { program, goals, sample: Sample::new(program, steps), rng: Rng::with_seed(seed), attempts: 0 }
+        let after_network = after_networks(program);
+        let reads_network: Vec<bool> = goals.iter().map(|goal| after_network[goal.var().index()]).collect();
+        let network_goals = goals.iter().filter(|goal| after_network[goal.var().index()]);
+        let is_read = sample::below(program, network_goals);
+        let feeds_network = program.free.iter().map(|var| is_read[var.index()]).collect();
+        let (sample, rng) = (Sample::new(program, &goals), Rng::with_seed(seed));
+        Self { program, goals, reads_network, feeds_network, sample, rng, attempts: 0 }
     }
 
     /// A point that seems to satisfy all constraints. Otherwise the sample holds the last points.
     pub fn search(&mut self, attempt: &Attempt, trail: &Trail, limit: &Limit) -> Option<Guess> {
         self.start(attempt, trail);
+        let network_goal = self.reads_network.iter().rposition(|&reads| reads).map(|last| self.goals[last]);
         let mut marginal = None;
         for step in 0..=attempt.steps {
             self.sample.evaluate();
             let holds = |&lane: &usize| self.goals.iter().all(|&goal| self.sample.margin(goal, lane) > 0.0);
-            let room =
-                |lane: usize| self.goals.last().map_or(f64::MAX, |&goal| self.sample.margin(goal, lane));
-            if let Some(lane) = (0..attempt.lanes)
-                .filter(holds)
-                .rev()
-                .max_by(|&a, &b| room(a).min(ROOM).total_cmp(&room(b).min(ROOM)))
+            let room = |lane: usize| {
+                let deepest = network_goal.or(self.goals.last().copied());
+                deepest.map_or(ROOM, |goal| self.sample.margin(goal, lane).min(ROOM))
+            };
+            if let Some(lane) =
+                (0..attempt.lanes).filter(holds).rev().max_by(|&a, &b| room(a).total_cmp(&room(b)))
             {
-                if self.program.dense_rows == 0 || room(lane) >= ROOM {
-                    return Some(self.sample.guess(lane));
-                }
                 marginal = Some(self.sample.guess(lane));
+                if network_goal.is_none() || room(lane) >= ROOM {
+                    break;
+                }
             }
             if step == attempt.steps || limit.is_reached() {
                 break;
             }
             self.descend(attempt, step as f64 / attempt.steps as f64, trail);
         }
-        marginal
+        // After testing a single point, the search reads every value, to see which bounds the point breaks.
+        if attempt.lanes == 1 {
+            self.sample.evaluate_the_rest();
+        }
+        marginal.or_else(|| (attempt.steps > 0 && self.attempts <= 2).then(|| self.overflowed_point())?)
+    }
+
+    /// A point at which each goal holds or is beyond the range of doubles. Only the witness check can tell
+    /// whether it is a solution, which costs so much that only the first attempts ask.
+    fn overflowed_point(&self) -> Option<Guess> {
+        let may_hold = |margin: f64| margin > 0.0 || margin <= f64::MIN;
+        let is_open = |&lane: &usize| self.goals.iter().all(|&goal| may_hold(self.sample.margin(goal, lane)));
+        (0..self.sample.lanes).find(is_open).map(|lane| self.sample.guess(lane))
     }
 
     fn start(&mut self, &Attempt { region, hint, lanes, steps }: &Attempt, trail: &Trail) {
@@ -108,8 +129,8 @@ impl<'a> Falsifier<'a> {
     }
 
     fn takes_sign_steps(&self, region: &[Interval]) -> bool {
-        self.program.dense_rows > 0
-            && region.iter().filter(|range| range.width() > 1e-12).count() > MANY_INPUTS
+        let inputs = region.iter().zip(&self.feeds_network);
+        inputs.filter(|&(range, &feeds)| feeds && range.width() > 1e-12).count() > MANY_INPUTS
     }
 
     /// Witnesses often lie on the border, and in a vast range often near zero.
@@ -128,10 +149,12 @@ impl<'a> Falsifier<'a> {
         self.sample.values.row_mut(var.index())[lane] = value.max(range.lo).min(range.hi);
     }
 
-    /// `progress` runs from 0 to 1 over an attempt.
+    /// One step of every lane. `progress` runs from 0 to 1 over an attempt, and shrinks the trust region
+    /// from the whole box to a fiftieth of it.
     fn descend(&mut self, attempt: &Attempt, progress: f64, trail: &Trail) {
         self.sample.clear_gradients();
-        let needs: Vec<f64> = (0..attempt.lanes).map(|lane| self.aim(lane, progress, trail)).collect();
+        let needs: Vec<f64> =
+            (0..attempt.lanes).map(|lane| self.seed_gradient(lane, progress, trail)).collect();
         self.sample.differentiate();
         let by_sign = self.takes_sign_steps(attempt.region);
         let trust = 0.02f64.powf(progress);
@@ -146,7 +169,7 @@ impl<'a> Falsifier<'a> {
                 *norm += *slope * *slope;
             }
         }
-        // A step a little longer than the one that would just do, if all were linear.
+        // Each step is a little longer than the one that would just satisfy its comparison if that were linear.
         let stride = |(need, norm): (f64, f64)| {
             (need * (1.1 + 0.8 * self.rng.f64()) / norm + 1e-3 * trust).min(trust) / norm
         };
@@ -170,11 +193,17 @@ impl<'a> Falsifier<'a> {
     }
 
     /// Seeds a lane's gradient with one comparison, and gives the margin that this lacks.
-    fn aim(&mut self, lane: usize, progress: f64, trail: &Trail) -> f64 {
-        let broken = self.goals.iter().filter(|&&goal| self.sample.margin(goal, lane) < 0.0);
-        let rank =
-            if self.program.dense_rows > 0 { 0 } else { self.rng.usize(..broken.clone().count().max(1)) };
-        let Some(&(mut goal)) = broken.into_iter().nth(rank).or(self.goals.last()) else { return 0.0 };
+    fn seed_gradient(&mut self, lane: usize, progress: f64, trail: &Trail) -> f64 {
+        // Plain constraints are cheap to meet, so a random one of those comes first. A network's goals
+        // follow in their order, since in a control loop the later ones depend on the earlier.
+        let goals = self.goals.iter().zip(&self.reads_network);
+        let mut broken = goals.filter(|&(&goal, _)| self.sample.margin(goal, lane) < 0.0);
+        let mut plain = broken.clone().filter(|&(_, &reads_network)| !reads_network);
+        let chosen = match plain.clone().count() {
+            0 => broken.next(),
+            count => plain.nth(self.rng.usize(..count)),
+        };
+        let Some(&(mut goal)) = chosen.map(|(goal, _)| goal).or(self.goals.last()) else { return 0.0 };
         loop {
             let truth = !goal.side.is_upper();
             let margin = |literal: &Literal| self.sample.margin(*literal, lane);
@@ -215,17 +244,18 @@ fn radius(range: Interval, value: f64) -> f64 {
     (0.5 * range.width()).min(if range.width() < 1e6 { f64::MAX } else { 1.0 + value.abs() })
 }
 
-/// The steps that the goals depend on, which leaves out the lemmas.
-fn steps_below<'a>(program: &'a Program, goals: &[Literal]) -> Vec<&'a Step> {
-    let mut is_needed = vec![false; program.size()];
-    goals.iter().for_each(|goal| is_needed[goal.var().index()] = true);
-    let mut steps = Vec::new();
-    for step in program.steps.iter().rev() {
-        if step.outputs().iter().any(|output| is_needed[output.index()]) {
-            program.op(step.outputs()[0]).dependencies().for_each(|var| is_needed[var.index()] = true);
-            steps.push(step);
+/// For each variable, whether it depends on a network: on an activation of a dense block's output.
+fn after_networks(program: &Program) -> Vec<bool> {
+    let (mut after_layer, mut after_network) = (vec![false; program.size()], vec![false; program.size()]);
+    for step in &program.steps {
+        let op = program.op(step.outputs()[0]);
+        let reads = |marks: &[bool]| op.dependencies().any(|var| marks[var.index()]);
+        let is_layer = matches!(step, Step::Block(block) if block.is_dense()) || reads(&after_layer);
+        let is_activation = matches!(op, Op::Apply(..) | Op::Approximated(_) | Op::Max(_) | Op::Ite(_));
+        let is_network = is_layer && (is_activation || reads(&after_network));
+        for var in step.outputs() {
+            (after_layer[var.index()], after_network[var.index()]) = (is_layer, is_network);
         }
     }
-    steps.reverse();
-    steps
+    after_network
 }

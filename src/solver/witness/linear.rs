@@ -1,10 +1,11 @@
-//! Exact repair: freezes enough variables to make the literals linear in the others, and gives
+//! Exact repair: fixes enough variables to make the comparisons linear in the others, and gives
 //! those to the simplex.
 
 use fastrand::Rng;
 
-use super::sketch::Sketch;
-use super::{Checker, bounds};
+use super::bounds;
+use super::implicant::Implicant;
+use super::repair::Repairer;
 use crate::formula::{
     Assignment, Effort, Evaluation, Formula, Function, Node, Plan, Relation, Sort, Term, Value,
 };
@@ -37,34 +38,39 @@ impl Affine {
     }
 }
 
-/// A point like `point` at which the sketch's literals should hold. It is not checked.
-pub fn solve(checker: &Checker, sketch: &Sketch, point: &Assignment, rng: &mut Rng) -> Option<Assignment> {
-    let plan = (checker.size <= MAX_SIZE).then_some(&checker.plan)?;
-    let sides = sketch.literals.iter().flat_map(|literal| literal.sides);
-    let terms = below(sketch, &sides.chain(checker.whole.iter().copied()).collect::<Vec<_>>());
+/// A point like `point` at which the implicant's comparisons should hold. It is not checked.
+pub fn solve(
+    repairer: &Repairer,
+    implicant: &Implicant,
+    point: &Assignment,
+    rng: &mut Rng,
+) -> Option<Assignment> {
+    let plan = (repairer.size <= MAX_SIZE).then_some(&repairer.check.plan)?;
+    let sides = implicant.comparisons.iter().flat_map(|comparison| comparison.sides);
+    let terms = below(implicant, &sides.chain(repairer.check.whole.iter().copied()).collect::<Vec<_>>());
     let mut system = System {
         plan,
-        sketch,
+        implicant,
         evaluation: plan.evaluate(point, Effort::ShortRows),
-        frozen: vec![false; plan.order.len()],
+        fixed: vec![false; plan.order.len()],
         affines: vec![None; plan.order.len()],
         simplex: Simplex::default(),
         unknowns: Vec::new(),
     };
-    system.freeze_nonlinear(checker, &terms);
-    system.freeze_factors(&terms, rng);
+    system.fix_nonlinear(repairer, &terms);
+    system.fix_factors(&terms, rng);
     for &term in &terms {
         system.affines[plan.slot(term)] = Some(system.affine(term, rng)?);
     }
-    for literal in &sketch.literals {
-        system.require(literal.relation, &difference(literal.sides), Number::ZERO)?;
+    for comparison in &implicant.comparisons {
+        system.require(comparison.relation, &difference(comparison.sides), Number::ZERO)?;
     }
-    for &term in &checker.whole {
+    for &term in &repairer.check.whole {
         let nearest = bounds::round(&Number::from_f64(system.evaluation.range(term).centre())?);
         system.require(Relation::Equal, &[(Number::ONE, term)], -&nearest)?;
     }
-    let feasibility = system.simplex.check(MAX_WORK / checker.size.max(1), &Deadline::default());
-    checker.charge(10 * checker.size + system.simplex.work as usize);
+    let feasibility = system.simplex.check(MAX_WORK / repairer.size.max(1), &Deadline::default());
+    repairer.charge(10 * repairer.size + system.simplex.work as usize);
     (feasibility == Feasibility::Feasible).then(|| {
         let (values, mut point) = (system.simplex.values(), point.clone());
         point
@@ -75,11 +81,11 @@ pub fn solve(checker: &Checker, sketch: &Sketch, point: &Assignment, rng: &mut R
 }
 
 /// The numbers below `roots`, along the chosen branches.
-fn below(sketch: &Sketch, roots: &[Term]) -> Vec<Term> {
-    Formula::postorder(roots, |term| match sketch.plan.formula.node(term) {
-        Node::Ite(triple) if sketch.branch(*triple) == triple[1] => &triple[1..2],
+fn below(implicant: &Implicant, roots: &[Term]) -> Vec<Term> {
+    Formula::postorder(roots, |term| match implicant.plan.formula.node(term) {
+        Node::Ite(triple) if implicant.branch(*triple) == triple[1] => &triple[1..2],
         Node::Ite(triple) => &triple[2..],
-        _ => sketch.plan.inputs(term),
+        _ => implicant.plan.inputs(term),
     })
 }
 
@@ -89,10 +95,10 @@ fn difference([a, b]: [Term; 2]) -> [(Number, Term); 2] {
 
 struct System<'a> {
     plan: &'a Plan<'a>,
-    sketch: &'a Sketch<'a>,
+    implicant: &'a Implicant<'a>,
     evaluation: Evaluation<'a>,
     /// By slot: whether the term keeps its value, as then do all below it.
-    frozen: Vec<bool>,
+    fixed: Vec<bool>,
     /// By slot.
     affines: Vec<Option<Affine>>,
     simplex: Simplex,
@@ -100,67 +106,70 @@ struct System<'a> {
 }
 
 impl System<'_> {
-    fn is_frozen(&self, term: Term) -> bool {
-        self.frozen[self.plan.slot(term)]
+    fn is_fixed(&self, term: Term) -> bool {
+        self.fixed[self.plan.slot(term)]
     }
 
     fn is_specified(&self, term: Term) -> bool {
         self.plan.formula.is_specified(term, |operand| self.evaluation.range(operand))
     }
 
-    fn freeze(&mut self, terms: &[Term]) {
+    fn fix(&mut self, terms: &[Term]) {
         let mut pending = terms.to_vec();
         while let Some(term) = pending.pop() {
-            if !std::mem::replace(&mut self.frozen[self.plan.slot(term)], true) {
+            if !std::mem::replace(&mut self.fixed[self.plan.slot(term)], true) {
                 pending.extend(self.plan.inputs(term));
             }
         }
     }
 
-    fn freeze_nonlinear(&mut self, checker: &Checker, terms: &[Term]) {
+    fn fix_nonlinear(&mut self, repairer: &Repairer, terms: &[Term]) {
         let plan = self.plan;
         for &term in terms {
             let is_unknown = plan.is_free_variable(term) || !self.is_specified(term);
             match plan.formula.node(term) {
                 _ if is_unknown
-                    && (plan.formula.sort(term) == Sort::Int || checker.bounds.width(term) == 0.0) =>
+                    && (plan.formula.sort(term) == Sort::Int || repairer.bounds.width(term) == 0.0) =>
                 {
-                    self.freeze(&[term]);
+                    self.fix(&[term]);
                 }
-                _ if is_unknown => self.freeze(plan.inputs(term)),
+                _ if is_unknown => self.fix(plan.inputs(term)),
                 Node::Apply(Function::Abs | Function::Relu, _) => {}
                 Node::Quotient([_, divisor]) if self.evaluation.value(*divisor).exact().is_some() => {
-                    self.freeze(&[*divisor]);
+                    self.fix(&[*divisor]);
                 }
-                Node::Constant(_) | Node::Apply(..) | Node::Quotient(_) => self.freeze(&[term]),
+                Node::Constant(_) | Node::Apply(..) | Node::Quotient(_) => self.fix(&[term]),
                 _ => {}
             }
         }
     }
 
-    /// Freezes one factor of each product: the one whose variables matter less. Variables in
+    /// Fixes one factor of each product: the one whose variables matter less. Variables in
     /// equations matter most, and chance ranks the rest.
-    fn freeze_factors(&mut self, terms: &[Term], rng: &mut Rng) {
+    fn fix_factors(&mut self, terms: &[Term], rng: &mut Rng) {
         let plan = self.plan;
         let mut rank = vec![0.0; plan.order.len()];
-        let equations = self.sketch.literals.iter().filter(|literal| literal.relation == Relation::Equal);
-        for term in below(self.sketch, &equations.flat_map(|literal| literal.sides).collect::<Vec<_>>()) {
+        let equations =
+            self.implicant.comparisons.iter().filter(|comparison| comparison.relation == Relation::Equal);
+        for term in
+            below(self.implicant, &equations.flat_map(|comparison| comparison.sides).collect::<Vec<_>>())
+        {
             rank[plan.slot(term)] = 1.0;
         }
         for &term in terms {
-            let of = |input: Term| if self.is_frozen(input) { 0.0 } else { rank[plan.slot(input)] };
+            let of = |input: Term| if self.is_fixed(input) { 0.0 } else { rank[plan.slot(input)] };
             let highest = plan.inputs(term).iter().map(|&input| of(input)).reduce(f64::max);
             if let Node::Product([a, b]) = *plan.formula.node(term) {
                 let lesser = if of(a) < of(b) { a } else { b };
                 let is_rational = self.evaluation.value(lesser).exact().is_some();
-                self.freeze(&[if is_rational && a != b { lesser } else { term }]);
+                self.fix(&[if is_rational && a != b { lesser } else { term }]);
             }
             rank[plan.slot(term)] = highest.unwrap_or_else(|| rank[plan.slot(term)] + rng.f64());
         }
     }
 
     fn affine(&mut self, term: Term, rng: &mut Rng) -> Option<Affine> {
-        if self.is_frozen(term) {
+        if self.is_fixed(term) {
             return Some(Affine::constant(self.evaluation.value(term)));
         }
         if self.plan.is_free_variable(term) || !self.is_specified(term) {
@@ -175,12 +184,12 @@ impl System<'_> {
             Node::Sum(ref sum) => {
                 return self.combine(&sum.summands().collect::<Vec<_>>(), sum.constant.clone());
             }
-            Node::Product([a, b]) => match exact(a).filter(|_| self.is_frozen(a)) {
+            Node::Product([a, b]) => match exact(a).filter(|_| self.is_fixed(a)) {
                 Some(factor) => (factor, b),
                 None => (exact(b)?, a),
             },
             Node::Quotient([a, b]) => (Number::ONE.checked_div(&exact(b)?)?, a),
-            Node::Ite(triple) => (Number::ONE, self.sketch.branch(triple)),
+            Node::Ite(triple) => (Number::ONE, self.implicant.branch(triple)),
             Node::Apply(kink, x) => {
                 let side = if is_below(roughly(x), 0.0) { Number::MINUS_ONE } else { Number::ONE };
                 self.require(Relation::LessEqual, &[(-&side, x)], Number::ZERO)?;

@@ -2,9 +2,11 @@
 //!
 //! A sign is an interval that holds some positive multiple of the difference.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 
 use super::Evaluation;
+use crate::formula::evaluate::Slot;
 use crate::formula::{Function, Node, Term};
 use crate::numbers::{Interval, Number};
 
@@ -14,8 +16,11 @@ const DEPTH: usize = 6;
 /// How many pairs of terms one question may expand.
 const MAX_COMPARISONS: usize = 60;
 
-/// The most summands that one difference is expanded into.
-const MAX_SUMMANDS: usize = 5000;
+/// How many summands one difference may be expanded into, beyond what the plan's longest sum needs.
+pub(super) const MAX_SUMMANDS: usize = 5000;
+
+/// A rational with more bits than this counts as long.
+const LONG_BITS: usize = 1024;
 
 /// Up to this many summands are searched pairwise for equal values.
 const FEW_SUMMANDS: usize = 6;
@@ -60,6 +65,18 @@ impl Evaluation<'_> {
         self.sign_within(DEPTH, a, b)
     }
 
+    /// The same for two slots. Their enclosures are usually apart, which needs no look at the terms.
+    pub(super) fn sign_at(&self, a: Slot, b: Slot) -> Interval {
+        let (x, y) = (self.at(a).enclosure(), self.at(b).enclosure());
+        if x.hi < y.lo {
+            -Interval::POSITIVE
+        } else if y.hi < x.lo {
+            Interval::POSITIVE
+        } else {
+            self.sign(self.plan.order[a], self.plan.order[b])
+        }
+    }
+
     pub(super) fn equation(&self, pair: [Term; 2]) -> Equation {
         self.comparisons.set(MAX_COMPARISONS);
         Equation { pair, form: self.difference(DEPTH, pair[0], pair[1]) }
@@ -70,14 +87,13 @@ impl Evaluation<'_> {
         if let Some((x, y)) = x.exact().zip(y.exact()) {
             return sign_of(Interval::point(f64::from(x.cmp(y) as i8)));
         }
-        let rough = sign_of(x.enclosure() - y.enclosure());
+        let precise = self.ball_difference(self.plan.slot(a), self.plan.slot(b));
+        let rough = sign_of((x.enclosure() - y.enclosure()).intersect(precise.unwrap_or(Interval::ENTIRE)));
         if is_settled(rough) {
             return rough;
         }
-        let defines = |x: Term, term: Term| self.plan.definitions.get(&x) == Some(&term);
         if a == b
-            || defines(a, b)
-            || defines(b, a)
+            || self.is_definition(a, b)
             || self.equations.iter().any(|known| known.pair == [a, b] || known.pair == [b, a])
         {
             return Interval::ZERO;
@@ -87,16 +103,31 @@ impl Evaluation<'_> {
         form.map_or(rough, |form| rough.intersect(self.sign_of_form(depth - 1, &form)))
     }
 
-    /// Expands the latest term first, so that what the two sides share cancels unexpanded.
+    /// Where exact values are too long to compute with, the terms may still cancel without them.
     fn difference(&self, depth: usize, a: Term, b: Term) -> Option<Form> {
-        let mut form = Form { summands: Vec::new(), constant: self.charge(Number::ZERO)? };
+        let meets_long_value = Cell::new(false);
+        let any = |value: &Number| {
+            meets_long_value.set(meets_long_value.get() || value.ratio_bits() > LONG_BITS);
+            true
+        };
+        self.expand(depth, [a, b], &any).or_else(|| {
+            meets_long_value
+                .get()
+                .then(|| self.expand(depth, [a, b], &|value| value.ratio_bits() <= LONG_BITS))?
+        })
+    }
+
+    /// Expands the latest term first, so that what the two sides share cancels unexpanded. The exact
+    /// values that `folds` accepts join the constant.
+    fn expand(&self, depth: usize, [a, b]: [Term; 2], folds: &dyn Fn(&Number) -> bool) -> Option<Form> {
+        let mut form = Form { summands: Vec::new(), constant: self.sign_budget.charge(Number::ZERO)? };
         let mut pending = BTreeMap::new();
         let mut added = 0;
-        let mut add = |pending: &mut BTreeMap<usize, Number>, weight: &Number, term: Term| {
+        let mut add = |pending: &mut BTreeMap<Slot, Number>, weight: &Number, term: Term| {
             let total = pending.entry(self.plan.slot(term)).or_insert(Number::ZERO);
-            *total = self.charge(&*total + weight)?;
+            *total = self.sign_budget.charge(&*total + weight)?;
             added += 1;
-            (added <= MAX_SUMMANDS).then_some(())
+            (added <= self.max_summands).then_some(())
         };
         add(&mut pending, &Number::ONE, a)?;
         add(&mut pending, &Number::MINUS_ONE, b)?;
@@ -105,10 +136,10 @@ impl Evaluation<'_> {
             if weight.is_zero() {
                 continue;
             }
-            if let Some(value) = self.value(term).exact() {
-                form.constant = self.charge(&form.constant + &(&weight * value))?;
+            if let Some(value) = self.value(term).exact().filter(|value| folds(value)) {
+                form.constant = self.sign_budget.charge(&form.constant + &(&weight * value))?;
             } else if let Node::Sum(sum) = self.plan.formula.node(term) {
-                form.constant = self.charge(&form.constant + &(&weight * &sum.constant))?;
+                form.constant = self.sign_budget.charge(&form.constant + &(&weight * &sum.constant))?;
                 sum.summands().try_for_each(|(factor, x)| add(&mut pending, &(&weight * &factor), x))?;
             } else if let Some((factor, inner)) = self.as_multiple(term) {
                 add(&mut pending, &(&weight * &factor), inner)?;

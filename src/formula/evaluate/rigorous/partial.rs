@@ -4,8 +4,8 @@
 //! value given for the first application, in the plan's order, that has those arguments. Where
 //! it is uncertain which application that is, the result covers all that it may be.
 
-use super::{Evaluation, Value};
-use crate::formula::{Formula, Function, Node, Term};
+use super::Evaluation;
+use crate::formula::{Formula, Function, Node, Term, Value};
 use crate::numbers::Interval;
 
 /// Each application is compared with all earlier ones, so their number is limited.
@@ -48,9 +48,10 @@ impl Formula {
 
 impl Evaluation<'_> {
     /// The value of `term`, if it is an operation that may lie outside its domain.
+    #[inline]
     pub(super) fn outside_domain(&mut self, term: Term) -> Option<Value> {
         let formula = self.plan.formula;
-        if formula.is_specified(term, |operand| self.range(operand)) {
+        if !formula.is_partial(term) || formula.is_specified(term, |operand| self.range(operand)) {
             return None;
         }
         let (symbol, arguments, is_outside) = match formula.node(term) {
@@ -72,8 +73,9 @@ impl Evaluation<'_> {
         Some(value)
     }
 
+    /// The value of the first application with the same arguments, widened by those that may have them.
     fn first_given(&self, new: &Application) -> Value {
-        let mut rivals = Vec::new();
+        let mut candidates = Vec::new();
         let mut first = &new.given;
         let alike =
             |old: &&Application| old.symbol == new.symbol && old.arguments.len() == new.arguments.len();
@@ -84,9 +86,9 @@ impl Evaluation<'_> {
                 break;
             }
             if signs.clone().all(|sign| sign.contains(0.0)) {
-                rivals.push(&old.given);
+                candidates.push(&old.given);
             }
         }
-        rivals.into_iter().fold(first.clone(), |value, rival| value.hull(rival))
+        candidates.into_iter().fold(first.clone(), |value, other| value.hull(other))
     }
 }

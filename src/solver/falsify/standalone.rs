@@ -1,29 +1,31 @@
 //! The falsifier and the witness check without the search, for a job that proves in its own way.
 
-use super::Options;
-use super::cdcl::Trail;
-use super::falsify::{Attempt, Falsifier, Guess};
-use super::limit::{Deadline, Limit};
-use super::lower::Lowering;
-use super::witness::Requirements;
+use super::{Attempt, Falsifier, Guess};
 use crate::formula::{Assignment, Formula, Term, TermMap};
 use crate::numbers::Interval;
 use crate::proof::literal::Var;
+use crate::solver::Options;
+use crate::solver::cdcl::Trail;
+use crate::solver::limit::{Deadline, Limit};
+use crate::solver::lower::Lowering;
+use crate::solver::witness::Requirements;
 
 /// A point that seems to miss a constraint by more than this is not worth an exact check.
 const HOPELESS: f64 = 1e-9;
 
 /// Looks for real inputs that satisfy some constraints. Threads can share it.
-pub struct Hunter {
+pub struct StandaloneFalsifier {
     lowering: Lowering,
+    assertions: Vec<Term>,
     /// For each free variable, its place among the inputs.
     places: Vec<Option<usize>>,
-    /// Nothing is known on it.
+    /// An empty trail, since there is no search.
     trail: Trail,
 }
 
+/// How many points PGD starts from, and how many steps it takes from each.
 #[derive(Clone, Copy)]
-pub struct Hunt<'a> {
+pub struct Restarts<'a> {
     /// The inputs at which the first lane starts, if not empty.
     pub start: &'a [f64],
     pub lanes: usize,
@@ -31,7 +33,7 @@ pub struct Hunt<'a> {
     pub seed: u64,
 }
 
-impl Hunter {
+impl StandaloneFalsifier {
     pub fn new(formula: Formula, constraints: &[Term], inputs: &[Term]) -> Self {
         let mut lowering = Lowering::new(formula, &Options::default());
         lowering.assert(constraints);
@@ -43,7 +45,7 @@ impl Hunter {
         let places = program.free.iter().map(|var| by_var[var.index()]).collect();
         let mut trail = Trail::default();
         trail.grow(&program.sorts);
-        Self { lowering, places, trail }
+        Self { lowering, assertions: constraints.into(), places, trail }
     }
 
     /// The formula to which a witness's definitions refer.
@@ -52,13 +54,17 @@ impl Hunter {
     }
 
     /// A checked witness, from gradient steps within a range for each input.
-    pub fn search(&self, ranges: &[Interval], hunt: Hunt, deadline: &Deadline) -> Option<Assignment> {
+    pub fn search(&self, ranges: &[Interval], restarts: Restarts, deadline: &Deadline) -> Option<Assignment> {
         let region: Vec<_> =
             self.places.iter().map(|place| place.map_or(Interval::ENTIRE, |place| ranges[place])).collect();
-        let attempt =
-            Attempt { region: &region, hint: &self.hint(hunt.start), lanes: hunt.lanes, steps: hunt.steps };
-        let mut falsifier = Falsifier::new(&self.lowering.program, &[], hunt.seed);
-        self.check(&falsifier.search(&attempt, &self.trail, &Limit::new(deadline))?)
+        let attempt = Attempt {
+            region: &region,
+            hint: &self.hint(restarts.start),
+            lanes: restarts.lanes,
+            steps: restarts.steps,
+        };
+        let mut falsifier = Falsifier::new(&self.lowering.program, &[], restarts.seed);
+        self.check(&falsifier.search(&attempt, &self.trail, &Limit::new(deadline))?, deadline)
     }
 
     /// A checked witness at or next to these inputs.
@@ -68,7 +74,7 @@ impl Hunter {
         let attempt = Attempt { region: &region, hint: &self.hint(inputs), lanes: 1, steps: 0 };
         falsifier.search(&attempt, &self.trail, &Limit::default());
         let is_close = falsifier.goals.iter().all(|&goal| falsifier.sample.margin(goal, 0) > -HOPELESS);
-        self.check(&is_close.then(|| falsifier.sample.guess(0))?)
+        self.check(&is_close.then(|| falsifier.sample.guess(0))?, &Deadline::default())
     }
 
     fn hint(&self, inputs: &[f64]) -> Vec<(Var, f64)> {
@@ -76,8 +82,15 @@ impl Hunter {
         free.filter_map(|(&var, &place)| Some((var, *inputs.get(place?)?))).collect()
     }
 
-    fn check(&self, guess: &Guess) -> Option<Assignment> {
+    fn check(&self, guess: &Guess, deadline: &Deadline) -> Option<Assignment> {
         let Lowering { formula, constraints, definitions, .. } = &self.lowering;
-        Requirements::new(formula, constraints.clone(), definitions.clone()).confirm(guess, true)
+        Requirements::new(
+            formula,
+            self.assertions.clone(),
+            constraints.clone(),
+            definitions.clone(),
+            deadline.clone(),
+        )
+        .confirm(guess, true)
     }
 }

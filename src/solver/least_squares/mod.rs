@@ -2,7 +2,11 @@
 //!
 //! The falsifier follows one comparison at a time, and so rarely meets several equations.
 
+mod linear;
+
 use rustc_hash::FxHashSet;
+
+pub use linear::{Linearised, Residual, add_multiple};
 
 use crate::formula::Sort;
 use crate::numbers::Interval;
@@ -10,7 +14,7 @@ use crate::numbers::kernel::{Lanes, dot};
 use crate::proof::literal::{Literal, Var};
 use crate::solver::falsify::{Guess, Sample};
 use crate::solver::limit::Limit;
-use crate::solver::program::{Op, Program, Step};
+use crate::solver::program::{Op, Program};
 
 /// Limits the table of derivatives, and the system that each step solves.
 const MAX_DERIVATIVES: usize = 2_000_000;
@@ -51,17 +55,17 @@ impl<'a> LeastSquares<'a> {
         start: &Sample,
         lane: usize,
     ) -> Self {
-        let mut sample = Sample::new(program, program.steps.iter().collect());
+        let goals = [&program.facts, assumptions].concat();
+        let mut sample = Sample::new(program, &goals);
         sample.reshape(1);
         for &var in program.free.iter().chain(&program.booleans) {
-            // No step changes a free Boolean.
+            // No step changes a free Boolean, so its margin is made too large for any alternative to seem nearer.
             let scale = if program.sort(var) == Sort::Bool { 1e100 } else { 1.0 };
             sample.values.row_mut(var.index())[0] = scale * start.value(var, lane);
         }
         let free = program.free.iter().zip(region);
         let movable = free.filter(|&(&var, range)| program.sort(var) == Sort::Real && range.width() > 0.0);
         let unknowns = movable.map(|(&var, &range)| Unknown { var, range, unit: 0.0 }).collect();
-        let goals = [&program.facts, assumptions].concat();
         Self { program, goals, unknowns, sample, slopes: Lanes::default(), work: 0 }
     }
 
@@ -78,10 +82,10 @@ impl<'a> LeastSquares<'a> {
                 return Some(self.sample.guess(0));
             }
             let origin: Vec<f64> = self.unknowns.iter().map(|x| self.sample.value(x.var, 0)).collect();
-            let (matrix, pull) = self.normal_equations();
+            let system = self.linearise();
             let after = loop {
                 self.work += (size / 2 + count.pow(3) / 1000 + count * count / 50 + 10) as u64;
-                self.place(&origin, &solve(matrix.clone(), damping, pull.clone()));
+                self.place(&origin, &system.step(damping));
                 let after = self.cost();
                 damping = if after < before { (damping / 5.0).max(1e-12) } else { damping * 8.0 };
                 if after < before || damping > 1e6 {
@@ -109,29 +113,11 @@ impl<'a> LeastSquares<'a> {
         self.work += (program.size() * (4 + self.unknowns.len() / 8) / 8) as u64;
         slopes.reshape(program.size(), self.unknowns.len());
         slopes.clear(program.size());
-        let of = |var: Var| sample.value(var, 0);
         for (lane, x) in self.unknowns.iter_mut().enumerate() {
-            x.unit = of(x.var).abs().max(1.0).min(x.range.width());
+            x.unit = sample.value(x.var, 0).abs().max(1.0).min(x.range.width());
             slopes.row_mut(x.var.index())[lane] = x.unit;
         }
-        for &y in program.steps.iter().flat_map(Step::outputs) {
-            let mut add = |x: Var, slope: f64| {
-                if slope.is_normal() {
-                    slopes.add_multiple(x.index(), slope, y.index());
-                }
-            };
-            match *program.op(y) {
-                Op::Row(ref row) => {
-                    row.operands.iter().zip(row.weights.iter()).for_each(|(&x, &by)| add(x, by))
-                }
-                Op::Apply(function, x) => add(x, function.with(|rules| rules.slope(of(x), of(y)))),
-                Op::Product([a, b]) => [(a, b), (b, a)].into_iter().for_each(|(x, other)| add(x, of(other))),
-                Op::Max([a, b, chooser]) | Op::Ite([chooser, a, b]) => {
-                    add(if of(chooser) > 0.0 { a } else { b }, 1.0)
-                }
-                _ => {}
-            }
-        }
+        sample.push_tangents(slopes);
     }
 
     /// The bounds that the goals ask for, along the alternatives that are nearest to true.
@@ -177,44 +163,25 @@ impl<'a> LeastSquares<'a> {
         self.residuals().map(|(_, _, distance)| distance * distance).sum()
     }
 
-    /// The lower triangle of `J'J`, and `-J'r`. An unknown that presses on its range stays put.
-    fn normal_equations(&self) -> (Vec<Vec<f64>>, Vec<f64>) {
+    /// The residuals to first order. An unknown that the descent would push out of its range stays put.
+    fn linearise(&self) -> Linearised {
         let count = self.unknowns.len();
-        let (mut matrix, mut pull): (Vec<_>, _) =
-            ((1..=count).map(|n| vec![0.0; n]).collect(), vec![0.0; count]);
-        for (bound, length, distance) in self.residuals() {
-            let slopes = &self.slopes.row(bound.var().index())[..count];
-            for (i, slope) in slopes.iter().enumerate().filter(|(_, slope)| slope.is_normal()) {
-                pull[i] -= bound.side.sign() * slope / length * distance;
-                let factor = slope / length / length;
-                matrix[i].iter_mut().zip(slopes).for_each(|(entry, other)| *entry += factor * other);
+        let row = |(bound, length, distance): (Literal, f64, f64)| {
+            let scaled =
+                |slope: &f64| if slope.is_normal() { bound.side.sign() * slope / length } else { 0.0 };
+            Residual {
+                slopes: self.slopes.row(bound.var().index())[..count].iter().map(scaled).collect(),
+                distance,
             }
-        }
-        for (i, Unknown { var, range, .. }) in self.unknowns.iter().enumerate() {
-            if self.sample.value(*var, 0) == if pull[i] > 0.0 { range.hi } else { range.lo } {
-                matrix[i][i] = 1e30;
-            }
-        }
-        (matrix, pull)
-    }
-}
-
-/// Solves `(matrix + damping * I) x = vector` by Cholesky's method, given the lower triangle.
-fn solve(mut matrix: Vec<Vec<f64>>, damping: f64, mut vector: Vec<f64>) -> Vec<f64> {
-    for i in 0..vector.len() {
-        let (above, [row, ..]) = matrix.split_at_mut(i) else {
-            unreachable!("there is a row for each entry")
         };
-        for (j, other) in above.iter().enumerate() {
-            row[j] = (row[j] - dot(&row[..j], other)) / other[j];
+        let (mut rows, mut descent): (Vec<Residual>, _) =
+            (self.residuals().map(row).collect(), vec![0.0; count]);
+        rows.iter().for_each(|row| add_multiple(&mut descent, -row.distance, &row.slopes));
+        for (i, Unknown { var, range, .. }) in self.unknowns.iter().enumerate() {
+            if self.sample.value(*var, 0) == if descent[i] > 0.0 { range.hi } else { range.lo } {
+                rows.iter_mut().for_each(|row| row.slopes[i] = 0.0);
+            }
         }
-        row[i] = (row[i] + damping - dot(&row[..i], row)).max(damping).sqrt();
-        vector[i] = (vector[i] - dot(&row[..i], &vector)) / row[i];
+        Linearised::new(rows, count)
     }
-    for (i, row) in matrix.iter().enumerate().rev() {
-        let solved = vector[i] / row[i];
-        vector[i] = solved;
-        vector[..i].iter_mut().zip(row).for_each(|(entry, weight)| *entry -= weight * solved);
-    }
-    vector
 }

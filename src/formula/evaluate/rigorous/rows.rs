@@ -1,0 +1,70 @@
+//! The rigorous values of a block's sums.
+
+use super::Evaluation;
+use crate::formula::evaluate::{Block, Effort, Slot, Value};
+use crate::formula::{Sum, Weights};
+use crate::numbers::{Interval, Number, round};
+
+/// Longer rows are summed exactly only at [`Effort::AllRows`], since that is slow for a whole network.
+pub const SHORT_ROW: usize = 16;
+
+impl Evaluation<'_> {
+    pub(super) fn sum_rows(&mut self, block: Block) {
+        self.ranges.clear();
+        self.ranges.extend(block.operands.iter().map(|&x| self.values[x].enclosure()));
+        let is_long = block.operands.len() > SHORT_ROW;
+        let tries_exactly = !is_long || self.effort == Effort::AllRows;
+        // Rounding each operation outward is slow, but keeps exact results exact and open ends open.
+        let is_rough = is_long
+            || (self.effort == Effort::Intervals
+                && (block.terms.len() > 1 || self.ranges.iter().any(|range| !range.is_point())));
+        let vector = self.ball_vector(block);
+        for (_, sum) in block.rows() {
+            let exact = tries_exactly.then(|| self.exact_sum(block.operands, sum)).flatten();
+            let value = exact.map_or_else(|| self.enclosed_sum(sum, is_rough), Value::Exact);
+            match self.effort {
+                Effort::Bits(precision) => {
+                    let ball = self.ball_of_sum(block.operands, vector.as_ref(), sum, precision);
+                    self.push_narrowed(value, ball, precision);
+                }
+                _ => self.values.push(value),
+            }
+        }
+    }
+
+    fn exact_sum(&self, operands: &[Slot], sum: &Sum) -> Option<Number> {
+        operands.iter().all(|&x| self.exact(x).is_some()).then_some(())?;
+        let add = |total: Number, (weight, &x): (Number, &Slot)| {
+            self.value_budget.charge(&total + &(&weight * self.exact(x)?))
+        };
+        sum.weights.iter().zip(operands).try_fold(sum.constant.clone(), add)
+    }
+
+    fn enclosed_sum(&self, sum: &Sum, is_rough: bool) -> Value {
+        if let (Weights::Doubles(weights), true) = (&sum.weights, is_rough)
+            && let total = dot(weights, &self.ranges, sum.constant.enclosure())
+            && total.is_bounded()
+        {
+            return Value::Within(total);
+        }
+        let scaled = |(weight, &range): (Number, &Interval)| match weight.as_f64() {
+            Some(weight) => range.scaled(weight),
+            None => weight.enclosure() * range,
+        };
+        let summands = sum.weights.iter().zip(&self.ranges).map(scaled);
+        Value::enclosed(summands.fold(sum.constant.enclosure(), |a, b| a + b))
+    }
+}
+
+/// Sums in round-to-nearest, then widens by the a-priori error bound.
+fn dot(weights: &[f64], ranges: &[Interval], constant: Interval) -> Interval {
+    let (mut low, mut high, mut magnitude) = (0.0, 0.0, 0.0);
+    for (weight, range) in weights.iter().zip(ranges) {
+        let (a, b) = (weight * range.lo, weight * range.hi);
+        low += if a < b { a } else { b };
+        high += if a < b { b } else { a };
+        magnitude += a.abs() + b.abs();
+    }
+    let above = |computed: f64| round::above(computed, magnitude, weights.len());
+    Interval::closed(-above(-low), above(high)) + constant
+}

@@ -1,0 +1,87 @@
+//! The rows of a layer times one vector of balls, on machine words.
+//!
+//! The operands are brought to one exponent and cut into digits once. A row's weights are cut
+//! likewise, exactly, so that its dot product is a few integer dot products and one rounding.
+
+use dashu_base::{BitTest, Signed, UnsignedAbs};
+use dashu_int::{IBig, UBig, Word};
+
+use super::{Ball, RADIUS_BITS, bits, decode};
+
+/// `MAX_LENGTH` products of two digits fit an `i128`: 51 + 51 + 24 < 127.
+const DIGIT_BITS: usize = 51;
+const DIGIT_MASK: u64 = (1 << DIGIT_BITS) - 1;
+const MAX_LENGTH: usize = 1 << 24;
+
+/// Balls in units of one power of two.
+pub struct Vector {
+    /// For each place from the lowest, the signed digits of all midpoints.
+    digits: Vec<Vec<i64>>,
+    radii: Vec<i64>,
+    /// Has the common exponent, and the precision.
+    unit: Ball,
+}
+
+impl Vector {
+    /// `None` if one exponent would cost some ball half of its precision, and the balls are too far
+    /// from 1 for the absolute error to be harmless.
+    pub fn new(balls: &[&Ball]) -> Option<Self> {
+        let precision = balls.first().filter(|_| balls.len() <= MAX_LENGTH)?.precision;
+        let nonzero = || balls.iter().filter(|ball| !ball.is_zero());
+        let top = nonzero().map(|ball| ball.top()).max()?;
+        let is_moderate = (&top).unsigned_abs() < RADIUS_BITS.into();
+        (is_moderate || nonzero().all(|ball| ball.top() + precision / 2 >= top)).then_some(())?;
+        let inexact = nonzero().filter(|ball| !ball.radius.is_zero());
+        let coarsest = inexact.map(|ball| &ball.exponent + ball.radius.bit_len() - RADIUS_BITS);
+        let exponent = coarsest.fold(top - precision, IBig::max);
+        let scaled: Vec<(IBig, UBig)> = balls.iter().map(|ball| ball.rescaled(&exponent)).collect();
+        let length = scaled.iter().map(|(midpoint, _)| bits(midpoint)).max()?;
+        let digits = |place| scaled.iter().map(|(midpoint, _)| digit(midpoint, place)).collect();
+        Some(Self {
+            digits: (0..length).step_by(DIGIT_BITS).map(digits).collect(),
+            radii: scaled.iter().map(|(_, radius)| i64::try_from(radius).ok()).collect::<Option<_>>()?,
+            unit: Ball { exponent, ..Ball::exact(IBig::ONE, 0, precision) },
+        })
+    }
+
+    /// The weights are finite, and there is one for each ball.
+    pub fn dot(&self, weights: &[f64]) -> Ball {
+        let (mut lowest, mut highest) = (i32::MAX, i32::MIN);
+        for (mantissa, exponent) in weights.iter().filter(|&&weight| weight != 0.0).copied().map(decode) {
+            lowest = lowest.min(exponent + mantissa.trailing_zeros() as i32);
+            highest = highest.max(exponent + 53);
+        }
+        let (mut midpoint, mut radius) = (IBig::ZERO, IBig::ZERO);
+        for place in (lowest..highest).step_by(DIGIT_BITS) {
+            let shift = (place - lowest) as usize;
+            let mut row: Vec<i64> = weights.iter().map(|&weight| digit_of_double(weight, place)).collect();
+            let by_digit = |total: IBig, digits: &Vec<i64>| (total << DIGIT_BITS) + dot(&row, digits);
+            midpoint += self.digits.iter().rev().fold(IBig::ZERO, by_digit) << shift;
+            row.iter_mut().for_each(|digit| *digit = digit.abs());
+            radius += IBig::from(dot(&row, &self.radii)) << shift;
+        }
+        self.unit.rounded(midpoint, radius.into_parts().1, &self.unit.exponent + lowest)
+    }
+}
+
+fn dot(a: &[i64], b: &[i64]) -> i128 {
+    a.iter().zip(b).map(|(&a, &b)| i128::from(a) * i128::from(b)).sum()
+}
+
+/// The digit of a number's magnitude that starts at bit `place`, with the number's sign.
+fn digit(number: &IBig, place: usize) -> i64 {
+    const WORD: usize = Word::BITS as usize;
+    let words = number.as_sign_words().1.iter().skip(place / WORD).take(128 / WORD);
+    let window = words.rev().fold(0, |window, &word| window << WORD | u128::from(word));
+    let digit = ((window >> (place % WORD)) as u64 & DIGIT_MASK) as i64;
+    if number.is_negative() { -digit } else { digit }
+}
+
+/// The same for a double, whose bit `place` has the value 2^`place`.
+fn digit_of_double(value: f64, place: i32) -> i64 {
+    let (mantissa, exponent) = decode(value);
+    let (magnitude, shift) = (mantissa.unsigned_abs(), exponent.abs_diff(place));
+    let window =
+        if exponent >= place { magnitude.unbounded_shl(shift) } else { magnitude.unbounded_shr(shift) };
+    (window & DIGIT_MASK) as i64 * mantissa.signum()
+}
