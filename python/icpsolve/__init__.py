@@ -3,6 +3,7 @@
 Each function releases the interpreter's lock while it works, and stops on Ctrl-C.
 """
 
+from ._check import Confirmation, check
 from ._native import __version__
 from ._robust import Robustness, robust
 from ._solve import Answer, solve
@@ -10,11 +11,13 @@ from ._verify import Polytope, Property, Verification, verify
 
 __all__ = [
     "Answer",
+    "Confirmation",
     "Polytope",
     "Property",
     "Robustness",
     "Verification",
     "__version__",
+    "check",
     "robust",
     "solve",
     "verify",

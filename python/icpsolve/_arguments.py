@@ -3,7 +3,7 @@
 import math
 import operator
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
@@ -14,13 +14,20 @@ Array: TypeAlias = NDArray[np.float64]
 StrPath: TypeAlias = str | os.PathLike[str]
 Onnx: TypeAlias = StrPath | bytes
 Verdict: TypeAlias = Literal["sat", "unsat", "unknown", "timeout"]
+Engine: TypeAlias = Literal["full", "icp"]
+Encoding: TypeAlias = Literal["dedicated", "compositional", "approximate"]
+Sums: TypeAlias = Literal["flat", "balanced", "chain"]
 
 
 @dataclass(frozen=True)
 class Settings:
-    timeout: float | None
-    threads: int | None
-    seed: int
+    timeout: float | None = None
+    threads: int | None = None
+    seed: int = 0
+    engine: Engine = "full"
+    encoding: Encoding | None = None
+    sums: Sums | None = None
+    proof: StrPath | None = None
 
     def __post_init__(self) -> None:
         if self.timeout is not None and not self.timeout >= 0:
@@ -50,6 +57,12 @@ def onnx(network: Onnx) -> bytes | str:
     if isinstance(network, str | os.PathLike):
         return existing(network)
     raise TypeError(f"network: expected the path or the bytes of an ONNX model, not {type(network).__name__}")
+
+
+def models(network: Onnx | Mapping[str, Onnx]) -> list[tuple[str | None, bytes | str]]:
+    """Each model, with its name in a VNN-LIB 2.0 query if it has one."""
+    named = network.items() if isinstance(network, Mapping) else [(None, network)]
+    return [(name, onnx(each)) for name, each in named]
 
 
 def doubles(name: str, values: ArrayLike) -> Array:

@@ -11,13 +11,28 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _native
-from ._arguments import Array, Onnx, Settings, StrPath, doubles, existing, fits, from_bytes, natural, onnx
+from ._arguments import (
+    Array,
+    Encoding,
+    Engine,
+    Onnx,
+    Settings,
+    StrPath,
+    Sums,
+    doubles,
+    existing,
+    fits,
+    from_bytes,
+    natural,
+    onnx,
+)
+from ._notes import Notes
 
 Number: TypeAlias = float | np.floating[Any] | np.integer[Any] | Fraction | Decimal | str
 
 
 @dataclass(frozen=True, eq=False)
-class Robustness:
+class Robustness(Notes):
     row: int
     label: int
     status: Literal["robust", "broken", "misclassified", "undecided"] | None
@@ -31,12 +46,17 @@ class Robustness:
     rival: int | None
     """The class that scores at least as high there as the label."""
     seconds: float
+    scale: float = 1.0
+    """What the image's numbers were divided by."""
+    label_column: str | int | None = None
+    """The column of a CSV file that was taken for the labels: its name, or else its position."""
 
 
 @dataclass(frozen=True)
 class Images:
     pixels: Array | str
     labels: list[int] | str | None
+    label_column: str | None
     scale: str | None
     range: tuple[str, str] | None
     rows: tuple[int, int] | None
@@ -49,32 +69,31 @@ def robust(
     *,
     radius: bool = False,
     labels: StrPath | ArrayLike | None = None,
+    label_column: str | int | None = None,
     scale: Number | None = None,
     range: tuple[Number, Number] | None = None,
     rows: builtins.range | None = None,
     timeout: float | None = None,
     threads: int | None = None,
     seed: int = 0,
+    engine: Engine = "full",
+    encoding: Encoding | None = None,
+    sums: Sums | None = None,
+    proof: StrPath | None = None,
 ) -> list[Robustness]:
     """Decide for each image whether the label holds when every scaled pixel may move by `epsilon`.
 
     `images` is a CSV, IDX or PNG file, or an array of one image or of many. Pixels are divided by `scale`
-    and stay within `range`. Without those, whole numbers from 0 to 255 are divided by 255, whatever their
-    dtype, and pixels that then lie within [0, 1] stay there. Without labels, the network's own answers are
-    defended. `radius` brackets the largest safe epsilon. The `timeout` is for each image.
+    and stay within `range`. Whole numbers from 0 to 255 are divided by 255 where they are clearly pixels,
+    and otherwise need a `scale`. `label_column` is the name or the position of a CSV file's classes. Without
+    labels, the network's own answers are defended. `radius` brackets the largest safe epsilon. The `timeout`
+    is for each image, and `proof` is a folder for certificates, which `check` confirms.
 
     A float is its exact value; "0.01", "2/255" or a Fraction gives a number that no float is.
     """
-    settings, model = Settings(timeout, threads, seed), _native.Network(onnx(network))
-    pixels, shape = _pixels(images, tuple(model.input_shape))
-    batch = Images(
-        pixels,
-        None if labels is None else _labels(labels),
-        None if scale is None else _exact("scale", scale),
-        None if range is None else _range(range),
-        None if rows is None else _rows(rows),
-    )
-    findings = model.robust(batch, None if epsilon is None else _exact("epsilon", epsilon), radius, settings)
+    settings = Settings(timeout, threads, seed, engine, encoding, sums, proof)
+    model, read, shape = batch(network, images, labels, label_column, scale, range, rows)
+    findings = model.robust(read, None if epsilon is None else exact("epsilon", epsilon), radius, settings)
     return [
         Robustness(
             found["row"],
@@ -85,9 +104,35 @@ def robust(
             None if found["counterexample"] is None else from_bytes(found["counterexample"], shape),
             found["rival"],
             found["seconds"],
+            found["scale"],
+            found["label_column"],
+            **found["notes"],
         )
         for found in findings
     ]
+
+
+def batch(
+    network: Onnx,
+    images: StrPath | ArrayLike,
+    labels: StrPath | ArrayLike | None,
+    label_column: str | int | None,
+    scale: Number | None,
+    range: tuple[Number, Number] | None,
+    rows: builtins.range | None,
+) -> tuple[_native.Network, Images, tuple[int, ...]]:
+    """The network, the images as the extension takes them, and the shape of one."""
+    model = _native.Network(onnx(network))
+    pixels, shape = _pixels(images, tuple(model.input_shape))
+    read = Images(
+        pixels,
+        None if labels is None else _labels(labels),
+        None if label_column is None else str(label_column),
+        None if scale is None else exact("scale", scale),
+        None if range is None else _range(range),
+        None if rows is None else _rows(rows),
+    )
+    return model, read, shape
 
 
 def _pixels(images: StrPath | ArrayLike, input_shape: tuple[int, ...]) -> tuple[Array | str, tuple[int, ...]]:
@@ -114,7 +159,7 @@ def _labels(labels: StrPath | ArrayLike) -> list[int] | str:
 def _range(ends: tuple[Number, Number]) -> tuple[str, str]:
     if len(ends) != 2:
         raise ValueError(f"range: expected (low, high), not {ends!r}")
-    return _exact("range", ends[0]), _exact("range", ends[1])
+    return exact("range", ends[0]), exact("range", ends[1])
 
 
 def _rows(rows: range) -> tuple[int, int]:
@@ -123,7 +168,7 @@ def _rows(rows: range) -> tuple[int, int]:
     return natural("rows", rows[0]), natural("rows", rows[-1])
 
 
-def _exact(name: str, number: Number) -> str:
+def exact(name: str, number: Number) -> str:
     if isinstance(number, str | Decimal):
         return str(number)
     try:

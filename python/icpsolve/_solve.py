@@ -7,13 +7,14 @@ from fractions import Fraction
 from typing import TypeAlias
 
 from . import _native
-from ._arguments import Settings, StrPath, Verdict, existing, natural
+from ._arguments import Encoding, Engine, Settings, StrPath, Sums, Verdict, existing, natural
+from ._notes import Notes
 
 Value: TypeAlias = bool | int | Fraction | tuple[float, float]
 
 
 @dataclass(frozen=True)
-class Answer:
+class Answer(Notes):
     verdict: Verdict
     """For a transition system, `sat` says that a run reaches the target."""
     model: dict[str, Value] | None
@@ -35,12 +36,17 @@ def solve(
     timeout: float | None = None,
     threads: int | None = None,
     seed: int = 0,
+    engine: Engine = "full",
+    encoding: Encoding | None = None,
+    sums: Sums | None = None,
+    proof: StrPath | None = None,
 ) -> Answer:
     """Decide a .hys formula, or an SMT-LIB script with one check, from a file or from `text`.
 
     A transition system is checked up to `max_depth`, or without one until there is an answer.
+    `proof` is a file for a certificate, which `check` confirms.
     """
-    start, settings = time.perf_counter(), Settings(timeout, threads, seed)
+    start, settings = time.perf_counter(), Settings(timeout, threads, seed, engine, encoding, sums, proof)
     if (path is None) == (text is None):
         raise TypeError("give either a path or a text")
     if max_depth is not None:
@@ -48,7 +54,9 @@ def solve(
     found = _native.solve(None if path is None else existing(path), text or "", max_depth, settings)
     model = {name: _value(*value) for name, value in found["model"]} if found["verdict"] == "sat" else None
     seconds = time.perf_counter() - start
-    return Answer(found["verdict"], model, found["optimum"], found["depth"], found["safe"], seconds)
+    return Answer(
+        found["verdict"], model, found["optimum"], found["depth"], found["safe"], seconds, **found["notes"]
+    )
 
 
 def _value(truth: bool | None, exact: str | None, bounds: tuple[float, float]) -> Value:

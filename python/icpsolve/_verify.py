@@ -2,13 +2,29 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _native
-from ._arguments import Array, Onnx, Settings, StrPath, Verdict, doubles, existing, fits, from_bytes, onnx
+from ._arguments import (
+    Array,
+    Encoding,
+    Engine,
+    Onnx,
+    Settings,
+    StrPath,
+    Sums,
+    Verdict,
+    doubles,
+    existing,
+    fits,
+    from_bytes,
+    models,
+    onnx,
+)
+from ._notes import Notes
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,14 +45,18 @@ class Property:
 
 
 @dataclass(frozen=True, eq=False)
-class Verification:
+class Verification(Notes):
     verdict: Verdict
     """`unsat` proves the property, and `sat` refutes it."""
     counterexample: Array | None
     """For `sat`, the inputs: in the shape of `lower`, or flat for a VNN-LIB file."""
     outputs: Array | None
-    """For `sat`, the flattened outputs there."""
+    """For `sat`, the flattened outputs there. One that is only loosely enclosed is NaN."""
     seconds: float
+    vacuous: bool = False
+    """Whether it is `unsat` because no input meets the constraints on the inputs."""
+    bounds: dict[str, tuple[float, float]] = field(default_factory=dict, repr=False)
+    """For `sat`, two floats that enclose each input and output, under the property's name for it."""
 
 
 def verify(
@@ -46,28 +66,45 @@ def verify(
     timeout: float | None = None,
     threads: int | None = None,
     seed: int = 0,
+    engine: Engine = "full",
+    encoding: Encoding | None = None,
+    sums: Sums | None = None,
+    proof: StrPath | None = None,
 ) -> Verification:
     """Prove or refute a property of an ONNX network, given as a VNN-LIB file or in arrays.
 
     A VNN-LIB 2.0 query about several networks takes a mapping from their names.
+    `proof` is a file for a certificate, which `check` confirms.
     """
-    start, settings = time.perf_counter(), Settings(timeout, threads, seed)
+    start, settings = time.perf_counter(), Settings(timeout, threads, seed, engine, encoding, sums, proof)
     shape: Sequence[int] = (-1,)
     if isinstance(property, Property):
-        if isinstance(network, Mapping):
-            raise TypeError("network: only a VNN-LIB 2.0 file takes networks by name")
-        model, shape = _native.Network(onnx(network)), np.shape(property.lower)
-        unsafe = [property.unsafe] if isinstance(property.unsafe, Polytope) else property.unsafe
-        regions = [_halfspaces(polytope) for polytope in unsafe]
-        verdict, inputs, outputs = model.verify(_ends(property, model.input_shape), regions, settings)
+        (model, ends, polytopes), shape = box(network, property), np.shape(property.lower)
+        found = model.verify(ends, polytopes, settings)
     else:
-        named = network.items() if isinstance(network, Mapping) else [(None, network)]
-        models = [(name, onnx(each)) for name, each in named]
-        verdict, inputs, outputs = _native.verify(existing(property), models, settings)
-    seconds = time.perf_counter() - start
-    if verdict != "sat":
-        return Verification(verdict, None, None, seconds)
-    return Verification(verdict, from_bytes(inputs, shape), from_bytes(outputs), seconds)
+        found = _native.verify(existing(property), models(network), settings)
+    is_sat = found["verdict"] == "sat"
+    return Verification(
+        found["verdict"],
+        from_bytes(found["inputs"], shape) if is_sat else None,
+        from_bytes(found["outputs"]) if is_sat else None,
+        time.perf_counter() - start,
+        found["vacuous"],
+        dict(found["bounds"]),
+        **found["notes"],
+    )
+
+
+def box(
+    network: Onnx | Mapping[str, Onnx], property: Property
+) -> tuple[_native.Network, list[tuple[float, float]], list[list[tuple[list[float], float]]]]:
+    """The network, the ends of each input, and the sides of each unsafe polytope."""
+    if isinstance(network, Mapping):
+        raise TypeError("network: only a VNN-LIB 2.0 file takes networks by name")
+    model = _native.Network(onnx(network))
+    unsafe = [property.unsafe] if isinstance(property.unsafe, Polytope) else property.unsafe
+    polytopes = [_halfspaces(polytope) for polytope in unsafe]
+    return model, _ends(property, model.input_shape), polytopes
 
 
 def _ends(property: Property, input_shape: list[int]) -> list[tuple[float, float]]:

@@ -1,17 +1,18 @@
 //! `icpsolve._native`: carries plain values between the Python package and the library.
 //! `icpsolve/_native.pyi` has the types as Python sees them.
 
+mod arguments;
 mod call;
+mod results;
 
 use std::path::PathBuf;
-use std::time::Duration;
 
-use icpsolve::{Halfspace, Input, Onnx, Stop, Value, Verdict, Verification};
-use pyo3::buffer::PyBuffer;
+use icpsolve::{Error, Input, Stop, checker};
 use pyo3::prelude::*;
-use pyo3::pybacked::PyBackedBytes;
 
-use call::{interruptibly, raise};
+use arguments::{Images, Model, Models, Polytopes, Settings, networks, regions};
+use call::interruptibly;
+use results::{Answer, Confirmation, Robustness, Verification};
 
 #[pymodule]
 fn _native(module: &Bound<PyModule>) -> PyResult<()> {
@@ -21,115 +22,9 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<Network>()?;
     module.add_function(wrap_pyfunction!(verify, module)?)?;
-    module.add_function(wrap_pyfunction!(solve, module)?)
-}
-
-#[derive(FromPyObject)]
-struct Settings {
-    timeout: Option<f64>,
-    threads: Option<usize>,
-    seed: u64,
-}
-
-impl Settings {
-    fn run<T: Send + 'static>(
-        self,
-        py: Python,
-        job: impl FnOnce(&icpsolve::Settings) -> Result<T, icpsolve::Error> + Send + 'static,
-    ) -> PyResult<T> {
-        let mut settings = icpsolve::Settings::default();
-        // A time too long to count is no limit.
-        settings.timeout =
-            self.timeout.map(|time| Duration::try_from_secs_f64(time).unwrap_or(Duration::MAX));
-        (settings.threads, settings.seed) = (self.threads, self.seed);
-        interruptibly(py, settings.stop.clone(), move || job(&settings))
-    }
-}
-
-#[derive(FromPyObject)]
-enum Model {
-    Bytes(PyBackedBytes),
-    File(PathBuf),
-}
-
-impl Model {
-    fn onnx(self) -> Onnx {
-        match self {
-            Self::Bytes(bytes) => Onnx::bytes(&*bytes),
-            Self::File(path) => Onnx::file(path),
-        }
-    }
-}
-
-#[derive(FromPyObject)]
-enum Pixels {
-    Array(PyBuffer<f64>),
-    File(PathBuf),
-}
-
-#[derive(FromPyObject)]
-enum Labels {
-    List(Vec<usize>),
-    File(PathBuf),
-}
-
-#[derive(FromPyObject)]
-struct Images {
-    pixels: Pixels,
-    labels: Option<Labels>,
-    scale: Option<String>,
-    range: Option<(String, String)>,
-    rows: Option<(usize, usize)>,
-}
-
-impl Images {
-    fn convert(self, py: Python) -> PyResult<icpsolve::Images> {
-        let mut images = match self.pixels {
-            Pixels::Array(array) => icpsolve::Images::values(array.to_vec(py)?),
-            Pixels::File(path) => icpsolve::Images::file(path),
-        };
-        images = match self.labels {
-            Some(Labels::List(labels)) => images.labels(labels),
-            Some(Labels::File(path)) => images.labels_file(path),
-            None => images,
-        };
-        if let Some(divisor) = self.scale {
-            images = images.scale(&divisor).map_err(raise)?;
-        }
-        if let Some((low, high)) = self.range {
-            images = images.range(&low, &high).map_err(raise)?;
-        }
-        if let Some((first, last)) = self.rows {
-            images = images.rows(first..=last);
-        }
-        Ok(images)
-    }
-}
-
-/// Doubles as `numpy.frombuffer` takes them.
-type Doubles = Vec<u8>;
-type PlainVerification = (&'static str, Doubles, Doubles);
-type PlainValue = (Option<bool>, Option<String>, (f64, f64));
-
-#[derive(IntoPyObject)]
-struct Robustness {
-    row: usize,
-    label: usize,
-    status: Option<&'static str>,
-    safe_radius: Option<f64>,
-    broken_radius: Option<f64>,
-    counterexample: Option<Doubles>,
-    rival: Option<usize>,
-    seconds: f64,
-}
-
-#[derive(IntoPyObject)]
-struct Answer {
-    verdict: &'static str,
-    model: Vec<(String, PlainValue)>,
-    optimum: Option<(f64, f64)>,
-    depth: Option<usize>,
-    safe: bool,
+    module.add_function(wrap_pyfunction!(solve, module)?)?;
+    module.add_function(wrap_pyfunction!(check_property, module)?)?;
+    module.add_function(wrap_pyfunction!(check_formula, module)?)
 }
 
 #[pyclass(frozen)]
@@ -149,59 +44,70 @@ impl Network {
     }
 
     fn verify(
-        this: Py<Self>,
+        &self,
         py: Python,
         ends: Vec<(f64, f64)>,
-        regions: Vec<Vec<(Vec<f64>, f64)>>,
+        polytopes: Polytopes,
         settings: Settings,
-    ) -> PyResult<PlainVerification> {
-        let side = |(weights, bound)| Halfspace { weights, bound };
-        let regions: Vec<Vec<_>> =
-            regions.into_iter().map(|sides| sides.into_iter().map(side).collect()).collect();
-        settings.run(py, move |settings| {
-            icpsolve::verify_box(&this.get().0, &ends, &regions, settings).map(plain)
-        })
+    ) -> PyResult<Verification> {
+        let (network, regions) = (self.0.clone(), regions(polytopes));
+        settings
+            .run(py, move |settings| Ok(icpsolve::verify_box(&network, &ends, &regions, settings)?.into()))
     }
 
     fn robust(
-        this: Py<Self>,
+        &self,
         py: Python,
         images: Images,
         epsilon: Option<String>,
         radius: bool,
         settings: Settings,
     ) -> PyResult<Vec<Robustness>> {
-        let images = images.convert(py)?;
-        let plain = |found: icpsolve::Robustness| Robustness {
-            row: found.row,
-            label: found.label,
-            status: found.status.map(icpsolve::Status::name),
-            safe_radius: found.safe_radius,
-            broken_radius: found.broken_radius,
-            counterexample: found.counterexample.as_ref().map(|(pixels, _)| doubles(pixels)),
-            rival: found.counterexample.map(|(_, rival)| rival),
-            seconds: found.seconds,
-        };
+        let (network, images) = (self.0.clone(), images.convert(py)?);
         settings.run(py, move |settings| {
-            let results = icpsolve::robust(&this.get().0, &images, epsilon.as_deref(), radius, settings)?;
-            Ok(results.into_iter().map(plain).collect())
+            let results = icpsolve::robust(&network, &images, epsilon.as_deref(), radius, settings)?;
+            Ok(results.into_iter().map(Robustness::from).collect())
+        })
+    }
+
+    fn check_box(
+        &self,
+        py: Python,
+        proof: PathBuf,
+        ends: Vec<(f64, f64)>,
+        polytopes: Polytopes,
+        settings: Settings,
+    ) -> PyResult<Confirmation> {
+        let (network, regions) = (self.0.clone(), regions(polytopes));
+        settings.run(py, move |settings| {
+            Ok(Confirmation::new(checker::box_property(proof, &network, &ends, &regions, settings)?, None))
+        })
+    }
+
+    fn check_images(
+        &self,
+        py: Python,
+        folder: PathBuf,
+        images: Images,
+        epsilon: Option<String>,
+        settings: Settings,
+    ) -> PyResult<Vec<Confirmation>> {
+        let (network, images) = (self.0.clone(), images.convert(py)?);
+        settings.run(py, move |settings| {
+            let (batch, mut all) = (images.read(&network)?, Vec::new());
+            checker::images::<Error>(folder, &batch, epsilon.as_deref(), settings, |found| {
+                all.push(Confirmation::new(found, Some(&batch)));
+                Ok(())
+            })?;
+            Ok(all)
         })
     }
 }
 
 #[pyfunction]
-fn verify(
-    py: Python,
-    path: PathBuf,
-    models: Vec<(Option<String>, Model)>,
-    settings: Settings,
-) -> PyResult<PlainVerification> {
-    let onnx = |(name, model): (Option<String>, Model)| match name {
-        Some(name) => model.onnx().named(&name),
-        None => model.onnx(),
-    };
-    let networks: Vec<Onnx> = models.into_iter().map(onnx).collect();
-    settings.run(py, move |settings| icpsolve::verify(path, &networks, settings).map(plain))
+fn verify(py: Python, path: PathBuf, models: Models, settings: Settings) -> PyResult<Verification> {
+    let networks = networks(models);
+    settings.run(py, move |settings| Ok(icpsolve::verify(path, &networks, settings)?.into()))
 }
 
 /// Solves the file, or without one the text.
@@ -215,32 +121,40 @@ fn solve(
 ) -> PyResult<Answer> {
     settings.run(py, move |settings| {
         let input = path.as_deref().map_or(Input::Text(&text), Input::File);
-        let icpsolve::Answer { verdict, model, optimum, depth, safe, .. } =
-            icpsolve::solve(input, max_depth, settings)?;
-        let plain = |(name, value): (String, Value)| (name, (value.as_bool(), value.exact(), value.bounds()));
-        Ok(Answer {
-            verdict: name(verdict),
-            model: model.into_iter().map(plain).collect(),
-            optimum,
-            depth,
-            safe,
-        })
+        Ok(icpsolve::solve(input, max_depth, settings)?.into())
     })
 }
 
-fn plain(found: Verification) -> PlainVerification {
-    (name(found.verdict), doubles(&found.inputs), doubles(&found.outputs))
+#[pyfunction]
+fn check_property(
+    py: Python,
+    proof: PathBuf,
+    path: PathBuf,
+    models: Models,
+    settings: Settings,
+) -> PyResult<Confirmation> {
+    let networks = networks(models);
+    settings.run(py, move |settings| {
+        Ok(Confirmation::new(checker::property(proof, path, &networks, settings)?, None))
+    })
 }
 
-fn doubles(values: &[f64]) -> Doubles {
-    values.iter().flat_map(|value| value.to_ne_bytes()).collect()
-}
-
-fn name(verdict: Verdict) -> &'static str {
-    match verdict {
-        Verdict::Sat => "sat",
-        Verdict::Unsat => "unsat",
-        Verdict::Timeout => "timeout",
-        _ => "unknown",
-    }
+/// Checks the certificate against the file, or without one against the text.
+#[pyfunction]
+fn check_formula(
+    py: Python,
+    proof: PathBuf,
+    path: Option<PathBuf>,
+    text: String,
+    max_depth: Option<usize>,
+    settings: Settings,
+) -> PyResult<Vec<Confirmation>> {
+    settings.run(py, move |settings| {
+        let (input, mut all) = (path.as_deref().map_or(Input::Text(&text), Input::File), Vec::new());
+        checker::formula::<Error>(proof, input, max_depth, settings, |found| {
+            all.push(Confirmation::new(found, None));
+            Ok(())
+        })?;
+        Ok(all)
+    })
 }

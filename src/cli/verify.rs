@@ -73,6 +73,6 @@ fn decimal(value: &Value) -> String {
     match (value.point(), value.bounds()) {
         (Some(point), _) if point.fract() == 0.0 => format!("{point:.1}"),
         (Some(point), _) => point.to_string(),
-        (None, (low, high)) => format!("[{low:?}, {high:?}]"),
+        (None, (low, high)) => format!("[{:?}, {:?}]", low + 0.0, high + 0.0),
     }
 }

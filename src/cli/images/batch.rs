@@ -18,7 +18,7 @@ use crate::cli::{Failure, clock, output, progress, signals};
 pub trait RowReport: Send + 'static {
     type Finding;
 
-    /// Hears of the library's events.
+    /// Hears of the library's events, except for those that come while something is being printed.
     fn note(&mut self, _event: Event) {}
 
     /// Words a result, and counts it for the summary.
@@ -32,16 +32,19 @@ pub trait RowReport: Send + 'static {
 }
 
 /// Takes the results of a batch in any order.
-pub struct Printer<R>(Mutex<State<R>>);
+pub struct Printer<R> {
+    /// This is locked while printing, which can block. A worker must not spend its row's time waiting for it.
+    state: Mutex<State<R>>,
+    /// The rows that have started and have no result, with their starts.
+    running: Mutex<BTreeMap<usize, Instant>>,
+    limit: Option<Duration>,
+}
 
 struct State<R> {
     report: R,
     batch: Batch,
     options: Options,
-    limit: Option<Duration>,
     bar: ProgressBar,
-    /// The rows that have started and have no result, with their starts.
-    running: BTreeMap<usize, Instant>,
     /// The results that wait for an earlier row's.
     waiting: BTreeMap<usize, (Reply, String)>,
     printed: usize,
@@ -67,25 +70,34 @@ pub fn run_batch<R: RowReport>(
     } else {
         settings.timeout = options.timeout;
     }
-    let printer = Arc::new(Printer(Mutex::new(State {
+    let bar = progress::bar(batch.rows().len());
+    let state = Mutex::new(State {
         report,
         batch: batch.clone(),
         options: options.clone(),
-        limit,
-        bar: progress::bar(batch.rows().len()),
-        running: BTreeMap::from([(batch.rows()[0], start)]),
+        bar: bar.clone(),
         waiting: BTreeMap::new(),
         printed: 0,
         read_seconds: clock::end_reading(),
         unwritten: None,
-    })));
-    let listener = printer.clone();
-    settings.observer = Observer::new(move |event| listener.state().note(event));
+    });
+    // The first row counts as running while the library prepares the network.
+    let printer = Arc::new(Printer { state, running: Mutex::new([(batch.rows()[0], start)].into()), limit });
+    let (listener, warning_bar) = (printer.clone(), bar.clone());
+    settings.observer = Observer::new(move |event| match event {
+        Event::Row(row) => _ = lock(&listener.running).entry(row).or_insert_with(Instant::now),
+        Event::Warning(warning) => warning_bar.suspend(|| output::warn(warning)),
+        _ => _ = listener.state.try_lock().map(|mut state| state.report.note(event)),
+    });
     let watchdog = Watchdog::over_batch(printer.clone());
     let done = job(settings, &printer);
     drop(watchdog);
-    printer.state().bar.finish_and_clear();
-    done.and_then(|()| printer.state().conclude())
+    bar.finish_and_clear();
+    done.and_then(|()| lock(&printer.state).conclude())
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl<R: RowReport> Printer<R> {
@@ -96,32 +108,30 @@ impl<R: RowReport> Printer<R> {
         finding: &R::Finding,
         save: impl FnOnce() -> Result<(), Error>,
     ) -> Result<(), Failure> {
-        let mut state = self.state();
+        let mut state = lock(&self.state);
+        lock(&self.running).remove(&row);
         let worded = state.report.add(finding);
         state.print_in_order(row, worded)?;
         let saved = save();
         state.unwritten = state.unwritten.take().or(saved.err());
         Ok(())
     }
-
-    fn state(&self) -> MutexGuard<'_, State<R>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 impl<R: RowReport> Overrun for Printer<R> {
     fn conclude_if_overdue(&self, is_interrupted: bool) -> Option<Result<(), Failure>> {
         // Whoever holds the lock may be waiting for standard output, and the watchdog must not wait too.
-        let mut state = self.0.try_lock().ok()?;
-        let limit = state.limit.map_or(Duration::MAX, |limit| limit.saturating_add(BATCH_GRACE));
-        let started = state.printed + state.waiting.len() + state.running.len();
-        let is_overdue = started == state.batch.rows().len()
-            && state.running.values().all(|start| start.elapsed() > limit);
+        let mut state = self.state.try_lock().ok()?;
+        let running = lock(&self.running).clone();
+        let limit = self.limit.map_or(Duration::MAX, |limit| limit.saturating_add(BATCH_GRACE));
+        let have_all_started =
+            state.printed + state.waiting.len() + running.len() == state.batch.rows().len();
+        let is_overdue = have_all_started && running.values().all(|start| start.elapsed() > limit);
         if !is_interrupted && !is_overdue {
             return None;
         }
         signals::make_fatal();
-        let concluded = state.give_up().and_then(|()| state.conclude());
+        let concluded = state.give_up(running).and_then(|()| state.conclude());
         // No late result may follow the summary.
         mem::forget(state);
         Some(concluded)
@@ -129,17 +139,8 @@ impl<R: RowReport> Overrun for Printer<R> {
 }
 
 impl<R: RowReport> State<R> {
-    fn note(&mut self, event: Event) {
-        match event {
-            Event::Row(row) => _ = self.running.entry(row).or_insert_with(Instant::now),
-            Event::Warning(warning) => self.bar.suspend(|| output::warn(warning)),
-            _ => self.report.note(event),
-        }
-    }
-
     fn print_in_order(&mut self, row: usize, worded: (Reply, String)) -> Result<(), Failure> {
         self.bar.inc(1);
-        self.running.remove(&row);
         self.waiting.insert(row, worded);
         while let Some(next) = self.batch.rows().get(self.printed).and_then(|row| self.waiting.remove(row)) {
             self.print(next)?;
@@ -150,16 +151,18 @@ impl<R: RowReport> State<R> {
     fn print(&mut self, (mut reply, line): (Reply, String)) -> Result<(), Failure> {
         reply.statistics.read_seconds = mem::take(&mut self.read_seconds);
         reply.extra.extend(reading_fields(&self.batch));
+        self.bar.suspend(|| reply.print(&self.options, || line))?;
+        // A row that failed to print does not count, so that the watchdog never takes the batch for done.
         self.printed += 1;
-        self.bar.suspend(|| reply.print(&self.options, || line))
+        Ok(())
     }
 
-    fn give_up(&mut self) -> Result<(), Failure> {
+    fn give_up(&mut self, running: BTreeMap<usize, Instant>) -> Result<(), Failure> {
         self.bar.finish_and_clear();
-        for (row, start) in mem::take(&mut self.running) {
+        for (row, start) in running {
             let mut statistics = Statistics::default();
             statistics.solve_seconds =
-                (start.elapsed().as_secs_f64()).min(clock::elapsed() - clock::end_reading());
+                start.elapsed().as_secs_f64().min(clock::elapsed() - clock::end_reading());
             let reply = Reply::new(watchdog::verdict(), &statistics).with("row", row);
             let worded = self.report.add_unfinished(row, reply);
             self.print_in_order(row, worded)?;

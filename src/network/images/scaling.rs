@@ -81,7 +81,7 @@ impl Scaling {
             Some("all pixels are 0 or 1, and are divided by 255; --scale 1 keeps them as they are")
         } else {
             (is_range_guessed && doubt.is_some()).then_some(
-                "the values may be no pixels, but they are held to a pixel's range; --range LO,HI sets another",
+                "the values are not clearly pixels, but are held to a pixel's range; --range LO,HI sets another",
             )
         };
         let range = reading.range.clone().or(white.map(|white| (Number::ZERO, &white * &factor)));

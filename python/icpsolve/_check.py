@@ -1,0 +1,85 @@
+"""Certificates, held against the input that they are about."""
+
+import builtins
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from numpy.typing import ArrayLike
+
+from . import _native
+from ._arguments import Onnx, Settings, StrPath, existing, models, natural
+from ._robust import Number, batch, exact
+from ._verify import Property, box
+
+
+@dataclass(frozen=True)
+class Confirmation:
+    verdict: Literal["sat", "unsat", "unknown"]
+    """`sat` or `unsat` is confirmed, and `unknown` confirms neither."""
+    uncertified: str | None
+    """Why the certificate does not cover the query, if it does not."""
+    vacuous: bool
+    """Whether a property is `unsat` because no input meets the constraints on the inputs."""
+    depths: tuple[int, int] | None
+    """The first and the last depth of a transition system that the verdict is about."""
+    safe: bool
+    """Whether no run reaches the target at any greater depth either."""
+    row: int | None
+    label: int | None
+    safe_radius: float | None
+    """The largest radius around the image that is confirmed safe."""
+    broken_radius: float | None
+    """The smallest radius with a confirmed counterexample."""
+    scale: float | None
+    label_column: str | int | None
+    warnings: list[str]
+
+
+def check(
+    proof: StrPath,
+    subject: StrPath | Property | ArrayLike | None = None,
+    *,
+    network: Onnx | Mapping[str, Onnx] | None = None,
+    text: str | None = None,
+    max_depth: int | None = None,
+    epsilon: Number | None = None,
+    labels: StrPath | ArrayLike | None = None,
+    label_column: str | int | None = None,
+    scale: Number | None = None,
+    range: tuple[Number, Number] | None = None,
+    rows: builtins.range | None = None,
+) -> list[Confirmation]:
+    """Check what `proof=` wrote, and give a confirmation for each query or image.
+
+    The `subject` is the formula's path, the property or the images. The other arguments are those that
+    the job had. A certificate with a wrong step raises ValueError.
+    """
+    proof, settings = existing(proof), Settings()
+    is_path = isinstance(subject, str | os.PathLike)
+    if os.path.isdir(proof):
+        if (
+            network is None
+            or isinstance(network, Mapping)
+            or subject is None
+            or isinstance(subject, Property)
+        ):
+            raise TypeError("a folder of certificates is checked against images and one network")
+        model, images, _ = batch(network, subject, labels, label_column, scale, range, rows)
+        radius = None if epsilon is None else exact("epsilon", epsilon)
+        found = model.check_images(proof, images, radius, settings)
+    elif any(each is not None for each in (epsilon, labels, label_column, scale, range, rows)):
+        raise TypeError("for images, give the folder that `robust` filled")
+    elif network is not None and isinstance(subject, Property):
+        model, ends, polytopes = box(network, subject)
+        found = [model.check_box(proof, ends, polytopes, settings)]
+    elif network is not None and isinstance(subject, str | os.PathLike):
+        found = [_native.check_property(proof, existing(subject), models(network), settings)]
+    elif network is None and (is_path if text is None else subject is None):
+        path = existing(subject) if isinstance(subject, str | os.PathLike) else None
+        depth = None if max_depth is None else natural("max_depth", max_depth)
+        found = _native.check_formula(proof, path, text or "", depth, settings)
+    else:
+        raise TypeError("give a formula's path or text, or a property and its network")
+    return [Confirmation(**fields) for fields in found]
