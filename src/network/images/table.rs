@@ -6,7 +6,7 @@ use super::{Contents, MAX_IMAGES, Pixels, Problem, Reading, class};
 use crate::input::numbered_records;
 use crate::numbers::{LiteralError, Number};
 
-/// In place of a label, one of these would pass for a comment and take its image away.
+/// At the start of a row, one of these would pass for a comment, and the row would be lost.
 const SPREADSHEET_ERRORS: [&str; 7] = ["#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"];
 
 /// A line may have so many bytes, and more for each of the network's inputs. A cell of one byte takes dozens in memory.
@@ -21,7 +21,7 @@ pub fn read(text: &str, reading: &Reading, shape: &[usize]) -> Result<Contents, 
             return Err(Problem::LongLine { line, limit });
         }
         if let Some(&error) = SPREADSHEET_ERRORS.iter().find(|&error| row.starts_with(error)) {
-            return Err(Problem::NotAClass { line, text: error.into() });
+            return Err(Problem::NotANumber { line, column: 1, text: error.into() });
         }
     }
     let is_data = |line: &&str| !line.starts_with('#') && line.contains(|c: char| c.is_ascii_digit());

@@ -265,7 +265,7 @@ fn sizes_past_the_limits_are_refused() {
 fn bad_files_name_their_fault() {
     let picture = png([3, 1], ColorType::Grayscale, &[1, 2, 3]);
     let cases: [(&[u8], &str); 13] = [
-        (b"7,0,0,1\n#N/A,0,0,1\n", "line 2: the label \"#N/A\""),
+        (b"7,0,0,1\n#N/A,0,0,1\n", "line 2, column 1: \"#N/A\""),
         (b"label,a,b,c\n", "no images"),
         (b"7,0,x,1\n", "line 1, column 3: \"x\" is not a number"),
         (b"7,0,0,1\r\n\r\n7,0,nan,1\r\n", "line 3, column 3"),
