@@ -61,7 +61,7 @@ pub fn smtlib(bytes: &[u8]) -> bool {
                 continue;
             }
             Ok(Request::GetModel) => script.variable_terms(),
-            Ok(Request::GetValue(asked)) => asked.iter().map(|&(_, term)| term).collect(),
+            Ok(Request::GetValue(asked)) => asked.iter().map(|(_, value)| value.term).collect(),
             Ok(Request::Reset | Request::ResetAssertions) => {
                 ((script, solver, asserted), witness) = (fresh(), None);
                 continue;

@@ -1,4 +1,4 @@
-//! SMT-LIB 2.6: commands, and the terms that VNN-LIB shares.
+//! SMT-LIB 2.7: commands, and the terms that VNN-LIB shares.
 
 mod fault;
 mod linear;
@@ -7,6 +7,7 @@ mod operand;
 mod operator;
 mod partial;
 mod script;
+mod sorts;
 mod stream;
 mod symbols;
 mod term;
@@ -19,4 +20,4 @@ pub use objective::read_objective;
 pub use operator::apply;
 pub use script::{Request, Script};
 pub use stream::Stream;
-pub use symbols::{Symbols, sort};
+pub use symbols::{SortedTerm, Symbols};

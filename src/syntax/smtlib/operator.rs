@@ -33,9 +33,9 @@ pub enum Operator {
     LeftAssociative(Sort, Binary),
 }
 
-/// Applies the built-in function of this name.
+/// Applies the built-in function of this name. Without a script to give the sorts, `**` is the real power.
 pub fn apply(formula: &mut Formula, name: &str, terms: &[Term]) -> Result<Term, Cause> {
-    let operator = Operator::named(name).ok_or_else(|| Cause::UnknownFunction(name.into()))?;
+    let operator = Operator::named(name, true).ok_or_else(|| Cause::UnknownFunction(name.into()))?;
     let mut operands: Vec<Operand> = terms.iter().copied().map(Operand::Term).collect();
     let value = operator.call(formula, &mut Budget::default(), name, &mut operands);
     Ok(value.map_err(|(_, cause)| cause)?.term(formula))
@@ -46,8 +46,17 @@ pub fn check_count(name: &str, least: usize, most: usize, given: usize) -> Resul
     (least..=most).contains(&given).then_some(()).ok_or_else(fault)
 }
 
+/// Whether the result of a built-in function is real, if it is a number.
+pub fn gives_real(name: &str, has_real_operand: bool) -> bool {
+    match name {
+        "div" | "mod" | "to_int" => false,
+        "+" | "-" | "*" | "**" | "^" | "pow" | "abs" | "min" | "max" | "relu" | "ite" => has_real_operand,
+        _ => true,
+    }
+}
+
 impl Operator {
-    pub fn named(name: &str) -> Option<Self> {
+    pub fn named(name: &str, has_real_operand: bool) -> Option<Self> {
         let real = |build: Unary| Self::Unary(Sort::Real, build);
         Some(match name {
             "<=" => Self::Chain(Formula::less_equal),
@@ -74,6 +83,7 @@ impl Operator {
             "is_int" => real(partial::is_integer),
             "min" => Self::LeftAssociative(Sort::Real, Formula::min),
             "max" => Self::LeftAssociative(Sort::Real, Formula::max),
+            "**" if !has_real_operand => Self::Binary(Sort::Real, partial::integer_power),
             "^" | "**" | "pow" => Self::Binary(Sort::Real, partial::power),
             "abs" => Self::Apply(Function::Abs),
             "sqrt" => Self::Apply(Function::Root(2)),

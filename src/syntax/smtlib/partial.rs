@@ -142,3 +142,32 @@ fn general_power(formula: &mut Formula, base: Term, exponent: Term, unspecified:
     let all = [(base_is_positive, of_positive), (base_is_zero, of_zero), even, odd, square_root];
     cases(formula, all, unspecified)
 }
+
+/// SMT-LIB's `**` on integers: with a negative exponent, `(** m n)` is `(div 1 (** m (- n)))`.
+pub fn integer_power(formula: &mut Formula, base: Term, exponent: Term) -> Term {
+    // An operand such as `(^ n (- 1))` is written with integers alone, and is yet no integer.
+    if [base, exponent].iter().any(|&operand| formula.sort(operand) != Sort::Int) {
+        return power(formula, base, exponent);
+    }
+    let [zero, one, two] = [0, 1, 2].map(|value| formula.constant(value.into()));
+    if let Some((whole, _)) = formula.as_constant(exponent).and_then(small_fraction) {
+        let magnitude = formula.apply(Function::Power(whole.unsigned_abs()), base);
+        return if whole < 0 { div(formula, one, magnitude) } else { magnitude };
+    }
+    // Unless m is 0, exp(n log |m|) is the magnitude or, where that is 0, at most 1/2. So adding 1/4 and
+    // rounding down gives the magnitude exactly, even from an enclosure that is a little too wide.
+    let size = formula.apply(Function::Abs, base);
+    let size = formula.max(size, one);
+    let logarithm = formula.apply(Function::Log, size);
+    let scaled = formula.multiply(exponent, logarithm);
+    let growth = formula.apply(Function::Exp, scaled);
+    let shifted = formula.affine(Number::ONE, growth, Number::from_f64(0.25).expect("it is finite"));
+    let magnitude = formula.apply(Function::Floor, shifted);
+
+    let ([_, base_is_zero, base_is_positive], [_, is_zero, is_positive]) =
+        (signs(formula, base), signs(formula, exponent));
+    let unspecified = div(formula, one, zero);
+    let of_zero = cases(formula, [(is_positive, zero), (is_zero, one)], unspecified);
+    let (is_even, negated) = (divisible(formula, exponent, two), formula.negate(magnitude));
+    cases(formula, [(base_is_positive, magnitude), (base_is_zero, of_zero), (is_even, magnitude)], negated)
+}

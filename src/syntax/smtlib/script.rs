@@ -1,6 +1,6 @@
 //! The commands of a script, and the stack of declarations and assertions that they build.
 
-use super::{Cause, Fault, Symbols, arguments, head, sort};
+use super::{Cause, Fault, SortedTerm, Symbols, arguments, head};
 use crate::formula::{Formula, Sort, Term, TermSet};
 use crate::syntax::objective::{Direction, Objective};
 use crate::syntax::sexpr::{Items, Sexpr};
@@ -13,7 +13,7 @@ pub enum Request<'a> {
     /// With these assumptions.
     Check(Vec<Term>),
     GetModel,
-    GetValue(Vec<(Sexpr<'a>, Term)>),
+    GetValue(Vec<(Sexpr<'a>, SortedTerm)>),
     GetInfo(&'a str),
     GetOption(&'a str),
     SetOption(&'a str, Sexpr<'a>),
@@ -83,6 +83,8 @@ impl Script {
                 self.declare(formula, command, name == "declare-fun", items)?
             }
             "define-fun" => self.symbols.define(formula, command)?,
+            "define-const" => self.symbols.define_constant(formula, command)?,
+            "define-sort" => self.symbols.define_sort(command)?,
             "push" => {
                 self.levels.push(self.level());
                 self.depth += level_count(command, items)?;
@@ -106,6 +108,11 @@ impl Script {
                 self.restore(Level::default(), self.global_declarations);
                 return Ok(request);
             }
+            // The terms show which theories they need, so the logic only gives numerals their sort.
+            "set-logic" => {
+                self.symbols.has_real_numerals = items.clone().any(|logic| lacks_integers(logic.text()));
+                return Ok(Request::Nothing);
+            }
             "check-sat" => return bare(Request::Check(Vec::new())),
             "get-model" => return bare(Request::GetModel),
             "reset" => return bare(Request::Reset),
@@ -124,24 +131,29 @@ impl Script {
         let list = |form| {
             arguments(command, form).and_then(|[list]| list.items().ok_or(list.fault(Cause::Expected(form))))
         };
-        let mut term = |text, sort| self.symbols.term(formula, text, sort);
+        let symbols = &mut self.symbols;
         Ok(match name {
             "check-sat-assuming" => {
                 let assumptions = list("(check-sat-assuming (TERM ...))")?;
                 Request::Check(
-                    assumptions.map(|text| term(text, Some(Sort::Bool))).collect::<Result<_, _>>()?,
+                    assumptions
+                        .map(|text| symbols.term(formula, text, Some(Sort::Bool)))
+                        .collect::<Result<_, _>>()?,
                 )
             }
             "get-value" => {
-                let terms = list("(get-value (TERM ...))")?.map(|text| Ok((text, term(text, None)?)));
+                let terms = list("(get-value (TERM ...))")?
+                    .map(|text| Ok((text, symbols.sorted_term(formula, text)?)));
                 Request::GetValue(terms.collect::<Result<_, _>>()?)
             }
             "eval" => {
                 let [text] = arguments(command, "(eval TERM)")?;
-                Request::GetValue(vec![(text, term(text, None)?)])
+                Request::GetValue(vec![(text, symbols.sorted_term(formula, text)?)])
             }
             "get-info" => Request::GetInfo(arguments::<1>(command, "(get-info :NAME)")?[0].text()),
             "get-option" => Request::GetOption(arguments::<1>(command, "(get-option :NAME)")?[0].text()),
+            // The grammar allows an option without a value, though no standard option is of that kind.
+            "set-option" if arguments::<1>(command, "").is_ok() => Request::Unsupported,
             "set-option" => {
                 let [key, value] = arguments(command, "(set-option :NAME VALUE)")?;
                 Request::SetOption(key.text(), value)
@@ -152,8 +164,7 @@ impl Script {
                     text.is_string().then_some(text).ok_or(text.fault(Cause::Expected("a string")))?,
                 )
             }
-            // The terms show which theories they need, so the logic adds nothing.
-            "set-logic" | "set-info" | "get-objectives" => Request::Nothing,
+            "set-info" | "get-objectives" => Request::Nothing,
             "get-assertions"
             | "get-assignment"
             | "get-proof"
@@ -162,7 +173,7 @@ impl Script {
             "define-fun-rec" | "define-funs-rec" => {
                 return Err(command.fault(Cause::Unsupported("recursive functions")));
             }
-            "declare-sort" | "define-sort" | "declare-datatype" | "declare-datatypes" => {
+            "declare-sort" | "declare-sort-parameter" | "declare-datatype" | "declare-datatypes" => {
                 return Err(command.fault(Cause::UnknownSort));
             }
             "define-ode" => return Err(command.fault(Cause::Unsupported("differential equations"))),
@@ -183,7 +194,7 @@ impl Script {
         if has_parameters && items.next().and_then(Sexpr::items).ok_or_else(malformed)?.next().is_some() {
             return Err(command.fault(Cause::Unsupported("uninterpreted functions")));
         }
-        let sort = sort(items.next().ok_or_else(malformed)?)?;
+        let sort = self.symbols.sort(items.next().ok_or_else(malformed)?)?;
         let variable = self.symbols.declare(formula, atom, sort)?;
         self.variables.push((atom.text().into(), variable));
         match (items.next(), items.next()) {
@@ -235,6 +246,11 @@ impl Script {
         self.levels.truncate(self.levels.partition_point(|kept| kept.depth < level.depth));
         (self.depth, self.objective) = (level.depth, level.objective);
     }
+}
+
+/// Whether the logic's arithmetic is over the reals alone, as in QF_NRA, QF_RDL and cvc5's QF_NRAT.
+fn lacks_integers(logic: &str) -> bool {
+    ["LRA", "NRA", "RDL"].iter().any(|arithmetic| logic.contains(arithmetic))
 }
 
 fn level_count<'a>(command: Sexpr<'a>, mut items: Items<'a>) -> Result<u64, Fault<'a>> {

@@ -4,30 +4,63 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::sorts::Alias;
 use super::{Cause, Fault};
 use crate::formula::{Formula, Sort, Term};
 use crate::numbers::{LiteralError, Number};
 use crate::syntax::limit::Budget;
 use crate::syntax::sexpr::Sexpr;
 
+/// A term with its sort in the script. A formula takes `2.0` and `(to_real n)` for integers, since their
+/// values are whole, but in a script they are real. That matters for `**` and for printing values.
+#[derive(Clone, Copy, Debug)]
+pub struct SortedTerm {
+    pub term: Term,
+    pub sort: Sort,
+}
+
+impl SortedTerm {
+    /// With the sort that the formula gives it.
+    pub fn of(formula: &Formula, term: Term) -> Self {
+        Self { term, sort: formula.sort(term) }
+    }
+}
+
 /// What a name stands for. A call replaces the parameters, which are variables, in the body.
 #[derive(Clone, Debug)]
 pub struct Definition {
     pub parameters: Vec<Term>,
     pub body: Term,
+    /// Whether the script makes it real, even if the body's value is whole.
+    pub is_real: bool,
+}
+
+/// Sorts and functions have separate names.
+#[derive(Debug)]
+enum Name {
+    Function(Arc<str>),
+    Sort(Arc<str>),
 }
 
 #[derive(Debug, Default)]
 pub struct Symbols {
     definitions: FxHashMap<Arc<str>, Definition>,
+    aliases: FxHashMap<Arc<str>, Alias>,
     /// In the order of their definition.
-    names: Vec<Arc<str>>,
+    names: Vec<Name>,
+    /// Whether `2` is real, as it is in a logic without integers.
+    pub(super) has_real_numerals: bool,
     /// An image's bounds repeat a few numerals, and finding an exact value is slow.
     numerals: FxHashMap<Box<str>, Number>,
     pub(super) budget: Budget,
 }
 
 impl Symbols {
+    /// For a language without integers, such as VNN-LIB.
+    pub fn over_reals() -> Self {
+        Self { has_real_numerals: true, ..Self::default() }
+    }
+
     pub fn get(&self, name: &str) -> Option<&Definition> {
         self.definitions.get(name)
     }
@@ -45,13 +78,25 @@ impl Symbols {
     /// Forgets all but the first `count` names.
     pub fn truncate(&mut self, count: usize) {
         for name in self.names.drain(count..) {
-            self.definitions.remove(&name);
+            match name {
+                Name::Function(name) => drop(self.definitions.remove(&name)),
+                Name::Sort(name) => drop(self.aliases.remove(&name)),
+            }
         }
+    }
+
+    pub(super) fn alias(&self, name: &str) -> Option<Alias> {
+        self.aliases.get(name).copied()
+    }
+
+    pub(super) fn insert_alias(&mut self, name: &str, alias: Alias) {
+        self.names.push(Name::Sort(name.into()));
+        self.aliases.insert(name.into(), alias);
     }
 
     /// Lets `name` stand for `term`.
     pub fn bind(&mut self, name: &str, term: Term) -> Result<(), Cause> {
-        self.insert(name, Definition { parameters: Vec::new(), body: term })
+        self.insert(name, Definition { parameters: Vec::new(), body: term, is_real: false })
     }
 
     /// Lets the name spelled by `atom` stand for `term`.
@@ -87,7 +132,7 @@ impl Symbols {
             return Err(Cause::Redeclared(name.into()));
         }
         let name: Arc<str> = name.into();
-        self.names.push(name.clone());
+        self.names.push(Name::Function(name.clone()));
         self.definitions.insert(name, definition);
         Ok(())
     }
@@ -111,13 +156,4 @@ pub(super) fn name(atom: Sexpr<'_>) -> Result<&str, Fault<'_>> {
     // Two names whose bytes are not UTF-8 could pass for one.
     let name = name.filter(|name| !name.contains(char::REPLACEMENT_CHARACTER));
     name.ok_or_else(|| atom.fault(Cause::Expected("a name")))
-}
-
-pub fn sort(atom: Sexpr<'_>) -> Result<Sort, Fault<'_>> {
-    match atom.symbol() {
-        Some("Bool") => Ok(Sort::Bool),
-        Some("Int") => Ok(Sort::Int),
-        Some("Real") => Ok(Sort::Real),
-        _ => Err(atom.fault(Cause::UnknownSort)),
-    }
 }

@@ -3,8 +3,8 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::operand::Operand;
-use super::operator::{Operator, check_count};
-use super::symbols::{Definition, name, sort};
+use super::operator::{Operator, check_count, gives_real};
+use super::symbols::{Definition, SortedTerm, name};
 use super::{Cause, Fault, Symbols, arguments};
 use crate::formula::{Formula, Function, Sort, Term, TermMap};
 use crate::numbers::Number;
@@ -22,16 +22,20 @@ enum Task<'a> {
     Unbind(Vec<&'a str>),
     /// Give this name to the value on top of the stack.
     Name(Sexpr<'a>),
+    /// The value on top of the stack must have this sort, as `(as NAME SORT)` says.
+    Qualify(Sexpr<'a>, Sort),
 }
 
 struct Reader<'a, 'r> {
     symbols: &'r mut Symbols,
     formula: &'r mut Formula,
     /// The innermost binding of a name is last.
-    locals: FxHashMap<&'a str, Vec<Term>>,
+    locals: FxHashMap<&'a str, Vec<SortedTerm>>,
     in_function: bool,
     tasks: Vec<Task<'a>>,
     values: Vec<Operand>,
+    /// For each value, whether it is real in the script.
+    are_real: Vec<bool>,
 }
 
 impl Symbols {
@@ -39,12 +43,32 @@ impl Symbols {
     pub fn define<'a>(&mut self, formula: &mut Formula, command: Sexpr<'a>) -> Result<(), Fault<'a>> {
         let [atom, list, result, body] = arguments(command, "(define-fun NAME ((NAME SORT) ...) SORT TERM)")?;
         let mut locals = Vec::new();
-        for (local, local_sort) in pairs(list, "((NAME SORT) ...)")? {
-            locals.push((local, formula.variable(local, sort(local_sort)?)));
+        for (local, sort) in pairs(list, "((NAME SORT) ...)")? {
+            locals.push((local, formula.variable(local, self.sort(sort)?)));
         }
-        let body = read(self, formula, &locals, body, Some(sort(result)?))?;
-        let parameters = locals.into_iter().map(|(_, variable)| variable).collect();
-        self.insert(name(atom)?, Definition { parameters, body }).map_err(|cause| atom.fault(cause))
+        self.define_over(formula, &locals, [atom, result, body])
+    }
+
+    /// Carries out a `define-const` command.
+    pub fn define_constant<'a>(
+        &mut self,
+        formula: &mut Formula,
+        command: Sexpr<'a>,
+    ) -> Result<(), Fault<'a>> {
+        self.define_over(formula, &[], arguments(command, "(define-const NAME SORT TERM)")?)
+    }
+
+    fn define_over<'a>(
+        &mut self,
+        formula: &mut Formula,
+        locals: &[(&'a str, Term)],
+        [atom, result, body]: [Sexpr<'a>; 3],
+    ) -> Result<(), Fault<'a>> {
+        let sort = self.sort(result)?;
+        let body = read(self, formula, locals, body, Some(sort))?.term;
+        let parameters = locals.iter().map(|&(_, variable)| variable).collect();
+        let definition = Definition { parameters, body, is_real: sort == Sort::Real };
+        self.insert(name(atom)?, definition).map_err(|cause| atom.fault(cause))
     }
 
     /// Reads a term of the `wanted` sort, if any. An integer will do for a real.
@@ -54,7 +78,16 @@ impl Symbols {
         text: Sexpr<'a>,
         wanted: Option<Sort>,
     ) -> Result<Term, Fault<'a>> {
-        read(self, formula, &[], text, wanted)
+        Ok(read(self, formula, &[], text, wanted)?.term)
+    }
+
+    /// Reads a term of any sort.
+    pub fn sorted_term<'a>(
+        &mut self,
+        formula: &mut Formula,
+        text: Sexpr<'a>,
+    ) -> Result<SortedTerm, Fault<'a>> {
+        read(self, formula, &[], text, None)
     }
 
     /// Like [`Self::term`], for a text that holds one term and nothing else.
@@ -84,25 +117,27 @@ fn read<'a>(
     parameters: &[(&'a str, Term)],
     text: Sexpr<'a>,
     wanted: Option<Sort>,
-) -> Result<Term, Fault<'a>> {
+) -> Result<SortedTerm, Fault<'a>> {
     symbols.budget.allow_for(text.text());
+    let locals = parameters.iter().map(|&(name, term)| (name, vec![SortedTerm::of(formula, term)])).collect();
     let mut reader = Reader {
         symbols,
         formula,
-        locals: parameters.iter().map(|&(name, term)| (name, vec![term])).collect(),
+        locals,
         in_function: !parameters.is_empty(),
         tasks: Vec::with_capacity(8),
         values: Vec::new(),
+        are_real: Vec::new(),
     };
     reader.start(text)?;
     while let Some(task) = reader.tasks.pop() {
         reader.perform(task)?;
     }
-    let mut value = Operand::Term(reader.pop());
+    let value = reader.pop();
     if let Some(wanted) = wanted {
-        value.check(reader.formula, wanted).map_err(|cause| text.fault(cause))?;
+        Operand::Term(value.term).check(reader.formula, wanted).map_err(|cause| text.fault(cause))?;
     }
-    Ok(value.term(reader.formula))
+    Ok(value)
 }
 
 /// The members of a list such as `((a 1) (b 2))`, whose names must differ.
@@ -117,8 +152,17 @@ fn pairs<'a>(list: Sexpr<'a>, form: &'static str) -> Result<Vec<(&'a str, Sexpr<
 }
 
 impl<'a> Reader<'a, '_> {
-    fn pop(&mut self) -> Term {
-        self.values.pop().expect("each term leaves a value").term(self.formula)
+    fn push(&mut self, value: Operand, is_real: bool) {
+        let sort = if let Operand::Term(term) = value { self.formula.sort(term) } else { Sort::Int };
+        self.are_real.push(sort == Sort::Real || (is_real && sort != Sort::Bool));
+        self.values.push(value);
+    }
+
+    fn pop(&mut self) -> SortedTerm {
+        let (mut value, is_real) =
+            self.values.pop().zip(self.are_real.pop()).expect("each term leaves a value");
+        let term = value.term(self.formula);
+        SortedTerm { term, sort: if is_real { Sort::Real } else { self.formula.sort(term) } }
     }
 
     fn perform(&mut self, task: Task<'a>) -> Result<(), Fault<'a>> {
@@ -130,12 +174,13 @@ impl<'a> Reader<'a, '_> {
                 self.tasks.push(Task::ReadEach(items));
                 let Some(indices) = indices else { return self.start(first) };
                 let element = self.element(&[first.text(), indices.text()].concat());
-                self.values.push(Operand::Term(element.map_err(|cause| first.fault(cause))?));
+                self.push(Operand::Term(element.map_err(|cause| first.fault(cause))?), true);
             }
             Task::Call(call, name, height) => {
-                let value = self.call(call, name, height)?;
+                let (value, is_real) = self.call(call, name, height)?;
                 self.values.truncate(height);
-                self.values.push(value);
+                self.are_real.truncate(height);
+                self.push(value, is_real);
             }
             Task::Bind(names) => {
                 for name in names.into_iter().rev() {
@@ -152,9 +197,16 @@ impl<'a> Reader<'a, '_> {
                 return Err(atom.fault(Cause::Unsupported("named terms inside a function")));
             }
             Task::Name(atom) => {
-                let term = self.pop();
-                self.symbols.bind_atom(atom, term)?;
-                self.values.push(Operand::Term(term));
+                let SortedTerm { term, sort } = self.pop();
+                let definition =
+                    Definition { parameters: Vec::new(), body: term, is_real: sort == Sort::Real };
+                self.symbols.insert(name(atom)?, definition).map_err(|cause| atom.fault(cause))?;
+                self.push(Operand::Term(term), sort == Sort::Real);
+            }
+            Task::Qualify(text, sort) => {
+                let mut value = Operand::Term(self.pop().term);
+                value.check(self.formula, sort).map_err(|cause| text.fault(cause))?;
+                self.push(value, sort == Sort::Real);
             }
         }
         Ok(())
@@ -162,8 +214,8 @@ impl<'a> Reader<'a, '_> {
 
     fn start(&mut self, text: Sexpr<'a>) -> Result<(), Fault<'a>> {
         let Some(mut items) = text.items() else {
-            let value = self.atom(text).map_err(|cause| text.fault(cause))?;
-            self.values.push(value);
+            let (value, is_real) = self.atom(text).map_err(|cause| text.fault(cause))?;
+            self.push(value, is_real);
             return Ok(());
         };
         let first = items.next().ok_or(text.fault(Cause::Expected("a term")))?;
@@ -182,6 +234,10 @@ impl<'a> Reader<'a, '_> {
                     attributes.filter(|(key, _)| key.text() == ":named").map(|(_, atom)| Task::Name(atom));
                 self.tasks.extend(names.chain([Task::Read(body)]));
             }
+            Some("as") => {
+                let [inner, sort] = arguments(text, "(as NAME SORT)")?;
+                self.tasks.extend([Task::Qualify(text, self.symbols.sort(sort)?), Task::Read(inner)]);
+            }
             Some("forall" | "exists") => return Err(first.fault(Cause::Unsupported("quantifiers"))),
             Some("_") => return Err(text.fault(Cause::Unsupported("indexed constants"))),
             Some(name) => {
@@ -191,6 +247,14 @@ impl<'a> Reader<'a, '_> {
                 Some([mark, name, index]) if (mark.text(), name.text()) == ("_", "divisible") => {
                     let call = Task::Call(text, "_ divisible", self.values.len());
                     self.tasks.extend([call, Task::Read(index), Task::ReadEach(items)]);
+                }
+                Some([mark, name, sort]) if let (Some("as"), Some(name)) = (mark.symbol(), name.symbol()) => {
+                    let call = Task::Call(text, name, self.values.len());
+                    self.tasks.extend([
+                        Task::Qualify(first, self.symbols.sort(sort)?),
+                        call,
+                        Task::ReadEach(items),
+                    ]);
                 }
                 _ => {
                     return Err(
@@ -202,20 +266,24 @@ impl<'a> Reader<'a, '_> {
         Ok(())
     }
 
-    fn atom(&mut self, atom: Sexpr<'a>) -> Result<Operand, Cause> {
+    /// Gives the value, and whether it is real in the script.
+    fn atom(&mut self, atom: Sexpr<'a>) -> Result<(Operand, bool), Cause> {
         let name = atom.symbol().ok_or(Cause::Expected("a Boolean or a number"))?;
-        let numeral = |symbols: &mut Symbols| Ok(Operand::Linear(symbols.numeral(name)?.into()));
+        let numeral = |symbols: &mut Symbols| {
+            let is_decimal = !name.trim_start_matches(['-', '+']).bytes().all(|byte| byte.is_ascii_digit());
+            Ok((Operand::Linear(symbols.numeral(name)?.into()), is_decimal || symbols.has_real_numerals))
+        };
         if atom.text().starts_with(|c: char| c.is_ascii_digit()) {
             return numeral(self.symbols);
         }
-        if let Some(&term) = self.locals.get(name).and_then(|terms| terms.last()) {
-            return Ok(Operand::Term(term));
+        if let Some(local) = self.locals.get(name).and_then(|terms| terms.last()) {
+            return Ok((Operand::Term(local.term), local.sort == Sort::Real));
         }
         if let Some(definition) = self.symbols.get(name) {
             check_count(name, definition.parameters.len(), definition.parameters.len(), 0)?;
-            return Ok(Operand::Term(definition.body));
+            return Ok((Operand::Term(definition.body), definition.is_real));
         }
-        Ok(Operand::Term(match name {
+        let term = match name {
             "true" => Term::TRUE,
             "false" => Term::FALSE,
             "real.pi" | "pi" => self.formula.pi(),
@@ -234,7 +302,8 @@ impl<'a> Reader<'a, '_> {
             _ if name.starts_with('#') => return Err(Cause::Unsupported("bit vectors")),
             _ if name.contains('[') => self.element(name)?,
             _ => return Err(Cause::Undeclared(name.into())),
-        }))
+        };
+        Ok((Operand::Term(term), true))
     }
 
     /// An element of a VNN-LIB tensor, which may be written with blanks: `X [0, 1]`.
@@ -243,10 +312,12 @@ impl<'a> Reader<'a, '_> {
         self.symbols.get(&name).map(|element| element.body).ok_or(Cause::Undeclared(name))
     }
 
-    fn call(&mut self, call: Sexpr<'a>, name: &str, height: usize) -> Result<Operand, Fault<'a>> {
+    /// Gives the value, and whether it is real in the script.
+    fn call(&mut self, call: Sexpr<'a>, name: &str, height: usize) -> Result<(Operand, bool), Fault<'a>> {
         let (formula, operands) = (&mut *self.formula, &mut self.values[height..]);
         let member = |index: usize| call.items().and_then(|mut items| items.nth(index)).unwrap_or(call);
-        let operator = Operator::named(name);
+        let has_real_operand = self.are_real[height..].contains(&true);
+        let operator = Operator::named(name, has_real_operand);
         // A script's own function hides a built-in one, but a variable called `exp` does not.
         let own = self.symbols.get(name).filter(|own| !own.parameters.is_empty() || operator.is_none());
         if let Some(own) = own {
@@ -258,17 +329,18 @@ impl<'a> Reader<'a, '_> {
                 operand.check(formula, wanted).map_err(|cause| member(index + 1).fault(cause))?;
                 replacements.insert(parameter, operand.term(formula));
             }
-            let (body, budget) = (own.body, &mut self.symbols.budget);
+            let (body, is_real, budget) = (own.body, own.is_real, &mut self.symbols.budget);
             let copies = formula.try_substitute(&[body], replacements, |formula, term, copy| {
                 budget.spend(1 + formula.node(term).operands().len())?;
                 budget.admit_term(formula, copy)
             });
-            return Ok(Operand::Term(copies.map_err(|excess| call.fault(excess.into()))?[0]));
+            return Ok((Operand::Term(copies.map_err(|excess| call.fault(excess.into()))?[0]), is_real));
         }
         let operator = operator.ok_or_else(|| member(0).fault(Cause::UnknownFunction(name.into())))?;
         let locate = |(culprit, cause): (Option<usize>, _)| {
             culprit.map_or(call, |index| member(index + 1)).fault(cause)
         };
-        operator.call(formula, &mut self.symbols.budget, name, operands).map_err(locate)
+        let value = operator.call(formula, &mut self.symbols.budget, name, operands).map_err(locate)?;
+        Ok((value, gives_real(name, has_real_operand)))
     }
 }

@@ -39,6 +39,20 @@ fn integer_division_is_euclidean() {
 }
 
 #[test]
+fn the_power_of_two_integers_is_an_integer() {
+    for (x, y) in (-4..=4i64).flat_map(|x| (-3..=9i64).map(move |y| (x, y))) {
+        let magnitude = x.pow(y.unsigned_abs() as u32);
+        let expected = if y < 0 { 1i64.checked_div_euclid(magnitude) } else { Some(magnitude) };
+        check("**", [&x.to_string(), &y.to_string()], expected.map(|power| power as f64));
+    }
+    for real in
+        ["(** 2.0 y)", "(** (to_real x) y)", "(** (/ 4 2) y)", "(let ((z (ite true 2 0.5))) (** z y))"]
+    {
+        assert_eq!(value(&format!("(= {real} 0.5)"), ["2", "-1"]).unwrap().enclosure().hi, 1.0, "{real}");
+    }
+}
+
+#[test]
 fn powers_and_angles_agree_with_the_library_inside_their_domains() {
     let numerals = ["-3.0", "-2.0", "-0.5", "0.0", "0.01", "0.5", "1.0", "1.5", "2.0"];
     for pair in numerals.into_iter().flat_map(|x| numerals.map(|y| [x, y])) {

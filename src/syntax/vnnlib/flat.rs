@@ -2,7 +2,7 @@
 
 use crate::formula::{Formula, Sort, Term};
 use crate::syntax::sexpr;
-use crate::syntax::smtlib::{self, Cause, Fault, Symbols, arguments, head, sort};
+use crate::syntax::smtlib::{self, Cause, Fault, Symbols, arguments, head};
 use crate::syntax::source::{Source, SyntaxError};
 
 /// A way in which a property does not fit its network.
@@ -21,7 +21,7 @@ pub fn read_objective(
     inputs: &[Term],
     outputs: &[Term],
 ) -> Result<Term, SyntaxError> {
-    let mut symbols = Symbols::default();
+    let mut symbols = Symbols::over_reals();
     for (side, terms) in [("X", inputs), ("Y", outputs)] {
         for (index, &term) in terms.iter().enumerate() {
             symbols.bind(&format!("{side}_{index}"), term).expect("the names differ");
@@ -37,7 +37,7 @@ pub fn read(
     inputs: &[Term],
     outputs: &[Term],
 ) -> Result<Vec<Term>, SyntaxError> {
-    let (mut symbols, mut assertions) = (Symbols::default(), Vec::new());
+    let (mut symbols, mut assertions) = (Symbols::over_reals(), Vec::new());
     let (mut rest, mut declared) = (source.content(), vec![false; inputs.len()]);
     let mut last_declaration = rest;
     let locate = |fault: Fault| fault.in_source(source);
@@ -57,7 +57,7 @@ pub fn read(
             "set-logic" | "set-info" | "set-option" | "check-sat" | "get-model" | "exit" => continue,
             other => return Err(locate(command.fault(Cause::UnknownCommand(other.into())))),
         };
-        let declared_sort = sort(sort_atom).map_err(locate)?;
+        let declared_sort = symbols.sort(sort_atom).map_err(locate)?;
         let Some((is_input, index)) = atom.symbol().and_then(port) else {
             symbols.declare(formula, atom, declared_sort).map_err(locate)?;
             continue;

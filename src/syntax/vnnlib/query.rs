@@ -90,7 +90,7 @@ impl<'a> Query<'a> {
     /// Reads the declarations, unless the source has no version and so is in VNN-LIB 1.0.
     pub fn read(source: &'a Source) -> Result<Option<Self>, SyntaxError> {
         let mut query =
-            Self { networks: Vec::new(), source, body: source.content(), symbols: Symbols::default() };
+            Self { networks: Vec::new(), source, body: source.content(), symbols: Symbols::over_reals() };
         let Some(version) = query.take("vnnlib-version")? else { return Ok(None) };
         let [number] =
             arguments(version.root(), "(vnnlib-version <2.0>)").map_err(|fault| fault.in_source(source))?;
