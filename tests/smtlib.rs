@@ -137,6 +137,94 @@ fn a_missing_model_is_no_failure() {
 }
 
 #[test]
+fn errors_have_the_effect_that_the_solver_reports() {
+    let script = "(get-info :error-behavior) (assert false) (check-sat) (get-model) (echo \"on\")";
+    let (text, status) = responses(script);
+    assert!(text.contains("immediate-exit") && text.ends_with("`sat`\")") && status == 1, "{text}");
+    let (text, status) = responses(&format!("(set-option :print-success true) {script}"));
+    assert!(text.contains("continued-execution") && text.ends_with("\"on\"") && status == 0, "{text}");
+}
+
+#[test]
+fn the_power_of_integers_is_that_of_the_standard() {
+    for (assertions, verdict) in [
+        ("(assert (= n (** 2 (- 1))))", "sat"),
+        ("(assert (> (** 2 (- 1)) 0))", "unsat"),
+        ("(assert (<= 0 n 5)) (assert (= (mod (** 2 n) 3) 2))", "sat"),
+        ("(assert (= (** 3 n) 3486784401))", "sat"),
+        ("(assert (= (** 2 n) 12))", "unsat"),
+        ("(assert (< n 0)) (assert (distinct (** 2 n) 0))", "unsat"),
+        ("(assert (= (** (- 2) n) (- 32)))", "sat"),
+        ("(assert (distinct (** 0 (- 3)) (div 1 0)))", "unsat"),
+        ("(assert (= (** 0 (- 1)) 7))", "sat"),
+        ("(assert (= (** 2.0 (- 1)) 0.5))", "sat"),
+        ("(set-logic QF_NRA) (assert (= (** 2 (- 1)) 0.5))", "sat"),
+    ] {
+        expect(&format!("(declare-const n Int) {assertions} (check-sat)"), verdict);
+    }
+}
+
+#[test]
+fn sorts_and_constants_can_be_defined_and_values_keep_their_sorts() {
+    expect(
+        "(define-sort R () Real) (define-sort Second (A B) B) (define-const R (Second Bool R) 2)
+         (declare-const n (Second R Int)) (define-fun twice ((x R)) R (* 2 x))
+         (push) (define-sort N () Int) (pop) (define-sort N () Bool)
+         (assert (= (as n Int) 3)) (check-sat)
+         (get-value (R (to_real n) (+ n 1) (+ n 1.0) ((as twice R) n) (to_int R) (ite (< R 3) n 0) (/ 6 n)))",
+        "sat ((R 2.0) ((to_real n) 3.0) ((+ n 1) 4) ((+ n 1.0) 4.0) (((as twice R) n) 6.0) ((to_int R) 2) \
+         ((ite (< R 3) n 0) 3) ((/ 6 n) 2.0))",
+    );
+    for (command, cause) in [
+        ("(define-sort Int () Real)", "`Int` is already declared"),
+        ("(define-sort A () A)", "only the sorts"),
+        ("(define-sort A (T) T) (declare-const x A)", "`A` takes 1 argument, but has 0"),
+        ("(declare-const x Real) (assert (as x Bool))", "expected a Boolean"),
+    ] {
+        assert!(matches!(responses(command), (text, 1) if text.contains(cause)), "{command}");
+    }
+}
+
+#[test]
+fn the_standard_options_have_values() {
+    expect(
+        "(get-option :regular-output-channel) (get-option :diagnostic-output-channel)
+         (set-option :produce-proofs false) (set-option :produce-proofs true) (get-option :produce-proofs)
+         (get-option :random-seed) (set-option :random-seed 7) (get-option :random-seed) (get-option :other)",
+        "\"stdout\" \"stderr\" unsupported false 0 7 unsupported",
+    );
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let channel = |name: &str| format!("(set-option :regular-output-channel \"{name}\")");
+    let (to_file, back) = (channel(file.path().to_str().unwrap()), channel("stdout"));
+    expect(&format!("{to_file} (check-sat) (echo \"a\") {back} (echo \"b\")"), "\"b\"");
+    assert_eq!(std::fs::read_to_string(&file).unwrap(), "sat\n\"a\"\n");
+}
+
+#[test]
+fn many_rounds_of_push_and_pop_keep_their_answers_and_certificates() {
+    let mut script =
+        "(declare-const x Real) (declare-const y Real) (declare-const z Real) (assert (= z (* x y))) (assert (< 0 x y))"
+            .to_string();
+    for round in 1..=120 {
+        // The factors are written in either order, and the checker has to read them as the solver did.
+        let (product, limit) =
+            if round % 2 == 0 { ("(* (+ x 1) (+ y 1))", 0) } else { ("(* (+ y 1) (+ x 1))", 9) };
+        script += &format!(
+            "(push) (assert (> x {round})) (assert (< (+ z {product}) {})) (check-sat) (get-value (z)) (pop)",
+            (2 + limit) * round * round
+        );
+    }
+    let proof = tempfile::NamedTempFile::new().unwrap();
+    let path = proof.path().to_str().unwrap();
+    let verdicts =
+        |answers: Vec<serde_json::Value>| Vec::from_iter(answers.iter().map(|own| own["verdict"].clone()));
+    assert_eq!(verdicts(answers(&["-", "--proof", path], &script)), ["sat", "unsat"].repeat(60));
+    let checked = String::from_utf8(run(&["check", path, "-", "--json"], &script).stdout).unwrap();
+    let checked = checked.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    assert_eq!(verdicts(checked), ["sat", "unsat"].repeat(60));
+}
+
+#[test]
 fn json_has_one_object_for_each_check() {
     let script = "(set-option :print-success true) (declare-const |a\"b| Int) (assert (< 1 |a\"b| 3))
                   (check-sat) (get-model) (echo \"no\") (assert false) (check-sat) (exit) (check-sat)";

@@ -5,6 +5,7 @@ pub mod batch;
 pub mod certificate;
 pub mod check;
 pub mod explore;
+pub mod incremental;
 pub mod language;
 pub mod model;
 pub mod model_check;

@@ -7,12 +7,10 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::{Error, ErrorKind, Stop};
+use super::{Encoding, Engine, Error, ErrorKind, Stop, Sums};
 pub use crate::bench::Progress;
 use crate::bench::slurm::{self, Arrays, Submission};
 use crate::bench::{self, BenchError, Campaign, Cell, Configuration, Journal};
-use crate::formula::Encoding;
-use crate::solver::{Engine, Sums};
 
 /// How a campaign runs. Each combination of `engines`, `encodings` and `sums` is a configuration, and
 /// an empty list leaves that option at its default.
@@ -59,17 +57,18 @@ impl Options {
     }
 
     fn campaign(&self, suite: &Path) -> Result<Campaign, BenchError> {
-        fn names(choices: &[impl fmt::Debug]) -> Vec<String> {
-            choices.iter().map(|choice| format!("{choice:?}").to_lowercase()).collect()
+        fn names<T: PartialEq>(table: &[(&str, T)], choices: &[T]) -> Vec<String> {
+            let name = |choice: &T| table.iter().find(|(_, own)| own == choice).map(|&(name, _)| name.into());
+            choices.iter().filter_map(name).collect()
         }
         Ok(Campaign {
             program: std::path::absolute(&self.program).unwrap_or_else(|_| self.program.clone()),
             instances: bench::read_suite(suite, self.timeout.map(|limit| limit.as_secs_f64()))?,
             suite: suite.into(),
             configurations: Configuration::product(&[
-                ("--engine", &names(&self.engines)),
-                ("--encoding", &names(&self.encodings)),
-                ("--sums", &names(&self.sums)),
+                ("--engine", &names(Engine::NAMES, &self.engines)),
+                ("--encoding", &names(Encoding::NAMES, &self.encodings)),
+                ("--sums", &names(Sums::NAMES, &self.sums)),
             ]),
             flags: self.flags.clone(),
             memory_megabytes: self.memory_megabytes,

@@ -14,6 +14,7 @@ mod problem;
 mod read;
 mod robust;
 mod settings;
+pub mod smtlib;
 mod solve;
 mod statistics;
 mod value;

@@ -20,7 +20,7 @@ pub struct Journal {
     /// The checksum of the stored description, by which Slurm's tasks know their campaign.
     pub identity: u32,
     path: PathBuf,
-    /// Locked for as long as the campaign runs.
+    /// The file `campaign.json`, which is locked for as long as the campaign runs.
     _description: File,
 }
 

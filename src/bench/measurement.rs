@@ -51,7 +51,7 @@ pub struct Measurement {
     pub seconds: f64,
     pub read_seconds: Option<f64>,
     pub lower_seconds: Option<f64>,
-    /// Without the lowering.
+    /// The search alone, without the lowering.
     pub solve_seconds: Option<f64>,
     pub peak_megabytes: f64,
     pub decisions: Option<u64>,
@@ -67,7 +67,7 @@ pub struct Measurement {
     /// True if the answer is `unsat` only because no input meets the constraints on the inputs.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub vacuous: Option<bool>,
-    /// An error that says nothing about the query: somebody stopped its process.
+    /// Whether somebody else stopped the process, so that the error says nothing about the query.
     #[serde(skip)]
     pub is_cut_off: bool,
 }

@@ -36,7 +36,7 @@ struct Answer {
 struct Statistics {
     read_seconds: Option<f64>,
     lower_seconds: Option<f64>,
-    /// With the lowering.
+    /// This includes the lowering.
     solve_seconds: Option<f64>,
     decisions: Option<u64>,
     conflicts: Option<u64>,
@@ -107,7 +107,7 @@ pub fn measure(mut command: Command, seconds: f64, megabytes: u64, stop: &Stop) 
     })
 }
 
-/// Whether a signal ended the process that was no crash.
+/// Whether a signal ended the process, other than one that reports a crash.
 #[cfg(unix)]
 fn is_killed(status: ExitStatus) -> bool {
     use signal_hook::consts::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV};
@@ -120,7 +120,7 @@ fn is_killed(_: ExitStatus) -> bool {
     false
 }
 
-/// Reads to the end. It streams past the models, since Linux counts our own peak into that of
+/// Reads to the end, and keeps no model in memory, since Linux counts our own peak size into that of
 /// each process that we start.
 fn last_answer(out: impl Read) -> Option<Answer> {
     let mut out = BufReader::new(out);
@@ -138,7 +138,7 @@ fn beginning(mut stream: impl Read) -> io::Result<String> {
     Ok(text.trim_start_matches("error:").split_whitespace().collect::<Vec<_>>().join(" "))
 }
 
-/// Known on Linux only.
+/// The resident size is known on Linux only.
 fn resident_megabytes(process: u32) -> Option<f64> {
     let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
     let kilobytes = status.lines().find_map(|line| line.strip_prefix("VmRSS:"))?.split_whitespace().next()?;

@@ -61,7 +61,7 @@ impl Run {
         self.flags[at].strip_prefix("--threads=").or_else(|| self.flags.get(at + 1).map(String::as_str))
     }
 
-    /// By then its processes have ended or been killed.
+    /// The time by which its processes have ended or been killed.
     pub fn longest_seconds(&self) -> f64 {
         self.seconds + GRACE_SECONDS + if self.checks { self.check_seconds() + GRACE_SECONDS } else { 0.0 }
     }

@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use serde_json::json;
-
-use super::options::{ENCODINGS, ENGINES, SUMS, one_of, seconds};
-use super::{Failure, output, progress, signals};
 use icpsolve::campaign::{self, Options, Progress, Results, Slurm};
 use icpsolve::{Encoding, Engine, Sums};
+use serde_json::json;
+
+use super::options::{one_of, seconds};
+use super::{Failure, output, progress, signals};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -37,13 +37,13 @@ pub struct Args {
     json: bool,
 
     /// The engines to compare
-    #[arg(long, help_heading = VARIED, value_delimiter = ',', value_parser = one_of(ENGINES))]
+    #[arg(long, help_heading = VARIED, value_delimiter = ',', value_parser = one_of(Engine::NAMES))]
     engine: Vec<Engine>,
     /// The encodings of the sigmoid to compare
-    #[arg(long, help_heading = VARIED, value_delimiter = ',', value_parser = one_of(ENCODINGS))]
+    #[arg(long, help_heading = VARIED, value_delimiter = ',', value_parser = one_of(Encoding::NAMES))]
     encoding: Vec<Encoding>,
     /// The shapes of sums to compare
-    #[arg(long, help_heading = VARIED, value_delimiter = ',', value_parser = one_of(SUMS))]
+    #[arg(long, help_heading = VARIED, value_delimiter = ',', value_parser = one_of(Sums::NAMES))]
     sums: Vec<Sums>,
 
     /// Use this many threads [default: 1]

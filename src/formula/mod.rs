@@ -4,6 +4,7 @@
 //! constants and nothing deeper; rewriting is the solver's job. No pass recurses over terms.
 
 mod build;
+mod copy;
 mod encoding;
 pub mod evaluate;
 mod function;
@@ -98,7 +99,8 @@ impl Node {
 pub struct Formula {
     nodes: Vec<Node>,
     sorts: Vec<Sort>,
-    /// Terms by the key of their node, or by the next free key. So a long row is hashed only once.
+    /// Each term under the hash of its node or, after a collision, under the next free key. Keeping hashes
+    /// as keys means that a long row is not hashed again when the table grows.
     known: NodeTable,
     /// The rows of a layer share one list, so that passes can treat it once.
     operand_lists: FxHashSet<Arc<[Term]>>,
@@ -176,7 +178,7 @@ impl Formula {
         term
     }
 
-    /// The term of this node, or else the key for it.
+    /// The term of this node, or else the free key under which it would be stored.
     fn find(&self, node: &Node) -> Result<Term, u32> {
         let mut key = table::key(node);
         while let Some(&term) = self.known.get(&key) {
@@ -197,7 +199,7 @@ impl Formula {
         })
     }
 
-    /// `Int` if all these numbers are.
+    /// `Int` if all these terms are integers, and otherwise `Real`.
     fn common_sort(&self, terms: &[Term]) -> Sort {
         if terms.iter().all(|&term| self.sort(term) == Sort::Int) { Sort::Int } else { Sort::Real }
     }

@@ -7,22 +7,22 @@ use super::error::Fault;
 use crate::numbers::Number;
 
 const MEGABYTE: usize = 1 << 20;
-/// A network may cost so much, and more for each stored weight, up to a maximum.
+/// A network may cost `BASE`, plus `FOR_EACH_WEIGHT` for each stored weight, up to `MAXIMUM`.
 const BASE: usize = 1000 * MEGABYTE;
 const FOR_EACH_WEIGHT: usize = 4096;
 const MAXIMUM: usize = 16_000 * MEGABYTE;
-/// In the file and in its external data together.
+/// This counts the weights in the file and those in its external data together.
 const MAX_WEIGHTS: usize = 1 << 28;
 /// Repeated squaring would make a constant of any size from a few nodes.
 const MAX_CONSTANT_BITS: usize = 1 << 16;
 
-/// A gate, and the term that it becomes.
+/// The cost of a gate, and of the term that it becomes.
 pub const GATE: usize = 192;
-/// An element of a tensor, or a summand.
+/// The cost of an element of a tensor, or of a summand.
 pub const ELEMENT: usize = 16;
-/// A weight of a row, or a look at an element.
+/// The cost of a weight in a row, or of reading a stored element.
 pub const WEIGHT: usize = 8;
-/// A number that is no double, apart from its digits.
+/// The cost of a rational that is no double, apart from its digits.
 const RATIO: usize = 256;
 
 #[derive(Clone, Debug, Default)]

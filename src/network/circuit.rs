@@ -60,7 +60,7 @@ enum Gate {
     Row(List, Weights, Number),
     Apply(Function, Wire),
     Binary(Binary, [Wire; 2]),
-    /// The second if the first is positive, or else the third.
+    /// The second operand if the first is positive, and otherwise the third.
     Choose([Wire; 3]),
 }
 
@@ -124,7 +124,8 @@ impl Circuit {
         Element::Wire(self.push(Gate::Row(operands, weights, constant)))
     }
 
-    /// A weighted sum. It folds constants and rows of one operand, and a shifted row stays one row.
+    /// A weighted sum. Constants and rows of a single operand are folded into it. Adding a constant to a
+    /// row, as a bias does, gives a row with the same arrays.
     pub fn sum(&mut self, summands: impl IntoIterator<Item = (Number, Element)>) -> Element {
         let (mut constant, mut rest, mut infinity) = (Number::ZERO, Vec::new(), None);
         for (weight, element) in summands {

@@ -103,7 +103,7 @@ impl Tensor {
         (0..self.size()).map(|offset| self.get(offset))
     }
 
-    /// What it costs to make or to read. Loops run over the other axes of an empty tensor too.
+    /// The budget's cost of making or reading it. An empty axis counts as 1, since loops still run over the others.
     pub fn cost(&self) -> usize {
         let each = if matches!(self.data, Data::Singles(_)) { WEIGHT } else { ELEMENT };
         self.shape.iter().map(|&extent| extent.max(1)).product::<usize>() * each
@@ -206,7 +206,7 @@ pub fn finite(value: f64) -> Result<Number, Fault> {
     Number::from_f64(value).ok_or(Fault::NotFinite(value))
 }
 
-/// The number of elements, unless it overflows. An empty axis excuses no absurd one beside it.
+/// The number of elements, unless it overflows. The other axes of an empty tensor must be within the limit too.
 pub fn checked_size(shape: &[usize]) -> Result<usize, Fault> {
     check_rank(shape.len())?;
     match shape.iter().try_fold(1usize, |size, &extent| size.checked_mul(extent.max(1))) {

@@ -90,6 +90,11 @@ impl<'a> Sexpr<'a> {
         self.text().starts_with('"')
     }
 
+    /// The text that a string literal stands for, in which `""` is one quotation mark.
+    pub fn string(self) -> Option<String> {
+        Some(self.text().strip_prefix('"')?.strip_suffix('"')?.replace("\"\"", "\""))
+    }
+
     pub fn fault<E>(self, cause: E) -> Located<'a, E> {
         Located { at: self.text(), cause }
     }

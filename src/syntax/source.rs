@@ -49,7 +49,7 @@ impl Source {
         self.text = self.content()[length..].into();
     }
 
-    /// The line and the column that follow `before`, a start of the content.
+    /// The line and the column that follow `before`, a prefix of the content.
     fn place_after(&self, before: &str) -> (usize, usize) {
         match before.rsplit_once(LINE_ENDS) {
             Some((_, line)) => (self.origin.0 + line_ends(before), 1 + line.chars().count()),

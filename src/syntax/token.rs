@@ -28,7 +28,7 @@ pub struct Token<'a> {
     pub text: &'a str,
 }
 
-/// For a message.
+/// The token as an error message quotes it.
 impl fmt::Display for Token<'_> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.kind {

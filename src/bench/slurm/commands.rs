@@ -9,7 +9,8 @@ use super::array::Array;
 use crate::bench::error::BenchError;
 use crate::bench::run::Run;
 
-/// What a task gets beyond its query's limits. The campaign holds those itself, and tells a timeout from a loss.
+/// What a task gets beyond its query's limits. The task enforces those itself, so a timeout is a result.
+/// If Slurm ended the task first, it would count as lost.
 const SPARE_MINUTES: u64 = 2;
 const SPARE_MEGABYTES: u64 = 512;
 
@@ -42,7 +43,7 @@ impl Needs {
 
 /// How the user wants arrays to be submitted.
 pub struct Submission {
-    /// For `sbatch`. They override the needs.
+    /// The user's options for `sbatch`, which override the [`Needs`].
     pub options: Vec<String>,
     /// The most tasks in an array, and the most of those that run at once.
     pub length: Option<NonZeroUsize>,

@@ -37,8 +37,7 @@ pub fn run(Args { file, query, isat }: Args) -> Result<ExitCode, Failure> {
     let document = Input::File(&file).open()?;
     if document.is_smtlib() {
         drop(watchdog);
-        let crate::analysis::language::Input::SmtLib(reader, name) = document.0 else { unreachable!() };
-        return smtlib::run(reader, &name, &query);
+        return smtlib::run(document, &query);
     }
     let mut settings = isat.applied_to(query.settings());
     settings.observer = observer(isat.no_warnings);

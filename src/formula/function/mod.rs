@@ -42,7 +42,7 @@ pub enum Function {
     Floor,
 }
 
-/// How a function bends on an interval inside its domain. Lines are proved from this.
+/// The curvature of a function on an interval inside its domain. The proofs of its linear bounds rest on this.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Shape {
     Convex,
@@ -66,13 +66,13 @@ pub trait Rules {
     /// An approximate derivative at `x`, where the value is `y`, for heuristics.
     fn slope(&self, x: f64, y: f64) -> f64;
 
-    /// The forward rule: encloses the values on `x`.
+    /// HC4's forward rule: encloses the values on `x`.
     fn image(&self, x: Interval) -> Interval;
 
     /// The same in high precision. `None` leaves it to [`Self::image`].
     fn precise_image(&self, x: &Ball) -> Option<Ball>;
 
-    /// The backward rule: encloses the members of `x` whose value is in `y`.
+    /// HC4's backward rule: encloses the members of `x` whose value is in `y`.
     fn preimage(&self, y: Interval, x: Interval) -> Interval;
 
     /// Encloses the one-sided derivatives on `x`, given that `y` encloses the values there.
@@ -97,7 +97,8 @@ pub trait Rules {
         image.is_point().then(|| Number::from_f64(image.lo))?
     }
 
-    /// Where the bend changes at 0: about how far beyond 0 a line from `distance` before it touches.
+    /// For a function with an inflection at 0: take the tangent that also passes through the graph at
+    /// `-distance`. This estimates the point beyond 0 at which it touches. It is only a first guess.
     fn tangent_reach(&self, distance: f64) -> f64 {
         distance / 2.0
     }

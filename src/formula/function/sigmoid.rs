@@ -28,7 +28,8 @@ impl Rules for Sigmoid {
     }
 
     fn derivative(&self, _: Interval, y: Interval) -> Interval {
-        // The product is tight in the tails, and the completed square around one half.
+        // The derivative is y(1 - y) = 1/4 - (y - 1/2)^2. In intervals the first form is tight in the tails,
+        // and the second one near y = 1/2.
         let square = (y - Interval::point(0.5)).power(2);
         (y * (Interval::ONE - y)).intersect(Interval::point(0.25) - square).intersect(Interval::POSITIVE)
     }

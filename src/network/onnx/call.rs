@@ -55,7 +55,7 @@ impl<'a> Call<'a> {
         }
     }
 
-    /// To ignore an attribute would be to verify another network.
+    /// Refuses an attribute that the operator has not read. Ignoring it could verify another network than the file's.
     pub fn refuse_unread_attributes(&self) -> Result<(), Fault> {
         let mut unread = self.node.attribute.iter().zip(&self.read).filter(|(_, read)| !read.get());
         match unread.find(|(attribute, _)| !IRRELEVANT.contains(&attribute.name.as_str())) {

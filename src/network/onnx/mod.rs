@@ -1,8 +1,8 @@
 //! Reads an ONNX model by running its graph on tensors of wires.
 
 mod call;
-mod census;
 mod operators;
+mod part_count;
 pub mod proto;
 mod stored;
 #[cfg(test)]
@@ -28,14 +28,14 @@ pub const OPSETS: [i64; 2] = [7, 24];
 
 pub fn read(path: &Path, interface: &Interface) -> Result<Network, Fault> {
     let bytes = input::read(path)?;
-    census::check(&bytes)?;
+    part_count::check(&bytes)?;
     let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
     compile(&proto::Model::decode(Bytes::from(bytes))?, Some(folder), interface)
 }
 
 /// A model in memory has no folder, and so no external data.
 pub fn decode(bytes: &[u8], interface: &Interface) -> Result<Network, Fault> {
-    census::check(bytes)?;
+    part_count::check(bytes)?;
     compile(&proto::Model::decode(bytes)?, None, interface)
 }
 
@@ -65,7 +65,7 @@ struct Run<'a> {
     folder: Option<&'a Path>,
     /// The names of the outputs, and of the tensors that nodes read.
     used: FxHashSet<&'a str>,
-    /// Each is decoded at its first use.
+    /// The initializers, each of which is decoded at its first use.
     stored: FxHashMap<&'a str, &'a proto::Tensor>,
     tensors: FxHashMap<&'a str, Tensor>,
     circuit: Circuit,

@@ -12,7 +12,7 @@ use crate::solver::program::Op;
 const MAX_FACTORS: usize = 12;
 
 impl Lowering {
-    /// A form whose numbers have grown too long hides behind a variable.
+    /// A form whose coefficients have grown too long is replaced by a variable, which stops their growth.
     pub(super) fn lower_number(&mut self, term: Term, node: &Node) -> Form {
         let form = self.fold(term, node);
         let can_grow = matches!(node, Node::Sum(_) | Node::Product(_) | Node::Quotient(_));
@@ -39,7 +39,7 @@ impl Lowering {
         }
     }
 
-    /// The operator itself, which says nothing outside the function's domain.
+    /// The bare operator. It leaves its value unconstrained outside the function's domain; see `partial`.
     pub(super) fn apply(&mut self, function: Function, x: &Form) -> Form {
         if let Some(value) = x.as_constant().and_then(|value| function.exact(value)) {
             return value.into();
@@ -52,7 +52,7 @@ impl Lowering {
         };
         let y = self.intern(Op::Apply(function, argument), sort);
         if function == Function::Floor {
-            // As linear constraints, these reach the relaxation and the simplex.
+            // Stating 0 <= x - floor(x) < 1 as linear constraints lets the relaxation and the simplex use it.
             let excess = x.minus(&y.into());
             let (above, near) =
                 (self.sign_test(&excess, true), self.sign_test(&excess.minus(&Number::ONE.into()), true));
@@ -79,7 +79,7 @@ impl Lowering {
         result
     }
 
-    /// The `x` for which `divisor` is `1 + exp(-x)`, where folding that is allowed.
+    /// The `x` for which `divisor` is `1 + exp(-x)`, if the options allow the quotient to become a sigmoid.
     pub(super) fn sigmoid_argument(&self, divisor: &Form) -> Option<Form> {
         let named =
             divisor.as_multiple().filter(|&(var, weight)| *weight == Number::ONE && self.is_short(var));
@@ -127,7 +127,7 @@ impl Lowering {
         Form::from(product).scaled(&(&x_weight * &y_weight))
     }
 
-    /// The sorted bases and exponents of a product, if regrouping gathers any.
+    /// The sorted bases and exponents of a product, unless it has more than `MAX_FACTORS` factors.
     fn factors(&self, pair: [Var; 2]) -> Option<Vec<(Var, u32)>> {
         let (mut open, mut factors) = (pair.to_vec(), Vec::new());
         while let Some(var) = open.pop() {
@@ -173,7 +173,8 @@ impl Lowering {
         self.intern(Op::Ite([guard, a, b]), self.common_sort(&[a, b])).into()
     }
 
-    /// Encloses `form` whatever the free variables are, looking `depth` operators deep.
+    /// Encloses `form` for all values of the free variables, from the ranges of the operators up to `depth`
+    /// levels below it. This shows, for instance, that a sum of exponentials is positive.
     pub(super) fn evident_range(&self, form: &Form, depth: usize) -> Interval {
         let of = |var: Var| match (self.program.op(var), depth.checked_sub(1)) {
             (&Op::Apply(function, x), Some(depth)) => function.enclose(self.evident_range(&x.into(), depth)),

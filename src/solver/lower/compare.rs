@@ -76,7 +76,8 @@ impl Lowering {
         }
     }
 
-    /// Two rows over mostly the same operands, such as two outputs, are tighter as one.
+    /// Combines two rows over mostly the same operands, such as two outputs of a network, into one row.
+    /// Intervals bound that more tightly, because weights of opposite signs cancel.
     fn merge_rows(&self, form: Form) -> Form {
         let [(p, a), (q, b)] = &form.summands[..] else { return form };
         let (left, right) = (self.expand(*p), self.expand(*q));

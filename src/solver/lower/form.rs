@@ -93,8 +93,9 @@ impl Form {
         }
     }
 
-    /// The factor that gives multiples of one form the same weights, the first one positive:
-    /// small coprime integers where there are such, since those are exact and show integrality.
+    /// The factor that scales this form to a normal form, so that all its multiples share one variable.
+    /// The first weight becomes positive, and where possible the weights become
+    /// small coprime integers, since those are exact as doubles and show that a sum is an integer.
     pub fn normalising_factor(&self) -> Number {
         let first = &self.summands[0].1;
         if self.summands.len() == 1 {

@@ -1,5 +1,5 @@
-//! Connectives become gates. A gate gets clauses only for the truth values that constraints ask
-//! of it (Plaisted and Greenbaum), so the other value never costs the search anything.
+//! Connectives become gates, as in Tseitin's encoding. A gate gets clauses only for the polarities in which
+//! constraints use it (Plaisted and Greenbaum), so the other value never costs the search anything.
 
 use rustc_hash::FxHashSet;
 
@@ -106,7 +106,8 @@ impl Lowering {
         constraints.iter().map(literal).collect()
     }
 
-    /// Asserts what every solution satisfies, and what a witness need not be checked for.
+    /// Asserts a literal that follows from the meaning of the operators, such as a congruence. The falsifier
+    /// needs to satisfy it only where both `subjects` matter.
     pub(super) fn add_lemma(&mut self, literal: Literal, subjects: [Var; 2], axiom: Option<Axiom>) {
         self.enforce(literal);
         self.note_axiom(axiom);

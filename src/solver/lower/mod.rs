@@ -1,4 +1,13 @@
-//! From terms to a [`Program`]: definitions, exact rewrites, rows, clauses and their order.
+//! Lowering is the preprocessor: it turns terms into a [`Program`].
+//!
+//! 1. `definitions` finds the equations that define variables, so that a network becomes a function
+//!    of its inputs.
+//! 2. Each number becomes a linear [`Form`] over the program's variables. `arithmetic` and `partial`
+//!    make a variable for each nonlinear operator, and `rows` one for each long sum.
+//! 3. `compare` turns each comparison into a bound on one variable, and `logic` turns connectives into clauses.
+//! 4. `schedule` orders the operators into layers.
+//!
+//! Every rewrite is exact. `journal` and `declare` record the rewrites for a certificate.
 //!
 //! Lowering a large network takes seconds, so it watches the deadline. Whatever it has left undone
 //! waits in a [`Backlog`] for the next query, and no search sees the program before that is empty.
@@ -63,11 +72,13 @@ pub struct Lowering {
     sums: Sums,
     rewrite: bool,
     lowered: Vec<Lowered>,
-    /// For each term, its place in `lowered`, from 1. Many have none, such as the bounds on variables.
+    /// For each term, its position in `lowered`, counted from 1. An asserted inequality has none, since it
+    /// becomes a bound directly.
     places: Vec<Option<NonZeroU32>>,
     known: FxHashMap<Op, Var>,
     operand_lists: FxHashSet<Arc<[Var]>>,
-    /// The variables for a long list of terms, by its address; `None` if one repeats.
+    /// The variables for the operands of a long sum, by the address of that list, which the rows of a
+    /// layer share. It is `None` if two operands have the same variable.
     lowered_lists: FxHashMap<usize, Option<Arc<[Var]>>>,
     /// Rows as they were before they became trees or chains.
     reshaped: FxHashMap<Var, Arc<Row>>,
@@ -239,12 +250,12 @@ impl Lowering {
         }
     }
 
-    /// The one variable for this operator.
+    /// The variable for this operator. Equal operators share one.
     fn intern(&mut self, op: Op, sort: Sort) -> Var {
         *self.known.entry(op).or_insert_with_key(|op| self.program.add(op.clone(), sort))
     }
 
-    /// `Int` if all of these are.
+    /// `Int` if all of these variables are integers, and otherwise `Real`.
     fn common_sort(&self, vars: &[Var]) -> Sort {
         if vars.iter().all(|&var| self.program.sort(var) == Sort::Int) { Sort::Int } else { Sort::Real }
     }

@@ -8,7 +8,8 @@ use crate::proof::literal::{Literal, Var};
 use crate::proof::{Axiom, Symbol};
 use crate::solver::program::Op;
 
-/// An application is tied to at most this many earlier ones. Leaving ties out loses only
+/// Ackermann's reduction: an application gets a congruence lemma with at most this many earlier ones.
+/// Leaving lemmas out loses only
 /// refutations, since a witness is checked on the formula itself.
 const MAX_TIES: usize = 12;
 
@@ -50,7 +51,8 @@ impl Lowering {
         }
         let (pieces, ends): (Vec<Literal>, Vec<_>) =
             function.domain().iter().map(|&piece| self.absence(x, piece)).unzip();
-        // A test bounds a normalised term, which intervals do not tie to the argument itself.
+        // A test of the domain bounds a normalised multiple of the argument, which is another variable.
+        // These clauses carry the bound over to the argument itself.
         let argument = self.variable(x);
         for ((&outside, tests), &piece) in pieces.iter().zip(ends).zip(function.domain()) {
             for (bound, test) in argument.within(piece).into_iter().zip(tests) {

@@ -63,7 +63,8 @@ impl Lowering {
         self.row_of(var).map_or(var.into(), |row| Form::new(row.summands().collect(), row.constant.clone()))
     }
 
-    /// A user's variable keeps its own bounds, unless it only scales and shifts another.
+    /// The form for a defined variable. A sum becomes a variable of the program, so that it can have bounds
+    /// of its own. A scaled and shifted copy of another variable needs none.
     pub(super) fn named(&mut self, form: Form) -> Form {
         if form.summands.len() > 1 { self.variable(&form).into() } else { form }
     }
@@ -81,7 +82,8 @@ impl Lowering {
             }
         }
         if form.summands.iter().any(|(_, weight)| is_extreme(weight)) {
-            let summands = form.summands.iter().map(|(var, weight)| self.tamed(*var, weight)).collect();
+            let summands =
+                form.summands.iter().map(|(var, weight)| self.without_extreme_weight(*var, weight)).collect();
             return self.variable(&Form::new(summands, form.constant.clone()));
         }
         let row = self.short_row(&form.summands, form.constant.clone());
@@ -93,8 +95,9 @@ impl Lowering {
         Row::new(operands, summands.iter().map(|(_, weight)| weight.clone()).collect(), constant)
     }
 
-    /// Turns a weight that no double comes close to into a factor of a product.
-    fn tamed(&mut self, var: Var, weight: &Number) -> (Var, Number) {
+    /// A row's weights must be within one rounding of a double. So a weight near or beyond the range of
+    /// doubles becomes the constant factor of a product, which intervals can enclose.
+    fn without_extreme_weight(&mut self, var: Var, weight: &Number) -> (Var, Number) {
         if !is_extreme(weight) {
             return (var, weight.clone());
         }

@@ -6,11 +6,11 @@ use rustc_hash::FxHashMap;
 use super::{Operation, Program};
 
 impl Program<'_> {
-    /// The variables that some route reads before it assigns them, in order.
+    /// The variables that some path reads before it assigns them, in order.
     pub fn inputs(&self) -> Vec<usize> {
         let everything = bitvec![1; self.names.len()];
         let (mut inputs, mut unassigned) = (!everything.clone(), everything);
-        // What may be unassigned on the jumps to an address that lies ahead.
+        // For each target of a jump ahead, the variables that may be unassigned on arrival.
         let mut arriving = FxHashMap::<usize, BitVec>::default();
         for (address, instruction) in self.code.iter().enumerate() {
             if let Some(joining) = arriving.remove(&address) {

@@ -39,7 +39,7 @@ pub struct Program<'a> {
 
 pub struct Instruction<'a> {
     pub operation: Operation,
-    /// The source of the value that it makes or takes.
+    /// The source text of the expression whose value the instruction makes or takes.
     pub text: &'a str,
     pub line: usize,
 }
@@ -110,7 +110,7 @@ const OPERATORS: [(&str, Binary, Rank); 12] = [
 ];
 
 impl Rank {
-    /// What the right operand of a binary operator needs, since all of those group to the left.
+    /// The next tighter rank. A right operand needs it, since all binary operators group to the left.
     fn tighter(self) -> Self {
         match self {
             Self::Assignment => Self::Logic,

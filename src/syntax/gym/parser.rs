@@ -51,7 +51,7 @@ impl<'a> Parser<'a> {
         if self.accept(text) { Ok(()) } else { Err(self.expected(&format!("`{text}`"))) }
     }
 
-    /// Reads something that may hold more of its kind.
+    /// Reads a construct that can nest, and keeps the nesting within its limit.
     pub fn nested(&mut self, read: impl FnOnce(&mut Self) -> Parsed<()>) -> Parsed<()> {
         if self.depth == MAX_PROGRAM_NESTING {
             return Err(self.error(self.token.text, Excess::Nesting(MAX_PROGRAM_NESTING).to_string()));

@@ -12,7 +12,7 @@ use crate::numbers::Number;
 /// A part with up to this many terms is repeated rather than named.
 const SHORT: usize = 12;
 
-/// How the program wrote something that takes many terms.
+/// A construct that expands to many terms, such as the call of a network, as the program wrote it.
 pub enum Spelling<'a> {
     Call { network: &'a str, arguments: Vec<Term>, output: usize },
     IntegerQuotient([Term; 2]),
@@ -38,7 +38,7 @@ pub struct Notation<'a> {
 
 enum Piece {
     Text(String),
-    /// With the loosest operator that may stand there without brackets.
+    /// A subterm, and the rank of the loosest operator that it may have without brackets.
     Part(Term, Rank),
 }
 

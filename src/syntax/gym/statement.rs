@@ -19,7 +19,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// Elsewhere, `network` is a name like any other.
+    /// Whether a declaration of a network starts here. Elsewhere, `network` is a name like any other.
     fn is_at_declaration(&self) -> bool {
         self.token.text == "network" && self.second().kind == Kind::Word
     }

@@ -28,9 +28,9 @@ pub const FUNCTIONS: [(&str, Function); 14] = [
 #[derive(Clone, Copy)]
 pub enum Builtin {
     Plain(Function),
-    /// With its base.
+    /// It holds the base.
     Exponential(i32),
-    /// With its name and its base.
+    /// It holds the name and the base.
     Logarithm(&'static str, i32),
     Min,
     Max,

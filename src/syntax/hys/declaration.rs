@@ -23,7 +23,7 @@ pub struct Declarations {
 /// One end of a range, and how the members compare with it.
 struct End(Term, Relation);
 
-/// Whether a word can never be a name. Functions and types can: a declaration hides them.
+/// Whether a word can never be a name. The words for functions and types can, and a declaration hides them.
 pub fn is_reserved(word: &str) -> bool {
     matches!(word, "true" | "false" | "not") || is_heading(word) || Binary::spelled(word).is_some()
 }

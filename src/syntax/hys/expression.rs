@@ -1,4 +1,4 @@
-//! Terms and formulas, by operator precedence. The stack is explicit, so nothing recurses.
+//! Terms and formulas, by operator precedence (the shunting-yard algorithm). The stack is explicit, so nothing recurses.
 
 use super::Dialect;
 use super::call::Builtin;
@@ -13,10 +13,10 @@ use crate::numbers::{LiteralError, Number};
 use crate::syntax::limit::{Excess, MAX_HYS_NESTING};
 use crate::syntax::token::{Kind, quote};
 
-/// Something that waits for the operand to its right.
+/// An operator or an open bracket that waits for the operand to its right.
 struct Pending<'a> {
     action: Action<'a>,
-    /// Its text starts where this does.
+    /// The first token of the expression that it will complete.
     start: &'a str,
 }
 
@@ -29,9 +29,9 @@ enum Action<'a> {
     Not,
     /// A function without brackets, as in `abs -3`.
     Apply(Builtin),
-    /// With the closing bracket.
+    /// An open bracket. It holds the bracket that will close it.
     Group(&'static str),
-    /// With the closing bracket, and the arguments so far.
+    /// An open call. It holds the bracket that will close it, and the arguments so far.
     Call(Callee, &'static str, Vec<Operand<'a>>),
 }
 
@@ -41,7 +41,7 @@ enum Callee {
 }
 
 impl Action<'_> {
-    /// A bracket has none: only its closing ends it.
+    /// How tightly it binds. An open bracket has no rank, since only its closing bracket ends it.
     fn rank(&self, dialect: Dialect) -> Option<Rank> {
         match self {
             Self::Binary(operator, _) => Some(operator.rank()),
@@ -228,7 +228,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// Starts a call. It leaves the name or the opening bracket ahead.
+    /// Starts a call. Its last token, the name or the opening bracket, is left for the caller to take.
     fn function(&mut self) -> Parsed<Action<'a>> {
         let name = self.token.text;
         let Some(builtin) = Builtin::named(name) else {

@@ -40,7 +40,7 @@ impl Parser<'_> {
         }
     }
 
-    /// The value of a function that stands `at` this text.
+    /// Makes `term` the result of a function. A constant beyond the limits is an error at the text `at`.
     pub fn result(&mut self, term: Term, at: &str) -> Parsed<Form> {
         let form = self.form_of(term);
         if let Form::Number(linear) = &form {

@@ -30,7 +30,7 @@ pub struct Parser<'a> {
     rest: &'a str,
     /// The text after the last token taken.
     unread: &'a str,
-    /// Each kind of ambiguity gets only one.
+    /// Each has its ambiguity, if it is about one, so that no ambiguity is reported twice.
     pub warnings: Vec<(Option<Ambiguity>, SyntaxError)>,
 }
 
@@ -103,7 +103,7 @@ impl<'a> Parser<'a> {
         Box::new(self.source.error(offending, message))
     }
 
-    /// Does arithmetic within the limits, or blames the text `at`.
+    /// Does arithmetic within the limits. Passing one is an error at the text `at`.
     pub fn compute<T>(&mut self, at: &str, work: impl FnOnce(&mut Budget) -> Result<T, Excess>) -> Parsed<T> {
         work(&mut self.budget).map_err(|excess| self.error(at, excess.to_string()))
     }

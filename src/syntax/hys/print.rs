@@ -53,7 +53,7 @@ impl<W: Write> Printer<'_, W> {
         }
     }
 
-    /// A term that no operator beside it can pull apart.
+    /// Writes a term, in brackets unless it binds more tightly than any operator beside it.
     fn operand(&mut self, term: Term) -> io::Result<()> {
         match self.formula.node(term) {
             Node::Apply(Function::Power(_) | Function::Reciprocal, _) => self.call("", &[term]),

@@ -21,7 +21,7 @@ pub enum Symbol {
 /// What a later term needs to know of the file.
 pub struct Scope {
     pub dialect: Dialect,
-    /// In the order declared, which is how long sums tend to ask for them.
+    /// They are kept in the order of declaration. Long sums tend to follow that order, which spares cache misses.
     pub names: IndexMap<Arc<str>, Symbol, FxBuildHasher>,
     pub networks: Vec<DeclaredNetwork>,
 }

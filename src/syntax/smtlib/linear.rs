@@ -35,7 +35,8 @@ pub fn product(formula: &mut Formula, budget: &mut Budget, operands: &mut [Opera
     if factors.len() > 1 {
         let mut counts = IndexMap::<Term, usize>::new();
         factors.drain(..).for_each(|factor| *counts.entry(formula.sum(factor)).or_default() += 1);
-        // The age of any other term depends on what the solver has built, and a checker builds none of that.
+        // Only variables are sorted. The number of any other term can depend on what a solver has added to
+        // the formula, and the checker must arrive at the same order without that.
         counts
             .sort_by_key(|&term, _| (!formula.is_variable(term), formula.is_variable(term).then_some(term)));
         let mut total = None;

@@ -21,7 +21,7 @@ impl Operand {
         term
     }
 
-    /// An integer will do for a real.
+    /// Makes sure that the value has the `wanted` sort. An integer will do for a real.
     pub fn check(&mut self, formula: &mut Formula, wanted: Sort) -> Result<(), Cause> {
         match wanted {
             Sort::Bool if !self.is_boolean(formula) => Err(Cause::Expected("a Boolean, not a number")),

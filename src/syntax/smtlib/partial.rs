@@ -160,8 +160,8 @@ pub fn integer_power(formula: &mut Formula, base: Term, exponent: Term) -> Term 
     let size = formula.max(size, one);
     let logarithm = formula.apply(Function::Log, size);
     let scaled = formula.multiply(exponent, logarithm);
-    let growth = formula.apply(Function::Exp, scaled);
-    let shifted = formula.affine(Number::ONE, growth, Number::from_f64(0.25).expect("it is finite"));
+    let exponential = formula.apply(Function::Exp, scaled);
+    let shifted = formula.affine(Number::ONE, exponential, Number::from_f64(0.25).expect("it is finite"));
     let magnitude = formula.apply(Function::Floor, shifted);
 
     let ([_, base_is_zero, base_is_positive], [_, is_zero, is_positive]) =

@@ -5,7 +5,7 @@ use crate::formula::{Formula, Sort, Term, TermSet};
 use crate::syntax::objective::{Direction, Objective};
 use crate::syntax::sexpr::{Items, Sexpr};
 
-/// What a command leaves to the caller.
+/// The part of a command that the caller has to carry out.
 pub enum Request<'a> {
     Nothing,
     /// The stack has changed, so the last model no longer counts.

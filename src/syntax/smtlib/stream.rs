@@ -5,7 +5,7 @@ use std::io::{self, BufRead, BufReader, Read};
 use crate::syntax::sexpr;
 use crate::syntax::source::{LINE_ENDS, Source};
 
-/// Past this many bytes, old commands are dropped. Each error counts its way through those kept.
+/// Past this many bytes, old commands are dropped, since finding an error's line scans all that is kept.
 const KEPT_BYTES: usize = 4096;
 
 pub struct Stream<R> {

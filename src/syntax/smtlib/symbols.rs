@@ -153,7 +153,7 @@ fn parse_numeral(text: &str) -> Result<Number, LiteralError> {
 /// The name that `atom` introduces.
 pub(super) fn name(atom: Sexpr<'_>) -> Result<&str, Fault<'_>> {
     let name = atom.symbol().filter(|_| !atom.text().starts_with(|c: char| c.is_ascii_digit()));
-    // Two names whose bytes are not UTF-8 could pass for one.
+    // Bytes that are not UTF-8 all decode to one character, so two different names could become the same.
     let name = name.filter(|name| !name.contains(char::REPLACEMENT_CHARACTER));
     name.ok_or_else(|| atom.fault(Cause::Expected("a name")))
 }

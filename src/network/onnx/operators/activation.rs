@@ -13,7 +13,7 @@ pub fn plain(call: &Call, circuit: &mut Circuit, function: Function) -> Result<T
 
 pub fn leaky_relu(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
     let slope = call.number("alpha", 0.01)?;
-    Ok(call.input(0)?.map(|x| leak(circuit, slope.clone(), x)))
+    Ok(call.input(0)?.map(|x| leaky_relu_of(circuit, slope.clone(), x)))
 }
 
 pub fn parametric_relu(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
@@ -25,11 +25,13 @@ pub fn parametric_relu(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fau
     if !slopes.is_known() {
         return Err(Fault::NotConstant("the slope".into()));
     }
-    Tensor::zip([x, slopes], |[x, slope]| leak(circuit, slope.known().expect("checked above").clone(), x))
+    Tensor::zip([x, slopes], |[x, slope]| {
+        leaky_relu_of(circuit, slope.known().expect("checked above").clone(), x)
+    })
 }
 
 /// `slope * x + (1 - slope) * relu(x)`, which has one nonlinear operator.
-pub fn leak(circuit: &mut Circuit, slope: Number, x: Element) -> Element {
+pub fn leaky_relu_of(circuit: &mut Circuit, slope: Number, x: Element) -> Element {
     let rectified = circuit.apply(Function::Relu, x.clone());
     let rest = &Number::ONE - &slope;
     circuit.sum([(slope, x), (rest, rectified)])
@@ -37,24 +39,24 @@ pub fn leak(circuit: &mut Circuit, slope: Number, x: Element) -> Element {
 
 pub fn elu(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
     let alpha = call.number("alpha", 1.0)?;
-    Ok(call.input(0)?.map(|x| exponential_leak(circuit, alpha.clone(), x)))
+    Ok(call.input(0)?.map(|x| elu_of(circuit, alpha.clone(), x)))
 }
 
-/// `relu(x) + depth * (exp(x - relu(x)) - 1)`
-pub fn exponential_leak(circuit: &mut Circuit, depth: Number, x: Element) -> Element {
+/// `relu(x) + alpha * (exp(min(x, 0)) - 1)`
+pub fn elu_of(circuit: &mut Circuit, alpha: Number, x: Element) -> Element {
     let above = circuit.apply(Function::Relu, x.clone());
     let below = circuit.binary(Binary::Min, x, Element::ZERO);
     let decay = circuit.apply(Function::Exp, below);
-    circuit.sum([(Number::ONE, above), (-&depth, Element::ONE), (depth, decay)])
+    circuit.sum([(Number::ONE, above), (-&alpha, Element::ONE), (alpha, decay)])
 }
 
 pub fn hard_sigmoid(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
     let (slope, shift) = (call.number("alpha", 0.2)?, call.number("beta", 0.5)?);
-    Ok(call.input(0)?.map(|x| ramp(circuit, slope.clone(), shift.clone(), x)))
+    Ok(call.input(0)?.map(|x| hard_sigmoid_of(circuit, slope.clone(), shift.clone(), x)))
 }
 
 /// `slope * x + shift`, cut off at 0 and 1.
-pub fn ramp(circuit: &mut Circuit, slope: Number, shift: Number, x: Element) -> Element {
+pub fn hard_sigmoid_of(circuit: &mut Circuit, slope: Number, shift: Number, x: Element) -> Element {
     let line = circuit.affine(slope, x, shift);
     let rectified = circuit.apply(Function::Relu, line);
     circuit.binary(Binary::Min, rectified, Element::ONE)
@@ -70,14 +72,14 @@ pub fn clip(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
 }
 
 /// `log(1 + exp(x))`
-pub fn soft_rectifier(circuit: &mut Circuit, x: Element) -> Element {
-    let growth = circuit.apply(Function::Exp, x);
-    let shifted = circuit.total([growth, Element::ONE]);
+pub fn softplus(circuit: &mut Circuit, x: Element) -> Element {
+    let exponential = circuit.apply(Function::Exp, x);
+    let shifted = circuit.total([exponential, Element::ONE]);
     circuit.apply(Function::Log, shifted)
 }
 
 /// `x / (1 + |x|)`
-pub fn soft_sign(circuit: &mut Circuit, x: Element) -> Element {
+pub fn softsign(circuit: &mut Circuit, x: Element) -> Element {
     let magnitude = circuit.apply(Function::Abs, x.clone());
     let shifted = circuit.total([magnitude, Element::ONE]);
     circuit.divide(x, shifted)

@@ -8,7 +8,7 @@ use crate::network::onnx::call::Call;
 use crate::network::tensor::{Tensor, broadcast, broadcast_strides, count, strided};
 use crate::numbers::Number;
 
-/// A matrix with fewer than one nonzero entry in this many is wiring, such as a graph's incidence
+/// A matrix with fewer than one nonzero entry in this many is sparse, as is a graph's incidence
 /// matrix. Its rows list only the operands that count.
 const SPARSE: usize = 32;
 

@@ -23,7 +23,8 @@ pub fn wrapped(circuit: &mut Circuit, result: Tensor) -> Tensor {
         let ratio = circuit.divide(excess, Element::Known(period.clone()));
         let turns = circuit.apply(Function::Floor, ratio);
         let remainder = circuit.sum([(Number::ONE, x.clone()), (-&period, turns.clone())]);
-        // The remainder alone would have no slope to guide a search, and a vast weight on every path.
+        // The remainder alone is the right value, but it carries the huge weight `period` even where nothing
+        // wraps, and a gradient through it is zero. So `x` itself stands where it fits.
         let fits = circuit.binary(Binary::Compare(Relation::Equal), turns, Element::ZERO);
         circuit.choose(fits, x, remainder)
     })

@@ -1,4 +1,7 @@
 //! Softmax and batch normalisation.
+//!
+//! Softmax is written without subtracting the largest logit, which would add a kink to every bound.
+//! Where its exponentials leave the range of doubles, evaluation at a point turns to wider numbers.
 
 use crate::formula::Function;
 use crate::network::circuit::{Circuit, Element};
@@ -8,8 +11,8 @@ use crate::network::tensor::Tensor;
 
 /// `exp(z_i) / sum(exp(z_j))`
 pub fn softmax(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
-    by_group(call, circuit, |circuit, _, growths, total| {
-        growths.into_iter().map(|growth| circuit.divide(growth, total.clone())).collect()
+    by_group(call, circuit, |circuit, _, exponentials, total| {
+        exponentials.into_iter().map(|exponential| circuit.divide(exponential, total.clone())).collect()
     })
 }
 
@@ -34,9 +37,10 @@ fn by_group(
     let mut output = vec![Element::ZERO; input.size()];
     for group in input.groups(|axis| axis == first || (flattens && axis > first)) {
         let logits: Vec<Element> = group.iter().map(|&offset| input.get(offset)).collect();
-        let growths: Vec<Element> = logits.iter().map(|z| circuit.apply(Function::Exp, z.clone())).collect();
-        let total = circuit.total(growths.iter().cloned());
-        for (offset, value) in group.into_iter().zip(finish(circuit, logits, growths, total)) {
+        let exponentials: Vec<Element> =
+            logits.iter().map(|z| circuit.apply(Function::Exp, z.clone())).collect();
+        let total = circuit.total(exponentials.iter().cloned());
+        for (offset, value) in group.into_iter().zip(finish(circuit, logits, exponentials, total)) {
             output[offset] = value;
         }
     }

@@ -12,7 +12,7 @@ pub struct Tap {
     pub input: usize,
 }
 
-/// What the kernel covers at one position of the output.
+/// The receptive field: what the kernel covers at one position of the output.
 #[derive(Clone)]
 pub struct Field {
     pub taps: Vec<Tap>,

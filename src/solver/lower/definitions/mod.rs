@@ -1,7 +1,8 @@
 //! Finds the equations that define variables, in whatever order they were written.
 //!
 //! A variable that only one remaining equation mentions can be defined by it without a cycle.
-//! Taking that equation away frees others, so a network peels off from its outputs to its inputs.
+//! Taking that equation away may leave further variables with one equation, so a network peels off from
+//! its outputs to its inputs. This is Kahn's topological sort, with the direction of each equation open.
 
 mod guarded;
 
@@ -97,9 +98,11 @@ struct Peeling<'a> {
     is_new: IsNew<'a>,
     /// For each equation that remains, its new variables.
     mentions: Vec<Option<Mentions>>,
-    /// For each term, how many equations that remain mention it, and the xor of their numbers.
+    /// For each term, how many remaining equations mention it, and the xor of their numbers. Once only one
+    /// is left, the xor is its number.
     users: Vec<(u32, u32)>,
-    /// Variables with one user, the latest on top: those alone on a side, and the rest.
+    /// The variables that only one equation mentions, the latest declared on top. Those that stand alone on
+    /// one side of it are tried first, since that is how people write definitions.
     alone: BinaryHeap<Term>,
     embedded: BinaryHeap<Term>,
     solvable: FxHashMap<usize, TermSet>,
@@ -175,11 +178,12 @@ impl<'a> Peeling<'a> {
             .collect();
         variables.into_iter().for_each(|variable| self.enqueue(variable));
         let mut definitions = vec![None; self.equations.len()];
-        let (mut rivals, mut any) = (self.rivals().into_iter(), self.by_dispensability().into_iter());
+        let (mut surplus, mut any) =
+            (self.surplus_equations().into_iter(), self.fallback_order().into_iter());
         while !deadline.is_past() {
             let variable = self.alone.pop();
             if variable.is_none()
-                && let Some(number) = rivals.next()
+                && let Some(number) = surplus.next()
             {
                 self.remove(number);
             } else if let Some(variable) = variable.or_else(|| self.embedded.pop()) {
@@ -199,9 +203,10 @@ impl<'a> Peeling<'a> {
         None
     }
 
-    /// Where equations have the same lone variable and no other, all but the largest only
+    /// Where the same variable stands alone in several equations, the one with the most variables should
+    /// define it. This gives the others, which only
     /// constrain it, as `out = 0.5` does.
-    fn rivals(&self) -> Vec<usize> {
+    fn surplus_equations(&self) -> Vec<usize> {
         let mut claims: Vec<_> = (self.mentions.iter().flatten().enumerate())
             .filter_map(|(number, mentions)| match mentions.alone {
                 [Some(variable), None] | [None, Some(variable)] => {
@@ -214,8 +219,9 @@ impl<'a> Peeling<'a> {
         claims.windows(2).filter(|pair| pair[0].0 == pair[1].0).map(|pair| pair[0].2).collect()
     }
 
-    /// The order in which to give equations up when none can be peeled.
-    fn by_dispensability(&self) -> Vec<usize> {
+    /// When no equation can be peeled off, one is kept as a constraint. Those without a lone variable go
+    /// first, and among equals the latest.
+    fn fallback_order(&self) -> Vec<usize> {
         let mut order: Vec<usize> = (0..self.equations.len()).rev().collect();
         order.sort_by_key(|&number| {
             self.mentions[number].as_ref().map(|mentions| mentions.alone != [None; 2])
@@ -272,7 +278,7 @@ fn lone_variable(formula: &Formula, side: Term) -> Option<Term> {
 fn difference(formula: &Formula, [left, right]: [Term; 2]) -> Linear {
     let mut result = Linear::from(Number::ZERO);
     let mut open = vec![(Number::ONE, left), (Number::MINUS_ONE, right)];
-    // Shared sums could multiply without end.
+    // Opening sums that share their parts could take exponential time, so only a few are opened.
     let mut budget = 0..64;
     while let Some((factor, term)) = open.pop() {
         match formula.node(term) {

@@ -24,7 +24,7 @@ impl Kind {
     }
 
     /// The number of gates, and the default activations.
-    fn anatomy(self) -> (usize, &'static [Function]) {
+    fn gates_and_activations(self) -> (usize, &'static [Function]) {
         match self {
             Self::Rnn => (1, &[Tanh]),
             Self::Lstm => (4, &[Sigmoid, Tanh, Tanh]),
@@ -62,7 +62,8 @@ enum Proposal {
 
 impl Cell {
     pub fn for_each_direction(call: &Call, kind: Kind, sizes: &Sizes) -> Result<Vec<Self>, Fault> {
-        let (&Sizes { directions, inputs, hidden, .. }, (gates, usual)) = (sizes, kind.anatomy());
+        let (&Sizes { directions, inputs, hidden, .. }, (gates, usual)) =
+            (sizes, kind.gates_and_activations());
         let rows = gates * hidden;
         let required = |name, index, shape: &[usize]| {
             parameter(call, name, index, shape)?.ok_or_else(|| Fault::Missing(format!("the input `{name}`")))

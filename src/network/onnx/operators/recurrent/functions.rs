@@ -4,7 +4,9 @@ use crate::formula::{Function, Relation};
 use crate::network::circuit::{Binary, Circuit, Element};
 use crate::network::error::Fault;
 use crate::network::onnx::call::{Call, unsupported_mode};
-use crate::network::onnx::operators::activation::{exponential_leak, leak, ramp, soft_rectifier, soft_sign};
+use crate::network::onnx::operators::activation::{
+    elu_of, hard_sigmoid_of, leaky_relu_of, softplus, softsign,
+};
 use crate::network::tensor::finite;
 use crate::numbers::Number;
 
@@ -57,7 +59,7 @@ impl Activation {
         match self.clone() {
             Self::Plain(function) => circuit.apply(function, x),
             Self::Affine(factor, shift) => circuit.affine(factor, x, shift),
-            Self::LeakyRelu(slope) => leak(circuit, slope, x),
+            Self::LeakyRelu(slope) => leaky_relu_of(circuit, slope, x),
             Self::ThresholdedRelu(threshold) => {
                 let passes = circuit.binary(
                     Binary::Compare(Relation::LessEqual),
@@ -71,10 +73,10 @@ impl Activation {
                 let curve = circuit.apply(Function::Tanh, scaled);
                 circuit.sum([(height, curve)])
             }
-            Self::HardSigmoid(slope, shift) => ramp(circuit, slope, shift, x),
-            Self::Elu(depth) => exponential_leak(circuit, depth, x),
-            Self::Softsign => soft_sign(circuit, x),
-            Self::Softplus => soft_rectifier(circuit, x),
+            Self::HardSigmoid(slope, shift) => hard_sigmoid_of(circuit, slope, shift, x),
+            Self::Elu(alpha) => elu_of(circuit, alpha, x),
+            Self::Softsign => softsign(circuit, x),
+            Self::Softplus => softplus(circuit, x),
         }
     }
 }

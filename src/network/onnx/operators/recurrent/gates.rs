@@ -8,7 +8,7 @@ use crate::network::circuit::{Circuit, Element};
 use crate::network::tensor::Tensor;
 use crate::numbers::Number;
 
-/// Rows over several vectors, with a matrix for each vector.
+/// The rows of `W x + R h + b`, or of any such sum with one matrix for each vector.
 pub struct Gates {
     rows: Vec<Row>,
 }
