@@ -2,12 +2,7 @@
 
 use crate::formula::{Assignment, Formula, Term, TermSet, Value};
 
-/// An enclosure counts as a point if it is no wider than this share of its magnitude, which is about
-/// the precision of a float32, or than the absolute width, which lets zero be a point.
-const RELATIVE_WIDTH: f64 = 1e-6;
-const ABSOLUTE_WIDTH: f64 = 1e-12;
-
-/// The values of `terms`, where all that the assignment leaves out is zero or false.
+/// The values of `terms`, where each variable that the assignment leaves out is zero or false.
 pub fn values(formula: &Formula, terms: &[Term], assignment: &Assignment) -> Vec<Value> {
     formula.evaluate(terms, &Assignment { total: true, ..assignment.clone() })
 }
@@ -23,6 +18,6 @@ pub fn intermediate(formula: &Formula, variables: &[Term], assignment: &Assignme
 /// The double that may be shown for a value. A loose enclosure has none, and has to be shown as a range.
 pub fn point(value: &Value) -> Option<f64> {
     let range = value.enclosure();
-    let is_tight = range.width() <= ABSOLUTE_WIDTH.max(RELATIVE_WIDTH * range.magnitude());
-    (range.is_bounded() && is_tight).then(|| value.exact().map_or(range.centre(), |exact| exact.nearest()))
+    (range.is_bounded() && value.is_tight())
+        .then(|| value.exact().map_or(range.centre(), |exact| exact.nearest()))
 }

@@ -101,7 +101,7 @@ impl fmt::Debug for Document {
 }
 
 /// A formula with one query about it.
-struct SingleQuery {
+struct Instance {
     formula: Formula,
     assertions: Vec<Term>,
     assumptions: Vec<Term>,
@@ -142,13 +142,13 @@ impl Job<'_> {
             Problem::Constraints(assertions) => {
                 let variables = variables.into_iter().map(|own| (own.name.to_string(), own.term)).collect();
                 let assumptions = Vec::new();
-                self.solve_query(SingleQuery { formula, assertions, assumptions, objective, variables })
+                self.solve_query(Instance { formula, assertions, assumptions, objective, variables })
             }
             Problem::System(system) => self.check_system(formula, system, &variables, objective, depths),
         }
     }
 
-    fn read_script(&self, source: &Source) -> Result<SingleQuery, SyntaxError> {
+    fn read_script(&self, source: &Source) -> Result<Instance, SyntaxError> {
         let FirstCheck { mut formula, mut script, assumptions, mut rest } = FirstCheck::read(source)?;
         while let Some(tree) = sexpr::read(&mut rest).map_err(|fault| fault.in_source(source))? {
             let command = head(tree.root(), "a command such as (get-model)");
@@ -164,7 +164,7 @@ impl Job<'_> {
         let objective = Objective::read(self.goal().as_ref(), read_term)?.or(script.objective);
         let (outermost, pushed) = script.assertions();
         let variables = script.variables.iter().map(|(name, term)| (name.trim_matches('|').into(), *term));
-        Ok(SingleQuery {
+        Ok(Instance {
             formula,
             assertions: outermost.into(),
             assumptions: [pushed, &assumptions].concat(),
@@ -173,8 +173,8 @@ impl Job<'_> {
         })
     }
 
-    fn solve_query(&self, query: SingleQuery) -> Result<Answer, Error> {
-        let SingleQuery { formula, assertions, assumptions, objective, variables } = query;
+    fn solve_query(&self, query: Instance) -> Result<Answer, Error> {
+        let Instance { formula, assertions, assumptions, objective, variables } = query;
         self.end_reading();
         let mut certificate = self.certificate()?;
         let mut solver = Solver::new(formula, self.options.clone());

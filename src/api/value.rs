@@ -62,8 +62,8 @@ impl Value {
     }
 
     /// One double that can stand for the value: the nearest to an exact number, or the centre of
-    /// bounds that agree to six digits or to 1e-12. There is none for wider bounds, or beyond the
-    /// largest double.
+    /// bounds that agree as closely as single precision can tell. There is none for wider bounds, or
+    /// beyond the largest double.
     pub fn point(&self) -> Option<f64> {
         model::point(&self.0)
     }

@@ -1,7 +1,7 @@
 //! Encloses an optimum by bisection. Each step asks whether the cost can fall below a threshold:
 //! a witness lowers the upper bound, and a refutation raises the lower one.
 
-mod bracket;
+mod bounds;
 
 use std::time::{Duration, Instant};
 
@@ -10,10 +10,11 @@ use crate::formula::{Assignment, Relation, Sort, Term};
 use crate::numbers::{Interval, Number};
 use crate::solver::{Deadline, Outcome, Solver};
 use crate::syntax::objective::{Direction, Objective};
-use bracket::{Bracket, Undecided};
+use bounds::{CostBounds, Undecided};
 
-/// A step that takes longer gives way to other thresholds, and is tried again with more time.
-const FIRST_PATIENCE: Duration = Duration::from_millis(250);
+/// The time limit of a step at first. After a timeout the other thresholds are tried, and then this one
+/// again with four times as long.
+const FIRST_STEP_TIME: Duration = Duration::from_millis(250);
 
 #[derive(Clone, Debug)]
 pub struct Optimum {
@@ -33,49 +34,50 @@ pub fn optimise(
     deadline: Option<Instant>,
     mut progress: impl FnMut(Interval),
 ) -> Optimum {
-    let oriented = |bracket: &Bracket| {
-        let bounds = Interval::closed(bracket.lower, bracket.upper);
+    let oriented = |costs: &CostBounds| {
+        let bounds = Interval::closed(costs.lower, costs.upper);
         if direction == Direction::Minimise { bounds } else { -bounds }
     };
     let cost = if direction == Direction::Minimise { term } else { solver.formula_mut().negate(term) };
-    let bracket = Bracket::new(solver.formula().sort(cost) == Sort::Int);
+    let costs = CostBounds::new(solver.formula().sort(cost) == Sort::Int);
     let started = Instant::now();
     let outcome = solver.solve(assumptions, deadline);
-    let patience = FIRST_PATIENCE.max(4 * started.elapsed());
-    let mut search = Search { solver, assumptions, cost, deadline, patience, bracket, outcome };
+    let step_time = FIRST_STEP_TIME.max(4 * started.elapsed());
+    let mut search = Bisection { solver, assumptions, cost, deadline, step_time, costs, outcome };
     if let Outcome::Sat(witness) = &search.outcome {
-        search.bracket.reach(search.cost_at(witness));
+        search.costs.note_solution(search.cost_at(witness));
     }
     if !matches!(search.outcome, Outcome::Unsat | Outcome::Timeout) {
-        progress(oriented(&search.bracket));
+        progress(oriented(&search.costs));
         while search.step() {
-            progress(oriented(&search.bracket));
+            progress(oriented(&search.costs));
         }
         search.try_round_optimum();
     }
-    let Search { bracket, outcome, .. } = search;
-    Optimum { outcome, bounds: oriented(&bracket), converged: bracket.is_closed() }
+    let Bisection { costs, outcome, .. } = search;
+    Optimum { outcome, bounds: oriented(&costs), converged: costs.is_closed() }
 }
 
-struct Search<'a> {
+/// Minimises the cost, which is the objective or its negation.
+struct Bisection<'a> {
     solver: &'a mut Solver,
     assumptions: &'a [Term],
     cost: Term,
     deadline: Option<Instant>,
-    patience: Duration,
-    bracket: Bracket,
+    step_time: Duration,
+    costs: CostBounds,
     outcome: Outcome,
 }
 
-impl Search<'_> {
+impl Bisection<'_> {
     /// Returns whether another step is worth taking.
     fn step(&mut self) -> bool {
-        if self.bracket.is_closed() || Deadline::new(self.deadline, &self.solver.options().stop).is_past() {
+        if self.costs.is_closed() || Deadline::new(self.deadline, &self.solver.options().stop).is_past() {
             return false;
         }
-        match self.bracket.next_threshold() {
+        match self.costs.next_threshold() {
             Some(threshold) => self.probe(Relation::Less, threshold),
-            None if self.bracket.forget_slow_steps() => self.patience = self.patience.saturating_mul(4),
+            None if self.costs.forget_timeouts() => self.step_time = self.step_time.saturating_mul(4),
             None => return false,
         }
         true
@@ -83,38 +85,39 @@ impl Search<'_> {
 
     /// Many optima are round numbers, and two more steps then make the bounds meet.
     fn try_round_optimum(&mut self) {
-        let Bracket { lower, upper, .. } = self.bracket;
-        if !self.bracket.is_closed() {
+        let CostBounds { lower, upper, .. } = self.costs;
+        if !self.costs.is_closed() {
             return;
         }
-        self.patience = FIRST_PATIENCE;
+        self.step_time = FIRST_STEP_TIME;
         let round = (upper * 1024.0).floor() / 1024.0;
         if lower < round && round <= upper {
             self.probe(Relation::Less, round);
         }
-        if self.bracket.lower == round && round < self.bracket.upper {
+        if self.costs.lower == round && round < self.costs.upper {
             self.probe(Relation::LessEqual, round);
         }
     }
 
+    /// Asks whether the cost can stand in this relation to the threshold, and notes the answer.
     fn probe(&mut self, relation: Relation, threshold: f64) {
         let formula = self.solver.formula_mut();
         let limit = formula.constant(Number::from_f64(threshold).expect("thresholds are finite"));
         let assumptions = [self.assumptions, &[formula.compare(relation, self.cost, limit)]].concat();
-        let deadline = Instant::now().checked_add(self.patience).into_iter().chain(self.deadline).min();
+        let deadline = Instant::now().checked_add(self.step_time).into_iter().chain(self.deadline).min();
         match self.solver.solve(&assumptions, deadline) {
             Outcome::Sat(witness) => {
                 let asked = Interval::new(f64::NEG_INFINITY, true, threshold, relation == Relation::Less);
-                self.bracket.reach(self.cost_at(&witness).intersect(asked));
+                self.costs.note_solution(self.cost_at(&witness).intersect(asked));
                 self.outcome = Outcome::Sat(witness);
             }
-            Outcome::Unsat => self.bracket.lower = threshold,
-            Outcome::Timeout => self.bracket.undecided.push((threshold, Undecided::Slow)),
+            Outcome::Unsat => self.costs.lower = threshold,
+            Outcome::Timeout => self.costs.undecided.push((threshold, Undecided::TimedOut)),
             Outcome::Candidate(_) | Outcome::Unknown => {
-                self.bracket.undecided.push((threshold, Undecided::Stuck))
+                self.costs.undecided.push((threshold, Undecided::GaveUp))
             }
         }
-        log::info!("the least cost is in [{}, {}]", self.bracket.lower, self.bracket.upper);
+        log::info!("the least cost is in [{}, {}]", self.costs.lower, self.costs.upper);
     }
 
     fn cost_at(&self, witness: &Assignment) -> Interval {

@@ -2,10 +2,11 @@
 
 use crate::numbers::Number;
 
-/// A gap is closed once it is this share of its upper end.
+/// A gap between two radii is not bisected further once its width is at most this share of the larger.
 const PRECISION: f64 = 0.01;
 
-/// The first radius, the smallest and, for inputs without a range, the largest; in widths of the range.
+/// The first radius that is tried, the smallest and the largest. Each is a multiple of the width of the
+/// inputs' range, or of 1 if there is no range.
 const FIRST: f64 = 0.01;
 const SMALLEST: f64 = 1e-9;
 const LARGEST: f64 = 1e9;
@@ -26,7 +27,8 @@ impl Bracket {
         self.proved.as_ref().is_some_and(|proved| radius <= proved).then_some(true)
     }
 
-    /// A radius in the wider of the two gaps beside the `hard` ones, unless both are closed.
+    /// The next radius to try. The `hard` radii have timed out, and leave one gap below them and one
+    /// above. This bisects the relatively wider gap, unless both are narrow enough.
     /// `width` is that of the inputs' range, beyond which a box does not grow.
     pub fn next(&self, hard: &[Number], width: Option<&Number>) -> Option<Number> {
         let open = || hard.iter().filter(|radius| self.is_safe(radius).is_none());

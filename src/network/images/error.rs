@@ -7,14 +7,14 @@ use super::MAX_IMAGES;
 use crate::numbers::LiteralError;
 
 #[derive(Debug, thiserror::Error)]
-#[error("{}: {problem}", path.display())]
+#[error("{}: {fault}", path.display())]
 pub struct ImageError {
     path: PathBuf,
-    problem: Problem,
+    fault: Fault,
 }
 
 #[derive(Debug, thiserror::Error)]
-pub enum Problem {
+pub enum Fault {
     #[error(transparent)]
     Io(#[from] io::Error),
     #[error(transparent)]
@@ -77,6 +77,6 @@ pub enum Problem {
     OutsideRange(f64, f64),
 }
 
-pub fn about(path: &Path) -> impl Fn(Problem) -> ImageError {
-    move |problem| ImageError { path: path.into(), problem }
+pub fn about(path: &Path) -> impl Fn(Fault) -> ImageError {
+    move |fault| ImageError { path: path.into(), fault }
 }

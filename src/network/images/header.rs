@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 
 use super::scaling::is_picture;
 use super::table::value;
-use super::{Origin, Problem, Reading, class};
+use super::{Fault, Origin, Reading, class};
 
 /// What a header may call the labels.
 const LABEL_NAMES: [&str; 4] = ["label", "labels", "class", "target"];
@@ -52,7 +52,7 @@ pub struct Columns {
 
 impl Columns {
     /// `headings` are the rows of names above the values, such as a header and a row of units.
-    pub fn new(headings: &[Vec<String>], inputs: usize, reading: &Reading) -> Result<Self, Problem> {
+    pub fn new(headings: &[Vec<String>], inputs: usize, reading: &Reading) -> Result<Self, Fault> {
         let wanted = reading.label_column.as_deref();
         let names_label = |name: &String| wanted.map_or(is_label_name(name), |wanted| name == wanted);
         let header = headings.iter().find(|names| names.iter().any(names_label)).or(headings.first());
@@ -91,7 +91,7 @@ impl Columns {
     }
 
     /// Refuses a label column that only the convention chose, if another column is as likely.
-    pub fn check(&self, shape: &[usize]) -> Result<(), Problem> {
+    pub fn check(&self, shape: &[usize]) -> Result<(), Fault> {
         let Some(((_, labels), others)) = self.candidates.split_first() else { return Ok(()) };
         let is_as_likely = |values: &FxHashSet<usize>| match self.origin {
             Origin::Features => true,
@@ -104,12 +104,12 @@ impl Columns {
     }
 }
 
-fn doubt(one: &Column, other: &Column) -> Problem {
-    Problem::DoubtfulLabel(format!("both {one} and {other} could"), other.position.to_string())
+fn doubt(one: &Column, other: &Column) -> Fault {
+    Fault::DoubtfulLabel(format!("both {one} and {other} could"), other.position.to_string())
 }
 
 /// The column that `--label` means. A name counts before a position.
-fn find<'a>(all: &'a [Column], wanted: &str) -> Result<&'a Column, Problem> {
+fn find<'a>(all: &'a [Column], wanted: &str) -> Result<&'a Column, Fault> {
     let (first, last) = (&all[0], &all[all.len() - 1]);
     let cause = match named(all, |name| name.eq_ignore_ascii_case(wanted))[..] {
         [only] => return Ok(only),
@@ -123,11 +123,11 @@ fn find<'a>(all: &'a [Column], wanted: &str) -> Result<&'a Column, Problem> {
             ),
         },
     };
-    Err(Problem::NoSuchColumn(wanted.into(), cause))
+    Err(Fault::NoSuchColumn(wanted.into(), cause))
 }
 
 /// The one column with a name for labels, or else the one at either end that is not numbered like the rest.
-fn named_by_header(all: &[Column]) -> Result<Option<&Column>, Problem> {
+fn named_by_header(all: &[Column]) -> Result<Option<&Column>, Fault> {
     let (first, last) = (&all[0], &all[all.len() - 1]);
     let stands_out = |own: &&Column| {
         let is_numbered = |column: &Column| column.name.as_deref().is_some_and(has_digit);

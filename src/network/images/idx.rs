@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use prost::bytes::Bytes;
 
 use super::picture::flattens_to;
-use super::{Contents, MAX_IMAGES, Origin, Pixels, Problem};
+use super::{Contents, Fault, MAX_IMAGES, Origin, Pixels};
 
 const UNSIGNED_BYTE: u8 = 0x08;
 
@@ -21,7 +21,7 @@ pub struct Array {
 
 impl Array {
     /// `None` if the bytes do not start as an IDX file does.
-    pub fn parse(bytes: &Bytes) -> Result<Option<Self>, Problem> {
+    pub fn parse(bytes: &Bytes) -> Result<Option<Self>, Fault> {
         let [0, 0, kind, rank @ 1..=255, rest @ ..] = &bytes[..] else { return Ok(None) };
         let (width, decode): (usize, fn(u64) -> f64) = match *kind {
             UNSIGNED_BYTE => (1, |bits| (bits as u8).into()),
@@ -32,10 +32,10 @@ impl Array {
             0x0E => (8, f64::from_bits),
             _ => return Ok(None),
         };
-        let (header, data) = rest.split_at_checked(4 * usize::from(*rank)).ok_or(Problem::IdxLength)?;
+        let (header, data) = rest.split_at_checked(4 * usize::from(*rank)).ok_or(Fault::IdxLength)?;
         let sizes: Vec<usize> = header.chunks(4).map(|size| big_endian(size) as usize).collect();
         if sizes.iter().rev().try_fold(width, |total, &size| total.checked_mul(size)) != Some(data.len()) {
-            return Err(Problem::IdxLength);
+            return Err(Fault::IdxLength);
         }
         Ok(Some(Self { kind: *kind, sizes, width, decode, data: bytes.slice_ref(data) }))
     }
@@ -45,17 +45,17 @@ impl Array {
     }
 
     /// The first dimension counts the images.
-    pub fn images(&self, shape: &[usize]) -> Result<Contents, Problem> {
+    pub fn images(&self, shape: &[usize]) -> Result<Contents, Fault> {
         let (own_shape, inputs) = (&self.sizes[1..], shape.iter().product());
         let found = own_shape.iter().rev().product();
         if found != inputs || found == 0 {
-            return Err(Problem::Size { found, inputs });
+            return Err(Fault::Size { found, inputs });
         }
         if !flattens_to(own_shape, shape) && !flattens_to(shape, own_shape) {
-            return Err(Problem::Shape { found: own_shape.into(), wanted: shape.into() });
+            return Err(Fault::Shape { found: own_shape.into(), wanted: shape.into() });
         }
         if self.sizes[0] > MAX_IMAGES {
-            return Err(Problem::TooMany);
+            return Err(Fault::TooMany);
         }
         let mut values = self.values();
         let image = |row: usize| match self.kind {

@@ -1,6 +1,6 @@
 //! Whether the commas and points in a table's numbers are certain to be decimal marks.
 
-use super::Problem;
+use super::Fault;
 
 /// What the cells so far show of one mark.
 #[derive(Default)]
@@ -31,11 +31,11 @@ impl Marks {
     }
 
     /// A point needs no evidence, unless commas or the separator suggest a place where it groups digits.
-    pub fn check(self, separator: u8) -> Result<(), Problem> {
+    pub fn check(self, separator: u8) -> Result<(), Fault> {
         let Self { comma, point } = self;
         let doubts_comma = !comma.is_decimal || point.is_decimal;
         let doubts_point = comma.is_decimal || (!point.is_decimal && separator == b';');
         let doubtful = comma.may_group.filter(|_| doubts_comma).or(point.may_group.filter(|_| doubts_point));
-        doubtful.map_or(Ok(()), |(line, text)| Err(Problem::Grouped { line, text }))
+        doubtful.map_or(Ok(()), |(line, text)| Err(Fault::Grouped { line, text }))
     }
 }

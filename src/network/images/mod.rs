@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 use prost::bytes::Bytes;
 
 pub use error::ImageError;
-use error::{Problem, about};
+use error::{Fault, about};
 pub use header::Column;
 pub use picture::Layout;
 use scaling::{Origin, Scaling};
@@ -53,12 +53,12 @@ enum Pixels {
 }
 
 impl Pixels {
-    fn from_doubles(values: &[f64]) -> Result<Self, Problem> {
+    fn from_doubles(values: &[f64]) -> Result<Self, Fault> {
         if values.iter().all(|&value| f64::from(value as u8) == value) {
             return Ok(Self::Bytes(values.iter().map(|&value| value as u8).collect()));
         }
         let finite = values.iter().all(|value| value.is_finite());
-        finite.then(|| Self::Doubles(values.into())).ok_or(Problem::NotFinite)
+        finite.then(|| Self::Doubles(values.into())).ok_or(Fault::NotFinite)
     }
 
     fn numbers(&self) -> Vec<Number> {
@@ -114,7 +114,7 @@ impl Images {
         let inputs = shape.iter().product();
         let image = |values: &[f64]| match values.len() {
             found if found == inputs => Pixels::from_doubles(values),
-            found => Err(Problem::Size { found, inputs }),
+            found => Err(Fault::Size { found, inputs }),
         };
         let images =
             values.chunks(inputs.max(1)).map(image).collect::<Result<_, _>>().map_err(about(name))?;
@@ -124,7 +124,7 @@ impl Images {
     /// Replaces the labels of the images that errors call `name`.
     pub fn relabel(&mut self, name: &Path, labels: Vec<usize>) -> Result<(), ImageError> {
         if labels.len() != self.count() {
-            return Err(about(name)(Problem::LabelCount { labels: labels.len(), images: self.count() }));
+            return Err(about(name)(Fault::LabelCount { labels: labels.len(), images: self.count() }));
         }
         (self.labels, self.labels_file) = (labels, None);
         Ok(())
@@ -158,7 +158,7 @@ impl Images {
         let Scaling { scale, range, warning } =
             Scaling::new(&images, origin, reading, shape).map_err(about(name))?;
         if let (Some(wanted), None) = (&reading.label_column, &label_column) {
-            return Err(about(name)(Problem::NoSuchColumn(
+            return Err(about(name)(Fault::NoSuchColumn(
                 wanted.clone(),
                 "only a CSV file has columns".into(),
             )));
@@ -169,7 +169,7 @@ impl Images {
     }
 }
 
-fn read_contents(path: &Path, reading: &Reading, shape: &[usize]) -> Result<Contents, Problem> {
+fn read_contents(path: &Path, reading: &Reading, shape: &[usize]) -> Result<Contents, Fault> {
     let bytes = Bytes::from(input::read(path)?);
     if bytes.starts_with(picture::SIGNATURE) {
         picture::read(&bytes, shape)
@@ -180,7 +180,7 @@ fn read_contents(path: &Path, reading: &Reading, shape: &[usize]) -> Result<Cont
     }
 }
 
-fn read_labels(path: &Path, images: usize) -> Result<Vec<usize>, Problem> {
+fn read_labels(path: &Path, images: usize) -> Result<Vec<usize>, Fault> {
     let bytes = input::read(path)?.into();
     let labels: Option<Vec<usize>> = match idx::Array::parse(&bytes)? {
         Some(array) => array.values().take(MAX_IMAGES + 1).map(class).collect(),
@@ -190,10 +190,10 @@ fn read_labels(path: &Path, images: usize) -> Result<Vec<usize>, Problem> {
             .map(|word| class(word.parse().ok()?))
             .collect(),
     };
-    match labels.ok_or(Problem::BadLabel)? {
+    match labels.ok_or(Fault::BadLabel)? {
         labels if labels.len() == images => Ok(labels),
-        labels if labels.len() > MAX_IMAGES => Err(Problem::TooMany),
-        labels => Err(Problem::LabelCount { labels: labels.len(), images }),
+        labels if labels.len() > MAX_IMAGES => Err(Fault::TooMany),
+        labels => Err(Fault::LabelCount { labels: labels.len(), images }),
     }
 }
 
@@ -201,6 +201,6 @@ fn class(value: f64) -> Option<usize> {
     (f64::from(value as u32) == value).then_some(value as usize)
 }
 
-fn as_text(bytes: &[u8]) -> Result<&str, Problem> {
-    Ok(str::from_utf8(bytes).map_err(|_| Problem::UnknownFormat)?.trim_start_matches('\u{feff}'))
+fn as_text(bytes: &[u8]) -> Result<&str, Fault> {
+    Ok(str::from_utf8(bytes).map_err(|_| Fault::UnknownFormat)?.trim_start_matches('\u{feff}'))
 }

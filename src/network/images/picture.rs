@@ -4,7 +4,7 @@ use std::io::Cursor;
 
 use png::{BitDepth, ColorType, Transformations};
 
-use super::{Contents, Origin, Pixels, Problem};
+use super::{Contents, Fault, Origin, Pixels};
 
 pub const SIGNATURE: &[u8] = b"\x89PNG";
 
@@ -38,12 +38,12 @@ impl Layout {
     }
 
     /// A picture of this size as the input of a network, which takes as many numbers.
-    fn of_picture(width: usize, height: usize, channels: usize, shape: &[usize]) -> Result<Self, Problem> {
+    fn of_picture(width: usize, height: usize, channels: usize, shape: &[usize]) -> Result<Self, Fault> {
         let (by_plane, by_pixel) = ([channels, height, width], [height, width, channels]);
         let planar = match (flattens_to(&by_plane, shape), flattens_to(&by_pixel, shape)) {
-            (false, false) => return Err(Problem::Shape { found: by_pixel.into(), wanted: shape.into() }),
+            (false, false) => return Err(Fault::Shape { found: by_pixel.into(), wanted: shape.into() }),
             (true, true) if channels > 1 && long_axes(shape).len() > 1 => {
-                return Err(Problem::ColourOrder(shape.into()));
+                return Err(Fault::ColourOrder(shape.into()));
             }
             (planar, _) => planar,
         };
@@ -88,7 +88,7 @@ pub fn flattens_to(shape: &[usize], flatter: &[usize]) -> bool {
     other.iter().all(|stride| own.contains(stride))
 }
 
-pub fn read(bytes: &[u8], shape: &[usize]) -> Result<Contents, Problem> {
+pub fn read(bytes: &[u8], shape: &[usize]) -> Result<Contents, Fault> {
     let mut decoder = png::Decoder::new(Cursor::new(bytes));
     decoder.set_transformations(Transformations::EXPAND);
     let mut reader = decoder.read_info()?;
@@ -96,7 +96,7 @@ pub fn read(bytes: &[u8], shape: &[usize]) -> Result<Contents, Problem> {
     let (colour, depth) = reader.output_color_type();
     let colours = if colour.samples() >= 3 { 3 } else { 1 };
     let (area, inputs) = (width.saturating_mul(height), shape.iter().product());
-    let misfit = Problem::Size { found: area.saturating_mul(colours), inputs };
+    let misfit = Fault::Size { found: area.saturating_mul(colours), inputs };
     let Some(channels) =
         [1, colours].into_iter().find(|&channels| area.checked_mul(channels) == Some(inputs))
     else {
@@ -112,7 +112,7 @@ pub fn read(bytes: &[u8], shape: &[usize]) -> Result<Contents, Problem> {
     };
     let pixels = || levels.chunks(colour.samples());
     if pixels().any(|pixel| pixel.get(colours).is_some_and(|&alpha| alpha != white)) {
-        return Err(Problem::Transparent);
+        return Err(Fault::Transparent);
     }
     // Editors save grey pictures in colour.
     if channels < colours && pixels().any(|pixel| pixel[..colours] != [pixel[0]; 3]) {

@@ -4,7 +4,7 @@
 //! So values count as pixels only on evidence, and a doubtful file needs `--scale`.
 
 use super::picture::long_axes;
-use super::{Layout, Pixels, Problem, Reading};
+use super::{Fault, Layout, Pixels, Reading};
 use crate::numbers::Number;
 
 /// A flat input of 4, 9 or 16 numbers is more often a table's row than a square picture. This is 8 by 8.
@@ -39,13 +39,8 @@ pub fn is_picture(shape: &[usize]) -> bool {
 }
 
 impl Scaling {
-    pub fn new(
-        images: &[Pixels],
-        origin: Origin,
-        reading: &Reading,
-        shape: &[usize],
-    ) -> Result<Self, Problem> {
-        let (darkest, brightest) = extremes(images).ok_or(Problem::Empty)?;
+    pub fn new(images: &[Pixels], origin: Origin, reading: &Reading, shape: &[usize]) -> Result<Self, Fault> {
+        let (darkest, brightest) = extremes(images).ok_or(Fault::Empty)?;
         let are_bytes = images.iter().all(|image| matches!(image, Pixels::Bytes(_)));
         let is_unit = !darkest.is_negative() && brightest <= Number::ONE;
         let may_be_picture = match origin {
@@ -63,7 +58,7 @@ impl Scaling {
         let white = match (origin, &reading.scale, doubt) {
             (Origin::Png { white }, ..) => Some(white.into()),
             (_, None, Some(doubt)) if are_bytes && !(is_unit && may_be_picture) => {
-                return Err(Problem::DoubtfulScale(doubt));
+                return Err(Fault::DoubtfulScale(doubt));
             }
             _ if are_bytes => Some(255),
             (_, None, _) if is_unit && may_be_picture => Some(1),
@@ -71,8 +66,7 @@ impl Scaling {
         };
         let white = white.map(Number::from);
         let scale = reading.scale.clone().or(white.clone()).unwrap_or(Number::ONE);
-        let factor =
-            Number::ONE.checked_div(&scale).filter(|_| !scale.is_negative()).ok_or(Problem::Scale)?;
+        let factor = Number::ONE.checked_div(&scale).filter(|_| !scale.is_negative()).ok_or(Fault::Scale)?;
 
         let is_binary = are_bytes && brightest == Number::ONE && !matches!(origin, Origin::Png { .. });
         let is_range_guessed =
@@ -87,7 +81,7 @@ impl Scaling {
         let range = reading.range.clone().or(white.map(|white| (Number::ZERO, &white * &factor)));
         let (darkest, brightest) = (&darkest * &factor, &brightest * &factor);
         if range.as_ref().is_some_and(|(low, high)| darkest < *low || brightest > *high) {
-            return Err(Problem::OutsideRange(darkest.nearest(), brightest.nearest()));
+            return Err(Fault::OutsideRange(darkest.nearest(), brightest.nearest()));
         }
         Ok(Self { scale, range, warning })
     }

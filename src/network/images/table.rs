@@ -2,7 +2,7 @@
 
 use super::header::{self, Columns};
 use super::marks::Marks;
-use super::{Contents, MAX_IMAGES, Pixels, Problem, Reading, class};
+use super::{Contents, Fault, MAX_IMAGES, Pixels, Reading, class};
 use crate::input::numbered_records;
 use crate::numbers::{LiteralError, Number};
 
@@ -13,15 +13,15 @@ const SPREADSHEET_ERRORS: [&str; 7] = ["#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#
 const LINE_BYTES: usize = 1 << 20;
 const BYTES_PER_INPUT: usize = 100;
 
-pub fn read(text: &str, reading: &Reading, shape: &[usize]) -> Result<Contents, Problem> {
+pub fn read(text: &str, reading: &Reading, shape: &[usize]) -> Result<Contents, Fault> {
     let (inputs, wanted): (usize, _) = (shape.iter().product(), reading.label_column.as_deref());
     let limit = LINE_BYTES + BYTES_PER_INPUT * inputs;
     for (line, row) in (1..).zip(text.lines()) {
         if row.len() > limit && row.split('\r').any(|row| row.len() > limit) {
-            return Err(Problem::LongLine { line, limit });
+            return Err(Fault::LongLine { line, limit });
         }
         if let Some(&error) = SPREADSHEET_ERRORS.iter().find(|&error| row.starts_with(error)) {
-            return Err(Problem::NotANumber { line, column: 1, text: error.into() });
+            return Err(Fault::NotANumber { line, column: 1, text: error.into() });
         }
     }
     let is_data = |line: &&str| !line.starts_with('#') && line.contains(|c: char| c.is_ascii_digit());
@@ -52,19 +52,19 @@ pub fn read(text: &str, reading: &Reading, shape: &[usize]) -> Result<Contents, 
         };
         let mut cells: Vec<(usize, &str)> = cells.into_iter().enumerate().skip(columns.skipped).collect();
         if cells.len() != inputs + 1 {
-            return Err(Problem::RowLength { line, found: cells.len().saturating_sub(1), inputs });
+            return Err(Fault::RowLength { line, found: cells.len().saturating_sub(1), inputs });
         }
         columns.note(&cells);
         let (_, label) = cells.remove(columns.label.position - columns.skipped);
-        let label = value(label).and_then(class).ok_or(Problem::NotAClass { line, text: label.into() })?;
+        let label = value(label).and_then(class).ok_or(Fault::NotAClass { line, text: label.into() })?;
         if contents.images.len() == MAX_IMAGES {
-            return Err(Problem::TooMany);
+            return Err(Fault::TooMany);
         }
         contents.labels.push(label);
         contents.images.push(pixels(&cells, line, &mut marks)?);
     }
     marks.check(separator)?;
-    let columns = columns.ok_or(Problem::Empty)?;
+    let columns = columns.ok_or(Fault::Empty)?;
     columns.check(shape)?;
     Ok(Contents { origin: columns.origin, label_column: Some(columns.label), ..contents })
 }
@@ -84,7 +84,7 @@ fn is_heading(cells: &[&str], inputs: usize, wanted: Option<&str>) -> bool {
     numbers.is_empty() || is_title || numbered || cells.iter().any(names_labels)
 }
 
-fn pixels(cells: &[(usize, &str)], line: u64, marks: &mut Marks) -> Result<Pixels, Problem> {
+fn pixels(cells: &[(usize, &str)], line: u64, marks: &mut Marks) -> Result<Pixels, Fault> {
     if let Ok(bytes) = cells.iter().map(|(_, cell)| cell.parse()).collect() {
         return Ok(Pixels::Bytes(bytes));
     }
@@ -92,8 +92,8 @@ fn pixels(cells: &[(usize, &str)], line: u64, marks: &mut Marks) -> Result<Pixel
     for &(column, cell) in cells {
         let numeral = cell.replace(',', ".");
         let number = Number::from_decimal(&numeral).map_err(|error| match error {
-            LiteralError::Malformed => Problem::NotANumber { line, column: column + 1, text: cell.into() },
-            LiteralError::TooLarge => Problem::LongNumber { line, column: column + 1 },
+            LiteralError::Malformed => Fault::NotANumber { line, column: column + 1, text: cell.into() },
+            LiteralError::TooLarge => Fault::LongNumber { line, column: column + 1 },
         })?;
         marks.note(line, cell);
         doubles.extend(number.as_f64());

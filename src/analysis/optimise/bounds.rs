@@ -6,38 +6,42 @@ use crate::numbers::Interval;
 const TOLERANCE: f64 = 5e-7;
 const RELATIVE_TOLERANCE: f64 = 16.0 * f64::EPSILON;
 
-/// From here on doubles skip integers, and a cost with no lower bound is taken to have none.
+/// Beyond this magnitude doubles skip integers. A cost that falls so far without a proved lower bound
+/// is taken to be unbounded, and gets no more time.
 const FAR: f64 = (1u64 << 53) as f64;
 
+/// Why a threshold has no answer.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Undecided {
-    Slow,
-    Stuck,
+    /// The step ran out of time, so more time could help.
+    TimedOut,
+    /// The solver gave up.
+    GaveUp,
 }
 
 /// What is known about the least cost, and where to ask next.
 #[derive(Debug)]
-pub struct Bracket {
+pub struct CostBounds {
     pub lower: f64,
     pub upper: f64,
-    whole: bool,
+    is_integer: bool,
     /// Thresholds without an answer. They gather around the optimum, where both answers are hard.
     pub undecided: Vec<(f64, Undecided)>,
 }
 
-impl Bracket {
-    pub fn new(whole: bool) -> Self {
-        Self { lower: f64::NEG_INFINITY, upper: f64::INFINITY, whole, undecided: Vec::new() }
+impl CostBounds {
+    pub fn new(is_integer: bool) -> Self {
+        Self { lower: f64::NEG_INFINITY, upper: f64::INFINITY, is_integer, undecided: Vec::new() }
     }
 
     /// Notes that some solution has a cost in `range`.
-    pub fn reach(&mut self, range: Interval) {
-        self.upper = self.upper.min(if self.whole { range.integers().hi } else { range.hi });
+    pub fn note_solution(&mut self, range: Interval) {
+        self.upper = self.upper.min(if self.is_integer { range.integers().hi } else { range.hi });
     }
 
     fn tolerance(&self) -> f64 {
         let size = self.lower.abs().min(self.upper.abs()).min(f64::MAX);
-        TOLERANCE.max(if self.whole && size < FAR { 0.0 } else { RELATIVE_TOLERANCE * size })
+        TOLERANCE.max(if self.is_integer && size < FAR { 0.0 } else { RELATIVE_TOLERANCE * size })
     }
 
     pub fn is_closed(&self) -> bool {
@@ -48,8 +52,9 @@ impl Bracket {
     pub fn next_threshold(&mut self) -> Option<f64> {
         self.undecided.retain(|&(threshold, _)| self.lower < threshold && threshold <= self.upper);
         let thresholds = || self.undecided.iter().map(|&(threshold, _)| threshold);
-        // "Below the upper bound" is the question that settles a whole cost.
-        let top = if self.whole { self.upper + 1.0 } else { self.upper };
+        // A threshold asks for a cost strictly below it. For an integer cost, the upper bound itself is
+        // the threshold that closes the bounds, so the gap has to reach beyond it.
+        let top = if self.is_integer { self.upper + 1.0 } else { self.upper };
         let Some((first, last)) = thresholds().reduce(f64::min).zip(thresholds().reduce(f64::max)) else {
             return self.between(self.lower, top);
         };
@@ -59,7 +64,8 @@ impl Bracket {
         gaps.into_iter().filter(|(lo, hi)| hi - lo >= least_gap).find_map(|(lo, hi)| self.between(lo, hi))
     }
 
-    /// A round number strictly inside the gap: near its middle, or ever further towards an infinite end.
+    /// A number with few bits strictly inside the gap. It lies near the middle, or if one end is infinite,
+    /// beyond the other by a step that grows with that end.
     fn between(&self, lo: f64, hi: f64) -> Option<f64> {
         let beyond = |end: f64| (end + 1.0 + end.abs() * end.abs().sqrt().max(1.0)).ceil().min(f64::MAX);
         let point = match (lo.is_finite(), hi.is_finite()) {
@@ -67,17 +73,17 @@ impl Bracket {
             (true, false) => beyond(lo),
             (false, true) => -beyond(-hi),
             (true, true) => {
-                let grid = (hi / 4.0 - lo / 4.0).log2().floor().exp2().max(f64::from(self.whole));
+                let grid = (hi / 4.0 - lo / 4.0).log2().floor().exp2().max(f64::from(self.is_integer));
                 (lo.midpoint(hi) / grid).round() * grid
             }
         };
         (lo < point && point < hi).then_some(point)
     }
 
-    /// Returns whether more time could help.
-    pub fn forget_slow_steps(&mut self) -> bool {
+    /// Lets the thresholds that timed out be tried again. Returns whether that is worth it.
+    pub fn forget_timeouts(&mut self) -> bool {
         let count = self.undecided.len();
-        self.undecided.retain(|&(_, why)| why == Undecided::Stuck);
+        self.undecided.retain(|&(_, why)| why == Undecided::GaveUp);
         self.undecided.len() < count && (self.lower.is_finite() || self.upper > -FAR)
     }
 }
@@ -86,23 +92,23 @@ impl Bracket {
 mod tests {
     use super::*;
 
-    /// Bisects against an oracle that gives up within `murk` of the `least` cost.
-    fn bisect(whole: bool, least: f64, murk: f64) -> Bracket {
-        let mut bracket = Bracket::new(whole);
+    /// Bisects against an oracle that gives up within `hard_distance` of the `least` cost.
+    fn bisect(is_integer: bool, least: f64, hard_distance: f64) -> CostBounds {
+        let mut bounds = CostBounds::new(is_integer);
         for _ in 0..1000 {
-            let Some(threshold) = bracket.next_threshold().filter(|_| !bracket.is_closed()) else {
-                assert!(bracket.lower <= least && least <= bracket.upper, "{bracket:?}");
-                return bracket;
+            let Some(threshold) = bounds.next_threshold().filter(|_| !bounds.is_closed()) else {
+                assert!(bounds.lower <= least && least <= bounds.upper, "{bounds:?}");
+                return bounds;
             };
-            if (threshold - least).abs() < murk {
-                bracket.undecided.push((threshold, Undecided::Stuck));
+            if (threshold - least).abs() < hard_distance {
+                bounds.undecided.push((threshold, Undecided::GaveUp));
             } else if least < threshold {
-                bracket.reach(Interval::open(f64::NEG_INFINITY, threshold));
+                bounds.note_solution(Interval::open(f64::NEG_INFINITY, threshold));
             } else {
-                bracket.lower = threshold;
+                bounds.lower = threshold;
             }
         }
-        panic!("no end at {bracket:?}");
+        panic!("no end at {bounds:?}");
     }
 
     #[test]
@@ -113,18 +119,18 @@ mod tests {
     }
 
     #[test]
-    fn whole_bounds_meet() {
+    fn integer_bounds_meet() {
         for least in [0.0, 1.0, -7.0, 1e15 + 1.0] {
-            let bracket = bisect(true, least, 0.0);
-            assert_eq!((bracket.lower, bracket.upper), (least, least));
+            let bounds = bisect(true, least, 0.0);
+            assert_eq!((bounds.lower, bounds.upper), (least, least));
         }
     }
 
     #[test]
     fn undecided_thresholds_are_approached_from_both_sides() {
         assert!(bisect(false, 0.0, 1e-9).is_closed());
-        let bracket = bisect(false, 0.3, 0.01);
-        assert!(!bracket.is_closed() && bracket.upper - bracket.lower < 0.04, "{bracket:?}");
+        let bounds = bisect(false, 0.3, 0.01);
+        assert!(!bounds.is_closed() && bounds.upper - bounds.lower < 0.04, "{bounds:?}");
     }
 
     #[test]
