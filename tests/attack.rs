@@ -240,3 +240,34 @@ fn bad_input_names_its_cause() {
         assert!(output.status.code() == Some(status) && message.contains(expected), "{options}: {message}");
     }
 }
+
+#[test]
+fn the_library_finds_the_same_attacks() {
+    use icpsolve::{Error, ErrorKind, Images, Network, Settings, Verdict, attack};
+
+    let scene = Scene::new("halves", IMAGES);
+    let path = |name| scene.folder.path().join(name);
+    let batch = Images::file(path("images.csv")).rows(2..=2).read(&Network::read(path("net.onnx")).unwrap());
+    let run = |pixels: &[usize], search| {
+        let (mut options, mut findings) = (attack::Options::default(), Vec::new());
+        (options.pixels, options.search) = (pixels.into(), search);
+        let keep = |finding| {
+            findings.push(finding);
+            Ok::<(), Error>(())
+        };
+        attack::run(batch.as_ref().unwrap(), &options, &Settings::default(), keep)
+            .map(|()| findings.remove(0))
+    };
+    let found = run(&[3, 2], attack::Search::Solve).unwrap();
+    assert_eq!((found.row, found.label, found.verdict()), (2, Some(0), Verdict::Sat));
+    assert_eq!(found.safe_pixels.as_ref().map(Vec::len), Some(2));
+    let example = found.example.as_ref().unwrap();
+    assert_eq!((example.k, example.class, example.changes.len()), (3, 1, 3));
+    assert!(example.outputs[0].bounds().1 < example.outputs[1].bounds().0);
+    found.save(path("found")).unwrap();
+    assert!(path("found/row2_attack.csv").exists());
+    assert_eq!(run(&[2], attack::Search::Greedy).unwrap().status, attack::Status::NoneFound);
+    for pixels in [&[][..], &[0, 1]] {
+        assert_eq!(run(pixels, attack::Search::Greedy).unwrap_err().kind(), ErrorKind::Setting);
+    }
+}

@@ -4,6 +4,7 @@ pub mod attack;
 pub mod batch;
 pub mod certificate;
 pub mod check;
+pub mod classifier;
 pub mod explore;
 pub mod incremental;
 pub mod language;

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use super::robust::read_epsilon;
 use super::{Batch, Encoding, Error, ErrorKind, Network, Observer, Onnx, Settings, files};
+use crate::analysis::classifier::Classifier;
 use crate::analysis::property::Property;
 use crate::input;
 use crate::network::properties;
@@ -52,9 +53,9 @@ impl Export {
         batch.check_classes()?;
         let (mut property, inputs, scores) = Property::about(&batch.network.inner);
         let (formula, pixels, count) = (&mut property.formula, batch.images.pixels(row), scores.len());
-        let label = batch
-            .label(row)
-            .unwrap_or_else(|| properties::predicted_class(formula, &inputs, &scores, &pixels));
+        let label = batch.label(row).unwrap_or_else(|| {
+            Classifier::new(&batch.network.inner).predictor().classify_fully(&pixels).label()
+        });
         let (rivals, who) = match rival {
             Some(class) if class >= count => {
                 let cause =

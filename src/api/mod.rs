@@ -1,6 +1,7 @@
 //! The public interface. It is frozen once released, so its types show nothing of their insides.
 
-pub(crate) mod album;
+mod album;
+pub mod attack;
 pub mod campaign;
 pub mod checker;
 mod error;

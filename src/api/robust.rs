@@ -10,8 +10,9 @@ use super::{
 };
 use crate::analysis::batch;
 use crate::analysis::certificate::Certificate;
+use crate::analysis::classifier::Classifier;
 pub use crate::analysis::robust::Status;
-use crate::analysis::robust::{Classifier, Examiner, Finding, Question};
+use crate::analysis::robust::{Examiner, Finding, Question};
 use crate::numbers::Number;
 
 /// What was found out about one image. Its numbers are the nearest doubles.
@@ -112,12 +113,13 @@ impl Batch {
     ) -> Result<(), E> {
         self.check_classes()?;
         settings.run(|job| {
-            let classifier = Classifier::new(&self.network.inner, self.images.range.clone());
+            let classifier = Classifier::new(&self.network.inner);
+            let predictor = classifier.predictor();
             if let Some(Err(error)) = settings.proof.as_deref().map(files::create_folder) {
                 job.warn(format_args!("{error}; the answers will have no certificates"));
             }
             let worker = |options| {
-                let mut examiner = Examiner::new(&classifier, options);
+                let mut examiner = Examiner::new(&predictor, self.images.range.as_ref(), options);
                 move |row| self.examine_row(job, &mut examiner, row, question)
             };
             self.distribute(job, worker, each)

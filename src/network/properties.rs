@@ -1,7 +1,7 @@
 //! The built-in properties. Like a VNN-LIB file, each describes a violation.
 
 use crate::formula::Relation::{Equal, Less, LessEqual};
-use crate::formula::{Assignment, Formula, Term, Value};
+use crate::formula::{Formula, Term};
 use crate::numbers::Number;
 
 /// A region of the ETCS study. The inputs are the speed of the train behind, the position of its
@@ -87,12 +87,4 @@ pub fn rival_wins(
     let rivals = rivals.into_iter().filter(|&rival| rival != label);
     let wins: Vec<Term> = rivals.map(|rival| formula.less_equal(scores[label], scores[rival])).collect();
     formula.or(wins)
-}
-
-/// The first class with the highest score when the variables `inputs` are `pixels`.
-pub fn predicted_class(formula: &Formula, inputs: &[Term], scores: &[Term], pixels: &[Number]) -> usize {
-    let values = inputs.iter().copied().zip(pixels.iter().cloned().map(Value::Exact)).collect();
-    let scores = formula.evaluate(scores, &Assignment { values, ..Assignment::default() });
-    let score = |class: usize| scores[class].enclosure().centre();
-    (0..scores.len()).fold(0, |best, class| if score(class) > score(best) { class } else { best })
 }

@@ -1,8 +1,8 @@
-//! Changes one input at a time. The gradient ranks the moves, and running the network on the first
+//! Greedy coordinate ascent on the margin: changes one input at a time. The gradient ranks the moves, and running the network on the first
 //! of them picks one, since a move across an input's whole range is far from linear.
 
-use super::lanes::{Lanes, WIDTH};
 use super::probe::{Change, Probe, without};
+use super::surrogate::{Singles, WIDTH};
 
 /// How far towards an end of its range a move takes an input.
 const STRIDES: [f32; 3] = [1.0, 0.5, 0.125];
@@ -10,29 +10,29 @@ const STRIDES: [f32; 3] = [1.0, 0.5, 0.125];
 /// A step first tries this many moves, and more only while the best of them gains too little.
 const SHORTLIST: usize = 2 * WIDTH;
 
-/// The operations on the tape that a step may spend on those further moves.
-const PATIENCE: usize = 1 << 24;
+/// The network's operations that a step may spend on those further moves.
+const STEP_BUDGET: usize = 1 << 24;
 
-/// A step that changes no further input must close this share of the deficit, or the walk is stuck.
+/// A step that changes no further input must close this share of the deficit, or the ascent is stuck.
 const LEAST_PROGRESS: f32 = 0.01;
 
-struct Walk<'a, 'b> {
+struct Ascent<'a, 'b> {
     probe: &'a mut Probe<'b>,
     free: &'a [usize],
     budget: usize,
     changes: Vec<Change>,
-    lead: f32,
+    margin: f32,
 }
 
-/// Carries on from `changes`, with at most `budget` of the `free` inputs changed, until a rival
-/// leads clearly or no move helps. Gives the changes if a rival leads at all.
+/// Carries on from `changes`, with at most `budget` of the `free` inputs changed, until the margin
+/// is safe or no move helps. Gives the changes unless the margin is negative.
 pub fn climb(probe: &mut Probe, changes: Vec<Change>, free: &[usize], budget: usize) -> Option<Vec<Change>> {
-    let mut walk = Walk { lead: probe.lead(&changes), probe, free, budget, changes };
-    while walk.lead < walk.probe.clearance && !walk.probe.is_late() && walk.step() {}
-    (walk.lead >= 0.0).then_some(walk.changes)
+    let mut ascent = Ascent { margin: probe.margin(&changes), probe, free, budget, changes };
+    while ascent.margin < ascent.probe.confidence && !ascent.probe.is_late() && ascent.step() {}
+    (ascent.margin >= 0.0).then_some(ascent.changes)
 }
 
-impl Walk<'_, '_> {
+impl Ascent<'_, '_> {
     /// Gives whether it made progress.
     fn step(&mut self) -> bool {
         let changes = self.changes.clone();
@@ -47,22 +47,22 @@ impl Walk<'_, '_> {
 
     /// Takes `base` with the best move of one of `inputs`, if that is a gain. Gives whether it is progress.
     fn extend(&mut self, base: &[Change], inputs: &[usize]) -> bool {
-        let (deficit, changed) = (self.probe.clearance - self.lead, self.changes.len());
+        let (deficit, changed) = (self.probe.confidence - self.margin, self.changes.len());
         // At this pace, the inputs that are left would just suffice.
         let pace = deficit / (self.budget - base.len()).max(1) as f32;
-        let (before, mut moves) = (self.lead, moves(self.probe, base, inputs));
-        let rounds = (PATIENCE / (self.probe.tape.cost + 1) * WIDTH / SHORTLIST).max(1);
+        let (before, mut moves) = (self.margin, moves(self.probe, base, inputs));
+        let rounds = (STEP_BUDGET / (self.probe.surrogate.cost + 1) * WIDTH / SHORTLIST).max(1);
         for _ in 0..rounds {
             let trials = take_best(&mut moves, SHORTLIST);
             let best = self.probe.best(base, &trials);
-            if let Some((change, lead)) = best.filter(|&(_, lead)| lead > self.lead) {
-                (self.changes, self.lead) = ([without(base, change.0), vec![change]].concat(), lead);
+            if let Some((change, margin)) = best.filter(|&(_, margin)| margin > self.margin) {
+                (self.changes, self.margin) = ([without(base, change.0), vec![change]].concat(), margin);
             }
-            if self.lead >= before + pace || moves.is_empty() || self.probe.is_late() {
+            if self.margin >= before + pace || moves.is_empty() || self.probe.is_late() {
                 break;
             }
         }
-        self.changes.len() > changed || self.lead - before > LEAST_PROGRESS * deficit
+        self.changes.len() > changed || self.margin - before > LEAST_PROGRESS * deficit
     }
 }
 
@@ -70,12 +70,12 @@ impl Walk<'_, '_> {
 /// gradient promises it to close.
 pub fn moves(probe: &mut Probe, base: &[Change], inputs: &[usize]) -> Vec<(f32, Change)> {
     let ways = inputs.iter().filter_map(|&input| Some((input, probe.value(base, input), probe.ends[input]?)));
-    let (ways, clearance): (Vec<_>, _) = (ways.collect(), probe.clearance);
-    let outlook = probe.outlook(base);
-    let urgency: Lanes = outlook.leads.map(|lead| 1.0 / (clearance - lead).max(clearance));
+    let (ways, confidence): (Vec<_>, _) = (ways.collect(), probe.confidence);
+    let gradients = probe.gradients(base);
+    let urgency: Singles = gradients.margins.map(|margin| 1.0 / (confidence - margin).max(confidence));
     let mut moves = Vec::new();
     for (input, value, [low, high]) in ways {
-        let rates = (outlook.gradient[input] * urgency).0;
+        let rates = (gradients.of_inputs[input] * urgency).0;
         let steepest =
             [rates.into_iter().fold(f32::MAX, f32::min), rates.into_iter().fold(f32::MIN, f32::max)];
         for (end, rate) in [low, high].into_iter().zip(steepest).filter(|&(end, _)| end != value) {
@@ -95,17 +95,18 @@ pub fn take_best(moves: &mut Vec<(f32, Change)>, count: usize) -> Vec<Change> {
     moves.drain(rest..).map(|(_, change)| change).collect()
 }
 
-/// The changed input whose return to its old value costs least, and the lead that is then left.
+/// The changed input whose return to its old value costs least, and the margin that is then left.
 fn weakest(probe: &mut Probe, changes: &[Change]) -> Option<(usize, f32)> {
     let returns: Vec<Change> = changes.iter().map(|&(input, _)| (input, probe.image[input])).collect();
-    probe.best(changes, &returns).map(|((input, _), lead)| (input, lead))
+    probe.best(changes, &returns).map(|((input, _), margin)| (input, margin))
 }
 
-/// Undoes changes for as long as a rival keeps a safe lead.
+/// Undoes changes for as long as the margin stays safe.
 pub fn shrink(probe: &mut Probe, mut changes: Vec<Change>) -> Vec<Change> {
-    let needed = probe.clearance.min(probe.lead(&changes));
+    let needed = probe.confidence.min(probe.margin(&changes));
     while changes.len() > 1
-        && let Some((input, _)) = weakest(probe, &changes).filter(|&(_, lead)| lead >= needed)
+        && !probe.is_late()
+        && let Some((input, _)) = weakest(probe, &changes).filter(|&(_, margin)| margin >= needed)
     {
         changes = without(&changes, input);
     }

@@ -1,53 +1,63 @@
-//! Adversarial examples that change only a few inputs.
+//! Adversarial examples that change only a few inputs: attacks in the L0 norm.
 //!
-//! The searches run a float32 copy of the network and only propose. An attack counts once `victim`
-//! has confirmed it over the real numbers, and only the solver can show that there is none.
+//! The searches run a float32 surrogate of the network and only propose. An attack counts once the
+//! classifier has confirmed it over the real numbers, and only the solver can show that there is none.
 
 mod concolic;
-mod enclose;
-mod freedom;
 mod greedy;
-mod lanes;
 mod probe;
-mod query;
-mod scores;
 mod select;
-mod tape;
+mod subproblem;
+mod surrogate;
 #[cfg(test)]
 mod tests;
-mod victim;
+mod threat_model;
 
 use std::time::{Duration, Instant};
 
 pub use concolic::Order;
-pub use freedom::Freedom;
 pub use probe::singles;
-pub use victim::Victim;
+pub use surrogate::Surrogate;
+pub use threat_model::ThreatModel;
 
+use super::classifier::{Prediction, Predictor};
+use crate::network::Network;
 use crate::numbers::Number;
 use crate::solver::{Deadline, Options, Statistics};
 use probe::{Change, Probe};
-use query::{Query, Reply};
-use victim::Response;
+use subproblem::{Solution, Subproblem};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// How the inputs that may change are chosen.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Select {
-    Shap,
-    Random,
+    /// Each is the best to move, once those before it have moved.
+    #[default]
     Gradient,
+    /// Those with the largest signed DeepSHAP values for the class.
+    Shap,
+    /// Any, by the seed.
+    Random,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// How their values are found.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Search {
+    /// One move of one input at a time.
+    #[default]
     Greedy,
+    /// Concolic testing, path by path.
     Concolic,
+    /// One query to the solver. Only this can prove that there are none.
     Solve,
 }
 
+/// What to try on each image.
 pub struct Strategy {
     /// How many inputs to free, in rising order.
     pub counts: Vec<usize>,
-    pub freedom: Freedom,
+    pub threat_model: ThreatModel,
     pub select: Select,
     /// The inputs that DeepSHAP compares with.
     pub background: Vec<Vec<f32>>,
@@ -55,7 +65,6 @@ pub struct Strategy {
     pub order: Order,
     /// For each image. The counts share what is left in proportion to their sizes.
     pub limit: Option<Duration>,
-    pub solver: Options,
 }
 
 pub struct Attack {
@@ -64,23 +73,42 @@ pub struct Attack {
     /// The inputs that differ, in rising order, with their new values.
     pub changes: Vec<(usize, Number)>,
     /// Its class is known, and is not the image's.
-    pub response: Response,
+    pub prediction: Prediction,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// How the attack on one image ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Status {
+    /// The changed image has another class, over the real numbers.
     Attacked,
-    /// All the inputs that were freed are safe. The others may not be.
+    /// Proved: no values of the chosen inputs change the class. Other inputs may.
     Proved,
+    /// The search ended or was stopped, which proves nothing.
     NoneFound,
+    /// The image's time ran out.
     OutOfTime,
     /// The image's own class could not be established.
     Unclear,
 }
 
+impl Status {
+    /// As the command line prints it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Attacked => "attacked",
+            Self::Proved => "chosen pixels safe",
+            Self::NoneFound => "none found",
+            Self::OutOfTime => "out of time",
+            Self::Unclear => "class unclear",
+        }
+    }
+}
+
 pub struct Finding {
     pub status: Status,
-    pub original: Response,
+    /// `None` if there was no time for it.
+    pub original: Option<Prediction>,
     pub attack: Option<Attack>,
     /// Inputs of which it is proved that no values of them change the class.
     pub safe: Option<Vec<usize>>,
@@ -89,88 +117,108 @@ pub struct Finding {
     pub statistics: Statistics,
 }
 
-/// One thread's scratch space.
+/// The classifier under attack, in the three forms that the solver, the confirmation and the searches read.
+#[derive(Clone, Copy)]
+pub struct Target<'a> {
+    pub network: &'a Network,
+    pub predictor: &'a Predictor<'a>,
+    pub surrogate: &'a Surrogate<'a>,
+}
+
+/// Attacks one image after another, on one thread.
 pub struct Attacker<'a> {
-    victim: &'a Victim,
+    target: Target<'a>,
     strategy: &'a Strategy,
+    solver: Options,
     probe: Probe<'a>,
+    /// That of the whole image. The probe's is that of the present count.
+    deadline: Deadline,
 }
 
 impl<'a> Attacker<'a> {
-    pub fn new(victim: &'a Victim, strategy: &'a Strategy) -> Self {
-        Self { victim, strategy, probe: Probe::new(&victim.tape) }
+    pub fn new(target: Target<'a>, strategy: &'a Strategy, solver: Options) -> Self {
+        Self { target, strategy, solver, probe: Probe::new(target.surrogate), deadline: Deadline::default() }
     }
 
     /// `row` varies the random choices from image to image.
     pub fn attack(&mut self, pixels: &[Number], row: usize) -> Finding {
         let start = Instant::now();
+        self.deadline =
+            Deadline::new(self.strategy.limit.and_then(|limit| start.checked_add(limit)), &self.solver.stop);
+        self.probe.deadline = self.deadline.clone();
+        let original = self.target.predictor.predict(pixels, &self.deadline);
         let mut finding = Finding {
-            status: Status::Unclear,
-            original: self.victim.respond(pixels),
+            status: if original.is_some() { Status::Unclear } else { self.status_without_result() },
+            original,
             attack: None,
             safe: None,
             shap: None,
             seconds: 0.0,
             statistics: Statistics::default(),
         };
-        if let Some(label) = finding.original.class {
-            self.probe.aim(pixels, &self.strategy.freedom, label);
-            let end = self.strategy.limit.and_then(|limit| start.checked_add(limit));
-            self.probe.deadline = Deadline::new(end, &self.strategy.solver.stop);
+        if let Some(label) = finding.original.as_ref().and_then(Prediction::class) {
+            self.probe.load(pixels, &self.strategy.threat_model, label);
             let ranking = self.rank(row, &mut finding);
-            finding.status = self.free_in_turn(pixels, &ranking, &mut finding);
+            let status = ranking.and_then(|ranking| self.try_counts(pixels, &ranking, &mut finding));
+            finding.status = status.unwrap_or_else(|| self.status_without_result());
         }
         Finding { seconds: start.elapsed().as_secs_f64(), ..finding }
     }
 
+    fn status_without_result(&self) -> Status {
+        if self.probe.is_late() && !self.solver.stop.is_requested() {
+            Status::OutOfTime
+        } else {
+            Status::NoneFound
+        }
+    }
+
     /// Whether the search chooses among all inputs as it moves.
-    fn is_roaming(&self) -> bool {
+    fn is_adaptive(&self) -> bool {
         (self.strategy.select, self.strategy.search) == (Select::Gradient, Search::Greedy)
     }
 
-    fn rank(&mut self, row: usize, finding: &mut Finding) -> Vec<usize> {
-        let Strategy { counts, background, solver, .. } = self.strategy;
-        match self.strategy.select {
+    /// The inputs in the order in which they are freed. `None` if the deadline passes.
+    fn rank(&mut self, row: usize, finding: &mut Finding) -> Option<Vec<usize>> {
+        let Strategy { counts, background, select, .. } = self.strategy;
+        Some(match select {
             Select::Shap => {
-                let values = finding.shap.insert(self.probe.shap(background));
+                let values = finding.shap.insert(self.probe.shap(background)?);
                 select::by_shap(&self.probe, values)
             }
-            Select::Random => select::at_random(&self.probe, solver.seed.rotate_left(32) ^ row as u64),
-            Select::Gradient if self.is_roaming() => self.probe.movable(),
+            Select::Random => select::at_random(&self.probe, self.solver.seed.rotate_left(32) ^ row as u64),
+            Select::Gradient if self.is_adaptive() => self.probe.movable(),
             Select::Gradient => select::by_gradient(&mut self.probe, counts[counts.len() - 1]),
-        }
+        })
     }
 
-    fn free_in_turn(&mut self, pixels: &[Number], ranking: &[usize], finding: &mut Finding) -> Status {
-        let (counts, deadline) = (&self.strategy.counts, self.probe.deadline.at);
-        // A roaming search passes through the smaller counts on its way.
-        let first = if self.is_roaming() { counts.len() - 1 } else { 0 };
+    /// Frees ever more inputs. Gives a status if that ends in an attack or a proof.
+    fn try_counts(&mut self, pixels: &[Number], ranking: &[usize], finding: &mut Finding) -> Option<Status> {
+        let counts = &self.strategy.counts;
+        // An adaptive search passes through the smaller counts on its way.
+        let first = if self.is_adaptive() { counts.len() - 1 } else { 0 };
         let last = counts.partition_point(|&count| count < ranking.len()).clamp(first, counts.len() - 1);
-        let mut is_proved = false;
-        for turn in first..=last {
-            let (now, count) = (Instant::now(), counts[turn].min(ranking.len()));
+        let mut status = None;
+        for round in first..=last {
+            let (now, count) = (Instant::now(), counts[round].min(ranking.len()));
             let share =
-                counts[turn] as f64 / counts[turn..=last].iter().map(|&count| count as f64).sum::<f64>();
+                counts[round] as f64 / counts[round..=last].iter().map(|&count| count as f64).sum::<f64>();
             self.probe.deadline.at =
-                deadline.map(|end| now + end.saturating_duration_since(now).mul_f64(share));
-            let free = if self.is_roaming() { ranking } else { &ranking[..count] };
-            is_proved = false;
+                self.deadline.at.map(|end| now + end.saturating_duration_since(now).mul_f64(share));
+            let free = if self.is_adaptive() { ranking } else { &ranking[..count] };
+            status = None;
             match self.search(pixels, free, count, &mut finding.statistics) {
-                Found::Attack(changes, response) => {
+                Found::Attack(changes, prediction) => {
                     let least = counts.partition_point(|&count| count < changes.len());
-                    let count = counts[if self.is_roaming() { least } else { turn }];
-                    finding.attack = Some(Attack { count, changes, response });
-                    return Status::Attacked;
+                    let count = counts[if self.is_adaptive() { least } else { round }];
+                    finding.attack = Some(Attack { count, changes, prediction });
+                    return Some(Status::Attacked);
                 }
-                Found::Proof => (finding.safe, is_proved) = (Some(free.into()), true),
+                Found::Proof => (finding.safe, status) = (Some(free.into()), Some(Status::Proved)),
                 Found::Nothing => {}
             }
         }
-        match (is_proved, self.probe.is_late()) {
-            (true, _) => Status::Proved,
-            (_, true) if !self.strategy.solver.stop.is_requested() => Status::OutOfTime,
-            _ => Status::NoneFound,
-        }
+        status
     }
 
     fn search(
@@ -181,23 +229,24 @@ impl<'a> Attacker<'a> {
         statistics: &mut Statistics,
     ) -> Found {
         let (strategy, deadline) = (self.strategy, self.probe.deadline.at);
-        let mut solve = |query: Query| query.solve(&strategy.solver, deadline, statistics);
+        let mut solve = |problem: Subproblem| problem.solve(&self.solver, deadline, statistics);
         let (start, witness) = match strategy.search {
             _ if self.probe.is_late() => return Found::Nothing,
             Search::Greedy => (Some(Vec::new()), None),
             Search::Concolic => (concolic::explore(&mut self.probe, free, strategy.order, solve), None),
             Search::Solve => {
-                let ends: Vec<_> = free.iter().map(|&input| strategy.freedom.ends(&pixels[input])).collect();
-                let mut query = Query::new(&ends);
-                query.demand_escape(&self.victim.network, pixels, free, self.probe.label);
-                match solve(query) {
-                    Reply::Point(point) => (Some(self.probe.rounded(free, &point)), Some(point)),
-                    Reply::Impossible => return Found::Proof,
-                    Reply::Undecided => return Found::Nothing,
+                let ends: Vec<_> =
+                    free.iter().map(|&input| strategy.threat_model.ends(&pixels[input])).collect();
+                let mut problem = Subproblem::new(&ends);
+                problem.require_other_class(self.target.network, pixels, free, self.probe.label);
+                match solve(problem) {
+                    Solution::Point(point) => (Some(self.probe.rounded(free, &point)), Some(point)),
+                    Solution::Impossible => return Found::Proof,
+                    Solution::Undecided => return Found::Nothing,
                 }
             }
         };
-        // The solver's points lie next to a tie, so they too climb on, until their lead is clear.
+        // The solver's points lie next to a tie, so they too climb on, until their margin is safe.
         let climbed = start.and_then(|start| greedy::climb(&mut self.probe, start, free, count));
         let shrunk = climbed.map(|changes| exact(&greedy::shrink(&mut self.probe, changes)));
         let unrounded = witness.map(|point| free.iter().copied().zip(point).collect());
@@ -210,16 +259,16 @@ impl<'a> Attacker<'a> {
         changes.sort();
         let mut point = pixels.to_vec();
         for (input, value) in &changes {
-            let (low, high) = self.strategy.freedom.ends(&pixels[*input]);
+            let (low, high) = self.strategy.threat_model.ends(&pixels[*input]);
             point[*input] = (low..=high).contains(value).then(|| value.clone())?;
         }
-        let response = self.victim.respond(&point);
-        (response.class? != self.probe.label).then_some(Found::Attack(changes, response))
+        let prediction = self.target.predictor.predict(&point, &self.deadline)?;
+        (prediction.class()? != self.probe.label).then_some(Found::Attack(changes, prediction))
     }
 }
 
 enum Found {
-    Attack(Vec<(usize, Number)>, Response),
+    Attack(Vec<(usize, Number)>, Prediction),
     Proof,
     Nothing,
 }

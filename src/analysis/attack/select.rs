@@ -1,8 +1,8 @@
 //! The order in which inputs are freed. One that cannot move is never among them.
 
 use super::greedy::{moves, take_best};
-use super::lanes::WIDTH;
 use super::probe::Probe;
+use super::surrogate::WIDTH;
 
 /// The largest signed values first: those inputs speak most for the label.
 pub fn by_shap(probe: &Probe, values: &[f32]) -> Vec<usize> {

@@ -1,33 +1,30 @@
 //! `robust` leaves a file for each image, with a section for each radius that it decided.
 
 use super::{Fault, Sections};
+use crate::analysis::classifier::Classifier;
 use crate::analysis::robust::Bracket;
 use crate::check::Verdict;
-use crate::formula::{Formula, Term};
 use crate::network::Network;
 use crate::network::images::Images;
-use crate::network::properties::{epsilon_box, in_box, predicted_class, rival_wins};
+use crate::network::properties::{epsilon_box, in_box, rival_wins};
 use crate::proof::Query;
 
 pub struct ImageChecker<'a> {
     images: &'a Images,
-    formula: Formula,
-    inputs: Vec<Term>,
-    scores: Vec<Term>,
+    classifier: Classifier,
 }
 
 impl<'a> ImageChecker<'a> {
     pub fn new(network: &Network, images: &'a Images) -> Self {
-        let mut formula = Formula::default();
-        let (inputs, scores) = network.declare(&mut formula);
-        Self { images, formula, inputs, scores }
+        Self { images, classifier: Classifier::new(network) }
     }
 
     /// The label that the image's certificate has to defend, and the radii that it confirms.
     pub fn check(&self, row: usize, sections: &mut Sections) -> Result<(usize, Bracket), Fault> {
-        let Self { images, inputs, scores, .. } = self;
-        let (mut formula, pixels) = (self.formula.clone(), images.pixels(row));
-        let label = images.label(row).unwrap_or_else(|| predicted_class(&formula, inputs, scores, &pixels));
+        let Self { images, classifier: classifier @ Classifier { inputs, outputs: scores, .. } } = self;
+        let (mut formula, pixels) = (classifier.formula.clone(), images.pixels(row));
+        let label =
+            images.label(row).unwrap_or_else(|| classifier.predictor().classify_fully(&pixels).label());
         let (mut proved, mut broken) = (Vec::new(), Vec::new());
         while let Some(query) = sections.next()? {
             let radius = match query {

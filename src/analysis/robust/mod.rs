@@ -9,12 +9,12 @@ use std::time::{Duration, Instant};
 pub use bracket::Bracket;
 
 use super::certificate::Certificate;
-use crate::formula::{Assignment, Formula, Term, Value};
-use crate::network::Network;
-use crate::network::properties::{epsilon_box, in_box, predicted_class, rival_wins};
+use super::classifier::{Classifier, Predictor};
+use crate::formula::{Assignment, Term, Value};
+use crate::network::properties::{epsilon_box, in_box, rival_wins};
 use crate::numbers::Number;
 use crate::proof::Query;
-use crate::solver::{Options, Outcome, Solver, Statistics};
+use crate::solver::{Deadline, Options, Outcome, Solver, Statistics};
 
 /// Each query leaves its terms and clauses behind, so a solver is replaced after this many.
 /// More are no faster, and their leftovers fragment the heap.
@@ -25,31 +25,6 @@ const FIRST_SHARE: u32 = 32;
 
 /// The longest time for the query about an image itself, which only a certificate needs.
 const POINT_TIME: Duration = Duration::from_secs(10);
-
-pub struct Classifier {
-    formula: Formula,
-    inputs: Vec<Term>,
-    scores: Vec<Term>,
-    /// The values that an input can take.
-    range: Option<(Number, Number)>,
-}
-
-impl Classifier {
-    pub fn new(network: &Network, range: Option<(Number, Number)>) -> Self {
-        let mut formula = Formula::default();
-        let (inputs, scores) = network.declare(&mut formula);
-        Self { formula, inputs, scores, range }
-    }
-
-    fn example(&self, formula: &Formula, point: &Assignment, label: usize) -> Example {
-        let mut inputs = super::model::values(formula, &[&self.inputs[..], &self.scores].concat(), point);
-        let scores = inputs.split_off(self.inputs.len());
-        let score = |class: &usize| scores[*class].enclosure().centre();
-        let rivals = (0..scores.len()).filter(|&class| class != label);
-        let class = rivals.max_by(|a, b| score(a).total_cmp(&score(b))).unwrap_or(label);
-        Example { inputs, scores, class }
-    }
-}
 
 /// What to find out about each image, and the time for it.
 pub enum Question {
@@ -166,7 +141,9 @@ impl Finding {
 
 /// One thread's solver.
 pub struct Examiner<'a> {
-    classifier: &'a Classifier,
+    predictor: &'a Predictor<'a>,
+    /// The values that an input can take.
+    range: Option<&'a (Number, Number)>,
     solver: Solver,
     queries: usize,
 }
@@ -181,8 +158,13 @@ struct Examination<'a> {
 }
 
 impl<'a> Examiner<'a> {
-    pub fn new(classifier: &'a Classifier, options: Options) -> Self {
-        Self { classifier, solver: Solver::new(classifier.formula.clone(), options), queries: 0 }
+    pub fn new(predictor: &'a Predictor, range: Option<&'a (Number, Number)>, options: Options) -> Self {
+        Self {
+            predictor,
+            range,
+            solver: Solver::new(predictor.classifier.formula.clone(), options),
+            queries: 0,
+        }
     }
 
     /// Without a label, the network's own answer is defended. `progress` hears of each gain in knowledge.
@@ -196,13 +178,11 @@ impl<'a> Examiner<'a> {
     ) -> Finding {
         // A certificate would have to state all that earlier queries left behind.
         if self.queries >= if self.solver.options().certify { 1 } else { QUERIES_PER_SOLVER } {
-            *self = Self::new(self.classifier, self.solver.options().clone());
+            *self = Self::new(self.predictor, self.range, self.solver.options().clone());
         }
         let (started, before) = (Instant::now(), self.solver.statistics().clone());
         let deadline = question.limit().and_then(|limit| started.checked_add(limit));
-        let Classifier { formula, inputs, scores, .. } = self.classifier;
-        let label = label.unwrap_or_else(|| predicted_class(formula, inputs, scores, pixels));
-        let finding = self.classify(pixels, label);
+        let finding = self.classify(pixels, label, deadline);
         progress(&finding);
         let mut work = Examination { pixels, started, finding, certificate, progress };
         match question {
@@ -224,27 +204,56 @@ impl<'a> Examiner<'a> {
     }
 
     /// Evaluates the image itself, which is the box of radius zero.
-    fn classify(&mut self, pixels: &[Number], label: usize) -> Finding {
-        let values = self.classifier.inputs.iter().copied().zip(pixels.iter().cloned().map(Value::Exact));
-        let image = Assignment { values: values.collect(), ..Assignment::default() };
-        let (lost, mut bracket, mut example) = (self.rival_wins(label), Bracket::default(), None);
-        match self.solver.formula().evaluate(&[lost], &image)[0] {
-            Value::Truth(false) => bracket.proved = Some(Number::ZERO),
-            Value::Truth(true) => {
-                bracket.broken = Some(Number::ZERO);
-                example = Some(self.classifier.example(self.solver.formula(), &image, label));
+    fn classify(&self, pixels: &[Number], label: Option<usize>, deadline: Option<Instant>) -> Finding {
+        let (label, leaders) = match label {
+            Some(label) => {
+                let deadline = Deadline::new(deadline, &self.solver.options().stop);
+                (
+                    label,
+                    self.predictor.classify(pixels, &deadline).map(|found| found.leaders).unwrap_or_default(),
+                )
             }
-            _ => {}
+            // Without a label there would be no question to give up on, so this has no deadline.
+            None => {
+                let prediction = self.predictor.classify_fully(pixels);
+                (prediction.label(), prediction.leaders)
+            }
+        };
+        let (mut bracket, mut example) = (Bracket::default(), None);
+        if leaders == [label] {
+            bracket.proved = Some(Number::ZERO);
+        } else if !leaders.is_empty() {
+            let values = self
+                .predictor
+                .classifier
+                .inputs
+                .iter()
+                .copied()
+                .zip(pixels.iter().cloned().map(Value::Exact));
+            let image = Assignment { values: values.collect(), ..Assignment::default() };
+            (bracket.broken, example) = (Some(Number::ZERO), Some(self.example(&image, label)));
         }
         let statistics = Statistics::default();
         Finding { label, bracket, example, doubt: Outcome::Timeout, seconds: 0.0, statistics }
     }
 
+    fn example(&self, point: &Assignment, label: usize) -> Example {
+        let Classifier { inputs, outputs, scores, .. } = self.predictor.classifier;
+        let mut values =
+            super::model::values(self.solver.formula(), &[&inputs[..], outputs, scores].concat(), point);
+        let (scores, outputs) =
+            (values.split_off(inputs.len() + outputs.len()), values.split_off(inputs.len()));
+        let score = |class: &usize| scores[*class].enclosure().centre();
+        let rivals = (0..scores.len()).filter(|&class| class != label);
+        let class = rivals.max_by(|a, b| score(a).total_cmp(&score(b))).unwrap_or(label);
+        Example { inputs: values, scores: outputs, class }
+    }
+
     /// Asks about one radius. Gives whether the bracket now settles it.
     fn probe(&mut self, work: &mut Examination, radius: &Number, deadline: Option<Instant>) -> bool {
         let finding = &mut work.finding;
-        let ends = epsilon_box(work.pixels, radius, self.classifier.range.as_ref());
-        let mut assumptions = in_box(self.solver.formula_mut(), &self.classifier.inputs, &ends);
+        let ends = epsilon_box(work.pixels, radius, self.range);
+        let mut assumptions = in_box(self.solver.formula_mut(), &self.predictor.classifier.inputs, &ends);
         assumptions.push(self.rival_wins(finding.label));
         self.queries += 1;
         let outcome = self.solver.solve(&assumptions, deadline);
@@ -252,8 +261,7 @@ impl<'a> Examiner<'a> {
             Outcome::Unsat => finding.bracket.proved = Some(radius.clone()),
             Outcome::Sat(witness) => {
                 finding.bracket.broken = Some(radius.clone());
-                finding.example =
-                    Some(self.classifier.example(self.solver.formula(), witness, finding.label));
+                finding.example = Some(self.example(witness, finding.label));
             }
             doubt => finding.doubt = doubt.clone(),
         }
@@ -266,7 +274,7 @@ impl<'a> Examiner<'a> {
     /// Bisects in rounds. Radii near the true one are the hardest, so a round gives up on a query
     /// early and closes in on the hard ones from both sides. The next round gives each query more time.
     fn narrow(&mut self, work: &mut Examination, first: Option<&Number>, limit: Duration) {
-        let width = self.classifier.range.as_ref().map(|(low, high)| high - low);
+        let width = self.range.map(|(low, high)| high - low);
         let mut patience = limit / FIRST_SHARE;
         loop {
             let mut hard: Vec<Number> = Vec::new();
@@ -287,7 +295,7 @@ impl<'a> Examiner<'a> {
     }
 
     fn rival_wins(&mut self, label: usize) -> Term {
-        let scores = &self.classifier.scores;
+        let scores = &self.predictor.classifier.outputs;
         rival_wins(self.solver.formula_mut(), scores, label, 0..scores.len())
     }
 }

@@ -6,24 +6,15 @@ use std::num::NonZeroUsize;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::time::Duration;
 
-use super::images::{Album, ImageOptions, for_each_row, read_rows, rows, watch_reading};
+use icpsolve::attack::{self, Order, Search, Select};
+use icpsolve::{Error, Network};
+
+use super::Failure;
+use super::images::{ImageOptions, epsilon, rows, run_batch};
 use super::options::{Options, one_of};
-use super::{Failure, clock, output};
-use crate::analysis::attack::{Attacker, Freedom, Order, Search, Select, Strategy, Victim, singles};
-use crate::analysis::batch::{epsilon, input_shape, share_threads};
-use crate::network::Network;
-use crate::network::images::{Images, Reading};
-use crate::numbers::Number;
-use crate::solver;
-use report::Tally;
-
-/// The searches that ask the solver need not end by themselves.
-const SOLVER_LIMIT: Duration = Duration::from_secs(10);
-
-/// DeepSHAP runs the network on each image of its background.
-const MAX_BACKGROUND: usize = 128;
+use super::watchdog::Watchdog;
+use report::Report;
 
 const SELECTIONS: &[(&str, Select)] =
     &[("gradient", Select::Gradient), ("shap", Select::Shap), ("random", Select::Random)];
@@ -48,7 +39,7 @@ pub struct Args {
     pixels: Vec<NonZeroUsize>,
     /// Move an input by at most this share of its value, as in 0.2
     #[arg(long, value_name = "SHARE", value_parser = epsilon, allow_negative_numbers = true)]
-    relative: Option<Number>,
+    relative: Option<String>,
     /// How to choose the inputs: anew after each move, by their DeepSHAP values, or at random
     #[arg(long, default_value = "gradient", value_parser = one_of(SELECTIONS))]
     select: Select,
@@ -58,7 +49,7 @@ pub struct Args {
     /// How to find their values: move by move, path by path, or by one query, which can prove that there are none
     #[arg(long, default_value = "greedy", value_parser = one_of(SEARCHES))]
     search: Search,
-    /// Whether `--search concolic` turns at the oldest or the newest branch [default: queue]
+    /// Whether `--search concolic` negates the oldest or the newest branch [default: queue]
     #[arg(long, value_parser = one_of(ORDERS))]
     order: Option<Order>,
     /// Only this image or these, counted from 0
@@ -75,34 +66,16 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<ExitCode, Failure> {
     args.refuse_idle_options();
-    let watchdog = watch_reading(&args.options);
-    let network = Network::read(&args.network)?;
-    let shape = input_shape(&network).map_err(|misfit| format!("{}: {misfit}", args.network.display()))?;
-    let (images, rows) = read_rows(&args.images, &args.reading, shape, args.row.clone())?;
-    let (workers, solver) = share_threads(args.options.solver(), &rows);
-    let strategy = args.strategy(&images, shape, solver)?;
-    let album = args.out.as_deref().map(|folder| Album::open(folder, &images)).transpose()?;
-    let victim = Victim::new(network);
-    let worker = || {
-        let (mut attacker, images) = (Attacker::new(&victim, &strategy), &images);
-        move |row: usize| attacker.attack(&images.pixels(row), row)
-    };
-
+    let watchdog = Watchdog::over_reading(&args.options);
+    let batch = args.reading.images(&args.images, args.row.clone())?.read(&Network::read(&args.network)?)?;
     drop(watchdog);
-    // The first answer carries the time for reading, so that the answers' times add up.
-    let (mut read_seconds, mut tally) = (clock::elapsed(), Tally::default());
-    for_each_row(&rows, workers, worker, |row, finding| {
-        if let (Some(album), Some(attack), Some(label)) = (&album, &finding.attack, finding.original.class) {
-            album.save_attack(row, label, &attack.changes)?;
-        }
-        tally.add(&finding);
-        let answer = report::answer(row, &finding, std::mem::take(&mut read_seconds));
-        answer.print(&args.options, || report::line(row, &finding, answer.is_interrupted))
+    let (method, out) = (args.method()?, &args.out);
+    let limit = args.options.timeout.or(method.default_timeout());
+    run_batch(&batch, &args.options, limit, Report::new(&method), |settings, printer| {
+        attack::run(&batch, &method, &settings, |finding| {
+            printer.add(finding.row, &finding, || out.iter().try_for_each(|folder| finding.save(folder)))
+        })
     })?;
-    if !args.options.json {
-        output::print(tally.summary(&strategy))?;
-    }
-    super::abandon(victim);
     Ok(ExitCode::SUCCESS)
 }
 
@@ -118,36 +91,14 @@ impl Args {
         }
     }
 
-    fn strategy(
-        &self,
-        images: &Images,
-        shape: &[usize],
-        solver: solver::Options,
-    ) -> Result<Strategy, Failure> {
-        let freedom = Freedom::new(images.range.clone(), self.relative.clone()).ok_or_else(|| {
-            let file = self.images.display();
-            format!("{file}: the inputs have no known range; give --range LO,HI or --relative SHARE")
-        })?;
-        let mut counts: Vec<usize> = self.pixels.iter().map(|count| count.get()).collect();
-        counts.sort_unstable();
-        counts.dedup();
-        let background = match &self.background {
-            _ if self.select != Select::Shap => Vec::new(),
-            Some(path) => {
-                sample(&Images::read(path, &Reading { labels: None, ..self.reading.reading() }, shape)?)
-            }
-            // An image does not differ from itself.
-            None if images.count() == 1 => vec![vec![0.0; shape.iter().product()]],
-            None => sample(images),
-        };
-        let (select, search, order) = (self.select, self.search, self.order.unwrap_or(Order::Queue));
-        let limit = self.options.timeout.or((search != Search::Greedy).then_some(SOLVER_LIMIT));
-        Ok(Strategy { counts, freedom, select, background, search, order, limit, solver })
+    fn method(&self) -> Result<attack::Options, Error> {
+        let mut method = attack::Options::default();
+        method.pixels = self.pixels.iter().map(|count| count.get()).collect();
+        method.relative = self.relative.clone();
+        (method.select, method.search, method.order) =
+            (self.select, self.search, self.order.unwrap_or_default());
+        let background = self.background.as_deref().map(|path| self.reading.images_without_labels_file(path));
+        method.background = background.transpose()?;
+        Ok(method)
     }
-}
-
-/// Images from all over the file, which may be sorted by class.
-fn sample(images: &Images) -> Vec<Vec<f32>> {
-    let rows = (0..images.count()).step_by(images.count().div_ceil(MAX_BACKGROUND));
-    rows.map(|row| singles(&images.pixels(row))).collect()
 }

@@ -1,104 +1,74 @@
 //! What `attack` prints for each image, and for all of them.
 
+use std::collections::BTreeSet;
+
+use icpsolve::attack::{Finding, Options, Search, Status};
+use icpsolve::{Value, Verdict};
 use serde_json::Value as Json;
 
-use crate::analysis::attack::{Finding, Search, Status, Strategy};
-use crate::cli::answer::Answer;
-use crate::formula::Value;
-use crate::solver::Outcome;
+use crate::cli::images::RowReport;
+use crate::cli::reply::Reply;
 
 const STATUSES: [Status; 5] =
     [Status::Attacked, Status::Proved, Status::NoneFound, Status::OutOfTime, Status::Unclear];
 
-fn name(status: Status) -> &'static str {
-    match status {
-        Status::Attacked => "attacked",
-        Status::Proved => "chosen pixels safe",
-        Status::NoneFound => "none found",
-        Status::OutOfTime => "out of time",
-        Status::Unclear => "class unclear",
-    }
-}
-
-pub fn answer(row: usize, finding: &Finding, read_seconds: f64) -> Answer {
-    // A proof covers only the chosen pixels, so no image is `unsat`.
-    let outcome = match finding.status {
-        Status::Attacked => Outcome::Sat(Default::default()),
-        Status::OutOfTime => Outcome::Timeout,
-        Status::Proved | Status::NoneFound | Status::Unclear => Outcome::Unknown,
-    };
-    let mut answer = Answer::new(&outcome, read_seconds, finding.seconds, &finding.statistics)
-        .with("row", row)
-        .with("status", name(finding.status))
-        .with("label", finding.original.class)
-        .with("outputs", &finding.original.outputs[..]);
-    let changes = finding.attack.iter().flat_map(|attack| &attack.changes);
-    answer.model =
-        changes.clone().map(|(input, value)| (format!("X_{input}"), Value::Exact(value.clone()))).collect();
-    answer = answer.with("pixels", changes.map(|(input, _)| *input).collect::<Json>());
-    if let Some(attack) = &finding.attack {
-        answer = answer.with("k", attack.count).with("class", attack.response.class);
-        answer = answer.with("attack_outputs", &attack.response.outputs[..]);
-    }
-    if let Some(safe) = &finding.safe {
-        answer = answer.with("safe_pixels", &safe[..]);
-    }
-    if let Some(values) = &finding.shap {
-        answer = answer.with("shap", &values[..]);
-    }
-    answer
-}
-
-pub fn line(row: usize, finding: &Finding, is_interrupted: bool) -> String {
-    let label = finding.original.class.map(|label| format!(", class {label}")).unwrap_or_default();
-    let mut parts = vec![name(finding.status).to_owned()];
-    if let Some((attack, class)) =
-        finding.attack.as_ref().and_then(|attack| Some((attack, attack.response.class?)))
-    {
-        let changes =
-            attack.changes.iter().map(|(input, value)| format!("X_{input} = {}", value.nearest() as f32));
-        parts[0] = format!("becomes {class} with {}", changes.collect::<Vec<_>>().join(", "));
-    }
-    if let Some(safe) = &finding.safe {
-        parts.push(format!("proved that no attack changes only {safe:?}"));
-    }
-    parts.extend(is_interrupted.then(|| "interrupted".into()));
-    format!("row {row}{label}: {} ({:.3} s)\n", parts.join("; "), finding.seconds)
-}
-
 /// What the closing lines need of the findings.
 #[derive(Default)]
-pub struct Tally {
+pub struct Report {
+    /// The values of k.
+    counts: BTreeSet<usize>,
+    can_prove: bool,
     statuses: Vec<Status>,
-    /// For each attack, the count at which it was found and the inputs that it changes.
-    counts: Vec<usize>,
+    /// For each attack, the k at which it was found and the number of inputs that it changes.
+    found_at: Vec<usize>,
     sizes: Vec<usize>,
     attack_seconds: f64,
-    /// The largest count that is safe, for each image with a proof.
+    /// The largest k that is safe, for each image with a proof.
     proofs: Vec<usize>,
 }
 
-impl Tally {
-    pub fn add(&mut self, finding: &Finding) {
+impl Report {
+    pub fn new(method: &Options) -> Self {
+        let counts = method.pixels.iter().copied().collect();
+        Self { counts, can_prove: method.search == Search::Solve, ..Self::default() }
+    }
+}
+
+impl RowReport for Report {
+    type Finding = Finding;
+
+    fn add(&mut self, finding: &Finding) -> (Reply, String) {
         self.statuses.push(finding.status);
-        // An image may have fewer inputs that can move than the last count.
+        // An image may have fewer inputs that can move than the last k.
         let reach =
             |safe: &Vec<usize>| if finding.status == Status::Proved { usize::MAX } else { safe.len() };
-        self.proofs.extend(finding.safe.as_ref().map(reach));
-        if let Some(attack) = &finding.attack {
-            self.counts.push(attack.count);
-            self.sizes.push(attack.changes.len());
-            self.attack_seconds += finding.seconds;
+        self.proofs.extend(finding.safe_pixels.as_ref().map(reach));
+        if let Some(example) = &finding.example {
+            self.found_at.push(example.k);
+            self.sizes.push(example.changes.len());
+            self.attack_seconds += finding.statistics.solve_seconds;
         }
+        let reply = reply(finding);
+        let line = line(finding.row, finding.label, outcome(finding), &reply);
+        (reply, line)
     }
 
-    pub fn summary(mut self, strategy: &Strategy) -> String {
-        let (mut text, images) = (String::from("\n"), self.statuses.len());
-        for &count in &strategy.counts {
-            let attacked = self.counts.iter().filter(|&&found| found <= count).count();
+    fn add_unfinished(&mut self, row: usize, reply: Reply) -> (Reply, String) {
+        let status = if reply.verdict == Verdict::Timeout { Status::OutOfTime } else { Status::NoneFound };
+        self.statuses.push(status);
+        let reply = reply.with("status", status.name()).with("label", Json::Null);
+        let reply = reply.with("outputs", doubles(&[])).with("pixels", Json::Array(Vec::new()));
+        let line = line(row, None, status.name().into(), &reply);
+        (reply, line)
+    }
+
+    fn summary(&mut self) -> String {
+        let (mut text, images) = (String::new(), self.statuses.len());
+        for &count in &self.counts {
+            let attacked = self.found_at.iter().filter(|&&found| found <= count).count();
             let percent = 100.0 * attacked as f64 / images as f64;
             text += &format!("k = {count}: {percent:.2}% attacked ({attacked} of {images})");
-            if strategy.search == Search::Solve {
+            if self.can_prove {
                 let proved = self.proofs.iter().filter(|&&safe| safe >= count).count();
                 text += &format!(", chosen pixels proved safe in {proved}");
             }
@@ -108,7 +78,7 @@ impl Tally {
             STATUSES.map(|status| (self.statuses.iter().filter(|&&found| found == status).count(), status));
         let tallies = tallies.iter().filter(|(count, _)| *count > 0);
         text += &tallies
-            .map(|&(count, status)| format!("{count} {}", name(status)))
+            .map(|(count, status)| format!("{count} {}", status.name()))
             .collect::<Vec<_>>()
             .join(", ");
         self.sizes.sort_unstable();
@@ -122,4 +92,53 @@ impl Tally {
         }
         text + "\n"
     }
+}
+
+fn reply(finding: &Finding) -> Reply {
+    let changes = finding.example.iter().flat_map(|example| &example.changes);
+    let mut reply = Reply::new(finding.verdict(), &finding.statistics)
+        .with("row", finding.row)
+        .with("status", finding.status.name())
+        .with("label", finding.label)
+        .with("outputs", doubles(&finding.outputs))
+        .with("pixels", changes.clone().map(|(input, _)| *input).collect::<Json>())
+        .with_model(changes.map(|(input, value)| (format!("X_{input}"), value.clone())).collect());
+    if let Some(example) = &finding.example {
+        reply = reply.with("k", example.k).with("class", example.class);
+        reply = reply.with("attack_outputs", doubles(&example.outputs));
+    }
+    if let Some(safe) = &finding.safe_pixels {
+        reply = reply.with("safe_pixels", &safe[..]);
+    }
+    if let Some(values) = &finding.shap {
+        reply = reply.with("shap", &values[..]);
+    }
+    reply
+}
+
+/// A value that is only loosely enclosed is `null`.
+fn doubles(values: &[Value]) -> Json {
+    values.iter().map(Value::point).collect()
+}
+
+fn outcome(finding: &Finding) -> String {
+    let mut text = finding.status.name().to_owned();
+    if let Some(example) = &finding.example {
+        let change = |(input, value): &(usize, Value)| match value.point() {
+            Some(double) => format!("X_{input} = {}", double as f32),
+            None => format!("X_{input} = {value}"),
+        };
+        let changes: Vec<String> = example.changes.iter().map(change).collect();
+        text = format!("becomes {} with {}", example.class, changes.join(", "));
+    }
+    if let Some(safe) = &finding.safe_pixels {
+        text += &format!("; proved that no attack changes only {safe:?}");
+    }
+    text
+}
+
+fn line(row: usize, label: Option<usize>, outcome: String, reply: &Reply) -> String {
+    let label = label.map(|label| format!(", class {label}")).unwrap_or_default();
+    let interruption = if reply.is_interrupted { "; interrupted" } else { "" };
+    format!("row {row}{label}: {outcome}{interruption} ({:.3} s)\n", reply.statistics.solve_seconds)
 }

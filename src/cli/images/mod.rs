@@ -1,14 +1,12 @@
 //! What the commands that read images share.
 
 mod batch;
-mod legacy;
 
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 pub use batch::{RowReport, run_batch};
 use icpsolve::{Batch, Error, Images, Value};
-pub use legacy::{Album, for_each_row, read_rows, watch_reading};
 use serde_json::{Map, Value as Json, json};
 
 #[derive(Clone, Debug, clap::Args)]

@@ -25,6 +25,6 @@ pub use gradient::{Region, gradient};
 pub use graph::{Connective, Extreme, Graph, Op, Signed, Slot, Step};
 pub use plan::{Block, Plan};
 pub use reverse::{Adjoints, Slopes, partials, reverse};
-pub use rigorous::Evaluation;
+pub use rigorous::{Evaluation, SHORT_ROW};
 pub use root::Pivot;
 pub use value::{Assignment, Value};

@@ -63,7 +63,7 @@ impl Value {
     }
 
     /// What two evaluations of one term show together.
-    pub(super) fn meet(&self, other: &Self) -> Self {
+    pub fn meet(&self, other: &Self) -> Self {
         match (self, other) {
             (Self::Within(a), Self::Within(b)) => Self::enclosed(a.intersect(*b)),
             (Self::Within(_) | Self::Undecided, _) => other.clone(),

@@ -18,13 +18,7 @@ use super::program::{Op, Program, Step};
 use crate::formula::Sort;
 use crate::numbers::Interval;
 use crate::proof::literal::{Literal, Var};
-
-/// Where more inputs of networks than this can move, a step follows only the signs of their slopes,
-/// as PGD does in an L∞ ball.
-const MANY_INPUTS: usize = 32;
-
-/// The margin that a network's counterexample should have, so that it replays in single precision.
-const ROOM: f64 = 1e-4;
+use crate::solver::tunables;
 
 /// Where to look, and for how long.
 pub struct Attempt<'a> {
@@ -78,13 +72,15 @@ impl<'a> Falsifier<'a> {
             let holds = |&lane: &usize| self.goals.iter().all(|&goal| self.sample.margin(goal, lane) > 0.0);
             let room = |lane: usize| {
                 let deepest = network_goal.or(self.goals.last().copied());
-                deepest.map_or(ROOM, |goal| self.sample.margin(goal, lane).min(ROOM))
+                deepest.map_or(tunables::REPLAY_MARGIN, |goal| {
+                    self.sample.margin(goal, lane).min(tunables::REPLAY_MARGIN)
+                })
             };
             if let Some(lane) =
                 (0..attempt.lanes).filter(holds).rev().max_by(|&a, &b| room(a).total_cmp(&room(b)))
             {
                 marginal = Some(self.sample.guess(lane));
-                if network_goal.is_none() || room(lane) >= ROOM {
+                if network_goal.is_none() || room(lane) >= tunables::REPLAY_MARGIN {
                     break;
                 }
             }
@@ -97,11 +93,14 @@ impl<'a> Falsifier<'a> {
         if attempt.lanes == 1 {
             self.sample.evaluate_the_rest();
         }
-        marginal.or_else(|| (attempt.steps > 0 && self.attempts <= 2).then(|| self.overflowed_point())?)
+        marginal.or_else(|| {
+            (attempt.steps > 0 && self.attempts <= tunables::OVERFLOW_ATTEMPTS)
+                .then(|| self.overflowed_point())?
+        })
     }
 
-    /// A point at which each goal holds or is beyond the range of doubles. Only the witness check can tell
-    /// whether it is a solution, which costs so much that only the first attempts ask.
+    /// A point at which each goal holds or is beyond the range of doubles. Only the witness check can
+    /// tell whether it is a solution.
     fn overflowed_point(&self) -> Option<Guess> {
         let may_hold = |margin: f64| margin > 0.0 || margin <= f64::MIN;
         let is_open = |&lane: &usize| self.goals.iter().all(|&goal| may_hold(self.sample.margin(goal, lane)));
@@ -130,7 +129,8 @@ impl<'a> Falsifier<'a> {
 
     fn takes_sign_steps(&self, region: &[Interval]) -> bool {
         let inputs = region.iter().zip(&self.feeds_network);
-        inputs.filter(|&(range, &feeds)| feeds && range.width() > 1e-12).count() > MANY_INPUTS
+        inputs.filter(|&(range, &feeds)| feeds && range.width() > 1e-12).count()
+            > tunables::MIN_SIGN_STEP_INPUTS
     }
 
     /// Witnesses often lie on the border, and in a vast range often near zero.
@@ -139,7 +139,9 @@ impl<'a> Falsifier<'a> {
         match kind {
             0 if range.lo.is_finite() => range.lo,
             1 if range.hi.is_finite() => range.hi,
-            _ if range.width() < 1e6 || (range.is_bounded() && kind < 5) => range.lo + share * range.width(),
+            _ if range.width() < tunables::VAST_WIDTH || (range.is_bounded() && kind < 5) => {
+                range.lo + share * range.width()
+            }
             _ => range.lo.max(0.0).min(range.hi) + (2.0 * share - 1.0) * 10f64.powi(self.rng.i32(0..3)),
         }
     }
@@ -149,15 +151,14 @@ impl<'a> Falsifier<'a> {
         self.sample.values.row_mut(var.index())[lane] = value.max(range.lo).min(range.hi);
     }
 
-    /// One step of every lane. `progress` runs from 0 to 1 over an attempt, and shrinks the trust region
-    /// from the whole box to a fiftieth of it.
+    /// One step of every lane. `progress` runs from 0 to 1 over an attempt.
     fn descend(&mut self, attempt: &Attempt, progress: f64, trail: &Trail) {
         self.sample.clear_gradients();
         let needs: Vec<f64> =
             (0..attempt.lanes).map(|lane| self.seed_gradient(lane, progress, trail)).collect();
         self.sample.differentiate();
         let by_sign = self.takes_sign_steps(attempt.region);
-        let trust = 0.02f64.powf(progress);
+        let trust = tunables::FINAL_TRUST.powf(progress);
         let free = || self.program.free.iter().copied().zip(attempt.region.iter().copied());
         let mut norms = vec![0.0; attempt.lanes];
         for (var, range) in free() {
@@ -219,7 +220,9 @@ impl<'a> Falsifier<'a> {
                         sides.iter().map(|&side| (!side).boolean()).filter(|&part| !trail.holds(!part));
                     let own = (lane + self.attempts * self.sample.lanes) % open.clone().count().max(1);
                     let best = || open.clone().max_by(|a, b| margin(a).total_cmp(&margin(b)));
-                    let Some(part) = (if progress < 0.7 { open.clone().nth(own) } else { best() }) else {
+                    let Some(part) =
+                        (if progress < tunables::SPREAD_SHARE { open.clone().nth(own) } else { best() })
+                    else {
                         return 0.0;
                     };
                     part
@@ -241,7 +244,7 @@ impl<'a> Falsifier<'a> {
 /// How far a variable may sensibly move from `value`.
 #[inline]
 fn radius(range: Interval, value: f64) -> f64 {
-    (0.5 * range.width()).min(if range.width() < 1e6 { f64::MAX } else { 1.0 + value.abs() })
+    (0.5 * range.width()).min(if range.width() < tunables::VAST_WIDTH { f64::MAX } else { 1.0 + value.abs() })
 }
 
 /// For each variable, whether it depends on a network: on an activation of a dense block's output.

@@ -8,10 +8,8 @@ use crate::solver::Options;
 use crate::solver::cdcl::Trail;
 use crate::solver::limit::{Deadline, Limit};
 use crate::solver::lower::Lowering;
+use crate::solver::tunables;
 use crate::solver::witness::Requirements;
-
-/// A point that seems to miss a constraint by more than this is not worth an exact check.
-const HOPELESS: f64 = 1e-9;
 
 /// Looks for real inputs that satisfy some constraints. Threads can share it.
 pub struct StandaloneFalsifier {
@@ -73,7 +71,8 @@ impl StandaloneFalsifier {
         let region = vec![Interval::ENTIRE; self.places.len()];
         let attempt = Attempt { region: &region, hint: &self.hint(inputs), lanes: 1, steps: 0 };
         falsifier.search(&attempt, &self.trail, &Limit::default());
-        let is_close = falsifier.goals.iter().all(|&goal| falsifier.sample.margin(goal, 0) > -HOPELESS);
+        let is_close =
+            falsifier.goals.iter().all(|&goal| falsifier.sample.margin(goal, 0) > -tunables::HOPELESS_MISS);
         self.check(&is_close.then(|| falsifier.sample.guess(0))?, &Deadline::default())
     }
 

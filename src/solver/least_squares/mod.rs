@@ -15,17 +15,7 @@ use crate::proof::literal::{Literal, Var};
 use crate::solver::falsify::{Guess, Sample};
 use crate::solver::limit::Limit;
 use crate::solver::program::{Op, Program};
-
-/// Limits the table of derivatives, and the system that each step solves.
-const MAX_DERIVATIVES: usize = 2_000_000;
-const MAX_UNKNOWNS: usize = 400;
-
-const MAX_STEPS: usize = 100;
-
-/// The distances, in units of the variables, that a strict comparison should keep from its
-/// border, and that the final point may have from all borders together.
-const CLEARANCE: f64 = 1e-5;
-const TOLERANCE: f64 = 1e-9;
+use crate::solver::tunables;
 
 /// A free real that can move.
 struct Unknown {
@@ -42,7 +32,7 @@ pub struct LeastSquares<'a> {
     sample: Sample<'a>,
     /// For each variable, its slope along each unknown.
     slopes: Lanes,
-    /// In the units of the search's work.
+    /// In ticks.
     pub work: u64,
 }
 
@@ -72,13 +62,14 @@ impl<'a> LeastSquares<'a> {
     /// A point at which all comparisons hold or nearly hold.
     pub fn run(&mut self, limit: &Limit) -> Option<Guess> {
         let (count, size) = (self.unknowns.len(), self.program.size());
-        (count > 0 && count <= MAX_UNKNOWNS && count * size <= MAX_DERIVATIVES).then_some(())?;
+        (count > 0 && count <= tunables::MAX_FIT_UNKNOWNS && count * size <= tunables::MAX_FIT_DERIVATIVES)
+            .then_some(())?;
         let (mut damping, mut stalls) = (0.1, 0);
         self.sample.evaluate();
-        for _ in (0..MAX_STEPS).take_while(|_| !limit.is_reached()) {
+        for _ in (0..tunables::MAX_FIT_STEPS).take_while(|_| !limit.is_reached()) {
             self.differentiate();
             let before = self.cost();
-            if before < TOLERANCE * TOLERANCE {
+            if before < tunables::FIT_TOLERANCE * tunables::FIT_TOLERANCE {
                 return Some(self.sample.guess(0));
             }
             let origin: Vec<f64> = self.unknowns.iter().map(|x| self.sample.value(x.var, 0)).collect();
@@ -95,7 +86,8 @@ impl<'a> LeastSquares<'a> {
             stalls += usize::from(after > 0.97 * before);
             if stalls > 8 || damping > 1e6 {
                 // Strict comparisons may leave less room than they were asked for.
-                return (after < 10.0 * CLEARANCE * CLEARANCE).then(|| self.sample.guess(0));
+                return (after < 10.0 * tunables::FIT_CLEARANCE * tunables::FIT_CLEARANCE)
+                    .then(|| self.sample.guess(0));
             }
         }
         None
@@ -153,7 +145,8 @@ impl<'a> LeastSquares<'a> {
             }
             let slopes = &self.slopes.row(bound.var().index())[..self.unknowns.len()];
             let length = dot(slopes, slopes).sqrt();
-            let (length, clearance) = if length.is_normal() { (length, CLEARANCE) } else { (1.0, 0.0) };
+            let (length, clearance) =
+                if length.is_normal() { (length, tunables::FIT_CLEARANCE) } else { (1.0, 0.0) };
             let distance = f64::from(bound.strict) * clearance - margin / length;
             (distance > 0.0).then_some((bound, length, distance.min(1e100)))
         })

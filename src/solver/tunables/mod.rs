@@ -5,8 +5,10 @@
 use std::time::Duration;
 
 mod types;
+mod witness;
 
 pub use types::{PerSize, Policy, Stage, Strength};
+pub use witness::*;
 
 // ---- The scheduler ----
 

@@ -9,20 +9,10 @@ use super::repair::Repairer;
 use crate::formula::{Assignment, Pivot, Relation, Term, Value};
 use crate::numbers::{Interval, Number};
 use crate::solver::least_squares::add_multiple;
-
-const MAX_EQUATIONS: usize = 200;
-
-/// About how many operations on doubles the choice of a square system may take.
-const MAX_WORK: usize = 20_000_000;
+use crate::solver::tunables;
 
 /// A row of unit length whose pivot is below this depends on the earlier rows.
 const DEPENDENT: f64 = 1e-9;
-
-/// The relative radii of the boxes that are tried.
-const RADII: [f64; 4] = [2e-15, 1e-13, 1e-11, 1e-8];
-
-/// A weak inequality with less room than this is proved as an equation.
-const TIGHT: f64 = 1e-13;
 
 /// A witness around `point`, which satisfies the implicant's comparisons up to rounding.
 pub fn prove(repairer: &Repairer, implicant: &Implicant, point: &Assignment) -> Option<Assignment> {
@@ -34,7 +24,7 @@ pub fn prove(repairer: &Repairer, implicant: &Implicant, point: &Assignment) -> 
     let attempt = |point: &Assignment, movable: &dyn Fn(Term) -> bool| {
         let square =
             Square::choose(repairer, implicant, &Jacobian::new(repairer, implicant, point, movable))?;
-        RADII.iter().find_map(|&radius| square.prove(repairer, point, radius))
+        tunables::ROOT_RADII.iter().find_map(|&radius| square.prove(repairer, point, radius))
     };
     attempt(&repairer.moved(point, short), &|term| !is_short(term)).or_else(|| attempt(point, &|_| true))
 }
@@ -58,12 +48,12 @@ impl Square {
             |comparison: &&Comparison| comparison.relation != Relation::Less && jacobian.is_near(comparison);
         let mut comparisons: Vec<&Comparison> = implicant.comparisons.iter().filter(may_be_tight).collect();
         comparisons.sort_by_key(|comparison| comparison.relation != Relation::Equal);
-        (jacobian.work(repairer, comparisons.len()) <= MAX_WORK).then_some(())?;
+        (jacobian.work(repairer, comparisons.len()) <= tunables::MAX_ELIMINATION_WORK).then_some(())?;
         let (mut pivots, mut eliminated) = (Vec::new(), Vec::<(usize, Vec<f64>)>::new());
         for comparison in comparisons {
             let row = jacobian
                 .row(comparison)
-                .filter(|row| comparison.relation == Relation::Equal || row.distance > -TIGHT);
+                .filter(|row| comparison.relation == Relation::Equal || row.distance > -tunables::ACTIVE);
             let Some(mut slopes) = row.map(|row| row.slopes) else { continue };
             for (column, earlier) in &eliminated {
                 let factor = -slopes[*column] / earlier[*column];
@@ -82,7 +72,7 @@ impl Square {
                 eliminated.push((column, slopes));
             }
         }
-        (1..=MAX_EQUATIONS).contains(&pivots.len()).then_some(Self(pivots))
+        (1..=tunables::MAX_ROOT_EQUATIONS).contains(&pivots.len()).then_some(Self(pivots))
     }
 
     fn prove(&self, repairer: &Repairer, point: &Assignment, radius: f64) -> Option<Assignment> {

@@ -9,9 +9,7 @@ use crate::formula::evaluate::{Floats, Op, Slot, Step, Table};
 use crate::formula::{Assignment, Node, Plan, Relation, Sort, Term, Value};
 use crate::numbers::Interval;
 use crate::numbers::packet::Packet;
-
-/// Branches whose relative errors differ by less than this are tied.
-const TIE: f64 = 1e-6;
+use crate::solver::tunables;
 
 /// The margin of a Boolean that no small move can change.
 const FAR: f64 = 1e3;
@@ -65,7 +63,8 @@ impl<'a> Implicant<'a> {
         let (plan, margins) = (self.plan, &self.numbers);
         let mut error = |term: Term, value: bool| {
             let margin = margins[plan.slot(term)];
-            (if value { -margin } else { margin }).max(0.0) + rng.as_mut().map_or(0.0, |rng| TIE * rng.f64())
+            (if value { -margin } else { margin }).max(0.0)
+                + rng.as_mut().map_or(0.0, |rng| tunables::BRANCH_TIE * rng.f64())
         };
         let mut pending: Vec<(Term, bool)> = constraints.iter().chain(numbers).map(|&x| (x, true)).collect();
         let mut seen = FxHashSet::default();
@@ -154,7 +153,8 @@ impl Table<Packet<f64, 1>> for Doubles<'_> {
             }
             Op::Compare(_, [a, b]) => {
                 let relative = value.abs() / (1.0 + self.numbers[a].abs() + self.numbers[b].abs());
-                let noise = self.rng.as_mut().map_or(0.0, |rng| TIE * (rng.f64() - rng.f64()));
+                let noise =
+                    self.rng.as_mut().map_or(0.0, |rng| tunables::BRANCH_TIE * (rng.f64() - rng.f64()));
                 (if relative.is_nan() { FAR } else { relative.clamp(f64::EPSILON, FAR) }).copysign(value)
                     + noise
             }

@@ -12,14 +12,7 @@ use crate::formula::{
 use crate::numbers::{Interval, Number};
 use crate::solver::limit::Deadline;
 use crate::solver::theories::simplex::{Feasibility, Simplex};
-
-const MAX_COLUMNS: usize = 3000;
-
-/// The most pivots, times the size of the formula.
-const MAX_WORK: usize = 200_000;
-
-/// Larger formulas cost too much in rationals.
-const MAX_SIZE: usize = 10_000;
+use crate::solver::tunables;
 
 /// A term's value: `column + offset + error`, where the error stands for irrational constants.
 #[derive(Clone)]
@@ -45,7 +38,7 @@ pub fn solve(
     point: &Assignment,
     rng: &mut Rng,
 ) -> Option<Assignment> {
-    let plan = (repairer.size <= MAX_SIZE).then_some(&repairer.check.plan)?;
+    let plan = (repairer.size <= tunables::MAX_LINEAR_REPAIR_SIZE).then_some(&repairer.check.plan)?;
     let sides = implicant.comparisons.iter().flat_map(|comparison| comparison.sides);
     let terms = below(implicant, &sides.chain(repairer.check.whole.iter().copied()).collect::<Vec<_>>());
     let mut system = System {
@@ -69,7 +62,8 @@ pub fn solve(
         let nearest = bounds::round(&Number::from_f64(system.evaluation.range(term).centre())?);
         system.require(Relation::Equal, &[(Number::ONE, term)], -&nearest)?;
     }
-    let feasibility = system.simplex.check(MAX_WORK / repairer.size.max(1), &Deadline::default());
+    let feasibility =
+        system.simplex.check(tunables::MAX_LINEAR_REPAIR_WORK / repairer.size.max(1), &Deadline::default());
     repairer.charge(10 * repairer.size + system.simplex.work as usize);
     (feasibility == Feasibility::Feasible).then(|| {
         let (values, mut point) = (system.simplex.values(), point.clone());
@@ -218,7 +212,7 @@ impl System<'_> {
             [(column, weight)] if *weight == Number::ONE => Some(*column),
             _ => Some(self.simplex.add_row(&row, &Number::ZERO)),
         };
-        (column < Some(MAX_COLUMNS)).then_some(Affine { column, offset, error })
+        (column < Some(tunables::MAX_LINEAR_REPAIR_COLUMNS)).then_some(Affine { column, offset, error })
     }
 
     /// Puts `summands + constant` in `relation` to zero, whatever its error is.

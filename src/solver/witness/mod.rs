@@ -47,7 +47,7 @@ impl<'a> Requirements<'a> {
         Self { formula, assertions, definitions, remaining, deadline, repairer: OnceLock::new() }
     }
 
-    /// The work of all checks and repairs so far, in the search's units.
+    /// The work of all checks and repairs so far, in ticks.
     pub fn work(&self) -> u64 {
         self.repairer.get().map_or(0, Repairer::work)
     }

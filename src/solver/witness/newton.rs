@@ -7,14 +7,7 @@ use crate::formula::{Assignment, Relation, Sort, Term, TermMap, Value};
 use crate::numbers::kernel::dot;
 use crate::numbers::{Interval, Number};
 use crate::solver::least_squares::{Linearised, Residual};
-
-const MAX_STEPS: usize = 30;
-
-/// About how many operations on doubles one polish may take.
-const MAX_WORK: usize = 50_000_000;
-
-/// An inequality is watched once its relative slack is below this.
-const NEAR: f64 = 1e-5;
+use crate::solver::tunables;
 
 /// The comparisons to first order at one point.
 pub struct Jacobian<'a> {
@@ -71,7 +64,7 @@ impl<'a> Jacobian<'a> {
     /// Whether the comparison is an equation, is broken, or nearly so.
     pub fn is_near(&self, comparison: &Comparison) -> bool {
         let [a, b] = comparison.sides.map(|side| self.number(side));
-        comparison.relation == Relation::Equal || a - b > -NEAR * (1.0 + a.abs() + b.abs())
+        comparison.relation == Relation::Equal || a - b > -tunables::NEARLY_ACTIVE * (1.0 + a.abs() + b.abs())
     }
 
     /// The difference of the comparison's sides. `None` if no variable moves it.
@@ -104,13 +97,13 @@ pub fn polish(
     let (mut point, mut work) = (start.clone(), 0);
     let mut is_active = vec![false; implicant.comparisons.len()];
     let mut length = f64::INFINITY;
-    for _ in 0..MAX_STEPS {
+    for _ in 0..tunables::MAX_NEWTON_STEPS {
         let jacobian = Jacobian::new(repairer, implicant, &point, |_| true);
         let near: Vec<_> =
             implicant.comparisons.iter().enumerate().filter(|(_, x)| jacobian.is_near(x)).collect();
         work += jacobian.work(repairer, near.len());
         repairer.charge(repairer.size + jacobian.work(repairer, near.len()) / 60);
-        if work > MAX_WORK {
+        if work > tunables::MAX_NEWTON_WORK {
             break;
         }
         // Rows that depend on earlier ones are ignored, so the most pressing come first.

@@ -9,23 +9,21 @@ use super::bounds::{self, Bounds};
 use super::check::Check;
 use super::implicant::Implicant;
 use super::{existence, linear, newton};
+use crate::formula::evaluate::SHORT_ROW;
 use crate::formula::{Assignment, Effort, Function, Node, Sort, Term, TermMap, Value, Weights};
 use crate::numbers::Number;
 use crate::solver::Deadline;
-
-/// Formulas with more operands than this get no repairs, and no search for a simpler witness.
-const MAX_REPAIR_SIZE: usize = 100_000;
-
-/// Formulas with more operands than this get one round of repairs.
-const SMALL_SIZE: usize = 2000;
+use crate::solver::tunables;
 
 pub struct Repairer<'a> {
     pub check: Check<'a>,
     /// What a point gives values to: the free variables and the partial operations.
     pub unknowns: Vec<Term>,
     pub bounds: Bounds,
-    /// The number of operands, which is what one evaluation costs.
+    /// The number of operands.
     pub size: usize,
+    /// What a check in intervals and short rationals costs.
+    check_ticks: usize,
     has_network: bool,
     deadline: Deadline,
     work: AtomicU64,
@@ -39,6 +37,7 @@ impl<'a> Repairer<'a> {
             unknowns: terms().filter(|&x| plan.is_free_variable(x) || formula.is_partial(x)).collect(),
             bounds: Bounds::new(plan, &check.constraints),
             size: terms().map(|term| plan.inputs(term).len()).sum(),
+            check_ticks: terms().map(|term| check_ticks(formula.node(term))).sum(),
             has_network: terms().any(|term| suggests_network(formula.node(term))),
             deadline,
             work: AtomicU64::new(0),
@@ -75,11 +74,13 @@ impl<'a> Repairer<'a> {
     }
 
     fn holds_at(&self, point: &Assignment) -> bool {
-        self.charge(3 * self.size);
-        self.check.holds_at(point, &self.deadline, |effort| {
-            // A term in balls costs about one unit of work for each 8 bits.
-            if let Effort::Bits(precision) = effort {
-                self.charge(self.check.plan.order.len() * precision / 8);
+        self.charge(self.check_ticks);
+        self.check.holds_at(point, &self.deadline, |effort| match effort {
+            Effort::Intervals | Effort::ShortRows => {}
+            Effort::AllRows => self.charge(2 * self.size),
+            // Balls cost about a tick for each 8 bits of a term, and for each 1,000 bits of a weight.
+            Effort::Bits(precision) => {
+                self.charge(precision * (self.check.plan.order.len() / 8 + self.size / 1000 + 1))
             }
         })
     }
@@ -138,7 +139,7 @@ impl<'a> Repairer<'a> {
         }
         let witness = itself();
         let tolerances: &[f64] = match (&witness, self.size) {
-            (_, MAX_REPAIR_SIZE..) | (None, SMALL_SIZE..) => &[],
+            (_, tunables::MAX_REPAIR_SIZE..) | (None, tunables::SMALL_REPAIR_SIZE..) => &[],
             (Some(_), _) => &[1e-3, 1e-9],
             (None, _) => &[1e-9],
         };
@@ -148,8 +149,8 @@ impl<'a> Repairer<'a> {
     /// Rational witnesses come first. Later rounds break near ties between branches at random.
     fn repair(&self, point: &Assignment) -> Option<Assignment> {
         let rounds = match self.size {
-            ..SMALL_SIZE => 3,
-            SMALL_SIZE..MAX_REPAIR_SIZE => 1,
+            ..tunables::SMALL_REPAIR_SIZE => 3,
+            tunables::SMALL_REPAIR_SIZE..tunables::MAX_REPAIR_SIZE => 1,
             _ => 0,
         };
         (0..rounds).take_while(|_| !self.deadline.is_past()).find_map(|round| {
@@ -169,6 +170,16 @@ impl<'a> Repairer<'a> {
                 rational(&polished, 1e-11).or_else(|| existence::prove(self, &implicant, &polished))
             })
         })
+    }
+}
+
+/// An operand costs about three ticks in rationals. A long row of doubles is only enclosed, at 2 ns a weight.
+fn check_ticks(node: &Node) -> usize {
+    match node {
+        Node::Sum(sum) if sum.operands.len() > SHORT_ROW && matches!(sum.weights, Weights::Doubles(_)) => {
+            1 + sum.operands.len() / 50
+        }
+        _ => 3 * node.operands().len(),
     }
 }
 

@@ -1,24 +1,27 @@
 //! Concolic testing as in PyCT (Yu, Chi and Chen, arXiv 2406.01219): run the network, note its
-//! branches, and have the solver find an input that follows them and then turns at one.
+//! branches, and have the solver find an input that follows them up to one, which it negates.
 //! No query asks for another class, and a search that fails proves nothing.
 
+mod negation;
 mod trace;
-mod turn;
 
 use std::collections::VecDeque;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::probe::{Change, Probe};
-use super::query::{Query, Reply};
-use super::tape::Slot;
-use trace::Branch;
-use turn::Turn;
+use super::subproblem::{Solution, Subproblem};
+use negation::Negation;
+use trace::{Branch, Site};
 
-/// Which open branch is next: the oldest or the newest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// Which open branch a concolic search negates next.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Order {
+    /// The oldest.
+    #[default]
     Queue,
+    /// The newest.
     Stack,
 }
 
@@ -32,26 +35,26 @@ struct Paths {
     open: VecDeque<usize>,
 }
 
-type Edge = (Option<usize>, (Slot, u64), bool);
+type Edge = (Option<usize>, Site, bool);
 
 /// Explores until a rival leads, no branch is open or the time is up.
 pub fn explore(
     probe: &mut Probe,
     free: &[usize],
     order: Order,
-    mut solve: impl FnMut(Query) -> Reply,
+    mut solve: impl FnMut(Subproblem) -> Solution,
 ) -> Option<Vec<Change>> {
     let ends: Vec<[f32; 2]> = free.iter().filter_map(|&input| probe.ends[input]).collect();
     let (mut paths, mut tried) = (Paths::default(), FxHashSet::default());
-    probe.lead(&[]);
+    probe.margin(&[]);
     paths.add(trace::branches(probe, free));
     while let Some(node) = paths.next(order).filter(|_| !probe.is_late()) {
-        let Some(point) = paths.turn_at(node, &ends).point(&mut solve) else { continue };
+        let Some(point) = paths.negate(node, &ends).point(&mut solve) else { continue };
         let changes = probe.rounded(free, &point);
         if !tried.insert(changes.iter().map(|change| change.1.to_bits()).collect::<Vec<_>>()) {
             continue;
         }
-        if probe.lead(&changes) > 0.0 {
+        if probe.margin(&changes) > 0.0 {
             return Some(changes);
         }
         paths.add(trace::branches(probe, free));
@@ -83,11 +86,11 @@ impl Paths {
     }
 
     /// The conditions for the path to this node, and for its other side.
-    fn turn_at(&self, node: usize, ends: &[[f32; 2]]) -> Turn {
-        let mut turn = Turn::new(ends);
+    fn negate(&self, node: usize, ends: &[[f32; 2]]) -> Negation {
+        let mut negation = Negation::new(ends);
         for earlier in std::iter::successors(Some(node), |&node| self.nodes[node].0) {
-            turn.require(&self.nodes[earlier].1, earlier == node);
+            negation.require(&self.nodes[earlier].1, earlier == node);
         }
-        turn
+        negation
     }
 }

@@ -6,16 +6,18 @@
 use std::rc::Rc;
 
 use crate::analysis::attack::probe::Probe;
-use crate::analysis::attack::tape::{Layer, Op, Slot};
 use crate::formula::Function;
+use crate::formula::evaluate::{Extreme, Op, Slot, Step};
 
 /// `None` for a number that counts as constant.
 type Slopes = Option<Rc<[f64]>>;
 
+/// Equal for the same test in different runs: a number for the operation and the kind of test, and the threshold's bits.
+pub type Site = (usize, u64);
+
 /// The condition `slopes · inputs + offset < 0`, or `= 0`, and whether the run met it.
 pub struct Branch {
-    /// Equal for the same test in different runs.
-    pub site: (Slot, u64),
+    pub site: Site,
     pub slopes: Rc<[f64]>,
     pub offset: f64,
     pub is_equation: bool,
@@ -29,17 +31,18 @@ struct Trace<'a> {
     branches: Vec<Branch>,
 }
 
-/// Follows the probe's last run. Tests that cannot turn within the inputs' ends are left out.
+/// Follows the probe's last run. Tests that have one outcome within the inputs' ends are left out.
 pub fn branches(probe: &Probe, free: &[usize]) -> Vec<Branch> {
-    let mut trace = Trace { probe, free, slopes: vec![None; probe.tape.slots], branches: Vec::new() };
-    for (axis, &input) in free.iter().enumerate() {
-        trace.slopes[input] = Some((0..free.len()).map(|other| f64::from(other == axis)).collect());
+    let plan = probe.surrogate.plan;
+    let mut trace = Trace { probe, free, slopes: vec![None; plan.order.len()], branches: Vec::new() };
+    for (position, &input) in free.iter().enumerate() {
+        trace.slopes[input] = Some((0..free.len()).map(|other| f64::from(other == position)).collect());
     }
-    for (result, op) in &probe.tape.steps {
-        trace.step(*result, op);
-    }
-    let scores = probe.tape.scores.iter().copied();
-    scores.reduce(|best, next| if trace.is_less(probe.tape.slots + next, best, next) { next } else { best });
+    plan.graph.steps.iter().for_each(|&step| trace.step(step));
+    // The search for the highest score has sites of its own, beyond all slots.
+    let site = |score: Slot| Slot(plan.order.len() as u32 + score.0);
+    let scores = probe.surrogate.scores.iter().copied();
+    scores.reduce(|best, next| if trace.is_less(site(next), best, next) { next } else { best });
     trace.branches
 }
 
@@ -48,18 +51,20 @@ impl Trace<'_> {
         self.probe.values[slot].0[0].into()
     }
 
-    fn step(&mut self, result: Slot, op: &Op) {
-        self.slopes[result] = match *op {
-            Op::Layer(ref layer) => return self.layer(result, layer),
-            Op::Constant(_) => None,
+    fn step(&mut self, Step { result, op }: Step) {
+        self.slopes[result] = match op {
+            Op::Input => return,
+            Op::Block(number) => return self.block(number as usize),
+            Op::Constant(_) | Op::Connect(..) | Op::Iff(_) => None,
+            Op::Copy(x) => self.slopes[x].clone(),
             Op::Apply(function, x) => self.apply(result, function, x),
-            // A product of two formulas keeps the first, so that every query is linear.
+            // A product of two varying numbers takes the second as constant, so that every query is linear.
             Op::Product([a, b]) => {
                 self.combine([(self.value(b), a)]).or_else(|| self.combine([(self.value(a), b)]))
             }
             Op::Quotient([a, b]) => self.combine([(self.value(b).recip(), a)]),
-            Op::Min([a, b]) | Op::Max([a, b]) => {
-                let winner = if self.is_less(result, a, b) == matches!(op, Op::Max(_)) { b } else { a };
+            Op::Extreme(extreme, [a, b]) => {
+                let winner = if self.is_less(result, a, b) == (extreme == Extreme::Max) { b } else { a };
                 self.slopes[winner].clone()
             }
             Op::Compare(_, [a, b]) => {
@@ -72,12 +77,14 @@ impl Trace<'_> {
         };
     }
 
-    fn layer(&mut self, first: Slot, layer: &Layer) {
-        let operands = layer.operands.iter().copied().enumerate();
+    fn block(&mut self, number: usize) {
+        let (block, matrix) =
+            (self.probe.surrogate.plan.block(number), &self.probe.surrogate.matrices[number]);
+        let operands = block.operands.iter().copied().enumerate();
         let varying: Vec<_> = operands.filter(|&(_, operand)| self.slopes[operand].is_some()).collect();
-        for row in 0..layer.rows.len() {
-            let summands = varying.iter().map(|&(at, operand)| (layer.weight(row, at).into(), operand));
-            self.slopes[first + row] = self.combine(summands);
+        for row in 0..block.terms.len() {
+            let summands = varying.iter().map(|&(at, operand)| (matrix.weight(row, at).into(), operand));
+            self.slopes[block.first.index() + row] = self.combine(summands);
         }
     }
 
@@ -139,11 +146,14 @@ impl Trace<'_> {
         let (mut offset, mut least, mut most) = (excess, 0.0, 0.0);
         for (slope, &input) in slopes.iter().zip(self.free) {
             let [low, high] = self.probe.ends[input].unwrap_or_default().map(|end| slope * f64::from(end));
-            (offset, least, most) =
-                (offset - slope * self.value(input), least + low.min(high), most + low.max(high));
+            (offset, least, most) = (
+                offset - slope * self.value(Slot(input as u32)),
+                least + low.min(high),
+                most + low.max(high),
+            );
         }
         if offset.is_finite() && least + offset < 0.0 && most + offset > 0.0 {
-            let site = (2 * site + usize::from(is_equation), threshold.to_bits());
+            let site = (2 * site.index() + usize::from(is_equation), threshold.to_bits());
             self.branches.push(Branch { site, slopes: slopes.clone(), offset, is_equation, holds });
         }
         holds

@@ -9,7 +9,7 @@ mod sign;
 use std::cell::Cell;
 
 use partial::Application;
-pub(super) use rows::SHORT_ROW;
+pub use rows::SHORT_ROW;
 use sign::Equation;
 
 use super::forward::{Arithmetic, Table};
@@ -24,6 +24,9 @@ use crate::numbers::{Interval, Number};
 /// rationals: a fixed amount, and a little more for each term.
 const BASE_BUDGET: usize = 400_000;
 const BUDGET_PER_TERM: usize = 16;
+
+/// A pass in doubles over fewer terms than this takes milliseconds.
+const SHORT_PLAN: usize = 20_000;
 
 struct Budget(Cell<usize>);
 
@@ -71,7 +74,7 @@ impl<'a> Plan<'a> {
         Evaluation::new(self, assignment, effort).completed()
     }
 
-    /// `None` if `is_late` ends the pass.
+    /// `None` if `is_late` ends the pass. A short pass in doubles is always completed.
     pub fn evaluate_until(
         &'a self,
         assignment: &'a Assignment,
@@ -79,7 +82,9 @@ impl<'a> Plan<'a> {
         is_late: &dyn Fn() -> bool,
     ) -> Option<Evaluation<'a>> {
         let mut evaluation = Evaluation::new(self, assignment, effort);
-        self.graph.forward_until(&mut evaluation, is_late).then_some(evaluation)
+        let is_short =
+            matches!(effort, Effort::Intervals | Effort::ShortRows) && self.order.len() < SHORT_PLAN;
+        self.graph.forward_until(&mut evaluation, &|| !is_short && is_late()).then_some(evaluation)
     }
 }
 

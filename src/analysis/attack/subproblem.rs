@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use super::scores::{escapes, scores};
+use crate::analysis::classifier::{is_other_class, scores};
 use crate::analysis::model::values;
 use crate::formula::{Formula, Sort, Term, Value};
 use crate::network::Network;
@@ -10,7 +10,7 @@ use crate::network::properties::in_box;
 use crate::numbers::Number;
 use crate::solver::{Options, Outcome, Solver, Statistics};
 
-pub enum Reply {
+pub enum Solution {
     /// A value for each free input. It has yet to be confirmed.
     Point(Vec<Number>),
     Impossible,
@@ -18,13 +18,13 @@ pub enum Reply {
 }
 
 /// A variable for each free input, within its exact ends.
-pub struct Query {
+pub struct Subproblem {
     pub formula: Formula,
     pub variables: Vec<Term>,
     pub constraints: Vec<Term>,
 }
 
-impl Query {
+impl Subproblem {
     pub fn new(ends: &[(Number, Number)]) -> Self {
         let mut formula = Formula::default();
         let variables: Vec<Term> = ends.iter().map(|_| formula.variable("free", Sort::Real)).collect();
@@ -33,16 +33,27 @@ impl Query {
     }
 
     /// Asks for another class than `label`, with all but the `free` inputs at their exact values.
-    pub fn demand_escape(&mut self, network: &Network, pixels: &[Number], free: &[usize], label: usize) {
+    pub fn require_other_class(
+        &mut self,
+        network: &Network,
+        pixels: &[Number],
+        free: &[usize],
+        label: usize,
+    ) {
         let formula = &mut self.formula;
         let mut inputs: Vec<Term> = pixels.iter().map(|pixel| formula.constant(pixel.clone())).collect();
         free.iter().zip(&self.variables).for_each(|(&input, &variable)| inputs[input] = variable);
         let outputs = network.apply(formula, &inputs).expect("images are read to fit the network");
         let scores = scores(formula, &outputs);
-        self.constraints.push(escapes(formula, &scores, label));
+        self.constraints.push(is_other_class(formula, &scores, label));
     }
 
-    pub fn solve(self, options: &Options, deadline: Option<Instant>, statistics: &mut Statistics) -> Reply {
+    pub fn solve(
+        self,
+        options: &Options,
+        deadline: Option<Instant>,
+        statistics: &mut Statistics,
+    ) -> Solution {
         let mut solver = Solver::new(self.formula, options.clone());
         solver.assert(&self.constraints);
         let outcome = solver.solve(&[], deadline);
@@ -52,10 +63,10 @@ impl Query {
         match outcome {
             Outcome::Sat(point) | Outcome::Candidate(point) => {
                 let numbers = values(solver.formula(), &self.variables, &point).into_iter().map(number);
-                numbers.collect::<Option<_>>().map_or(Reply::Undecided, Reply::Point)
+                numbers.collect::<Option<_>>().map_or(Solution::Undecided, Solution::Point)
             }
-            Outcome::Unsat => Reply::Impossible,
-            Outcome::Unknown | Outcome::Timeout => Reply::Undecided,
+            Outcome::Unsat => Solution::Impossible,
+            Outcome::Unknown | Outcome::Timeout => Solution::Undecided,
         }
     }
 }

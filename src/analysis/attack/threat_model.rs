@@ -1,15 +1,15 @@
-//! How far an input may move.
+//! The threat model: how far an attack may move an input.
 
 use crate::numbers::Number;
 
 /// At least one of the two limits is present.
-pub struct Freedom {
+pub struct ThreatModel {
     range: Option<(Number, Number)>,
     /// A share of the input's own magnitude.
     relative: Option<Number>,
 }
 
-impl Freedom {
+impl ThreatModel {
     pub fn new(range: Option<(Number, Number)>, relative: Option<Number>) -> Option<Self> {
         (range.is_some() || relative.is_some()).then_some(Self { range, relative })
     }

@@ -1,15 +1,15 @@
-//! A branch query: linear conditions on the free inputs.
+//! A path condition with its last branch negated: linear conditions on the free inputs.
 //!
 //! The solver's floating-point simplex answers nearly all of them, far sooner than its exact
-//! one. That is enough, since the next run shows where the point really leads.
+//! one. That is enough, since the next run shows where the point really margins.
 
 use super::trace::Branch;
-use crate::analysis::attack::query::{Query, Reply};
+use crate::analysis::attack::subproblem::{Solution, Subproblem};
 use crate::formula::Linear;
 use crate::numbers::Number;
 use crate::numbers::lp::{self, Plane};
 
-/// A turn must go this share of the inputs' magnitude further, or rounding would undo it.
+/// A point must pass the negated branch by this share of the inputs' magnitude, or rounding would undo it.
 const OVERSHOOT: f64 = 1e-4;
 
 /// A condition counts as met within this much, which is less than rounding to float32 loses.
@@ -18,29 +18,29 @@ const SLACK: f64 = 1e-7;
 /// Slopes become whole numbers up to this, which keeps the solver's exact arithmetic short.
 const STEEPEST: f64 = (1 << 20) as f64;
 
-pub struct Turn {
+pub struct Negation {
     /// The centre and the radius of each input's range.
-    axes: Vec<(f64, f64)>,
+    ranges: Vec<(f64, f64)>,
     margin: f64,
-    /// None may be negative. Their axes run from -1 to 1 over the ranges.
+    /// None may be negative. Their coordinates run from -1 to 1 over the ranges.
     planes: Vec<Plane>,
 }
 
-impl Turn {
+impl Negation {
     pub fn new(ends: &[[f32; 2]]) -> Self {
-        let axis = |[low, high]: [f64; 2]| (0.5 * (low + high), 0.5 * (high - low));
-        let axes: Vec<_> = ends.iter().map(|ends| axis(ends.map(f64::from))).collect();
-        let magnitude = axes.iter().map(|(centre, radius)| centre.abs() + radius).fold(0.0, f64::max);
-        Self { axes, margin: OVERSHOOT * magnitude, planes: Vec::new() }
+        let range = |[low, high]: [f64; 2]| (0.5 * (low + high), 0.5 * (high - low));
+        let ranges: Vec<_> = ends.iter().map(|ends| range(ends.map(f64::from))).collect();
+        let magnitude = ranges.iter().map(|(centre, radius)| centre.abs() + radius).fold(0.0, f64::max);
+        Self { ranges, margin: OVERSHOOT * magnitude, planes: Vec::new() }
     }
 
-    /// Asks for the side of the branch that its run took, or for the other one if it `turns`.
-    pub fn require(&mut self, branch: &Branch, turns: bool) {
-        let margin = if turns { self.margin } else { 0.0 };
-        match (branch.is_equation, branch.holds != turns) {
+    /// Asks for the side of the branch that its run took, or for the other one if it `is_negated`.
+    pub fn require(&mut self, branch: &Branch, is_negated: bool) {
+        let margin = if is_negated { self.margin } else { 0.0 };
+        match (branch.is_equation, branch.holds != is_negated) {
             (true, true) => [-1.0, 1.0].into_iter().for_each(|sign| self.add(branch, sign, -self.margin)),
             // Almost every point meets a disequation, and the run shows whether this one does.
-            (true, false) if !turns => {}
+            (true, false) if !is_negated => {}
             (_, true) => self.add(branch, -1.0, margin),
             (_, false) => self.add(branch, 1.0, margin),
         }
@@ -50,38 +50,38 @@ impl Turn {
     fn add(&mut self, branch: &Branch, sign: f64, margin: f64) {
         let steepest = branch.slopes.iter().fold(0.0, |steepest, slope| slope.abs().max(steepest));
         let factor = sign / steepest;
-        let terms = || branch.slopes.iter().zip(&self.axes);
+        let terms = || branch.slopes.iter().zip(&self.ranges);
         let at_centre = branch.offset + terms().map(|(slope, (centre, _))| slope * centre).sum::<f64>();
         let slopes = terms().map(|(slope, (_, radius))| factor * slope * radius).collect();
         self.planes.push(Plane { slopes, offset: factor * at_centre - margin });
     }
 
     /// Inputs that meet the conditions. `solve` gets the query if floating point leaves it open.
-    pub fn point(&self, solve: impl FnOnce(Query) -> Reply) -> Option<Vec<Number>> {
+    pub fn point(&self, solve: impl FnOnce(Subproblem) -> Solution) -> Option<Vec<Number>> {
         let lp::Deepest { mut point, depth, .. } = lp::deepest_point(&self.planes);
         if depth < -SLACK {
             return None;
         }
         if !self.planes.iter().all(|plane| plane.at(&point) >= -2.0 * SLACK) {
-            let Reply::Point(exact) = solve(self.query()?) else { return None };
+            let Solution::Point(exact) = solve(self.subproblem()?) else { return None };
             point = exact.iter().map(Number::nearest).collect();
         }
         let input = |(place, (centre, radius)): (f64, &(f64, f64))| Number::from_f64(centre + place * radius);
-        point.into_iter().zip(&self.axes).map(input).collect()
+        point.into_iter().zip(&self.ranges).map(input).collect()
     }
 
-    fn query(&self) -> Option<Query> {
-        let mut query = Query::new(&vec![(Number::MINUS_ONE, Number::ONE); self.axes.len()]);
-        let scale = STEEPEST / self.axes.iter().map(|axis| axis.1).fold(0.0, f64::max);
+    fn subproblem(&self) -> Option<Subproblem> {
+        let mut problem = Subproblem::new(&vec![(Number::MINUS_ONE, Number::ONE); self.ranges.len()]);
+        let scale = STEEPEST / self.ranges.iter().map(|range| range.1).fold(0.0, f64::max);
         let whole = |value: f64| Number::from_f64((value * scale).round());
-        let zero = query.formula.constant(Number::ZERO);
+        let zero = problem.formula.constant(Number::ZERO);
         for Plane { slopes, offset } in &self.planes {
-            let summands = slopes.iter().zip(&query.variables).map(|(&slope, &x)| Some((whole(slope)?, x)));
+            let summands = slopes.iter().zip(&problem.variables).map(|(&slope, &x)| Some((whole(slope)?, x)));
             let height = Linear { summands: summands.collect::<Option<_>>()?, constant: whole(*offset)? };
-            let height = query.formula.sum(height);
-            query.constraints.push(query.formula.less_equal(zero, height));
+            let height = problem.formula.sum(height);
+            problem.constraints.push(problem.formula.less_equal(zero, height));
         }
-        Some(query)
+        Some(problem)
     }
 }
 
@@ -91,30 +91,34 @@ mod tests {
     use crate::solver::{Options, Statistics};
 
     /// `x + y < 1` held, and then `x < limit`, with both inputs in [0, 2].
-    fn turn_at(limit: f64) -> Turn {
-        let mut turn = Turn::new(&[[0.0, 2.0]; 2]);
-        for (slopes, offset, turns) in [([1.0, 1.0], -1.0, false), ([1.0, 0.0], -limit, true)] {
+    fn negated_at(limit: f64) -> Negation {
+        let mut negation = Negation::new(&[[0.0, 2.0]; 2]);
+        for (slopes, offset, is_negated) in [([1.0, 1.0], -1.0, false), ([1.0, 0.0], -limit, true)] {
             let branch =
                 Branch { site: (0, 0), slopes: slopes.into(), offset, is_equation: false, holds: true };
-            turn.require(&branch, turns);
+            negation.require(&branch, is_negated);
         }
-        turn
+        negation
     }
 
     #[test]
-    fn a_point_keeps_the_path_and_turns_its_last_branch() {
-        let point = turn_at(0.5).point(|_| unreachable!("there is room to spare")).unwrap();
+    fn a_point_keeps_the_path_and_negates_its_last_branch() {
+        let point = negated_at(0.5).point(|_| unreachable!("there is room to spare")).unwrap();
         let (x, y) = (point[0].nearest(), point[1].nearest());
         assert!(x > 0.5 && y >= 0.0 && x + y < 1.0);
-        assert_eq!(turn_at(1.5).point(|_| unreachable!("there is no room")), None);
+        assert_eq!(negated_at(1.5).point(|_| unreachable!("there is no room")), None);
     }
 
     #[test]
     fn the_exact_query_asks_the_same() {
         let ask = |limit| {
-            turn_at(limit).query().unwrap().solve(&Options::default(), None, &mut Statistics::default())
+            negated_at(limit).subproblem().unwrap().solve(
+                &Options::default(),
+                None,
+                &mut Statistics::default(),
+            )
         };
-        assert!(matches!(ask(0.5), Reply::Point(_)));
-        assert!(matches!(ask(1.5), Reply::Impossible));
+        assert!(matches!(ask(0.5), Solution::Point(_)));
+        assert!(matches!(ask(1.5), Solution::Impossible));
     }
 }

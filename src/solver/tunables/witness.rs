@@ -1,0 +1,59 @@
+//! The part of the table that tunes how points are proposed and repaired. A size is a number of operands.
+
+// ---- The falsifier ----
+
+/// Where more inputs of networks than this can move, a step follows only the signs of their slopes, as PGD
+/// does in an L∞ ball. Among so many inputs the best point lies near a vertex of the box.
+pub const MIN_SIGN_STEP_INPUTS: usize = 32;
+/// The margin that a network's counterexample should have, so that it replays in single precision.
+pub const REPLAY_MARGIN: f64 = 1e-4;
+/// Over an attempt, the trust region shrinks from the whole box to this share of it.
+pub const FINAL_TRUST: f64 = 0.02;
+/// For this share of an attempt the lanes spread over the alternatives of a disjunction, and then each
+/// follows its best. The alternative that is nearest at the start is often not the one that can be reached.
+pub const SPREAD_SHARE: f64 = 0.7;
+/// In a wider range, uniform samples and steps would hardly ever come near the small numbers that solve most formulas.
+pub const VAST_WIDTH: f64 = 1e6;
+/// Only the first attempts propose a point at which doubles overflow, since checking one needs many bits.
+pub const OVERFLOW_ATTEMPTS: usize = 2;
+/// A point that seems to miss a constraint by more than this is not worth an exact check.
+pub const HOPELESS_MISS: f64 = 1e-9;
+
+// ---- Levenberg-Marquardt ----
+
+/// These keep the table of derivatives at 16 MB, and a step's factorisation at about 10 ms.
+pub const MAX_FIT_DERIVATIVES: usize = 2_000_000;
+pub const MAX_FIT_UNKNOWNS: usize = 400;
+/// A fit that needs more steps does better to start afresh.
+pub const MAX_FIT_STEPS: usize = 100;
+/// The distance, in units of the variables, that a strict comparison should keep from its border, so that rounding the point does not break it.
+pub const FIT_CLEARANCE: f64 = 1e-5;
+/// The distance from all borders together at which the repair of a witness takes over.
+pub const FIT_TOLERANCE: f64 = 1e-9;
+
+// ---- The repair of a witness ----
+
+/// A larger formula gets no repairs and no search for a simpler witness, since each takes many evaluations.
+pub const MAX_REPAIR_SIZE: usize = 100_000;
+/// A larger formula gets one round of repairs in place of three.
+pub const SMALL_REPAIR_SIZE: usize = 2000;
+/// Branches whose relative errors differ by less than this are tied, since a small move can swap them.
+pub const BRANCH_TIE: f64 = 1e-6;
+/// Beyond these, the exact simplex costs more than a new guess. Its work is the pivots times the size.
+pub const MAX_LINEAR_REPAIR_SIZE: usize = 10_000;
+pub const MAX_LINEAR_REPAIR_COLUMNS: usize = 3000;
+pub const MAX_LINEAR_REPAIR_WORK: usize = 200_000;
+/// Gauss-Newton needs a handful of steps at a regular root, and gains one bit a step at a double one.
+pub const MAX_NEWTON_STEPS: usize = 30;
+/// In operations on doubles, which makes some tens of milliseconds for a polish and for the choice of a square system.
+pub const MAX_NEWTON_WORK: usize = 50_000_000;
+pub const MAX_ELIMINATION_WORK: usize = 20_000_000;
+/// An inequality with less relative slack than this may be broken by the next step, so it is watched.
+pub const NEARLY_ACTIVE: f64 = 1e-5;
+/// A weak inequality with less room than this cannot hold on a whole box, so it is proved as an equation.
+pub const ACTIVE: f64 = 1e-13;
+/// Krawczyk's test takes cubic time in the number of equations.
+pub const MAX_ROOT_EQUATIONS: usize = 200;
+/// The relative radii of the boxes around a root. A box must be wider than the rounding of the
+/// equations, and so narrow that the other constraints hold all over it.
+pub const ROOT_RADII: [f64; 4] = [2e-15, 1e-13, 1e-11, 1e-8];
