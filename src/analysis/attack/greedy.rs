@@ -1,5 +1,7 @@
-//! Greedy coordinate ascent on the margin: changes one input at a time. The gradient ranks the moves, and running the network on the first
-//! of them picks one, since a move across an input's whole range is far from linear.
+//! Greedy coordinate ascent on the margin, which changes one input at a time.
+//!
+//! The gradient only shortlists the moves, since a move across an input's whole range is far from
+//! linear. Running the network on the shortlist picks one. The deficit is what the margin lacks of its target.
 
 use super::probe::{Change, Probe, without};
 use super::surrogate::{Singles, WIDTH};
@@ -45,10 +47,11 @@ impl Ascent<'_, '_> {
                 .is_some_and(|(input, _)| self.extend(&without(&changes, input), self.free))
     }
 
-    /// Takes `base` with the best move of one of `inputs`, if that is a gain. Gives whether it is progress.
+    /// Tries adding a move of one of `inputs` to `base`, and keeps the best result if its margin is higher.
+    /// Gives whether that counts as progress.
     fn extend(&mut self, base: &[Change], inputs: &[usize]) -> bool {
         let (deficit, changed) = (self.probe.confidence - self.margin, self.changes.len());
-        // At this pace, the inputs that are left would just suffice.
+        // If each input that may still change gained this much, the deficit would just be closed.
         let pace = deficit / (self.budget - base.len()).max(1) as f32;
         let (before, mut moves) = (self.margin, moves(self.probe, base, inputs));
         let rounds = (STEP_BUDGET / (self.probe.surrogate.cost + 1) * WIDTH / SHORTLIST).max(1);
@@ -66,8 +69,8 @@ impl Ascent<'_, '_> {
     }
 }
 
-/// The moves of `inputs` from `base`, each with the largest share of a rival's deficit that the
-/// gradient promises it to close.
+/// The moves of `inputs` from `base`, each with a score. The gradient predicts which share of each
+/// rival's deficit a move closes, and the score is the largest of those shares.
 pub fn moves(probe: &mut Probe, base: &[Change], inputs: &[usize]) -> Vec<(f32, Change)> {
     let ways = inputs.iter().filter_map(|&input| Some((input, probe.value(base, input), probe.ends[input]?)));
     let (ways, confidence): (Vec<_>, _) = (ways.collect(), probe.confidence);

@@ -18,9 +18,9 @@ pub struct Probe<'a> {
     pub image: Vec<f32>,
     /// The least and the greatest value of each input that can move.
     pub ends: Vec<Option<[f32; 2]>>,
-    /// The class to escape.
+    /// The image's own class.
     pub label: usize,
-    /// The margin that a search aims at.
+    /// The margin that a search aims at, which Carlini and Wagner call κ.
     pub confidence: f32,
     pub deadline: Deadline,
     /// The slots after the last run.

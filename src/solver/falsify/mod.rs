@@ -33,7 +33,7 @@ pub struct Attempt<'a> {
 #[derive(Clone)]
 pub struct Falsifier<'a> {
     program: &'a Program,
-    /// The constraints that a region does not settle, the shallowest first.
+    /// The constraints other than bounds on free variables, in the order in which the program computes them.
     pub goals: Vec<Literal>,
     /// For each goal, whether it depends on a network.
     reads_network: Vec<bool>,
@@ -133,7 +133,7 @@ impl<'a> Falsifier<'a> {
             > tunables::MIN_SIGN_STEP_INPUTS
     }
 
-    /// Witnesses often lie on the border, and in a vast range often near zero.
+    /// A random start. It favours the ends of the range and, in a vast range, numbers near zero, where witnesses often lie.
     fn random(&mut self, range: Interval) -> f64 {
         let (share, kind) = (self.rng.f64(), self.rng.u8(..8));
         match kind {
@@ -193,7 +193,7 @@ impl<'a> Falsifier<'a> {
         }
     }
 
-    /// Seeds a lane's gradient with one comparison, and gives the margin that this lacks.
+    /// Picks the comparison that a lane descends on, and sets its adjoint. Gives by how much it is broken.
     fn seed_gradient(&mut self, lane: usize, progress: f64, trail: &Trail) -> f64 {
         // Plain constraints are cheap to meet, so a random one of those comes first. A network's goals
         // follow in their order, since in a control loop the later ones depend on the earlier.

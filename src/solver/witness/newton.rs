@@ -9,7 +9,7 @@ use crate::numbers::{Interval, Number};
 use crate::solver::least_squares::{Linearised, Residual};
 use crate::solver::tunables;
 
-/// The comparisons to first order at one point.
+/// The values and the gradients of an implicant's comparisons at one point.
 pub struct Jacobian<'a> {
     implicant: &'a Implicant<'a>,
     numbers: Vec<f64>,

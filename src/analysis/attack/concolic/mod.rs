@@ -28,7 +28,7 @@ pub enum Order {
 /// The tree of the paths so far. A node is a branch as some run took it.
 #[derive(Default)]
 struct Paths {
-    /// Each with the node before it.
+    /// Each branch, with the node before it on its path.
     nodes: Vec<(Option<usize>, Branch)>,
     children: FxHashMap<Edge, usize>,
     /// The nodes whose other side no run had taken when they were met.

@@ -1,7 +1,7 @@
 //! A path condition with its last branch negated: linear conditions on the free inputs.
 //!
 //! The solver's floating-point simplex answers nearly all of them, far sooner than its exact
-//! one. That is enough, since the next run shows where the point really margins.
+//! one. That is enough, since the next run shows where the point really leads.
 
 use super::trace::Branch;
 use crate::analysis::attack::subproblem::{Solution, Subproblem};
@@ -22,7 +22,8 @@ pub struct Negation {
     /// The centre and the radius of each input's range.
     ranges: Vec<(f64, f64)>,
     margin: f64,
-    /// None may be negative. Their coordinates run from -1 to 1 over the ranges.
+    /// The conditions, each as a plane whose height must not be negative.
+    /// Their coordinates run from -1 to 1 over the ranges.
     planes: Vec<Plane>,
 }
 
