@@ -182,6 +182,22 @@ fn no_trap_gets_the_opposite_verdict_and_refinement_decides_most() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_file_that_cannot_be_written_costs_neither_the_verdict_nor_the_other_file() {
+    let folder = asking("(>= Y_0 2.5)");
+    let output = folder.command(&format!("{CALL} --out /dev/full --plot p.svg")).output().unwrap();
+    assert!(output.status.code() == Some(1) && output.stdout.starts_with(b"unsat\n"), "{output:?}");
+    assert!(String::from_utf8(output.stderr).unwrap().contains("cannot write /dev/full"));
+    assert!(folder.read("p.svg").contains("safe stars"));
+}
+
+#[test]
+fn a_proof_without_any_input_is_marked_as_vacuous() {
+    assert_eq!(asking("(>= (+ X_0 X_1) 3)").answer(CALL)["vacuous"], true);
+    assert!(asking("(>= Y_0 2.5)").answer(CALL)["vacuous"].is_null());
+}
+
+#[test]
 fn no_time_gives_no_verdict() {
     assert_eq!(asking("(>= Y_0 2.5)").text(&format!("{CALL} --timeout 0")), "timed-out\n");
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::{project_path, soon};
 use crate::analysis::certificate::Certificate;
-use crate::analysis::explore::{Explorer, Settings};
+use crate::analysis::explore::{Explorer, Parameters};
 use crate::analysis::model_check::{Depths, ModelChecker};
 use crate::analysis::{model, optimise};
 use crate::formula::{Formula, Function, Sort, Term};
@@ -107,15 +107,15 @@ pub fn vnnlib(bytes: &[u8]) -> bool {
 pub fn program(bytes: &[u8]) -> bool {
     accepts(bytes, |source, _| {
         let program = Program::read(source)?;
-        let settings = Settings {
+        let settings = Parameters {
             integers: bytes.len().is_multiple_of(2),
             bindings: Vec::new(),
             solver: Options::default(),
-            patience: Duration::MAX,
+            branch_timeout: Duration::MAX,
             deadline: soon(),
         };
         let mut explorer = Explorer::new(&program, settings);
-        while explorer.next_finding()?.is_some() {}
+        while explorer.next_path()?.is_some() {}
         Ok(())
     })
 }

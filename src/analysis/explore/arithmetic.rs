@@ -11,7 +11,7 @@ use crate::syntax::gym::{Binary, Notation, Spelling};
 const MAX_OPENED: usize = 64;
 
 /// A value in the making. A sum becomes a term only when it is complete.
-pub enum Form {
+pub enum Partial {
     Number(Linear),
     Truth(Term),
 }
@@ -31,8 +31,12 @@ impl<'a> Terms<'a> {
         self.notation.conjunction(&self.formula, conditions)
     }
 
-    pub fn form(&self, term: Term) -> Form {
-        if self.formula.sort(term) == Sort::Bool { Form::Truth(term) } else { Form::Number(self.open(term)) }
+    pub fn form(&self, term: Term) -> Partial {
+        if self.formula.sort(term) == Sort::Bool {
+            Partial::Truth(term)
+        } else {
+            Partial::Number(self.open(term))
+        }
     }
 
     /// A number as a sum.
@@ -48,78 +52,80 @@ impl<'a> Terms<'a> {
         }
     }
 
-    pub fn term(&mut self, form: Form) -> Term {
+    pub fn term(&mut self, form: Partial) -> Term {
         match form {
-            Form::Number(linear) => self.formula.sum(gathered(linear)),
-            Form::Truth(term) => term,
+            Partial::Number(linear) => self.formula.sum(gathered(linear)),
+            Partial::Truth(term) => term,
         }
     }
 
     /// A truth counts as 0 or 1.
-    fn linear(&mut self, form: Form) -> Linear {
+    fn linear(&mut self, form: Partial) -> Linear {
         match form {
-            Form::Number(linear) => linear,
-            Form::Truth(term) => {
+            Partial::Number(linear) => linear,
+            Partial::Truth(term) => {
                 let indicator = self.formula.indicator(term);
                 self.open(indicator)
             }
         }
     }
 
-    pub fn number(&mut self, form: Form) -> Term {
+    pub fn number(&mut self, form: Partial) -> Term {
         let linear = self.linear(form);
-        self.term(Form::Number(linear))
+        self.term(Partial::Number(linear))
     }
 
     /// A number is true unless it is zero.
-    pub fn truth(&mut self, form: Form) -> Term {
+    pub fn truth(&mut self, form: Partial) -> Term {
         match form {
-            Form::Truth(term) => term,
-            number => self.compare(Relation::Equal, false, number, Form::Number(Number::ZERO.into())),
+            Partial::Truth(term) => term,
+            number => self.compare(Relation::Equal, false, number, Partial::Number(Number::ZERO.into())),
         }
     }
 
-    pub fn negate(&mut self, form: Form) -> Form {
+    pub fn negate(&mut self, form: Partial) -> Partial {
         let mut linear = self.linear(form);
         linear.scale(&Number::MINUS_ONE);
-        Form::Number(linear)
+        Partial::Number(linear)
     }
 
     /// A quotient is exact here, and unspecified where the divisor is zero.
-    pub fn combine(&mut self, operator: Binary, left: Form, right: Form) -> Form {
+    pub fn combine(&mut self, operator: Binary, left: Partial, right: Partial) -> Partial {
         match operator {
             Binary::And | Binary::Or => {
                 let parts = [self.truth(left), self.truth(right)];
-                Form::Truth(if operator == Binary::And {
+                Partial::Truth(if operator == Binary::And {
                     self.formula.and(parts)
                 } else {
                     self.formula.or(parts)
                 })
             }
-            Binary::Compare(relation, holds) => Form::Truth(self.compare(relation, holds, left, right)),
+            Binary::Compare(relation, holds) => Partial::Truth(self.compare(relation, holds, left, right)),
             Binary::Plus | Binary::Minus => {
                 let mut sum = self.linear(left);
                 sum.add(
                     &if operator == Binary::Plus { Number::ONE } else { Number::MINUS_ONE },
                     self.linear(right),
                 );
-                Form::Number(sum)
+                Partial::Number(sum)
             }
-            Binary::Times => Form::Number(self.multiply(left, right)),
+            Binary::Times => Partial::Number(self.multiply(left, right)),
             Binary::Divide => {
                 let (dividend, divisor) = (self.number(left), self.number(right));
                 if let Some(factor) =
                     self.formula.as_constant(divisor).and_then(|value| Number::ONE.checked_div(value))
                 {
-                    return Form::Number(self.multiply(self.form(dividend), Form::Number(factor.into())));
+                    return Partial::Number(
+                        self.multiply(self.form(dividend), Partial::Number(factor.into())),
+                    );
                 }
-                Form::Number(self.formula.divide(dividend, divisor).into())
+                Partial::Number(self.formula.divide(dividend, divisor).into())
             }
         }
     }
 
     /// The quotient of two integers, rounded toward zero.
-    pub fn truncated_quotient(&mut self, dividend: Term, divisor: Term) -> Form {
+    pub fn truncated_quotient(&mut self, dividend: Term, divisor: Term) -> Partial {
         let exact = self.combine(Binary::Divide, self.form(dividend), self.form(divisor));
         let (exact, formula) = (self.term(exact), &mut self.formula);
         if formula.sort(exact) == Sort::Int {
@@ -142,13 +148,13 @@ impl<'a> Terms<'a> {
         }
     }
 
-    fn compare(&mut self, relation: Relation, holds: bool, left: Form, right: Form) -> Term {
+    fn compare(&mut self, relation: Relation, holds: bool, left: Partial, right: Partial) -> Term {
         let (left, right) = (self.number(left), self.number(right));
         let comparison = self.formula.compare(relation, left, right);
         if holds { comparison } else { self.formula.not(comparison) }
     }
 
-    fn multiply(&mut self, left: Form, right: Form) -> Linear {
+    fn multiply(&mut self, left: Partial, right: Partial) -> Linear {
         let [mut product, mut other] = [left, right].map(|factor| gathered(self.linear(factor)));
         if product.summands.is_empty() {
             std::mem::swap(&mut product, &mut other);

@@ -1,39 +1,39 @@
 //! The exact mean of a product of terms over random inputs. A condition counts as 0 or 1.
 //!
 //! A box of values is halved until the evaluation settles every factor on it, so a range of a
-//! billion values can take thirty steps. Boxes that leave the same question open share their
-//! answer, so a sum of dice takes steps for each partial sum rather than for each throw.
-
-use std::time::Instant;
+//! billion values can take thirty steps. Boxes that leave the same residual formula share their
+//! answer, as in the component caching of model counters, so a sum of dice takes steps for each partial sum rather than for each throw.
 
 use rustc_hash::FxHashMap;
 
-use super::distribution::{Distribution, Run};
+use super::distribution::{Span, WeightTable};
 use crate::formula::{Assignment, Effort, Evaluation, Formula, Node, Plan, Term, TermMap, Value};
 use crate::numbers::{Interval, Number};
+use crate::solver::Deadline;
 
-/// The most answers that one count remembers.
+/// The most answers in the cache of one count.
 const MAX_KNOWN: usize = 1 << 18;
 
 pub const ZERO: Value = Value::Exact(Number::ZERO);
 pub const ONE: Value = Value::Exact(Number::ONE);
 
-/// A part of the description of what is still open on a box.
+/// One token of the residual formula, which is what remains of the factors on a box. The list of
+/// tokens is the key of the cache.
 #[derive(PartialEq, Eq, Hash)]
-enum Residue {
+enum Residual {
     Factor(Term),
     Open(Term),
     Settled(Number),
-    Ranging(Run),
+    Ranging(Span),
 }
 
 struct Count<'a> {
     plan: &'a Plan<'a>,
     /// Each random input, with its side of the present box.
-    sides: TermMap<(&'a Distribution, Run)>,
+    sides: TermMap<(&'a WeightTable, Span)>,
     assignment: Assignment,
-    known: FxHashMap<Vec<Residue>, Value>,
-    deadline: Option<Instant>,
+    known: FxHashMap<Vec<Residual>, Value>,
+    deadline: &'a Deadline,
     is_cut_short: bool,
 }
 
@@ -41,9 +41,9 @@ struct Count<'a> {
 pub fn mean<'a>(
     formula: &Formula,
     factors: &[Term],
-    random: impl Iterator<Item = (Term, &'a Distribution)>,
+    random: impl Iterator<Item = (Term, &'a WeightTable)>,
     assignment: Assignment,
-    deadline: Option<Instant>,
+    deadline: &Deadline,
 ) -> (Value, bool) {
     let plan = &Plan::new(formula, assignment.definitions.clone(), factors, |_| Vec::new());
     let (sides, known) = Default::default();
@@ -53,13 +53,13 @@ pub fn mean<'a>(
 }
 
 impl<'a> Count<'a> {
-    fn set(&mut self, input: Term, distribution: &'a Distribution, run: Run) {
-        let value = match run.ends() {
-            [only, _] if run.size() == 1 => Value::Exact(only),
-            _ => Value::Within(Interval::closed(run.low as f64, run.high as f64)),
+    fn set(&mut self, input: Term, distribution: &'a WeightTable, span: Span) {
+        let value = match span.ends() {
+            [only, _] if span.size() == 1 => Value::Exact(only),
+            _ => Value::Within(Interval::closed(span.low as f64, span.high as f64)),
         };
         self.assignment.values.insert(input, value);
-        self.sides.insert(input, (distribution, run));
+        self.sides.insert(input, (distribution, span));
     }
 
     /// The mean, given that the inputs lie in the present box.
@@ -74,17 +74,17 @@ impl<'a> Count<'a> {
             }
         }
         if let [only] = open[..]
-            && let Some((distribution, run)) = self.sides.get(&only)
+            && let Some((distribution, span)) = self.sides.get(&only)
         {
-            return multiply(&known, &Value::Exact(distribution.mean(*run)));
+            return multiply(&known, &Value::Exact(distribution.mean(*span)));
         }
         if open.is_empty() {
             return known;
         }
-        let (residue, narrowest) = self.residue(&evaluation, &open);
-        self.is_cut_short |= self.deadline.is_some_and(|deadline| Instant::now() >= deadline);
+        let (residual, narrowest) = self.residual(&evaluation, &open);
+        self.is_cut_short |= self.deadline.is_past();
         let rest = match narrowest.filter(|_| !self.is_cut_short) {
-            Some(input) => self.split(input, &open, residue),
+            Some(input) => self.split(input, &open, residual),
             None => {
                 let values = self.plan.formula.evaluate(&open, &self.assignment);
                 let number =
@@ -95,45 +95,45 @@ impl<'a> Count<'a> {
         multiply(&known, &rest)
     }
 
-    fn split(&mut self, input: Term, factors: &[Term], residue: Vec<Residue>) -> Value {
-        if let Some(mean) = self.known.get(&residue) {
+    fn split(&mut self, input: Term, factors: &[Term], residual: Vec<Residual>) -> Value {
+        if let Some(mean) = self.known.get(&residual) {
             return mean.clone();
         }
-        let (distribution, run) = self.sides[&input];
+        let (distribution, span) = self.sides[&input];
         let mut mean = ZERO;
-        for half in run.halves() {
+        for half in span.halves() {
             self.set(input, distribution, half);
-            mean = add(&mean, &multiply(&Value::Exact(distribution.share(half, run)), &self.mean(factors)));
+            mean = add(&mean, &multiply(&Value::Exact(distribution.share(half, span)), &self.mean(factors)));
         }
-        self.set(input, distribution, run);
-        if run == distribution.support() && self.known.len() < MAX_KNOWN {
-            self.known.insert(residue, mean.clone());
+        self.set(input, distribution, span);
+        if span == distribution.support() && self.known.len() < MAX_KNOWN {
+            self.known.insert(residual, mean.clone());
         }
         mean
     }
 
     /// Describes the `open` factors as functions of the inputs that still range, and names the
     /// narrowest of those. The widest comes last, when halving settles the most.
-    fn residue(&self, evaluation: &Evaluation, open: &[Term]) -> (Vec<Residue>, Option<Term>) {
+    fn residual(&self, evaluation: &Evaluation, open: &[Term]) -> (Vec<Residual>, Option<Term>) {
         let known = |term: Term| settled(evaluation.value(term));
         let operands = |term| if known(term).is_some() { &[][..] } else { self.plan.inputs(term) };
-        let mut residue: Vec<Residue> = open.iter().copied().map(Residue::Factor).collect();
+        let mut residual: Vec<Residual> = open.iter().copied().map(Residual::Factor).collect();
         let mut narrowest = None;
         for term in Formula::postorder(open, operands).into_iter().filter(|&term| known(term).is_none()) {
-            residue.push(Residue::Open(term));
-            if let Some(&(_, run)) = self.sides.get(&term) {
-                residue.push(Residue::Ranging(run));
-                narrowest = narrowest.into_iter().chain([(run.size(), term)]).min();
+            residual.push(Residual::Open(term));
+            if let Some(&(_, span)) = self.sides.get(&term) {
+                residual.push(Residual::Ranging(span));
+                narrowest = narrowest.into_iter().chain([(span.size(), term)]).min();
             } else if let Node::Sum(sum) = self.plan.formula.node(term) {
                 let parts = sum.summands().filter_map(|(weight, operand)| Some(&weight * &known(operand)?));
-                residue.push(Residue::Settled(parts.fold(Number::ZERO, |total, part| &total + &part)));
+                residual.push(Residual::Settled(parts.fold(Number::ZERO, |total, part| &total + &part)));
             } else {
-                residue.extend(
-                    operands(term).iter().filter_map(|&operand| known(operand)).map(Residue::Settled),
+                residual.extend(
+                    operands(term).iter().filter_map(|&operand| known(operand)).map(Residual::Settled),
                 );
             }
         }
-        (residue, narrowest.map(|(_, input)| input))
+        (residual, narrowest.map(|(_, input)| input))
     }
 }
 

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::Status;
 use super::inputs::Inputs;
-use super::query::Query;
+use super::model_search::ModelSearch;
 use crate::formula::{Formula, Term, Value};
 use crate::solver::{Options, Statistics};
 
@@ -49,8 +49,8 @@ impl Decider {
         }
         let variables = mentioned.iter().map(|&input| inputs.list[input].term).collect();
         let (options, statistics) = (&self.options, &mut self.statistics);
-        let query = Query { formula, constraints, variables, options, statistics, deadline };
-        let decision = query.answer().map(|point| mentioned.into_iter().zip(point).collect());
+        let search = ModelSearch { formula, constraints, variables, options, statistics, deadline };
+        let decision = search.run().map(|point| mentioned.into_iter().zip(point).collect());
         if is_part {
             self.known.insert(group, decision.clone());
         }

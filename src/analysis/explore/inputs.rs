@@ -1,8 +1,8 @@
-//! A program's inputs, and which terms they tie together.
+//! A program's inputs, and which terms share them.
 
 use rustc_hash::FxHashMap;
 
-use super::Distribution;
+use super::WeightTable;
 use super::machine::Machine;
 use crate::formula::{Assignment, Formula, Sort, Term, TermMap, Value};
 use crate::numbers::Number;
@@ -11,7 +11,7 @@ use crate::syntax::gym::Program;
 /// What the caller says about an input.
 #[derive(Clone)]
 pub enum Binding {
-    Random(Distribution),
+    Random(WeightTable),
     Fixed(Number),
 }
 
@@ -19,7 +19,7 @@ pub struct Input<'a> {
     pub name: &'a str,
     /// A variable, or the constant of a fixed input.
     pub term: Term,
-    pub distribution: Option<Distribution>,
+    pub distribution: Option<WeightTable>,
     /// Its value until a condition asks for another.
     first: Number,
 }
@@ -27,7 +27,7 @@ pub struct Input<'a> {
 pub struct Inputs<'a> {
     pub list: Vec<Input<'a>>,
     positions: TermMap<usize>,
-    /// The inputs below each term learned so far.
+    /// The inputs below each term that has been indexed.
     mentions: TermMap<Vec<usize>>,
 }
 
@@ -72,8 +72,8 @@ impl<'a> Inputs<'a> {
         self.list.iter().map(|input| Value::Exact(input.first.clone())).collect()
     }
 
-    /// Finds the inputs below a term. The methods that follow take only terms that were learned.
-    pub fn learn(&mut self, formula: &Formula, term: Term) {
+    /// Finds the inputs below a term. The methods that follow take only terms that were indexed.
+    pub fn index(&mut self, formula: &Formula, term: Term) {
         let position = |term: Term| self.positions.get(&term).copied();
         self.mentions
             .entry(term)
@@ -94,14 +94,14 @@ impl<'a> Inputs<'a> {
         Assignment { values: values.collect(), ..Assignment::default() }
     }
 
-    /// Parts the terms into the smallest groups that share no input that `ties`. Each keeps their
-    /// order, and the groups come in the order of their last terms.
-    pub fn groups(&self, terms: &[Term], ties: impl Fn(usize) -> bool) -> Vec<Vec<Term>> {
+    /// Divides the terms into the smallest groups that share no input for which `connects` holds.
+    /// Each keeps their order, and the groups come in the order of their last terms.
+    pub fn groups(&self, terms: &[Term], connects: impl Fn(usize) -> bool) -> Vec<Vec<Term>> {
         // A union-find forest in which each group's root is its last term.
         let mut parents: Vec<usize> = (0..terms.len()).collect();
         let mut last_users = FxHashMap::default();
         for (position, term) in terms.iter().enumerate() {
-            for &input in self.mentions[term].iter().filter(|&&input| ties(input)) {
+            for &input in self.mentions[term].iter().filter(|&&input| connects(input)) {
                 let mut member = last_users.insert(input, position).unwrap_or(position);
                 while member != position {
                     let parent = std::mem::replace(&mut parents[member], position);

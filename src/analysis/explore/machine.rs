@@ -2,13 +2,14 @@
 
 use rustc_hash::FxHashMap;
 
-use super::arithmetic::{Form, Terms};
+use super::arithmetic::{Partial, Terms};
 use super::undo::Undoable;
 use crate::formula::{Formula, Function, Sort, Term, TermMap};
 use crate::numbers::Number;
 use crate::syntax::gym::{Binary, Instruction, MAX_NUMBER_BITS, Notation, Operation, Program, Spelling};
 use crate::syntax::source::SyntaxError;
 
+/// Why the machine has stopped.
 pub enum Pause {
     Branch {
         condition: Term,
@@ -17,7 +18,7 @@ pub enum Pause {
         otherwise: usize,
     },
     /// The last expression divided by zero if the condition holds.
-    Hazard {
+    DivisorCheck {
         condition: Term,
         line: usize,
         next: usize,
@@ -37,10 +38,10 @@ pub struct Cell {
 }
 
 struct Operand<'a> {
-    form: Form,
+    form: Partial,
     is_integer: bool,
     /// The condition under which the value rests on a division by zero.
-    hazard: Term,
+    failure: Term,
     text: &'a str,
 }
 
@@ -52,8 +53,8 @@ pub struct Machine<'a> {
     pub warnings: Vec<SyntaxError>,
     has_warned: bool,
     stack: Vec<Operand<'a>>,
-    /// The hazards of the values that the present expression has assigned.
-    hazards: Vec<Term>,
+    /// The conditions under which a value that the present expression has assigned divides by zero.
+    failures: Vec<Term>,
     /// The outputs of each network for each list of arguments so far.
     calls: FxHashMap<(usize, Vec<Term>), Vec<Term>>,
 }
@@ -68,7 +69,7 @@ impl<'a> Machine<'a> {
             warnings: Vec::new(),
             has_warned: false,
             stack: Vec::new(),
-            hazards: Vec::new(),
+            failures: Vec::new(),
             calls: FxHashMap::default(),
         }
     }
@@ -85,9 +86,9 @@ impl<'a> Machine<'a> {
             match *operation {
                 Operation::Finish => {
                     self.store(result)?;
-                    let condition = self.terms.formula.or(self.hazards.drain(..));
+                    let condition = self.terms.formula.or(self.failures.drain(..));
                     if condition != Term::FALSE {
-                        return Ok(Pause::Hazard { condition, line, next: address });
+                        return Ok(Pause::DivisorCheck { condition, line, next: address });
                     }
                 }
                 Operation::Branch(otherwise) => {
@@ -118,12 +119,12 @@ impl<'a> Machine<'a> {
         &mut self,
         &Instruction { ref operation, text, .. }: &Instruction<'a>,
     ) -> Result<Operand<'a>, SyntaxError> {
-        let plain = |form, is_integer| Operand { form, is_integer, hazard: Term::FALSE, text };
+        let plain = |form, is_integer| Operand { form, is_integer, failure: Term::FALSE, text };
         Ok(match *operation {
             Operation::Number { ref value, is_integer } => {
-                plain(Form::Number(value.clone().into()), is_integer)
+                plain(Partial::Number(value.clone().into()), is_integer)
             }
-            Operation::Truth(value) => plain(Form::Truth(Formula::truth(value)), true),
+            Operation::Truth(value) => plain(Partial::Truth(Formula::truth(value)), true),
             Operation::Load(variable) => self.load(variable, text),
             Operation::Store(variable) => {
                 self.store(variable)?;
@@ -136,15 +137,18 @@ impl<'a> Machine<'a> {
             Operation::Not => {
                 let operand = self.pop();
                 let truth = self.truth(operand.form, operand.text);
-                Operand { hazard: operand.hazard, ..plain(Form::Truth(self.terms.formula.not(truth)), true) }
+                Operand {
+                    failure: operand.failure,
+                    ..plain(Partial::Truth(self.terms.formula.not(truth)), true)
+                }
             }
             Operation::Binary(operator) => self.binary(operator, text),
             Operation::Apply(function) => {
-                let Operand { form, is_integer, hazard, .. } = self.pop();
+                let Operand { form, is_integer, failure, .. } = self.pop();
                 let argument = self.terms.number(form);
                 let value = self.terms.formula.apply(function, argument);
                 let is_integer = is_integer && matches!(function, Function::Relu | Function::Abs);
-                Operand { form: self.terms.form(value), is_integer, hazard, text }
+                Operand { form: self.terms.form(value), is_integer, failure, text }
             }
             Operation::Call { network, output } => self.call(network, output, text)?,
             _ => unreachable!("every other instruction leaves no value"),
@@ -157,20 +161,20 @@ impl<'a> Machine<'a> {
 
     fn load(&self, cell: usize, text: &'a str) -> Operand<'a> {
         let Cell { term, is_integer } = self.memory[cell];
-        Operand { form: self.terms.form(term), is_integer, hazard: Term::FALSE, text }
+        Operand { form: self.terms.form(term), is_integer, failure: Term::FALSE, text }
     }
 
     fn store(&mut self, cell: usize) -> Result<(), SyntaxError> {
         let value = self.pop();
         self.check_size(&value, true)?;
-        self.hazards.push(value.hazard);
+        self.failures.push(value.failure);
         self.memory.set(cell, Cell { term: self.terms.term(value.form), is_integer: value.is_integer });
         Ok(())
     }
 
     /// Only a product changes the weights. To look at them after each `+` would take quadratic time.
     fn check_size(&self, value: &Operand, with_weights: bool) -> Result<(), SyntaxError> {
-        let Form::Number(linear) = &value.form else { return Ok(()) };
+        let Partial::Number(linear) = &value.form else { return Ok(()) };
         let weights = linear.summands.iter().map(|(weight, _)| weight).take_while(|_| with_weights);
         if weights.chain([&linear.constant]).any(|number| number.ratio_bits() > MAX_NUMBER_BITS) {
             let message = format!("this value grows to more than the limit of {MAX_NUMBER_BITS} bits");
@@ -179,8 +183,8 @@ impl<'a> Machine<'a> {
         Ok(())
     }
 
-    fn truth(&mut self, form: Form, text: &str) -> Term {
-        if matches!(form, Form::Number(_)) && !std::mem::replace(&mut self.has_warned, true) {
+    fn truth(&mut self, form: Partial, text: &str) -> Term {
+        if matches!(form, Partial::Number(_)) && !std::mem::replace(&mut self.has_warned, true) {
             let message = "as in C, a number is true if it is not 0; Gymbo takes it for true if it is <= 0";
             self.warnings.push(self.program.source.error(text, message));
         }
@@ -190,15 +194,15 @@ impl<'a> Machine<'a> {
     fn binary(&mut self, operator: Binary, text: &'a str) -> Operand<'a> {
         let (right, left) = (self.pop(), self.pop());
         let is_integer = left.is_integer && right.is_integer;
-        // This hazard is what the right operand and the operator add.
-        let (form, hazard) = match operator {
+        // This is the failure that the right operand and the operator add to that of the left operand.
+        let (form, failure) = match operator {
             Binary::And | Binary::Or => {
                 let [first, second] = [(left.form, left.text), (right.form, right.text)]
                     .map(|(form, text)| self.truth(form, text));
-                // The second part does no harm where the first one settles the result.
+                // A division by zero in the second part counts only where the first part leaves the result open.
                 let matters = if operator == Binary::And { first } else { self.terms.formula.not(first) };
-                let hazard = self.terms.formula.and([matters, right.hazard]);
-                (self.terms.combine(operator, Form::Truth(first), Form::Truth(second)), hazard)
+                let failure = self.terms.formula.and([matters, right.failure]);
+                (self.terms.combine(operator, Partial::Truth(first), Partial::Truth(second)), failure)
             }
             Binary::Divide => {
                 let (dividend, divisor) = (self.terms.number(left.form), self.terms.number(right.form));
@@ -209,18 +213,18 @@ impl<'a> Machine<'a> {
                 } else {
                     self.terms.combine(operator, self.terms.form(dividend), self.terms.form(divisor))
                 };
-                (quotient, self.terms.formula.or([right.hazard, is_zero]))
+                (quotient, self.terms.formula.or([right.failure, is_zero]))
             }
-            _ => (self.terms.combine(operator, left.form, right.form), right.hazard),
+            _ => (self.terms.combine(operator, left.form, right.form), right.failure),
         };
-        let is_integer = is_integer || matches!(form, Form::Truth(_));
-        Operand { form, is_integer, hazard: self.terms.formula.or([left.hazard, hazard]), text }
+        let is_integer = is_integer || matches!(form, Partial::Truth(_));
+        Operand { form, is_integer, failure: self.terms.formula.or([left.failure, failure]), text }
     }
 
     fn call(&mut self, index: usize, output: usize, text: &'a str) -> Result<Operand<'a>, SyntaxError> {
         let (name, network) = self.program.networks.get_index(index).expect("the network is declared");
         let operands = self.stack.split_off(self.stack.len() - network.input_size());
-        let hazard = self.terms.formula.or(operands.iter().map(|operand| operand.hazard));
+        let failure = self.terms.formula.or(operands.iter().map(|operand| operand.failure));
         let key =
             (index, operands.into_iter().map(|operand| self.terms.number(operand.form)).collect::<Vec<_>>());
         if !self.calls.contains_key(&key) {
@@ -230,6 +234,6 @@ impl<'a> Machine<'a> {
         }
         let value = self.calls[&key][output];
         self.terms.spell(value, Spelling::Call { network: name, arguments: key.1, output });
-        Ok(Operand { form: self.terms.form(value), is_integer: false, hazard, text })
+        Ok(Operand { form: self.terms.form(value), is_integer: false, failure, text })
     }
 }

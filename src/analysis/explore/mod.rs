@@ -1,58 +1,59 @@
 //! Symbolic execution: the paths through a program, depth first and true side first.
 //!
 //! The path so far has a model. At a fork, that model takes one side for free, and the solver is
-//! asked about the other. A branch is dead only if the solver proves it so.
+//! asked about the other. A branch is dead only if the solver proves it so. As in KLEE, the solver
+//! gets only the conditions that share inputs with the new one, and its answers are cached.
 
 mod arithmetic;
-mod chance;
 mod count;
 mod decide;
 mod distribution;
-mod finding;
 mod inputs;
 mod machine;
-mod query;
+mod model_search;
+mod path;
+mod probability;
 mod summary;
 mod undo;
 
 use std::time::{Duration, Instant};
 
-pub use distribution::Distribution;
-pub use finding::{Chance, Ending, Finding, Status, Turn};
+pub use distribution::{Family, WeightTable};
 pub use inputs::Binding;
-pub use summary::{Expectation, Summary};
+pub use path::{Branch, Ending, ExploredPath, PathProbability, Status};
+pub use summary::{ReturnTotals, Totals};
 
 use crate::formula::{Term, Value};
 use crate::solver::{self, Deadline, Statistics};
 use crate::syntax::gym::Program;
 use crate::syntax::source::SyntaxError;
-use chance::Scales;
 use decide::Decider;
 use inputs::Inputs;
 use machine::{Machine, Pause};
+use probability::Probabilities;
 use undo::Undoable;
 
-pub struct Settings {
+pub struct Parameters {
     pub integers: bool,
     /// For inputs, by their positions among the program's names.
     pub bindings: Vec<(usize, Binding)>,
     pub solver: solver::Options,
     /// The time for one branch, and for one path's probability.
-    pub patience: Duration,
+    pub branch_timeout: Duration,
     pub deadline: Option<Instant>,
 }
 
-/// One side of a fork, and the way back to that fork.
-struct Side {
+/// A side of a fork that is yet to be explored, with the state to restore at that fork.
+struct Pending {
     condition: Term,
-    /// A check of divisors is no turn.
-    turn: Option<Turn>,
+    /// It is missing where the fork only tests for a division by zero.
+    branch: Option<Branch>,
     next: Next,
     depth: usize,
-    turns: usize,
+    branches: usize,
     memory: undo::Mark,
     model: undo::Mark,
-    doubts: Vec<(Term, Status)>,
+    undecided: Vec<(Term, Status)>,
 }
 
 #[derive(Clone, Copy)]
@@ -65,54 +66,54 @@ pub struct Explorer<'a> {
     machine: Machine<'a>,
     inputs: Inputs<'a>,
     decider: Decider,
-    scales: Scales,
-    patience: Duration,
+    probabilities: Probabilities,
+    branch_timeout: Duration,
     deadline: Deadline,
     /// The sides that are still to be explored, the next one last.
-    sides: Vec<Side>,
+    worklist: Vec<Pending>,
     conditions: Vec<Term>,
-    route: Vec<Turn>,
-    /// A value for each input. It meets all conditions that are not connected to a doubt.
+    route: Vec<Branch>,
+    /// A value for each input. It meets all conditions but those that share inputs with an undecided one.
     model: Undoable<Value>,
     /// The conditions that the solver could not decide.
-    doubts: Vec<(Term, Status)>,
-    pub summary: Summary<'a>,
+    undecided: Vec<(Term, Status)>,
+    pub summary: Totals<'a>,
 }
 
 impl<'a> Explorer<'a> {
-    pub fn new(program: &'a Program<'a>, settings: Settings) -> Self {
-        let Settings { integers, bindings, solver, patience, deadline } = settings;
+    pub fn new(program: &'a Program<'a>, parameters: Parameters) -> Self {
+        let Parameters { integers, bindings, solver, branch_timeout, deadline } = parameters;
         let deadline = Deadline::new(deadline, &solver.stop);
         let mut machine = Machine::new(program, integers);
         let inputs = Inputs::new(program, &mut machine, bindings);
         let mut explorer = Self {
             model: inputs.first_model().into(),
-            summary: Summary::new(inputs.has_random()),
+            summary: Totals::new(inputs.has_random()),
             machine,
             inputs,
             decider: Decider::new(solver),
-            scales: Scales::default(),
-            patience,
+            probabilities: Probabilities::default(),
+            branch_timeout,
             deadline,
-            sides: Vec::new(),
+            worklist: Vec::new(),
             conditions: Vec::new(),
             route: Vec::new(),
-            doubts: Vec::new(),
+            undecided: Vec::new(),
         };
         explorer.postpone(Term::TRUE, None, Next::Address(0));
         explorer
     }
 
     /// The next path or dead branch, until there are no more or the time is up.
-    pub fn next_finding(&mut self) -> Result<Option<Finding<'a>>, SyntaxError> {
+    pub fn next_path(&mut self) -> Result<Option<ExploredPath<'a>>, SyntaxError> {
         while !self.deadline.is_past() {
-            let Some(side) = self.sides.pop() else { break };
-            if let Some(finding) = self.follow(side)? {
-                self.summary.add(&finding);
-                return Ok(Some(finding));
+            let Some(pending) = self.worklist.pop() else { break };
+            if let Some(path) = self.follow(pending)? {
+                self.summary.add(&path);
+                return Ok(Some(path));
             }
         }
-        self.summary.is_complete = self.sides.is_empty();
+        self.summary.is_complete = self.worklist.is_empty();
         Ok(None)
     }
 
@@ -125,54 +126,56 @@ impl<'a> Explorer<'a> {
         std::mem::take(&mut self.machine.warnings)
     }
 
-    fn postpone(&mut self, condition: Term, turn: Option<Turn>, next: Next) {
-        self.sides.push(Side {
+    fn postpone(&mut self, condition: Term, branch: Option<Branch>, next: Next) {
+        self.worklist.push(Pending {
             condition,
-            turn,
+            branch,
             next,
             depth: self.conditions.len(),
-            turns: self.route.len(),
+            branches: self.route.len(),
             memory: self.machine.memory.mark(),
             model: self.model.mark(),
-            doubts: self.doubts.clone(),
+            undecided: self.undecided.clone(),
         });
     }
 
     /// Goes back to the side's fork, and from there to the next fork or to the path's end.
-    fn follow(&mut self, side: Side) -> Result<Option<Finding<'a>>, SyntaxError> {
-        self.conditions.truncate(side.depth);
-        self.route.truncate(side.turns);
-        self.route.extend(side.turn);
-        self.machine.memory.undo(side.memory);
-        self.model.undo(side.model);
-        self.doubts = side.doubts;
-        let status = self.assume(side.condition);
-        if side.turn.is_some() {
+    fn follow(&mut self, pending: Pending) -> Result<Option<ExploredPath<'a>>, SyntaxError> {
+        self.conditions.truncate(pending.depth);
+        self.route.truncate(pending.branches);
+        self.route.extend(pending.branch);
+        self.machine.memory.undo(pending.memory);
+        self.model.undo(pending.model);
+        self.undecided = pending.undecided;
+        let status = self.assume(pending.condition);
+        if pending.branch.is_some() {
             self.summary.add_branch(status);
         }
-        let address = match (status, side.next) {
-            (Status::Dead, _) => return Ok(side.turn.map(|turn| self.finding(status, Ending::Branch(turn)))),
+        let address = match (status, pending.next) {
+            (Status::Dead, _) => {
+                return Ok(pending.branch.map(|branch| self.describe(status, Ending::DeadBranch(branch))));
+            }
             (_, Next::DivisionByZero { line }) => {
-                return Ok(Some(self.path(status, Ending::DivisionByZero { line }, None)));
+                return Ok(Some(self.conclude(status, Ending::DivisionByZero { line }, None)));
             }
             (_, Next::Address(address)) => address,
         };
         match self.machine.run(address)? {
             Pause::Branch { condition, line, then, otherwise } => {
                 let negation = self.machine.terms.formula.not(condition);
-                self.postpone(negation, Some(Turn { line, taken: false }), Next::Address(otherwise));
-                self.postpone(condition, Some(Turn { line, taken: true }), Next::Address(then));
+                self.postpone(negation, Some(Branch { line, taken: false }), Next::Address(otherwise));
+                self.postpone(condition, Some(Branch { line, taken: true }), Next::Address(then));
             }
-            Pause::Hazard { condition, line, next } => {
+            Pause::DivisorCheck { condition, line, next } => {
                 let negation = self.machine.terms.formula.not(condition);
                 self.postpone(negation, None, Next::Address(next));
                 self.postpone(condition, None, Next::DivisionByZero { line });
             }
             Pause::Return { value, line } => {
                 let expression = self.machine.terms.expression(value);
-                return Ok(Some(self.path(status, Ending::Return { line, expression }, Some(value))));
+                return Ok(Some(self.conclude(status, Ending::Return { line, expression }, Some(value))));
             }
-            Pause::End => return Ok(Some(self.path(status, Ending::End, None))),
+            Pause::End => return Ok(Some(self.conclude(status, Ending::End, None))),
         }
         Ok(None)
     }
@@ -181,27 +184,27 @@ impl<'a> Explorer<'a> {
     fn assume(&mut self, condition: Term) -> Status {
         if condition != Term::TRUE && !self.conditions.contains(&condition) {
             self.conditions.push(condition);
-            match self.mend_model(condition) {
+            match self.repair_model(condition) {
                 Ok(()) => {}
                 Err(Status::Dead) => return Status::Dead,
-                Err(status) => self.doubts.push((condition, status)),
+                Err(status) => self.undecided.push((condition, status)),
             }
         }
-        self.doubts.first().map_or(Status::Feasible, |&(_, status)| status)
+        self.undecided.first().map_or(Status::Feasible, |&(_, status)| status)
     }
 
     /// Makes the model meet the last condition, and those that share inputs with it.
-    fn mend_model(&mut self, last: Term) -> Result<(), Status> {
+    fn repair_model(&mut self, last: Term) -> Result<(), Status> {
         if last == Term::FALSE {
             return Err(Status::Dead);
         }
-        self.inputs.learn(&self.machine.terms.formula, last);
-        // A further condition may settle a doubt, so only a path without any is spared the solver.
-        if self.doubts.is_empty() && self.value(last) == Value::Truth(true) {
+        self.inputs.index(&self.machine.terms.formula, last);
+        // A further condition may make an undecided one easy, so a path with one always goes to the solver.
+        if self.undecided.is_empty() && self.value(last) == Value::Truth(true) {
             return Ok(());
         }
         let group = self.inputs.groups(&self.conditions, |_| true).pop().expect("there is a condition");
-        self.doubts.retain(|(doubt, _)| !group.contains(doubt));
+        self.undecided.retain(|(condition, _)| !group.contains(condition));
         let (is_part, deadline) = (group.len() < self.conditions.len(), self.next_deadline());
         let values =
             self.decider.decide(&mut self.machine.terms.formula, &self.inputs, group, is_part, deadline)?;
@@ -210,32 +213,34 @@ impl<'a> Explorer<'a> {
     }
 
     fn next_deadline(&self) -> Option<Instant> {
-        self.deadline.at.into_iter().chain(Instant::now().checked_add(self.patience)).min()
+        self.deadline.at.into_iter().chain(Instant::now().checked_add(self.branch_timeout)).min()
     }
 
-    /// The value at the model of a term that [`Inputs::learn`] has seen.
+    /// The value at the model of a term that [`Inputs::index`] has seen.
     fn value(&self, term: Term) -> Value {
         let assignment = self.inputs.assignment(&[term], &self.model);
         self.machine.terms.formula.evaluate(&[term], &assignment).remove(0)
     }
 
-    fn finding(&self, status: Status, ending: Ending) -> Finding<'a> {
+    fn describe(&self, status: Status, ending: Ending) -> ExploredPath<'a> {
         let (condition, route) = (self.machine.terms.conjunction(&self.conditions), self.route.clone());
-        Finding { status, condition, route, ending, model: Vec::new(), returns: None, chance: None }
+        ExploredPath { status, condition, route, ending, model: Vec::new(), returns: None, probability: None }
     }
 
-    fn path(&mut self, status: Status, ending: Ending, returned: Option<Term>) -> Finding<'a> {
-        let mut path = self.finding(status, ending);
-        returned.inspect(|&term| self.inputs.learn(&self.machine.terms.formula, term));
+    /// Describes a path that has come to its end, with its model and its probability.
+    fn conclude(&mut self, status: Status, ending: Ending, returned: Option<Term>) -> ExploredPath<'a> {
+        let mut path = self.describe(status, ending);
+        returned.inspect(|&term| self.inputs.index(&self.machine.terms.formula, term));
         if status == Status::Feasible {
             path.model = self.inputs.names().zip(self.model.iter().cloned()).collect();
             path.returns = returned.map(|term| self.value(term));
         }
         if self.inputs.has_random() {
-            let (model, deadline) =
-                ((status == Status::Feasible).then_some(&self.model[..]), self.next_deadline());
-            let question = chance::Question { conditions: &self.conditions, returned, model, deadline };
-            path.chance = Some(self.scales.weigh(&self.machine.terms, &mut self.inputs, &question));
+            let model = (status == Status::Feasible).then_some(&self.model[..]);
+            let deadline = &Deadline::new(self.next_deadline(), &self.deadline.stop);
+            let terms = probability::PathTerms { conditions: &self.conditions, returned, model, deadline };
+            path.probability =
+                Some(self.probabilities.of_path(&self.machine.terms, &mut self.inputs, &terms));
         }
         path
     }

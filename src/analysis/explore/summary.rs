@@ -1,16 +1,16 @@
-//! The totals over all findings.
+//! The totals over all paths.
 
 use std::collections::BTreeMap;
 
 use indexmap::IndexSet;
 
 use super::count::{ZERO, add, multiply};
-use super::{Ending, Finding, Status};
+use super::{Ending, ExploredPath, Status};
 use crate::formula::Value;
 use crate::numbers::{Interval, Number};
 
 #[derive(Default)]
-pub struct Summary<'a> {
+pub struct Totals<'a> {
     pub feasible_paths: usize,
     pub undecided_paths: usize,
     /// Both sides of each `if` that a path reaches, which is how Gymbo counts.
@@ -19,11 +19,11 @@ pub struct Summary<'a> {
     pub dead_branches: usize,
     /// False if the time ran out with branches left.
     pub is_complete: bool,
-    expectation: Option<Expectation<'a>>,
+    expectation: Option<ReturnTotals<'a>>,
 }
 
 /// The totals mean nothing if they depend on `ordinary_inputs`.
-pub struct Expectation<'a> {
+pub struct ReturnTotals<'a> {
     pub ordinary_inputs: IndexSet<&'a str>,
     /// The probability of each returned value, as long as every path returns a constant.
     pub outcomes: Option<BTreeMap<Number, Value>>,
@@ -33,9 +33,9 @@ pub struct Expectation<'a> {
     pub total: Value,
 }
 
-impl<'a> Summary<'a> {
+impl<'a> Totals<'a> {
     pub(super) fn new(has_random_inputs: bool) -> Self {
-        let expectation = has_random_inputs.then(|| Expectation {
+        let expectation = has_random_inputs.then(|| ReturnTotals {
             ordinary_inputs: IndexSet::new(),
             outcomes: Some(BTreeMap::new()),
             failure: ZERO,
@@ -45,7 +45,7 @@ impl<'a> Summary<'a> {
     }
 
     /// Needs random inputs, and all paths.
-    pub fn expectation(&self) -> Option<&Expectation<'a>> {
+    pub fn expectation(&self) -> Option<&ReturnTotals<'a>> {
         self.expectation.as_ref().filter(|_| self.is_complete)
     }
 
@@ -55,22 +55,21 @@ impl<'a> Summary<'a> {
         self.dead_branches += usize::from(status == Status::Dead);
     }
 
-    pub(super) fn add(&mut self, path: &Finding<'a>) {
+    pub(super) fn add(&mut self, path: &ExploredPath<'a>) {
         self.feasible_paths += usize::from(path.status == Status::Feasible);
         self.undecided_paths += usize::from(matches!(path.status, Status::Unknown | Status::TimedOut));
-        let (Some(totals), Some(chance)) = (&mut self.expectation, &path.chance) else { return };
-        totals.ordinary_inputs.extend(chance.given.iter().chain(&chance.returned_inputs));
-        let Some(probability) = chance.probability.as_ref().filter(|_| totals.ordinary_inputs.is_empty())
-        else {
+        let (Some(totals), Some(counted)) = (&mut self.expectation, &path.probability) else { return };
+        totals.ordinary_inputs.extend(counted.given.iter().chain(&counted.returned_inputs));
+        let Some(probability) = counted.value.as_ref().filter(|_| totals.ordinary_inputs.is_empty()) else {
             return;
         };
         if !matches!(path.ending, Ending::Return { .. }) {
             totals.failure = add(&totals.failure, probability);
             return;
         }
-        totals.total = add(&totals.total, chance.contribution.as_ref().unwrap_or(&ZERO));
+        totals.total = add(&totals.total, counted.contribution.as_ref().unwrap_or(&ZERO));
         match (&mut totals.outcomes, &path.returns) {
-            (Some(outcomes), Some(Value::Exact(value))) if chance.returns_constant => {
+            (Some(outcomes), Some(Value::Exact(value))) if counted.returns_constant => {
                 let outcome = outcomes.entry(value.clone()).or_insert(ZERO);
                 *outcome = add(outcome, probability);
             }
@@ -79,7 +78,7 @@ impl<'a> Summary<'a> {
     }
 }
 
-impl Expectation<'_> {
+impl ReturnTotals<'_> {
     /// The mean over the runs that return a value, if any can.
     pub fn mean(&self) -> Option<Value> {
         if self.outcomes.as_ref().is_some_and(BTreeMap::is_empty) {

@@ -1,10 +1,10 @@
-//! Multiplies a property out into input polytopes, each with the polytopes that are unsafe for it.
+//! Brings a property into disjunctive normal form, and groups the conjunctions by their input polytope.
 
 use std::collections::BTreeMap;
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::Unfit;
+use super::Unsupported;
 use super::affine::Affine;
 use crate::formula::{Formula, Node, Relation, Term, TermMap};
 use crate::numbers::{Interval, Number};
@@ -20,13 +20,13 @@ pub struct Condition {
     pub strict: bool,
 }
 
-/// Violations with one input polytope.
+/// The violations that share one input polytope.
 #[derive(Debug)]
 pub struct Case {
     pub inputs: Vec<Condition>,
     pub conditions: Vec<Condition>,
-    /// Each lists those of `conditions` that together make a violation.
-    pub hazards: Vec<Vec<usize>>,
+    /// Each lists the places of some `conditions`, which together make a violation.
+    pub unsafe_polytopes: Vec<Vec<usize>>,
 }
 
 impl Condition {
@@ -35,6 +35,7 @@ impl Condition {
         Interval::new(f64::NEG_INFINITY, true, 0.0, self.strict)
     }
 
+    /// Whether it can hold when each input and output lies in the range given for its place.
     pub fn may_hold(&self, mut range: impl FnMut(usize) -> Interval) -> bool {
         let summands = self.summands.iter().map(|(place, weight)| weight.enclosure() * range(*place));
         !summands.fold(self.constant.enclosure(), |a, b| a + b).intersect(self.range()).is_empty()
@@ -42,7 +43,7 @@ impl Condition {
 }
 
 /// The map to the left sides of these conditions.
-pub fn left_sides<'a>(conditions: impl IntoIterator<Item = &'a Condition>) -> Result<Affine, Unfit> {
+pub fn left_sides<'a>(conditions: impl IntoIterator<Item = &'a Condition>) -> Result<Affine, Unsupported> {
     let mut affine = Affine::default();
     for Condition { summands, constant, .. } in conditions {
         let (places, weights): (Vec<_>, Vec<_>) =
@@ -58,7 +59,7 @@ pub fn cases(
     constraints: &[Term],
     inputs: &[Term],
     outputs: &[Term],
-) -> Result<Vec<Case>, Unfit> {
+) -> Result<Vec<Case>, Unsupported> {
     let named: Vec<Term> = [inputs, outputs].concat();
     let places = named.into_iter().enumerate().rev().map(|(place, term)| (term, place)).collect();
     let mut reader = Reader { formula, places, conditions: IndexSet::new() };
@@ -73,11 +74,11 @@ pub fn cases(
         groups.entry(on_inputs).or_default().push(others);
     }
     let condition = |number: usize| reader.conditions[number].clone();
-    let case = |(inputs, mut hazards): (Vec<usize>, Vec<Vec<usize>>)| {
+    let case = |(inputs, mut unsafe_polytopes): (Vec<usize>, Vec<Vec<usize>>)| {
         let mut used = IndexSet::new();
-        hazards.iter_mut().flatten().for_each(|number| *number = used.insert_full(*number).0);
+        unsafe_polytopes.iter_mut().flatten().for_each(|number| *number = used.insert_full(*number).0);
         let conditions = used.into_iter().map(condition).collect();
-        Case { inputs: inputs.into_iter().map(condition).collect(), conditions, hazards }
+        Case { inputs: inputs.into_iter().map(condition).collect(), conditions, unsafe_polytopes }
     };
     Ok(groups.into_iter().map(case).collect())
 }
@@ -93,7 +94,7 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     /// The ways in which `term` can have this truth value.
-    fn alternatives(&mut self, term: Term, truth: bool) -> Result<Alternatives, Unfit> {
+    fn alternatives(&mut self, term: Term, truth: bool) -> Result<Alternatives, Unsupported> {
         match *self.formula.node(term) {
             Node::Truth(value) => Ok(vec![Vec::new(); usize::from(value == truth)]),
             Node::Not(operand) => self.alternatives(operand, !truth),
@@ -116,11 +117,11 @@ impl Reader<'_> {
                 let strict = (relation == Relation::Less) == truth;
                 Ok(vec![vec![if truth { self.at_most(a, b, strict) } else { self.at_most(b, a, strict) }?]])
             }
-            _ => Err(Unfit::Property),
+            _ => Err(Unsupported::Property),
         }
     }
 
-    fn all(&mut self, parts: &[Term], truth: bool) -> Result<Alternatives, Unfit> {
+    fn all(&mut self, parts: &[Term], truth: bool) -> Result<Alternatives, Unsupported> {
         let (mut common, mut product) = (Vec::new(), vec![Vec::new()]);
         for &part in parts {
             match &self.alternatives(part, truth)?[..] {
@@ -132,7 +133,7 @@ impl Reader<'_> {
     }
 
     /// The number of the condition `a <= b`, or `a < b`.
-    fn at_most(&mut self, a: Term, b: Term, strict: bool) -> Result<usize, Unfit> {
+    fn at_most(&mut self, a: Term, b: Term, strict: bool) -> Result<usize, Unsupported> {
         let mut condition = Condition { summands: Vec::new(), constant: Number::ZERO, strict };
         let add = |open: &mut BTreeMap<Term, Number>, term, weight: Number| {
             let total = open.entry(term).or_insert(Number::ZERO);
@@ -150,14 +151,14 @@ impl Reader<'_> {
                     condition.constant = &condition.constant + &(&factor * &sum.constant);
                     sum.summands().for_each(|(weight, operand)| add(&mut open, operand, &factor * &weight));
                 }
-                _ => return Err(Unfit::Property),
+                _ => return Err(Unsupported::Property),
             }
         }
         Ok(self.conditions.insert_full(condition).0)
     }
 }
 
-fn multiplied(left: &[Vec<usize>], right: &[Vec<usize>]) -> Result<Alternatives, Unfit> {
+fn multiplied(left: &[Vec<usize>], right: &[Vec<usize>]) -> Result<Alternatives, Unsupported> {
     within_limit(
         size(left).saturating_mul(right.len()).saturating_add(size(right).saturating_mul(left.len())),
     )?;
@@ -168,6 +169,6 @@ fn size(alternatives: &[Vec<usize>]) -> usize {
     alternatives.iter().map(|conjunction| conjunction.len() + 1).sum()
 }
 
-fn within_limit(size: usize) -> Result<usize, Unfit> {
-    if size > MAX_SIZE { Err(Unfit::TooManyCases) } else { Ok(size) }
+fn within_limit(size: usize) -> Result<usize, Unsupported> {
+    if size > MAX_SIZE { Err(Unsupported::TooManyCases) } else { Ok(size) }
 }

@@ -1,16 +1,24 @@
-//! Sorts a formula's terms into layers: an affine map, then an activation for each neuron.
+//! The solver's program, cut into the layers that a star passes through: an affine map, and then an
+//! activation for each neuron.
 //!
-//! A value that skips a layer passes through it as a neuron without an activation.
+//! A star holds only one layer's values, so a value that skips a layer passes through it as a neuron
+//! without an activation.
+
+use std::sync::Arc;
 
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::Unfit;
+use super::Unsupported;
 use super::affine::Affine;
-use crate::formula::{Assignment, Formula, Function, Linear, Node, Term, TermMap, Value};
+use crate::formula::{Formula, Function, Sort, Term};
 use crate::numbers::{Interval, Number};
+use crate::proof::literal::Var;
+use crate::solver::program::{Op, Program, Row, Step};
+use crate::solver::{Deadline, lower_terms};
 
-type Places = IndexSet<Term, FxBuildHasher>;
+/// The variables of one layer, in the order of its neurons.
+type Neurons = IndexSet<Var, FxBuildHasher>;
 
 #[derive(Debug, Default)]
 pub struct Layer {
@@ -25,16 +33,25 @@ pub struct Layer {
 pub struct Layers(pub Vec<Layer>);
 
 impl Layers {
-    pub fn new(formula: &mut Formula, inputs: &[Term], outputs: &[Term]) -> Result<Self, Unfit> {
-        let mut neurons = rectified(formula, outputs);
-        let graph = Graph::new(formula, &neurons)?;
-        let count = neurons.iter().map(|term| graph.depths[term.index()]).fold(1, usize::max);
+    pub fn new(
+        formula: Formula,
+        inputs: &[Term],
+        outputs: &[Term],
+        deadline: &Deadline,
+    ) -> Result<Self, Unsupported> {
+        let lowered = lower_terms(formula, &[inputs, outputs].concat(), deadline);
+        let (mut program, mut vars) = lowered.ok_or(Unsupported::Timeout)?;
+        let (mut neurons, order) = (vars.split_off(inputs.len()), rectify(&mut program));
+        let schedule = Schedule::new(&program, &order)?;
+        let count = neurons.iter().map(|var| schedule.depths[var.index()]).fold(1, usize::max);
         let mut layers = Vec::new();
         for depth in (1..=count).rev() {
-            let mut below: Places =
-                if depth == 1 { inputs.iter().copied().collect() } else { Places::default() };
-            layers.push(graph.layer(depth, &neurons, &mut below)?);
+            let mut below = if depth == 1 { vars.iter().copied().collect() } else { Neurons::default() };
+            layers.push(schedule.layer(depth, &neurons, &mut below)?);
             neurons = below.into_iter().collect();
+        }
+        if neurons.len() > vars.len() {
+            return Err(Unsupported::Operator("a value that its inputs do not determine".into()));
         }
         layers.reverse();
         let mut first = 0;
@@ -53,13 +70,13 @@ impl Layers {
         self.0.iter().map(|layer| layer.activations.len()).sum()
     }
 
-    /// What the activation alone says about an output.
-    pub fn evident_range(&self, output: usize) -> Interval {
+    /// The range of an output's activation, which holds whatever its argument is.
+    pub fn activation_range(&self, output: usize) -> Interval {
         let activation = self.0[self.0.len() - 1].activations[output];
         activation.map_or(Interval::ENTIRE, |function| function.enclose(Interval::ENTIRE))
     }
 
-    /// The point itself and then each layer's values, unrounded.
+    /// The point itself and then each layer's values, in floating point.
     pub fn values(&self, point: &[f64]) -> Vec<Vec<f64>> {
         let mut values = vec![point.to_vec()];
         for Layer { affine, activations, .. } in &self.0 {
@@ -72,85 +89,91 @@ impl Layers {
     }
 }
 
-/// The terms below the outputs.
-struct Graph<'a> {
-    formula: &'a Formula,
-    /// The layer in which each term is computed. The inputs are at 0.
+/// The layer in which each variable of a program is computed.
+struct Schedule<'a> {
+    program: &'a Program,
+    /// The inputs are at depth 0.
     depths: Vec<usize>,
-    /// Irrational constants, such as the roots in a batch normalisation, each with the term that it scales.
-    multiples: TermMap<(Interval, Option<Term>)>,
+    /// Encloses each variable that depends on no input, such as a root in a batch normalisation.
+    constants: FxHashMap<Var, Interval>,
 }
 
-impl<'a> Graph<'a> {
-    fn new(formula: &'a Formula, roots: &[Term]) -> Result<Self, Unfit> {
-        let (terms, mut varies) = (formula.below(roots), vec![false; formula.size()]);
-        for &term in &terms {
-            varies[term.index()] = formula.is_variable(term)
-                || formula.node(term).operands().iter().any(|operand| varies[operand.index()]);
+impl<'a> Schedule<'a> {
+    /// `order` lists the results of the operators, operands first.
+    fn new(program: &'a Program, order: &[Var]) -> Result<Self, Unsupported> {
+        let mut schedule = Self { program, depths: vec![0; program.size()], constants: FxHashMap::default() };
+        for &var in order {
+            let value = schedule.constant(var);
+            schedule.constants.extend(value.map(|value| (var, value)));
+            schedule.depths[var.index()] = schedule.depth(var).map_err(Unsupported::Operator)?;
         }
-        let closed: Vec<Term> = terms.iter().copied().filter(|term| !varies[term.index()]).collect();
-        let values = formula.evaluate(&closed, &Assignment::default());
-        let known: TermMap<Interval> = closed.into_iter().zip(values.iter().map(Value::enclosure)).collect();
-        let (mut depths, mut multiples) = (vec![0; formula.size()], TermMap::default());
-        for term in terms {
-            let node = formula.node(term);
-            let deepest = node.operands().iter().map(|operand| depths[operand.index()]).fold(0, usize::max);
-            let mut multiple = |factor: Interval, operand: Option<Term>| {
-                multiples.insert(term, (factor, operand));
-                operand.map_or(0, |operand| depths[operand.index()]) + 1
-            };
-            depths[term.index()] = match *node {
-                Node::Variable(_) => 0,
-                Node::Sum(_) | Node::Constant(_) => deepest + 1,
-                Node::Apply(Function::Relu | Function::Sigmoid | Function::Tanh, argument) => {
-                    deepest + usize::from(!matches!(formula.node(argument), Node::Sum(_)))
-                }
-                _ if let Some(&value) = known.get(&term) => multiple(value, None),
-                Node::Product([a, x] | [x, a]) if known.contains_key(&a) => multiple(known[&a], Some(x)),
-                Node::Quotient([x, a]) if known.get(&a).is_some_and(|divisor| !divisor.contains(0.0)) => {
-                    multiple(Interval::ONE / known[&a], Some(x))
-                }
-                Node::Apply(Function::Exp, _) => {
-                    return Err(Unfit::Operator("an exponential, as in a softmax".into()));
-                }
-                Node::Apply(function, _) => {
-                    return Err(Unfit::Operator(format!("the function {function:?}")));
-                }
-                Node::Product(_) => return Err(Unfit::Operator("a product of two variables".into())),
-                Node::Quotient(_) => {
-                    return Err(Unfit::Operator("a division by a variable or by zero".into()));
-                }
-                _ => return Err(Unfit::Operator("a comparison".into())),
-            };
+        Ok(schedule)
+    }
+
+    fn constant(&self, var: Var) -> Option<Interval> {
+        let known = |operand: Var| self.constants.get(&operand).copied();
+        match *self.program.op(var) {
+            Op::Row(ref row) => (0..row.operands.len()).try_fold(row.constant.enclosure(), |sum, index| {
+                Some(sum + row.weighted(index, known(row.operands[index])?))
+            }),
+            Op::Apply(function, x) => {
+                known(x).filter(|&x| function.is_defined_on(x)).map(|x| function.enclose(x))
+            }
+            Op::Product([a, b]) => Some(known(a)? * known(b)?),
+            _ => None,
         }
-        Ok(Self { formula, depths, multiples })
+    }
+
+    /// The constant factor of a product, and the other one.
+    fn multiple(&self, var: Var) -> Option<(Interval, Var)> {
+        let Op::Product([a, b]) = *self.program.op(var) else { return None };
+        [(a, b), (b, a)].into_iter().find_map(|(factor, x)| Some((*self.constants.get(&factor)?, x)))
+    }
+
+    /// The depth of `var`, or a description of its operator if stars cannot pass that.
+    fn depth(&self, var: Var) -> Result<usize, String> {
+        let depth = |operand: &Var| self.depths[operand.index()];
+        match *self.program.op(var) {
+            Op::Row(ref row) => Ok(1 + row.operands.iter().map(depth).fold(0, usize::max)),
+            // An activation shares the layer of the row that is its argument.
+            Op::Apply(function, x) if is_activation(function) => {
+                Ok(depth(&x) + usize::from(!matches!(self.program.op(x), Op::Row(_))))
+            }
+            _ if self.constants.contains_key(&var) => Ok(1),
+            _ if let Some((_, x)) = self.multiple(var) => Ok(1 + depth(&x)),
+            Op::Apply(Function::Exp, _) => Err("an exponential, as in a softmax".into()),
+            Op::Apply(Function::Reciprocal, _) => Err("a division by a variable or by zero".into()),
+            Op::Product(_) | Op::Apply(Function::Power(_), _) => Err("a product of two variables".into()),
+            Op::Apply(function, _) => Err(format!("the function {function:?}")),
+            // The `Ite` that needs this Boolean is refused, unless one of its operands has a better name.
+            Op::Atom(_) | Op::All(_) => Ok(0),
+            _ => Err("a comparison".into()),
+        }
     }
 
     /// Computes the `neurons` that are due at this depth and passes the others on. Their operands join `below`.
-    fn layer(&self, depth: usize, neurons: &[Term], below: &mut Places) -> Result<Layer, Unfit> {
-        let is_due = |term: Term| self.depths[term.index()] == depth;
-        let mut place = |term: Term| below.insert_full(term).0;
+    fn layer(&self, depth: usize, neurons: &[Var], below: &mut Neurons) -> Result<Layer, Unsupported> {
+        let is_due = |var: Var| self.depths[var.index()] == depth;
+        let mut place = |var: Var| below.insert_full(var).0;
         let (mut layer, mut lists) = (Layer::default(), FxHashMap::default());
         for &neuron in neurons {
-            let (activation, argument) = match *self.formula.node(neuron) {
-                Node::Apply(function, argument)
-                    if is_due(neuron) && !self.multiples.contains_key(&neuron) =>
-                {
-                    (Some(function), argument)
-                }
+            let (activation, argument) = match *self.program.op(neuron) {
+                Op::Apply(function, x) if is_due(neuron) && is_activation(function) => (Some(function), x),
                 _ => (None, neuron),
             };
-            match self.formula.node(argument) {
+            match self.program.op(argument) {
                 _ if !is_due(argument) => layer.affine.push_row(&[place(argument)], &[1.0], 0.0),
-                Node::Sum(sum) => {
-                    let places = || sum.operands.iter().map(|&term| place(term)).collect();
-                    let operands: &Vec<usize> = lists.entry(sum.operands.as_ptr()).or_insert_with(places);
-                    layer.affine.push_row(operands, &sum.weights.nearest(), sum.constant.nearest())
+                Op::Row(row) => {
+                    let places = || row.operands.iter().map(|&operand| place(operand)).collect();
+                    let operands: &Vec<usize> = lists.entry(row.operands.as_ptr()).or_insert_with(places);
+                    layer.affine.push_row(operands, &row.weights, row.constant.nearest())
                 }
-                Node::Constant(value) => layer.affine.push_row(&[], &[], value.nearest()),
+                _ if let Some(&value) = self.constants.get(&argument) => {
+                    layer.affine.push_multiple(value, None)
+                }
                 _ => {
-                    let (factor, operand) = self.multiples[&argument];
-                    layer.affine.push_multiple(factor, operand.map(&mut place))
+                    let (factor, x) = self.multiple(argument).expect("every other operator was refused");
+                    layer.affine.push_multiple(factor, Some(place(x)))
                 }
             }?;
             layer.activations.push(activation);
@@ -159,31 +182,28 @@ impl<'a> Graph<'a> {
     }
 }
 
-/// Copies of `roots` in which ReLUs state each maximum, minimum and absolute value.
-fn rectified(formula: &mut Formula, roots: &[Term]) -> Vec<Term> {
-    let is_kink = |node: &Node| matches!(node, Node::Max(_) | Node::Min(_) | Node::Apply(Function::Abs, _));
-    let terms = formula.below(roots);
-    if !terms.iter().any(|&term| is_kink(formula.node(term))) {
-        return roots.into();
-    }
-    let mut copies = TermMap::default();
-    for term in terms {
-        let mut operands: Vec<Term> = formula.node(term).operands().iter().map(|old| copies[old]).collect();
-        if is_kink(formula.node(term)) {
-            operands.sort_by_key(|&operand| formula.as_constant(operand).is_some());
-        }
-        // The copy is `base + weight * relu(excess)`.
-        let (base, weight, excess) = match (formula.node(term), &operands[..]) {
-            (Node::Max(_), &[a, b]) => (b, 1, formula.subtract(a, b)),
-            (Node::Min(_), &[a, b]) => (b, -1, formula.subtract(b, a)),
-            (Node::Apply(Function::Abs, _), &[x]) => (x, 2, formula.negate(x)),
-            _ => {
-                copies.insert(term, formula.rebuild(term, &operands));
-                continue;
-            }
+fn is_activation(function: Function) -> bool {
+    matches!(function, Function::Relu | Function::Sigmoid | Function::Tanh)
+}
+
+/// Restates each maximum and absolute value by a ReLU. Gives the results of all operators, operands first.
+fn rectify(program: &mut Program) -> Vec<Var> {
+    let mut order = Vec::new();
+    for var in std::mem::take(&mut program.steps).iter().flat_map(Step::outputs).copied() {
+        // max(a, b) is b + relu(a - b), and |x| is -x + 2 relu(x).
+        let restated = match *program.op(var) {
+            Op::Max([_, b, excess]) => Some((b, excess, [1, 1])),
+            Op::Apply(Function::Abs, x) => Some((x, x, [-1, 2])),
+            _ => None,
         };
-        let summands = vec![(Number::ONE, base), (weight.into(), formula.apply(Function::Relu, excess))];
-        copies.insert(term, formula.sum(Linear { summands, constant: Number::ZERO }));
+        if let Some((base, argument, weights)) = restated {
+            let relu = program.add(Op::Apply(Function::Relu, argument), Sort::Real);
+            let row =
+                Row::new([base, relu].into(), weights.into_iter().map(Number::from).collect(), Number::ZERO);
+            program.ops[var.index()] = Op::Row(Arc::new(row));
+            order.push(relu);
+        }
+        order.push(var);
     }
-    roots.iter().map(|root| copies[root]).collect()
+    order
 }

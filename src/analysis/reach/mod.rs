@@ -1,53 +1,68 @@
-//! The outputs that a network can reach, as star sets: affine images of polytopes.
+//! The outputs that a network can reach, as star sets.
 //!
-//! The method is NeVer2's (Demarchi, Guidotti, Pulina and Tacchella, Soft Computing 28, 2024). A `pass`
-//! takes each `star` through the `layers`; a `tactic` says which neurons split it, and the others are
-//! enclosed in `strips`. An `unsat` rests on `affine`, `polytope`, `strips` and `star`, which round
+//! A star set is the image of a polytope, its predicate, under an affine map, which is given by a centre
+//! and a basis (Tran et al., "Star-Based Reachability Analysis of Deep Neural Networks", 2019). An
+//! affine layer changes only that map. A neuron that is not linear on a star either splits it in two,
+//! or is relaxed, which adds a variable to the predicate. The modes that choose between the two are
+//! NeVer2's (Demarchi, Guidotti, Pulina and Tacchella, Soft Computing 28, 2024).
+//!
+//! The property is multiplied out into `cases`, each with an `input_star`. A `pass` takes each `star`
+//! through the `layers` and tests it against the unsafe region, and `cegar` chooses the splits for the
+//! next pass. An `unsat` rests on `affine`, `form`, `polytope`, `relaxation` and `star`, which round
 //! outward. A `sat` is the solver's checked witness.
 
 mod affine;
 mod cases;
-mod cover;
+mod cegar;
 mod form;
+mod input_star;
 mod layers;
 mod pass;
+mod plot;
 mod polytope;
-mod region;
-mod shadow;
+mod projection;
+mod relaxation;
+mod split_policy;
 mod star;
-mod strips;
-mod suspect;
-mod tactic;
+mod star_file;
+mod stars;
 #[cfg(test)]
 mod tests;
 
 use std::sync::OnceLock;
 
-pub use cover::{Cover, Record};
-pub use shadow::Polygon;
+pub use stars::{StarSet, Stars};
 
 use crate::formula::{Assignment, Formula, Term, TermMap, Value};
-use crate::solver::{Deadline, Hunt, Hunter, Outcome};
+use crate::solver::{Deadline, Outcome, Restarts, StandaloneFalsifier};
+use input_star::InputStar;
 use layers::Layers;
-use pass::{Harvest, Job, Pass};
-use region::Region;
+use pass::{Pass, PassResult, Task};
+use split_policy::SplitPolicy;
 use star::Star;
-use tactic::Tactic;
 
-/// The most neurons times variables in one star.
+/// The most entries in a star's basis: its neurons times its variables.
 const MAX_CELLS: usize = 1 << 26;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// Which neurons split a star. All others are relaxed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Mode {
+    /// No neuron splits, so each input polytope gives one star.
     None,
+    /// In each layer, the neuron whose relaxation has the largest area splits.
+    #[default]
     Mixed,
+    /// In each round, the six neurons of the network with the largest relevance times area split.
     CegarPs,
+    /// In each round and layer, the neuron with the largest relevance times area splits.
     CegarMr,
+    /// Every unstable ReLU splits. Sigmoid and tanh split in rounds, by their area.
     Complete,
 }
 
 #[derive(Clone, Debug)]
-pub struct Settings {
+pub struct Parameters {
     pub mode: Mode,
     /// The most rounds of refining the stars that meet the unsafe region.
     pub rounds: Option<usize>,
@@ -56,18 +71,15 @@ pub struct Settings {
     pub falsify: bool,
     pub threads: usize,
     pub seed: u64,
-    pub clock: Clock,
+    pub deadline: Deadline,
     /// Whether to keep the stars themselves.
-    pub records: bool,
-    /// The two coordinates on which to keep their shadows. The inputs count first.
+    pub keeps_stars: bool,
+    /// The two coordinates on which to project each star, for a plot. The inputs count first.
     pub plane: Option<[usize; 2]>,
 }
 
-#[derive(Clone, Debug, Default)]
-pub struct Clock(pub Deadline);
-
 /// Constraints on named inputs and outputs, which together describe a violation.
-pub struct Question {
+pub struct Specification {
     pub formula: Formula,
     pub constraints: Vec<Term>,
     pub inputs: Vec<(String, Term)>,
@@ -76,9 +88,9 @@ pub struct Question {
     pub stand_ins: TermMap<Term>,
 }
 
-/// Why stars cannot take on a question.
+/// Why stars cannot take on a specification.
 #[derive(Debug, thiserror::Error)]
-pub enum Unfit {
+pub enum Unsupported {
     #[error("reach takes affine, ReLU, sigmoid and tanh layers, but the network has {0}; try `verify`")]
     Operator(String),
     #[error(
@@ -93,7 +105,7 @@ pub enum Unfit {
     Huge,
     #[error("a star of {variables} inputs and {neurons} neurons is too large for reach; try `verify`")]
     TooLarge { variables: usize, neurons: usize },
-    #[error("the time ran out before the input set was bounded")]
+    #[error("the time ran out before the first pass")]
     Timeout,
 }
 
@@ -106,25 +118,27 @@ enum Halt {
     Refuted,
 }
 
-pub struct Findings {
+pub struct Report {
     pub outcome: Outcome,
-    /// The stars of the last pass that ended, if any did.
-    pub cover: Option<Cover>,
+    /// The stars of the last pass that was completed, if there is one.
+    pub set: Option<Stars>,
     pub rounds: usize,
     /// Whether a later pass was begun and given up.
     pub is_cut_short: bool,
 }
 
-pub struct Reach<'a> {
-    question: &'a Question,
-    settings: &'a Settings,
+/// A specification that is ready for the passes.
+pub struct Reach {
+    specification: Specification,
+    parameters: Parameters,
     layers: Layers,
-    regions: Vec<Region>,
-    hunter: Hunter,
+    input_stars: Vec<InputStar>,
+    falsifier: StandaloneFalsifier,
 }
 
-impl Question {
-    fn meanings(&self, terms: &[Term]) -> Vec<Term> {
+impl Specification {
+    /// The terms with each output's variable replaced by what the network computes.
+    fn substituted(&self, terms: &[Term]) -> Vec<Term> {
         terms.iter().map(|term| *self.stand_ins.get(term).unwrap_or(term)).collect()
     }
 
@@ -134,112 +148,131 @@ impl Question {
     }
 }
 
-impl Clock {
-    fn check(&self) -> Result<(), Halt> {
-        if self.0.is_past() { Err(Halt::Timeout) } else { Ok(()) }
-    }
+fn check_time(deadline: &Deadline) -> Result<(), Halt> {
+    if deadline.is_past() { Err(Halt::Timeout) } else { Ok(()) }
 }
 
-impl<'a> Reach<'a> {
-    pub fn new(question: &'a Question, settings: &'a Settings) -> Result<Self, Unfit> {
+impl Reach {
+    pub fn new(specification: Specification, parameters: Parameters) -> Result<Self, Unsupported> {
+        let deadline = &parameters.deadline;
         let terms = |named: &[(String, Term)]| named.iter().map(|&(_, term)| term).collect::<Vec<_>>();
-        let (inputs, outputs) = (terms(&question.inputs), terms(&question.outputs));
-        let layers = Layers::new(&mut question.formula.clone(), &inputs, &question.meanings(&outputs))?;
-        let mut regions = Vec::new();
-        for case in cases::cases(&question.formula, &question.constraints, &inputs, &outputs)? {
-            regions.extend(Region::new(case, question, layers.widest(), &settings.clock.0)?);
+        let (inputs, outputs) = (terms(&specification.inputs), terms(&specification.outputs));
+        let layers = Layers::new(
+            specification.formula.clone(),
+            &inputs,
+            &specification.substituted(&outputs),
+            deadline,
+        )?;
+        let mut input_stars = Vec::new();
+        for case in cases::cases(&specification.formula, &specification.constraints, &inputs, &outputs)? {
+            check_time(deadline).or(Err(Unsupported::Timeout))?;
+            input_stars.extend(InputStar::new(case, &specification, layers.widest(), deadline)?);
         }
-        let mut formula = question.formula.clone();
-        let constraints = formula.substitute(&question.constraints, question.stand_ins.clone());
-        let hunter = Hunter::new(formula, &constraints, &inputs);
-        Ok(Self { question, settings, layers, regions, hunter })
+        let mut formula = specification.formula.clone();
+        let constraints = formula.substitute(&specification.constraints, specification.stand_ins.clone());
+        let falsifier =
+            StandaloneFalsifier::new(formula, &constraints, &inputs, deadline).ok_or(Unsupported::Timeout)?;
+        Ok(Self { specification, parameters, layers, input_stars, falsifier })
+    }
+
+    pub fn specification(&self) -> &Specification {
+        &self.specification
+    }
+
+    pub fn parameters(&self) -> &Parameters {
+        &self.parameters
     }
 
     /// The values of inputs and outputs at a counterexample.
     pub fn values(&self, terms: &[Term], witness: &Assignment) -> Vec<Value> {
-        super::model::values(self.hunter.formula(), &self.question.meanings(terms), witness)
+        super::model::values(self.falsifier.formula(), &self.specification.substituted(terms), witness)
     }
 
-    pub fn input_stars(&self) -> Vec<Record> {
-        let record =
-            |(number, region): (usize, &Region)| Record::new(&region.inputs, &region.polytope, number);
-        self.regions.iter().enumerate().map(record).collect()
+    pub fn input_set(&self) -> Vec<StarSet> {
+        let record = |(number, input_star): (usize, &InputStar)| {
+            StarSet::new(&input_star.inputs, &input_star.polytope, number)
+        };
+        self.input_stars.iter().enumerate().map(record).collect()
     }
 
-    pub fn run(&self) -> Findings {
+    pub fn run(&self) -> Report {
         let witness = OnceLock::new();
-        for region in 0..self.regions.len() {
-            let lanes = (64 / self.regions.len()).max(8);
-            self.hunt(region, Hunt { start: &[], lanes, steps: 30, seed: 0 }, &witness);
+        for input_star in 0..self.input_stars.len() {
+            let lanes = (64 / self.input_stars.len()).max(8);
+            self.falsify(input_star, Restarts { start: &[], lanes, steps: 30, seed: 0 }, &witness);
         }
         let (mut last, mut rounds) = (None, 0);
         let halt = self.refine(&mut last, &mut rounds, &witness).err();
-        let cover = last.map(|Harvest { mut settled, open, .. }| {
+        let set = last.map(|PassResult { mut settled, open, .. }| {
             settled.absorb(open);
             settled
         });
         let outcome = match witness.into_inner() {
             Some(witness) => Outcome::Sat(witness),
-            None if cover.as_ref().is_some_and(|cover| cover.unsafe_stars == 0) => Outcome::Unsat,
-            None if self.settings.clock.0.stop.is_requested() => Outcome::Unknown,
+            None if set.as_ref().is_some_and(|set| set.unsafe_stars == 0) => Outcome::Unsat,
+            None if self.parameters.deadline.stop.is_requested() => Outcome::Unknown,
             None if halt == Some(Halt::Timeout) => Outcome::Timeout,
             None => Outcome::Unknown,
         };
         if halt == Some(Halt::Overflow) {
             log::warn!("the stars' numbers grew beyond 1e100");
         }
-        Findings { outcome, cover, rounds, is_cut_short: halt.is_some() }
+        Report { outcome, set, rounds, is_cut_short: halt.is_some() }
     }
 
     /// Makes pass after pass. `last` always covers the whole input set, so it stands if one is given up.
     fn refine(
         &self,
-        last: &mut Option<Harvest>,
+        last: &mut Option<PassResult>,
         rounds: &mut usize,
         witness: &OnceLock<Assignment>,
     ) -> Result<(), Halt> {
-        let whole = |tactic: Tactic| {
-            let star = |(number, region)| Star::new(number, region, Vec::new(), tactic.clone());
-            let jobs = self.regions.iter().enumerate().map(star).map(|star| Job::Finish(Box::new(star)));
-            Pass::run(self, jobs.collect(), witness)
+        let whole = |policy: SplitPolicy| {
+            let star = |(number, input_star)| Star::new(number, input_star, Vec::new(), policy.clone());
+            let tasks =
+                self.input_stars.iter().enumerate().map(star).map(|star| Task::Finish(Box::new(star)));
+            Pass::run(self, tasks.collect(), witness)
         };
-        // This takes next to no time, and gives some ranges should the time run out.
-        *last = whole(Tactic::hasty()).ok();
-        let harvest = last.insert(whole(Tactic::opening(self.settings))?);
-        let most = match self.settings.mode {
+        // A zonotope needs no LP, and gives some ranges in case the time runs out.
+        *last = whole(SplitPolicy::zonotope()).ok();
+        let result = last.insert(whole(SplitPolicy::first_pass(&self.parameters))?);
+        let most = match self.parameters.mode {
             Mode::None | Mode::Mixed => 0,
-            _ => self.settings.rounds.unwrap_or(usize::MAX),
+            _ => self.parameters.rounds.unwrap_or(usize::MAX),
         };
-        while *rounds < most && !harvest.suspects.is_empty() && witness.get().is_none() {
+        while *rounds < most && !result.counterexamples.is_empty() && witness.get().is_none() {
             log::info!(
                 "round {}: refining {} stars, {} settled",
                 *rounds + 1,
-                harvest.open.stars,
-                harvest.settled.stars
+                result.open.stars,
+                result.settled.stars
             );
-            let jobs = harvest.suspects.drain(..).map(Job::Refine).collect();
-            let next = Pass::run(self, jobs, witness)?;
-            harvest.settled.absorb(next.settled);
-            (harvest.open, harvest.suspects) = (next.open, next.suspects);
+            let tasks = result.counterexamples.drain(..).map(Task::Refine).collect();
+            let next = Pass::run(self, tasks, witness)?;
+            result.settled.absorb(next.settled);
+            (result.open, result.counterexamples) = (next.open, next.counterexamples);
             *rounds += 1;
         }
         Ok(())
     }
 
-    /// Lets the falsifier search a region, unless there is a witness already.
-    fn hunt(&self, region: usize, hunt: Hunt, witness: &OnceLock<Assignment>) {
-        if self.settings.falsify && witness.get().is_none() && self.settings.clock.check().is_ok() {
-            let hunt = Hunt { seed: hunt.seed.wrapping_add(self.settings.seed), ..hunt };
-            if let Some(found) =
-                self.hunter.search(&self.regions[region].ranges, hunt, &self.settings.clock.0)
-            {
+    /// Lets the falsifier search the box around an input star, unless there is a witness already.
+    fn falsify(&self, input_star: usize, restarts: Restarts, witness: &OnceLock<Assignment>) {
+        if self.parameters.falsify && witness.get().is_none() && !self.parameters.deadline.is_past() {
+            let restarts = Restarts { seed: restarts.seed.wrapping_add(self.parameters.seed), ..restarts };
+            if let Some(found) = self.falsifier.search(
+                &self.input_stars[input_star].ranges,
+                restarts,
+                &self.parameters.deadline,
+            ) {
                 keep(found, witness);
             }
         }
     }
 
+    /// Keeps this input as the witness if the exact check confirms it.
     fn confirm(&self, input: &[f64], witness: &OnceLock<Assignment>) {
-        if let Some(found) = self.hunter.confirm(input) {
+        if let Some(found) = self.falsifier.confirm(input, &self.parameters.deadline) {
             keep(found, witness);
         }
     }

@@ -1,172 +1,199 @@
-//! One pass through the network: stars go to the outputs in parallel, and are judged there.
+//! One pass through the network: stars go to the outputs in parallel, where each is tested against
+//! the unsafe region.
 
 use std::collections::VecDeque;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::affine::Scratch;
-use super::cover::{Cover, Record};
+use super::cegar::AbstractCounterexample;
 use super::polytope::Polytope;
-use super::shadow::shadow;
+use super::projection::project;
 use super::star::Star;
-use super::suspect::Suspect;
-use super::{Halt, Reach};
+use super::stars::{StarSet, Stars};
+use super::{Halt, Reach, check_time};
 use crate::formula::Assignment;
 use crate::numbers::Interval;
 use crate::numbers::lp::Cutoff;
 use crate::pool;
-use crate::solver::Hunt;
+use crate::solver::Restarts;
 
 /// A long pass lets the falsifier try again after every so many stars.
-const STARS_PER_HUNT: usize = 2048;
+const STARS_PER_SEARCH: usize = 2048;
 
-pub enum Job {
-    Refine(Suspect),
+pub enum Task {
+    /// Starts a star from the inputs again, with further splits.
+    Refine(AbstractCounterexample),
+    /// Takes a star through its remaining layers.
     Finish(Box<Star>),
 }
 
-/// The stars of a pass.
-pub struct Harvest {
+/// The stars that a pass has brought to the outputs.
+pub struct PassResult {
     /// Those that are safe, or that no split could tighten.
-    pub settled: Cover,
-    pub open: Cover,
+    pub settled: Stars,
+    /// Those that meet the unsafe region, but perhaps only because of what was relaxed.
+    pub open: Stars,
     /// One for each open star.
-    pub suspects: Vec<Suspect>,
+    pub counterexamples: Vec<AbstractCounterexample>,
 }
 
 pub struct Pass<'a> {
-    reach: &'a Reach<'a>,
+    reach: &'a Reach,
     witness: &'a OnceLock<Assignment>,
     stars: AtomicUsize,
 }
 
 struct Worker<'a> {
     scratch: Scratch<'a>,
-    harvest: Harvest,
+    result: PassResult,
 }
 
 impl<'a> Pass<'a> {
-    pub fn run(reach: &'a Reach, jobs: Vec<Job>, witness: &'a OnceLock<Assignment>) -> Result<Harvest, Halt> {
+    pub fn run(
+        reach: &'a Reach,
+        tasks: Vec<Task>,
+        witness: &'a OnceLock<Assignment>,
+    ) -> Result<PassResult, Halt> {
         let pass = Self { reach, witness, stars: AtomicUsize::new(0) };
-        let cover = || Cover::new(reach.question.outputs.len());
-        let harvest = || Harvest { settled: cover(), open: cover(), suspects: Vec::new() };
-        let worker = |_| Worker { scratch: Scratch::default(), harvest: harvest() };
-        let mut workers: Vec<Worker> = (0..reach.settings.threads).map(worker).collect();
-        pool::drain(jobs.into_iter().rev(), &mut workers, |worker, job, donor| {
-            // A worker goes depth first, and donates its oldest job, which is likely its largest.
-            let mut own = VecDeque::from([job]);
-            while let Some(job) = own.pop_back().filter(|_| !donor.has_failed()) {
-                pass.work(worker, job, &mut own)?;
+        let set = || Stars::new(reach.specification.outputs.len());
+        let result = || PassResult { settled: set(), open: set(), counterexamples: Vec::new() };
+        let worker = |_| Worker { scratch: Scratch::default(), result: result() };
+        let mut workers: Vec<Worker> = (0..reach.parameters.threads).map(worker).collect();
+        pool::drain(tasks.into_iter().rev(), &mut workers, |worker, task, donor| {
+            // A worker goes depth first, and donates its oldest task, which is likely its largest.
+            let mut own = VecDeque::from([task]);
+            while let Some(task) = own.pop_back().filter(|_| !donor.has_failed()) {
+                pass.work(worker, task, &mut own)?;
                 if own.len() > 1 {
-                    donor.donate(|| own.pop_front().expect("there are two jobs"));
+                    donor.donate(|| own.pop_front().expect("there are two tasks"));
                 }
             }
             Ok(())
         })?;
-        let mut all = harvest();
-        for Worker { harvest, .. } in workers {
-            all.settled.absorb(harvest.settled);
-            all.open.absorb(harvest.open);
-            all.suspects.extend(harvest.suspects);
+        let mut all = result();
+        for Worker { result, .. } in workers {
+            all.settled.absorb(result.settled);
+            all.open.absorb(result.open);
+            all.counterexamples.extend(result.counterexamples);
         }
         Ok(all)
     }
 
-    fn work(&self, worker: &mut Worker<'a>, job: Job, jobs: &mut VecDeque<Job>) -> Result<(), Halt> {
-        let Reach { layers, regions, settings, .. } = self.reach;
-        settings.clock.check()?;
-        let mut star = match job {
-            Job::Finish(star) => *star,
-            Job::Refine(_) if self.witness.get().is_some() => return Err(Halt::Refuted),
-            Job::Refine(suspect) => {
-                let tactic = suspect.tactic(layers, settings);
-                Star::new(suspect.region, &regions[suspect.region], suspect.cuts, tactic)
+    fn work(&self, worker: &mut Worker<'a>, task: Task, tasks: &mut VecDeque<Task>) -> Result<(), Halt> {
+        let Reach { layers, input_stars, parameters, .. } = self.reach;
+        check_time(&parameters.deadline)?;
+        let mut star = match task {
+            Task::Finish(star) => *star,
+            Task::Refine(_) if self.witness.get().is_some() => return Err(Halt::Refuted),
+            Task::Refine(counterexample) => {
+                let policy = counterexample.policy(layers, parameters);
+                Star::new(
+                    counterexample.input_star,
+                    &input_stars[counterexample.input_star],
+                    counterexample.splits,
+                    policy,
+                )
             }
         };
-        let fork = |other| jobs.push_back(Job::Finish(Box::new(other)));
-        if !star.finish(layers, &mut worker.scratch, &settings.clock, fork)? {
+        let fork = |other| tasks.push_back(Task::Finish(Box::new(other)));
+        if !star.finish(layers, &mut worker.scratch, &parameters.deadline, fork)? {
             return Ok(());
         }
         let count = self.stars.fetch_add(1, Ordering::Relaxed) + 1;
-        if count.is_multiple_of(STARS_PER_HUNT) {
-            self.reach.hunt(
-                star.region,
-                Hunt { start: &[], lanes: 16, steps: 20, seed: count as u64 },
+        if count.is_multiple_of(STARS_PER_SEARCH) {
+            self.reach.falsify(
+                star.input_star,
+                Restarts { start: &[], lanes: 16, steps: 20, seed: count as u64 },
                 self.witness,
             );
         }
-        self.judge(star, count, worker)
+        self.check_safety(star, count, worker)
     }
 
-    fn judge(&self, mut star: Star, count: usize, worker: &mut Worker<'a>) -> Result<(), Halt> {
-        let Reach { layers, regions, settings, .. } = self.reach;
-        let (region, harvest) = (&regions[star.region], &mut worker.harvest);
+    /// Tests a star at the outputs, tries its unsafe points as counterexamples, and files it.
+    fn check_safety(&self, mut star: Star, count: usize, worker: &mut Worker<'a>) -> Result<(), Halt> {
+        let Reach { layers, input_stars, parameters, .. } = self.reach;
+        let (input_star, result) = (&input_stars[star.input_star], &mut worker.result);
         let (mut input, mut bad_inputs) = (None, Vec::new());
-        for hazard in self.hazards(&star, &mut worker.scratch)? {
-            settings.clock.check()?;
-            let Some(mut overlap) = hazard else { continue };
-            if settings.records && star.is_exact {
-                bad_inputs.push(Record::new(&region.inputs, &overlap, star.region));
+        for overlap in self.overlaps(&star, &mut worker.scratch)? {
+            check_time(&parameters.deadline)?;
+            let Some(mut overlap) = overlap else { continue };
+            if parameters.keeps_stars && star.is_exact {
+                bad_inputs.push(StarSet::new(&input_star.inputs, &overlap, star.input_star));
             }
             if self.witness.get().is_none() {
-                let start = input.insert(region.input_at(&overlap.inner_point()));
+                let start = input.insert(input_star.input_at(&overlap.inner_point()));
                 self.reach.confirm(start, self.witness);
-                self.reach.hunt(
-                    star.region,
-                    Hunt { start, lanes: 8, steps: 10, seed: count as u64 },
+                self.reach.falsify(
+                    star.input_star,
+                    Restarts { start, lanes: 8, steps: 10, seed: count as u64 },
                     self.witness,
                 );
             }
             input.get_or_insert_default();
         }
         let is_open = input.is_some() && !star.areas.is_empty();
-        let cover = if is_open { &mut harvest.open } else { &mut harvest.settled };
-        cover.stars += 1;
-        cover.unsafe_stars += usize::from(input.is_some());
-        cover.is_exact &= star.is_exact;
-        cover.bad_inputs.extend(bad_inputs);
-        for (output, (range, form)) in cover.ranges.iter_mut().zip(star.forms.iter()).enumerate() {
-            settings.clock.check()?;
-            // Most stars lie inside the range so far, and that is quicker to show than their own.
-            let lo = -star.polytope.highest(form, -1.0, Cutoff::below(-range.lo));
-            let hi = star.polytope.highest(form, 1.0, Cutoff::below(range.hi));
-            *range = range.hull(Interval::closed(lo, hi).intersect(layers.evident_range(output)));
+        let set = if is_open { &mut result.open } else { &mut result.settled };
+        set.stars += 1;
+        set.unsafe_stars += usize::from(input.is_some());
+        set.is_exact &= star.is_exact;
+        set.bad_inputs.extend(bad_inputs);
+        for (output, (range, form)) in set.ranges.iter_mut().zip(star.forms.iter()).enumerate() {
+            check_time(&parameters.deadline)?;
+            // Most stars lie inside the range so far, which takes fewer pivots to show than their own range.
+            let lo = -star.polytope.upper_bound(form, -1.0, Cutoff::below(-range.lo));
+            let hi = star.polytope.upper_bound(form, 1.0, Cutoff::below(range.hi));
+            *range = range.hull(Interval::closed(lo, hi).intersect(layers.activation_range(output)));
         }
-        if settings.records {
-            let record = Record::new(&star.forms, &star.polytope, star.region);
-            cover.records.push(Record { is_unsafe: Some(input.is_some()), ..record });
+        if parameters.keeps_stars {
+            let record = StarSet::new(&star.forms, &star.polytope, star.input_star);
+            set.star_sets.push(StarSet { is_unsafe: Some(input.is_some()), ..record });
         }
-        if let Some(plane) = settings.plane {
-            let axes = plane.map(|place| region.coordinate(place, &star.forms));
-            cover.shadows.push((shadow(&mut star.polytope, axes), input.is_some()));
+        if let Some(plane) = parameters.plane {
+            let axes = plane.map(|place| input_star.coordinate(place, &star.forms));
+            set.projections.push((project(&mut star.polytope, axes), input.is_some()));
         }
-        harvest.suspects.extend(input.filter(|_| is_open).map(|input| Suspect::new(star, input)));
+        result
+            .counterexamples
+            .extend(input.filter(|_| is_open).map(|input| AbstractCounterexample::new(star, input)));
         Ok(())
     }
 
     /// For each unsafe polytope, the star's points in it, or None if there provably are none.
-    fn hazards<'s>(
+    fn overlaps<'s>(
         &'s self,
         star: &'s Star,
         scratch: &mut Scratch<'a>,
     ) -> Result<impl Iterator<Item = Option<Polytope>> + use<'a, 's>, Halt> {
-        let (region, layers) = (&self.reach.regions[star.region], &self.reach.layers);
-        let coordinate = |place| region.coordinate(place, &star.forms);
-        let sides = region.left_sides.apply(coordinate, star.polytope.variables(), scratch)?;
-        Ok(region.case.hazards.iter().map(move |hazard| {
-            if hazard.iter().any(|&number| star.polytope.rough(sides.get(number)).lo > 0.0) {
+        let (input_star, layers) = (&self.reach.input_stars[star.input_star], &self.reach.layers);
+        let coordinate = |place| input_star.coordinate(place, &star.forms);
+        let sides = input_star.left_sides.apply(
+            coordinate,
+            star.polytope.variables(),
+            scratch,
+            &self.reach.parameters.deadline,
+        )?;
+        Ok(input_star.case.unsafe_polytopes.iter().map(move |conjunction| {
+            if conjunction.iter().any(|&number| star.polytope.box_range(sides.get(number)).lo > 0.0) {
                 return None;
             }
             let mut overlap = star.polytope.clone();
-            if !hazard.iter().all(|&number| overlap.restrict(sides.get(number), -Interval::NONNEGATIVE)) {
+            if !conjunction.iter().all(|&number| overlap.restrict(sides.get(number), -Interval::NONNEGATIVE))
+            {
                 return None;
             }
             // Intervals have open ends, so they can tell that a star only touches a strict condition.
-            let range = |place: usize| match place.checked_sub(region.ranges.len()) {
-                Some(output) => overlap.rough(coordinate(place)).intersect(layers.evident_range(output)),
-                None => region.ranges[place],
+            let range = |place: usize| match place.checked_sub(input_star.ranges.len()) {
+                Some(output) => {
+                    overlap.box_range(coordinate(place)).intersect(layers.activation_range(output))
+                }
+                None => input_star.ranges[place],
             };
-            hazard.iter().all(|&number| region.case.conditions[number].may_hold(range)).then_some(overlap)
+            conjunction
+                .iter()
+                .all(|&number| input_star.case.conditions[number].may_hold(range))
+                .then_some(overlap)
         }))
     }
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use fastrand::Rng;
 
-use super::{Clock, Findings, Mode, Question, Reach, Record, Settings};
+use super::{Mode, Parameters, Reach, Report, Specification, StarSet};
 use crate::analysis::model;
 use crate::formula::{Assignment, Formula, Function, Linear, Sort, Term, Value};
 use crate::numbers::{Interval, Number};
@@ -82,7 +82,13 @@ impl Trial {
                     self.formula.multiply(sum, root)
                 }
             }
-            (5..8, false) => self.formula.apply(Function::Sigmoid, sum),
+            (5, false) => {
+                let (one, negated) = (self.formula.constant(Number::ONE), self.formula.negate(sum));
+                let decay = self.formula.apply(Function::Exp, negated);
+                let divisor = self.formula.add(one, decay);
+                self.formula.divide(one, divisor)
+            }
+            (6..8, false) => self.formula.apply(Function::Sigmoid, sum),
             (8..11, false) => self.formula.apply(Function::Tanh, sum),
             _ => self.formula.apply(Function::Relu, sum),
         }
@@ -139,10 +145,10 @@ impl Trial {
         self.formula.and(conditions)
     }
 
-    fn question(&self, violation: Term) -> Question {
+    fn specification(&self, violation: Term) -> Specification {
         let named = |terms: &[Term]| terms.iter().map(|&term| (String::new(), term)).collect();
         let constraints = [&self.polytope[..], &[violation]].concat();
-        Question {
+        Specification {
             stand_ins: Default::default(),
             formula: self.formula.clone(),
             constraints,
@@ -153,18 +159,27 @@ impl Trial {
 }
 
 /// The falsifier would hide a lost solution. Also gives the input stars.
-fn run(question: &Question, mode: Mode, rounds: Option<usize>) -> (Findings, Vec<Record>) {
-    let (splits, clock, plane) = (None, Clock::default(), None);
-    let settings =
-        Settings { mode, rounds, splits, falsify: false, threads: 2, seed: 0, clock, records: true, plane };
-    let reach = Reach::new(question, &settings).unwrap();
-    (reach.run(), reach.input_stars())
+fn run(specification: Specification, mode: Mode, rounds: Option<usize>) -> (Report, Vec<StarSet>) {
+    let (splits, deadline, plane) = Default::default();
+    let parameters = Parameters {
+        mode,
+        rounds,
+        splits,
+        falsify: false,
+        threads: 2,
+        seed: 0,
+        deadline,
+        keeps_stars: true,
+        plane,
+    };
+    let reach = Reach::new(specification, parameters).unwrap();
+    (reach.run(), reach.input_set())
 }
 
 /// Whether one point of the first star's predicate gives each star its values. The solver decides
 /// this in rationals, so the stars' own LPs have no say.
-fn holds(stars: &[(&Record, &[Value])]) -> bool {
-    let (Record { bounds, constraints, limits, .. }, mut formula) = (stars[0].0, Formula::default());
+fn holds(stars: &[(&StarSet, &[Value])]) -> bool {
+    let (StarSet { bounds, constraints, limits, .. }, mut formula) = (stars[0].0, Formula::default());
     let variables: Vec<Term> = bounds.iter().map(|_| formula.variable("a", Sort::Real)).collect();
     let mut facts = Vec::new();
     let mut within = |slopes: &[f64], variables: &[Term], ends: [Number; 2]| {
@@ -209,15 +224,15 @@ fn sampled_outputs_lie_in_the_stars_in_every_mode() {
         let limit = trial.formula.constant(exact(tops.fold(f64::MIN, f64::max) + 1e-3));
         let violation = trial.formula.less(limit, trial.outputs[0]);
         for mode in MODES {
-            let (findings, input_stars) = run(&trial.question(violation), mode, Some(2));
-            let cover = findings.cover.unwrap();
-            refined += findings.rounds;
-            assert_eq!(cover.stars, cover.records.len());
+            let (report, input_stars) = run(trial.specification(violation), mode, Some(2));
+            let set = report.set.unwrap();
+            refined += report.rounds;
+            assert_eq!(set.stars, set.star_sets.len());
             for point in &trial.points {
                 let (inputs, outputs) = (exact_values(point), trial.values(&trial.outputs, point));
-                let is_in = |star: &Record| holds(&[(star, &outputs), (&input_stars[star.input], &inputs)]);
-                assert!(cover.records.iter().any(is_in), "seed {seed}, {mode:?}: {point:?} is lost");
-                for (range, output) in cover.ranges.iter().zip(&outputs) {
+                let is_in = |star: &StarSet| holds(&[(star, &outputs), (&input_stars[star.input], &inputs)]);
+                assert!(set.star_sets.iter().any(is_in), "seed {seed}, {mode:?}: {point:?} is lost");
+                for (range, output) in set.ranges.iter().zip(&outputs) {
                     assert!(!range.intersect(output.enclosure()).is_empty(), "seed {seed}, {mode:?}");
                 }
             }
@@ -233,12 +248,12 @@ fn a_violation_with_nothing_to_spare_is_never_proved_away() {
         let point = trial.points[0].clone();
         let violation = trial.plant(&point);
         for mode in MODES {
-            let (Findings { outcome, cover, .. }, _) = run(&trial.question(violation), mode, Some(2));
-            let cover = cover.unwrap();
-            assert!(cover.unsafe_stars > 0 && !matches!(outcome, Outcome::Unsat), "seed {seed}, {mode:?}");
+            let (Report { outcome, set, .. }, _) = run(trial.specification(violation), mode, Some(2));
+            let set = set.unwrap();
+            assert!(set.unsafe_stars > 0 && !matches!(outcome, Outcome::Unsat), "seed {seed}, {mode:?}");
             if mode == Mode::Complete && trial.is_rational {
-                let is_bad = |star: &Record| holds(&[(star, &exact_values(&point))]);
-                assert!(cover.is_exact && cover.bad_inputs.iter().any(is_bad), "seed {seed}");
+                let is_bad = |star: &StarSet| holds(&[(star, &exact_values(&point))]);
+                assert!(set.is_exact && set.bad_inputs.iter().any(is_bad), "seed {seed}");
             }
         }
     }
@@ -248,16 +263,18 @@ fn a_violation_with_nothing_to_spare_is_never_proved_away() {
 fn exact_ranges_are_the_solvers_and_refinement_decides_on_both_sides() {
     for seed in seeds(120) {
         let mut trial = Trial::new(2 * seed);
-        let cover = run(&trial.question(Term::TRUE), Mode::Complete, None).0.cover.unwrap();
-        let range = cover.ranges[0];
+        let set = run(trial.specification(Term::TRUE), Mode::Complete, None).0.set.unwrap();
+        let range = set.ranges[0];
         let step = 1e-5 * (1.0 + range.magnitude());
         for (limit, is_reached) in [(range.hi - step, true), (range.hi + step, false)] {
             let limit = trial.formula.constant(exact(limit));
             let violation = trial.formula.less_equal(limit, trial.outputs[0]);
-            let question = trial.question(violation);
+            let specification = trial.specification(violation);
             let ours = [Mode::CegarPs, Mode::CegarMr, Mode::Complete]
-                .map(|mode| run(&question, mode, None).0.outcome);
-            for outcome in ours.into_iter().chain([solve(question.formula.clone(), &question.constraints)]) {
+                .map(|mode| run(trial.specification(violation), mode, None).0.outcome);
+            for outcome in
+                ours.into_iter().chain([solve(specification.formula.clone(), &specification.constraints)])
+            {
                 let agrees = if is_reached {
                     matches!(outcome, Outcome::Sat(_))
                 } else {

@@ -1,46 +1,38 @@
 //! Paths and their summary, as lines of JSON.
 
+use icpsolve::explore::{Ending, Path, Summary};
+use icpsolve::{Value, Verdict};
 use serde_json::{Map, Value as Json, json};
 
-use super::text::{decimal, fraction};
-use crate::analysis::explore::{Ending, Finding, Status, Summary};
-use crate::cli::answer::{Answer, json_value};
-use crate::formula::Value;
+use crate::cli::reply::Reply;
 
-/// `answer` brings the times and the statistics.
-pub fn finding(mut answer: Answer, finding: Finding) -> serde_json::Result<String> {
-    let Finding { status, condition, route, ending, model, returns, chance } = finding;
-    answer.verdict = match status {
-        Status::Feasible => "sat",
-        Status::Dead => "unsat",
-        Status::Unknown => "unknown",
-        Status::TimedOut => "timeout",
-    };
-    answer = answer.with("condition", condition).with("route", json!(route));
-    answer = match ending {
+pub fn path(path: Path, has_random_inputs: bool) -> serde_json::Result<String> {
+    let mut reply = Reply::only(path.verdict, &path.statistics);
+    reply = reply.with("condition", path.condition).with("route", json!(path.route));
+    reply = match path.ending {
         Ending::Return { line, expression } => {
-            answer.with("end", "return").with("line", line).with("expression", expression)
+            reply.with("end", "return").with("line", line).with("expression", expression)
         }
-        Ending::DivisionByZero { line } => answer.with("end", "division by zero").with("line", line),
-        Ending::End => answer.with("end", "no return"),
-        Ending::Branch(turn) => answer.with("end", "dead branch").with("line", turn.line),
+        Ending::DivisionByZero { line } => reply.with("end", "division by zero").with("line", line),
+        Ending::DeadBranch(branch) => reply.with("end", "dead branch").with("line", branch.line),
+        _ => reply.with("end", "no return"),
     };
-    if status == Status::Feasible {
+    if path.verdict == Verdict::Sat {
         let exact_model: Map<_, _> =
-            model.iter().map(|(name, value)| ((*name).into(), exact(value, decimal))).collect();
-        answer = answer
-            .with("returns", returns.as_ref().map(json_value))
-            .with("exact_returns", returns.map(|value| exact(&value, decimal)))
-            .with("exact_model", exact_model);
-        answer.model = model.into_iter().map(|(name, value)| (name.into(), value)).collect();
+            path.model.iter().map(|(name, value)| (name.clone(), exact(value, Value::exact))).collect();
+        reply = reply
+            .with("returns", json!(path.returns))
+            .with("exact_returns", path.returns.map(|value| exact(&value, Value::exact)))
+            .with("exact_model", exact_model)
+            .with_model(path.model);
     }
-    if let Some(chance) = chance {
-        answer = answer
-            .with("probability", chance.probability.map(|value| exact(&value, fraction)))
-            .with("contribution", chance.contribution.map(|value| exact(&value, fraction)))
-            .with("given", chance.given);
+    if has_random_inputs && path.verdict != Verdict::Unsat {
+        reply = reply
+            .with("probability", path.probability.map(|value| exact(&value, Value::fraction)))
+            .with("contribution", path.contribution.map(|value| exact(&value, Value::fraction)))
+            .with("given", path.given);
     }
-    Ok(serde_json::to_string(&answer)? + "\n")
+    Ok(serde_json::to_string(&reply)? + "\n")
 }
 
 pub fn summary(summary: &Summary) -> String {
@@ -51,15 +43,14 @@ pub fn summary(summary: &Summary) -> String {
         "feasible_branches": summary.feasible_branches,
         "dead_branches": summary.dead_branches,
     });
-    if let Some(totals) = summary.expectation() {
-        let mean = totals.mean().filter(|_| totals.ordinary_inputs.is_empty());
-        fields["expected"] = mean.map(|value| exact(&value, fraction)).into();
-        fields["depends_on"] = totals.ordinary_inputs.iter().copied().collect();
+    if let Some(expectation) = &summary.expectation {
+        fields["expected"] = expectation.mean.as_ref().map(|value| exact(value, Value::fraction)).into();
+        fields["depends_on"] = json!(expectation.depends_on);
     }
     format!("{}\n", json!({"summary": fields}))
 }
 
-/// An exact number as a string, or else `[low, high]`.
-fn exact(value: &Value, write: fn(&Value) -> String) -> Json {
-    if value.exact().is_some() { write(value).into() } else { json_value(value) }
+/// An exact number as the string that `write` gives, or else `[low, high]`.
+fn exact(value: &Value, write: fn(&Value) -> Option<String>) -> Json {
+    write(value).map_or_else(|| json!(value), Json::from)
 }

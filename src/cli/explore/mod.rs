@@ -1,24 +1,20 @@
 //! `icpsolve explore`: the paths that a program can take.
 
-mod bindings;
 mod json;
 mod text;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use super::answer::Answer;
-use super::options::{Options, seconds};
-use super::watchdog::{self, Watchdog, or_json};
-use super::{Failure, abandon, clock, output};
-use crate::analysis::explore::{Explorer, Settings, Status};
-use crate::solver::Outcome;
-use crate::syntax::gym::Program;
-use crate::syntax::source::Source;
-use bindings::Bindings;
+use icpsolve::explore::{self, Distribution};
+use icpsolve::{Input, Value, Verdict};
 
-const PATIENCE: Duration = Duration::from_secs(10);
+use super::objective::Bounds;
+use super::options::{Options, seconds};
+use super::reply::Reply;
+use super::watchdog::{self, Watchdog, json_or};
+use super::{Failure, output};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -27,8 +23,12 @@ pub struct Args {
     /// Take the inputs for integers, and divide integers as C does
     #[arg(long)]
     integers: bool,
-    #[command(flatten)]
-    bindings: Bindings,
+    /// Draw an input from uniform(LOW,HIGH), bernoulli(P) or binomial(N,P); repeat it, or join with `;`
+    #[arg(long, value_name = "NAME=DISTRIBUTION", value_delimiter = ';', value_parser = random)]
+    random: Vec<(String, Distribution)>,
+    /// Fix an input; repeat it, or join with `;`
+    #[arg(long, value_name = "NAME=NUMBER", value_delimiter = ';', value_parser = fixed)]
+    set: Vec<(String, Value)>,
     /// Leave a branch undecided after this long [default: 10, or a quarter of --timeout]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     branch_timeout: Option<Duration>,
@@ -40,59 +40,45 @@ pub struct Args {
 }
 
 pub fn run(
-    Args { program, integers, bindings, branch_timeout, all, options }: Args,
+    Args { program, integers, random, set, branch_timeout, all, options }: Args,
 ) -> Result<ExitCode, Failure> {
-    let (json, deadline) = (options.json, options.deadline());
-    let watchdog = Watchdog::start(&options, text::cut_short);
-    let source = read(&program)?;
-    let program = Program::read(&source)?;
-    program.warnings.iter().for_each(output::warn);
-    let bindings = bindings.resolve(&program, integers)?;
-    let patience = branch_timeout.or(options.timeout.map(|timeout| timeout / 4)).unwrap_or(PATIENCE);
-    let read_seconds = clock::end_reading();
-    let mut explorer = Explorer::new(
-        &program,
-        Settings { integers, bindings, solver: options.solver(), patience, deadline },
-    );
-    let answer = |explorer: &Explorer| {
-        Answer::new(&Outcome::Unknown, read_seconds, clock::elapsed() - read_seconds, explorer.statistics())
-    };
-    loop {
-        let finding = explorer.next_finding();
-        explorer.take_warnings().iter().for_each(output::warn);
-        let Some(finding) = finding? else { break };
-        let number = explorer.summary.feasible_paths + explorer.summary.undecided_paths;
-        if finding.chance.as_ref().is_some_and(|chance| chance.is_cut_short) {
-            output::warn(format_args!(
-                "path {number} has too many random values to count them in {patience:?}, so it gets \
-                 a range; narrow the distributions, or raise --branch-timeout"
-            ));
+    let (mut inputs, json) = (explore::Options::default(), options.json);
+    (inputs.integers, inputs.random, inputs.fixed) = (integers, random, set);
+    inputs.branch_timeout = branch_timeout;
+    let watchdog = Watchdog::over_query(&options, text::cut_short);
+    let mut number = 0;
+    let summary = explore::run(Input::File(&program), &inputs, &options.settings(), |path| {
+        number += usize::from(path.verdict != Verdict::Unsat);
+        match json {
+            false => output::print(text::path(&path, number)),
+            true if all || path.verdict != Verdict::Unsat => {
+                output::print(json::path(path, !inputs.random.is_empty())?)
+            }
+            true => Ok(()),
         }
-        if !json {
-            output::print(text::finding(&finding, number))?;
-        } else if all || finding.status != Status::Dead {
-            output::print(json::finding(answer(&explorer), finding)?)?;
-        }
-    }
+    })?;
     drop(watchdog);
-    let summary = &explorer.summary;
-    let ending = match (json, all) {
-        (false, _) => text::summary(summary),
-        (true, true) => json::summary(summary),
+    let mut ending = match (json, all) {
+        (false, _) => text::summary(&summary),
+        (true, true) => json::summary(&summary),
         (true, false) => String::new(),
     };
-    let ending = || {
-        if summary.is_complete {
-            ending
-        } else {
-            ending + &or_json(json, text::cut_short)(&watchdog::outcome())
-        }
-    };
-    answer(&explorer).print(&Options { json: false, ..options }, ending)?;
-    abandon(explorer);
+    if !summary.is_complete {
+        ending += &json_or(json, text::cut_short)(watchdog::verdict(), Bounds::default());
+    }
+    Reply::only(Verdict::Unknown, &summary.statistics)
+        .print(&Options { json: false, ..options }, || ending)?;
     Ok(ExitCode::SUCCESS)
 }
 
-fn read(path: &Path) -> Result<Source, Failure> {
-    Source::read(path).map_err(|error| format!("cannot read {}: {error}", Source::name_of(path)).into())
+fn random(text: &str) -> Result<(String, Distribution), String> {
+    let (name, call) =
+        text.split_once('=').ok_or("expected a name and a distribution, as in die=uniform(1,6)")?;
+    Ok((name.trim().into(), call.parse::<Distribution>().map_err(|error| error.to_string())?))
+}
+
+fn fixed(text: &str) -> Result<(String, Value), String> {
+    let (name, value) = text.split_once('=').ok_or("expected a name and a number, as in speed=25")?;
+    let refusal = |_| format!("`{}` is not a number like 6, 0.25 or 1/3, below 1e308", value.trim());
+    Ok((name.trim().into(), value.parse().map_err(refusal)?))
 }

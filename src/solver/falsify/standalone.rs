@@ -32,10 +32,11 @@ pub struct Restarts<'a> {
 }
 
 impl StandaloneFalsifier {
-    pub fn new(formula: Formula, constraints: &[Term], inputs: &[Term]) -> Self {
+    /// Gives nothing if the deadline passes first.
+    pub fn new(formula: Formula, constraints: &[Term], inputs: &[Term], deadline: &Deadline) -> Option<Self> {
         let mut lowering = Lowering::new(formula, &Options::default());
         lowering.assert(constraints);
-        lowering.assume(&[]);
+        lowering.assume_before(&[], deadline)?;
         let program = &lowering.program;
         let by_term: TermMap<usize> = inputs.iter().copied().zip(0..).collect();
         let mut by_var = vec![None; program.size()];
@@ -43,7 +44,7 @@ impl StandaloneFalsifier {
         let places = program.free.iter().map(|var| by_var[var.index()]).collect();
         let mut trail = Trail::default();
         trail.grow(&program.sorts);
-        Self { lowering, assertions: constraints.into(), places, trail }
+        Some(Self { lowering, assertions: constraints.into(), places, trail })
     }
 
     /// The formula to which a witness's definitions refer.
@@ -66,14 +67,14 @@ impl StandaloneFalsifier {
     }
 
     /// A checked witness at or next to these inputs.
-    pub fn confirm(&self, inputs: &[f64]) -> Option<Assignment> {
+    pub fn confirm(&self, inputs: &[f64], deadline: &Deadline) -> Option<Assignment> {
         let mut falsifier = Falsifier::new(&self.lowering.program, &[], 0);
         let region = vec![Interval::ENTIRE; self.places.len()];
         let attempt = Attempt { region: &region, hint: &self.hint(inputs), lanes: 1, steps: 0 };
         falsifier.search(&attempt, &self.trail, &Limit::default());
         let is_close =
             falsifier.goals.iter().all(|&goal| falsifier.sample.margin(goal, 0) > -tunables::HOPELESS_MISS);
-        self.check(&is_close.then(|| falsifier.sample.guess(0))?, &Deadline::default())
+        self.check(&is_close.then(|| falsifier.sample.guess(0))?, deadline)
     }
 
     fn hint(&self, inputs: &[f64]) -> Vec<(Var, f64)> {

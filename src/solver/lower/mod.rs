@@ -22,12 +22,15 @@ mod logic;
 mod partial;
 mod rows;
 mod schedule;
+mod terms;
 
 use std::collections::VecDeque;
 use std::num::NonZeroU32;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
+
+pub use terms::lower_terms;
 
 use self::form::Form;
 use self::journal::Journal;
@@ -127,6 +130,7 @@ impl Lowering {
     }
 
     /// Completes the program for a query. Gives the conjuncts of `constraints`, and a literal for each.
+    #[cfg(test)]
     pub fn assume(&mut self, constraints: &[Term]) -> (Vec<Term>, Vec<Literal>) {
         self.assume_before(constraints, &Deadline::default()).expect("this deadline never comes")
     }

@@ -4,9 +4,11 @@
 
 use std::time::Duration;
 
+mod exact;
 mod types;
 mod witness;
 
+pub use exact::*;
 pub use types::{PerSize, Policy, Stage, Strength};
 pub use witness::*;
 

@@ -1,4 +1,4 @@
-//! Parts facts into groups that share no variable. Each group can be refuted on its own, so a small
+//! Divides facts into groups that share no variable. Each group can be refuted on its own, so a small
 //! contradiction is found however much stands beside it.
 
 use indexmap::IndexMap;

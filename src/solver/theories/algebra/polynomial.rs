@@ -50,8 +50,8 @@ impl Polynomial {
         Self::new(self.0.iter().map(|(monomial, weight)| (monomial.clone(), weight * factor)).collect())
     }
 
-    /// The roots of the squares that Lagrange's reduction takes out of a quadratic. If the quadratic never
-    /// changes its sign, it is a sum of multiples of those and a constant.
+    /// The linear polynomials whose squares arise from completing the square in a quadratic, one variable
+    /// after another. If the quadratic never changes its sign, it is a combination of those squares and 1.
     pub fn completing_roots(&self) -> Vec<Self> {
         let (mut rest, mut roots) = (self.clone(), Vec::new());
         while let Some((leader, weight)) = rest.0.iter().find(|(m, _)| m.len() == 2 && m[0] == m[1]).cloned()

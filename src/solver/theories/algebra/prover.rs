@@ -15,18 +15,14 @@ use crate::numbers::Number;
 use crate::proof::literal::Var;
 use crate::solver::limit::Deadline;
 use crate::solver::proof_log::Why;
-
-/// Each round may use the monomials that the one before brought in.
-const ROUNDS: usize = 3;
-
-/// Quadratics with more terms than this are not written as squares.
-const MAX_QUADRATIC: usize = 60;
+use crate::solver::tunables::{MAX_QUADRATIC_TERMS, PRODUCT_ROUNDS};
 
 pub struct Prover {
     system: System,
     /// The nonlinear monomials of all facts so far.
     monomials: BTreeSet<Monomial>,
     seen: FxHashSet<(Polynomial, Sign)>,
+    /// For each variable of known sign, the fact that it or its negation is nonnegative.
     signs: FxHashMap<Var, Fact>,
 }
 
@@ -52,11 +48,11 @@ impl Prover {
         self.system.saturate()?;
         facts.retain(|fact| fact.polynomial.degree() > 0);
         self.offer_squares(&facts)?;
-        for round in 0..ROUNDS {
+        for round in 0..PRODUCT_ROUNDS {
             let known = self.monomials.clone();
             self.offer_multiples(&facts, &known, round > 0)?;
             self.system.saturate()?;
-            if round + 1 < ROUNDS {
+            if round + 1 < PRODUCT_ROUNDS {
                 self.offer_products(&facts, &known)?;
             }
             self.offer_signs()?;
@@ -65,7 +61,7 @@ impl Prover {
         Ok(())
     }
 
-    /// Says whether the fact is new.
+    /// Makes a fact available to the simplex, and says whether it is new.
     fn offer(&mut self, fact: Fact) -> bool {
         let is_new = self.seen.insert((fact.polynomial.clone(), fact.sign));
         if is_new {
@@ -82,12 +78,12 @@ impl Prover {
         Ok(())
     }
 
-    /// The squares in each quadratic, and `(x ± y)^2` for each product `x*y`.
+    /// Offers the squares that completing each quadratic gives, and `(x ± y)^2` for each product `x*y`.
     fn offer_squares(&mut self, facts: &[Fact]) -> Result<(), Halt> {
         let quadratics = facts
             .iter()
             .map(|fact| &fact.polynomial)
-            .filter(|p| p.degree() == 2 && p.terms().len() <= MAX_QUADRATIC);
+            .filter(|p| p.degree() == 2 && p.terms().len() <= MAX_QUADRATIC_TERMS);
         let mut roots = Vec::new();
         for quadratic in quadratics {
             self.system.charge(0)?;
@@ -107,8 +103,8 @@ impl Prover {
         Ok(())
     }
 
-    /// Each fact times the monomials that turn one of its own into a known one. If `widely`, each
-    /// equation also times each variable.
+    /// Multiplies each fact by the monomials that turn one of its own into a `known` one. If `widely`,
+    /// each equation is also multiplied by each variable.
     fn offer_multiples(
         &mut self,
         facts: &[Fact],
@@ -137,7 +133,7 @@ impl Prover {
         Ok(())
     }
 
-    /// The products of two inequalities that share a monomial with what is known.
+    /// Offers the product of two inequalities if it has a `known` monomial that the first one lacks.
     fn offer_products(&mut self, facts: &[Fact], known: &BTreeSet<Monomial>) -> Result<(), Halt> {
         let inequalities: Vec<&Fact> = facts.iter().filter(|fact| fact.sign != Sign::Zero).collect();
         let degree = known.iter().map(Vec::len).max().unwrap_or(0);
@@ -160,7 +156,7 @@ impl Prover {
         Ok(())
     }
 
-    /// That the monomial or its negation is nonnegative, if the signs of its factors show it.
+    /// The fact that the monomial or its negation is nonnegative, if the signs of its factors show it.
     fn sign_of(&self, monomial: &[Var]) -> Option<Fact> {
         monomial.chunk_by(|a, b| a == b).try_fold(Fact::one(), |product, power| {
             match self.signs.get(&power[0]) {
@@ -174,7 +170,7 @@ impl Prover {
     }
 }
 
-/// For each variable with a bound that shows its sign: that a multiple of it is nonnegative.
+/// For each variable with a bound that shows its sign, the fact that a multiple of it is nonnegative.
 fn signs(facts: &[Fact]) -> FxHashMap<Var, Fact> {
     let mut signs = FxHashMap::<Var, Fact>::default();
     for fact in facts.iter().filter(|fact| fact.sign != Sign::Zero) {

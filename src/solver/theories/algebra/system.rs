@@ -1,4 +1,6 @@
-//! Facts as linear constraints, with a column for each monomial.
+//! The linearisation of polynomial facts: each monomial is a column of an exact simplex.
+//!
+//! Rows are generated lazily. A fact joins the tableau only once the present values violate it.
 
 use rustc_hash::FxHashMap;
 
@@ -8,16 +10,13 @@ use crate::numbers::Number;
 use crate::proof::literal::Literal;
 use crate::solver::limit::Deadline;
 use crate::solver::proof_log::Why;
-use crate::solver::theories::simplex::{Feasibility, Share, Simplex};
+use crate::solver::theories::simplex::{FarkasTerm, Feasibility, Simplex};
+use crate::solver::tunables::{FACTS_PER_CHECK, FIRST_PIVOTS};
 
-/// How many broken facts join the simplex between two checks.
-const BATCH: usize = 12;
-
-/// How many pivots pass between two looks at the budget.
-const PIVOTS: usize = 20;
-
+/// Why the search for a contradiction ends early.
 pub enum Halt {
     Refuted(Contradiction),
+    /// The budget or the time has run out.
     Spent,
 }
 
@@ -25,7 +24,7 @@ pub enum Halt {
 struct Added {
     reasons: Vec<Literal>,
     why: Why,
-    /// Its polynomial is this times the room above its column's limit.
+    /// Its polynomial equals `scale * (column - limit)`, where the limit is the column's bound.
     scale: Number,
 }
 
@@ -33,10 +32,10 @@ struct Added {
 pub struct System {
     simplex: Simplex,
     columns: FxHashMap<Monomial, usize>,
-    /// After the last check. A monomial without a column counts as zero.
+    /// The columns' values after the last check. A monomial without a column counts as zero.
     values: Vec<Number>,
     added: Vec<Added>,
-    /// Facts wait here until the values break them, which keeps the tableau small.
+    /// Facts wait here until the values violate them, which keeps the tableau small.
     pub waiting: Vec<Fact>,
     pub implications: Vec<Implication>,
     budget: u64,
@@ -52,30 +51,31 @@ impl System {
         self.simplex.work
     }
 
+    /// Counts these ticks, and halts if the budget or the time has run out.
     pub fn charge(&mut self, work: usize) -> Result<(), Halt> {
         self.simplex.work += work as u64;
         if self.work() > self.budget || self.deadline.is_past() { Err(Halt::Spent) } else { Ok(()) }
     }
 
-    /// Goes on until the values break nothing that is known.
+    /// Adds violated facts and conclusions to the simplex, until its values satisfy all that are known.
     pub fn saturate(&mut self) -> Result<(), Halt> {
         loop {
             let mut waiting = std::mem::take(&mut self.waiting);
             let mut read = 0;
-            let is_broken = |fact: &mut Fact| {
+            let is_violated = |fact: &mut Fact| {
                 read += fact.polynomial.terms().len();
                 !self.holds(&fact.polynomial, fact.sign)
             };
-            let mut broken: Vec<Fact> = waiting.extract_if(.., is_broken).take(BATCH).collect();
+            let mut violated: Vec<Fact> = waiting.extract_if(.., is_violated).take(FACTS_PER_CHECK).collect();
             self.waiting = waiting;
             self.charge(read)?;
-            if broken.is_empty() {
-                broken.extend(self.follow_implication()?);
+            if violated.is_empty() {
+                violated.extend(self.follow_implication()?);
             }
-            if broken.is_empty() {
+            if violated.is_empty() {
                 return Ok(());
             }
-            broken.into_iter().for_each(|fact| self.add(fact));
+            violated.into_iter().for_each(|fact| self.add(fact));
             if let Some(reasons) = self.contradiction()? {
                 return Err(Halt::Refuted((reasons, self.why(None))));
             }
@@ -95,17 +95,18 @@ impl System {
         if total.is_zero() { sign != Sign::Positive } else { total.is_positive() && sign != Sign::Zero }
     }
 
-    /// A conclusion that the values break, and whose premises the simplex proves.
+    /// A conclusion that the values violate, and whose premises the simplex proves by refuting their negations.
     fn follow_implication(&mut self) -> Result<Option<Fact>, Halt> {
         'implications: loop {
             self.charge(2 * self.implications.len())?;
-            let is_broken = |Implication { premises, conclusion }: &Implication| {
+            let is_violated = |Implication { premises, conclusion }: &Implication| {
                 premises.iter().all(|(polynomial, sign)| self.holds(polynomial, *sign))
                     && !self.holds(&conclusion.polynomial, conclusion.sign)
             };
-            let Some(index) = self.implications.iter().position(is_broken) else { return Ok(None) };
+            let Some(index) = self.implications.iter().position(is_violated) else { return Ok(None) };
             let Implication { premises, mut conclusion } = self.implications.remove(index);
-            // A premise that only just holds can rest on facts that the values have never broken.
+            // Proving a premise may need linear facts that are still waiting, because the values satisfy
+            // them with equality.
             let mut waiting = std::mem::take(&mut self.waiting);
             let is_tight =
                 |fact: &mut Fact| fact.polynomial.degree() == 1 && self.holds(&fact.polynomial, Sign::Zero);
@@ -155,9 +156,10 @@ impl System {
         self.simplex.work += 10 * polynomial.terms().len() as u64;
     }
 
-    /// After a contradiction: its sum of facts. Without the fact `denial`, that implies its negation.
+    /// The Farkas combination behind the last contradiction. If `denial` is the negation of a premise,
+    /// it is left out, and the rest is scaled so that it derives that premise.
     fn why(&self, denial: Option<u32>) -> Why {
-        let multiple = |Share { upper, tag, multiple, .. }: Share| {
+        let multiple = |FarkasTerm { upper, tag, multiple, .. }: FarkasTerm| {
             (tag, &if upper { -&multiple } else { multiple } / &self.added[tag as usize].scale)
         };
         let (denied, others): (Vec<_>, Vec<_>) =
@@ -167,7 +169,7 @@ impl System {
     }
 
     fn contradiction(&mut self) -> Result<Option<Vec<Literal>>, Halt> {
-        for pivots in (0..).map(|round| PIVOTS << round) {
+        for pivots in (0..).map(|round| FIRST_PIVOTS << round) {
             let before = self.work();
             match self.simplex.check(pivots, &self.deadline) {
                 Feasibility::Feasible => return Ok(None),

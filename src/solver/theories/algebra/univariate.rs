@@ -5,19 +5,17 @@ use crate::numbers::Number;
 use crate::proof::{self, literal::Var};
 use crate::solver::limit::Deadline;
 use crate::solver::proof_log::Why;
-
-/// Beyond this `size`, the remainders grow too long.
-const MAX_SIZE: usize = 15_000;
+use crate::solver::tunables::MAX_STURM_SIZE;
 
 /// Coefficients from the constant up, the last one not zero.
 type Dense = Vec<Number>;
 
-/// The reasons of a fact in one variable and of that variable's bounds, if they contradict each other.
+/// Looks for an inequality in one variable that fails everywhere between that variable's bounds.
 pub fn refute(facts: &[Fact], deadline: &Deadline) -> Option<Contradiction> {
     let inequalities = facts.iter().filter(|fact| fact.sign != Sign::Zero);
     let simple: Vec<(Var, Dense, &Fact)> =
         inequalities.filter_map(|fact| dense(fact).map(|(x, p)| (x, p, fact))).collect();
-    let curves = simple.iter().filter(|(_, p, _)| p.len() > 2 && size(p) <= MAX_SIZE);
+    let curves = simple.iter().filter(|(_, p, _)| p.len() > 2 && size(p) <= MAX_STURM_SIZE);
     curves.take_while(|_| !deadline.is_past()).find_map(|(x, p, fact)| {
         let ends = |is_lower: bool| {
             let lines = simple
@@ -86,7 +84,7 @@ fn fails_between(p: &Dense, sign: Sign, [lower, upper]: [Option<&Number>; 2]) ->
         .all(|pair| pair[0] == if sign == Sign::Positive { *pair.get(1).unwrap_or(&0) } else { 0 })
 }
 
-/// It ends with the greatest common divisor of `p` and its derivative.
+/// The Sturm sequence of `p`, which ends with the greatest common divisor of `p` and its derivative.
 fn sturm_chain(p: Dense) -> Vec<Dense> {
     let (mut next, mut chain) = (derivative(&p), vec![p]);
     while let Some(leading) = next.last() {

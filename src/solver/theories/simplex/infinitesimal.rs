@@ -1,4 +1,5 @@
-//! Rationals with an infinitesimal part, which turn `x < c` into `x <= c - ε`.
+//! Dutertre and de Moura's delta-rationals: rationals with an infinitesimal part,
+//! which turn `x < c` into `x <= c - ε`.
 
 use dashu_base::{BitTest, UnsignedAbs};
 use dashu_int::{IBig, UBig};
@@ -8,12 +9,12 @@ use crate::numbers::Number;
 
 /// `real + epsilons * ε`, ordered as for a small enough positive ε.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Perturbed {
+pub struct DeltaRational {
     real: Number,
     epsilons: Number,
 }
 
-impl Perturbed {
+impl DeltaRational {
     pub fn new(real: Number, epsilons: i32) -> Self {
         Self { real, epsilons: epsilons.into() }
     }

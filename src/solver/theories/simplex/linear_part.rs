@@ -9,22 +9,17 @@ use std::mem::take;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::fragment::Fragment;
-use super::{Feasibility, Share, Simplex};
+use super::{FarkasTerm, Feasibility, Simplex};
 use crate::formula::{Function, Sort, Value};
 use crate::numbers::Number;
 use crate::proof::literal::{Literal, Var};
 use crate::proof::{Fact, Law};
 use crate::solver::cdcl::{Cause, Conflict, Entry, Reason, Trail};
-use crate::solver::falsify::Guess;
 use crate::solver::limit::Deadline;
 use crate::solver::program::{Op, Program, Step};
 use crate::solver::proof_log::Why;
-
-/// A bound from a nonlinear operator is cut to this many bits, which keeps the rationals short.
-const DEDUCED_BITS: u32 = 16;
-
-/// For each operator, on average, at most this many pieces get a column.
-const PIECES_PER_OPERATOR: usize = 12;
+use crate::solver::theories::Finding;
+use crate::solver::tunables::{PIECES_PER_OPERATOR, SIMPLEX_BOUND_BITS};
 
 /// The term `result - slope * operand`, which is zero where an operator follows that line.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -34,7 +29,7 @@ struct Piece {
     operand: Var,
 }
 
-/// The state before the simplex took in some entries of one level.
+/// Some trail entries of one level, and the simplex's mark from before it took them in.
 #[derive(Clone, Debug)]
 struct Batch {
     entries: std::ops::Range<usize>,
@@ -65,16 +60,9 @@ struct Context<'a> {
     deadline: &'a Deadline,
 }
 
-pub enum Finding {
-    /// The point breaks integrality or a piecewise operator, and this decision would exclude it.
-    Branch(Literal),
-    /// Values for the inputs. They meet the linear constraints of the fragment, and perhaps no others.
-    Point(Guess),
-    Nothing,
-}
-
 impl LinearPart {
-    /// Starts a query, in which atoms that have values already may have gained a meaning.
+    /// Starts a query. It reads the whole trail again, since an atom that already has a value may only now
+    /// be enforced.
     pub fn grow(&mut self, program: &Program) {
         self.backtrack(0);
         let results = self.fragment.grow(program).iter().flat_map(Step::outputs);
@@ -114,7 +102,7 @@ impl LinearPart {
             self.load(context, level);
             start += level.len();
         }
-        // These bounds join the last batch, and so go no later than their conditions.
+        // These bounds join the last batch, so they are retracted no later than their conditions.
         (0..self.operators.len()).for_each(|index| self.load_operator(context, self.operators[index]));
         let feasibility = self.simplex.check_within(1000 + 10 * self.columns.len(), budget, deadline);
         if deadline.is_past() {
@@ -124,9 +112,8 @@ impl LinearPart {
         match feasibility {
             Feasibility::Infeasible(tags) => {
                 let literals = tags.into_iter().flat_map(|tag| self.reasons[tag as usize]).collect();
-                let shares =
-                    || self.simplex.contradiction().into_iter().map(|share| self.why(program, share));
-                let cause = if records { Why::combination(shares()).into() } else { Cause::Bounds };
+                let terms = || self.simplex.contradiction().into_iter().map(|term| self.why(program, term));
+                let cause = if records { Why::combination(terms()).into() } else { Cause::Bounds };
                 Err(Conflict { literals, cause })
             }
             feasibility => Ok(feasibility == Feasibility::Feasible),
@@ -140,8 +127,12 @@ impl LinearPart {
         self.simplex.work = work;
     }
 
-    /// A fact, and the multiple of it that equals this share.
-    fn why(&self, program: &Program, Share { column, upper, tag, multiple }: Share) -> (Why, Number) {
+    /// A derived fact, and the multiple of it that equals this term.
+    fn why(
+        &self,
+        program: &Program,
+        FarkasTerm { column, upper, tag, multiple }: FarkasTerm,
+    ) -> (Why, Number) {
         let ([first, second], leaf) = (self.reasons[tag as usize], |fact: Fact| Why::new(fact, &[]));
         let Some(piece @ &Piece { result, operand, .. }) = self.piece_of.get(&column) else {
             let is_atom = matches!(program.op(first.var()), Op::Atom(_));
@@ -164,6 +155,7 @@ impl LinearPart {
         (why, if upper { -&multiple } else { multiple })
     }
 
+    /// The column of `var`, which is added with those of its operands if it has none.
     fn column(&mut self, var: Var, Context { program, deadline, .. }: Context) -> usize {
         let mut open = Vec::new();
         let mut next = Some(var);
@@ -196,7 +188,8 @@ impl LinearPart {
         self.reasons.resize(self.simplex.mark(), reasons);
     }
 
-    /// A bound that a row of the fragment deduced adds nothing unless it was rounded to an integer.
+    /// Asserts the tightest bounds among these entries. One that a row of the fragment deduced is skipped,
+    /// as the tableau implies it, unless it was rounded to an integer.
     fn load(&mut self, context: Context, entries: &[Entry]) {
         let (Context { program, trail, .. }, mut done) = (context, FxHashSet::default());
         for &Entry { literal, reason, .. } in entries.iter().rev() {
@@ -212,7 +205,7 @@ impl LinearPart {
                 (_, Reason::Given | Reason::Clause(_)) => literal,
                 _ if trail.is_whole(var) => literal,
                 (_, Reason::Operator(y)) if matches!(self.fragment.op(program, y), Op::Row(_)) => continue,
-                _ => literal.shortened(DEDUCED_BITS),
+                _ => literal.shortened(SIMPLEX_BOUND_BITS),
             };
             if let Some(value) = Number::from_f64(side.sign() * literal.value).filter(|_| done.insert(side)) {
                 let column = self.column(var, context);
@@ -221,6 +214,7 @@ impl LinearPart {
         }
     }
 
+    /// Asserts the linear pieces of an operator that the present bounds select.
     fn load_operator(&mut self, context: Context, result: Var) {
         let Context { program, trail, .. } = context;
         if let Op::Product([a, b]) = *program.op(result) {
@@ -266,7 +260,9 @@ impl LinearPart {
         sides.iter().for_each(|&upper| self.bound(column, upper, &Number::ZERO, false, reasons));
     }
 
-    /// After a check that succeeded.
+    /// After a check that succeeded, gives a decision that excludes the simplex's point if that violates
+    /// integrality or a piecewise operator. Otherwise it gives the point, which is a guess: it meets the
+    /// linear constraints of the fragment, and perhaps no others.
     pub fn inspect(&self, program: &Program, trail: &Trail) -> Finding {
         let values = self.simplex.values();
         let value = |var: Var| match self.columns[var.index()] {

@@ -13,14 +13,9 @@ use bitvec::vec::BitVec;
 
 use crate::numbers::Number;
 use crate::solver::limit::Deadline;
-use infinitesimal::Perturbed;
+use crate::solver::tunables::{MAX_COEFFICIENT_BITS, MAX_PIVOT_ENTRIES};
+use infinitesimal::DeltaRational;
 use tableau::Tableau;
-
-/// A check gives up on a pivot that would update more entries than this.
-const MAX_PIVOT_ENTRIES: usize = 200_000;
-
-/// A check gives up once a pivot leaves a coefficient with more bits than this.
-const MAX_BITS: usize = 1 << 13;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Feasibility {
@@ -30,9 +25,10 @@ pub enum Feasibility {
     GaveUp,
 }
 
-/// A positive multiple of the room that a column has within one of its bounds.
+/// A summand of a Farkas combination: a positive multiple of `upper bound - column`, or of
+/// `column - lower bound`.
 #[derive(Clone, Debug)]
-pub struct Share {
+pub struct FarkasTerm {
     pub column: usize,
     pub upper: bool,
     pub tag: u32,
@@ -41,13 +37,13 @@ pub struct Share {
 
 #[derive(Clone, Debug)]
 struct Bound {
-    value: Perturbed,
+    value: DeltaRational,
     tag: u32,
 }
 
 #[derive(Clone, Debug, Default)]
 struct Column {
-    value: Perturbed,
+    value: DeltaRational,
     /// The lower bound, then the upper one.
     bounds: [Option<Bound>; 2],
 }
@@ -57,7 +53,7 @@ impl Column {
         self.bounds[usize::from(upper)].as_ref()
     }
 
-    /// The bound that the value breaks, and whether that is the upper one.
+    /// The bound that the value violates, and whether that is the upper one.
     fn violation(&self) -> Option<(&Bound, bool)> {
         let below = self.bound(false).filter(|bound| self.value < bound.value).map(|bound| (bound, false));
         below.or_else(|| self.bound(true).filter(|bound| self.value > bound.value).map(|bound| (bound, true)))
@@ -74,14 +70,14 @@ impl Column {
 pub struct Simplex {
     columns: Vec<Column>,
     tableau: Tableau,
-    /// Every column that breaks a bound is in here.
-    suspects: BitVec,
+    /// A superset of the columns that violate a bound.
+    maybe_violated: BitVec,
     /// The bounds that others replaced, each with its column and whether it is the upper one.
     replaced: Vec<(usize, bool, Option<Bound>)>,
-    /// The first two bounds that crossed, and the mark just before they did.
-    crossed: Option<([Share; 2], usize)>,
+    /// The first lower and upper bound of one column that contradict each other, and the mark before that.
+    crossed: Option<([FarkasTerm; 2], usize)>,
     /// The column whose row the last check could not repair.
-    stuck: usize,
+    conflict_row: usize,
     /// The pivots of the checks that have run out of budget since the last answer.
     carried_pivots: usize,
     /// Whether a deadline has ended a pivot halfway, which leaves the tableau useless.
@@ -93,18 +89,18 @@ pub struct Simplex {
 impl Simplex {
     pub fn add_column(&mut self) -> usize {
         self.columns.push(Column::default());
-        self.suspects.push(false);
+        self.maybe_violated.push(false);
         self.tableau.add_column()
     }
 
     /// A new column that equals this sum of earlier ones.
     pub fn add_row(&mut self, summands: &[(usize, Number)], constant: &Number) -> usize {
-        let mut value = Perturbed::new(constant.clone(), 0);
+        let mut value = DeltaRational::new(constant.clone(), 0);
         for (column, weight) in summands {
             value.add_multiple(weight, &self.columns[*column].value);
         }
         self.columns.push(Column { value, bounds: [None, None] });
-        self.suspects.push(false);
+        self.maybe_violated.push(false);
         self.tableau.add_row(summands)
     }
 
@@ -121,21 +117,21 @@ impl Simplex {
         self.crossed.take_if(|&mut (_, since)| since >= mark);
     }
 
-    /// Of two bounds on one side, the tighter stays.
+    /// Asserts a bound, unless the column has a tighter one. A conflict names it by its `tag`.
     pub fn bound(&mut self, column: usize, upper: bool, value: &Number, strict: bool, tag: u32) {
         let inward = if upper { -1 } else { 1 };
-        let value = Perturbed::new(value.clone(), if strict { inward } else { 0 });
+        let value = DeltaRational::new(value.clone(), if strict { inward } else { 0 });
         let is_inside = |other: &Bound| if upper { value < other.value } else { value > other.value };
         let target = &mut self.columns[column];
         if target.bound(upper).is_none_or(is_inside) {
             if let Some(opposite) = target.bound(!upper).filter(|opposite| is_inside(opposite)) {
-                let share = |upper: bool, tag: u32| Share { column, upper, tag, multiple: Number::ONE };
+                let term = |upper: bool, tag: u32| FarkasTerm { column, upper, tag, multiple: Number::ONE };
                 self.crossed
-                    .get_or_insert(([share(!upper, opposite.tag), share(upper, tag)], self.replaced.len()));
+                    .get_or_insert(([term(!upper, opposite.tag), term(upper, tag)], self.replaced.len()));
             }
             let old = target.bounds[usize::from(upper)].replace(Bound { value, tag });
             self.replaced.push((column, upper, old));
-            self.suspects.set(column, true);
+            self.maybe_violated.set(column, true);
         }
     }
 
@@ -151,10 +147,11 @@ impl Simplex {
             return Feasibility::GaveUp;
         }
         let max_work = self.work.saturating_add(budget);
-        if let Some((shares, _)) = &self.crossed {
-            return infeasible(shares.iter().map(|share| share.tag).collect());
+        if let Some((terms, _)) = &self.crossed {
+            return infeasible(terms.iter().map(|term| term.tag).collect());
         }
-        let nonbasic: Vec<usize> = self.suspects.iter_ones().filter(|&c| !self.tableau.is_basic(c)).collect();
+        let nonbasic: Vec<usize> =
+            self.maybe_violated.iter_ones().filter(|&c| !self.tableau.is_basic(c)).collect();
         for column in nonbasic {
             if let Some((bound, _)) = self.columns[column].violation() {
                 if deadline.is_past() {
@@ -166,7 +163,7 @@ impl Simplex {
         // Counting on from the last check lets a series of short ones reach Bland's rule too.
         let mut pivots = std::mem::take(&mut self.carried_pivots);
         while let Some(leaving) = self.next_leaving(pivots > self.columns.len()) {
-            let (broken, too_high) = self.columns[leaving].violation().expect("it breaks a bound");
+            let (violated, too_high) = self.columns[leaving].violation().expect("it violates a bound");
             let row = self.tableau.row(leaving);
             let blocker = |(column, weight): &(usize, Number)| {
                 self.columns[*column].blocker(weight.is_positive() != too_high)
@@ -176,8 +173,8 @@ impl Simplex {
             let cost = |column: usize| if is_bland { 0 } else { self.tableau.users(column).len() };
             let movable = row.iter().filter(|entry| blocker(entry).is_none());
             let Some((entering, weight)) = movable.min_by_key(|(column, _)| cost(*column)) else {
-                self.stuck = leaving;
-                return infeasible(row.iter().filter_map(blocker).chain([broken]).map(|b| b.tag).collect());
+                self.conflict_row = leaving;
+                return infeasible(row.iter().filter_map(blocker).chain([violated]).map(|b| b.tag).collect());
             };
             let (entering, entries) = (*entering, row.len() * self.tableau.users(*entering).len());
             if pivots >= max_pivots || entries > MAX_PIVOT_ENTRIES || deadline.is_past() {
@@ -187,45 +184,52 @@ impl Simplex {
                 self.carried_pivots = pivots;
                 return Feasibility::GaveUp;
             }
-            self.shift(entering, &broken.value.minus(&self.columns[leaving].value).over(weight));
-            self.suspects.set(entering, true);
+            self.shift(entering, &violated.value.minus(&self.columns[leaving].value).over(weight));
+            self.maybe_violated.set(entering, true);
             pivots += 1;
             let Some(bits) = self.tableau.pivot(leaving, entering, deadline) else {
                 self.is_torn = true;
                 return Feasibility::GaveUp;
             };
             self.work += ((entries + 10) * (1 + bits / 16)) as u64;
-            if bits > MAX_BITS {
+            if bits > MAX_COEFFICIENT_BITS {
                 return Feasibility::GaveUp;
             }
         }
         Feasibility::Feasible
     }
 
-    /// Right after an infeasible check: shares that add up to a constant too small for them.
-    pub fn contradiction(&self) -> Vec<Share> {
-        if let Some((shares, _)) = &self.crossed {
-            return shares.to_vec();
+    /// The Farkas combination behind a check that has just failed. Each term is nonnegative within its
+    /// bound, yet they add up to a negative constant, or to zero where a bound is strict.
+    pub fn contradiction(&self) -> Vec<FarkasTerm> {
+        if let Some((terms, _)) = &self.crossed {
+            return terms.to_vec();
         }
-        let (_, too_high) = self.columns[self.stuck].violation().expect("it breaks a bound");
-        let share = |(column, weight): &(usize, Number)| {
+        let (_, too_high) = self.columns[self.conflict_row].violation().expect("it violates a bound");
+        let term = |(column, weight): &(usize, Number)| {
             let upper = weight.is_positive() != too_high;
             let tag = self.columns[*column].bound(upper).expect("the bound blocks it").tag;
-            Share { column: *column, upper, tag, multiple: weight.abs() }
+            FarkasTerm { column: *column, upper, tag, multiple: weight.abs() }
         };
-        self.tableau.row(self.stuck).iter().chain([&(self.stuck, Number::MINUS_ONE)]).map(share).collect()
+        self.tableau
+            .row(self.conflict_row)
+            .iter()
+            .chain([&(self.conflict_row, Number::MINUS_ONE)])
+            .map(term)
+            .collect()
     }
 
-    /// A column that breaks a bound: the first, or else the one with the shortest row.
+    /// A column that violates a bound: the first one under Bland's rule, and otherwise the one with the
+    /// shortest row. So a conflict among short rows is found before any work goes into long ones.
     fn next_leaving(&mut self, takes_first: bool) -> Option<usize> {
         let (mut best, mut next) = (None::<usize>, 0);
-        while let Some(column) = self.suspects[next..].first_one().map(|offset| next + offset) {
+        while let Some(column) = self.maybe_violated[next..].first_one().map(|offset| next + offset) {
             next = column + 1;
             if best.is_some_and(|best| self.tableau.row(best).len() <= self.tableau.row(column).len()) {
                 continue;
             }
             match self.columns[column].violation() {
-                None => self.suspects.set(column, false),
+                None => self.maybe_violated.set(column, false),
                 Some(_) if takes_first => return Some(column),
                 Some(_) => best = Some(column),
             }
@@ -245,12 +249,12 @@ impl Simplex {
     }
 
     /// Moves a nonbasic column, and the basic ones with it.
-    fn shift(&mut self, column: usize, step: &Perturbed) {
+    fn shift(&mut self, column: usize, step: &DeltaRational) {
         self.columns[column].value.add_multiple(&Number::ONE, step);
         for &user in self.tableau.users(column) {
             self.work += 1;
             self.columns[user].value.add_multiple(self.tableau.weight(user, column), step);
-            self.suspects.set(user, true);
+            self.maybe_violated.set(user, true);
         }
     }
 }

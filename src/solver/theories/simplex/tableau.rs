@@ -7,9 +7,7 @@ use rustc_hash::FxHashSet;
 
 use crate::numbers::Number;
 use crate::solver::limit::Deadline;
-
-/// A pivot looks at the clock after this many entries. With long numbers, it can last for seconds.
-const ENTRIES_PER_LOOK: usize = 256;
+use crate::solver::tunables::ENTRIES_PER_CLOCK_CHECK;
 
 /// Nonzero weights, sorted by column.
 type Row = Vec<(usize, Number)>;
@@ -77,9 +75,9 @@ impl Tableau {
         for (_, weight) in &mut solved {
             *weight = &*weight * &factor;
         }
-        let rows_per_look = ENTRIES_PER_LOOK.div_ceil(solved.len());
+        let rows_per_check = ENTRIES_PER_CLOCK_CHECK.div_ceil(solved.len());
         for (user, count) in take(&mut self.users[entering]).into_iter().zip(1usize..) {
-            if count.is_multiple_of(rows_per_look) && deadline.is_past() {
+            if count.is_multiple_of(rows_per_check) && deadline.is_past() {
                 return None;
             }
             self.substitute(user, entering, &solved);

@@ -1,6 +1,6 @@
 //! The exact simplex as a theory. It reads the rows, and the operators that are linear in pieces.
 
-use super::linear_part::{self, LinearPart};
+use super::linear_part::LinearPart;
 use crate::solver::cdcl::{Conflict, Trail};
 use crate::solver::theories::{Context, Finding, Kept, Role, Setup, Theory};
 use crate::solver::tunables::{self, Policy};
@@ -36,14 +36,10 @@ impl Theory for LinearArithmetic {
         context.ticks += program.size() as u64;
         Ok(match self.part.inspect(program, trail) {
             // The leader knows better which kink to split, but it knows nothing of integers.
-            linear_part::Finding::Branch(literal)
-                if context.role == Role::Following && !trail.is_whole(literal.var()) =>
-            {
+            Finding::Branch(literal) if context.role == Role::Following && !trail.is_whole(literal.var()) => {
                 Finding::Nothing
             }
-            linear_part::Finding::Branch(literal) => Finding::Branch(literal),
-            linear_part::Finding::Point(guess) => Finding::Point(guess),
-            linear_part::Finding::Nothing => Finding::Nothing,
+            finding => finding,
         })
     }
 

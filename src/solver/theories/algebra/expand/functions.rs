@@ -1,4 +1,4 @@
-//! What ties a function's result to its argument and to other results, as polynomial facts.
+//! Polynomial facts that relate a function's result to its argument, and to other results.
 
 use super::{Expansion, Reading};
 use crate::formula::Function;
@@ -7,9 +7,7 @@ use crate::proof::{self, Law};
 use crate::solver::proof_log::Why;
 use crate::solver::theories::algebra::fact::{Fact, Implication, Sign, joined};
 use crate::solver::theories::algebra::polynomial::Polynomial;
-
-/// An application is related to at most this many earlier ones.
-const MAX_RELATIVES: usize = 24;
+use crate::solver::tunables::MAX_RELATIVES;
 
 /// `result = function(argument)`, with the argument inside the domain, wherever the reasons hold.
 #[derive(Clone)]
@@ -19,7 +17,7 @@ pub struct Application {
     result: Polynomial,
     reasons: Vec<Literal>,
     var: Var,
-    /// Of the argument's expansion.
+    /// The derivation of the argument's expansion.
     why: Why,
 }
 
@@ -29,7 +27,7 @@ fn by_law(law: Law, applications: &[&Application]) -> Why {
 }
 
 impl Reading<'_> {
-    /// Notes what is known of `y = function(x)`. Gives an expansion if `y` is nothing new.
+    /// Notes what is known of `y = function(x)`. Gives an expansion if an earlier application determines `y`.
     pub fn apply(&mut self, y: Var, function: Function, x: Var) -> Option<Expansion> {
         let inside = function.domain().iter().find_map(|&piece| self.known_within(x, piece))?;
         let Expansion { polynomial: argument, reasons, why } = self.expansion(x).clone();
@@ -55,6 +53,7 @@ impl Reading<'_> {
         None
     }
 
+    /// Notes the facts about one application.
     fn describe(&mut self, new: &Application) {
         let Application { function, argument: x, result: y, reasons, .. } = new;
         let (one, law) = (&Polynomial::constant(1), |law: Law| by_law(law, &[new]));
@@ -63,7 +62,8 @@ impl Reading<'_> {
         let mut note = |polynomial: Polynomial, sign: Sign, why: Why| {
             self.facts.push(Fact::new(polynomial, sign, &[reasons], why))
         };
-        // Each gap is positive where the polynomial beside it is.
+        // The gap between the function and a tangent, which is second in each pair, is positive where
+        // the first polynomial is.
         let gaps = match *function {
             Function::Exp => vec![(x.clone(), &(y - x) - one), (-x, &(y - x) - one)],
             Function::Log => vec![(x - one, &(x - y) - one), (one - x, &(x - y) - one)],
@@ -95,6 +95,7 @@ impl Reading<'_> {
         }
     }
 
+    /// Notes the identities, the monotonicity and the congruence between two applications.
     fn relate(&mut self, new: &Application, old: &Application, others: &[Application]) {
         let (reasons, one) = (joined(&[&new.reasons, &old.reasons]), Polynomial::constant(1));
         let (run, rise) = (&new.argument - &old.argument, &new.result - &old.result);
@@ -154,7 +155,7 @@ impl Reading<'_> {
         }
     }
 
-    /// `follower` is nonnegative where `leader` is, and positive where that is.
+    /// Notes that `follower` is nonnegative where `leader` is, and positive where that is.
     fn note_same_sign(
         &mut self,
         leader: Polynomial,

@@ -18,23 +18,19 @@ use crate::solver::limit::Deadline;
 use crate::solver::program::{Op, Program, Step};
 use crate::solver::proof_log::Why;
 use crate::solver::theories::simplex::fragment::Fragment;
+use crate::solver::tunables::{ALGEBRA_BOUND_BITS, MAX_DEGREE, MAX_TERMS};
 use functions::Application;
-
-const MAX_TERMS: usize = 150;
-const MAX_DEGREE: usize = 16;
-
-/// A bound that intervals deduced is cut to this many bits.
-const DEDUCED_BITS: u32 = 8;
 
 /// A variable equals the polynomial wherever the reasons hold.
 #[derive(Clone)]
 pub struct Expansion {
     pub polynomial: Polynomial,
     pub reasons: Vec<Literal>,
-    /// That the variable minus the polynomial is zero. Once it is stored, this expands the variable.
+    /// Derives that the variable minus the polynomial is zero. A derivation that cites it may replace the variable.
     pub why: Why,
 }
 
+/// The facts that have been read so far.
 pub struct Reading<'a> {
     program: &'a Program,
     fragment: &'a Fragment,
@@ -221,8 +217,8 @@ impl<'a> Reading<'a> {
         if !is_own && matches!(self.fragment.op(self.program, var), Op::Row(_)) {
             return;
         }
-        for bound in self.bounds(var).into_iter().map(|bound| bound.shortened(DEDUCED_BITS)) {
-            // Such a bound comes from a search that has run away.
+        for bound in self.bounds(var).into_iter().map(|bound| bound.shortened(ALGEBRA_BOUND_BITS)) {
+            // A huge or tiny bound comes from propagation that does not converge. Only its sign is of use.
             let is_extreme = bound.value != 0.0 && !(1e-9..1e9).contains(&bound.value.abs());
             let bound = if is_extreme && bound.value < 0.0 {
                 Literal { value: 0.0, strict: true, ..bound }

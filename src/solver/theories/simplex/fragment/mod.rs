@@ -11,23 +11,9 @@ use rustc_hash::FxHashMap;
 use crate::formula::Function;
 use crate::proof::literal::Var;
 use crate::solver::program::{Block, Op, Program, Step};
-
-/// The most weights and operators in the fragment. The smallest steps get that room first.
-const MAX_SIZE: usize = 40_000;
-
-/// A dense block is a layer of a network if this many of its rows feed an activation.
-const MIN_NEURONS: usize = 4;
-
-/// A layer with at most this many weights stays if its activations are piecewise linear, as in a
-/// small sum of absolute values. The simplex decides those exactly.
-const MAX_SMALL_LAYER: usize = 64;
-
-/// A row over more neurons than this is a network's output. Lowering dissolves a shorter one into
-/// the constraints that mention it, and those have to stay.
-const MAX_NEURONS_IN_ROW: usize = 16;
-
-/// Rows up to this long count as part of an activation, as `x / sqrt(2)` does in GELU.
-const MAX_ROW_IN_ACTIVATION: usize = 2;
+use crate::solver::tunables::{
+    MAX_FRAGMENT_SIZE, MAX_NEURONS_IN_ROW, MAX_ROW_IN_ACTIVATION, MAX_SMALL_LAYER, MIN_NEURONS,
+};
 
 #[derive(Clone, Debug, Default)]
 pub struct Fragment {
@@ -84,7 +70,7 @@ impl Fragment {
         }
         candidates.sort_by_key(|step| size(program, step));
         for step in candidates {
-            if self.size + size(program, step) > MAX_SIZE {
+            if self.size + size(program, step) > MAX_FRAGMENT_SIZE {
                 break;
             }
             self.size += size(program, step);

@@ -3,17 +3,18 @@
 use crate::formula::Value;
 
 /// A path from the program's start to its end, or to a branch that is dead.
-pub struct Finding<'a> {
+pub struct ExploredPath<'a> {
     pub status: Status,
     /// An expression of the language over the inputs.
     pub condition: String,
-    pub route: Vec<Turn>,
+    pub route: Vec<Branch>,
     pub ending: Ending,
     /// All inputs of a feasible path. Where there are ranges, some point in them takes the path.
     pub model: Vec<(&'a str, Value)>,
     /// The returned value at the model.
     pub returns: Option<Value>,
-    pub chance: Option<Chance<'a>>,
+    /// Only a program with random inputs has one.
+    pub probability: Option<PathProbability<'a>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -24,14 +25,20 @@ pub enum Status {
     TimedOut,
 }
 
-/// The side taken at an `if`.
-#[derive(Clone, Copy, serde::Serialize)]
-pub struct Turn {
+/// The side that a path takes at an `if`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[non_exhaustive]
+pub struct Branch {
     pub line: usize,
+    /// Whether the condition is true on this side.
     pub taken: bool,
 }
 
+/// How a path ends.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Ending {
+    /// It returns the value of this expression over the inputs.
     Return {
         line: usize,
         expression: String,
@@ -39,17 +46,17 @@ pub enum Ending {
     DivisionByZero {
         line: usize,
     },
-    /// The last statement is done.
+    /// It runs past the last statement.
     End,
-    /// The dead branch.
-    Branch(Turn),
+    /// No input takes this branch.
+    DeadBranch(Branch),
 }
 
-/// What the random inputs make of a path, while the ordinary inputs have the model's values.
+/// The probability of a path over the random inputs, while the ordinary inputs have the model's values.
 #[derive(Default)]
-pub struct Chance<'a> {
+pub struct PathProbability<'a> {
     /// Missing if it needs a model and there is none.
-    pub probability: Option<Value>,
+    pub value: Option<Value>,
     /// The path's summand in the expected return value.
     pub contribution: Option<Value>,
     /// The ordinary inputs in the condition.

@@ -1,71 +1,74 @@
-//! The input star of a case: a box around the inputs, cut by the conditions that tie them together.
+//! The input star of a case: a box around the inputs, cut by the conditions that couple several of them.
 
 use super::affine::{Affine, Scratch};
 use super::cases::{Case, Condition, left_sides};
-use super::form::{Form, Forms, Span};
+use super::form::{AffineForm, AffineForms, Noise};
 use super::polytope::Polytope;
-use super::{MAX_CELLS, Question, Unfit};
+use super::{Halt, MAX_CELLS, Specification, Unsupported, check_time};
 use crate::formula::{Formula, Linear, Relation, Sort, Term};
 use crate::numbers::{Interval, Number, round};
 use crate::solver::{self, Deadline, Outcome, Solver};
 
-const NOTHING: Form = Form { centre: 0.0, basis: &[], radius: 0.0 };
+const NOTHING: AffineForm = AffineForm { centre: 0.0, basis: &[], radius: 0.0 };
 
-pub struct Region {
+pub struct InputStar {
     pub case: Case,
     /// The map from the inputs and outputs to the left sides of the case's conditions.
     pub left_sides: Affine,
     pub ranges: Vec<Interval>,
-    pub inputs: Forms,
+    pub inputs: AffineForms,
     pub polytope: Polytope,
 }
 
-impl Region {
+impl InputStar {
     /// None if the case has no input. `widest` is the most neurons in a layer.
     pub fn new(
         case: Case,
-        question: &Question,
+        specification: &Specification,
         widest: usize,
         deadline: &Deadline,
-    ) -> Result<Option<Self>, Unfit> {
-        let mut ranges = vec![Interval::ENTIRE; question.inputs.len()];
-        let mut ties = Vec::new();
+    ) -> Result<Option<Self>, Unsupported> {
+        let mut ranges = vec![Interval::ENTIRE; specification.inputs.len()];
+        let mut couplings = Vec::new();
         for condition in &case.inputs {
             match &condition.summands[..] {
                 [(input, weight)] => ranges[*input] = ranges[*input].intersect(solved(condition, weight)),
                 [] if !condition.may_hold(|_| Interval::ENTIRE) => return Ok(None),
-                _ => ties.push(condition),
+                _ => couplings.push(condition),
             }
         }
         if ranges.iter().any(|range| range.is_empty()) {
             return Ok(None);
         }
-        // A star is closed, so only the solver sees that `x < y < x` is empty.
-        let needs_solver =
-            ties.iter().any(|tie| tie.strict) || ranges.iter().any(|range| range.magnitude() > round::HUGE);
-        let ties = left_sides(ties)?;
+        // A star is closed, so only the solver sees that `x < y < x` is empty. It also finds missing bounds.
+        let needs_solver = couplings.iter().any(|coupling| coupling.strict)
+            || ranges.iter().any(|range| range.magnitude() > round::HUGE);
+        let couplings = left_sides(couplings)?;
         if needs_solver {
-            if !find_bounds(&case.inputs, &mut ranges, question, deadline)? {
+            if !find_bounds(&case.inputs, &mut ranges, specification, deadline)? {
                 return Ok(None);
             }
             // That box may be far too wide, and rounding errors grow with its size.
-            let Some((inputs, mut polytope)) = star(&ranges, &ties, widest)? else { return Ok(None) };
+            let Some((inputs, mut polytope)) = star(&ranges, &couplings, widest, deadline)? else {
+                return Ok(None);
+            };
             for (range, input) in ranges.iter_mut().zip(inputs.iter()) {
+                check_time(deadline).or(Err(Unsupported::Timeout))?;
                 *range = range.intersect(polytope.range(input));
             }
         }
-        let Some((inputs, polytope)) = star(&ranges, &ties, widest)? else { return Ok(None) };
+        let Some((inputs, polytope)) = star(&ranges, &couplings, widest, deadline)? else { return Ok(None) };
         Ok(Some(Self { left_sides: left_sides(&case.conditions)?, case, ranges, inputs, polytope }))
     }
 
     /// An input, or after those one of the `outputs`.
-    pub fn coordinate<'a>(&'a self, place: usize, outputs: &'a Forms) -> Form<'a> {
+    pub fn coordinate<'a>(&'a self, place: usize, outputs: &'a AffineForms) -> AffineForm<'a> {
         place
             .checked_sub(self.ranges.len())
             .map_or_else(|| self.inputs.get(place), |output| outputs.get(output))
     }
 
-    /// The inputs at a point of a star that comes from this region.
+    /// The inputs at a point of a star that comes from this one.
     pub fn input_at(&self, variables: &[f64]) -> Vec<f64> {
         self.inputs.iter().map(|input| input.at(variables)).collect()
     }
@@ -79,16 +82,16 @@ fn solved(condition: &Condition, weight: &Number) -> Interval {
     if weight.is_negative() { limit.and_above() } else { limit.and_below() }
 }
 
-/// A box as a star. A side of just a rounding error's width needs no variable.
-pub fn box_star(ranges: &[Interval]) -> (Forms, Polytope) {
+/// A box as a star. A side that is only a few roundings wide goes into the radius, and needs no variable.
+pub fn box_star(ranges: &[Interval]) -> (AffineForms, Polytope) {
     let mut polytope = Polytope::default();
-    let mut span = |range: &Interval| Span {
+    let mut noise = |range: &Interval| Noise {
         variable: varies(range).then(|| polytope.add_variable()),
-        ..Span::covering(range.lo, range.hi)
+        ..Noise::covering(range.lo, range.hi)
     };
-    let spans: Vec<Span> = ranges.iter().map(&mut span).collect();
-    let mut forms = Forms::zeros(ranges.len(), polytope.variables());
-    spans.into_iter().enumerate().for_each(|(index, span)| forms.set_line(index, 0.0, NOTHING, span));
+    let noises: Vec<Noise> = ranges.iter().map(&mut noise).collect();
+    let mut forms = AffineForms::zeros(ranges.len(), polytope.variables());
+    noises.into_iter().enumerate().for_each(|(index, noise)| forms.set_line(index, 0.0, NOTHING, noise));
     (forms, polytope)
 }
 
@@ -96,21 +99,31 @@ fn varies(range: &Interval) -> bool {
     range.width() > 4.0 * f64::EPSILON * range.magnitude()
 }
 
-/// The part of a box where no row of `ties` is positive, unless there is none.
-fn star(ranges: &[Interval], ties: &Affine, widest: usize) -> Result<Option<(Forms, Polytope)>, Unfit> {
+/// The part of a box where no row of `couplings` is positive, unless there is none.
+fn star(
+    ranges: &[Interval],
+    couplings: &Affine,
+    widest: usize,
+    deadline: &Deadline,
+) -> Result<Option<(AffineForms, Polytope)>, Unsupported> {
     let (variables, neurons) =
         (ranges.iter().filter(|range| varies(range)).count(), widest.max(ranges.len()));
     if variables * neurons > MAX_CELLS {
-        return Err(Unfit::TooLarge { variables, neurons });
+        return Err(Unsupported::TooLarge { variables, neurons });
     }
     if ranges.iter().any(|range| range.is_empty()) {
         return Ok(None);
     }
     let (inputs, mut polytope) = box_star(ranges);
-    let sides =
-        ties.apply(|input| inputs.get(input), variables, &mut Scratch::default()).or(Err(Unfit::Huge))?;
-    let remains = sides.iter().all(|side| polytope.restrict(side, -Interval::NONNEGATIVE));
-    Ok(remains.then_some((inputs, polytope)))
+    let refusal = |halt| if halt == Halt::Timeout { Unsupported::Timeout } else { Unsupported::Huge };
+    let sides = couplings.apply(|input| inputs.get(input), variables, &mut Scratch::default(), deadline);
+    for side in sides.map_err(refusal)?.iter() {
+        check_time(deadline).map_err(refusal)?;
+        if !polytope.restrict(side, -Interval::NONNEGATIVE) {
+            return Ok(None);
+        }
+    }
+    Ok(Some((inputs, polytope)))
 }
 
 /// Closes each open side of the box with a bound that the solver proves from the conditions. False
@@ -118,12 +131,12 @@ fn star(ranges: &[Interval], ties: &Affine, widest: usize) -> Result<Option<(For
 fn find_bounds(
     conditions: &[Condition],
     ranges: &mut [Interval],
-    question: &Question,
+    specification: &Specification,
     deadline: &Deadline,
-) -> Result<bool, Unfit> {
+) -> Result<bool, Unsupported> {
     let mut formula = Formula::default();
     let inputs: Vec<Term> =
-        question.inputs.iter().map(|(name, _)| formula.variable(name, Sort::Real)).collect();
+        specification.inputs.iter().map(|(name, _)| formula.variable(name, Sort::Real)).collect();
     let zero = formula.constant(Number::ZERO);
     let mut constraint = |Condition { summands, constant, strict }: &Condition| {
         let summands = summands.iter().map(|(input, weight)| (weight.clone(), inputs[*input])).collect();
@@ -137,7 +150,7 @@ fn find_bounds(
     if matches!(solver.solve(&[], deadline.at), Outcome::Unsat) {
         return Ok(false);
     }
-    for ((range, &input), (name, _)) in ranges.iter_mut().zip(&inputs).zip(&question.inputs) {
+    for ((range, &input), (name, _)) in ranges.iter_mut().zip(&inputs).zip(&specification.inputs) {
         for (sign, end, side) in [(-1, range.lo, "lower"), (1, range.hi, "upper")] {
             if end.abs() <= round::HUGE {
                 continue;
@@ -145,7 +158,11 @@ fn find_bounds(
             let mut limits = (0..).map(|step| 256f64.powi(step)).take_while(|&limit| limit <= round::HUGE);
             let limit = loop {
                 let limit = limits.next().ok_or_else(|| {
-                    if end.is_finite() { Unfit::Huge } else { Unfit::Unbounded { name: name.clone(), side } }
+                    if end.is_finite() {
+                        Unsupported::Huge
+                    } else {
+                        Unsupported::Unbounded { name: name.clone(), side }
+                    }
                 })?;
                 let formula = solver.formula_mut();
                 let excess =
@@ -153,7 +170,7 @@ fn find_bounds(
                 let beyond = formula.less(zero, excess);
                 match solver.solve(&[beyond], deadline.at) {
                     Outcome::Unsat => break limit,
-                    _ if deadline.is_past() => return Err(Unfit::Timeout),
+                    _ if deadline.is_past() => return Err(Unsupported::Timeout),
                     _ => {}
                 }
             };

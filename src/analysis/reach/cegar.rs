@@ -1,48 +1,49 @@
-//! Refinement guided by a counterexample: which neurons to split in a star that may be unsafe.
+//! Counterexample-guided abstraction refinement: which neurons to split in a star that may be unsafe.
 
 use super::layers::Layers;
-use super::star::{Cut, Star};
-use super::tactic::Tactic;
-use super::{Mode, Settings};
+use super::split_policy::SplitPolicy;
+use super::star::{SplitConstraint, Star};
+use super::{Mode, Parameters};
 
 /// A neuron that is off at the suspect input has no relevance, but its area should still break ties.
 const MIN_RELEVANCE: f64 = 1e-9;
 
 /// A star that meets the unsafe region, but only perhaps because of what was relaxed.
-pub struct Suspect {
-    pub region: usize,
-    pub cuts: Vec<Cut>,
+pub struct AbstractCounterexample {
+    pub input_star: usize,
+    pub splits: Vec<SplitConstraint>,
+    /// The relaxed neurons, each with the area of its relaxation.
     pub areas: Vec<(usize, f64)>,
-    /// An input that the star takes to be unsafe.
+    /// An input at which the star overlaps the unsafe region, and which is no real counterexample.
     pub input: Vec<f64>,
 }
 
-impl Suspect {
+impl AbstractCounterexample {
     pub fn new(star: Star, input: Vec<f64>) -> Self {
-        Self { region: star.region, cuts: star.cuts, areas: star.areas, input }
+        Self { input_star: star.input_star, splits: star.splits, areas: star.areas, input }
     }
 
-    /// For another pass over its inputs.
-    pub fn tactic(&self, layers: &Layers, settings: &Settings) -> Tactic {
-        let per_layer = settings.splits.unwrap_or(1);
-        if settings.mode == Mode::Complete {
-            return Tactic { every_kink: true, per_layer, ..Tactic::default() };
+    /// The splits for another pass over the star's inputs.
+    pub fn policy(&self, layers: &Layers, parameters: &Parameters) -> SplitPolicy {
+        let per_layer = parameters.splits.unwrap_or(1);
+        if parameters.mode == Mode::Complete {
+            return SplitPolicy { splits_every_relu: true, per_layer, ..SplitPolicy::default() };
         }
         let relevances = relevances(layers, &self.input);
-        if settings.mode == Mode::CegarMr {
-            return Tactic { per_layer, weights: Some(relevances), ..Tactic::default() };
+        if parameters.mode == Mode::CegarMr {
+            return SplitPolicy { per_layer, weights: Some(relevances), ..SplitPolicy::default() };
         }
         let mut ranked: Vec<_> =
             self.areas.iter().map(|&(neuron, area)| (neuron, area * relevances[neuron])).collect();
         ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
         let mut weights = vec![0.0; relevances.len()];
-        ranked.iter().take(settings.splits.unwrap_or(6)).for_each(|&(neuron, _)| weights[neuron] = 1.0);
-        Tactic { per_layer: usize::MAX, weights: Some(weights), ..Tactic::default() }
+        ranked.iter().take(parameters.splits.unwrap_or(6)).for_each(|&(neuron, _)| weights[neuron] = 1.0);
+        SplitPolicy { per_layer: usize::MAX, weights: Some(weights), ..SplitPolicy::default() }
     }
 }
 
 /// How much each neuron contributes to the outputs at this input, by layer-wise relevance propagation:
-/// a neuron shares its relevance out among its operands as they share in its sum.
+/// a neuron divides its relevance among its operands in proportion to their summands.
 fn relevances(layers: &Layers, input: &[f64]) -> Vec<f64> {
     let mut values = layers.values(input);
     let mut relevance = values.pop().expect("there is a layer");

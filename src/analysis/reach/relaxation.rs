@@ -1,28 +1,31 @@
-//! Encloses an activation's graph in strips `y - slope * x ∈ band`, made from the solver's proved lines.
+//! The linear relaxation of one neuron, made from the solver's proved lines.
 //!
-//! The strip along the chord gives a relaxed neuron its variable, and the others become constraints.
-//! For a ReLU they meet in the usual triangle.
+//! For any slope, `y - slope * x` lies between two offsets, so the graph lies between two parallel
+//! lines. The pair along the chord gives the neuron its new variable, as in a zonotope. Pairs with
+//! other slopes become constraints of the predicate. For a ReLU they form the usual triangle.
 
 use crate::formula::Function;
 use crate::numbers::Interval;
 use crate::solver::{Curve, Line};
 
-/// A curve's strip is left out if its slope is within this share of their spread from another's.
+/// A further slope is left out if it differs from one that is taken by less than this share of the
+/// whole range of slopes.
 const DISTINCT: f64 = 0.1;
 
-pub struct Strips {
+pub struct NeuronRelaxation {
     function: Function,
     x: Interval,
     /// Lines above the function and above its negation, by falling slope.
-    roofs: [Vec<Line>; 2],
+    envelopes: [Vec<Line>; 2],
+    /// The slope between the ends of the graph.
     pub chord: f64,
 }
 
-impl Strips {
+impl NeuronRelaxation {
     /// `x` is bounded.
     pub fn new(function: Function, x: Interval) -> Self {
         let curve = Curve::new(function, x);
-        let roofs = [1.0, -1.0].map(|sign| {
+        let envelopes = [1.0, -1.0].map(|sign| {
             let flipped = |line: Line| Line { slope: sign * line.slope, offset: sign * line.offset };
             let mut lines = curve.tangents(sign).lines.map(flipped).to_vec();
             lines.sort_by(|a, b| b.slope.total_cmp(&a.slope));
@@ -30,20 +33,21 @@ impl Strips {
             lines
         });
         let chord = curve.image.width() / x.width();
-        Self { function, x, roofs, chord: if (1e-30..=1.0).contains(&chord) { chord } else { 0.0 } }
+        Self { function, x, envelopes, chord: if (1e-30..=1.0).contains(&chord) { chord } else { 0.0 } }
     }
 
     /// Encloses `function(x) - slope * x`.
-    pub fn band(&self, slope: f64) -> Interval {
-        Interval::closed(-self.highest(&self.roofs[1], -slope), self.highest(&self.roofs[0], slope))
+    pub fn offsets(&self, slope: f64) -> Interval {
+        Interval::closed(-self.highest(&self.envelopes[1], -slope), self.highest(&self.envelopes[0], slope))
     }
 
-    /// Each line holds everywhere, so it does not matter how well the points where they take turns are found.
-    fn highest(&self, roof: &[Line], slope: f64) -> f64 {
+    /// An upper bound on the least of the lines minus `slope * x`. Each line is used between its crossings
+    /// with its neighbours. It holds on the whole range, so the crossings need not be exact.
+    fn highest(&self, envelope: &[Line], slope: f64) -> f64 {
         let (mut top, mut from) = (f64::NEG_INFINITY, self.x.lo);
-        for (index, line) in roof.iter().enumerate() {
+        for (index, line) in envelope.iter().enumerate() {
             let crossing = |next: &Line| ((next.offset - line.offset) / (line.slope - next.slope)).max(from);
-            let to = roof.get(index + 1).map_or(self.x.hi, crossing).min(self.x.hi);
+            let to = envelope.get(index + 1).map_or(self.x.hi, crossing).min(self.x.hi);
             if from < to || self.x.lo == self.x.hi {
                 let tilt = Interval::point(line.slope) - Interval::point(slope);
                 top = top.max(
@@ -55,12 +59,12 @@ impl Strips {
         top
     }
 
-    /// The slopes of the strips that add most to the chord's.
+    /// The slopes whose lines cut most from the region between the chord's.
     pub fn further_slopes(&self) -> Vec<f64> {
         if self.function == Function::Relu {
             return vec![0.0, 1.0];
         }
-        let [above, below] = &self.roofs;
+        let [above, below] = &self.envelopes;
         let steepest = [above[0].slope, -below[below.len() - 1].slope];
         let flattest = above[above.len() - 1].slope.min(-below[0].slope);
         let near = DISTINCT * (steepest[0].max(steepest[1]) - flattest);
@@ -73,12 +77,12 @@ impl Strips {
         slopes.split_off(1)
     }
 
-    /// Half that of the chord's strip, which for a ReLU is the triangle's.
+    /// Half the area between the chord's two lines. For a ReLU, that is the area of the triangle.
     pub fn area(&self) -> f64 {
-        0.5 * self.x.width() * self.band(self.chord).width()
+        0.5 * self.x.width() * self.offsets(self.chord).width()
     }
 
-    /// Where a split gains most: at the bend, or else farthest from the chord.
+    /// Where a split gains most: at zero, where the curvature changes, or else farthest from the chord.
     pub fn split_point(&self) -> f64 {
         if self.x.lo < 0.0 && 0.0 < self.x.hi {
             return 0.0;

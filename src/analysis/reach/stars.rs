@@ -2,14 +2,14 @@
 
 use serde::Serialize;
 
-use super::form::Forms;
+use super::form::AffineForms;
 use super::polytope::Polytope;
-use super::shadow::Polygon;
+use super::projection::Polygon;
 use crate::numbers::Interval;
 
-/// A summary of stars. When a pass has ended, they hold the outputs of all inputs.
+/// A union of stars, in summary. When a pass is complete, it holds the outputs of all inputs.
 #[derive(Debug)]
-pub struct Cover {
+pub struct Stars {
     pub stars: usize,
     /// Those that could not be shown to miss the unsafe region.
     pub unsafe_stars: usize,
@@ -17,18 +17,19 @@ pub struct Cover {
     pub is_exact: bool,
     /// For each output; empty if there is no star.
     pub ranges: Vec<Interval>,
-    pub records: Vec<Record>,
+    /// The stars themselves, if they are kept.
+    pub star_sets: Vec<StarSet>,
     /// The inputs of each exact star that go to an unsafe polytope.
-    pub bad_inputs: Vec<Record>,
-    /// Each star's shadow, and whether the star is unsafe.
-    pub shadows: Vec<(Polygon, bool)>,
+    pub bad_inputs: Vec<StarSet>,
+    /// Each star's projection for the plot, and whether the star is unsafe.
+    pub projections: Vec<(Polygon, bool)>,
 }
 
-impl Cover {
+impl Stars {
     pub fn new(outputs: usize) -> Self {
-        let (records, bad_inputs, shadows) = Default::default();
+        let (star_sets, bad_inputs, projections) = Default::default();
         let ranges = vec![Interval::EMPTY; outputs];
-        Self { stars: 0, unsafe_stars: 0, is_exact: true, ranges, records, bad_inputs, shadows }
+        Self { stars: 0, unsafe_stars: 0, is_exact: true, ranges, star_sets, bad_inputs, projections }
     }
 
     pub fn absorb(&mut self, other: Self) {
@@ -36,30 +37,32 @@ impl Cover {
         self.unsafe_stars += other.unsafe_stars;
         self.is_exact &= other.is_exact;
         self.ranges.iter_mut().zip(other.ranges).for_each(|(range, other)| *range = range.hull(other));
-        self.records.extend(other.records);
+        self.star_sets.extend(other.star_sets);
         self.bad_inputs.extend(other.bad_inputs);
-        self.shadows.extend(other.shadows);
+        self.projections.extend(other.projections);
     }
 }
 
-/// The points within `radius` of `centre + basis · a`, where `a` is within `bounds`, and
-/// `constraints · a` is within `limits`.
-#[derive(Debug, Serialize)]
-pub struct Record {
+/// The points within `radius` of `centre + basis · a`, for each `a` that meets the predicate: its
+/// entries lie within `bounds`, and those of `constraints · a` within `limits`.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct StarSet {
     pub centre: Vec<f64>,
     pub basis: Vec<Vec<f64>>,
     pub radius: Vec<f64>,
     pub bounds: Vec<[f64; 2]>,
     pub constraints: Vec<Vec<f64>>,
     pub limits: Vec<[f64; 2]>,
-    /// The input star that gives the first variables their meaning.
+    /// The number of the input star whose variables are the first ones here.
     pub input: usize,
+    /// For a star of outputs, whether it could not be proved to miss the unsafe region.
     #[serde(rename = "unsafe", skip_serializing_if = "Option::is_none")]
     pub is_unsafe: Option<bool>,
 }
 
-impl Record {
-    pub fn new(forms: &Forms, polytope: &Polytope, input: usize) -> Self {
+impl StarSet {
+    pub(super) fn new(forms: &AffineForms, polytope: &Polytope, input: usize) -> Self {
         let padded = |row: &[f64]| {
             row.iter().copied().chain(std::iter::repeat(0.0)).take(polytope.variables()).collect()
         };

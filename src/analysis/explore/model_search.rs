@@ -1,4 +1,4 @@
-//! One question to the solver, and a rounder answer to it.
+//! Asks the solver for a model of some conditions, and then looks for one with rounder numbers.
 //!
 //! People copy inputs into other programs. Those read 3.5 exactly, but not 67/18, and a range is
 //! of no use to them.
@@ -11,14 +11,14 @@ use crate::formula::{Assignment, Formula, Sort, Term, Value};
 use crate::numbers::Number;
 use crate::solver::{Options, Outcome, Solver, Statistics};
 
-/// The steps to the unit that a round value may have, from the roundest on.
+/// A round value is a multiple of 1/n for one of these n. The coarsest grid comes first.
 const GRIDS: [f64; 4] = [1.0, 4.0, 64.0, 4096.0];
 
 /// How many further queries may look for rounder values, and how long they may take together.
 const MAX_PINS: usize = 8;
 const PIN_TIME: Duration = Duration::from_millis(200);
 
-pub struct Query<'a> {
+pub struct ModelSearch<'a> {
     pub formula: &'a mut Formula,
     pub constraints: Vec<Term>,
     /// All that the constraints mention.
@@ -28,9 +28,9 @@ pub struct Query<'a> {
     pub deadline: Option<Instant>,
 }
 
-impl Query<'_> {
+impl ModelSearch<'_> {
     /// Values for the variables, or why there are none.
-    pub fn answer(mut self) -> Result<Vec<Value>, Status> {
+    pub fn run(mut self) -> Result<Vec<Value>, Status> {
         let mut point = self.solve()?;
         self.deadline = self.deadline.into_iter().chain([Instant::now() + PIN_TIME]).min();
         // Rounding all values breaks an equation, so one is pinned and the solver finds the others.
@@ -70,7 +70,7 @@ impl Query<'_> {
         }
     }
 
-    /// The sizes are those of the largest query.
+    /// Adds a query's counts to the totals. The sizes are those of the largest query.
     fn count(&mut self, query: &Statistics) {
         *self.statistics += query;
         self.statistics.lower_seconds += query.lower_seconds;
@@ -111,6 +111,7 @@ fn is_single(value: &Value) -> bool {
     value.exact().is_some_and(|number| number.is_integer() || number.as_f64().is_some_and(fits))
 }
 
+/// The number of values that are not exact.
 fn ranges(point: &[Value]) -> usize {
     point.iter().filter(|value| value.exact().is_none()).count()
 }
