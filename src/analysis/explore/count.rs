@@ -1,8 +1,9 @@
 //! The exact mean of a product of terms over random inputs. A condition counts as 0 or 1.
 //!
-//! A box of values is halved until the evaluation settles every factor on it, so a range of a
-//! billion values can take thirty steps. Boxes that leave the same residual formula share their
-//! answer, as in the component caching of model counters, so a sum of dice takes steps for each partial sum rather than for each throw.
+//! A box of values is halved until interval evaluation gives every factor one value on it, so a
+//! range of a billion values can take thirty steps. Boxes that leave the same residual formula share
+//! their answer, as in the component caching of model counters. So a sum of dice takes steps for
+//! each partial sum rather than for each throw.
 
 use rustc_hash::FxHashMap;
 

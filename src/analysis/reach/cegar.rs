@@ -5,7 +5,7 @@ use super::split_policy::SplitPolicy;
 use super::star::{SplitConstraint, Star};
 use super::{Mode, Parameters};
 
-/// A neuron that is off at the suspect input has no relevance, but its area should still break ties.
+/// A neuron that is off at the counterexample's input has no relevance, but its area should break ties.
 const MIN_RELEVANCE: f64 = 1e-9;
 
 /// A star that meets the unsafe region, but only perhaps because of what was relaxed.

@@ -21,7 +21,7 @@ use crate::solver::proof_log::Why;
 use crate::solver::theories::Finding;
 use crate::solver::tunables::{PIECES_PER_OPERATOR, SIMPLEX_BOUND_BITS};
 
-/// The term `result - slope * operand`, which is zero where an operator follows that line.
+/// One linear piece of an operator, as the term `result - slope * operand`. It is zero on that piece.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 struct Piece {
     result: Var,
