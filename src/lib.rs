@@ -2,15 +2,11 @@
 //!
 #![doc = include_str!("../docs/library.md")]
 
-extern crate self as icpsolve;
-
 mod analysis;
 mod api;
 mod atomic_file;
 mod bench;
 mod check;
-#[doc(hidden)]
-pub mod cli;
 mod formula;
 #[cfg(any(test, feature = "fuzzing"))]
 pub mod fuzz;

@@ -110,3 +110,18 @@ fn a_folder_imports_only_from_those_above_it_in_the_architecture() {
         }
     }
 }
+
+/// The compiler then holds the command line to the public library.
+#[test]
+fn the_command_line_is_outside_the_library() {
+    let modules =
+        |file: &str| read(file).lines().filter(|line| line.contains("mod ")).map(String::from).collect();
+    let [program, library]: [Vec<String>; 2] = ["src/main.rs", "src/lib.rs"].map(modules);
+    assert!(program == ["mod cli;"] && !library.iter().any(|line| line.ends_with(" cli;")));
+    for file in files_below("src", "rs") {
+        let text = read(&file);
+        assert!(!text.contains("doc(hidden)"), "{} has a hidden public item", file.display());
+        let borrows_source = text.contains("#[path") || text.contains("include!");
+        assert!(!(file.starts_with(root().join("src/cli")) && borrows_source), "{}", file.display());
+    }
+}

@@ -14,7 +14,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use super::album::Album;
+use super::examples::ExampleFolder;
 use super::{Batch, Error, ErrorKind, Images, Settings, Statistics, Value, Verdict};
 use crate::analysis::attack::{self, Attacker, Strategy, Surrogate, Target, ThreatModel, singles};
 pub use crate::analysis::attack::{Order, Search, Select, Status};
@@ -192,6 +192,6 @@ impl Finding {
         let changes = example.changes.iter().map(exact).collect::<Option<Vec<_>>>();
         let changes = changes.filter(|_| self.row < self.batch.images.count());
         let changes = changes.ok_or_else(|| ErrorKind::Images.with("the finding does not fit its batch"))?;
-        Album::open(folder.as_ref(), &self.batch.images)?.save_attack(self.row, label, &changes)
+        ExampleFolder::open(folder.as_ref(), &self.batch.images)?.save_attack(self.row, label, &changes)
     }
 }

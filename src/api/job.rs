@@ -60,8 +60,8 @@ impl Settings {
     }
 }
 
-/// Moves to a thread with a large stack, unless this is one.
-pub(crate) fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T, Error> {
+/// Moves to a thread with a large stack, unless this is one, as when a callback calls the library.
+fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T, Error> {
     thread_local!(static IS_LARGE: Cell<bool> = const { Cell::new(false) });
     if IS_LARGE.get() {
         return Ok(work());

@@ -1,14 +1,14 @@
 //! The public interface. It is frozen once released, so its types show nothing of their insides.
 
-mod album;
 pub mod attack;
 pub mod campaign;
 pub mod checker;
 mod error;
 mod event;
+mod examples;
 pub mod explore;
 mod export;
-pub(crate) mod files;
+mod files;
 mod images;
 mod job;
 mod network;
@@ -29,7 +29,6 @@ pub use event::{Event, Observer};
 pub use export::{Export, Scenario};
 pub use files::prepare_exit;
 pub use images::{Batch, Column, Images};
-pub(crate) use job::on_large_stack;
 pub use network::{Network, Onnx};
 pub use problem::{Problem, Term};
 pub use robust::{Robustness, Status, robust};

@@ -10,7 +10,7 @@ use crate::network::{self, Interface};
 /// An ONNX model that is yet to be read. A VNN-LIB 2.0 query has a say in how: it can fix dynamic
 /// dimensions, and name inner tensors.
 #[derive(Clone, Debug)]
-pub struct Onnx(pub(crate) NetworkFile);
+pub struct Onnx(pub(super) NetworkFile);
 
 impl Onnx {
     /// A model in a file; a `.gz` file is unpacked.

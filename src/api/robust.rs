@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use super::album::Album;
+use super::examples::ExampleFolder;
 use super::job::Job;
 use super::{
     Batch, Column, Error, ErrorKind, Event, Images, Network, Settings, Statistics, Value, Verdict, files,
@@ -102,7 +102,11 @@ impl Batch {
         if result.row >= self.images.count() || changed.len() != self.network.input_count() {
             return Err(ErrorKind::Images.with("the result is about another batch"));
         }
-        Album::open(folder.as_ref(), &self.images)?.save_counterexample(result.row, result.label, changed)
+        ExampleFolder::open(folder.as_ref(), &self.images)?.save_counterexample(
+            result.row,
+            result.label,
+            changed,
+        )
     }
 
     fn examine<E: From<Error> + Send>(
@@ -147,7 +151,7 @@ impl Batch {
         let verdict = match (status, example) {
             (_, Some(_)) => Verdict::Sat,
             (Some(Status::Robust), _) => Verdict::Unsat,
-            (Some(_), _) => job.verdict(&finding.doubt),
+            (Some(_), _) => job.verdict(&finding.undecided),
             (None, _) => Verdict::Unknown,
         };
         let mut model = Vec::new();

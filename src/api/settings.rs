@@ -89,7 +89,7 @@ impl Settings {
     pub const MAX_THREADS: usize = MAX_THREADS as usize;
 
     /// The solver's options, unless a setting is out of its range.
-    pub(crate) fn options(&self) -> Result<Options, Error> {
+    pub(super) fn options(&self) -> Result<Options, Error> {
         if self.threads.is_some_and(|threads| !(1..=Self::MAX_THREADS).contains(&threads)) {
             return Err(ErrorKind::Setting.with(format_args!("threads: expected 1 to {MAX_THREADS}")));
         }

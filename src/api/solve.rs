@@ -27,7 +27,7 @@ pub enum Input<'a> {
 }
 
 /// An [`Input`] that is open, so that its language is known. A pipe can be opened only once.
-pub struct Document(pub(crate) language::Input);
+pub struct Document(pub(super) language::Input);
 
 /// What [`solve`] found.
 ///

@@ -15,7 +15,7 @@ pub struct Statistics {
 }
 
 impl Statistics {
-    pub(crate) fn new(read_seconds: f64, solve_seconds: f64, counts: &solver::Statistics) -> Self {
+    pub(super) fn new(read_seconds: f64, solve_seconds: f64, counts: &solver::Statistics) -> Self {
         Self { read_seconds, solve_seconds, counts: counts.clone() }
     }
 

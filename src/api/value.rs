@@ -16,7 +16,7 @@ use crate::syntax::hys::HexFloat;
 /// It displays as `true`, as an exact number such as `0.25` or `1/3`, or as a range such as `[1.41, 1.42]`.
 /// It serializes as a Boolean, as the double nearest to an exact number, or as `[low, high]`.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Value(pub(crate) formula::Value);
+pub struct Value(pub(super) formula::Value);
 
 impl Value {
     /// The exact value of a double, unless it is infinite or NaN.

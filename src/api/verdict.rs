@@ -31,7 +31,7 @@ impl Verdict {
         }
     }
 
-    pub(crate) fn of(outcome: &Outcome) -> Self {
+    pub(super) fn of(outcome: &Outcome) -> Self {
         match outcome {
             Outcome::Sat(_) => Self::Sat,
             Outcome::Unsat => Self::Unsat,

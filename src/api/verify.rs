@@ -67,7 +67,7 @@ pub struct Tensor {
 }
 
 impl Tensor {
-    pub(crate) fn of(declared: &vnnlib::Tensor) -> Self {
+    pub(super) fn of(declared: &vnnlib::Tensor) -> Self {
         let vnnlib::Tensor { name, element_type, shape, .. } = declared.clone();
         Self { name, element_type, shape }
     }

@@ -1,6 +1,5 @@
-//! The command line: one file for each command, and all printing.
+//! The command line. Each command parses its arguments, calls the library, and prints the result.
 
-mod answer;
 mod attack;
 mod bench;
 mod check;
@@ -10,7 +9,6 @@ mod explore;
 mod export;
 mod images;
 mod objective;
-mod optimise;
 mod options;
 mod output;
 mod progress;
@@ -34,8 +32,6 @@ use std::sync::LazyLock;
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser, Subcommand};
 use log::{Level, LevelFilter};
-
-use crate::api::on_large_stack;
 
 /// Bad input, which ends the program with status 1.
 type Failure = Box<dyn std::error::Error + Send + Sync>;
@@ -116,8 +112,7 @@ pub fn main() -> ExitCode {
         level => writeln!(out, "[{level:<5}] {}", record.args()),
     });
     logger.filter_level(level).parse_default_env().init();
-    let result = on_large_stack(|| run(cli.command)).unwrap_or_else(|failure| Err(failure.into()));
-    result.unwrap_or_else(|failure| {
+    run(cli.command).unwrap_or_else(|failure| {
         output::complain(failure);
         ExitCode::FAILURE
     })

@@ -44,10 +44,6 @@ pub struct Options {
     pub no_falsify: bool,
 }
 
-pub const ENGINES: &[(&str, Engine)] = Engine::NAMES;
-pub const SUMS: &[(&str, Sums)] = Sums::NAMES;
-pub const ENCODINGS: &[(&str, Encoding)] = Encoding::NAMES;
-
 impl Options {
     /// For a job that starts now. Its timeout is what is left of `--timeout`.
     pub fn settings(&self) -> Settings {

@@ -1,8 +1,8 @@
-//! Standard output, standard error, files, and the end of the process.
+//! Standard output, standard error, and the end of the process.
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::Failure;
 
@@ -33,7 +33,8 @@ pub fn complain(failure: impl Display) {
     remark(format_args!("error: {failure}"));
 }
 
-/// A slip in a file's name should cost neither a long run nor an input.
+/// Refuses a destination that cannot be a file, or that another argument names. Finding that out later
+/// would waste a long run or overwrite an input.
 pub fn check_destinations<'a>(
     destinations: impl IntoIterator<Item = &'a PathBuf>,
     inputs: impl IntoIterator<Item = &'a PathBuf>,
@@ -53,11 +54,6 @@ pub fn check_destinations<'a>(
         return Err(format!("cannot write {}: {fault}", path.display()).into());
     }
     Ok(())
-}
-
-/// Writes the whole file, or leaves the older one.
-pub fn save(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Failure> {
-    Ok(crate::api::files::save(path, write)?)
 }
 
 /// Ends the process from any thread, and leaves no file half written.

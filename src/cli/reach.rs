@@ -66,8 +66,7 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
     reply(&found)
         .print(options, || verify::text(found.verdict, &found.model, &found.tensors) + &summary(&found))?;
     let status = args.save(found.set.as_ref());
-    // The process is about to end, which frees the stars faster.
-    std::mem::forget(found);
+    super::abandon(found);
     Ok(status)
 }
 

@@ -34,7 +34,6 @@ enum Watch {
         bounds: Bounds,
         last_words: Box<dyn FnOnce(Verdict, Bounds) -> String + Send>,
     },
-    /// A command that is of no use half done, so that Ctrl-C is a failure.
     Task {
         last_words: Box<dyn FnOnce() -> String + Send>,
     },
@@ -193,5 +192,3 @@ pub fn json_or(
 fn watch() -> MutexGuard<'static, Option<Watch>> {
     WATCH.lock().unwrap_or_else(PoisonError::into_inner)
 }
-
-pub use super::answer::{or_json, outcome};

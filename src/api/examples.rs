@@ -7,12 +7,12 @@ use crate::network::images::Images;
 use crate::numbers::Number;
 
 /// A folder for the examples of one file of images.
-pub struct Album<'a> {
+pub struct ExampleFolder<'a> {
     folder: &'a Path,
     images: &'a Images,
 }
 
-impl<'a> Album<'a> {
+impl<'a> ExampleFolder<'a> {
     pub fn open(folder: &'a Path, images: &'a Images) -> Result<Self, Error> {
         files::create_folder(folder)?;
         Ok(Self { folder, images })
