@@ -1,10 +1,20 @@
 //! The offset that puts a line of a given slope above a function.
+//!
+//! It is the least such offset, up to rounding. So it is never worse than the solver's, however the
+//! solver proved its own.
 
 use crate::formula::{Function, Rules, Shape};
 use crate::numbers::Interval;
 
 /// The most halvings in the guess at where a line touches.
 const HALVINGS: usize = 200;
+
+/// The most splits in the search for one offset. Halving a range of 1e100 down to 1 takes 333.
+const MAX_SPLITS: usize = 500;
+
+/// An offset is tight enough within this share of its magnitudes. The solver leaves at least
+/// 256 epsilons there.
+const TOLERANCE: f64 = 32.0 * f64::EPSILON;
 
 /// Bounds `sign * function(x) - slope * x` from above, for `x` in a bounded range.
 pub fn offset(function: Function, x: Interval, sign: f64, slope: f64) -> f64 {
@@ -14,22 +24,7 @@ pub fn offset(function: Function, x: Interval, sign: f64, slope: f64) -> f64 {
     }
     function.with(|rules| {
         let gap = Gap { function, rules, sign, slope };
-        let (left, right) = (x.intersect(-Interval::NONNEGATIVE), x.intersect(Interval::NONNEGATIVE));
-        let on = |piece: Interval, is_convex: bool| match (piece.is_empty(), is_convex == (sign > 0.0)) {
-            (true, _) => f64::NEG_INFINITY,
-            (_, true) => gap.at_ends(piece),
-            (_, false) => gap.below_tangent(piece),
-        };
-        match rules.shape(x) {
-            _ if slope == 0.0 => gap.on(x),
-            Shape::Convex => on(x, true),
-            Shape::Concave => on(x, false),
-            Shape::ConvexConcave => on(left, true).max(on(right, false)),
-            Shape::ConcaveConvex => on(left, false).max(on(right, true)),
-            Shape::Kink => gap.at_ends(x).max(gap.on(Interval::point(0f64.clamp(x.lo, x.hi)))),
-            Shape::Wavy => gap.rising_from(x.centre(), x, x),
-            Shape::Discontinuous => gap.on(x),
-        }
+        if slope == 0.0 { gap.on(x) } else { gap.maximum(x) }
     })
 }
 
@@ -50,7 +45,7 @@ pub fn bent_offset(function: Function, x: Interval, sign: f64, slope: f64, bend:
     right.max(half(Interval::closed(f64::NEG_INFINITY, corner), -bend))
 }
 
-/// `sign * function(x) - slope * x`. Each method bounds it from above.
+/// The function `sign * function(x) - slope * x`, whose maximum is the tightest offset.
 struct Gap<'a> {
     function: Function,
     rules: &'a dyn Rules,
@@ -58,33 +53,100 @@ struct Gap<'a> {
     slope: f64,
 }
 
+/// What is known of the gap's maximum on a range.
+#[derive(Clone, Copy)]
+struct Estimate {
+    /// A proved upper bound.
+    bound: f64,
+    /// The gap's value at some point, up to rounding. It only tells when to stop refining.
+    attained: f64,
+}
+
+impl Estimate {
+    fn exact(value: f64) -> Self {
+        Self { bound: value, attained: value }
+    }
+
+    fn max(self, other: Self) -> Self {
+        Self { bound: self.bound.max(other.bound), attained: self.attained.max(other.attained) }
+    }
+}
+
 impl Gap<'_> {
+    /// Moore and Skelboe's branch and bound: it halves the piece with the highest bound until that
+    /// bound is nearly attained. One estimate usually does. More are needed where the function
+    /// changes its curvature, and on vast ranges, which magnify the rounding of a tangent's slope.
+    fn maximum(&self, x: Interval) -> f64 {
+        let Estimate { mut bound, mut attained } = self.estimate(x);
+        let (mut piece, mut others) = (x, Vec::new());
+        for _ in 0..MAX_SPLITS {
+            let tolerance = TOLERANCE * (self.slope.abs() * x.magnitude() + attained.abs());
+            let middle = piece.lo.midpoint(piece.hi);
+            if bound <= attained + tolerance || middle <= piece.lo || middle >= piece.hi {
+                break;
+            }
+            for half in [Interval::closed(piece.lo, middle), Interval::closed(middle, piece.hi)] {
+                let estimate = self.estimate(half);
+                attained = attained.max(estimate.attained);
+                others.push((estimate.bound.min(self.on(half)).min(bound), half));
+            }
+            let highest = (0..others.len()).max_by(|&a, &b| others[a].0.total_cmp(&others[b].0));
+            (bound, piece) = others.swap_remove(highest.expect("two pieces were just added"));
+        }
+        bound
+    }
+
+    fn estimate(&self, x: Interval) -> Estimate {
+        let (left, right) = (x.intersect(-Interval::NONNEGATIVE), x.intersect(Interval::NONNEGATIVE));
+        let on = |piece: Interval, is_convex: bool| match (piece.is_empty(), is_convex == (self.sign > 0.0)) {
+            (true, _) => Estimate::exact(f64::NEG_INFINITY),
+            (_, true) => self.at_ends(piece),
+            (_, false) => self.below_tangent(piece),
+        };
+        match self.rules.shape(x) {
+            Shape::Convex => on(x, true),
+            Shape::Concave => on(x, false),
+            Shape::ConvexConcave => on(left, true).max(on(right, false)),
+            Shape::ConcaveConvex => on(left, false).max(on(right, true)),
+            Shape::Kink => self.at_ends(x).max(self.at(0f64.clamp(x.lo, x.hi))),
+            Shape::Wavy => self.mean_value_form(x.centre(), x, x),
+            // Halving does not get rid of a jump, so this bound stands.
+            Shape::Discontinuous => Estimate::exact(self.on(x)),
+        }
+    }
+
     fn signed(&self, values: Interval) -> Interval {
         if self.sign > 0.0 { values } else { -values }
     }
 
+    /// An upper bound by plain interval arithmetic.
     fn on(&self, x: Interval) -> f64 {
         (self.signed(self.rules.image(x)) - x.scaled(self.slope)).hi
     }
 
-    /// Where it is convex.
-    fn at_ends(&self, x: Interval) -> f64 {
-        self.on(Interval::point(x.lo)).max(self.on(Interval::point(x.hi)))
+    fn at(&self, point: f64) -> Estimate {
+        Estimate::exact(self.on(Interval::point(point)))
     }
 
-    /// Where it is concave.
-    fn below_tangent(&self, x: Interval) -> f64 {
+    /// Where the gap is convex, its maximum is at an end.
+    fn at_ends(&self, x: Interval) -> Estimate {
+        self.at(x.lo).max(self.at(x.hi))
+    }
+
+    /// Where the gap is concave, it lies below each of its tangents.
+    fn below_tangent(&self, x: Interval) -> Estimate {
         let point = self.guess_peak(x).max(x.lo).min(x.hi);
-        self.rising_from(point, Interval::point(point), x)
+        self.mean_value_form(point, Interval::point(point), x)
     }
 
-    /// On `x`, where it rises from `point` no faster than its derivatives on `around` allow.
-    fn rising_from(&self, point: f64, around: Interval, x: Interval) -> f64 {
+    /// For a range `x` on which the gap rises from `point` no faster than its derivatives on `around` allow.
+    fn mean_value_form(&self, point: f64, around: Interval, x: Interval) -> Estimate {
         let (at, value) = (Interval::point(point), self.rules.image(Interval::point(point)));
         let values = if around == at { value } else { self.rules.image(around) };
         let rates = self.signed(self.rules.derivative(around, values)) - Interval::point(self.slope);
-        let heights = self.signed(value) - at.scaled(self.slope) + rates * (x - at);
-        if heights.is_empty() { f64::INFINITY } else { heights.hi }
+        let height = self.signed(value) - at.scaled(self.slope);
+        let heights = height + rates * (x - at);
+        Estimate { bound: if heights.is_empty() { f64::INFINITY } else { heights.hi }, attained: height.hi }
     }
 
     /// Any point is sound, and the one where the derivative is zero is the best.
