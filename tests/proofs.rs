@@ -18,6 +18,10 @@ fn proved() -> Folder {
     folder
 }
 
+fn stored(name: &str) -> Vec<u8> {
+    fs::read(bundled("tests/fixtures/proofs").join(name)).unwrap()
+}
+
 /// What a check prints that finds no certificate for something.
 fn incomplete(folder: &Folder, arguments: &str) -> String {
     let output = folder.command(arguments).output().unwrap();
@@ -38,36 +42,47 @@ fn both_answers_are_certified_under_each_engine_and_with_any_number_of_threads()
     }
 }
 
+const OTHER_INPUT: &str = "it names a term that the input lacks";
+
 #[test]
-fn another_network_is_refused() {
-    let cause = "(Equal) is not justified: the form does not equal the term";
-    proved().with("net.onnx", network(WEIGHTS, "Exp")).refuses(CHECK, 1, cause);
+fn another_network_or_a_wider_box_is_refused() {
+    proved().with("net.onnx", network(WEIGHTS, "Exp")).refuses(CHECK, 1, OTHER_INPUT);
+    proved().with("net.onnx", network([1.0, 1.0, 1.0001, -1.0], "Relu")).refuses(CHECK, 1, OTHER_INPUT);
+    let wider = property("(> Y_0 2)").replace("X_1 1)", "X_1 1.001)");
+    proved().with("p.vnnlib", wider).refuses(CHECK, 1, OTHER_INPUT);
 }
 
-/// The certificate holds no weights and no fingerprint, so only the arithmetic can tell.
+/// A name hashes only the nearest double of a number, so here the arithmetic has to tell.
 #[test]
-fn one_changed_weight_is_refused() {
+fn a_change_that_no_name_shows_is_refused() {
+    let wider = property("(> Y_0 2)").replace("X_1 1)", "X_1 1.00000000000000000001)");
+    let cause = "(Means) is not justified: the literal does not mean what the term does";
+    proved().with("p.vnnlib", wider).refuses(CHECK, 1, cause);
+}
+
+/// Format 1 has no names at all.
+#[test]
+fn one_changed_weight_is_refused_in_version_1() {
     let folder = Folder::new().with_benchmark("p.vnnlib", "vnnlib/etcs_severe.vnnlib");
-    let folder = folder.with_benchmark("net.onnx", "etcs/etcs_2x25.onnx");
-    folder.text(VERIFY);
-    let mut bytes = fs::read(folder.path("net.onnx")).unwrap();
-    // The weight from the last hidden layer's first neuron to the output for cruising.
-    let start = bytes.len() - 289;
+    let folder = folder.with("p.proof", stored("severe.proof"));
+    let mut bytes = fs::read(bundled("benchmarks/etcs/etcs_2x12.onnx")).unwrap();
+    // A weight from the last hidden layer to the output for cruising.
+    let start = bytes.len() - 185;
     bytes[start..start + 4].copy_from_slice(&1e6f32.to_le_bytes());
     let folder = folder.with("net.onnx", bytes);
     assert_eq!(folder.answer("verify p.vnnlib --network net.onnx")["verdict"], "sat");
     folder.refuses(CHECK, 1, "is not justified");
-    let cause = "the form does not equal the term";
-    proved().with("net.onnx", network([1.0, 1.0, 1.0001, -1.0], "Relu")).refuses(CHECK, 1, cause);
 }
 
 #[test]
-fn a_wider_box_is_refused() {
-    let up_to = |end: &str| property("(> Y_0 1.75)").replace("X_1 1)", &format!("X_1 {end})"));
-    let folder = Folder::new().with("p.vnnlib", up_to("0.75"));
-    assert_eq!(folder.text(VERIFY), "unsat\n");
-    let cause = "(Means) is not justified: the literal does not mean what the term does";
-    folder.with("p.vnnlib", up_to("0.751")).refuses(CHECK, 1, cause);
+fn a_certificate_does_not_depend_on_the_order_in_which_terms_are_built() {
+    let first = "DECL float [1, 2] x, y, z;
+        EXPR 2*sin(x) + 3*y*z + 0.5*max(x, z) < 4; exp(x)*y + 4*z > 1;";
+    let second = "DECL float [1, 2] z, y, x;
+        EXPR 1 < 4*z + y*exp(x); 0.5*max(z, x) + 3*y*z + 2*sin(x) < 4;";
+    let folder = Folder::new().with("first.hys", first).with("second.hys", second);
+    folder.text("first.hys --proof p.proof");
+    assert_eq!(folder.text("check p.proof second.hys"), CONFIRMED);
 }
 
 #[test]
@@ -78,8 +93,8 @@ fn a_file_that_is_empty_foreign_newer_or_cut_short_is_refused() {
     folder.refuses(CHECK, 1, "the file is empty");
     let folder = folder.with("p.proof", "unsat\n");
     folder.refuses(CHECK, 1, "not an icpsolve certificate");
-    let folder = folder.with("p.proof", "icpsolve proof 2\n");
-    folder.refuses(CHECK, 1, "format version \"2\"");
+    let folder = folder.with("p.proof", "icpsolve proof 3\n");
+    folder.refuses(CHECK, 1, "format version \"3\"");
     for length in (18..whole.len()).rev().step_by(7) {
         fs::write(folder.path("p.proof"), &whole[..length]).unwrap();
         folder.refuses(CHECK, 1, "the file ends too soon");
@@ -129,6 +144,31 @@ fn model_checking_is_certified_up_to_the_depth_reached() {
 }
 
 #[test]
+fn a_certificate_grows_linearly_with_the_depth() {
+    let folder = Folder::new().with("o.hys", stored("oscillator.hys"));
+    let [short, long] = [30, 300].map(|depth| {
+        folder.text(&format!("o.hys --max-depth {depth} --proof o.proof"));
+        assert_eq!(folder.text("check o.proof o.hys"), format!("confirmed: unsat from depth 0 to {depth}\n"));
+        fs::metadata(folder.path("o.proof")).unwrap().len()
+    });
+    assert!(long <= 12 * short, "{short} and {long} bytes");
+}
+
+/// The second check needs no step of its own, but it must not rest on what came before the reset.
+#[test]
+fn a_section_cannot_build_on_one_before_a_reset() {
+    let start = "(declare-const x Real) (assert (> (* x x) 1)) (assert (< (* x x) 0)) (check-sat)";
+    let folder = Folder::new().with("s.smt2", format!("{start} (check-sat)"));
+    folder.text("s.smt2 --proof s.proof");
+    assert_eq!(folder.text("check s.proof s.smt2"), CONFIRMED.repeat(2));
+    // The same terms in the same places, but with a solution.
+    let satisfiable = start.replace("(< (* x x) 0)", "(< (* x x) 5)");
+    let folder = folder.with("s.smt2", format!("{start} (reset) {satisfiable}"));
+    let output = folder.command("check s.proof s.smt2").output().unwrap();
+    assert_eq!((output.status.code(), &output.stdout[..]), (Some(1), CONFIRMED.as_bytes()));
+}
+
+#[test]
 fn each_image_has_a_certificate_for_its_radius() {
     // The first output leads by twice the second pixel, so the safe radius is that pixel.
     let folder = Folder::new().with("images.csv", "0,0.8,0.3\n0,0.8,0.05\n1,0.8,0.3\n");
@@ -142,7 +182,7 @@ fn each_image_has_a_certificate_for_its_radius() {
 
     fs::write(folder.path("proofs/row_1.proof"), fs::read(folder.path("proofs/row_0.proof")).unwrap())
         .unwrap();
-    folder.refuses(&format!("check proofs {about} 0.1 --row 1"), 1, "is not justified");
+    folder.refuses(&format!("check proofs {about} 0.1 --row 1"), 1, OTHER_INPUT);
 
     // A proof for one radius, relabelled with a wider one.
     folder.text(&format!("robust {about} 0.25 --row 0 --proof proofs"));
@@ -150,7 +190,7 @@ fn each_image_has_a_certificate_for_its_radius() {
     let start = bytes.windows(8).position(|bytes| bytes == 0.25f64.to_le_bytes()).unwrap();
     bytes[start..start + 8].copy_from_slice(&0.375f64.to_le_bytes());
     fs::write(folder.path("proofs/row_0.proof"), bytes).unwrap();
-    folder.refuses(&format!("check proofs {about} 0.375 --row 0"), 1, "is not justified");
+    folder.refuses(&format!("check proofs {about} 0.375 --row 0"), 1, OTHER_INPUT);
 }
 
 #[test]
@@ -209,11 +249,36 @@ fn forgeries_that_speak_of_no_term_are_refused() {
 
 /// These files stay as they are. If one fails, the format or a reader's terms have changed.
 #[test]
-fn stored_certificates_of_version_1_still_check() {
-    let stored = |name: &str| fs::read(bundled("tests/fixtures/proofs").join(name)).unwrap();
-    let (folder, expected) = rules();
-    assert_eq!(folder.with("old.proof", stored("rules.proof")).text("check old.proof rules.smt2"), expected);
-    let folder = Folder::new().with("p.proof", stored("severe.proof"));
-    let folder = folder.with_benchmark("net.onnx", "etcs/etcs_2x12.onnx");
-    assert_eq!(folder.with_benchmark("p.vnnlib", "vnnlib/etcs_severe.vnnlib").text(CHECK), CONFIRMED);
+fn stored_certificates_of_both_versions_still_check() {
+    for version in ["", "_2"] {
+        let (folder, expected) = rules();
+        let folder = folder.with("p.proof", stored(&format!("rules{version}.proof")));
+        assert_eq!(folder.text("check p.proof rules.smt2"), expected);
+        let folder = folder.with("p.proof", stored(&format!("severe{version}.proof")));
+        let folder = folder.with_benchmark("net.onnx", "etcs/etcs_2x12.onnx");
+        assert_eq!(folder.with_benchmark("p.vnnlib", "vnnlib/etcs_severe.vnnlib").text(CHECK), CONFIRMED);
+    }
+    assert_eq!(
+        case("sin_min_softmax").with("p.proof", stored("sin_min_softmax_2.proof")).text(CHECK),
+        CONFIRMED
+    );
+    let folder = Folder::new().with("o.hys", stored("oscillator.hys"));
+    let checked = folder.with("o.proof", stored("oscillator_2.proof")).text("check o.proof o.hys");
+    assert_eq!(checked, "confirmed: unsat from depth 0 to 5\n");
+}
+
+fn case(name: &str) -> Folder {
+    let folder = Folder::new().with("net.onnx", stored(&format!("{name}.onnx")));
+    folder.with("p.vnnlib", stored(&format!("{name}.vnnlib")))
+}
+
+/// One has V-shaped bounds on `sin`, and two have lines that touch a saturated activation on a vast range.
+#[test]
+fn refutations_that_need_the_least_offsets_check() {
+    for name in ["sin_min_softmax", "tanh_product", "leakyrelu_sigmoid"] {
+        let folder = case(name).with("p.proof", stored(&format!("{name}.proof")));
+        assert_eq!(folder.text(CHECK), CONFIRMED, "{name}, version 1");
+        assert_eq!(folder.text(&format!("{VERIFY} --threads 1")), "unsat\n");
+        assert_eq!(folder.text(CHECK), CONFIRMED, "{name}");
+    }
 }

@@ -5,7 +5,7 @@
 //! as it suits. So a disjunction of boxes, each with its own condition on the outputs, leaves the union
 //! of the boxes, and constraints that tie the inputs of several networks together all count.
 
-use crate::check::{self, Verdict};
+use crate::check::{Checker, Verdict};
 use crate::formula::{Formula, Node, Relation, Sort, Term, TermMap, TermSet};
 use crate::numbers::Number;
 use crate::proof::{self, Reader};
@@ -65,7 +65,7 @@ impl InputRegion {
                 proof::write_header(&mut certificate).ok()?;
                 solver.certify(&Outcome::Unsat, &mut certificate).ok()?;
                 let mut reader = Reader::new(&certificate[..]).ok()?;
-                let shown = check::check(&mut formula, &constraints, &mut reader).ok()?;
+                let shown = Checker::default().check(&mut formula, &constraints, &mut reader).ok()?;
                 (shown == Verdict::Unsat).then_some(true)
             }
             _ => None,

@@ -8,7 +8,6 @@ use crate::formula::Sort;
 use crate::numbers::{Interval, round};
 use crate::proof::literal::{Literal, Side, Var};
 
-#[derive(Default)]
 pub struct Bounds {
     ranges: Scoped<Interval>,
     is_whole: Vec<bool>,
@@ -22,8 +21,20 @@ pub struct Bounds {
     clauses: FxHashMap<u32, Assumptions>,
 }
 
-/// A list, as the place of its newest literal in the history.
+/// A linked list of assumptions, given by the place of the newest one in the history.
 type Assumptions = Option<usize>;
+
+impl Default for Bounds {
+    /// Only variable 0 exists, and it is true.
+    fn default() -> Self {
+        let (ranges, is_whole, history, scopes, clauses) = Default::default();
+        let mut bounds =
+            Self { ranges, is_whole, is_refuted: false, history, assumptions: None, scopes, clauses };
+        bounds.add_variable(Sort::Bool);
+        bounds.assert(Literal::TRUE);
+        bounds
+    }
+}
 
 impl Bounds {
     pub fn add_variable(&mut self, sort: Sort) {
@@ -31,7 +42,7 @@ impl Bounds {
         self.is_whole.push(sort != Sort::Real);
     }
 
-    /// Never empty.
+    /// The range is never empty. A contradiction is noted apart.
     #[inline]
     pub fn range(&self, var: Var) -> Interval {
         self.ranges[var.index()]
@@ -102,7 +113,7 @@ impl Bounds {
         Ok(())
     }
 
-    /// What holds already follows from the other assumptions, so clauses leave it out.
+    /// A literal that holds already follows from the other assumptions, so clauses leave it out.
     pub fn assume(&mut self, literal: Literal) -> Checked {
         require(!self.is_outermost(), "no scope is open")?;
         if !self.holds(literal) {
@@ -119,6 +130,7 @@ impl Bounds {
         Ok(())
     }
 
+    /// Unit propagation on the clause with this name.
     pub fn propagate(&mut self, name: u32) -> Checked {
         let clause = self.clauses.get(&name).ok_or("no such clause has been learned")?;
         let entry = |place: Assumptions| place.map(|place| self.history[place]);

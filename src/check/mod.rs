@@ -1,11 +1,13 @@
 //! The checker of certificates. It starts from the formula as read, never searches, and works out
-//! every bound itself. `docs/proof-format.md` says what each step has to satisfy.
+//! every bound itself, with arithmetic of its own.
+//! `docs/proof-format.md` says what each step has to satisfy.
 
 mod algebra;
 mod bounds;
 mod intervals;
 mod polynomial;
-mod relax;
+mod refutation;
+mod relaxation;
 mod rewrite;
 mod rounded;
 mod scoped;
@@ -15,16 +17,9 @@ mod witness;
 use std::io::BufRead;
 
 use crate::formula::{Formula, Term};
-use crate::proof::literal::Literal;
-use crate::proof::{Claim, Part, ReadError, Reader, Step, Terms};
-use bounds::Bounds;
-use relax::Relaxation;
-use rewrite::Meanings;
-use variables::Variables;
+use crate::proof::{Claim, Context, Name, Names, ReadError, Reader, Terms, Version};
+use refutation::Knowledge;
 
-const MAX_SCOPES: usize = 1_000_000;
-/// A refutation may define so many variables, and four more for each operand in the input.
-const SPARE_VARIABLES: usize = 4_000_000;
 /// The test for a common root takes cubic time.
 const MAX_ROOTS: usize = 500;
 
@@ -36,6 +31,12 @@ pub enum Refusal {
     UnreadableStep(u64, ReadError),
     #[error("step {number} ({name}) is not justified: {reason}")]
     Step { number: u64, name: String, reason: Reason },
+    #[error("{0}; before that, step {1} fell short of the bound that it claims")]
+    AfterShortfall(Box<Refusal>, u64),
+    #[error("it names a term that the input lacks, so it was written for another input")]
+    UnknownName,
+    #[error("it takes constraints for granted that this query lacks")]
+    Context,
     #[error("the witness fails: {0}")]
     Witness(Reason),
     #[error("it has more than the limit of {0} {1}")]
@@ -59,125 +60,98 @@ fn require(condition: bool, reason: Reason) -> Checked {
     condition.then_some(()).ok_or(reason)
 }
 
-/// Checks the reader's next claim against these constraints.
-pub fn check(
-    formula: &mut Formula,
-    constraints: &[Term],
-    reader: &mut Reader<impl BufRead>,
-) -> Result<Verdict, Refusal> {
-    let terms = Terms::of(formula, constraints);
-    match reader.read()? {
-        Claim::Nothing(reason) => Ok(Verdict::Nothing(reason)),
-        Claim::Sat(witness) if witness.roots.len() > MAX_ROOTS => Err(Refusal::TooMany(MAX_ROOTS, "roots")),
-        Claim::Sat(witness) => witness::check(formula, constraints, terms, witness)
-            .map(|()| Verdict::Sat)
-            .map_err(Refusal::Witness),
-        Claim::Unsat => Refutation::new(formula, constraints, &terms).follow(reader).map(|()| Verdict::Unsat),
+/// Checks the sections of one certificate, in their order.
+///
+/// A section may build on the ones before it, so all of them must be checked against the same
+/// formula, which may grow in between. A new formula needs a new checker.
+#[derive(Default)]
+pub struct Checker {
+    names: Names,
+    /// The constraints that `knowledge` rests on.
+    asserted: Vec<Term>,
+    knowledge: Knowledge,
+}
+
+impl Checker {
+    /// Checks the reader's next claim against these constraints.
+    pub fn check(
+        &mut self,
+        formula: &mut Formula,
+        constraints: &[Term],
+        reader: &mut Reader<impl BufRead>,
+    ) -> Result<Verdict, Refusal> {
+        // A refused section may stop anywhere, so nothing of it may stay.
+        self.check_section(formula, constraints, reader).inspect_err(|_| *self = Self::default())
     }
-}
 
-/// Any solution of the constraints gives each variable a value. All that is known here is true of
-/// those values, provided that the assumptions are.
-struct Refutation<'a> {
-    variables: Variables<'a>,
-    meanings: Meanings<'a>,
-    bounds: Bounds,
-    relaxation: Relaxation,
-    max_variables: usize,
-}
+    /// Whether the checker has reached every bound that the sections claim.
+    #[cfg(test)]
+    pub fn meets_all_claims(&self) -> bool {
+        self.knowledge.first_shortfall.is_none()
+    }
 
-impl<'a> Refutation<'a> {
-    fn new(formula: &'a Formula, constraints: &[Term], terms: &'a Terms) -> Self {
-        let operands: usize = terms.0.iter().map(|&term| formula.node(term).operands().len()).sum();
-        let mut refutation = Self {
-            variables: Variables::new(formula, terms),
-            meanings: Meanings::new(formula, constraints),
-            bounds: Bounds::default(),
-            relaxation: Relaxation::default(),
-            max_variables: SPARE_VARIABLES + 4 * operands,
+    fn check_section(
+        &mut self,
+        formula: &mut Formula,
+        constraints: &[Term],
+        reader: &mut Reader<impl BufRead>,
+    ) -> Result<Verdict, Refusal> {
+        let claim = reader.read()?;
+        if let Claim::Nothing(reason) = claim {
+            return Ok(Verdict::Nothing(reason));
+        }
+        let terms = match reader.version() {
+            Version::One => {
+                let terms = formula.below(constraints);
+                *self = Self::default();
+                self.assert(formula, constraints, &terms);
+                terms
+            }
+            Version::Two => self.read_context(formula, constraints, reader)?,
         };
-        refutation.make_room();
-        refutation.bounds.assert(Literal::TRUE);
-        refutation
-    }
-
-    /// For the newest variable.
-    fn make_room(&mut self) {
-        self.bounds.add_variable(self.variables.newest_sort());
-        self.relaxation.add_variable();
-    }
-
-    fn follow(mut self, reader: &mut Reader<impl BufRead>) -> Result<(), Refusal> {
-        for number in 0.. {
-            let mut step: Step = reader.read().map_err(|error| Refusal::UnreadableStep(number, error))?;
-            self.vet(&mut step).and_then(|()| self.take(&step)).map_err(|reason| {
-                let name = format!("{step:?}").chars().take_while(char::is_ascii_alphabetic).collect();
-                Refusal::Step { number, name, reason }
-            })?;
-            match step {
-                Step::End => break,
-                Step::Open if self.bounds.depth() > MAX_SCOPES => {
-                    return Err(Refusal::TooMany(MAX_SCOPES, "open scopes"));
-                }
-                Step::Define(_) if self.variables.count() > self.max_variables => {
-                    return Err(Refusal::TooMany(self.max_variables, "variables"));
-                }
-                _ => {}
+        match claim {
+            Claim::Unsat => {
+                let assumptions = &constraints[self.asserted.len()..];
+                self.knowledge
+                    .refute(formula, &self.names, terms, assumptions, reader)
+                    .map(|()| Verdict::Unsat)
             }
+            Claim::Sat(witness) if witness.roots.len() > MAX_ROOTS => {
+                Err(Refusal::TooMany(MAX_ROOTS, "roots"))
+            }
+            Claim::Sat(witness) => witness::check(formula, constraints, Terms(terms), witness)
+                .map(|()| Verdict::Sat)
+                .map_err(Refusal::Witness),
+            Claim::Nothing(_) | Claim::Undecided => Ok(Verdict::Nothing("the query is undecided".into())),
         }
-        Ok(())
     }
 
-    fn vet(&self, step: &mut Step) -> Checked {
-        let mut fault = None;
-        step.visit(|part| match part {
-            Part::Var(var) if var.index() >= self.variables.count() => {
-                fault = Some("a variable is not defined")
-            }
-            Part::Double(value) | Part::Multiplier(value) if !value.is_finite() => {
-                fault = Some("a number is NaN or infinite")
-            }
-            Part::Multiplier(value) if *value < 0.0 => fault = Some("a multiplier is negative"),
-            _ => {}
-        });
-        fault.map_or(Ok(()), Err)
-    }
-
-    fn take(&mut self, step: &Step) -> Checked {
-        let Self { variables, meanings, bounds, relaxation, .. } = self;
-        match step {
-            Step::End => {
-                require(bounds.is_outermost(), "a scope is still open")?;
-                require(bounds.is_refuted(), "there is no contradiction")
-            }
-            Step::Open => {
-                bounds.open();
-                relaxation.open();
-                Ok(())
-            }
-            Step::Close => bounds.close().map(|()| relaxation.close()),
-            Step::Learn(name) => bounds.learn(*name),
-            Step::Define(operator) => variables.define(operator).map(|()| self.make_room()),
-            // Everything follows from a contradiction.
-            _ if bounds.is_refuted() => Ok(()),
-            Step::Equal { .. } | Step::Means { .. } | Step::Solve { .. } | Step::Cases { .. } => {
-                require(bounds.is_outermost(), "a rewrite stands inside a scope")?;
-                meanings.rewrite(step, variables, bounds)
-            }
-            Step::Axiom(axiom) => meanings.axiom(axiom, variables, bounds).map(|()| bounds.refute()),
-            Step::Assume(literal) => bounds.assume(*literal),
-            Step::Use(name) => bounds.propagate(*name),
-            Step::Narrow { by, literal } => intervals::narrow(variables, bounds, *by, *literal),
-            Step::Enclose(var) => {
-                bounds.narrow(*var, intervals::image(variables, bounds, *var));
-                relaxation.erase(*var);
-                Ok(())
-            }
-            Step::Draw(var, slopes) => relaxation.draw(variables, bounds, *var, *slopes),
-            Step::Bound(lanes) => relaxation.bound(variables, bounds, lanes),
-            Step::Cut(lanes) => relaxation.cut(variables, bounds, lanes),
-            Step::Shadow(vars) => relaxation.cast_shadows(variables, bounds, vars),
-            Step::Algebra(facts) => algebra::refute(variables, bounds, facts).map(|()| bounds.refute()),
+    /// Takes in what the query adds to the earlier ones. Gives the terms that the section names.
+    fn read_context(
+        &mut self,
+        formula: &Formula,
+        constraints: &[Term],
+        reader: &mut Reader<impl BufRead>,
+    ) -> Result<Vec<Term>, Refusal> {
+        let context: Context = reader.read()?;
+        if !context.continues {
+            *self = Self::default();
         }
+        // All that is known so far follows from `self.asserted`, so this query must have those too.
+        let asserted = constraints.get(..context.asserted as usize);
+        let added = asserted.and_then(|all| all.strip_prefix(&self.asserted[..])).ok_or(Refusal::Context)?;
+        let new_terms = self.names.extend(formula, &constraints[self.asserted.len()..]);
+        self.assert(formula, added, &new_terms);
+        if context.names as usize > self.names.count() {
+            return Err(Refusal::UnknownName);
+        }
+        (0..context.names)
+            .map(|_| self.names.term(reader.read::<Name>()?).ok_or(Refusal::UnknownName))
+            .collect()
+    }
+
+    fn assert(&mut self, formula: &Formula, constraints: &[Term], new_terms: &[Term]) {
+        self.asserted.extend(constraints);
+        self.knowledge.assert(formula, constraints, new_terms);
     }
 }

@@ -8,7 +8,7 @@ use crate::proof::literal::Var;
 #[derive(Clone)]
 pub struct Rounded {
     pub operands: Arc<[Var]>,
-    /// Each is at most one rounding from the truth.
+    /// Each is at most one rounding from the exact weight.
     pub weights: Arc<[f64]>,
     pub constant: Interval,
 }
@@ -26,6 +26,7 @@ impl Rounded {
         }
         // A NaN from zero times infinity has reached one of the ends.
         let size = if low.is_finite() && high.is_finite() { size } else { f64::INFINITY };
+        // A summand goes through one product, and at most one addition for each weight.
         let above = |computed: f64| round::above(computed, size, self.weights.len() + 1);
         (Interval::closed(-above(-low), above(high)), size)
     }

@@ -8,15 +8,15 @@ use rustc_hash::FxHashSet;
 use super::polynomial::Polynomial;
 use super::rounded::Rounded;
 use super::{Checked, require};
-use crate::formula::{Formula, Function, Node, Sort, Term, Weights};
+use crate::formula::{Formula, Function, Node, Sort, Sum, Term, Weights};
 use crate::numbers::Number;
 use crate::proof::literal::Var;
-use crate::proof::{self, Operands, Operator, RowWeights, Terms};
+use crate::proof::{self, Names, Operands, Operator, RowWeights, Terms};
 
 pub struct Row {
     pub operands: Arc<[Var]>,
     pub exact: Weights,
-    /// Unless a weight would underflow or overflow.
+    /// The row in doubles, unless a weight would underflow or overflow.
     pub rounded: Option<Rounded>,
     pub constant: Number,
 }
@@ -27,26 +27,26 @@ impl Row {
     }
 }
 
-pub struct Variables<'a> {
-    formula: &'a Formula,
-    terms: &'a Terms,
+pub struct Variables {
+    pub terms: Terms,
     operators: Vec<Operator>,
     rows: Vec<Option<Row>>,
     sorts: Vec<Sort>,
 }
 
-impl<'a> Variables<'a> {
+impl Default for Variables {
     /// Variable 0 is the empty conjunction, which is true.
-    pub fn new(formula: &'a Formula, terms: &'a Terms) -> Self {
+    fn default() -> Self {
         Self {
-            formula,
-            terms,
+            terms: Terms::default(),
             operators: vec![Operator::All(Vec::new())],
             rows: vec![None],
             sorts: vec![Sort::Bool],
         }
     }
+}
 
+impl Variables {
     pub fn term(&self, number: proof::TermNumber) -> Checked<Term> {
         self.terms.get(number).ok_or("the input has no such term")
     }
@@ -67,19 +67,20 @@ impl<'a> Variables<'a> {
         self.sorts[var.index()] != Sort::Real
     }
 
-    pub fn newest_sort(&self) -> Sort {
-        self.sorts[self.count() - 1]
+    pub fn sort(&self, var: Var) -> Sort {
+        self.sorts[var.index()]
     }
 
-    pub fn define(&mut self, operator: &Operator) -> Checked {
+    /// Adds the next variable, and gives its sort.
+    pub fn define(&mut self, formula: &Formula, names: &Names, operator: &Operator) -> Checked<Sort> {
         let whole_if = |is_whole: bool| if is_whole { Sort::Int } else { Sort::Real };
         let like = |vars: &[Var]| whole_if(vars.iter().all(|&var| self.is_whole(var)));
         let mut row = None;
         let sort = match *operator {
             Operator::Free(sort) | Operator::Outside(_, _, sort) => sort,
-            Operator::Input(term) => self.formula.sort(self.term(term)?),
+            Operator::Input(term) => formula.sort(self.term(term)?),
             Operator::Row(ref stored) => {
-                let row = row.insert(self.resolve(stored)?);
+                let row = row.insert(self.resolve(formula, names, stored)?);
                 let is_whole = |(x, weight): (Var, Number)| {
                     weight.is_zero() || (weight.is_integer() && self.is_whole(x))
                 };
@@ -102,11 +103,11 @@ impl<'a> Variables<'a> {
         self.operators.push(operator.clone());
         self.rows.push(row);
         self.sorts.push(sort);
-        Ok(())
+        Ok(sort)
     }
 
-    fn resolve(&self, row: &proof::Row) -> Checked<Row> {
-        let operands: Arc<[Var]> = match &row.operands {
+    fn resolve(&self, formula: &Formula, names: &Names, row: &proof::Row) -> Checked<Row> {
+        let mut operands: Arc<[Var]> = match &row.operands {
             Operands::Listed(vars) if vars.iter().collect::<FxHashSet<_>>().len() < vars.len() => {
                 return Err("an operand repeats");
             }
@@ -115,15 +116,19 @@ impl<'a> Variables<'a> {
                 self.row(*var).ok_or("the operands are not those of a row")?.operands.clone()
             }
         };
-        let exact: Weights = match &row.weights {
-            RowWeights::Listed(weights) => weights.iter().cloned().collect(),
-            RowWeights::Like(term) => match self.formula.node(self.term(*term)?) {
-                Node::Sum(sum) => sum.weights.clone(),
-                _ => return Err("the weights are not those of a sum"),
-            },
+        let sum = |number: proof::TermNumber| match formula.node(self.term(number)?) {
+            Node::Sum(sum) => Ok(&**sum),
+            _ => Err("the weights are not those of a sum"),
+        };
+        let exact: Weights = match row.weights {
+            RowWeights::Listed(ref weights) => weights.iter().cloned().collect(),
+            RowWeights::AsRead(number) | RowWeights::Like(number) => sum(number)?.weights.clone(),
         };
         let weights = exact.nearest();
         require(weights.len() == operands.len(), "the weights and the operands differ in number")?;
+        if let (Operands::Listed(listed), &RowWeights::Like(number)) = (&row.operands, &row.weights) {
+            operands = in_order_of(sum(number)?, names, listed)?;
+        }
         let is_close =
             |weight: Number| weight.as_f64().is_some() || (1e-300..1e300).contains(&weight.nearest().abs());
         let rounded = (matches!(exact, Weights::Doubles(_)) || exact.iter().all(is_close)).then(|| Rounded {
@@ -177,7 +182,8 @@ impl<'a> Variables<'a> {
 
     /// The `k` and `c` for which the polynomial is `k * var + c`.
     pub fn in_terms_of(&self, polynomial: &Polynomial, var: Var) -> Option<(Number, Number)> {
-        // The weights of a shared row mislead if one side also has that row's operands.
+        // The first try unfolds as few rows as it can. Its guess is wrong if the polynomial holds both a
+        // row and that row's operands, so the second starts from both sides unfolded.
         self.fit(polynomial.clone(), var.into())
             .or_else(|| self.fit(self.reduced(polynomial.clone()), self.reduced(var.into())))
     }
@@ -198,18 +204,25 @@ impl<'a> Variables<'a> {
     }
 }
 
+/// Puts variables that go with a sum's operands in the order of their names into the sum's own order.
+fn in_order_of(sum: &Sum, names: &Names, listed: &[Var]) -> Checked<Arc<[Var]>> {
+    let order = names.order(&sum.operands).ok_or("the terms have no names")?;
+    let mut operands = listed.to_vec();
+    order.into_iter().zip(listed).for_each(|(position, &var)| operands[position] = var);
+    Ok(operands.into())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn a_row_less_its_own_operand_is_linear_in_that_row() {
-        let (formula, terms) = (Formula::default(), Terms(Vec::new()));
-        let (mut variables, [x, y, row]) = (Variables::new(&formula, &terms), [1, 2, 3].map(Var));
+        let (mut variables, [x, y, row]) = (Variables::default(), [1, 2, 3].map(Var));
         let (operands, weights) = (Operands::Listed(vec![x]), RowWeights::Listed(vec![2.into()]));
         let twice_x_plus_4 = Operator::Row(proof::Row { operands, weights, constant: 4.into() });
         for operator in [Operator::Free(Sort::Real), Operator::Free(Sort::Real), twice_x_plus_4] {
-            variables.define(&operator).unwrap();
+            variables.define(&Formula::default(), &Names::default(), &operator).unwrap();
         }
         let row_less = |other: Var| variables.in_terms_of(&Polynomial::from(row).minus(&other.into()), row);
         assert_eq!(row_less(x), Some((Number::from_f64(0.5).unwrap(), 2.into())));

@@ -5,7 +5,7 @@
 use std::sync::LazyLock;
 
 use super::project_path;
-use crate::check::{Refusal, Verdict, check};
+use crate::check::{Checker, Refusal, Verdict};
 use crate::formula::{Formula, Term};
 use crate::network::Network;
 use crate::network::properties::Scenario;
@@ -64,7 +64,7 @@ impl Query {
         let mut file = Vec::new();
         proof::write_header(&mut file).expect("memory is writable");
         file.extend(claim);
-        check(&mut self.formula.clone(), &self.constraints, &mut Reader::new(&file[..])?)
+        Checker::default().check(&mut self.formula.clone(), &self.constraints, &mut Reader::new(&file[..])?)
     }
 }
 

@@ -12,19 +12,19 @@ pub type Monomials = Vec<(Vec<Var>, Number)>;
 pub enum Fact {
     /// 1 is positive.
     One,
-    /// The room below a bound that holds.
+    /// The slack of a bound that holds.
     Bound(Literal),
-    /// The room in the comparison of an atom whose [`Side::boolean`] holds.
+    /// The slack of the comparison of an atom whose [`Side::boolean`] holds.
     Atom(Side),
     Square(Monomials),
     Product([u32; 2]),
-    /// A multiplier is a positive constant, or anything for a polynomial that is zero.
+    /// A sum of multiples. A multiplier is a positive constant, or any polynomial if its fact says "zero".
     Sum(Vec<(u32, Monomials)>),
-    /// The first is zero, since the second is its negation.
+    /// The first polynomial is zero, since the second is its negation and neither is negative.
     Pinch([u32; 2]),
     /// From here on, the variable stands for itself minus this polynomial, which is zero.
     Expand(Var, u32),
-    /// A law about these results of operators, and the facts that give its premises.
+    /// A law about the operators that define these variables, and the facts that give its premises.
     Law(Law, Vec<Var>, Vec<u32>),
     /// A fact in one variable fails between these linear bounds on it, so -1 is positive.
     Sturm {
@@ -56,7 +56,7 @@ pub enum Law {
     },
     /// Equal arguments give equal results.
     Congruent,
-    /// What opposite arguments give.
+    /// The values at opposite arguments, as for an odd or an even function.
     Mirror,
     /// The first function undoes the second.
     Inverse,

@@ -5,11 +5,16 @@ use std::io::{self, BufRead, Read, Write};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::TermNumber;
-use crate::formula::{Formula, Term};
-
 pub const MAGIC: &[u8] = b"icpsolve proof ";
-const VERSION: &str = "1";
+
+/// The solver writes the latest version, and the checker reads them all.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Version {
+    /// Terms are numbered in the order of a walk over the query, and each section stands alone.
+    One,
+    /// Terms are named, and a section may build on the ones before it.
+    Two,
+}
 
 /// The longest text in a record, in bytes.
 const MAX_TEXT: usize = 4096;
@@ -22,7 +27,7 @@ pub enum ReadError {
     Empty,
     #[error("this is not an icpsolve certificate")]
     Foreign,
-    #[error("the certificate has format version {0:?}, but this program reads version {VERSION}")]
+    #[error("the certificate has format version {0:?}, but this program reads versions 1 and 2")]
     Version(String),
     #[error("the file ends too soon")]
     Truncated,
@@ -35,7 +40,7 @@ pub enum ReadError {
 }
 
 pub fn write_header(out: &mut impl Write) -> io::Result<()> {
-    out.write_all(&[MAGIC, VERSION.as_bytes(), b"\n"].concat())
+    out.write_all(&[MAGIC, b"2\n"].concat())
 }
 
 /// Appends a record.
@@ -51,6 +56,7 @@ pub fn encode(record: &impl Serialize) -> Vec<u8> {
 
 pub struct Reader<R> {
     input: R,
+    version: Version,
     scratch: Vec<u8>,
 }
 
@@ -58,15 +64,19 @@ impl<R: BufRead> Reader<R> {
     pub fn new(mut input: R) -> Result<Self, ReadError> {
         let mut line = Vec::new();
         input.by_ref().take(MAGIC.len() as u64 + 10).read_until(b'\n', &mut line)?;
-        match line.strip_prefix(MAGIC).map(|rest| rest.strip_suffix(b"\n")) {
-            _ if line.is_empty() => Err(ReadError::Empty),
-            None => Err(ReadError::Foreign),
-            Some(None) => Err(ReadError::Truncated),
-            Some(Some(version)) if version != VERSION.as_bytes() => {
-                Err(ReadError::Version(String::from_utf8_lossy(version).into()))
-            }
-            Some(Some(_)) => Ok(Self { input, scratch: vec![0; MAX_TEXT] }),
-        }
+        let version = match line.strip_prefix(MAGIC).map(|rest| rest.strip_suffix(b"\n")) {
+            _ if line.is_empty() => return Err(ReadError::Empty),
+            None => return Err(ReadError::Foreign),
+            Some(None) => return Err(ReadError::Truncated),
+            Some(Some(b"1")) => Version::One,
+            Some(Some(b"2")) => Version::Two,
+            Some(Some(other)) => return Err(ReadError::Version(String::from_utf8_lossy(other).into())),
+        };
+        Ok(Self { input, version, scratch: vec![0; MAX_TEXT] })
+    }
+
+    pub fn version(&self) -> Version {
+        self.version
     }
 
     pub fn is_at_end(&mut self) -> Result<bool, ReadError> {
@@ -84,7 +94,7 @@ impl<R: BufRead> Reader<R> {
     }
 }
 
-/// Ends a record that has too many fields. The decoder asks for them one by one.
+/// Counts the fields of a record, which the decoder asks for one by one, and fails once they are too many.
 struct Fields<R> {
     input: R,
     count: usize,
@@ -103,18 +113,5 @@ impl<R: Read> Read for Fields<R> {
         } else {
             self.input.read_exact(field)
         }
-    }
-}
-
-/// The terms of a query, each after its operands. Their order depends on nothing else in the formula.
-pub struct Terms(pub Vec<Term>);
-
-impl Terms {
-    pub fn of(formula: &Formula, constraints: &[Term]) -> Self {
-        Self(formula.below(constraints))
-    }
-
-    pub fn get(&self, number: TermNumber) -> Option<Term> {
-        self.0.get(number as usize).copied()
     }
 }

@@ -44,7 +44,7 @@ impl Var {
         if weight < 0.0 { self.lower() } else { self.upper() }
     }
 
-    /// For a Boolean.
+    /// The literal that makes a Boolean variable true.
     pub const fn is_true(self) -> Literal {
         Literal { value: 0.0, side: self.lower(), strict: true }
     }
@@ -117,7 +117,7 @@ impl Literal {
         if value == self.value { self } else { Self { value, strict: true, ..self } }
     }
 
-    /// By how much it holds when its variable has this value.
+    /// The slack of this bound when its variable has this value.
     pub fn margin(self, value: f64) -> f64 {
         self.value - self.side.sign() * value
     }

@@ -4,6 +4,8 @@
 mod algebra;
 mod file;
 pub mod literal;
+mod names;
+mod packed;
 mod step;
 mod visit;
 mod witness;
@@ -11,7 +13,8 @@ mod witness;
 use serde::{Deserialize, Serialize};
 
 pub use algebra::{Fact, Law, Monomials};
-pub use file::{MAGIC, ReadError, Reader, Terms, encode, write, write_header};
+pub use file::{MAGIC, ReadError, Reader, Version, encode, write, write_header};
+pub use names::{Name, Names, Terms};
 pub use step::{
     Axiom, Case, Comparison, Form, Hints, Lane, Operands, Operator, Row, RowWeights, Slopes, Step, Symbol,
     Tuned,
@@ -39,12 +42,26 @@ pub enum Query {
     Image { radius: Number },
 }
 
-/// A section is a query and this.
+/// What a section says about its query. In format 2, a [`Context`] follows each claim but `Nothing`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Claim {
-    /// Steps follow, up to [`Step::End`].
+    /// The steps of a refutation end the section.
     Unsat,
     Sat(Witness),
-    /// Why there is nothing to check.
+    /// Why there is nothing to check. Such a section has no effect on later ones.
     Nothing(String),
+    /// There is no answer, but later sections may refer to the terms of this query.
+    Undecided,
+}
+
+/// How a section relates to the ones before it, and which terms it refers to.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Context {
+    /// Whether all that the earlier sections have defined and proved is still in force.
+    pub continues: bool,
+    /// So many of the query's first constraints hold in every section that continues this one.
+    /// The others are assumptions, which only [`Step::Conclude`] uses.
+    pub asserted: u32,
+    /// So many [`Name`]s follow. Their terms take the next numbers, or for a witness the first ones.
+    pub names: u32,
 }

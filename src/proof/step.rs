@@ -3,15 +3,15 @@
 use serde::{Deserialize, Serialize};
 
 use super::literal::{Literal, Side, Var};
-use super::{Fact, TermNumber};
+use super::{Fact, TermNumber, packed};
 use crate::formula::{Function, Sort};
 use crate::numbers::Number;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Step {
-    /// The bounds contradict each other, and nothing is assumed.
+    /// Ends a refutation: the bounds contradict each other, and nothing is assumed.
     End,
-    /// The next variable.
+    /// Adds the next variable.
     Define(Box<Operator>),
     /// The numeric term equals the form.
     Equal {
@@ -24,7 +24,8 @@ pub enum Step {
         term: TermNumber,
         comparison: Comparison,
     },
-    /// By an asserted equation, the variable equals the form; without one, the other side.
+    /// By an asserted equation, the variable equals the form. Without a form, the equation is an
+    /// equivalence, and the variable means what its other side does.
     Solve {
         variable: TermNumber,
         equation: TermNumber,
@@ -39,32 +40,37 @@ pub enum Step {
         otherwise: Option<Case>,
         form: Form,
     },
+    /// Begins a scope.
     Open,
-    /// Takes back all since the matching `Open`, except for the clauses.
+    /// Takes back everything since the matching `Open`, except for the learned clauses.
     Close,
     Assume(Literal),
     /// The assumptions contradict each other. Their negations become the clause with this name.
     Learn(u32),
-    /// All literals of this clause but one are false.
+    /// Unit propagation: all literals of this clause but one are false, so that one holds.
     Use(u32),
     /// The operator that defines `by` cannot hold unless the literal does.
     Narrow {
         by: Var,
         literal: Literal,
     },
-    /// Bounds a variable by its operands, and makes passes stop at it.
+    /// Narrows a variable to its operator's image. Back-substitution then stops at it.
     Enclose(Var),
     Axiom(Box<Axiom>),
-    /// Bounds a variable by its operands, and lets passes through it.
+    /// Narrows a variable to its operator's image, and puts it between lines with these slopes.
     Draw(Var, Slopes),
-    /// Each lane bounds its goal, or without one shows a contradiction.
-    Bound(Vec<Lane>),
+    /// `Bound` as format 1 encodes it.
+    UnpackedBound(Vec<Lane>),
     /// Each lane's linear bound becomes the next cut.
     Cut(Vec<Lane>),
-    /// Encloses each of these around one linear function, which lets lanes bend there.
-    Shadow(Vec<Var>),
-    /// Facts about polynomials, one of which is absurd.
+    /// Gives each of these an affine enclosure, which a V-shaped bound on a function of it needs.
+    Affine(Vec<Var>),
+    /// Facts about the signs of polynomials, one of which is a constant with the wrong sign.
     Algebra(Vec<Fact>),
+    /// Each lane bounds its goal, or without one shows a contradiction.
+    Bound(#[serde(with = "packed::lanes")] Vec<Lane>),
+    /// Ends a refutation: under the query's assumptions, all literals of this clause are false.
+    Conclude(u32),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -117,7 +123,9 @@ pub enum Operands {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum RowWeights {
     Listed(Vec<Number>),
-    /// Those of this sum.
+    /// Those of this sum, in the order in which the reader lists them. Only format 1 uses this.
+    AsRead(TermNumber),
+    /// Those of this sum. Listed operands go with its summands in the order of the summands' names.
     Like(TermNumber),
 }
 
@@ -127,10 +135,10 @@ pub struct Form {
     pub constant: Number,
 }
 
-/// The variables on the way from a term's operands to its form.
+/// The intermediate variables between a term's operands and its form, which spare the checker a search.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Hints {
-    /// Two multiples of the factors, and their product.
+    /// Two variables of which the factors are multiples, and the variable for their product.
     pub factors: Option<[Var; 3]>,
     /// The reciprocal of a divisor.
     pub reciprocal: Option<Var>,
@@ -138,7 +146,7 @@ pub struct Hints {
     pub subject: Option<Var>,
 }
 
-/// A literal, and the variable that its comparison comes down to a bound on.
+/// A literal that stands for a comparison. That comparison is equivalent to bounds on `subject`.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Comparison {
     pub literal: Literal,
@@ -152,18 +160,18 @@ pub struct Case {
     pub equation: TermNumber,
 }
 
-/// Literals that hold, but cannot.
+/// Literals that all hold, and that contradict each other by their meaning.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Axiom {
     /// The bound, and a comparison that means its negation.
     Opposites(Literal, Comparison),
-    /// It says that this floor is above its argument.
+    /// The comparison says that this floor is above its argument.
     FloorAbove(Var, Comparison),
-    /// It says that this floor is at least 1 below its argument.
+    /// The comparison says that this floor is at least 1 below its argument.
     FloorBelow(Var, Comparison),
     /// Two values of one symbol have equal arguments, but differ.
     Congruence { values: [Var; 2], equal: Vec<Comparison>, different: Comparison },
-    /// Each part of this asserted disjunction is false, or for the last one, a conjunct.
+    /// Each part of this asserted disjunction is false. For the last part, a false conjunct is enough.
     Disjunction(TermNumber),
 }
 
@@ -172,21 +180,27 @@ pub enum Axiom {
 pub enum Slopes {
     /// For a row, or an `Ite` whose guard is known.
     Exact,
-    Lines([f64; 2]),
+    /// `Lines` as format 1 encodes it.
+    UnpackedLines([f64; 2]),
     /// For a product: in its first factor, and in its second.
     Planes([[f64; 2]; 2]),
+    Lines(#[serde(with = "packed::slopes")] [f64; 2]),
 }
 
-/// One objective of a backward pass. All multipliers are at least zero.
+/// One objective of a backward pass, with the choices that bound it. All multipliers are at least zero.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Lane {
     pub goal: Option<Side>,
-    /// Multiples of the room that these sides have below their bounds.
+    /// The bound on the goal that the solver went on with. Format 1 has none.
+    #[serde(skip)]
+    pub claim: Option<f64>,
+    /// The Lagrange multipliers (β) for the slacks of the bounds on these sides.
     pub constraints: Vec<(Side, f64)>,
+    /// The multipliers for these cuts.
     pub cuts: Vec<(u32, f64)>,
-    /// This lane's own lines, for falling variables.
+    /// This lane's own slopes (α), sorted by falling variables.
     pub tuned: Vec<Tuned>,
-    /// The point at which its bends have their corners.
+    /// The point at which its V-shaped bounds have their corners.
     pub anchors: Vec<(Var, f64)>,
 }
 
@@ -194,5 +208,6 @@ pub struct Lane {
 pub struct Tuned {
     pub var: Var,
     pub slope: f64,
-    pub bend: Option<f64>,
+    /// For a V-shaped bound, the factor of the distance from its corner.
+    pub gamma: Option<f64>,
 }

@@ -1,4 +1,5 @@
-//! Shows each variable and each double of a step: to rename the one, or to vet both.
+//! Visits each variable and each double of a step. The solver renumbers the variables this way, and
+//! the checker validates both.
 
 use super::literal::{Literal, Side, Var};
 use super::{Axiom, Comparison, Fact, Form, Hints, Lane, Operands, Operator, Slopes, Step, Tuned};
@@ -16,7 +17,7 @@ impl Step {
     pub fn visit(&mut self, on_part: impl FnMut(Part)) {
         let visitor = &mut Visitor(on_part);
         match self {
-            Self::End | Self::Open | Self::Close | Self::Learn(_) | Self::Use(_) => {}
+            Self::End | Self::Open | Self::Close | Self::Learn(_) | Self::Use(_) | Self::Conclude(_) => {}
             Self::Define(operator) => visitor.operator(operator),
             Self::Equal { form, hints: Hints { factors, reciprocal, subject }, .. } => {
                 visitor.form(form);
@@ -39,12 +40,14 @@ impl Step {
                 visitor.vars([var]);
                 match slopes {
                     Slopes::Exact => {}
-                    Slopes::Lines(slopes) => visitor.doubles(slopes),
+                    Slopes::Lines(slopes) | Slopes::UnpackedLines(slopes) => visitor.doubles(slopes),
                     Slopes::Planes(slopes) => visitor.doubles(slopes.as_flattened_mut()),
                 }
             }
-            Self::Bound(lanes) | Self::Cut(lanes) => lanes.iter_mut().for_each(|lane| visitor.lane(lane)),
-            Self::Shadow(vars) => visitor.vars(vars),
+            Self::Bound(lanes) | Self::UnpackedBound(lanes) | Self::Cut(lanes) => {
+                lanes.iter_mut().for_each(|lane| visitor.lane(lane))
+            }
+            Self::Affine(vars) => visitor.vars(vars),
             Self::Algebra(facts) => facts.iter_mut().for_each(|fact| visitor.fact(fact)),
         }
     }
@@ -112,17 +115,18 @@ impl<F: FnMut(Part)> Visitor<F> {
         }
     }
 
-    fn lane(&mut self, Lane { goal, constraints, cuts, tuned, anchors }: &mut Lane) {
+    fn lane(&mut self, Lane { goal, claim, constraints, cuts, tuned, anchors }: &mut Lane) {
         goal.iter_mut().for_each(|side| self.side(side));
+        self.doubles(claim);
         for (side, multiplier) in constraints {
             self.side(side);
             self.0(Part::Multiplier(multiplier));
         }
         cuts.iter_mut().for_each(|(_, multiplier)| self.0(Part::Multiplier(multiplier)));
-        for Tuned { var, slope, bend } in tuned {
+        for Tuned { var, slope, gamma } in tuned {
             self.vars([var]);
             self.doubles([slope]);
-            bend.iter_mut().for_each(|bend| self.0(Part::Multiplier(bend)));
+            gamma.iter_mut().for_each(|gamma| self.0(Part::Multiplier(gamma)));
         }
         for (var, anchor) in anchors {
             self.vars([var]);

@@ -5,6 +5,7 @@
 //! `falsify` and `least_squares` propose. `record` keeps what a certificate needs.
 
 mod cdcl;
+mod evidence;
 mod falsify;
 mod influence;
 mod least_squares;
@@ -23,7 +24,6 @@ mod tunables;
 mod witness;
 
 use std::io::{self, Write};
-use std::sync::Arc;
 use std::time::Instant;
 
 pub use falsify::{Restarts, StandaloneFalsifier};
@@ -34,11 +34,10 @@ pub use outcome::Outcome;
 pub use statistics::Statistics;
 pub use theories::relaxation::lines::{Curve, Line};
 
-use crate::formula::{Formula, Term, TermMap};
-use crate::proof::{self, Claim, TermNumber};
+use crate::formula::{Formula, Term};
+use evidence::Evidence;
 use falsify::Guess;
 use lower::Lowering;
-use proof_log::Store;
 use search::{Query, State};
 use witness::Requirements;
 
@@ -56,13 +55,6 @@ pub struct Solver {
     evidence: Option<Evidence>,
 }
 
-/// What the certificate of the last query is made from.
-struct Evidence {
-    asserted: Vec<Term>,
-    numbers: TermMap<TermNumber>,
-    store: Result<Arc<Store>, &'static str>,
-}
-
 impl Solver {
     pub fn new(formula: Formula, options: Options) -> Self {
         let lowering = Lowering::new(formula, &options);
@@ -71,11 +63,7 @@ impl Solver {
             assertions: Vec::new(),
             pending: Vec::new(),
             state: State::default(),
-            evidence: options.certify.then(|| Evidence {
-                asserted: Vec::new(),
-                numbers: TermMap::default(),
-                store: Err("nothing was asked"),
-            }),
+            evidence: options.certify.then(Evidence::default),
             options,
             statistics: Statistics::default(),
         }
@@ -94,22 +82,23 @@ impl Solver {
     pub fn assert(&mut self, constraints: &[Term]) {
         self.assertions.extend(constraints);
         self.pending.extend(constraints);
-        self.evidence.iter_mut().for_each(|evidence| evidence.asserted.extend(constraints));
     }
 
     /// Decides the assertions together with `assumptions`, which hold for this query only.
     pub fn solve(&mut self, assumptions: &[Term], deadline: Option<Instant>) -> Outcome {
         let start = Instant::now();
+        if let Some(evidence) = &mut self.evidence
+            && !evidence.begin_query(&self.lowering.formula, &self.assertions, assumptions)
+        {
+            self.state = State::default();
+        }
         self.lowering.assert(&std::mem::take(&mut self.pending));
         let lowered = self.lowering.assume_before(assumptions, &Deadline::new(deadline, &self.options.stop));
         let Some((assumed, literals)) = lowered else {
             self.statistics.lower_seconds += start.elapsed().as_secs_f64();
             return if self.options.stop.is_requested() { Outcome::Unknown } else { Outcome::Timeout };
         };
-        if let Some(Evidence { asserted, numbers, store }) = &mut self.evidence {
-            *numbers = proof_log::number_terms(&self.lowering.formula, &[asserted, assumptions].concat());
-            *store = self.lowering.open_store(numbers).map(Arc::new);
-        }
+        let store = self.evidence.as_mut().and_then(|evidence| evidence.describe(&self.lowering));
         let Lowering { formula, program, definitions, constraints, .. } = &self.lowering;
         self.statistics.lower_seconds += start.elapsed().as_secs_f64();
         (self.statistics.variables, self.statistics.free_variables) =
@@ -127,7 +116,7 @@ impl Solver {
             program,
             options: &self.options,
             assumptions: literals,
-            store: self.evidence.as_ref().and_then(|evidence| evidence.store.as_ref().ok()),
+            store,
             definitions,
             confirm,
             witness_ticks,
@@ -138,22 +127,9 @@ impl Solver {
 
     /// Writes the claim for the last query, whose outcome this is, and what backs it. Its terms are
     /// those of all assertions and then the assumptions. Gives the reason if it claims nothing.
+    /// A section may build on the earlier ones, so all of a solver's sections must go to one file.
     pub fn certify(&self, outcome: &Outcome, out: &mut dyn Write) -> io::Result<Option<String>> {
-        let Evidence { numbers, store, .. } =
-            self.evidence.as_ref().expect("the options ask for certificates");
-        let claim = match (outcome, store) {
-            (Outcome::Sat(point), _) => proof_log::describe(self.formula(), numbers.clone(), point)
-                .map_or_else(|| Claim::Nothing("the format cannot state this witness".into()), Claim::Sat),
-            (Outcome::Unsat, Ok(store)) => store.gap().map_or(Claim::Unsat, Claim::Nothing),
-            (Outcome::Unsat, Err(reason)) => Claim::Nothing((*reason).into()),
-            _ => Claim::Nothing("the query is undecided".into()),
-        };
-        out.write_all(&proof::encode(&claim))?;
-        match (claim, store) {
-            (Claim::Nothing(reason), _) => Ok(Some(reason)),
-            (Claim::Unsat, Ok(store)) => store.copy_refutation(out).map(|()| None),
-            _ => Ok(None),
-        }
+        self.evidence.as_ref().expect("the options ask for certificates").write(self.formula(), outcome, out)
     }
 
     pub fn options(&self) -> &Options {

@@ -12,7 +12,7 @@ pub use images::ImageChecker;
 pub use script::ScriptChecker;
 pub use system::{Span, system};
 
-use crate::check::{self, Verdict};
+use crate::check::{Checker, Verdict};
 use crate::formula::{Formula, Term};
 use crate::input;
 use crate::proof::{Query, Reader};
@@ -33,6 +33,8 @@ pub enum Fault {
 pub struct Sections {
     name: String,
     reader: Reader<BufReader<Timed>>,
+    /// It knows terms of the formula that the sections are checked against, so it must not outlive that.
+    checker: Checker,
     count: usize,
     deadline: Deadline,
 }
@@ -52,7 +54,7 @@ impl Sections {
         let stream = input::open_any_length(path);
         let stream = stream.map_err(|error| Fault::Certificate(format!("cannot read {name}: {error}")))?;
         match Reader::new(BufReader::with_capacity(1 << 16, Timed(stream, deadline.clone()))) {
-            Ok(reader) => Ok(Self { name, reader, count: 0, deadline }),
+            Ok(reader) => Ok(Self { name, reader, checker: Checker::default(), count: 0, deadline }),
             Err(_) if deadline.is_past() => Err(Fault::Stopped),
             Err(error) => Err(Fault::Certificate(format!("{name}: {error}"))),
         }
@@ -81,7 +83,7 @@ impl Sections {
 
     /// Checks the rest of the section whose query was just read.
     fn check(&mut self, formula: &mut Formula, constraints: &[Term]) -> Result<Verdict, Fault> {
-        check::check(formula, constraints, &mut self.reader).map_err(|refusal| self.refusal(refusal))
+        self.checker.check(formula, constraints, &mut self.reader).map_err(|refusal| self.refusal(refusal))
     }
 
     fn check_next(&mut self, formula: &mut Formula, constraints: &[Term]) -> Result<Verdict, Fault> {

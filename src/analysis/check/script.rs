@@ -46,7 +46,7 @@ impl ScriptChecker {
                 Request::SetOption(":global-declarations", value) => {
                     script.global_declarations = value.text() == "true";
                 }
-                Request::Reset => (*script, *formula) = Default::default(),
+                Request::Reset => (*script, *formula, sections.checker) = Default::default(),
                 Request::Exit => break,
                 _ => {}
             }

@@ -1,4 +1,5 @@
-//! Derives the signs of polynomials, until one is absurd.
+//! Derives the signs of polynomials, until one is a constant with the wrong sign.
+//! Such a derivation is a Positivstellensatz certificate, extended by laws about functions.
 
 mod laws;
 mod sturm;
@@ -40,7 +41,7 @@ impl Sign {
 type Signed = (Polynomial, Sign);
 
 struct Algebra<'a> {
-    variables: &'a Variables<'a>,
+    variables: &'a Variables,
     bounds: &'a Bounds,
     facts: Vec<Signed>,
     /// Polynomials that equal a variable, and stand for it in bounds and laws.
@@ -66,10 +67,10 @@ pub fn refute(variables: &Variables, bounds: &Bounds, facts: &[Fact]) -> Checked
         }
         algebra.facts.push((polynomial, sign));
     }
-    Err("no fact is absurd")
+    Err("no fact is a constant with the wrong sign")
 }
 
-/// About one for each ordinary term.
+/// The cost of a polynomial: one for each term, and more for many factors or a long coefficient.
 fn size(polynomial: &Polynomial) -> usize {
     let bits = |weight: &Number| if weight.as_f64().is_some() { 0 } else { weight.bits() };
     polynomial.terms().map(|(factors, weight)| 1 + factors.len() / 16 + bits(weight) / 256).sum()
@@ -93,8 +94,8 @@ impl Algebra<'_> {
         self.expansions.get(&var).cloned().unwrap_or_else(|| var.into())
     }
 
-    /// `side <= limit`, or `side < limit` if strict.
-    fn room(&self, side: Side, limit: Number, strict: bool) -> Signed {
+    /// The sign of the slack, for `side <= limit`, or for `side < limit` if strict.
+    fn slack(&self, side: Side, limit: Number, strict: bool) -> Signed {
         let weight = if side.is_upper() { Number::MINUS_ONE } else { Number::ONE };
         (Polynomial::from(limit).plus(&weight, &self.of(side.var())), Sign::at_least_zero(strict))
     }
@@ -104,7 +105,7 @@ impl Algebra<'_> {
             Fact::One => (Number::ONE.into(), Sign::Positive),
             Fact::Bound(literal) => {
                 require(self.bounds.holds(literal), "a bound does not hold")?;
-                self.room(
+                self.slack(
                     literal.side,
                     Number::from_f64(literal.value).expect("it was vetted"),
                     literal.strict,
@@ -113,9 +114,9 @@ impl Algebra<'_> {
             Fact::Atom(side) => match self.variables.operator(side.var()) {
                 _ if !self.bounds.holds(side.boolean()) => return Err("an atom lacks that truth value"),
                 Operator::Atom { var, limit, strict } if side.is_upper() => {
-                    self.room(var.lower(), -limit, !strict)
+                    self.slack(var.lower(), -limit, !strict)
                 }
-                Operator::Atom { var, limit, strict } => self.room(var.upper(), limit.clone(), *strict),
+                Operator::Atom { var, limit, strict } => self.slack(var.upper(), limit.clone(), *strict),
                 _ => return Err("the variable is no atom"),
             },
             Fact::Square(ref root) => (self.product(&root.into(), &root.into())?, Sign::Nonnegative),
@@ -169,7 +170,8 @@ impl Algebra<'_> {
     }
 }
 
-/// For a `wanted` sign other than zero: whether that polynomial is the known one plus enough.
+/// Whether the wanted polynomial is the known one plus a constant that gives it the wanted sign.
+/// That sign is not zero.
 fn implies((known, sign): &Signed, (polynomial, wanted): &Signed) -> bool {
     let enough = if *sign == Sign::Positive { Sign::Nonnegative } else { *wanted };
     polynomial.minus(known).as_constant().is_some_and(|extra| enough.admits(&extra))

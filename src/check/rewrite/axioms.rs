@@ -22,9 +22,9 @@ impl Known<'_> {
             Axiom::Opposites(bound, comparison) => {
                 let limit = Number::from_f64(bound.value).expect("it was vetted");
                 let weight = if bound.side.is_upper() { Number::MINUS_ONE } else { Number::ONE };
-                let room = Polynomial::from(limit).plus(&weight, &bound.var().into());
+                let slack = Polynomial::from(limit).plus(&weight, &bound.var().into());
                 self.bounds.holds(bound)
-                    && says(comparison, &room, if bound.strict { LessEqual } else { Less })
+                    && says(comparison, &slack, if bound.strict { LessEqual } else { Less })
             }
             Axiom::FloorAbove(floor, comparison) => says(comparison, &excess(floor)?, Less),
             Axiom::FloorBelow(floor, comparison) => {
@@ -50,7 +50,7 @@ impl Known<'_> {
                         .is_ok_and(|literal| self.bounds.holds(if truth { !literal } else { literal }))
                 };
                 premises.into_iter().all(|premise| self.bounds.holds(premise))
-                    && conjuncts(self.meanings.formula, &[last]).into_iter().any(fails)
+                    && conjuncts(self.formula, &[last]).into_iter().any(fails)
             }
         })
     }

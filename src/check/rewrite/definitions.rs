@@ -45,7 +45,7 @@ impl<'a> Known<'a> {
             (self.implication(case.disjunction)?, self.variables.term(case.equation)?);
         require(self.is_all(guard, premises), "the guard is not that of the disjunction")?;
         require(
-            conjuncts(self.meanings.formula, &[last]).contains(&(equation, true)),
+            conjuncts(self.formula, &[last]).contains(&(equation, true)),
             "the guard lacks the equation",
         )?;
         match *self.node(equation) {

@@ -10,7 +10,7 @@ use crate::numbers::{Interval, Number};
 use crate::proof::literal::{Literal, Side, Var};
 use crate::proof::{Comparison, Operator};
 
-/// What a literal comes down to. Equal tests are equivalent.
+/// The normal form of a literal. Literals with equal tests are equivalent.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 enum Test {
     Settled(bool),

@@ -14,26 +14,29 @@ use super::bounds::Bounds;
 use super::polynomial::Polynomial;
 use super::variables::Variables;
 use super::{Checked, require};
-use crate::formula::{Formula, Node, Term, TermMap, Weights};
+use crate::formula::{Formula, Node, Sort, Term, TermMap, Weights};
 use crate::numbers::Number;
 use crate::proof::literal::{Literal, Var};
 use crate::proof::{Axiom, Form, Step};
 
-pub struct Meanings<'a> {
-    formula: &'a Formula,
-    /// The constraints and their conjuncts, each with its truth value.
+#[derive(Default)]
+pub struct Meanings {
+    /// The asserted constraints and their conjuncts, each with its truth value.
     asserted: FxHashSet<(Term, bool)>,
     forms: TermMap<Form>,
-    literals: TermMap<Literal>,
+    /// A comparison may mean both a Boolean variable and a bound on a number.
+    booleans: TermMap<Literal>,
+    inequalities: TermMap<Literal>,
     /// The addresses of lists of terms and of variables that are known to be equal.
-    equal_lists: FxHashSet<(*const Term, *const Var)>,
+    equal_lists: FxHashSet<[usize; 2]>,
 }
 
 /// All that the check of one rewrite may use.
 #[derive(Clone, Copy)]
 struct Known<'a> {
-    meanings: &'a Meanings<'a>,
-    variables: &'a Variables<'a>,
+    formula: &'a Formula,
+    meanings: &'a Meanings,
+    variables: &'a Variables,
     bounds: &'a Bounds,
 }
 
@@ -54,24 +57,45 @@ fn conjuncts(formula: &Formula, terms: &[Term]) -> FxHashSet<(Term, bool)> {
     found
 }
 
-impl<'a> Meanings<'a> {
-    pub fn new(formula: &'a Formula, constraints: &[Term]) -> Self {
-        let (forms, literals, equal_lists) = Default::default();
-        Self { formula, asserted: conjuncts(formula, constraints), forms, literals, equal_lists }
+impl Meanings {
+    /// Takes these constraints as true from now on.
+    pub fn assert(&mut self, formula: &Formula, constraints: &[Term], bounds: &mut Bounds) {
+        let conjuncts = conjuncts(formula, constraints);
+        conjuncts.iter().for_each(|&conjunct| self.enforce(conjunct, bounds));
+        self.asserted.extend(conjuncts);
     }
 
-    pub fn rewrite(&mut self, step: &Step, variables: &Variables, bounds: &mut Bounds) -> Checked {
-        let known = Known { meanings: self, variables, bounds };
+    /// Narrows the ranges by these constraints, which hold only in the current scope.
+    pub fn assume(&self, formula: &Formula, constraints: &[Term], bounds: &mut Bounds) {
+        conjuncts(formula, constraints).into_iter().for_each(|conjunct| self.enforce(conjunct, bounds));
+    }
+
+    fn literals(&self, term: Term) -> impl Iterator<Item = Literal> {
+        [&self.booleans, &self.inequalities].into_iter().filter_map(move |table| table.get(&term).copied())
+    }
+
+    fn enforce(&self, (term, truth): (Term, bool), bounds: &mut Bounds) {
+        self.literals(term).for_each(|literal| bounds.assert(if truth { literal } else { !literal }));
+    }
+
+    pub fn rewrite(
+        &mut self,
+        step: &Step,
+        formula: &Formula,
+        variables: &Variables,
+        bounds: &mut Bounds,
+    ) -> Checked {
+        let known = Known { formula, meanings: self, variables, bounds };
         let (term, form) = match *step {
             Step::Means { term, comparison } => {
                 let term = variables.term(term)?;
                 require(known.means(term, comparison)?, "the literal does not mean what the term does")?;
-                return self.set_literal(term, comparison.literal, bounds);
+                return self.set_literal(term, comparison.literal, variables, bounds);
             }
             Step::Solve { variable, equation, form: None } => {
                 let variable = variables.term(variable)?;
                 let literal = known.other_side(variable, variables.term(equation)?)?;
-                return self.set_literal(variable, literal, bounds);
+                return self.set_literal(variable, literal, variables, bounds);
             }
             Step::Equal { term, ref form, hints } => {
                 let term = variables.term(term)?;
@@ -105,8 +129,16 @@ impl<'a> Meanings<'a> {
         Ok(())
     }
 
-    fn set_literal(&mut self, term: Term, literal: Literal, bounds: &mut Bounds) -> Checked {
-        self.literals.entry(term).or_insert(literal);
+    fn set_literal(
+        &mut self,
+        term: Term,
+        literal: Literal,
+        variables: &Variables,
+        bounds: &mut Bounds,
+    ) -> Checked {
+        let is_boolean = variables.sort(literal.var()) == Sort::Bool;
+        let table = if is_boolean { &mut self.booleans } else { &mut self.inequalities };
+        table.entry(term).or_insert(literal);
         for (truth, fact) in [(true, literal), (false, !literal)] {
             if self.asserted.contains(&(term, truth)) {
                 bounds.assert(fact);
@@ -115,21 +147,21 @@ impl<'a> Meanings<'a> {
         Ok(())
     }
 
-    pub fn axiom(&self, axiom: &Axiom, variables: &Variables, bounds: &Bounds) -> Checked {
-        let is_broken = Known { meanings: self, variables, bounds }.breaks(axiom)?;
+    pub fn axiom(&self, axiom: &Axiom, formula: &Formula, variables: &Variables, bounds: &Bounds) -> Checked {
+        let is_broken = Known { formula, meanings: self, variables, bounds }.breaks(axiom)?;
         require(is_broken, "the literals that hold do not contradict the axiom")
     }
 }
 
 impl<'a> Known<'a> {
     fn node(self, term: Term) -> &'a Node {
-        self.meanings.formula.node(term)
+        self.formula.node(term)
     }
 
     fn literal(self, term: Term) -> Checked<Literal> {
         match *self.node(term) {
             Node::Not(operand) => Ok(!self.literal(operand)?),
-            _ => self.meanings.literals.get(&term).copied().ok_or("an operand has no literal yet"),
+            _ => self.meanings.literals(term).next().ok_or("an operand has no literal yet"),
         }
     }
 
@@ -166,14 +198,14 @@ impl<'a> Known<'a> {
 
     /// The addresses of the two lists of operands, if the sum and the row share their weights and
     /// agree in all else. This spares a layer the exact arithmetic.
-    fn as_same_row(self, term: Term, form: &Polynomial) -> Option<(*const Term, *const Var)> {
+    fn as_same_row(self, term: Term, form: &Polynomial) -> Option<[usize; 2]> {
         let (Node::Sum(sum), Some(row)) = (self.node(term), self.variables.row(form.as_variable()?)) else {
             return None;
         };
         let (Weights::Doubles(own), Weights::Doubles(other)) = (&sum.weights, &row.exact) else {
             return None;
         };
-        let lists = (sum.operands.as_ptr(), row.operands.as_ptr());
+        let lists = [sum.operands.as_ptr().addr(), row.operands.as_ptr().addr()];
         let is_equal = |(&term, &var): (&Term, &Var)| {
             self.value(term).is_ok_and(|x| self.variables.same(&x, &var.into()))
         };

@@ -27,12 +27,7 @@ impl<'a> Known<'a> {
             }
             Node::Unspecified(ref call) => {
                 let arguments = call.1.iter().map(|&x| value(x)).collect::<Checked<Vec<_>>>()?;
-                self.is_outside(
-                    form,
-                    Symbol::Named(call.0.into()),
-                    &arguments,
-                    self.meanings.formula.sort(term),
-                )
+                self.is_outside(form, Symbol::Named(call.0.into()), &arguments, self.formula.sort(term))
             }
             _ => false,
         })
@@ -89,7 +84,8 @@ impl<'a> Known<'a> {
             Some((_, weight)) => (*factor == Polynomial::from(var).scaled(&weight)).then_some(weight),
             None => None,
         };
-        let Some((p, q)) = weight(a, x).zip(weight(b, y)) else { return false };
+        let weights = weight(a, x).zip(weight(b, y)).or_else(|| weight(b, x).zip(weight(a, y)));
+        let Some((p, q)) = weights else { return false };
         self.same(form, &Polynomial::from(product).scaled(&(&p * &q))) && self.has_factors(product, [x, y])
     }
 

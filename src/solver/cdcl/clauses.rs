@@ -116,6 +116,14 @@ impl Clauses {
         self.clauses[id as usize].origin
     }
 
+    /// The lemmas of all learned clauses that have not been deleted.
+    pub fn lemmas(&self) -> impl Iterator<Item = u32> {
+        self.clauses.iter().filter_map(|clause| match clause.origin {
+            Origin::Learned(lemma) => lemma,
+            Origin::Program(_) => None,
+        })
+    }
+
     pub fn literals(&self, id: u32) -> &[Literal] {
         &self.clauses[id as usize].literals
     }

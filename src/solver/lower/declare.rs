@@ -1,26 +1,34 @@
 //! States the program's variables in a certificate, each after its operands.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::definitions::Source;
 use super::journal::Journal;
 use super::partial::Application;
-use super::{Form, Lowering};
-use crate::formula::{Function, Node, TermMap, Weights};
-use crate::numbers::Interval;
+use super::{Form, Lowering, Preamble};
+use crate::formula::{Function, Node, Term, Weights};
 use crate::proof::literal::{Literal, Var};
-use crate::proof::{self, Operands, Operator, RowWeights, Step, TermNumber};
+use crate::proof::{self, Hints, Operands, Operator, RowWeights, Step, TermNumber};
 use crate::solver::program::{Op, Row};
-use crate::solver::proof_log::{Draft, Store};
+use crate::solver::proof_log::{StepBuffer, Store};
 
-/// What the certificate can refer to, and so need not spell out.
+/// What the variables that are defined so far let a later one refer to. Lists are known by their
+/// addresses, which stay the same since terms and rows are never dropped.
 #[derive(Default)]
-struct Known<'a> {
+pub struct Declarations {
+    /// A sum with these weights.
+    sums: FxHashMap<usize, Term>,
+    /// A row with these operands, whose weights are those of a sum with those operands or of none.
+    rows: FxHashMap<(usize, Option<usize>), Var>,
+    /// The variables that an `Enclose` step has bounded.
+    enclosed: FxHashSet<Var>,
+}
+
+/// What the new free variables stand for.
+#[derive(Default)]
+struct Meanings<'a> {
     inputs: FxHashMap<Var, TermNumber>,
     unspecified: FxHashMap<Var, &'a Application>,
-    /// By their addresses: a sum with these weights, and a row with these operands.
-    weights: FxHashMap<*const f64, TermNumber>,
-    operands: FxHashMap<*const Var, Var>,
 }
 
 impl From<&Form> for proof::Form {
@@ -30,51 +38,52 @@ impl From<&Form> for proof::Form {
 }
 
 impl Lowering {
+    /// Numbers the variables that the store lacks, and gives the steps that define them. `terms` are
+    /// those that are described with them.
     pub(super) fn define_variables(
         &self,
         journal: &Journal,
-        numbers: &TermMap<TermNumber>,
-    ) -> (Store, Draft) {
-        let mut known = Known::default();
-        known.unspecified.extend(self.unspecified.iter().map(|application| (application.value, application)));
-        known
-            .inputs
-            .extend(self.program.inputs.iter().filter_map(|(term, var)| Some((*var, *numbers.get(term)?))));
-        for (variable, source) in &journal.sources {
-            if let Source::Cases { otherwise: Some(stand_in), .. } = source {
-                known.inputs.insert(self.form(*stand_in).summands[0].0, numbers[variable]);
+        terms: &[(Term, Hints)],
+        preamble: &mut Preamble,
+        store: &mut Store,
+    ) -> StepBuffer {
+        let (first, numbers, mut meanings) = (store.numbers.len(), &preamble.numbers, Meanings::default());
+        meanings.unspecified.extend(self.unspecified.iter().map(|call| (call.value, call)));
+        let inputs = self.program.inputs.iter().rev().take_while(|(_, var)| var.index() >= first);
+        meanings.inputs.extend(inputs.filter_map(|(term, var)| Some((*var, *numbers.get(term)?))));
+        for &(term, _) in terms {
+            if let Some(Source::Cases { otherwise: Some(stand_in), .. }) = journal.sources.get(&term) {
+                meanings.inputs.insert(self.form(*stand_in).summands[0].0, numbers[&term]);
             }
-        }
-        for (term, _) in &journal.terms {
-            if let (Node::Sum(sum), Some(&number)) = (self.formula.node(*term), numbers.get(term))
+            if let Node::Sum(sum) = self.formula.node(term)
                 && let Weights::Doubles(weights) = &sum.weights
             {
-                known.weights.insert(weights.as_ptr(), number);
+                preamble.declarations.sums.insert(weights.as_ptr().addr(), term);
             }
         }
-        let order = self.definition_order(&known);
-        let mut names = vec![Literal::TRUE.var(); self.program.size()];
-        order.iter().zip(1..).for_each(|(var, name)| names[var.index()] = Var(name));
-        let (store, mut draft) = (Store::new(names), Draft::default());
-        order
-            .iter()
-            .for_each(|&var| store.write(&mut draft, Step::Define(Box::new(self.operator(var, &mut known)))));
-        let enclosed = self.below_evident_signs(&order);
-        order
-            .iter()
-            .filter(|var| enclosed[var.index()])
-            .for_each(|&var| store.write(&mut draft, Step::Enclose(var)));
-        (store, draft)
+        let order = self.definition_order(first, &meanings);
+        store.numbers.resize(self.program.size(), Literal::TRUE.var());
+        order.iter().zip(first as u32..).for_each(|(var, number)| store.numbers[var.index()] = Var(number));
+        let mut buffer = StepBuffer::default();
+        for &var in &order {
+            store.write(&mut buffer, Step::Define(Box::new(self.operator(var, &meanings, preamble))));
+        }
+        let mut enclosed = self.below_evident_signs(&order, &mut preamble.declarations.enclosed);
+        enclosed.sort_unstable_by_key(|var| store.numbers[var.index()]);
+        enclosed.into_iter().for_each(|var| store.write(&mut buffer, Step::Enclose(var)));
+        buffer
     }
 
-    /// The order of the steps keeps a layer's rows together, which speeds the checker's passes.
-    fn definition_order(&self, known: &Known) -> Vec<Var> {
+    /// The variables from `first` on, each after its operands. Following the program's steps keeps a
+    /// layer's rows together, which speeds up the checker's back-substitution.
+    fn definition_order(&self, first: usize, meanings: &Meanings) -> Vec<Var> {
         let program = &self.program;
         let scheduled = program.steps.iter().flat_map(|step| step.outputs()).copied();
-        let (mut order, mut is_seen, mut done_list) =
-            (Vec::new(), vec![false; program.size()], std::ptr::null());
-        is_seen[Literal::TRUE.var().index()] = true;
-        for var in scheduled.chain((0..program.size() as u32).map(Var)) {
+        let (mut order, mut is_seen, mut done_list) = (Vec::new(), vec![true; first], std::ptr::null());
+        is_seen.resize(program.size(), false);
+        for var in
+            scheduled.filter(|var| var.index() >= first).chain((first as u32..program.size() as u32).map(Var))
+        {
             let mut open = vec![(var, false)];
             while let Some((var, has_operands)) = open.pop() {
                 let op = program.op(var);
@@ -86,7 +95,8 @@ impl Lowering {
                     if !matches!(op, Op::Row(row) if row.operands.as_ptr() == done_list) {
                         open.extend(op.dependencies().rev().map(|operand| (operand, false)));
                     }
-                    let arguments = known.unspecified.get(&var).into_iter().flat_map(|call| &call.arguments);
+                    let arguments =
+                        meanings.unspecified.get(&var).into_iter().flat_map(|call| &call.arguments);
                     open.extend(
                         arguments.flat_map(|form| &form.summands).map(|&(operand, _)| (operand, false)),
                     );
@@ -96,33 +106,35 @@ impl Lowering {
         order
     }
 
-    /// Marks all that a divisor or a factor is computed from, if rewrites may have used its sign.
-    fn below_evident_signs(&self, order: &[Var]) -> Vec<bool> {
-        let mut marks = vec![false; self.program.size()];
-        for &var in order.iter().rev() {
-            let op = self.program.op(var);
-            if marks[var.index()] {
-                op.operands().iter().for_each(|x| marks[x.index()] = true);
-            } else if matches!(op, Op::Product(_) | Op::Apply(Function::Reciprocal, _)) {
-                let has_sign = |range: Interval| !range.contains(0.0);
-                op.operands()
-                    .iter()
-                    .for_each(|&x| marks[x.index()] |= has_sign(self.evident_range(&x.into(), 4)));
+    /// Rewrites may have used the sign of a divisor or a factor of these variables. Gives all that such
+    /// an operand is computed from, unless it is `enclosed` already.
+    fn below_evident_signs(&self, vars: &[Var], enclosed: &mut FxHashSet<Var>) -> Vec<Var> {
+        let ops = vars.iter().map(|&var| self.program.op(var));
+        let operands = ops
+            .filter(|op| matches!(op, Op::Product(_) | Op::Apply(Function::Reciprocal, _)))
+            .flat_map(|op| op.operands().iter().copied());
+        let mut open: Vec<Var> =
+            operands.filter(|&x| !self.evident_range(&x.into(), 4).contains(0.0)).collect();
+        let mut found = Vec::new();
+        while let Some(var) = open.pop() {
+            if enclosed.insert(var) {
+                found.push(var);
+                open.extend(self.program.op(var).operands().iter().filter(|x| !enclosed.contains(x)));
             }
         }
-        marks
+        found
     }
 
-    fn operator(&self, var: Var, known: &mut Known) -> Operator {
+    fn operator(&self, var: Var, meanings: &Meanings, preamble: &mut Preamble) -> Operator {
         let sort = self.program.sort(var);
         match *self.program.op(var) {
-            Op::Free if let Some(call) = known.unspecified.get(&var) => {
+            Op::Free if let Some(call) = meanings.unspecified.get(&var) => {
                 Operator::Outside(call.symbol.clone(), call.arguments.iter().map(Into::into).collect(), sort)
             }
             Op::Free | Op::Approximated(_) => {
-                known.inputs.get(&var).map_or(Operator::Free(sort), |&term| Operator::Input(term))
+                meanings.inputs.get(&var).map_or(Operator::Free(sort), |&term| Operator::Input(term))
             }
-            Op::Row(ref row) => Operator::Row(known.row(var, row)),
+            Op::Row(ref row) => Operator::Row(self.row_definition(var, row, preamble)),
             Op::Apply(function, x) => Operator::Apply(function, x),
             Op::Product(pair) => Operator::Product(pair),
             Op::Max(triple) => Operator::Max(triple),
@@ -133,21 +145,22 @@ impl Lowering {
             Op::All(ref sides) => Operator::All(sides.to_vec()),
         }
     }
-}
 
-impl Known<'_> {
-    fn row(&mut self, var: Var, row: &Row) -> proof::Row {
-        let first = *self.operands.entry(row.operands.as_ptr()).or_insert(var);
-        let sum = self.weights.get(&row.weights.as_ptr());
-        proof::Row {
-            operands: if first == var {
-                Operands::Listed(row.operands.to_vec())
-            } else {
-                Operands::Like(first)
-            },
-            weights: sum
-                .map_or_else(|| RowWeights::Listed(row.exact.iter().collect()), |&sum| RowWeights::Like(sum)),
-            constant: row.constant.clone(),
-        }
+    /// Borrows the weights from a sum of the input, and the operands from an earlier row, where it can.
+    fn row_definition(&self, var: Var, row: &Row, preamble: &mut Preamble) -> proof::Row {
+        let Preamble { names, numbers, declarations, .. } = preamble;
+        let sum = declarations.sums.get(&row.weights.as_ptr().addr());
+        let summands = sum.map(|&sum| self.formula.node(sum).operands());
+        let key = (row.operands.as_ptr().addr(), summands.map(|list| list.as_ptr().addr()));
+        let operands = match *declarations.rows.entry(key).or_insert(var) {
+            first if first != var => Operands::Like(first),
+            _ => Operands::Listed(match summands.and_then(|list| names.order(list)) {
+                Some(order) => order.into_iter().map(|position| row.operands[position]).collect(),
+                None => row.operands.to_vec(),
+            }),
+        };
+        let listed = || RowWeights::Listed(row.exact.iter().collect());
+        let weights = sum.map_or_else(listed, |sum| RowWeights::Like(numbers[sum]));
+        proof::Row { operands, weights, constant: row.constant.clone() }
     }
 }

@@ -20,6 +20,7 @@ mod form;
 mod journal;
 mod logic;
 mod partial;
+mod preamble;
 mod rows;
 mod schedule;
 mod terms;
@@ -34,6 +35,7 @@ pub use terms::lower_terms;
 
 use self::form::Form;
 use self::journal::Journal;
+pub use self::preamble::Preamble;
 use super::limit::Deadline;
 use super::options::{Engine, Options, Sums};
 use super::program::{Op, Program, Row};

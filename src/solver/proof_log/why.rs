@@ -9,11 +9,11 @@ use crate::proof::literal::Var;
 use crate::proof::{Fact, Law, Monomials, Step};
 use crate::solver::cdcl::Cause;
 
-/// The default stands for what needs no derivation.
+/// A tree of facts whose subtrees may be shared. The default is empty, for what needs no derivation.
 #[derive(Clone, Default)]
 pub struct Why(Option<Rc<Node>>);
 
-/// The fact's indices count among the parts.
+/// Where the fact refers to other facts, it gives their positions in `parts`.
 #[derive(Clone)]
 struct Node {
     fact: Fact,
@@ -84,7 +84,7 @@ impl Why {
     }
 }
 
-/// For the derivation of an absurd fact.
+/// For a derivation that ends in a constant with the wrong sign.
 impl From<Why> for Cause {
     fn from(why: Why) -> Self {
         Self::Steps(vec![Step::Algebra(why.facts())])

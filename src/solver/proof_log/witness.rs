@@ -1,22 +1,30 @@
 //! States a witness in the terms of a certificate.
 
 use crate::formula::{Assignment, Formula, Node, Term, TermMap, Value};
-use crate::proof::{Built, Given, Root, TermNumber, Witness};
+use crate::proof::{Built, Given, Names, Root, TermNumber, Witness};
 
-/// `None` if the witness rests on a term that the format cannot state.
-pub fn describe(formula: &Formula, mut numbers: TermMap<TermNumber>, point: &Assignment) -> Option<Witness> {
-    let mut definitions: Vec<(Term, Term)> = point
-        .definitions
-        .iter()
-        .map(|(&x, &term)| (x, term))
-        .filter(|(x, _)| numbers.contains_key(x))
-        .collect();
+/// Leaves the terms that take the first numbers in `named`. Gives `None` if the witness rests on a
+/// term that the format cannot state.
+pub fn describe(
+    formula: &Formula,
+    names: &Names,
+    point: &Assignment,
+    named: &mut Vec<Term>,
+) -> Option<Witness> {
+    let mut definitions: Vec<(Term, Term)> =
+        point.definitions.iter().map(|(&x, &term)| (x, term)).filter(|&(x, _)| names.contains(x)).collect();
     definitions.sort_unstable();
     let sides = point.pivots.iter().flat_map(|pivot| pivot.sides);
     let wanted: Vec<Term> = definitions.iter().map(|&(_, term)| term).chain(sides).collect();
+    let operands = |term: Term| if names.contains(term) { &[] } else { formula.node(term).operands() };
+    let below = Formula::postorder(&wanted, operands);
+    let mentioned = below.iter().chain(point.values.keys()).chain(definitions.iter().map(|(x, _)| x));
+    named.extend(mentioned.filter(|&&term| names.contains(term)));
+    named.sort_unstable();
+    named.dedup();
+    let mut numbers: TermMap<TermNumber> = named.iter().copied().zip(0..).collect();
     let mut witness = Witness::default();
-    let operands = |term: Term| if numbers.contains_key(&term) { &[] } else { formula.node(term).operands() };
-    for term in Formula::postorder(&wanted, operands) {
+    for term in below {
         let number = |operand: &Term| numbers[operand];
         witness.terms.push(match formula.node(term) {
             _ if numbers.contains_key(&term) => continue,

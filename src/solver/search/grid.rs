@@ -67,7 +67,7 @@ impl<'a> Grid<'a> {
     fn begin_stage(&mut self, radius: f64) -> Result<(), Conflict> {
         self.search.backtrack(0);
         let Search { state, query, round, .. } = &mut self.search;
-        state.end_query();
+        state.end_query(query.program);
         if state.is_refuted {
             return Err(Conflict::among(Vec::new()));
         }

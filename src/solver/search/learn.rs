@@ -18,12 +18,11 @@ impl Search<'_> {
             self.scheduler.charge(Task::Search, tunables::TICKS_PER_CONFLICT);
             let Conflict { literals, cause } = conflict;
             let Some(mut learned) = self.analyze(literals) else {
-                self.record(|logger, sources| logger.conclude(cause, sources));
+                self.record(|logger, graph| logger.conclude(cause, graph));
                 return false;
             };
-            let lemma = self.record(|logger, sources| logger.learn(&learned.literals, cause, sources));
-            // A lemma holds only in the scope that it was filed in.
-            learned.temporary |= !is_genuine || lemma.is_some();
+            learned.temporary |= !is_genuine;
+            let lemma = self.record(|logger, graph| logger.learn(&mut learned, cause, graph));
             let activities = &mut self.state.activities;
             learned.literals.iter().for_each(|literal| activities.bump(literal.var()));
             activities.decay();

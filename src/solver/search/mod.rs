@@ -30,7 +30,7 @@ use super::limit::{Deadline, Limit};
 use super::options::{Engine, Options};
 use super::outcome::Outcome;
 use super::program::Program;
-use super::proof_log::{Logger, Sources, Store};
+use super::proof_log::{ImplicationGraph, Logger, Store};
 use super::statistics::Statistics;
 use super::theories::{self, Advice, Setup, Theory};
 use super::tunables;
@@ -121,15 +121,14 @@ pub fn solve(query: &Query, state: &mut State, statistics: &mut Statistics) -> O
     let mut outcome = Outcome::Unknown;
     for &(resolution, patience) in rounds {
         if let Some(store) = query.store {
-            *state = State::default();
-            state.logger = Some(Logger::new(store.clone()));
+            state.logger.get_or_insert_default().begin_round(store, &query.assumptions);
         }
         let round = Round { resolution, patience, set_aside: 0.into(), limit: Limit::new(query.deadline) };
         state.catch_up(query.program, &round.limit);
         let (ending, candidate) = if state.is_refuted {
             (Ending::Exhausted, None)
         } else if let Err(conflict) = assume(query, state, &round.limit) {
-            state.record(query.program, &[], 1, |logger, sources| logger.refute(conflict, sources));
+            state.record(query.program, &[], 1, |logger, graph| logger.refute(conflict, graph));
             (Ending::Exhausted, None)
         } else {
             let mut search = Search::new(query, &round, std::mem::take(state));
@@ -141,7 +140,7 @@ pub fn solve(query: &Query, state: &mut State, statistics: &mut Statistics) -> O
             (ending, search.candidate)
         };
         statistics.propagations += std::mem::take(&mut state.trail.assigned);
-        state.end_query();
+        state.end_query(query.program);
         let set_aside = round.set_aside.load(Ordering::Relaxed);
         match ending {
             Ending::Witness(witness) => return Outcome::Sat(witness),
@@ -280,7 +279,7 @@ impl<'a> Search<'a> {
         self.state.trail.assign(literal, Reason::Given).expect("an open literal has no conflict");
     }
 
-    fn record<T>(&mut self, write: impl FnOnce(&mut Logger, Sources) -> T) -> Option<T> {
+    fn record<T>(&mut self, write: impl FnOnce(&mut Logger, ImplicationGraph) -> T) -> Option<T> {
         self.state.record(self.query.program, &self.theories, self.base, write)
     }
 

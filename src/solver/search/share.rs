@@ -32,7 +32,7 @@ impl Search<'_> {
         self.scheduler.report(&mut self.statistics);
         // A helper deletes the clauses behind these.
         let given = self.given();
-        self.record(|logger, sources| logger.derive(given, sources));
+        self.record(|logger, graph| logger.derive(given, graph));
         let new_helper = |_| {
             let mut helper = Search { statistics: Statistics::default(), ..self.clone() };
             (helper.falsifier.rng, helper.state.trail.assigned) = (self.falsifier.rng.fork(), 0);
@@ -69,7 +69,7 @@ impl Search<'_> {
                 let decision = trail.decision(self.base + 1);
                 let literals =
                     given.iter().map(|&at| trail.entries()[at].literal).chain([!decision]).collect();
-                let scope = self.record(|logger, sources| logger.split(decision, given, sources));
+                let scope = self.record(|logger, graph| logger.split(decision, given, graph));
                 self.base += 1;
                 Some(Cube { literals, scope })
             });
@@ -91,12 +91,12 @@ impl Search<'_> {
     fn enter(&mut self, cube: &Cube) -> bool {
         self.backtrack(1);
         self.base = 2;
-        self.record(|logger, sources| logger.enter(cube.scope, sources.trail.entries().len()));
+        self.record(|logger, graph| logger.enter(cube.scope, graph.trail.entries().len()));
         let (trail, clauses) = (&mut self.state.trail, &mut self.state.clauses);
         trail.open_level();
         let entered = clauses.drop_temporary(trail).and_then(|()| {
             cube.literals.iter().try_for_each(|&literal| trail.assign(literal, Reason::Given))
         });
-        entered.map_err(|conflict| self.record(|logger, sources| logger.refute(conflict, sources))).is_ok()
+        entered.map_err(|conflict| self.record(|logger, graph| logger.refute(conflict, graph))).is_ok()
     }
 }

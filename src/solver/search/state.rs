@@ -4,7 +4,7 @@ use super::scheduler::Task;
 use crate::solver::cdcl::{Activities, Analyzer, Clauses, Conflict, Reason, Trail};
 use crate::solver::limit::Limit;
 use crate::solver::program::Program;
-use crate::solver::proof_log::{Logger, Sources};
+use crate::solver::proof_log::{ImplicationGraph, Logger};
 use crate::solver::theories::intervals::Intervals;
 use crate::solver::theories::{Context, Finding, Kept, Theories, Theory};
 use crate::solver::tunables;
@@ -17,7 +17,7 @@ pub struct State {
     pub kept: Kept,
     pub analyzer: Analyzer,
     pub activities: Activities,
-    /// Only for a certificate, and then this state serves one round.
+    /// Only for a certificate.
     pub logger: Option<Logger>,
     /// The assertions alone have no solution.
     pub is_refuted: bool,
@@ -54,7 +54,7 @@ impl State {
             && let Err(conflict) = take(self)
         {
             self.is_refuted = true;
-            self.record(program, &[], 0, |logger, sources| logger.refute(conflict, sources));
+            self.record(program, &[], 0, |logger, graph| logger.refute(conflict, graph));
         }
     }
 
@@ -64,11 +64,11 @@ impl State {
         program: &Program,
         scheduled: &[Option<Box<dyn Theory + '_>>],
         base: usize,
-        write: impl FnOnce(&mut Logger, Sources) -> T,
+        write: impl FnOnce(&mut Logger, ImplicationGraph) -> T,
     ) -> Option<T> {
         let theories = Theories { clauses: &self.clauses, intervals: &self.intervals, scheduled };
-        let sources = Sources { program, trail: &self.trail, theories, base };
-        self.logger.as_mut().map(|logger| write(logger, sources))
+        let graph = ImplicationGraph { program, trail: &self.trail, theories, base };
+        self.logger.as_mut().map(|logger| write(logger, graph))
     }
 
     /// Runs clauses and intervals until both are at rest. A conflict comes with the one that found it.
@@ -95,8 +95,12 @@ impl State {
     }
 
     /// Forgets all that rests on a query's assumptions.
-    pub fn end_query(&mut self) {
+    pub fn end_query(&mut self, program: &Program) {
         self.backtrack(0);
-        self.is_refuted |= self.clauses.drop_temporary(&mut self.trail).is_err();
+        self.logger.iter_mut().for_each(|logger| logger.enter(None, self.trail.entries().len()));
+        if let Err(conflict) = self.clauses.drop_temporary(&mut self.trail) {
+            self.is_refuted = true;
+            self.record(program, &[], 0, |logger, graph| logger.refute(conflict, graph));
+        }
     }
 }

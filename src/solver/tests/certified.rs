@@ -6,15 +6,16 @@ use fastrand::Rng;
 
 use super::garden::{Bed, Garden};
 use super::{for_each_seed, random_options};
-use crate::check::{Refusal, Verdict, check};
+use crate::check::{Checker, Refusal, Verdict};
 use crate::formula::{Encoding, Formula, Node, Term, TermMap};
 use crate::numbers::Number;
 use crate::proof::literal::Var;
-use crate::proof::{self, Claim, Part, Reader, Step};
+use crate::proof::{self, Claim, Context, Name, Part, Reader, Step};
+use crate::solver::proof_log::{Kind, StepBuffer};
 use crate::solver::{Engine, Options, Outcome, Solver};
 
 /// A query that takes longer is left out. No assertion depends on which those are.
-const PATIENCE: Duration = Duration::from_millis(150);
+pub const PATIENCE: Duration = Duration::from_millis(150);
 
 /// The outcome, and the claim with all that backs it.
 pub fn certify(
@@ -33,31 +34,49 @@ pub fn certify(
 }
 
 pub fn verdict(formula: &Formula, constraints: &[Term], bytes: &[u8]) -> Result<Verdict, Refusal> {
-    check(&mut formula.clone(), constraints, &mut Reader::new(bytes)?)
+    Checker::default().check(&mut formula.clone(), constraints, &mut Reader::new(bytes)?)
 }
 
-pub fn decode(bytes: &[u8]) -> Vec<Step> {
-    let mut reader = Reader::new(bytes).unwrap();
-    assert!(matches!(reader.read().unwrap(), Claim::Unsat));
-    std::iter::from_fn(|| (!reader.is_at_end().unwrap()).then(|| reader.read().unwrap())).collect()
+/// A section that claims `Unsat`, taken apart.
+#[derive(Clone, Default)]
+pub struct Refutation {
+    pub continues: bool,
+    pub asserted: u32,
+    pub names: Vec<Name>,
+    pub steps: Vec<Step>,
 }
 
-pub fn encode(steps: &[Step]) -> Vec<u8> {
-    let mut bytes = Vec::new();
-    proof::write_header(&mut bytes).unwrap();
-    proof::write(&Claim::Unsat, &mut bytes);
-    steps.iter().for_each(|step| proof::write(step, &mut bytes));
-    bytes
+impl Refutation {
+    pub fn decode(bytes: &[u8]) -> Self {
+        let mut reader = Reader::new(bytes).unwrap();
+        assert!(matches!(reader.read().unwrap(), Claim::Unsat));
+        let Context { continues, asserted, names } = reader.read().unwrap();
+        let names = (0..names).map(|_| reader.read().unwrap()).collect();
+        let steps = std::iter::from_fn(|| (!reader.is_at_end().unwrap()).then(|| reader.read().unwrap()));
+        Self { continues, asserted, names, steps: steps.collect() }
+    }
+
+    pub fn encode(&self) -> Vec<u8> {
+        let (continues, asserted, mut bytes) = (self.continues, self.asserted, Vec::new());
+        proof::write_header(&mut bytes).unwrap();
+        proof::write(
+            &(Claim::Unsat, Context { continues, asserted, names: self.names.len() as u32 }),
+            &mut bytes,
+        );
+        self.names.iter().for_each(|name| proof::write(name, &mut bytes));
+        self.steps.iter().for_each(|step| proof::write(step, &mut bytes));
+        bytes
+    }
 }
 
-fn options(rng: &mut Rng) -> Options {
+pub fn options(rng: &mut Rng) -> Options {
     let options = random_options(rng);
     let encoding = options.encoding.filter(|&encoding| encoding != Encoding::Approximate);
     Options { encoding, threads: rng.usize(1..3), ..options }
 }
 
 /// Constraints with a planted solution.
-fn grow(formula: &mut Formula, bed: &mut Bed, rng: &mut Rng, kind: u8) -> Vec<Term> {
+pub fn grow(formula: &mut Formula, bed: &mut Bed, rng: &mut Rng, kind: u8) -> Vec<Term> {
     let mut garden = Garden { formula, bed, rng };
     garden.bed.is_wild = kind == 1;
     match kind {
@@ -85,10 +104,10 @@ fn every_answer_has_a_certificate_that_checks() {
             Outcome::Sat(_) => (Verdict::Sat, &mut witnesses),
             _ => return,
         };
-        assert_eq!(
-            verdict(&formula, &constraints, &bytes).map_err(|refusal| refusal.to_string()),
-            Ok(expected)
-        );
+        let mut checker = Checker::default();
+        let verdict = checker.check(&mut formula, &constraints, &mut Reader::new(&bytes[..]).unwrap());
+        assert_eq!(verdict.map_err(|refusal| refusal.to_string()), Ok(expected));
+        assert!(checker.meets_all_claims());
         *count += 1;
     });
     assert!(refutations > 20 && witnesses > 5, "{refutations} refutations, {witnesses} witnesses");
@@ -142,15 +161,18 @@ fn transplant(steps: &mut [Step], own: &[Step]) -> bool {
 }
 
 /// The steps that tie the solver's variables to these constraints.
-fn opening(formula: &Formula, constraints: &[Term], options: &Options) -> Vec<Step> {
+fn opening(formula: &Formula, constraints: &[Term], options: &Options) -> Refutation {
     let mut solver = Solver::new(formula.clone(), Options { certify: true, ..options.clone() });
     let (&last, rest) = constraints.split_last().unwrap();
-    solver.assert(rest);
-    solver.solve(&[last], Some(Instant::now()));
-    let (store, mut bytes) = (solver.evidence.unwrap().store.unwrap(), encode(&[]));
-    store.close(None, 0);
-    store.copy_refutation(&mut bytes).unwrap();
-    decode(&bytes)
+    let (evidence, mut bytes) = (solver.evidence.as_mut().unwrap(), Vec::new());
+    evidence.begin_query(formula, rest, &[last]);
+    solver.lowering.assert(rest);
+    solver.lowering.assume(&[last]);
+    let store = evidence.describe(&solver.lowering).unwrap();
+    store.close_for_good(&store.file(Kind::Lemma, None, StepBuffer::default()));
+    proof::write_header(&mut bytes).unwrap();
+    solver.certify(&Outcome::Unsat, &mut bytes).unwrap();
+    Refutation::decode(&bytes)
 }
 
 #[test]
@@ -164,12 +186,14 @@ fn no_certificate_refutes_a_formula_with_a_planted_solution() {
         for _ in 0..3 {
             let Some(other) = neighbour(&mut formula, &constraints, rng) else { continue };
             let (Outcome::Unsat, bytes) = certify(&formula, &other, &options, PATIENCE / 5) else { continue };
-            let (original, mut mended) = (decode(&bytes), decode(&bytes));
-            deep += usize::from(transplant(&mut mended, &own));
+            // The neighbour's names would be refused at once, so each forgery gets the true ones.
+            let original = Refutation::decode(&bytes).steps;
+            let mut mended = original.clone();
+            deep += usize::from(transplant(&mut mended, &own.steps));
             for round in 0..40 {
                 let mut steps = if round % 4 == 0 { original.clone() } else { mended.clone() };
                 (0..round / 4 % 5).for_each(|_| mutate(&mut steps, rng));
-                let mut forged = encode(&steps);
+                let mut forged = Refutation { steps, ..own.clone() }.encode();
                 if round >= 32 {
                     let index = rng.usize(..forged.len());
                     forged[index] ^= 1 << rng.u8(..8);

@@ -6,6 +6,7 @@ mod garden;
 mod planted;
 mod point;
 mod refusals;
+mod sections;
 mod stopping;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};

@@ -3,13 +3,13 @@
 use std::path::Path;
 use std::time::Duration;
 
-use super::certified::{certify, decode, encode, verdict};
+use super::certified::{Refutation, certify, verdict};
 use crate::check::Verdict;
 use crate::formula::{Formula, Term};
 use crate::network::Network;
 use crate::network::properties::Scenario;
 use crate::proof::literal::{Literal, Var};
-use crate::proof::{self, Claim, Lane, Operator, Root, Slopes, Step, Witness};
+use crate::proof::{self, Claim, Context, Lane, Operator, Root, Slopes, Step, Witness};
 use crate::solver::Options;
 
 /// Checks that the refutation of a train's property, once spoilt, is refused at such a step for this reason.
@@ -20,12 +20,17 @@ fn refuses(name: &str, reason: &str, spoil: impl FnOnce(&mut Vec<Step>)) {
     let (inputs, outputs) = Network::read(&path).unwrap().declare(&mut formula);
     let constraints: Vec<Term> =
         Scenario::Severe.violation(&mut formula, inputs.try_into().unwrap(), outputs.try_into().unwrap());
-    let mut steps =
-        decode(&certify(&formula, &constraints, &Options::default(), Duration::from_secs(3600)).1);
-    assert_eq!(verdict(&formula, &constraints, &encode(&steps)).unwrap(), Verdict::Unsat);
-    spoil(&mut steps);
-    let refusal = verdict(&formula, &constraints, &encode(&steps)).unwrap_err().to_string();
-    assert!(refusal.starts_with("step ") && refusal.contains(name) && refusal.ends_with(reason), "{refusal}");
+    let mut refutation = Refutation::decode(
+        &certify(&formula, &constraints, &Options::default(), Duration::from_secs(3600)).1,
+    );
+    assert_eq!(verdict(&formula, &constraints, &refutation.encode()).unwrap(), Verdict::Unsat);
+    spoil(&mut refutation.steps);
+    let refusal = verdict(&formula, &constraints, &refutation.encode()).unwrap_err().to_string();
+    assert!(refusal.starts_with("step ") && refusal.contains(name) && refusal.contains(reason), "{refusal}");
+}
+
+fn encode(steps: &[Step]) -> Vec<u8> {
+    Refutation { steps: steps.into(), ..Refutation::default() }.encode()
 }
 
 fn lanes(steps: &mut [Step]) -> impl Iterator<Item = &mut Lane> {
@@ -57,7 +62,9 @@ fn a_negative_multiplier() {
 
 #[test]
 fn multipliers_that_refute_nothing() {
-    refuses("Bound", "the constraints leave room", |steps| *lanes(steps).next().unwrap() = Lane::default());
+    refuses("Bound", "the combination of constraints may be nonnegative", |steps| {
+        *lanes(steps).next().unwrap() = Lane::default()
+    });
 }
 
 #[test]
@@ -84,13 +91,27 @@ fn a_nan() {
 
 #[test]
 fn an_end_without_a_contradiction() {
-    refuses("End", "there is no contradiction", |steps| _ = steps.remove(steps.len() - 2));
+    refuses("End", "there is no contradiction", |steps| *steps.last_mut().unwrap() = Step::End);
+    refuses("Conclude", "no such clause", |steps| *steps.last_mut().unwrap() = Step::Conclude(u32::MAX - 1));
+}
+
+#[test]
+fn a_claimed_bound_is_never_believed() {
+    // The later steps need the bounds, but the lanes no longer prove them.
+    refuses("is not justified", "fell short of the bound that it claims", |steps| {
+        for lane in lanes(steps).filter(|lane| lane.goal.is_some()) {
+            (lane.claim, lane.constraints) = (Some(-1e9), vec![(lane.goal.unwrap(), 1.0)]);
+        }
+    });
 }
 
 #[test]
 fn an_assumption_that_is_never_taken_back() {
     let assumption = || Step::Assume(!Literal::TRUE);
     refuses("End", "a scope is still open", |steps| *steps = vec![Step::Open, assumption(), Step::End]);
+    refuses("Conclude", "a scope is still open", |steps| {
+        *steps = vec![Step::Open, assumption(), Step::Learn(0), Step::Conclude(0)]
+    });
     refuses("Assume", "no scope is open", |steps| *steps = vec![assumption(), Step::End]);
 }
 
@@ -102,7 +123,7 @@ fn counts_past_the_limits() {
     let [open] = proof::encode(&Step::Open)[..] else { panic!("a step without fields is one byte") };
     assert_eq!(refusal(&repeated(&[], open, 1_000_001)), "it has more than the limit of 1000000 open scopes");
 
-    let long_list = proof::encode(&(proof::encode(&Step::Shadow(Vec::new()))[0], u32::MAX));
+    let long_list = proof::encode(&(proof::encode(&Step::Affine(Vec::new()))[0], u32::MAX));
     assert!(refusal(&repeated(&long_list, 0, 1 << 24)).ends_with("the limit of 16777216 fields"));
 
     let atom = |bytes: usize| {
@@ -114,6 +135,7 @@ fn counts_past_the_limits() {
 
     let (roots, mut bytes) = (vec![Root { sides: [0, 0], variable: 0, range: [0.0, 1.0] }; 501], Vec::new());
     proof::write_header(&mut bytes).unwrap();
-    proof::write(&Claim::Sat(Witness { roots, ..Witness::default() }), &mut bytes);
+    let context = Context { continues: false, asserted: 0, names: 0 };
+    proof::write(&(Claim::Sat(Witness { roots, ..Witness::default() }), context), &mut bytes);
     assert_eq!(refusal(&bytes), "it has more than the limit of 500 roots");
 }

@@ -5,7 +5,7 @@ use crate::proof::literal::{Literal, Var};
 use crate::solver::cdcl::{Conflict, Reason, TheoryId, Trail};
 use crate::solver::limit::Limit;
 use crate::solver::program::Program;
-use crate::solver::proof_log::{Logger, Sources};
+use crate::solver::proof_log::{ImplicationGraph, Logger};
 
 pub struct Context<'a> {
     pub program: &'a Program,
@@ -83,9 +83,9 @@ impl<'a> Context<'a> {
     }
 
     /// Lets the logger write, if there is one.
-    pub fn record<T>(&mut self, write: impl FnOnce(&mut Logger, Sources) -> T) -> Option<T> {
+    pub fn record<T>(&mut self, write: impl FnOnce(&mut Logger, ImplicationGraph) -> T) -> Option<T> {
         let Log { logger, theories } = self.log.as_mut()?;
         let (program, trail, base) = (self.program, &*self.trail, self.base);
-        Some(write(logger, Sources { program, trail, theories: *theories, base }))
+        Some(write(logger, ImplicationGraph { program, trail, theories: *theories, base }))
     }
 }

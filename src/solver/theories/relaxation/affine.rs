@@ -56,7 +56,7 @@ impl Relaxation<'_> {
         });
         let (cast, program) = (cast.into_iter().flatten().collect::<Vec<_>>(), relaxed.program);
         self.relaxed.record(|| {
-            proof::Step::Shadow(cast.iter().map(|enclosure| program.op(enclosure.y).operands()[0]).collect())
+            proof::Step::Affine(cast.iter().map(|enclosure| program.op(enclosure.y).operands()[0]).collect())
         });
         cast.into_iter().for_each(|enclosure| self.relaxed.add_enclosure(enclosure));
     }

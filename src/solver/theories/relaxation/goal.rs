@@ -220,9 +220,8 @@ impl Relaxation<'_> {
         }
         for side in self.relaxed.direction_vars().flat_map(Var::sides).collect::<Vec<_>>() {
             let (limit, width) = (self.relaxed.bounds.limit(side), context.trail.range(side.var()).width());
-            // A checker rounds in its own way, and so needs a little room.
             if context.trail.bound(side).value - limit > tunables::MIN_EXPORTED_GAIN * width {
-                self.deduce(side.at_most(limit + 1e-9 * width), context)?;
+                self.deduce(side.at_most(limit), context)?;
             }
         }
         Ok(())

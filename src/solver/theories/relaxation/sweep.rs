@@ -121,7 +121,8 @@ fn bound(
         best.iter_mut().zip(pass.maxima(relaxed, cuts)).for_each(|(best, value)| *best = best.min(value));
         for (lane, (kept, &(side, _))) in choices.iter_mut().zip(targets).enumerate() {
             if best[lane] < before[lane].min(relaxed.bounds.limit(side)) {
-                *kept = Some(Lane { goal: Some(side), ..pass.choices(relaxed, lane, choice, cuts.len()) });
+                let choices = pass.choices(relaxed, lane, choice, cuts.len());
+                *kept = Some(Lane { goal: Some(side), claim: Some(best[lane]), ..choices });
             }
         }
         let is_enough = || targets.iter().zip(best).all(|(&(_, enough), best)| best < enough);

@@ -43,7 +43,7 @@ impl Theory for Relaxation<'_> {
             None => tunables::AFTER_INPUT_SPLIT,
         };
         if self.frames.is_empty() {
-            self.relaxed.trace = context.record(|logger, sources| logger.start_trace(sources, is_leading));
+            self.relaxed.trace = context.record(|logger, graph| logger.start_trace(graph, is_leading));
         }
         self.run(context, strength)?;
         context.advice = Some(self.advice());

@@ -21,19 +21,25 @@ impl BackwardPass {
                 Tuned {
                     var,
                     slope: self.slopes.row(var.index())[lane],
-                    bend: (penalty > 0.0).then(|| penalty / factor.abs()),
+                    gamma: (penalty > 0.0).then(|| penalty / factor.abs()),
                 }
             })
         };
         let tuned: Vec<Tuned> =
             self.visited.iter().take_while(|_| choice != Choice::Shared).filter_map(line).collect();
-        let inputs: &[Var] = if tuned.iter().any(|line| line.bend.is_some()) { &relaxed.inputs } else { &[] };
+        let inputs: &[Var] =
+            if tuned.iter().any(|line| line.gamma.is_some()) { &relaxed.inputs } else { &[] };
+        // The checker clamps anchors too, so an end of the box can be given as a single beyond it.
+        let anchor = |&input: &Var| {
+            let (anchor, range) = (self.v_bounds.anchor(input, lane)?, relaxed.bounds.range(input));
+            let mut singles = [anchor as f32, f32::MIN, f32::MAX].map(f64::from).into_iter();
+            let same =
+                singles.find(|single| single.is_finite() && single.max(range.lo).min(range.hi) == anchor);
+            Some((input, same.unwrap_or(anchor)))
+        };
         Lane {
             cuts: multipliers.filter(|&(_, multiplier)| multiplier > 0.0).collect(),
-            anchors: inputs
-                .iter()
-                .filter_map(|&input| Some((input, self.v_bounds.anchor(input, lane)?)))
-                .collect(),
+            anchors: inputs.iter().filter_map(anchor).collect(),
             tuned,
             ..Lane::default()
         }

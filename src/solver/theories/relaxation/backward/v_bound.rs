@@ -71,14 +71,15 @@ impl VBounds {
         self.anchors.width() == lanes.width()
     }
 
-    /// Clamps the anchors to the box, and evaluates the affine enclosures there.
+    /// Clamps the anchors to the box, and evaluates the affine enclosures there. Anchors make up most
+    /// of a long certificate, so they are first rounded to single precision.
     pub fn prepare(&mut self, relaxed: &Relaxed, multiplier: &mut Multiplier) {
         for &input in &relaxed.inputs {
             let range = relaxed.bounds.range(input);
             self.anchors
                 .row_mut(input.index())
                 .iter_mut()
-                .for_each(|anchor| *anchor = anchor.max(range.lo).min(range.hi));
+                .for_each(|anchor| *anchor = f64::from(*anchor as f32).max(range.lo).min(range.hi));
             self.penalties.row_mut(input.index()).fill(0.0);
         }
         for enclosure in &relaxed.enclosures[..self.count] {

@@ -134,7 +134,8 @@ impl<'a> Relaxed<'a> {
             steps,
             // An offset gets at most two terms from each variable, and a coefficient one from each step.
             // The 256 are for the objective's own summands, of which there are at most `MAX_CUTS`, and the cuts.
-            error: round::relative_error(2 * size + 256),
+            // The factor is slack for a checker that rounds worse than the passes here.
+            error: 4.0 * round::relative_error(2 * size + 256),
             trace: None,
             stale: vec![true; program.steps.len()],
             spread: Spread::default(),

@@ -1,8 +1,9 @@
 //! The relaxation's part of a certificate.
 //!
-//! On a network, each run is a scope inside that of the run whose bounds it starts from, and assumes
-//! the trail's bounds that it imports. Its lemmas then rest on all imports. Elsewhere many of those
-//! are beside the point, and runs are short, so each use repeats just the steps that it needs.
+//! A relaxation that leads the search files its runs in the store. Each run is a scope inside that of
+//! the run whose bounds it starts from, and assumes the bounds that it imports from the trail. Its
+//! lemmas then rest on all imports. Where it does not lead, many imports do not matter to a deduction
+//! and runs are short. So the steps are kept in a history, and each use repeats those that it needs.
 
 use std::mem::take;
 use std::sync::Arc;
@@ -11,20 +12,22 @@ use super::{LinearBounds, Relaxed};
 use crate::proof::literal::{Literal, Side};
 use crate::proof::{Lane, Slopes, Step};
 use crate::solver::program::Op;
-use crate::solver::proof_log::{Draft, Id, Kind, PASSING, Store};
+use crate::solver::proof_log::{Handle, Id, Kind, SCRATCH_CLAUSE, StepBuffer, Store};
 
 #[derive(Clone)]
 pub struct Trace {
     store: Arc<Store>,
-    draft: Draft,
-    /// The steps whose lines have been stated, in that order.
+    buffer: StepBuffer,
+    /// The steps of the program whose lines have been recorded, in that order.
     drawn: Vec<usize>,
+    /// The runs and lemmas that the relaxation can still refer to.
+    filed: Vec<Handle>,
     place: Place,
     /// The steps so far, if they are repeated and not filed.
     history: Option<Vec<Step>>,
 }
 
-/// What backs a deduction.
+/// What justifies a deduction in the certificate.
 #[derive(Clone, Copy)]
 pub enum Backing {
     Lemma(Id),
@@ -32,13 +35,15 @@ pub enum Backing {
     History(usize, Option<Literal>),
 }
 
-/// How far a trace has got.
+/// How far a trace has got. The counts are lengths of lists to return to.
 #[derive(Clone, Copy, Default)]
 pub struct Place {
     scope: Option<Id>,
     imports: usize,
     drawn: usize,
+    filed: usize,
     history: usize,
+    /// The number of cuts so far, and that of the first among those that end each pass.
     cuts: u32,
     kept: u32,
 }
@@ -48,16 +53,29 @@ impl Trace {
         let history = (!is_filed).then(Vec::new);
         Self {
             store,
-            draft: Draft::default(),
+            buffer: StepBuffer::default(),
             drawn: Vec::new(),
+            filed: Vec::new(),
             place: Place { scope, ..Place::default() },
             history,
         }
     }
 
-    /// Between two runs.
+    /// The place to return to. It must be taken between two runs.
     pub fn place(&self) -> Place {
-        Place { drawn: self.drawn.len(), history: self.history.as_ref().map_or(0, Vec::len), ..self.place }
+        Place {
+            drawn: self.drawn.len(),
+            filed: self.filed.len(),
+            history: self.history.as_ref().map_or(0, Vec::len),
+            ..self.place
+        }
+    }
+
+    /// Files an entry in the current run's scope.
+    fn file(&mut self, kind: Kind, buffer: StepBuffer) -> Id {
+        let entry = self.store.file(kind, self.place.scope, buffer);
+        self.filed.push(entry.clone());
+        entry.id()
     }
 
     /// The number of the first among the cuts that end each pass.
@@ -65,9 +83,10 @@ impl Trace {
         self.place.kept
     }
 
-    /// Gives the steps whose lines the checker forgets there.
+    /// Backtracks, and gives the steps of the program whose lines the checker forgets by that.
     pub fn return_to(&mut self, place: Place) -> impl Iterator<Item = usize> {
         self.place = place;
+        self.filed.truncate(place.filed);
         self.history.iter_mut().for_each(|history| history.truncate(place.history));
         self.drawn.drain(place.drawn..)
     }
@@ -88,7 +107,7 @@ impl Trace {
         };
         let repeated = self.history.iter().flatten().take(length).filter_map(needed);
         let denial = literal.map(|literal| Step::Assume(!literal));
-        let end = [Step::Learn(PASSING), Step::Close, Step::Use(PASSING)];
+        let end = [Step::Learn(SCRATCH_CLAUSE), Step::Close, Step::Use(SCRATCH_CLAUSE)];
         [Step::Open].into_iter().chain(repeated).chain(denial).chain(end).collect()
     }
 }
@@ -96,41 +115,41 @@ impl Trace {
 impl Relaxed<'_> {
     /// Gives the trace, with all imports so far assumed.
     fn traced(&mut self) -> Option<&mut Trace> {
-        let Trace { store, draft, place, history, .. } = self.trace.as_mut()?;
+        let Trace { store, buffer, place, history, .. } = self.trace.as_mut()?;
         let imports =
             &self.bounds.imports[std::mem::replace(&mut place.imports, self.bounds.imports.len())..];
         imports
             .iter()
             .filter(|_| history.is_none())
-            .for_each(|&literal| store.write(draft, Step::Assume(literal)));
+            .for_each(|&literal| store.write(buffer, Step::Assume(literal)));
         self.trace.as_mut()
     }
 
     pub fn record(&mut self, step: impl FnOnce() -> Step) {
         match self.traced() {
             Some(Trace { history: Some(history), .. }) => history.push(step()),
-            Some(trace) => trace.store.write(&mut trace.draft, step()),
+            Some(trace) => trace.store.write(&mut trace.buffer, step()),
             None => {}
         }
     }
 
     /// Files what has been recorded.
     pub fn seal(&mut self) {
-        if let Some(Trace { store, draft, place, .. }) = self.traced().filter(|trace| !trace.draft.is_empty())
-        {
-            place.scope = Some(store.file(Kind::Scope, place.scope, take(draft)));
+        if let Some(trace) = self.traced().filter(|trace| !trace.buffer.is_empty()) {
+            let buffer = take(&mut trace.buffer);
+            trace.place.scope = Some(trace.file(Kind::Run, buffer));
         }
     }
 
-    /// Backs that the imports imply this literal, or without one, a contradiction.
+    /// Justifies that the imports imply this literal, or without one, a contradiction.
     pub fn back(&mut self, literal: Option<Literal>) -> Option<Backing> {
         self.seal();
-        let (Trace { store, place, history, .. }, mut draft) = (self.trace.as_ref()?, Draft::default());
-        if let Some(history) = history {
+        let (trace, mut buffer) = (self.trace.as_mut()?, StepBuffer::default());
+        if let Some(history) = &trace.history {
             return Some(Backing::History(history.len(), literal));
         }
-        literal.into_iter().for_each(|literal| store.write(&mut draft, Step::Assume(!literal)));
-        Some(Backing::Lemma(store.file(Kind::Lemma, place.scope, draft)))
+        literal.into_iter().for_each(|literal| trace.store.write(&mut buffer, Step::Assume(!literal)));
+        Some(Backing::Lemma(trace.file(Kind::Lemma, buffer)))
     }
 
     /// Records a step's new lines, or if its update was cut short, only its bounds.

@@ -1,8 +1,10 @@
-//! Linear bounds through many operators. The certificate gives slopes and multipliers, for which
-//! any values are sound. Offsets and bounds are worked out here.
+//! Checks bounds from back-substitution, as in DeepPoly and CROWN. `docs/relaxation.md` has the equations.
+//!
+//! The certificate gives only slopes, multipliers and anchors, for which any values are sound.
+//! Offsets and bounds are worked out here.
 
+mod backward;
 mod lines;
-mod pass;
 
 use std::rc::Rc;
 
@@ -16,13 +18,13 @@ use crate::formula::Function;
 use crate::numbers::{Interval, round};
 use crate::proof::literal::Var;
 use crate::proof::{Lane, Operator, Slopes};
-use pass::{LANES, Lanes, Pass};
+use backward::{BackwardPass, LANES, Lanes};
 
-/// How a pass gets past a variable.
-enum Link {
-    /// It does not: the variable is a leaf.
+/// What a backward pass replaces a variable by.
+enum Substitution {
+    /// Nothing: the variable is a leaf, and is bounded by its range in the end.
     None,
-    /// With the sum of the summands' magnitudes.
+    /// Its row. The number is the sum of the summands' magnitudes.
     Row(Rounded, f64),
     /// The variable is at most the first plane, and at least the second. With a curve, it is that
     /// function of the first operand, plus the planes' multiple of the second.
@@ -35,9 +37,9 @@ struct Plane {
     offset: f64,
 }
 
-/// A lane's goal, or without one zero, is at most `terms + offset`, up to the rounding of sums
-/// whose magnitudes add up to `size`.
-struct Linear {
+/// The result of a backward pass. The lane's goal, or zero if it has none, is at most
+/// `terms + offset`, up to the rounding of sums whose magnitudes add up to `size`.
+struct LinearBound {
     terms: Vec<(Var, f64)>,
     offset: f64,
     size: f64,
@@ -45,42 +47,52 @@ struct Linear {
     roundings: usize,
 }
 
-/// A variable is within `error` of `slopes + middle`, even as that is computed in doubles.
-struct Shadow {
+/// A variable is within `error` of `slopes · leaves + middle`, even as that is computed in doubles.
+struct AffineEnclosure {
     slopes: Vec<(Var, f64)>,
     middle: f64,
     error: f64,
 }
 
-#[derive(Default)]
 pub struct Relaxation {
-    links: Scoped<Link>,
-    shadows: Scoped<Option<Rc<Shadow>>>,
-    cuts: Vec<Linear>,
+    substitutions: Scoped<Substitution>,
+    enclosures: Scoped<Option<Rc<AffineEnclosure>>>,
+    cuts: Vec<LinearBound>,
     /// For each open scope, the number of cuts before it.
     marks: Vec<usize>,
-    /// A pass's coefficients, anchors and pulls. All zero between passes.
+    /// A pass's coefficients, anchors and penalties. The first and the last are zero between passes.
     scratch: [Vec<Lanes>; 3],
+}
+
+impl Default for Relaxation {
+    /// Only variable 0 exists.
+    fn default() -> Self {
+        let (substitutions, enclosures, cuts, marks, scratch) = Default::default();
+        let mut relaxation = Self { substitutions, enclosures, cuts, marks, scratch };
+        relaxation.add_variable();
+        relaxation
+    }
 }
 
 impl Relaxation {
     pub fn add_variable(&mut self) {
-        self.links.push(Link::None);
-        self.shadows.push(None);
+        self.substitutions.push(Substitution::None);
+        self.enclosures.push(None);
     }
 
     pub fn open(&mut self) {
-        self.links.open();
-        self.shadows.open();
+        self.substitutions.open();
+        self.enclosures.open();
         self.marks.push(self.cuts.len());
     }
 
     pub fn close(&mut self) {
-        self.links.close();
-        self.shadows.close();
+        self.substitutions.close();
+        self.enclosures.close();
         self.cuts.truncate(self.marks.pop().unwrap_or(0));
     }
 
+    /// Narrows `y` to its image, and puts it between lines with these slopes.
     pub fn draw(&mut self, variables: &Variables, bounds: &mut Bounds, y: Var, slopes: Slopes) -> Checked {
         if let (Some(row), Slopes::Exact) = (variables.row(y), slopes) {
             return self.draw_row(variables, bounds, y, row);
@@ -92,10 +104,10 @@ impl Relaxation {
                 .map(|(sign, slope)| Plane { slopes: [slope, second], offset: offset(sign, slope) })
         };
         let (operands, planes, curve) = match (variables.operator(y), slopes) {
-            (&Operator::Apply(function, x), Slopes::Lines(slopes)) => {
+            (&Operator::Apply(function, x), Slopes::Lines(slopes) | Slopes::UnpackedLines(slopes)) => {
                 ([x, x], lines(function, x, slopes, 0.0), Some(function))
             }
-            (&Operator::Max([_, b, excess]), Slopes::Lines(slopes)) => {
+            (&Operator::Max([_, b, excess]), Slopes::Lines(slopes) | Slopes::UnpackedLines(slopes)) => {
                 ([excess, b], lines(Function::Relu, excess, slopes, 1.0), Some(Function::Relu))
             }
             (&Operator::Product([a, b]), Slopes::Planes(slopes)) => {
@@ -117,8 +129,10 @@ impl Relaxation {
         operands.iter().try_for_each(|&x| bounds.magnitude(x).map(drop))?;
         bounds.narrow(y, image(variables, bounds, y));
         let is_level = planes.iter().all(|plane| plane.slopes == [0.0; 2]);
-        self.links
-            .set(y.index(), if is_level { Link::None } else { Link::Planes { operands, planes, curve } });
+        self.substitutions.set(
+            y.index(),
+            if is_level { Substitution::None } else { Substitution::Planes { operands, planes, curve } },
+        );
         Ok(())
     }
 
@@ -130,41 +144,48 @@ impl Relaxation {
         let is_fixed = |x: Var| {
             !is_short
                 && range(x).width() <= 1e-13 * range(x).magnitude()
-                && matches!(self.links[x.index()], Link::None)
+                && matches!(self.substitutions[x.index()], Substitution::None)
         };
         let folded = rounded.folded(range, is_fixed);
         folded.operands.iter().try_for_each(|&x| bounds.magnitude(x).map(drop))?;
         let (sum, size) = folded.sum(range);
         bounds.narrow(y, if is_short { image(variables, bounds, y) } else { sum });
-        self.links.set(y.index(), Link::Row(folded, size));
+        self.substitutions.set(y.index(), Substitution::Row(folded, size));
         Ok(())
     }
 
-    /// Forgets how to get past a variable.
+    /// Makes a variable a leaf.
     pub fn erase(&mut self, y: Var) {
-        self.links.set(y.index(), Link::None);
+        self.substitutions.set(y.index(), Substitution::None);
     }
 
-    fn run(&mut self, variables: &Variables, bounds: &Bounds, lanes: &[Lane]) -> Checked<Vec<Linear>> {
+    fn run(&mut self, variables: &Variables, bounds: &Bounds, lanes: &[Lane]) -> Checked<Vec<LinearBound>> {
         let mut scratch = std::mem::take(&mut self.scratch);
-        let results = Pass::run(self, variables, bounds, lanes, &mut scratch);
+        let results = BackwardPass::run(self, variables, bounds, lanes, &mut scratch);
         self.scratch = scratch;
         results
     }
 
-    pub fn bound(&mut self, variables: &Variables, bounds: &mut Bounds, lanes: &[Lane]) -> Checked {
+    /// Gives whether each lane's bound is at least as tight as the one that it claims.
+    pub fn bound(&mut self, variables: &Variables, bounds: &mut Bounds, lanes: &[Lane]) -> Checked<bool> {
+        let mut meets_claims = true;
         for group in lanes.chunks(LANES) {
             for (lane, linear) in group.iter().zip(self.run(variables, bounds, group)?) {
                 match (lane.goal, linear.maximum(bounds)) {
-                    (Some(goal), maximum) => bounds.assert(goal.at_most(maximum)),
+                    (Some(goal), maximum) => {
+                        bounds.assert(goal.at_most(maximum));
+                        let holds = |claim: f64| bounds.is_refuted() || bounds.limit(goal) <= claim;
+                        meets_claims &= lane.claim.is_none_or(holds);
+                    }
                     (None, ..0.0) => bounds.refute(),
-                    (None, _) => return Err("the constraints leave room"),
+                    (None, _) => return Err("the combination of constraints may be nonnegative"),
                 }
             }
         }
-        Ok(())
+        Ok(meets_claims)
     }
 
+    /// Keeps each lane's linear bound, which is nonnegative at every solution, as a cut.
     pub fn cut(&mut self, variables: &Variables, bounds: &Bounds, lanes: &[Lane]) -> Checked {
         require(lanes.iter().all(|lane| lane.goal.is_none()), "a cut has a goal")?;
         for group in lanes.chunks(LANES) {
@@ -174,19 +195,20 @@ impl Relaxation {
         Ok(())
     }
 
-    pub fn cast_shadows(&mut self, variables: &Variables, bounds: &Bounds, vars: &[Var]) -> Checked {
+    pub fn enclose_affinely(&mut self, variables: &Variables, bounds: &Bounds, vars: &[Var]) -> Checked {
         for group in vars.chunks(LANES / 2) {
             let goals = group.iter().flat_map(|x| x.sides());
             let lanes: Vec<Lane> = goals.map(|goal| Lane { goal: Some(goal), ..Lane::default() }).collect();
             for (x, pair) in group.iter().zip(self.run(variables, bounds, &lanes)?.as_chunks().0) {
-                self.shadows.set(x.index(), Some(Rc::new(Shadow::between(pair, bounds))));
+                self.enclosures.set(x.index(), Some(Rc::new(AffineEnclosure::between(pair, bounds))));
             }
         }
         Ok(())
     }
 }
 
-impl Linear {
+impl LinearBound {
+    /// An upper bound on the box. Each term goes through at most one more rounding for each leaf.
     fn maximum(&self, bounds: &Bounds) -> f64 {
         let (mut total, mut size) = (self.offset, self.size);
         for &(x, weight) in &self.terms {
@@ -197,18 +219,19 @@ impl Linear {
     }
 }
 
-impl Shadow {
+impl AffineEnclosure {
     /// From bounds on a variable and on its negation, which come from one pass and so list the same leaves.
-    fn between([upper, negated]: &[Linear; 2], bounds: &Bounds) -> Self {
+    fn between([upper, negated]: &[LinearBound; 2], bounds: &Bounds) -> Self {
         let slopes: Vec<_> =
             upper.terms.iter().zip(&negated.terms).map(|(&(x, a), (_, b))| (x, 0.5 * (a - b))).collect();
         let size: f64 = slopes.iter().map(|&(x, slope)| slope.abs() * bounds.range(x).magnitude()).sum();
         let [hi, negated_lo] = [(upper, -1.0), (negated, 1.0)].map(|(own, sign)| {
             let terms =
                 own.terms.iter().zip(&slopes).map(|(&(x, weight), (_, slope))| (x, weight + sign * slope));
-            Linear { terms: terms.collect(), ..*own }.maximum(bounds)
+            LinearBound { terms: terms.collect(), ..*own }.maximum(bounds)
         });
         let middle = 0.5 * (hi - negated_lo);
+        // The error also covers the later sum of `slopes · anchors + middle`, and the two halvings here.
         let error =
             round::above(0.5 * (hi + negated_lo), size + hi.abs() + negated_lo.abs(), slopes.len() + 4);
         Self { slopes, middle, error: if size <= round::HUGE { error } else { f64::INFINITY } }

@@ -28,21 +28,21 @@ pub fn offset(function: Function, x: Interval, sign: f64, slope: f64) -> f64 {
     })
 }
 
-/// Bounds `sign * function(x) - slope * x - bend * |x - corner|` from above.
-pub fn bent_offset(function: Function, x: Interval, sign: f64, slope: f64, bend: f64, corner: f64) -> f64 {
-    let half = |piece: Interval, bend: f64| {
-        let (piece, own) = (piece.intersect(x), slope + bend);
-        // What rounding took off that slope.
-        let lost = Interval::point(own) - Interval::point(slope) - Interval::point(bend);
-        let rest = lost * piece + Interval::point(bend) * Interval::point(corner);
+/// The offset of a V-shaped bound. It bounds `sign * function(x) - slope * x - gamma * |x - corner|` from above.
+pub fn v_offset(function: Function, x: Interval, sign: f64, slope: f64, gamma: f64, corner: f64) -> f64 {
+    let half = |piece: Interval, gamma: f64| {
+        let (piece, own) = (piece.intersect(x), slope + gamma);
+        // The slope of this half was rounded, and the difference goes into the offset.
+        let lost = Interval::point(own) - Interval::point(slope) - Interval::point(gamma);
+        let rest = lost * piece + Interval::point(gamma) * Interval::point(corner);
         match piece.is_empty() {
             true => f64::NEG_INFINITY,
             false if !own.is_finite() || !corner.is_finite() => f64::INFINITY,
             false => (Interval::closed(f64::NEG_INFINITY, offset(function, piece, sign, own)) + rest).hi,
         }
     };
-    let right = half(Interval::closed(corner, f64::INFINITY), bend);
-    right.max(half(Interval::closed(f64::NEG_INFINITY, corner), -bend))
+    let right = half(Interval::closed(corner, f64::INFINITY), gamma);
+    right.max(half(Interval::closed(f64::NEG_INFINITY, corner), -gamma))
 }
 
 /// The function `sign * function(x) - slope * x`, whose maximum is the tightest offset.
@@ -168,6 +168,24 @@ impl Gap<'_> {
                     .try_fold((x.lo, x.hi), halve)
                     .map_or_else(|middle| middle, |(lo, hi)| lo.midpoint(hi))
             }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_offset_is_the_least_one_up_to_rounding() {
+        // The peaks are where cos(x) = 0.1, on the first wave, and where 1 - tanh(x)^2 = 1e-14.
+        let (crest, knee) = (0.1f64.acos() - 4.0 * std::f64::consts::PI, (2e7f64).ln());
+        for (function, x, slope, least) in [
+            (Function::Sin, Interval::closed(-12.0, 30.0), 0.1, crest.sin() - 0.1 * crest),
+            (Function::Tanh, Interval::closed(0.0, 1e12), 1e-14, knee.tanh() - 1e-14 * knee),
+        ] {
+            let found = offset(function, x, 1.0, slope);
+            assert!(least - 1e-15 <= found && found <= least + 1e-13, "{function:?}: {found} for {least}");
         }
     }
 }

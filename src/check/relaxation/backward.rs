@@ -2,13 +2,13 @@
 //! the linear bound that its coefficient's sign asks for, until only leaves are left.
 //!
 //! Sums run in round-to-nearest. `sizes` gathers the magnitude of every summand times that of the
-//! variable that it multiplies, from which [`Linear::maximum`] bounds all that rounding has lost.
+//! variable that it multiplies, from which [`LinearBound::maximum`] bounds all that rounding has lost.
 //! Coefficients may be of any size, so each magnitude that they multiply has room for its own underflow.
 
 use std::array::from_fn;
 
-use super::lines::{bent_offset, offset};
-use super::{Linear, Link, Plane, Relaxation};
+use super::lines::{offset, v_offset};
+use super::{LinearBound, Plane, Relaxation, Substitution};
 use crate::check::bounds::Bounds;
 use crate::check::rounded::Rounded;
 use crate::check::variables::Variables;
@@ -22,20 +22,21 @@ pub const LANES: usize = 8;
 pub type Lanes = [f64; LANES];
 const ZERO: Lanes = [0.0; LANES];
 
-/// So many rows over the same operands go through together.
+/// So many rows over the same operands are substituted together, which saves loads and stores.
 const ROWS: usize = 4;
 
-pub struct Pass<'a> {
+pub struct BackwardPass<'a> {
     relaxation: &'a Relaxation,
     bounds: &'a Bounds,
     coefficients: &'a mut [Lanes],
     anchors: &'a mut [Lanes],
-    /// What a unit of a leaf's distance from its anchor adds to the objective.
-    pulls: &'a mut [Lanes],
+    /// What each unit of a leaf's distance from its anchor adds to the objective.
+    penalties: &'a mut [Lanes],
     offsets: Lanes,
     sizes: Lanes,
-    /// Each lane's own lines that are still to come.
+    /// Each lane's tuned lines for the variables that the pass has not reached yet.
     tuned: [&'a [Tuned]; LANES],
+    /// Rows over the same operands, with their coefficients, that are about to be substituted.
     waiting: Vec<(&'a Rounded, Lanes)>,
 }
 
@@ -44,44 +45,45 @@ fn add(sums: &mut Lanes, summand: impl Fn(usize) -> f64) {
     *sums = from_fn(|lane| sums[lane] + summand(lane));
 }
 
-impl<'a> Pass<'a> {
+impl<'a> BackwardPass<'a> {
     pub fn run(
         relaxation: &'a Relaxation,
         variables: &'a Variables,
         bounds: &'a Bounds,
         lanes: &'a [Lane],
         scratch: &'a mut [Vec<Lanes>; 3],
-    ) -> Checked<Vec<Linear>> {
-        let has_bends = lanes.iter().flat_map(|lane| &lane.tuned).any(|tuned| tuned.bend.is_some());
-        scratch[..if has_bends { 3 } else { 1 }]
+    ) -> Checked<Vec<LinearBound>> {
+        let has_v_bounds = lanes.iter().flat_map(|lane| &lane.tuned).any(|tuned| tuned.gamma.is_some());
+        scratch[..if has_v_bounds { 3 } else { 1 }]
             .iter_mut()
             .for_each(|table| table.resize(variables.count(), ZERO));
-        let [coefficients, anchors, pulls] = scratch;
+        let [coefficients, anchors, penalties] = scratch;
         let tuned = from_fn(|lane| lanes.get(lane).map_or(&[][..], |lane| &lane.tuned));
         let mut pass = Self {
             relaxation,
             bounds,
             coefficients,
             anchors,
-            pulls,
+            penalties,
             offsets: ZERO,
             sizes: ZERO,
             tuned,
             waiting: Vec::new(),
         };
-        let newest = pass.seed(lanes)?;
-        if has_bends {
+        let newest = pass.start(lanes)?;
+        if has_v_bounds {
             pass.place_anchors(lanes);
         }
         let mut leaves = pass.descend(newest)?;
-        if has_bends {
-            pass.add_pulls(&mut leaves)?;
+        if has_v_bounds {
+            pass.add_penalties(&mut leaves)?;
         }
         let finish = |(index, lane): (usize, &Lane)| {
-            // A coefficient or an offset gains at most two summands from each variable.
+            // A coefficient or an offset gains at most two summands from each variable, and one from
+            // each constraint and cut. The 8 are for the products and quotients within one summand.
             let roundings = 2 * variables.count() + lane.constraints.len() + lane.cuts.len() + 8;
             let terms = leaves.iter().map(|(x, weights)| (*x, weights[index])).collect();
-            let own = Linear { terms, offset: pass.offsets[index], size: pass.sizes[index], roundings };
+            let own = LinearBound { terms, offset: pass.offsets[index], size: pass.sizes[index], roundings };
             lane.cuts.iter().try_fold(own, |own, &(cut, multiplier)| {
                 let cut = relaxation.cuts.get(cut as usize).ok_or("there is no such cut")?;
                 Ok(with_cut(own, multiplier, cut))
@@ -90,13 +92,14 @@ impl<'a> Pass<'a> {
         lanes.iter().enumerate().map(finish).collect()
     }
 
-    /// Each lane starts as its goal plus its constraints' room. Gives the newest variable in any.
-    fn seed(&mut self, lanes: &[Lane]) -> Checked<u32> {
+    /// Each lane starts as its goal plus the multiples of its constraints' slacks. Gives the newest
+    /// variable in any lane.
+    fn start(&mut self, lanes: &[Lane]) -> Checked<u32> {
         let mut newest = 0;
         for (index, lane) in lanes.iter().enumerate() {
-            let rooms =
+            let slacks =
                 lane.constraints.iter().map(|&(side, weight)| (!side, weight, self.bounds.limit(side)));
-            for (side, weight, limit) in lane.goal.map(|goal| (goal, 1.0, 0.0)).into_iter().chain(rooms) {
+            for (side, weight, limit) in lane.goal.map(|goal| (goal, 1.0, 0.0)).into_iter().chain(slacks) {
                 self.coefficients[side.var().index()][index] += weight * side.sign();
                 self.offsets[index] += weight * limit;
                 self.sizes[index] += weight * (self.bounds.magnitude(side.var())? + limit.abs());
@@ -106,13 +109,14 @@ impl<'a> Pass<'a> {
         Ok(newest)
     }
 
-    /// Gives the leaves and their coefficients.
+    /// Substitutes all variables from `newest` down. Gives the leaves and their coefficients.
     fn descend(&mut self, newest: u32) -> Checked<Vec<(Var, Lanes)>> {
         let mut leaves = Vec::new();
         for y in (0..=newest).rev().map(Var) {
-            // A row is newer than all its operands, so the waiting ones cannot reach a row like them.
-            let link = &self.relaxation.links[y.index()];
-            let is_alike = |(other, _): &(&Rounded, _)| matches!(link, Link::Row(row, _) if row.operands == other.operands);
+            // A row is newer than all its operands, so the waiting rows add nothing to the coefficient
+            // of another row over the same operands. Before any other variable, they must be done.
+            let substitution = &self.relaxation.substitutions[y.index()];
+            let is_alike = |(other, _): &(&Rounded, _)| matches!(substitution, Substitution::Row(row, _) if row.operands == other.operands);
             if self.waiting.len() == ROWS || !self.waiting.first().is_none_or(is_alike) {
                 self.through_rows();
             }
@@ -120,15 +124,15 @@ impl<'a> Pass<'a> {
                 continue;
             }
             let factors = std::mem::replace(&mut self.coefficients[y.index()], ZERO);
-            match *link {
-                Link::Row(ref row @ Rounded { constant, .. }, size) => {
+            match *substitution {
+                Substitution::Row(ref row @ Rounded { constant, .. }, size) => {
                     add(&mut self.offsets, |i| {
                         factors[i] * if factors[i] > 0.0 { constant.hi } else { constant.lo }
                     });
                     add(&mut self.sizes, |i| factors[i].abs() * size);
                     self.waiting.push((row, factors));
                 }
-                Link::Planes { operands, planes, curve } => {
+                Substitution::Planes { operands, planes, curve } => {
                     let mut planes = factors.map(|factor| planes[usize::from(factor <= 0.0)]);
                     if let Some(function) = curve.filter(|_| self.tuned.iter().any(|lines| !lines.is_empty()))
                     {
@@ -136,7 +140,7 @@ impl<'a> Pass<'a> {
                     }
                     self.through_planes(operands, &planes, factors);
                 }
-                Link::None => leaves.push((y, factors)),
+                Substitution::None => leaves.push((y, factors)),
             }
         }
         Ok(leaves)
@@ -163,10 +167,10 @@ impl<'a> Pass<'a> {
         }
     }
 
-    /// Puts the lanes' own lines for `y = function(x)` in the place of the drawn ones.
+    /// Puts the lanes' tuned lines for `y = function(x)` in the place of the drawn ones.
     ///
-    /// A bend adds a multiple of `|x - corner|`, where the corner is the shadow's value at the
-    /// anchor. That is at most the shadow's error plus `|slopes| · |leaves - anchor|`.
+    /// A V-shaped bound adds `gamma * |x - corner|`, where the corner is the value of x's affine
+    /// enclosure at the anchor. That distance is at most the enclosure's error plus `|slopes| · |leaves - anchor|`.
     fn tune(
         &mut self,
         y: Var,
@@ -179,28 +183,29 @@ impl<'a> Pass<'a> {
             *lines = &lines[lines.iter().take_while(|line| line.var > y).count()..];
             lines.first().filter(|line| line.var == y)
         });
-        let bends = own.map(|line| line.and_then(|line| line.bend).unwrap_or(0.0));
+        let gammas = own.map(|line| line.and_then(|line| line.gamma).unwrap_or(0.0));
         let (mut corners, mut error) = (ZERO, 0.0);
-        if bends != ZERO {
-            let shadow =
-                self.relaxation.shadows[x.index()].as_ref().ok_or("a bend's operand has no shadow")?;
-            (corners, error) = ([shadow.middle; LANES], shadow.error);
-            let pulls: Lanes = from_fn(|i| factors[i].abs() * bends[i]);
-            for &(leaf, slope) in &shadow.slopes {
+        if gammas != ZERO {
+            let enclosure = self.relaxation.enclosures[x.index()]
+                .as_ref()
+                .ok_or("the operand of a V-shaped bound has no affine enclosure")?;
+            (corners, error) = ([enclosure.middle; LANES], enclosure.error);
+            let penalties: Lanes = from_fn(|i| factors[i].abs() * gammas[i]);
+            for &(leaf, slope) in &enclosure.slopes {
                 add(&mut corners, |i| slope * self.anchors[leaf.index()][i]);
-                add(&mut self.pulls[leaf.index()], |i| slope.abs() * pulls[i]);
+                add(&mut self.penalties[leaf.index()], |i| slope.abs() * penalties[i]);
             }
-            add(&mut self.offsets, |i| pulls[i] * error);
-            add(&mut self.sizes, |i| pulls[i] * error);
+            add(&mut self.offsets, |i| penalties[i] * error);
+            add(&mut self.sizes, |i| penalties[i] * error);
         }
         require(
             error <= round::HUGE && corners.iter().all(|corner| corner.is_finite()),
-            "a shadow is unbounded",
+            "an affine enclosure is unbounded",
         )?;
         for (i, line) in own.into_iter().enumerate().filter_map(|(i, line)| Some((i, line?))) {
             let (sign, range) = (if factors[i] > 0.0 { 1.0 } else { -1.0 }, self.bounds.range(x));
-            let height = match line.bend {
-                Some(bend) => bent_offset(function, range, sign, sign * line.slope, bend, corners[i]),
+            let height = match line.gamma {
+                Some(gamma) => v_offset(function, range, sign, sign * line.slope, gamma, corners[i]),
                 None => offset(function, range, sign, sign * line.slope),
             };
             (planes[i].slopes[0], planes[i].offset) = (line.slope, sign * height);
@@ -208,7 +213,7 @@ impl<'a> Pass<'a> {
         Ok(())
     }
 
-    /// Every anchor lies in its variable's closed range, which the shadows' errors count on.
+    /// Clamps each anchor to its variable's closed range, as the error of an affine enclosure assumes.
     fn place_anchors(&mut self, lanes: &[Lane]) {
         self.anchors.fill(ZERO);
         for (index, lane) in lanes.iter().enumerate() {
@@ -219,26 +224,30 @@ impl<'a> Pass<'a> {
         }
     }
 
-    /// A leaf's distance from its anchor is convex, so a line that clears it at both ends is above it.
-    fn add_pulls(&mut self, leaves: &mut Vec<(Var, Lanes)>) -> Checked {
-        for (x, pulls) in (0..).map(Var).zip(self.pulls.iter_mut()).filter(|(_, pulls)| **pulls != ZERO) {
+    /// Replaces each leaf's distance from its anchor by a line. The distance is convex, so a line that
+    /// is above it at both ends of the range is above it throughout.
+    fn add_penalties(&mut self, leaves: &mut Vec<(Var, Lanes)>) -> Checked {
+        for (x, penalties) in
+            (0..).map(Var).zip(self.penalties.iter_mut()).filter(|(_, penalties)| **penalties != ZERO)
+        {
             let (range, magnitude) = (self.bounds.range(x), self.bounds.magnitude(x)? + round::UNDERFLOW);
-            let (pulls, anchors) = (std::mem::replace(pulls, ZERO), self.anchors[x.index()]);
+            let (penalties, anchors) = (std::mem::replace(penalties, ZERO), self.anchors[x.index()]);
             let (down, up) =
                 (anchors.map(|anchor| anchor - range.lo), anchors.map(|anchor| range.hi - anchor));
             let slopes: Lanes =
                 from_fn(|i| if range.is_point() { 0.0 } else { (up[i] - down[i]) / range.width() });
             add(&mut self.offsets, |i| {
-                pulls[i] * (down[i] - slopes[i] * range.lo).max(up[i] - slopes[i] * range.hi)
+                penalties[i] * (down[i] - slopes[i] * range.lo).max(up[i] - slopes[i] * range.hi)
             });
-            add(&mut self.sizes, |i| pulls[i] * magnitude * (2.0 + 2.0 * slopes[i].abs()));
-            merge(leaves, x, ZERO, |sums| add(sums, |i| pulls[i] * slopes[i]));
+            // A distance is at most twice the magnitude, and the slope enters the offset and the coefficient.
+            add(&mut self.sizes, |i| penalties[i] * magnitude * (2.0 + 2.0 * slopes[i].abs()));
+            merge(leaves, x, ZERO, |sums| add(sums, |i| penalties[i] * slopes[i]));
         }
         Ok(())
     }
 }
 
-/// Changes the entry for `x` in a list of falling variables.
+/// Changes the entry for `x` in a list that is sorted by falling variables, or adds one.
 fn merge<T>(terms: &mut Vec<(Var, T)>, x: Var, zero: T, change: impl FnOnce(&mut T)) {
     let index = terms.partition_point(|(other, _)| *other > x);
     if terms.get(index).is_none_or(|(other, _)| *other != x) {
@@ -247,7 +256,8 @@ fn merge<T>(terms: &mut Vec<(Var, T)>, x: Var, zero: T, change: impl FnOnce(&mut
     change(&mut terms[index].1);
 }
 
-fn with_cut(mut own: Linear, multiplier: f64, cut: &Linear) -> Linear {
+/// Adds a multiple of a cut, which takes each term through one more product and one more sum.
+fn with_cut(mut own: LinearBound, multiplier: f64, cut: &LinearBound) -> LinearBound {
     cut.terms
         .iter()
         .for_each(|&(x, weight)| merge(&mut own.terms, x, 0.0, |sum| *sum += multiplier * weight));
