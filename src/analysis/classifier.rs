@@ -2,7 +2,7 @@
 //!
 //! A network with a single output has two classes, and means class 1 above one half.
 
-use crate::formula::{Assignment, Evaluation, Formula, Function, Node, Plan, Relation, Term, Value};
+use crate::formula::{Assignment, Effort, Evaluation, Formula, Function, Node, Plan, Relation, Term, Value};
 use crate::network::Network;
 use crate::numbers::{Interval, Number};
 use crate::solver::Deadline;
@@ -85,7 +85,8 @@ impl Predictor<'_> {
         let point = Assignment { values, total: true, ..Assignment::default() };
         let mut known =
             Prediction { leaders: Vec::new(), outputs: vec![Value::Within(Interval::ENTIRE); outputs.len()] };
-        for effort in self.plan.efforts(&point) {
+        // The balls' passes sum short rows exactly too, so a pass for that alone would seldom pay.
+        for effort in self.plan.efforts(&point).filter(|&effort| effort != Effort::ShortRows) {
             let Some(evaluation) = self.plan.evaluate_until(&point, effort, &|| deadline.is_past()) else {
                 return (!known.leaders.is_empty()).then_some(known);
             };

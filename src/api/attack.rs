@@ -28,7 +28,7 @@ const SOLVER_TIMEOUT: Duration = Duration::from_secs(10);
 /// DeepSHAP runs the network on each image of its background.
 const MAX_BACKGROUND: usize = 128;
 
-/// What an attack may change, and how it searches. The defaults are those of the command line.
+/// What an attack may change, and how it searches. The defaults are those of the command line with `--json`.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Options {
@@ -42,12 +42,23 @@ pub struct Options {
     pub search: Search,
     /// For [`Search::Concolic`].
     pub order: Order,
+    /// Whether to spend more bits until each output has a [`point`](Value::point). Without this, a
+    /// recurrent network is attacked several times faster, and its outputs may be wide ranges.
+    pub refine_outputs: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
         let (relative, select, background, search, order) = Default::default();
-        Self { pixels: vec![1, 4, 8, 16, 32], relative, select, background, search, order }
+        Self {
+            pixels: vec![1, 4, 8, 16, 32],
+            relative,
+            select,
+            background,
+            search,
+            order,
+            refine_outputs: true,
+        }
     }
 }
 
@@ -76,9 +87,9 @@ impl Options {
             None if batch.images.count() == 1 => vec![vec![0.0; batch.network.input_count()]],
             None => sample_rows(&batch.images, &(0..batch.images.count()).collect::<Vec<_>>()),
         };
-        let Self { select, search, order, .. } = *self;
+        let Self { select, search, order, refine_outputs, .. } = *self;
         let limit = settings.timeout.or(self.default_timeout());
-        Ok(Strategy { counts, threat_model, select, background, search, order, limit })
+        Ok(Strategy { counts, threat_model, select, background, search, order, limit, refine_outputs })
     }
 }
 

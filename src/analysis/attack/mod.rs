@@ -65,6 +65,8 @@ pub struct Strategy {
     pub order: Order,
     /// For each image. The counts share what is left in proportion to their sizes.
     pub limit: Option<Duration>,
+    /// Whether the outputs have to be tight, and not only the class known.
+    pub refine_outputs: bool,
 }
 
 pub struct Attack {
@@ -146,7 +148,7 @@ impl<'a> Attacker<'a> {
         self.deadline =
             Deadline::new(self.strategy.limit.and_then(|limit| start.checked_add(limit)), &self.solver.stop);
         self.probe.deadline = self.deadline.clone();
-        let original = self.target.predictor.predict(pixels, &self.deadline);
+        let original = self.predict(pixels);
         let mut finding = Finding {
             status: if original.is_some() { Status::Unclear } else { self.status_without_result() },
             original,
@@ -163,6 +165,11 @@ impl<'a> Attacker<'a> {
             finding.status = status.unwrap_or_else(|| self.status_without_result());
         }
         Finding { seconds: start.elapsed().as_secs_f64(), ..finding }
+    }
+
+    fn predict(&self, point: &[Number]) -> Option<Prediction> {
+        let predict = if self.strategy.refine_outputs { Predictor::predict } else { Predictor::classify };
+        predict(self.target.predictor, point, &self.deadline)
     }
 
     fn status_without_result(&self) -> Status {
@@ -262,7 +269,7 @@ impl<'a> Attacker<'a> {
             let (low, high) = self.strategy.threat_model.ends(&pixels[*input]);
             point[*input] = (low..=high).contains(value).then(|| value.clone())?;
         }
-        let prediction = self.target.predictor.predict(&point, &self.deadline)?;
+        let prediction = self.predict(&point)?;
         (prediction.class()? != self.probe.label).then_some(Found::Attack(changes, prediction))
     }
 }

@@ -94,6 +94,8 @@ impl Args {
     fn method(&self) -> Result<attack::Options, Error> {
         let mut method = attack::Options::default();
         method.pixels = self.pixels.iter().map(|count| count.get()).collect();
+        // Only the JSON shows the outputs.
+        method.refine_outputs = self.options.json;
         method.relative = self.relative.clone();
         (method.select, method.search, method.order) =
             (self.select, self.search, self.order.unwrap_or_default());

@@ -5,8 +5,9 @@ use super::rigorous::SHORT_ROW;
 use super::{Assignment, Plan, Value};
 use crate::formula::{Formula, Term};
 
-/// The precisions of the balls. The last exceeds the 1,074 binary places of the smallest double.
-const PRECISIONS: [usize; 3] = [128, 512, 1280];
+/// The precisions of the balls. With the first, most numbers fit two words and need no allocation. The last exceeds
+/// the 1,074 binary places of the smallest double.
+const PRECISIONS: [usize; 3] = [96, 512, 1280];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effort {

@@ -57,7 +57,7 @@ fn values_and_signs_on_a_box_hold_at_its_points() {
         let plan = Plan::new(&formula, wide.definitions.clone(), &terms, <[_]>::to_vec);
         let (on_box, at_point) =
             (plan.evaluate(&wide, Effort::AllRows), plan.evaluate(&point, Effort::Intervals));
-        let precise = plan.evaluate(&point, Effort::Bits(128));
+        let precise = plan.evaluate(&point, Effort::Bits(96));
         for &a in &terms {
             assert!(!precise.range(a).intersect(on_box.range(a)).intersect(at_point.range(a)).is_empty());
             assert!(!on_box.range(a).intersect(at_point.range(a)).is_empty());

@@ -2,10 +2,10 @@
 //! on the series' remainder to the radius. `None` means that the ball is too wide or too large for
 //! the method, or that it leaves the domain.
 
-use dashu_base::Signed;
+use dashu_base::{BitTest, Signed, UnsignedAbs};
 use dashu_int::{IBig, UBig};
 
-use super::{Ball, RADIUS_BITS, bits};
+use super::{Ball, bits};
 
 /// The exponential, the sine and the cosine take one step for each bit of their argument's integer
 /// part. This admits every double.
@@ -15,11 +15,15 @@ impl Ball {
     /// Uses exp(x) = exp(x / 2^h)^(2^h) at the midpoint, in plain integers, since the activations of
     /// a network spend their time here.
     pub fn exp(&self) -> Option<Self> {
-        let radius = Self { midpoint: self.radius.clone().into(), radius: UBig::ZERO, ..self.clone() };
-        (radius.is_zero() || radius.top() <= IBig::ZERO).then_some(())?;
-        // More bits than the argument has after its point would be lost again.
-        let known = usize::try_from(-&self.exponent).ok().filter(|_| !radius.is_zero());
-        let precision = known.map_or(self.precision, |known| known.clamp(RADIUS_BITS, self.precision));
+        // The binary places of an inexact argument. Its radius must be below 2^-8.
+        let places = match usize::try_from(-&self.exponent) {
+            _ if self.radius.is_zero() => None,
+            Ok(places) if places >= self.radius.bit_len() + 8 => Some(places),
+            _ => return None,
+        };
+        // Bits far below the argument's radius would be lost again.
+        let useful = places.map_or(usize::MAX, |places| places - self.radius.bit_len() + 16);
+        let precision = self.precision.min(useful);
         let smallness = precision.isqrt();
         let halvings = self.halvings(smallness)?;
         let width = precision + halvings + 8;
@@ -38,9 +42,11 @@ impl Ball {
             let excess = bits(&square) - (width + 1);
             (midpoint, exponent) = (square >> excess, (exponent << 1) + excess);
         }
-        let at_midpoint = self.rounded(midpoint, UBig::from(40u8) << halvings, exponent);
-        // For |t| <= r <= 1, exp(t) is within r + r^2 of 1.
-        Some(&at_midpoint * &self.integer(1).widened(&(&radius + &(&radius * &radius))))
+        let error = UBig::from(40u8) << halvings;
+        // For |t| <= r < 2^-8, exp(t) is within r (1 + 2^-8) of 1. Each of the two shifts loses less than 2 units.
+        let spread = (((&midpoint).unsigned_abs() + &error) * &self.radius) >> places.unwrap_or(0);
+        let radius = error + (&spread >> 8) + spread + 4u8;
+        Some(self.rounded(midpoint, radius, exponent))
     }
 
     pub fn sigmoid(&self) -> Option<Self> {

@@ -56,15 +56,23 @@ impl Evaluation<'_> {
     }
 }
 
-/// Sums in round-to-nearest, then widens by the a-priori error bound.
+/// Sums in round-to-nearest, then widens by a running error bound (Higham, "Accuracy and Stability of
+/// Numerical Algorithms", section 3.3), which is about ten times tighter than the a-priori one.
+///
+/// Each product and each partial sum errs by at most 2^-53 times its computed magnitude, apart from
+/// underflow. The factor 1.001 covers the rounding of the magnitudes' own sum, for up to 10^12 terms.
 fn dot(weights: &[f64], ranges: &[Interval], constant: Interval) -> Interval {
-    let (mut low, mut high, mut magnitude) = (0.0, 0.0, 0.0);
+    let larger = |a: f64, b: f64| if a < b { b } else { a };
+    let (mut low, mut high, mut magnitudes) = (0.0, 0.0, 0.0);
     for (weight, range) in weights.iter().zip(ranges) {
         let (a, b) = (weight * range.lo, weight * range.hi);
-        low += if a < b { a } else { b };
-        high += if a < b { b } else { a };
-        magnitude += a.abs() + b.abs();
+        let (least, most) = if a < b { (a, b) } else { (b, a) };
+        (low, high) = (low + least, high + most);
+        magnitudes += larger(-least, most) + larger(-low, high);
     }
-    let above = |computed: f64| round::above(computed, magnitude, weights.len());
-    Interval::closed(-above(-low), above(high)) + constant
+    if !(low.is_finite() && high.is_finite()) {
+        return Interval::ENTIRE;
+    }
+    let error = magnitudes * (1.001 * f64::EPSILON / 2.0) + round::UNDERFLOW;
+    Interval::closed((low - error).next_down(), (high + error).next_up()) + constant
 }
