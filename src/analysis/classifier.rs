@@ -81,26 +81,38 @@ impl Predictor<'_> {
         suffices: fn(&Value) -> bool,
     ) -> Option<Prediction> {
         let Classifier { inputs, outputs, .. } = self.classifier;
-        let values = inputs.iter().copied().zip(point.iter().cloned().map(Value::Exact)).collect();
-        let point = Assignment { values, total: true, ..Assignment::default() };
-        let mut known =
-            Prediction { leaders: Vec::new(), outputs: vec![Value::Within(Interval::ENTIRE); outputs.len()] };
-        // The balls' passes sum short rows exactly too, so a pass for that alone would seldom pay.
-        for effort in self.plan.efforts(&point).filter(|&effort| effort != Effort::ShortRows) {
-            let Some(evaluation) = self.plan.evaluate_until(&point, effort, &|| deadline.is_past()) else {
-                return (!known.leaders.is_empty()).then_some(known);
-            };
+        let unknown = vec![Value::Within(Interval::ENTIRE); outputs.len()];
+        let mut known = Prediction { leaders: Vec::new(), outputs: unknown };
+        // Gives whether enough is known after this pass, or `None` if the pass was cut short.
+        let mut run = |assignment: &Assignment, effort| {
+            let evaluation = self.plan.evaluate_until(assignment, effort, &|| deadline.is_past())?;
             if known.leaders.is_empty() {
                 known.leaders = self.leaders(&evaluation).unwrap_or_default();
             }
             for (value, &output) in known.outputs.iter_mut().zip(outputs) {
                 *value = value.meet(evaluation.value(output));
             }
-            if !known.leaders.is_empty() && known.outputs.iter().all(suffices) {
-                break;
-            }
+            Some(!known.leaders.is_empty() && known.outputs.iter().all(suffices))
+        };
+        let assign = |value: fn(&Number) -> Value| {
+            let values = inputs.iter().copied().zip(point.iter().map(value)).collect();
+            Assignment { values, total: true, ..Assignment::default() }
+        };
+        // Intervals nearly always suffice, and they are faster if each input is enclosed only once.
+        let mut progress = run(&assign(|input| Value::enclosed(input.enclosure())), Effort::Intervals);
+        if progress == Some(false) {
+            let exact = assign(|input| Value::Exact(input.clone()));
+            // The higher efforts sum short rows exactly too, so a pass for that alone would seldom pay.
+            let higher = self
+                .plan
+                .efforts(&exact)
+                .filter(|effort| matches!(effort, Effort::Bits(_) | Effort::AllRows));
+            progress = higher
+                .map(|effort| run(&exact, effort))
+                .find(|&done| done != Some(false))
+                .unwrap_or(progress);
         }
-        Some(known)
+        (progress.is_some() || !known.leaders.is_empty()).then_some(known)
     }
 
     fn leaders(&self, evaluation: &Evaluation) -> Option<Vec<usize>> {

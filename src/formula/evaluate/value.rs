@@ -24,6 +24,7 @@ pub enum Value {
 
 impl Value {
     /// For a Boolean, its range as the number 0 or 1.
+    #[inline(always)]
     pub fn enclosure(&self) -> Interval {
         match self {
             Self::Truth(value) => Interval::point(f64::from(*value)),
@@ -53,8 +54,10 @@ impl Value {
         }
     }
 
-    pub(super) fn enclosed(range: Interval) -> Self {
-        let exact = Number::from_f64(range.lo).filter(|_| range.is_point());
+    /// Exact if the range is a point.
+    #[inline(always)]
+    pub fn enclosed(range: Interval) -> Self {
+        let exact = range.is_point().then(|| Number::from_f64(range.lo)).flatten();
         exact.map_or(Self::Within(range), Self::Exact)
     }
 

@@ -187,6 +187,7 @@ impl Arithmetic for Evaluation<'_> {
         self.at(x).clone()
     }
 
+    #[inline]
     fn apply(&self, function: Function, x: Slot) -> Value {
         let charge = |number| self.value_budget.charge(number);
         let exact = self.exact(x).and_then(|x| charge(function.exact(&charge(x.clone())?)?));
@@ -201,14 +202,14 @@ impl Arithmetic for Evaluation<'_> {
         self.binary(pair, Number::checked_div, |a, b| a / b)
     }
 
+    #[inline]
     fn extreme(&self, extreme: Extreme, [a, b]: [Slot; 2]) -> Value {
-        let (x, y) = (self.at(a).enclosure(), self.at(b).enclosure());
         let lead = if extreme == Extreme::Max { self.sign_at(a, b) } else { self.sign_at(b, a) };
         match extreme {
             _ if lead.lo >= 0.0 => self.copy(a),
             _ if lead.hi <= 0.0 => self.copy(b),
-            Extreme::Min => Value::enclosed(x.min(y)),
-            Extreme::Max => Value::enclosed(x.max(y)),
+            Extreme::Min => Value::enclosed(self.at(a).enclosure().min(self.at(b).enclosure())),
+            Extreme::Max => Value::enclosed(self.at(a).enclosure().max(self.at(b).enclosure())),
         }
     }
 
@@ -254,9 +255,12 @@ impl Arithmetic for Evaluation<'_> {
 
 /// A plan's steps fill the slots in their order.
 impl Table<Value> for Evaluation<'_> {
-    #[inline]
+    #[inline(always)]
     fn store(&mut self, step: Step, value: Value) {
-        let may_be_partial = matches!(step.op, Op::Input | Op::Apply(..) | Op::Quotient(_));
+        let may_be_partial = match step.op {
+            Op::Apply(function, _) => function.domain() != [Interval::ENTIRE],
+            op => matches!(op, Op::Input | Op::Quotient(_)),
+        };
         let outside = may_be_partial.then(|| self.outside_domain(self.plan.order[step.result])).flatten();
         match self.effort {
             Effort::Bits(precision) => {

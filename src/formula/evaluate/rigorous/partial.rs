@@ -48,7 +48,6 @@ impl Formula {
 
 impl Evaluation<'_> {
     /// The value of `term`, if it is an operation that may lie outside its domain.
-    #[inline]
     pub(super) fn outside_domain(&mut self, term: Term) -> Option<Value> {
         let formula = self.plan.formula;
         if !formula.is_partial(term) || formula.is_specified(term, |operand| self.range(operand)) {

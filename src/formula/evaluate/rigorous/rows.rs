@@ -13,7 +13,7 @@ impl Evaluation<'_> {
         self.ranges.clear();
         self.ranges.extend(block.operands.iter().map(|&x| self.values[x].enclosure()));
         let is_long = block.operands.len() > SHORT_ROW;
-        let tries_exactly = !is_long || self.effort == Effort::AllRows;
+        let tries_exactly = (!is_long || self.effort == Effort::AllRows) && !self.value_budget.is_spent();
         // Rounding each operation outward is slow, but keeps exact results exact and open ends open.
         let is_rough = is_long
             || (self.effort == Effort::Intervals
@@ -40,6 +40,7 @@ impl Evaluation<'_> {
         sum.weights.iter().zip(operands).try_fold(sum.constant.clone(), add)
     }
 
+    #[inline]
     fn enclosed_sum(&self, sum: &Sum, is_rough: bool) -> Value {
         if let (Weights::Doubles(weights), true) = (&sum.weights, is_rough)
             && let total = dot(weights, &self.ranges, sum.constant.enclosure())
@@ -61,9 +62,10 @@ impl Evaluation<'_> {
 ///
 /// Each product and each partial sum errs by at most 2^-53 times its computed magnitude, apart from
 /// underflow. The factor 1.001 covers the rounding of the magnitudes' own sum, for up to 10^12 terms.
+#[inline]
 fn dot(weights: &[f64], ranges: &[Interval], constant: Interval) -> Interval {
     let larger = |a: f64, b: f64| if a < b { b } else { a };
-    let (mut low, mut high, mut magnitudes) = (0.0, 0.0, 0.0);
+    let (mut low, mut high, mut magnitudes) = (constant.lo, constant.hi, 0.0);
     for (weight, range) in weights.iter().zip(ranges) {
         let (a, b) = (weight * range.lo, weight * range.hi);
         let (least, most) = if a < b { (a, b) } else { (b, a) };
@@ -74,5 +76,5 @@ fn dot(weights: &[f64], ranges: &[Interval], constant: Interval) -> Interval {
         return Interval::ENTIRE;
     }
     let error = magnitudes * (1.001 * f64::EPSILON / 2.0) + round::UNDERFLOW;
-    Interval::closed((low - error).next_down(), (high + error).next_up()) + constant
+    Interval::closed((low - error).next_down(), (high + error).next_up())
 }

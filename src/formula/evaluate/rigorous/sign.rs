@@ -66,6 +66,7 @@ impl Evaluation<'_> {
     }
 
     /// The same for two slots. Their enclosures are usually apart, which needs no look at the terms.
+    #[inline]
     pub(super) fn sign_at(&self, a: Slot, b: Slot) -> Interval {
         let (x, y) = (self.at(a).enclosure(), self.at(b).enclosure());
         if x.hi < y.lo {
