@@ -194,7 +194,8 @@ impl Finding {
         }
     }
 
-    /// Saves the example in a folder, if there is one, beside its original and a picture of the changed pixels.
+    /// Saves the example in a folder, if there is one, beside its original and a picture of the changed
+    /// pixels.
     pub fn save(&self, folder: impl AsRef<Path>) -> Result<(), Error> {
         let (Some(example), Some(label)) = (&self.example, self.label) else { return Ok(()) };
         let exact = |(input, value): &(usize, Value)| {

@@ -52,7 +52,8 @@ impl Float for f32 {
         value as f32
     }
 
-    /// Without a library call: exp(-x) is 2^k * exp(rest) for a whole k, and a short series gives the second factor.
+    /// Without a library call: exp(-x) is 2^k * exp(rest) for a whole k, and a short series gives the
+    /// second factor.
     #[inline(always)]
     fn sigmoid<const N: usize>(x: Packet<Self, N>) -> Packet<Self, N> {
         // Adding this rounds to a whole number, and leaves that number in the low bits.

@@ -1,7 +1,7 @@
 //! Greedy coordinate ascent on the margin, which changes one input at a time.
 //!
-//! The gradient only shortlists the moves, since a move across an input's whole range is far from
-//! linear. Running the network on the shortlist picks one. The deficit is what the margin lacks of its target.
+//! The gradient only shortlists the moves, since a move across an input's whole range is far from linear.
+//! Running the network on the shortlist picks one. The deficit is what the margin lacks of its target.
 
 use super::probe::{Change, Probe, without};
 use super::surrogate::{Singles, WIDTH};

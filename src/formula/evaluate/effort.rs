@@ -5,8 +5,8 @@ use super::rigorous::SHORT_ROW;
 use super::{Assignment, Plan, Value};
 use crate::formula::{Formula, Term};
 
-/// The precisions of the balls. With the first, most numbers fit two words and need no allocation. The last exceeds
-/// the 1,074 binary places of the smallest double.
+/// The precisions of the balls. With the first, most numbers fit two words and need no allocation. The last
+/// exceeds the 1,074 binary places of the smallest double.
 const PRECISIONS: [usize; 3] = [96, 512, 1280];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,7 +26,8 @@ impl Plan<'_> {
     pub fn efforts<'a>(&'a self, assignment: &'a Assignment) -> impl Iterator<Item = Effort> + 'a {
         // The first two usually suffice, so the others are worked out only on demand.
         let further = std::iter::once_with(move || {
-            // More bits cannot make up for the width of a box. That of a root is tiny, but still has overflows to cure.
+            // More bits cannot make up for the width of a box. The tiny box around a root gets one pass in
+            // balls, for the sake of overflows.
             let is_point =
                 assignment.values.values().all(|value| value.exact().is_some() || value.truth().is_some())
                     && (assignment.total
@@ -34,7 +35,8 @@ impl Plan<'_> {
             let count = if is_point { PRECISIONS.len() } else { usize::from(!assignment.pivots.is_empty()) };
             let mut efforts: Vec<Effort> = PRECISIONS[..count].iter().copied().map(Effort::Bits).collect();
             if self.blocks().any(|block| block.operands.len() > SHORT_ROW) {
-                // Exact sums settle all that is rational. Through the layers of a network they are slow, and only a tie needs them.
+                // Exact sums settle all that is rational. Through the layers of a network they are slow,
+                // and only a tie needs them.
                 let has_function = self.graph.steps.iter().any(|step| matches!(step.op, Op::Apply(..)));
                 efforts.insert(if has_function { count } else { 0 }, Effort::AllRows);
             }

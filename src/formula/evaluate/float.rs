@@ -94,7 +94,8 @@ impl<T: Float, const N: usize, F: Floats<Packet = Packet<T, N>>> Arithmetic for 
     }
 }
 
-/// The margin of `room > 0`, or of `room >= 0` if not `strict`. It is never zero, and NaN counts as far from true.
+/// The margin of `room > 0`, or of `room >= 0` if not `strict`. It is never zero, and NaN counts as far
+/// from true.
 #[inline(always)]
 pub fn margin<T: Float>(room: T, strict: bool) -> T {
     if room > T::ZERO || room < T::ZERO {

@@ -57,7 +57,8 @@ pub enum Op {
     /// An index into the graph's constants.
     Constant(u32),
     Copy(Slot),
-    /// A step with many results, such as all rows of a layer. Whoever built the graph knows it by this number.
+    /// A step with many results, such as all rows of a layer. Whoever built the graph knows it by this
+    /// number.
     Block(u32),
     Apply(Function, Slot),
     Product([Slot; 2]),

@@ -164,7 +164,8 @@ fn operand_list(formula: &Formula, term: Term) -> Option<*const Term> {
     if let Node::Sum(sum) = formula.node(term) { Some(sum.operands.as_ptr()) } else { None }
 }
 
-/// Moves each sum forward to the first one with the same operands, before which those all stand.
+/// Makes sums with the same operands neighbours, by moving each forward to the first of them. The order
+/// stays topological, since those operands all precede that first sum.
 fn gather_rows(formula: &Formula, order: Vec<Term>) -> Vec<Term> {
     let mut leaders = FxHashMap::default();
     let mut leader = |(place, &term): (usize, &Term)| {

@@ -43,7 +43,8 @@ impl Ball {
             (midpoint, exponent) = (square >> excess, (exponent << 1) + excess);
         }
         let error = UBig::from(40u8) << halvings;
-        // For |t| <= r < 2^-8, exp(t) is within r (1 + 2^-8) of 1. Each of the two shifts loses less than 2 units.
+        // For |t| <= r < 2^-8, exp(t) is within r (1 + 2^-8) of 1. Each of the two shifts loses less than 2
+        // units.
         let spread = (((&midpoint).unsigned_abs() + &error) * &self.radius) >> places.unwrap_or(0);
         let radius = error + (&spread >> 8) + spread + 4u8;
         Some(self.rounded(midpoint, radius, exponent))

@@ -133,7 +133,8 @@ impl<'a> Falsifier<'a> {
             > tunables::MIN_SIGN_STEP_INPUTS
     }
 
-    /// A random start. It favours the ends of the range and, in a vast range, numbers near zero, where witnesses often lie.
+    /// A random start. It favours the ends of the range and, in a vast range, numbers near zero, where
+    /// witnesses often lie.
     fn random(&mut self, range: Interval) -> f64 {
         let (share, kind) = (self.rng.f64(), self.rng.u8(..8));
         match kind {
@@ -170,7 +171,8 @@ impl<'a> Falsifier<'a> {
                 *norm += *slope * *slope;
             }
         }
-        // Each step is a little longer than the one that would just satisfy its comparison if that were linear.
+        // Each step is a little longer than the one that would just satisfy its comparison if that were
+        // linear.
         let stride = |(need, norm): (f64, f64)| {
             (need * (1.1 + 0.8 * self.rng.f64()) / norm + 1e-3 * trust).min(trust) / norm
         };

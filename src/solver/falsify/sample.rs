@@ -1,6 +1,7 @@
 //! The program in doubles at several points, one in each lane, with the gradients there.
 //!
-//! This is a table for the evaluator, in which a variable's number is its slot. A Boolean's value is a margin.
+//! This is a table for the evaluator, in which a variable's number is its slot. A Boolean's value is a
+//! margin.
 
 use crate::formula::evaluate::{
     self, Adjoints, Connective, Extreme, Floats, Graph, Slopes, Slot, Table, derivative, margin, partials,

@@ -2,7 +2,8 @@
 
 use crate::numbers::kernel::dot;
 
-/// A pivot is the squared distance of a unit row from the span of the earlier ones. Below this it is mostly rounding.
+/// A pivot is the squared distance of a unit row from the span of the earlier ones. Below this it is mostly
+/// rounding.
 const DEPENDENT: f64 = 1e-13;
 
 /// After a step `s`, it has the value `slopes · s + distance`.
@@ -12,7 +13,8 @@ pub struct Residual {
     pub distance: f64,
 }
 
-/// The residuals `J s + r`. With damping λ, the best step is -(JᵀJ + λI)⁻¹ Jᵀr, and equally -Jᵀ(JJᵀ + λI)⁻¹ r.
+/// The residuals `J s + r`. With damping λ, the best step is -(JᵀJ + λI)⁻¹ Jᵀr, and equally -Jᵀ(JJᵀ + λI)⁻¹
+/// r.
 pub struct Linearised {
     rows: Vec<Residual>,
     columns: usize,

@@ -21,7 +21,7 @@ use crate::solver::tunables;
 struct Unknown {
     var: Var,
     range: Interval,
-    /// The length that counts as 1.
+    /// Its scale: steps and slopes are measured in multiples of this length.
     unit: f64,
 }
 
@@ -49,7 +49,8 @@ impl<'a> LeastSquares<'a> {
         let mut sample = Sample::new(program, &goals);
         sample.reshape(1);
         for &var in program.free.iter().chain(&program.booleans) {
-            // No step changes a free Boolean, so its margin is made too large for any alternative to seem nearer.
+            // No step changes a free Boolean, so its margin is made too large for any alternative to seem
+            // nearer.
             let scale = if program.sort(var) == Sort::Bool { 1e100 } else { 1.0 };
             sample.values.row_mut(var.index())[0] = scale * start.value(var, lane);
         }
@@ -112,7 +113,7 @@ impl<'a> LeastSquares<'a> {
         sample.push_tangents(slopes);
     }
 
-    /// The bounds that the goals ask for, along the alternatives that are nearest to true.
+    /// The bounds that the goals ask for, where each disjunction takes its most nearly true alternative.
     fn bounds(&self) -> Vec<Literal> {
         let (mut open, mut bounds, mut seen) = (self.goals.clone(), Vec::new(), FxHashSet::default());
         let margin = |literal: &Literal| self.sample.margin(*literal, 0);
@@ -135,8 +136,8 @@ impl<'a> LeastSquares<'a> {
         bounds
     }
 
-    /// For each bound that is not clearly kept: the bound, the length of its gradient, and its
-    /// distance from being kept, by the last derivatives.
+    /// Each bound that is broken or lacks its clearance, with the length of its gradient and with how far
+    /// the point has to move to satisfy it. Both are estimated from the last derivatives.
     fn residuals(&self) -> impl Iterator<Item = (Literal, f64, f64)> {
         self.bounds().into_iter().filter_map(|bound| {
             let margin = self.sample.margin(bound, 0);

@@ -12,7 +12,8 @@ pub const FINAL_TRUST: f64 = 0.02;
 /// For this share of an attempt the lanes spread over the alternatives of a disjunction, and then each
 /// follows its best. The alternative that is nearest at the start is often not the one that can be reached.
 pub const SPREAD_SHARE: f64 = 0.7;
-/// In a wider range, uniform samples and steps would hardly ever come near the small numbers that solve most formulas.
+/// In a wider range, uniform samples and steps would hardly ever come near the small numbers that solve
+/// most formulas.
 pub const VAST_WIDTH: f64 = 1e6;
 /// Only the first attempts propose a point at which doubles overflow, since checking one needs many bits.
 pub const OVERFLOW_ATTEMPTS: usize = 2;
@@ -26,7 +27,8 @@ pub const MAX_FIT_DERIVATIVES: usize = 2_000_000;
 pub const MAX_FIT_UNKNOWNS: usize = 400;
 /// A fit that needs more steps does better to start afresh.
 pub const MAX_FIT_STEPS: usize = 100;
-/// The distance, in units of the variables, that a strict comparison should keep from its border, so that rounding the point does not break it.
+/// The distance, in units of the variables, that a strict comparison should keep from its border, so that
+/// rounding the point does not break it.
 pub const FIT_CLEARANCE: f64 = 1e-5;
 /// The distance from all borders together at which the repair of a witness takes over.
 pub const FIT_TOLERANCE: f64 = 1e-9;
@@ -45,7 +47,8 @@ pub const MAX_LINEAR_REPAIR_COLUMNS: usize = 3000;
 pub const MAX_LINEAR_REPAIR_WORK: usize = 200_000;
 /// Gauss-Newton needs a handful of steps at a regular root, and gains one bit a step at a double one.
 pub const MAX_NEWTON_STEPS: usize = 30;
-/// In operations on doubles, which makes some tens of milliseconds for a polish and for the choice of a square system.
+/// In operations on doubles, which makes some tens of milliseconds for a polish and for the choice of a
+/// square system.
 pub const MAX_NEWTON_WORK: usize = 50_000_000;
 pub const MAX_ELIMINATION_WORK: usize = 20_000_000;
 /// An inequality with less relative slack than this may be broken by the next step, so it is watched.

@@ -44,7 +44,7 @@ impl Range {
 
 #[derive(Default)]
 pub struct Bounds {
-    /// Variables that are declared together have equal ranges, and need only one.
+    /// The distinct ranges. Variables that are declared together share one, which saves memory.
     ranges: IndexSet<Range, FxBuildHasher>,
     places: TermMap<u32>,
 }

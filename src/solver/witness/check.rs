@@ -1,4 +1,5 @@
-//! Whether constraints hold under an assignment. Every `sat` rests on this, and on nothing else in the solver.
+//! Whether constraints hold under an assignment. Every `sat` rests on this, and on nothing else in the
+//! solver.
 
 use std::sync::Arc;
 

@@ -1,7 +1,7 @@
 //! Proves that a small box holds a solution, where no rational point is one.
 //!
 //! As many variables as there are independent equations get a range, and the others keep their
-//! values. The equations have a common root in the box, and all else holds wherever they do.
+//! values. The equations have a common root in the box, and the other constraints hold at every such root.
 
 use super::implicant::{Comparison, Implicant};
 use super::newton::Jacobian;

@@ -31,7 +31,8 @@ impl Affine {
     }
 }
 
-/// A point like `point` at which the implicant's comparisons should hold. It is not checked.
+/// A point at which the implicant's comparisons should hold, and which agrees with `point` on the fixed
+/// variables. The caller still has to check it.
 pub fn solve(
     repairer: &Repairer,
     implicant: &Implicant,
@@ -91,7 +92,7 @@ struct System<'a> {
     plan: &'a Plan<'a>,
     implicant: &'a Implicant<'a>,
     evaluation: Evaluation<'a>,
-    /// By slot: whether the term keeps its value, as then do all below it.
+    /// By slot: whether the term keeps its value. If it does, so do all terms below it.
     fixed: Vec<bool>,
     /// By slot.
     affines: Vec<Option<Affine>>,
@@ -138,8 +139,8 @@ impl System<'_> {
         }
     }
 
-    /// Fixes one factor of each product: the one whose variables matter less. Variables in
-    /// equations matter most, and chance ranks the rest.
+    /// Fixes one factor of each product. Variables that occur in equations are the last to be fixed,
+    /// since the equations need them to move, and chance ranks the rest.
     fn fix_factors(&mut self, terms: &[Term], rng: &mut Rng) {
         let plan = self.plan;
         let mut rank = vec![0.0; plan.order.len()];

@@ -56,7 +56,8 @@ impl<'a> Requirements<'a> {
     /// operations outside their domains. Only a `thorough` attempt may move the point to repair
     /// equations. Where the witness gives ranges, some point in them is a solution.
     pub fn confirm(&self, guess: &[(Term, Value)], thorough: bool) -> Option<Assignment> {
-        // Without definitions, the repairs can work on the assertions themselves, and one check does for both.
+        // Without definitions, the repairs can work on the assertions themselves, and one check does for
+        // both.
         let is_as_read = self.definitions.is_empty();
         let repairer = self.repairer.get_or_init(|| {
             let constraints = if is_as_read { &self.assertions } else { &self.remaining };

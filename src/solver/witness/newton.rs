@@ -13,7 +13,7 @@ use crate::solver::tunables;
 pub struct Jacobian<'a> {
     implicant: &'a Implicant<'a>,
     numbers: Vec<f64>,
-    /// The real variables that can move, each with the length that counts as 1 for it.
+    /// The real variables that can move, each with its scale, in which steps and slopes are measured.
     pub variables: Vec<(Term, f64)>,
     columns: TermMap<usize>,
 }

@@ -12,7 +12,8 @@ use crate::formula::evaluate::{Extreme, Op, Slot, Step};
 /// `None` for a number that counts as constant.
 type Slopes = Option<Rc<[f64]>>;
 
-/// Equal for the same test in different runs: a number for the operation and the kind of test, and the threshold's bits.
+/// Equal for the same test in different runs: a number for the operation and the kind of test, and the
+/// threshold's bits.
 pub type Site = (usize, u64);
 
 /// The condition `slopes · inputs + offset < 0`, or `= 0`, and whether the run met it.

@@ -1,7 +1,7 @@
 //! DeepSHAP (Lundberg and Lee, 2017) as the slopes of the reverse pass.
 //!
-//! Between a run and a reference run, each operation's change is a weighted sum of its operands'
-//! changes. Chaining those weights gives each input a multiplier. Between a run and itself, that is the gradient.
+//! Between a run and a reference run, each operation's change is a weighted sum of its operands' changes.
+//! Chaining those weights gives each input a multiplier. Between a run and itself, that is the gradient.
 
 use super::{BAND, Singles, Surrogate};
 use crate::formula::Function;

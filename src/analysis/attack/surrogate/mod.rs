@@ -44,7 +44,8 @@ impl Matrix {
 
 impl<'a> Surrogate<'a> {
     pub fn new(Predictor { classifier, plan }: &'a Predictor) -> Self {
-        // The positions of a convolution and the steps of a recurrence share their weights, and so their bands.
+        // The positions of a convolution and the steps of a recurrence share their weights, and so their
+        // bands.
         let mut shared = FxHashMap::default();
         let matrix = |block: Block| {
             let addresses: Vec<usize> = block.rows().map(|(_, sum)| address(&sum.weights)).collect();
@@ -80,7 +81,8 @@ fn bands(block: Block) -> Arc<[[f32; BAND]]> {
         .collect()
 }
 
-/// The evaluator's table for one forward pass. All of the pass is inlined into one function for each instruction set.
+/// The evaluator's table for one forward pass. All of the pass is inlined into one function for each
+/// instruction set.
 struct Run<'a> {
     surrogate: &'a Surrogate<'a>,
     values: &'a mut [Singles],

@@ -51,7 +51,8 @@ pub struct Evaluation<'a> {
     assignment: &'a Assignment,
     effort: Effort,
     values: Vec<Value>,
-    /// By slot at [`Effort::Bits`], and otherwise empty. A Boolean has none, nor has a number that is too uncertain.
+    /// By slot at [`Effort::Bits`], and otherwise empty. A Boolean has none, nor has a number that is too
+    /// uncertain.
     balls: Vec<Option<Ball>>,
     /// What is taken to hold at the points of interest.
     equations: Vec<Equation>,

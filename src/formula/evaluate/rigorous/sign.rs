@@ -104,7 +104,8 @@ impl Evaluation<'_> {
         form.map_or(rough, |form| rough.intersect(self.sign_of_form(depth - 1, &form)))
     }
 
-    /// Where exact values are too long to compute with, the terms may still cancel without them.
+    /// `a - b` as a form. If exact values turn out too long to compute with, it tries again without
+    /// them, since the terms may cancel all the same.
     fn difference(&self, depth: usize, a: Term, b: Term) -> Option<Form> {
         let meets_long_value = Cell::new(false);
         let any = |value: &Number| {
