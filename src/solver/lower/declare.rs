@@ -49,7 +49,7 @@ impl Lowering {
     ) -> StepBuffer {
         let (first, numbers, mut meanings) = (store.numbers.len(), &preamble.numbers, Meanings::default());
         meanings.unspecified.extend(self.unspecified.iter().map(|call| (call.value, call)));
-        let inputs = self.program.inputs.iter().rev().take_while(|(_, var)| var.index() >= first);
+        let inputs = self.program.inputs.iter().filter(|(_, var)| var.index() >= first);
         meanings.inputs.extend(inputs.filter_map(|(term, var)| Some((*var, *numbers.get(term)?))));
         for &(term, _) in terms {
             if let Some(Source::Cases { otherwise: Some(stand_in), .. }) = journal.sources.get(&term) {
