@@ -21,7 +21,7 @@ pub enum Fact {
     /// A sum of multiples. A multiplier is a positive constant, or any polynomial if its fact says "zero".
     Sum(Vec<(u32, Monomials)>),
     /// The first polynomial is zero, since the second is its negation and neither is negative.
-    Pinch([u32; 2]),
+    Squeeze([u32; 2]),
     /// From here on, the variable stands for itself minus this polynomial, which is zero.
     Expand(Var, u32),
     /// A law about the operators that define these variables, and the facts that give its premises.
@@ -57,11 +57,11 @@ pub enum Law {
     /// Equal arguments give equal results.
     Congruent,
     /// The values at opposite arguments, as for an odd or an even function.
-    Mirror,
+    Symmetry,
     /// The first function undoes the second.
     Inverse,
     /// `sin^2 + cos^2 = 1`
-    Circle,
+    Pythagoras,
     /// `exp(a) * exp(b) = exp(a + b)`
     Exponents,
 }

@@ -136,7 +136,7 @@ impl<F: FnMut(Part)> Visitor<F> {
 
     fn fact(&mut self, fact: &mut Fact) {
         match fact {
-            Fact::One | Fact::Product(_) | Fact::Pinch(_) | Fact::Sturm { .. } => {}
+            Fact::One | Fact::Product(_) | Fact::Squeeze(_) | Fact::Sturm { .. } => {}
             Fact::Bound(literal) => self.literal(literal),
             Fact::Atom(side) => self.side(side),
             Fact::Square(root) => self.vars(root.iter_mut().flat_map(|(factors, _)| factors)),

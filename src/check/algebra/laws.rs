@@ -101,7 +101,7 @@ impl Algebra<'_> {
                 same_sign(a.minus(b), p.minus(q), strict)
             }
             (Law::Congruent, [(f, a, p), (g, b, q)]) if f == g => equation(a.minus(b), p.minus(q)),
-            (Law::Mirror, [(f, a, p), (g, b, q)]) if f == g => match f {
+            (Law::Symmetry, [(f, a, p), (g, b, q)]) if f == g => match f {
                 Cos | Abs => equation(a.and(b), p.minus(q)),
                 Sin | Tanh | Atan | Asin | Erf | Reciprocal => equation(a.and(b), p.and(q)),
                 Sigmoid => equation(a.and(b), p.and(q).minus(one)),
@@ -113,7 +113,7 @@ impl Algebra<'_> {
             {
                 equation(a.minus(q), p.minus(b))
             }
-            (Law::Circle, [(Sin, a, p), (Cos, b, q)] | [(Cos, a, p), (Sin, b, q)]) => {
+            (Law::Pythagoras, [(Sin, a, p), (Cos, b, q)] | [(Cos, a, p), (Sin, b, q)]) => {
                 equation(product(&a.minus(b), &a.and(b))?, power(p, 2)?.and(&power(q, 2)?).minus(one))
             }
             (Law::Exponents, [(Exp, a, p), (Exp, b, q), (Exp, c, r)]) => {

@@ -135,7 +135,7 @@ impl Algebra<'_> {
                 }
                 (total, greatest)
             }
-            Fact::Pinch([a, b]) => {
+            Fact::Squeeze([a, b]) => {
                 require(self.fact(a)?.0 == self.fact(b)?.0.negated(), "the polynomials are not opposite")?;
                 (self.fact(a)?.0.clone(), Sign::Zero)
             }

@@ -2,7 +2,7 @@
 
 use super::polynomial::Polynomial;
 use crate::proof::{self, literal::Literal};
-use crate::solver::proof_log::Why;
+use crate::solver::proof_log::Derivation;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Sign {
@@ -17,11 +17,11 @@ pub struct Fact {
     pub polynomial: Polynomial,
     pub sign: Sign,
     pub reasons: Vec<Literal>,
-    pub why: Why,
+    pub derivation: Derivation,
 }
 
 /// Literals that cannot all hold, and the derivation of an absurd fact from them.
-pub type Contradiction = (Vec<Literal>, Why);
+pub type Contradiction = (Vec<Literal>, Derivation);
 
 /// The conclusion holds where its reasons do and each premise has its sign.
 pub struct Implication {
@@ -42,16 +42,16 @@ impl Sign {
 }
 
 impl Fact {
-    pub fn new(polynomial: Polynomial, sign: Sign, reasons: &[&[Literal]], why: Why) -> Self {
-        Self { polynomial, sign, reasons: joined(reasons), why }
+    pub fn new(polynomial: Polynomial, sign: Sign, reasons: &[&[Literal]], derivation: Derivation) -> Self {
+        Self { polynomial, sign, reasons: joined(reasons), derivation }
     }
 
     pub fn one() -> Self {
-        Self::new(Polynomial::constant(1), Sign::Positive, &[], Why::new(proof::Fact::One, &[]))
+        Self::new(Polynomial::constant(1), Sign::Positive, &[], Derivation::new(proof::Fact::One, &[]))
     }
 
     pub fn square(root: &Polynomial) -> Self {
-        Self::new(root * root, Sign::Nonnegative, &[], Why::new(proof::Fact::Square(root.into()), &[]))
+        Self::new(root * root, Sign::Nonnegative, &[], Derivation::new(proof::Fact::Square(root.into()), &[]))
     }
 
     pub fn times(&self, other: &Self) -> Self {
@@ -60,8 +60,9 @@ impl Fact {
             (Sign::Positive, Sign::Positive) => Sign::Positive,
             _ => Sign::Nonnegative,
         };
-        let why = Why::new(proof::Fact::Product([0, 1]), &[&self.why, &other.why]);
-        Self::new(&self.polynomial * &other.polynomial, sign, &[&self.reasons, &other.reasons], why)
+        let derivation =
+            Derivation::new(proof::Fact::Product([0, 1]), &[&self.derivation, &other.derivation]);
+        Self::new(&self.polynomial * &other.polynomial, sign, &[&self.reasons, &other.reasons], derivation)
     }
 }
 

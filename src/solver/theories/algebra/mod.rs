@@ -48,6 +48,6 @@ pub fn refute(
         let (found, cost) = Prover::refute(group, share, deadline);
         (contradiction, spent) = (found, spent + cost);
     }
-    let conflict = |(literals, why): Contradiction| Conflict { literals, cause: why.into() };
+    let conflict = |(literals, derivation): Contradiction| Conflict { literals, cause: derivation.into() };
     (contradiction.map(conflict), sorting + work + spent)
 }

@@ -14,7 +14,7 @@ use super::system::{Halt, System};
 use crate::numbers::Number;
 use crate::proof::literal::Var;
 use crate::solver::limit::Deadline;
-use crate::solver::proof_log::Why;
+use crate::solver::proof_log::Derivation;
 use crate::solver::tunables::{MAX_QUADRATIC_TERMS, PRODUCT_ROUNDS};
 
 pub struct Prover {
@@ -122,9 +122,15 @@ impl Prover {
             for factor in factors.iter().filter(|factor| !factor.is_empty()) {
                 self.system.charge(8 * fact.polynomial.terms().len())?;
                 if fact.sign == Sign::Zero {
-                    let why = Why::sum([(fact.why.clone(), vec![(factor.clone(), Number::ONE)])]);
+                    let derivation =
+                        Derivation::sum([(fact.derivation.clone(), vec![(factor.clone(), Number::ONE)])]);
                     let polynomial = &fact.polynomial * &Polynomial::monomial(factor);
-                    self.offer(Fact { polynomial, sign: Sign::Zero, reasons: fact.reasons.clone(), why });
+                    self.offer(Fact {
+                        polynomial,
+                        sign: Sign::Zero,
+                        reasons: fact.reasons.clone(),
+                        derivation,
+                    });
                 } else if let Some(sign) = self.sign_of(factor) {
                     self.offer(fact.times(&sign));
                 }
@@ -174,19 +180,25 @@ impl Prover {
 fn signs(facts: &[Fact]) -> FxHashMap<Var, Fact> {
     let mut signs = FxHashMap::<Var, Fact>::default();
     for fact in facts.iter().filter(|fact| fact.sign != Sign::Zero) {
-        let (term, sign, why) = match fact.polynomial.terms() {
-            [term] => (term, fact.sign, fact.why.clone()),
+        let (term, sign, derivation) = match fact.polynomial.terms() {
+            [term] => (term, fact.sign, fact.derivation.clone()),
             [(constant, offset), term] if constant.is_empty() && !offset.is_positive() => (
                 term,
                 Sign::Positive,
-                Why::combination([(fact.why.clone(), Number::ONE), (Fact::one().why, -offset)]),
+                Derivation::combination([
+                    (fact.derivation.clone(), Number::ONE),
+                    (Fact::one().derivation, -offset),
+                ]),
             ),
             _ => continue,
         };
         if let [var] = term.0[..]
             && signs.get(&var).is_none_or(|old| old.sign != Sign::Positive)
         {
-            signs.insert(var, Fact::new(Polynomial::new(vec![term.clone()]), sign, &[&fact.reasons], why));
+            signs.insert(
+                var,
+                Fact::new(Polynomial::new(vec![term.clone()]), sign, &[&fact.reasons], derivation),
+            );
         }
     }
     signs

@@ -9,7 +9,7 @@ use super::polynomial::{Monomial, Polynomial};
 use crate::numbers::Number;
 use crate::proof::literal::Literal;
 use crate::solver::limit::Deadline;
-use crate::solver::proof_log::Why;
+use crate::solver::proof_log::Derivation;
 use crate::solver::theories::simplex::{FarkasTerm, Feasibility, Simplex};
 use crate::solver::tunables::{FACTS_PER_CHECK, FIRST_PIVOTS};
 
@@ -23,7 +23,7 @@ pub enum Halt {
 /// A fact in the simplex.
 struct Added {
     reasons: Vec<Literal>,
-    why: Why,
+    derivation: Derivation,
     /// Its polynomial equals `scale * (column - limit)`, where the limit is the column's bound.
     scale: Number,
 }
@@ -77,7 +77,7 @@ impl System {
             }
             violated.into_iter().for_each(|fact| self.add(fact));
             if let Some(reasons) = self.contradiction()? {
-                return Err(Halt::Refuted((reasons, self.why(None))));
+                return Err(Halt::Refuted((reasons, self.derivation(None))));
             }
             self.values = self.simplex.values();
             self.charge(self.values.len())?;
@@ -120,19 +120,19 @@ impl System {
                     -&polynomial,
                     Sign::at_least_zero(sign != Sign::Positive),
                     &[],
-                    Why::default(),
+                    Derivation::default(),
                 ));
-                let proof = self.contradiction()?.map(|reasons| (reasons, self.why(Some(denial))));
+                let proof = self.contradiction()?.map(|reasons| (reasons, self.derivation(Some(denial))));
                 self.simplex.retract(mark);
                 let Some((reasons, premise)) = proof else { continue 'implications };
-                conclusion.why = conclusion.why.given(premise);
+                conclusion.derivation = conclusion.derivation.given(premise);
                 conclusion.reasons = joined(&[&conclusion.reasons, &reasons]);
             }
             return Ok(Some(conclusion));
         }
     }
 
-    fn add(&mut self, Fact { polynomial, sign, reasons, why }: Fact) {
+    fn add(&mut self, Fact { polynomial, sign, reasons, derivation }: Fact) {
         let (mut summands, mut limit) = (Vec::new(), Number::ZERO);
         for (monomial, weight) in polynomial.terms() {
             if monomial.is_empty() {
@@ -152,20 +152,22 @@ impl System {
         if sign == Sign::Zero {
             self.simplex.bound(column, !upper, &limit, false, tag);
         }
-        self.added.push(Added { reasons, why, scale });
+        self.added.push(Added { reasons, derivation, scale });
         self.simplex.work += 10 * polynomial.terms().len() as u64;
     }
 
     /// The Farkas combination behind the last contradiction. If `denial` is the negation of a premise,
     /// it is left out, and the rest is scaled so that it derives that premise.
-    fn why(&self, denial: Option<u32>) -> Why {
+    fn derivation(&self, denial: Option<u32>) -> Derivation {
         let multiple = |FarkasTerm { upper, tag, multiple, .. }: FarkasTerm| {
             (tag, &if upper { -&multiple } else { multiple } / &self.added[tag as usize].scale)
         };
         let (denied, others): (Vec<_>, Vec<_>) =
             self.simplex.contradiction().into_iter().map(multiple).partition(|&(tag, _)| Some(tag) == denial);
         let unit = denied.first().map_or(Number::ONE, |(_, multiple)| multiple.clone());
-        Why::combination(others.iter().map(|(tag, own)| (self.added[*tag as usize].why.clone(), own / &unit)))
+        Derivation::combination(
+            others.iter().map(|(tag, own)| (self.added[*tag as usize].derivation.clone(), own / &unit)),
+        )
     }
 
     fn contradiction(&mut self) -> Result<Option<Vec<Literal>>, Halt> {

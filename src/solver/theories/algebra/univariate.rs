@@ -4,7 +4,7 @@ use super::fact::{Contradiction, Fact, Sign, joined};
 use crate::numbers::Number;
 use crate::proof::{self, literal::Var};
 use crate::solver::limit::Deadline;
-use crate::solver::proof_log::Why;
+use crate::solver::proof_log::Derivation;
 use crate::solver::tunables::MAX_STURM_SIZE;
 
 /// Coefficients from the constant up, the last one not zero.
@@ -34,14 +34,18 @@ pub fn refute(facts: &[Fact], deadline: &Deadline) -> Option<Contradiction> {
             && fails_between(p, fact.sign, [&lower, &upper].map(|end| end.as_ref().map(|(end, _)| end)));
         let bounds = lower.iter().chain(&upper).map(|(_, bound)| &bound.reasons[..]);
         is_refuted.then(|| {
-            let [below, above] = [&lower, &upper].map(|end| end.as_ref().map(|(_, bound)| bound.why.clone()));
+            let [below, above] =
+                [&lower, &upper].map(|end| end.as_ref().map(|(_, bound)| bound.derivation.clone()));
             let step = proof::Fact::Sturm {
                 fact: 0,
                 lower: below.as_ref().map(|_| 1),
                 upper: above.as_ref().map(|_| 2),
             };
-            let why = Why::new(step, &[&fact.why, &below.unwrap_or_default(), &above.unwrap_or_default()]);
-            (joined(&bounds.chain([&fact.reasons[..]]).collect::<Vec<_>>()), why)
+            let derivation = Derivation::new(
+                step,
+                &[&fact.derivation, &below.unwrap_or_default(), &above.unwrap_or_default()],
+            );
+            (joined(&bounds.chain([&fact.reasons[..]]).collect::<Vec<_>>()), derivation)
         })
     })
 }

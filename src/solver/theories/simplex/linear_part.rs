@@ -17,7 +17,7 @@ use crate::proof::{Fact, Law};
 use crate::solver::cdcl::{Cause, Conflict, Entry, Reason, Trail};
 use crate::solver::limit::Deadline;
 use crate::solver::program::{Op, Program, Step};
-use crate::solver::proof_log::Why;
+use crate::solver::proof_log::Derivation;
 use crate::solver::theories::Finding;
 use crate::solver::tunables::{PIECES_PER_OPERATOR, SIMPLEX_BOUND_BITS};
 
@@ -112,8 +112,9 @@ impl LinearPart {
         match feasibility {
             Feasibility::Infeasible(tags) => {
                 let literals = tags.into_iter().flat_map(|tag| self.reasons[tag as usize]).collect();
-                let terms = || self.simplex.contradiction().into_iter().map(|term| self.why(program, term));
-                let cause = if records { Why::combination(terms()).into() } else { Cause::Bounds };
+                let terms =
+                    || self.simplex.contradiction().into_iter().map(|term| self.derivation(program, term));
+                let cause = if records { Derivation::combination(terms()).into() } else { Cause::Bounds };
                 Err(Conflict { literals, cause })
             }
             feasibility => Ok(feasibility == Feasibility::Feasible),
@@ -128,31 +129,33 @@ impl LinearPart {
     }
 
     /// A derived fact, and the multiple of it that equals this term.
-    fn why(
+    fn derivation(
         &self,
         program: &Program,
         FarkasTerm { column, upper, tag, multiple }: FarkasTerm,
-    ) -> (Why, Number) {
-        let ([first, second], leaf) = (self.reasons[tag as usize], |fact: Fact| Why::new(fact, &[]));
+    ) -> (Derivation, Number) {
+        let ([first, second], leaf) = (self.reasons[tag as usize], |fact: Fact| Derivation::new(fact, &[]));
         let Some(piece @ &Piece { result, operand, .. }) = self.piece_of.get(&column) else {
             let is_atom = matches!(program.op(first.var()), Op::Atom(_));
             return (leaf(if is_atom { Fact::Atom(first.side) } else { Fact::Bound(first) }), multiple);
         };
-        let why = match kink(program, result) {
+        let derivation = match kink(program, result) {
             Some([(other, _), _]) => {
                 leaf(Fact::Piece { var: result, second: *piece != other, equal: first != Literal::TRUE })
             }
             None => {
-                let fixed =
-                    Why::new(Fact::Pinch([0, 1]), &[&leaf(Fact::Bound(second)), &leaf(Fact::Bound(first))]);
-                let product = Why::law(Law::Definition, &[result], &[]);
-                Why::sum([
+                let fixed = Derivation::new(
+                    Fact::Squeeze([0, 1]),
+                    &[&leaf(Fact::Bound(second)), &leaf(Fact::Bound(first))],
+                );
+                let product = Derivation::law(Law::Definition, &[result], &[]);
+                Derivation::sum([
                     (product, vec![(Vec::new(), Number::ONE)]),
                     (fixed, vec![(vec![operand], Number::ONE)]),
                 ])
             }
         };
-        (why, if upper { -&multiple } else { multiple })
+        (derivation, if upper { -&multiple } else { multiple })
     }
 
     /// The column of `var`, which is added with those of its operands if it has none.

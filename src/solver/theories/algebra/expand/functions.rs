@@ -4,7 +4,7 @@ use super::{Expansion, Reading};
 use crate::formula::Function;
 use crate::proof::literal::{Literal, Var};
 use crate::proof::{self, Law};
-use crate::solver::proof_log::Why;
+use crate::solver::proof_log::Derivation;
 use crate::solver::theories::algebra::fact::{Fact, Implication, Sign, joined};
 use crate::solver::theories::algebra::polynomial::Polynomial;
 use crate::solver::tunables::MAX_RELATIVES;
@@ -18,33 +18,34 @@ pub struct Application {
     reasons: Vec<Literal>,
     var: Var,
     /// The derivation of the argument's expansion.
-    why: Why,
+    derivation: Derivation,
 }
 
-fn by_law(law: Law, applications: &[&Application]) -> Why {
-    let (results, parts): (Vec<Var>, Vec<&Why>) = applications.iter().map(|one| (one.var, &one.why)).unzip();
-    Why::law(law, &results, &parts)
+fn by_law(law: Law, applications: &[&Application]) -> Derivation {
+    let (results, parts): (Vec<Var>, Vec<&Derivation>) =
+        applications.iter().map(|one| (one.var, &one.derivation)).unzip();
+    Derivation::law(law, &results, &parts)
 }
 
 impl Reading<'_> {
     /// Notes what is known of `y = function(x)`. Gives an expansion if an earlier application determines `y`.
     pub fn apply(&mut self, y: Var, function: Function, x: Var) -> Option<Expansion> {
         let inside = function.domain().iter().find_map(|&piece| self.known_within(x, piece))?;
-        let Expansion { polynomial: argument, reasons, why } = self.expansion(x).clone();
+        let Expansion { polynomial: argument, reasons, derivation } = self.expansion(x).clone();
         let new = Application {
             function,
             argument,
             result: Polynomial::monomial(&[y]),
             reasons: joined(&[&reasons, &inside]),
             var: y,
-            why,
+            derivation,
         };
         let earlier = self.applications[self.applications.len().saturating_sub(MAX_RELATIVES)..].to_vec();
         self.work += 4 * earlier.len() as u64;
         for old in &earlier {
             if let Some((polynomial, law)) = new.in_terms_of(old) {
                 let reasons = joined(&[&new.reasons, &old.reasons]);
-                return Some(Expansion { polynomial, reasons, why: by_law(law, &[&new, old]) });
+                return Some(Expansion { polynomial, reasons, derivation: by_law(law, &[&new, old]) });
             }
         }
         self.describe(&new);
@@ -57,10 +58,11 @@ impl Reading<'_> {
     fn describe(&mut self, new: &Application) {
         let Application { function, argument: x, result: y, reasons, .. } = new;
         let (one, law) = (&Polynomial::constant(1), |law: Law| by_law(law, &[new]));
-        let above =
-            |second: bool| Why::new(proof::Fact::Piece { var: new.var, second, equal: false }, &[&new.why]);
-        let mut note = |polynomial: Polynomial, sign: Sign, why: Why| {
-            self.facts.push(Fact::new(polynomial, sign, &[reasons], why))
+        let above = |second: bool| {
+            Derivation::new(proof::Fact::Piece { var: new.var, second, equal: false }, &[&new.derivation])
+        };
+        let mut note = |polynomial: Polynomial, sign: Sign, derivation: Derivation| {
+            self.facts.push(Fact::new(polynomial, sign, &[reasons], derivation))
         };
         // The gap between the function and a tangent, which is second in each pair, is positive where
         // the first polynomial is.
@@ -109,7 +111,7 @@ impl Reading<'_> {
                     &squares - &one,
                     Sign::Zero,
                     &[&reasons],
-                    by_law(Law::Circle, &[new, old]),
+                    by_law(Law::Pythagoras, &[new, old]),
                 ));
             }
             (Function::Exp, Function::Exp) => {
@@ -118,7 +120,7 @@ impl Reading<'_> {
                         &(&new.result * &old.result) - &one,
                         Sign::Zero,
                         &[&reasons],
-                        by_law(Law::Mirror, &[new, old]),
+                        by_law(Law::Symmetry, &[new, old]),
                     ));
                 }
                 for third in others.iter().filter(|third| third.function == Function::Exp) {
@@ -161,10 +163,11 @@ impl Reading<'_> {
         leader: Polynomial,
         follower: Polynomial,
         reasons: &[Literal],
-        why: impl Fn(bool) -> Why,
+        derivation: impl Fn(bool) -> Derivation,
     ) {
         for sign in [Sign::Positive, Sign::Nonnegative] {
-            let conclusion = Fact::new(follower.clone(), sign, &[reasons], why(sign == Sign::Positive));
+            let conclusion =
+                Fact::new(follower.clone(), sign, &[reasons], derivation(sign == Sign::Positive));
             self.implications.push(Implication { premises: vec![(leader.clone(), sign)], conclusion });
         }
     }
@@ -181,9 +184,9 @@ impl Application {
             (own, other) if own != other => None,
             _ if self.argument == old.argument => Some((old.result.clone(), Law::Congruent)),
             _ if self.argument != -&old.argument => None,
-            (Cos | Abs, _) => Some((old.result.clone(), Law::Mirror)),
-            (Sin | Tanh | Atan | Asin | Erf | Reciprocal, _) => Some((-&old.result, Law::Mirror)),
-            (Sigmoid, _) => Some((&Polynomial::constant(1) - &old.result, Law::Mirror)),
+            (Cos | Abs, _) => Some((old.result.clone(), Law::Symmetry)),
+            (Sin | Tanh | Atan | Asin | Erf | Reciprocal, _) => Some((-&old.result, Law::Symmetry)),
+            (Sigmoid, _) => Some((&Polynomial::constant(1) - &old.result, Law::Symmetry)),
             _ => None,
         }
     }

@@ -16,7 +16,7 @@ use crate::proof::{self, Law};
 use crate::solver::cdcl::{Reason, Trail};
 use crate::solver::limit::Deadline;
 use crate::solver::program::{Op, Program, Step};
-use crate::solver::proof_log::Why;
+use crate::solver::proof_log::Derivation;
 use crate::solver::theories::simplex::fragment::Fragment;
 use crate::solver::tunables::{ALGEBRA_BOUND_BITS, MAX_DEGREE, MAX_TERMS};
 use functions::Application;
@@ -27,7 +27,7 @@ pub struct Expansion {
     pub polynomial: Polynomial,
     pub reasons: Vec<Literal>,
     /// Derives that the variable minus the polynomial is zero. A derivation that cites it may replace the variable.
-    pub why: Why,
+    pub derivation: Derivation,
 }
 
 /// The facts that have been read so far.
@@ -77,7 +77,10 @@ impl<'a> Reading<'a> {
             }
             let expansion = reading.expand(var).map_or_else(
                 || Expansion::of(var),
-                |found| Expansion { why: Why::new(proof::Fact::Expand(var, 0), &[&found.why]), ..found },
+                |found| Expansion {
+                    derivation: Derivation::new(proof::Fact::Expand(var, 0), &[&found.derivation]),
+                    ..found
+                },
             );
             reading.work += 4 + 2 * expansion.polynomial.terms().len() as u64;
             reading.expansions.insert(var, expansion);
@@ -109,11 +112,11 @@ impl<'a> Reading<'a> {
     fn expand(&mut self, var: Var) -> Option<Expansion> {
         let signed = |x: Var| [x.lower(), x.upper()].map(|side| self.known(side.at_most(0.0)));
         let piece = |second: bool, x: Var, factor: i32, condition: Literal| {
-            let Expansion { polynomial, reasons, why } = self.expansion(x);
+            let Expansion { polynomial, reasons, derivation } = self.expansion(x);
             Expansion {
                 polynomial: polynomial.scaled(&factor.into()),
                 reasons: joined(&[reasons, &[condition]]),
-                why: Why::new(proof::Fact::Piece { var, second, equal: true }, &[why]),
+                derivation: Derivation::new(proof::Fact::Piece { var, second, equal: true }, &[derivation]),
             }
         };
         let either = |[first, second]: [Option<Literal>; 2], a: Var, b: Var, factor: i32| {
@@ -122,17 +125,18 @@ impl<'a> Reading<'a> {
                 .or_else(|| Some(piece(true, b, factor, second?)))
         };
         let defined = |expansion: Expansion| {
-            let operands: Vec<&Why> =
-                self.program.op(var).operands().iter().map(|&x| &self.expansion(x).why).collect();
-            Expansion { why: Why::law(Law::Definition, &[var], &operands), ..expansion }
+            let operands: Vec<&Derivation> =
+                self.program.op(var).operands().iter().map(|&x| &self.expansion(x).derivation).collect();
+            Expansion { derivation: Derivation::law(Law::Definition, &[var], &operands), ..expansion }
         };
         match *self.fragment.op(self.program, var) {
             Op::Free => match self.bounds(var)[..] {
                 [upper, lower] if upper.value == -lower.value => {
                     let polynomial = Polynomial::constant(Number::from_f64(upper.value)?);
-                    let [above, below] = [lower, upper].map(|bound| Why::new(proof::Fact::Bound(bound), &[]));
-                    let why = Why::new(proof::Fact::Pinch([0, 1]), &[&above, &below]);
-                    Some(Expansion { polynomial, reasons: vec![upper, lower], why })
+                    let [above, below] =
+                        [lower, upper].map(|bound| Derivation::new(proof::Fact::Bound(bound), &[]));
+                    let derivation = Derivation::new(proof::Fact::Squeeze([0, 1]), &[&above, &below]);
+                    Some(Expansion { polynomial, reasons: vec![upper, lower], derivation })
                 }
                 _ => None,
             },
@@ -145,7 +149,7 @@ impl<'a> Reading<'a> {
                 Expansion {
                     polynomial: Polynomial::new(terms),
                     reasons: joined(&reasons),
-                    why: Why::default(),
+                    derivation: Derivation::default(),
                 }
                 .if_small()
                 .map(defined)
@@ -165,12 +169,17 @@ impl<'a> Reading<'a> {
 
     /// `side <= limit` or `side < limit`, as a fact.
     fn fact(&self, side: Side, limit: &Number, strict: bool, reason: Literal) -> Fact {
-        let Expansion { polynomial, reasons, why } = self.expansion(side.var());
+        let Expansion { polynomial, reasons, derivation } = self.expansion(side.var());
         let step =
             if reason.side == side { proof::Fact::Bound(reason) } else { proof::Fact::Atom(reason.side) };
         let limit = Polynomial::constant(limit.clone());
         let room = if side.is_upper() { &limit - polynomial } else { &limit + polynomial };
-        Fact::new(room, Sign::at_least_zero(strict), &[reasons, &[reason]], Why::new(step, &[why]))
+        Fact::new(
+            room,
+            Sign::at_least_zero(strict),
+            &[reasons, &[reason]],
+            Derivation::new(step, &[derivation]),
+        )
     }
 
     fn read_constraints(&mut self) {
@@ -202,11 +211,11 @@ impl<'a> Reading<'a> {
                 if side.is_upper() {
                     continue;
                 }
-                let why = Why::new(
-                    proof::Fact::Pinch([0, 1]),
-                    &[&fact.why, &self.fact(!side, other_limit, false, *reason).why],
+                let derivation = Derivation::new(
+                    proof::Fact::Squeeze([0, 1]),
+                    &[&fact.derivation, &self.fact(!side, other_limit, false, *reason).derivation],
                 );
-                fact = Fact::new(fact.polynomial, Sign::Zero, &[&fact.reasons, &[*reason]], why);
+                fact = Fact::new(fact.polynomial, Sign::Zero, &[&fact.reasons, &[*reason]], derivation);
             }
             self.facts.push(fact);
         }
@@ -235,7 +244,11 @@ impl<'a> Reading<'a> {
 
 impl Expansion {
     pub fn of(var: Var) -> Self {
-        Self { polynomial: Polynomial::monomial(&[var]), reasons: Vec::new(), why: Why::default() }
+        Self {
+            polynomial: Polynomial::monomial(&[var]),
+            reasons: Vec::new(),
+            derivation: Derivation::default(),
+        }
     }
 
     pub fn power(&self, exponent: u32) -> Option<Self> {
@@ -246,7 +259,8 @@ impl Expansion {
     fn times(&self, other: &Self) -> Option<Self> {
         (self.polynomial.terms().len() * other.polynomial.terms().len() <= 4 * MAX_TERMS).then_some(())?;
         let reasons = joined(&[&self.reasons, &other.reasons]);
-        Self { polynomial: &self.polynomial * &other.polynomial, reasons, why: Why::default() }.if_small()
+        Self { polynomial: &self.polynomial * &other.polynomial, reasons, derivation: Derivation::default() }
+            .if_small()
     }
 
     fn if_small(self) -> Option<Self> {

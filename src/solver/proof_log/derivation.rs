@@ -11,16 +11,16 @@ use crate::solver::cdcl::Cause;
 
 /// A tree of facts whose subtrees may be shared. The default is empty, for what needs no derivation.
 #[derive(Clone, Default)]
-pub struct Why(Option<Rc<Node>>);
+pub struct Derivation(Option<Rc<Node>>);
 
 /// Where the fact refers to other facts, it gives their positions in `parts`.
 #[derive(Clone)]
 struct Node {
     fact: Fact,
-    parts: Vec<Why>,
+    parts: Vec<Derivation>,
 }
 
-impl Why {
+impl Derivation {
     /// Parts that the fact does not name only have to come before it.
     pub fn new(fact: Fact, parts: &[&Self]) -> Self {
         Self(Some(Rc::new(Node { fact, parts: parts.iter().map(|&part| part.clone()).collect() })))
@@ -68,7 +68,7 @@ impl Why {
             };
             let mut fact = node.fact.clone();
             match &mut fact {
-                Fact::Product(pair) | Fact::Pinch(pair) => pair.iter_mut().for_each(place),
+                Fact::Product(pair) | Fact::Squeeze(pair) => pair.iter_mut().for_each(place),
                 Fact::Sum(parts) => parts.iter_mut().for_each(|(index, _)| place(index)),
                 Fact::Expand(_, index) => place(index),
                 Fact::Law(_, _, premises) => premises.iter_mut().for_each(place),
@@ -85,16 +85,16 @@ impl Why {
 }
 
 /// For a derivation that ends in a constant with the wrong sign.
-impl From<Why> for Cause {
-    fn from(why: Why) -> Self {
-        Self::Steps(vec![Step::Algebra(why.facts())])
+impl From<Derivation> for Cause {
+    fn from(derivation: Derivation) -> Self {
+        Self::Steps(vec![Step::Algebra(derivation.facts())])
     }
 }
 
 /// A derivation is as deep as the formula, so dropping it may not recurse.
 impl Drop for Node {
     fn drop(&mut self) {
-        while let Some(Why(part)) = self.parts.pop() {
+        while let Some(Derivation(part)) = self.parts.pop() {
             if let Some(mut last) = part.and_then(Rc::into_inner) {
                 self.parts.append(&mut last.parts);
             }
