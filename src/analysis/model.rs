@@ -4,6 +4,10 @@ use crate::formula::{Assignment, Formula, Term, TermSet, Value};
 
 /// The values of `terms`, where each variable that the assignment leaves out is zero or false.
 pub fn values(formula: &Formula, terms: &[Term], assignment: &Assignment) -> Vec<Value> {
+    // A witness is total already, and copying a large one would take much memory.
+    if assignment.total {
+        return formula.evaluate(terms, assignment);
+    }
     formula.evaluate(terms, &Assignment { total: true, ..assignment.clone() })
 }
 

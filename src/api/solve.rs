@@ -106,7 +106,7 @@ struct Instance {
     assertions: Vec<Term>,
     assumptions: Vec<Term>,
     objective: Option<Objective>,
-    variables: Vec<(String, Term)>,
+    variables: Vec<Variable>,
 }
 
 impl Job<'_> {
@@ -140,7 +140,6 @@ impl Job<'_> {
         };
         match problem {
             Problem::Constraints(assertions) => {
-                let variables = variables.into_iter().map(|own| (own.name.to_string(), own.term)).collect();
                 let assumptions = Vec::new();
                 self.solve_query(Instance { formula, assertions, assumptions, objective, variables })
             }
@@ -163,7 +162,9 @@ impl Job<'_> {
         let read_term = |term: &Source| smtlib::read_objective(term, &mut formula, &mut script.symbols);
         let objective = Objective::read(self.goal().as_ref(), read_term)?.or(script.objective);
         let (outermost, pushed) = script.assertions();
-        let variables = script.variables.iter().map(|(name, term)| (name.trim_matches('|').into(), *term));
+        let variables = script.variables.iter();
+        let variables =
+            variables.map(|(name, term)| Variable { name: name.trim_matches('|').into(), term: *term });
         Ok(Instance {
             formula,
             assertions: outermost.into(),
@@ -179,9 +180,11 @@ impl Job<'_> {
         let mut certificate = self.certificate()?;
         let mut solver = Solver::new(formula, self.options.clone());
         solver.assert(&assertions);
+        drop(assertions);
         let decision = self.decide(&mut solver, &assumptions, objective, self.deadline);
         certificate.add_unless_optimised(Query::Constraints, &solver, &decision.outcome, objective);
         let proof_error = self.finish(certificate);
+        let variables = variables.into_iter().map(|own| (own.name.to_string(), own.term));
         let answer = Answer { proof_error, ..Answer::new(self, &decision, &solver, variables) };
         self.discard((solver, decision));
         Ok(answer)

@@ -2,21 +2,24 @@
 
 use std::error::Error;
 use std::hint::black_box;
+use std::io::Cursor;
 use std::time::Duration;
 
 use super::{project_path, soon};
 use crate::analysis::certificate::Certificate;
 use crate::analysis::explore::{Explorer, Parameters};
 use crate::analysis::model_check::{Depths, ModelChecker};
-use crate::analysis::{model, optimise};
+use crate::analysis::{language, model, optimise};
+use crate::api::Document;
+use crate::api::smtlib::Session;
 use crate::formula::{Formula, Function, Sort, Term};
 use crate::solver::{Options, Outcome, Solver};
 use crate::syntax::gym::Program;
 use crate::syntax::hys::{Dialect, Model, Problem};
 use crate::syntax::objective::{Direction, Objective};
-use crate::syntax::smtlib::{Request, Script, Stream, write};
+use crate::syntax::smtlib::write;
 use crate::syntax::source::Source;
-use crate::syntax::{sexpr, vnnlib};
+use crate::syntax::vnnlib;
 
 type Reading = Result<(), Box<dyn Error>>;
 
@@ -39,43 +42,17 @@ pub fn hys(bytes: &[u8]) -> bool {
 
 /// As a client on a pipe has it, where the script goes on after an error.
 pub fn smtlib(bytes: &[u8]) -> bool {
-    let fresh = || (Script::default(), Solver::new(Formula::default(), Options::default()), 0);
-    let (mut script, mut solver, mut asserted) = fresh();
-    let (mut stream, mut is_faultless, deadline) = (Stream::new("input", bytes), true, soon());
-    let mut witness = None;
-    while let Ok((source, mut text)) = stream.next_command() {
-        let tree = match sexpr::read(&mut text).map_err(|fault| fault.in_source(source)) {
-            Ok(Some(tree)) => tree,
-            Ok(None) => return is_faultless,
-            Err(_) => return false,
-        };
-        let shown = match script.read(solver.formula_mut(), tree.root()) {
-            Ok(Request::Check(assumptions)) => {
-                let (outermost, pushed) = script.assertions();
-                solver.assert(&outermost[std::mem::replace(&mut asserted, outermost.len())..]);
-                let assumptions = [pushed, &assumptions].concat();
-                witness = Some(match script.objective {
-                    Some(goal) => optimise::optimise(&mut solver, &assumptions, goal, deadline, drop).outcome,
-                    None => solver.solve(&assumptions, deadline),
-                });
-                continue;
-            }
-            Ok(Request::GetModel) => script.variable_terms(),
-            Ok(Request::GetValue(asked)) => asked.iter().map(|(_, value)| value.term).collect(),
-            Ok(Request::Reset | Request::ResetAssertions) => {
-                ((script, solver, asserted), witness) = (fresh(), None);
-                continue;
-            }
-            Ok(_) => continue,
-            Err(fault) => {
-                black_box(fault.in_source(source));
-                is_faultless = false;
-                continue;
-            }
-        };
-        witness.iter().for_each(|outcome| show(&solver, outcome, &shown));
-    }
-    false
+    let timeout = Some(Duration::from_millis(2));
+    let settings = crate::api::Settings { timeout, threads: Some(1), ..Default::default() };
+    let text = Cursor::new([b"(set-option :print-success true)", bytes].concat());
+    let script = Document(language::Input::SmtLib(Box::new(text), "input".into()));
+    let mut is_faultless = true;
+    let mut session = Session::new(&settings).expect("the settings are valid");
+    let ended = session.execute(script, |response| {
+        is_faultless &= response.error.is_none();
+        Ok::<_, crate::api::Error>(())
+    });
+    ended.is_ok() && is_faultless
 }
 
 /// Each output is the sigmoid of an input. VNN-LIB 1.0 gets three inputs and two outputs.

@@ -19,8 +19,9 @@ pub use tree::{Donor, drain};
 /// More threads than this are a slip of the finger, and would exhaust the process table.
 pub const MAX_THREADS: u16 = 1024;
 
-/// Room for the parsers, which recurse once for each level of nesting. Untouched pages cost nothing.
-const STACK_BYTES: usize = 512 << 20;
+/// Room for the parser of programs, which recurses once for each level of nesting, and at its limit
+/// takes under 10 MB in an optimised build. The whole stack counts toward `ulimit -d` and `ulimit -v`.
+const STACK_BYTES: usize = 48 << 20;
 
 pub fn cores() -> usize {
     thread::available_parallelism().map_or(1, NonZeroUsize::get)

@@ -41,7 +41,7 @@ impl Lowering {
         let (mut found, mut depths, mut list_depths) = (Vec::new(), Vec::new(), FxHashMap::default());
         let mut open: Vec<(Var, bool)> = Vec::new();
         while !self.needed.is_empty() {
-            open.extend(self.needed.drain(..).rev().map(|var| (var, false)));
+            open.extend(std::mem::take(&mut self.needed).into_iter().rev().map(|var| (var, false)));
             while let Some((var, operands_done)) = open.pop() {
                 self.scheduled.resize(self.program.size(), false);
                 depths.resize(self.program.size(), 0);

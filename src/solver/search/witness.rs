@@ -22,6 +22,7 @@ impl Search<'_> {
         }
         let (lanes, steps) = tunables::FIRST_DESCENT;
         let is_mostly_boolean = self.query.program.booleans.len() > tunables::MAX_BOOLEANS_FOR_DESCENT;
+        let lanes = if self.query.program.size() > tunables::MAX_SIZE_FOR_FIRST_LANES { 1 } else { lanes };
         self.follow_hint(lanes, if is_mostly_boolean { 0 } else { steps })
     }
 
@@ -56,6 +57,7 @@ impl Search<'_> {
             }
         }
         let (guess, ticks) = self.sample(&region, lanes, steps);
+        drop(region);
         self.scheduler.charge(Task::LocalDescent, ticks);
         self.check_if_due(&guess?)
     }

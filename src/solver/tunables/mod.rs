@@ -136,6 +136,10 @@ pub const INFLUENCE_ROWS: usize = 48;
 
 // ---- The searches for a witness ----
 
+/// A program with more variables opens with a descent in one lane. Eight would take 32 MB and more,
+/// and a huge formula that is easy should need little memory beyond its own.
+pub const MAX_SIZE_FOR_FIRST_LANES: usize = 500_000;
+
 /// The lanes and steps of the descent that opens a query, and of the later ones.
 pub const FIRST_DESCENT: (usize, usize) = (8, 20);
 pub const LOCAL_DESCENT_SIZE: (usize, usize) = (8, 8);

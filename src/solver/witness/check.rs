@@ -3,14 +3,20 @@
 
 use std::sync::Arc;
 
-use crate::formula::{Assignment, Effort, Evaluation, Formula, Plan, Sort, Term, TermMap, Value};
+use crate::formula::{Assignment, Effort, Evaluation, Formula, Node, Plan, Sort, Term, TermMap, Value};
 use crate::numbers::Number;
-use crate::solver::Deadline;
+use crate::solver::{Deadline, tunables};
+
+/// The ranges that are kept out of a plan are evaluated in so many batches.
+const BATCHES: usize = 16;
 
 /// Constraints, ready to be evaluated at many points.
 pub struct Check<'a> {
     pub plan: Plan<'a>,
     pub constraints: Vec<Term>,
+    /// Further constraints, each between a free variable and a constant. In a formula too large for
+    /// repairs, such ranges would take most of the plan's memory, so only their variables are in it.
+    pub ranges: Vec<Term>,
     /// The integer variables whose definitions need not be whole.
     pub whole: Vec<Term>,
 }
@@ -26,13 +32,38 @@ impl<'a> Check<'a> {
         let is_int = |term: &Term| formula.sort(*term) == Sort::Int;
         let whole: Vec<Term> =
             definitions.iter().filter(|(x, value)| is_int(x) && !is_int(value)).map(|(&x, _)| x).collect();
-        let plan =
-            Plan::new(formula, definitions.clone(), &[constraints, &whole, others].concat(), <[_]>::to_vec);
-        Self { plan, constraints: constraints.into(), whole }
+        let ranged_variable = |constraint: &Term| {
+            let Node::Compare(_, [a, b]) = *formula.node(*constraint) else { return None };
+            let side = formula.as_constant(a).map(|_| b).or(formula.as_constant(b).map(|_| a))?;
+            (formula.is_variable(side) && !definitions.contains_key(&side)).then_some(side)
+        };
+        // The ranges of a root's unknowns have to be evaluated together with its equations, which are in `others`.
+        let splits = others.is_empty()
+            && constraints.iter().filter_map(ranged_variable).nth(tunables::MAX_REPAIR_SIZE).is_some();
+        let (ranges, constraints): (Vec<Term>, Vec<Term>) =
+            constraints.iter().partition(|constraint| splits && ranged_variable(constraint).is_some());
+        let mut roots = [&constraints, &whole, others].concat();
+        roots.extend(ranges.iter().filter_map(ranged_variable));
+        Self {
+            plan: Plan::new(formula, definitions.clone(), &roots, <[_]>::to_vec),
+            constraints,
+            ranges,
+            whole,
+        }
     }
 
     /// Tries ever greater efforts until one decides or the deadline passes, and tells `spend` of each.
-    pub fn holds_at(&self, point: &Assignment, deadline: &Deadline, mut spend: impl FnMut(Effort)) -> bool {
+    pub fn holds_at(&self, point: &Assignment, deadline: &Deadline, spend: impl FnMut(Effort)) -> bool {
+        let batch_holds = |batch: &[Term]| {
+            let plan = Plan::new(self.plan.formula, Arc::default(), batch, <[_]>::to_vec);
+            let check = Self { plan, constraints: batch.into(), ranges: Vec::new(), whole: Vec::new() };
+            check.plan_holds_at(point, deadline, |_| ())
+        };
+        self.plan_holds_at(point, deadline, spend)
+            && self.ranges.chunks(self.ranges.len().div_ceil(BATCHES).max(1)).all(batch_holds)
+    }
+
+    fn plan_holds_at(&self, point: &Assignment, deadline: &Deadline, mut spend: impl FnMut(Effort)) -> bool {
         if !point.pivots.is_empty() {
             return self.plan.at_root(point).and_then(|evaluation| self.verdict(&evaluation)) == Some(true);
         }

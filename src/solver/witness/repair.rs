@@ -32,12 +32,13 @@ pub struct Repairer<'a> {
 impl<'a> Repairer<'a> {
     pub fn new(check: Check<'a>, deadline: Deadline) -> Self {
         let (plan, formula) = (&check.plan, check.plan.formula);
-        let terms = || plan.order.iter().copied();
+        let (terms, range_operands) = (|| plan.order.iter().copied(), 2 * check.ranges.len());
         Self {
             unknowns: terms().filter(|&x| plan.is_free_variable(x) || formula.is_partial(x)).collect(),
-            bounds: Bounds::new(plan, &check.constraints),
-            size: terms().map(|term| plan.inputs(term).len()).sum(),
-            check_ticks: terms().map(|term| check_ticks(formula.node(term))).sum(),
+            bounds: Bounds::new(plan, &[&check.constraints[..], &check.ranges].concat()),
+            size: terms().map(|term| plan.inputs(term).len()).sum::<usize>() + range_operands,
+            check_ticks: terms().map(|term| check_ticks(formula.node(term))).sum::<usize>()
+                + 3 * range_operands,
             has_network: terms().any(|term| suggests_network(formula.node(term))),
             deadline,
             work: AtomicU64::new(0),

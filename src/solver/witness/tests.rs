@@ -264,3 +264,17 @@ fn random_systems_get_a_witness_exactly_when_they_have_a_root() {
         assert!(Case::new(&parallel, &guess).confirm(true).is_none(), "{parallel}");
     }
 }
+
+#[test]
+fn every_range_of_a_huge_formula_is_checked() {
+    let mut formula = Formula::default();
+    let zero = formula.constant(Number::ZERO);
+    let count = crate::solver::tunables::MAX_REPAIR_SIZE + 1;
+    let variables: Vec<Term> = (0..count).map(|_| formula.variable("x", Sort::Real)).collect();
+    let ranges: Vec<Term> = variables.iter().map(|&x| formula.less_equal(zero, x)).collect();
+    for (index, value, holds) in [(0, "1", true), (0, "-1", false), (count - 1, "-1", false)] {
+        let values = TermMap::from_iter([(variables[index], decimal(value))]);
+        let point = Assignment { values, total: true, ..Assignment::default() };
+        assert_eq!(checked(&formula, &ranges, point, &Deadline::default()).is_some(), holds);
+    }
+}

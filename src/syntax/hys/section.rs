@@ -18,7 +18,8 @@ impl Parser<'_> {
         }
         let variables = std::mem::take(&mut declared.variables);
         let problem = if self.accept("EXPR") {
-            Problem::Constraints(self.constraints([declared.static_ranges, declared.state_ranges].concat())?)
+            let stated = self.constraints(Vec::new())?;
+            Problem::Constraints([declared.static_ranges, declared.state_ranges, stated].concat())
         } else if self.accept("INIT") {
             Problem::System(self.transition_system(declared)?)
         } else {
