@@ -1,10 +1,11 @@
 //! The solver: conflict-driven clause learning over interval bounds.
 //!
-//! `lower` turns terms into a `program`, and `search` decides it. The search learns with `cdcl`,
-//! deduces with `propagate`, `relax`, `exact` and `algebra`, and has `witness` check what
-//! `falsify` and `least_squares` propose. `record` keeps what a certificate needs.
+//! `lower` turns terms into a `program`, and `search` decides that, one of its `components` at a time if
+//! need be. The search learns with `cdcl`, deduces with the `theories`, and has `witness` check what
+//! `falsify` and `least_squares` propose. `proof_log` keeps what a certificate needs.
 
 mod cdcl;
+mod components;
 mod evidence;
 mod falsify;
 mod influence;
@@ -103,13 +104,11 @@ impl Solver {
         self.statistics.lower_seconds += start.elapsed().as_secs_f64();
         (self.statistics.variables, self.statistics.free_variables) =
             (program.size() as u64, program.free.len() as u64);
-        let requirements = Requirements::new(
-            formula,
-            [&self.assertions, assumptions].concat(),
-            [&constraints[..], &assumed].concat(),
-            definitions.clone(),
-            Deadline::new(deadline, &self.options.stop),
-        );
+        let deadline = &Deadline::new(deadline, &self.options.stop);
+        let (as_read, lowered) =
+            ([&self.assertions, assumptions].concat(), [&constraints[..], &assumed].concat());
+        let requirements =
+            Requirements::new(formula, as_read, lowered, definitions.clone(), deadline.clone());
         let confirm = &|guess: &Guess, thorough| requirements.confirm(guess, thorough);
         let witness_ticks = &|| requirements.work();
         let query = Query {
@@ -120,9 +119,9 @@ impl Solver {
             definitions,
             confirm,
             witness_ticks,
-            deadline: &Deadline::new(deadline, &self.options.stop),
+            deadline,
         };
-        search::solve(&query, &mut self.state, &mut self.statistics)
+        components::solve(&query, &requirements, &mut self.state, &mut self.statistics)
     }
 
     /// Writes the claim for the last query, whose outcome this is, and what backs it. Its terms are

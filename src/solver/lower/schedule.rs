@@ -21,8 +21,7 @@ impl Lowering {
                 (_, Sort::Bool) => program.booleans.push(var),
                 (Op::Free | Op::Approximated(_), _) => program.free.push(var),
                 (&Op::Ite([guard, ..]), _) => program.guards.push(guard),
-                (Op::Row(_), _) => {}
-                _ => program.is_nonlinear = true,
+                _ => {}
             }
             if depth > 0 {
                 layers.resize(layers.len().max(depth), Vec::new());
@@ -97,19 +96,7 @@ impl Lowering {
             blocks[index].rows.push(row.clone());
         }
         let blocks = self.merge_similar(blocks);
-        let program = &mut self.program;
-        program.dense_rows +=
-            blocks.iter().filter(|block| block.is_dense()).map(|block| block.rows.len()).sum::<usize>();
-        program.weights += blocks.iter().map(|block| block.rows.len() * block.operands.len()).sum::<usize>();
-        let start = program.steps.len();
-        for step in blocks.into_iter().map(|block| Step::Block(Box::new(block))).chain(singles) {
-            let operands = program.operands(&step).to_vec();
-            for var in step.outputs().iter().chain(&operands) {
-                program.touching[var.index()].push(program.steps.len() as u32);
-            }
-            program.steps.push(step);
-        }
-        program.layers.push(start..program.steps.len());
+        self.program.add_layer(blocks.into_iter().map(|block| Step::Block(Box::new(block))).chain(singles));
     }
 
     /// Joins neighbouring blocks that differ only in a few operands, as the rows of a layer do

@@ -3,11 +3,15 @@
 //! It only ever grows. Each variable is free or the result of one operator, and the steps list
 //! the operators that some constraint depends on, operands first.
 
+mod components;
+
 use std::ops::Range;
 use std::sync::Arc;
 
 use bitvec::vec::BitVec;
 use smallvec::SmallVec;
+
+pub use components::Components;
 
 use crate::formula::{Function, Sort, Term, Weights};
 use crate::numbers::{Interval, Number};
@@ -128,6 +132,31 @@ impl Program {
         self.touching.push(SmallVec::new());
         self.enforced.extend([false; 2]);
         var
+    }
+
+    /// Appends steps that depend only on earlier layers.
+    pub fn add_layer(&mut self, steps: impl Iterator<Item = Step>) {
+        let start = self.steps.len();
+        for step in steps {
+            let read = match &step {
+                Step::Block(block) => {
+                    self.weights += block.rows.len() * block.operands.len();
+                    self.dense_rows += if block.is_dense() { block.rows.len() } else { 0 };
+                    &block.operands
+                }
+                Step::Single(var) => {
+                    let op = &self.ops[var.index()];
+                    self.is_nonlinear |=
+                        !matches!(op, Op::Approximated(_) | Op::Ite(_) | Op::Atom(_) | Op::All(_));
+                    op.operands()
+                }
+            };
+            for var in step.outputs().iter().chain(read) {
+                self.touching[var.index()].push(self.steps.len() as u32);
+            }
+            self.steps.push(step);
+        }
+        self.layers.extend(Some(start..self.steps.len()).filter(|layer| !layer.is_empty()));
     }
 
     /// The numbers that a step reads, and the guard of an `Ite`.

@@ -61,6 +61,7 @@ pub struct Query<'a> {
 struct Round {
     resolution: f64,
     patience: usize,
+    budget: u64,
     set_aside: AtomicUsize,
     limit: Limit,
 }
@@ -77,7 +78,7 @@ enum Move {
 enum Ending {
     Exhausted,
     Witness(Assignment),
-    /// Time, or patience with boxes set aside, ran out; or another worker has the answer.
+    /// The time, the budget or the patience with boxes set aside ran out, or another worker has the answer.
     Interrupted,
     WorthSharing,
 }
@@ -116,14 +117,18 @@ struct Search<'a> {
     is_grid: bool,
 }
 
-pub fn solve(query: &Query, state: &mut State, statistics: &mut Statistics) -> Outcome {
+/// Gives `None` if it has no outcome after about `budget` ticks on one thread.
+pub fn solve(query: &Query, budget: u64, state: &mut State, statistics: &mut Statistics) -> Option<Outcome> {
+    let last_tick = statistics.ticks.saturating_add(budget);
     let rounds = if query.options.min_width.is_some() { &[(0.0, 1)] } else { &tunables::ROUNDS[..] };
     let mut outcome = Outcome::Unknown;
     for &(resolution, patience) in rounds {
         if let Some(store) = query.store {
             state.logger.get_or_insert_default().begin_round(store, &query.assumptions);
         }
-        let round = Round { resolution, patience, set_aside: 0.into(), limit: Limit::new(query.deadline) };
+        let budget = last_tick.saturating_sub(statistics.ticks);
+        let round =
+            Round { resolution, patience, budget, set_aside: 0.into(), limit: Limit::new(query.deadline) };
         state.catch_up(query.program, &round.limit);
         let (ending, candidate) = if state.is_refuted {
             (Ending::Exhausted, None)
@@ -143,14 +148,15 @@ pub fn solve(query: &Query, state: &mut State, statistics: &mut Statistics) -> O
         state.end_query(query.program);
         let set_aside = round.set_aside.load(Ordering::Relaxed);
         match ending {
-            Ending::Witness(witness) => return Outcome::Sat(witness),
-            Ending::Exhausted if set_aside == 0 => return Outcome::Unsat,
-            Ending::Interrupted if query.deadline.stop.is_requested() => return Outcome::Unknown,
-            Ending::Interrupted if set_aside < patience => return Outcome::Timeout,
+            Ending::Witness(witness) => return Some(Outcome::Sat(witness)),
+            Ending::Exhausted if set_aside == 0 => return Some(Outcome::Unsat),
+            Ending::Interrupted if query.deadline.stop.is_requested() => return Some(Outcome::Unknown),
+            Ending::Interrupted if statistics.ticks >= last_tick => return None,
+            Ending::Interrupted if set_aside < patience => return Some(Outcome::Timeout),
             _ => outcome = candidate.map_or(outcome, Outcome::Candidate),
         }
     }
-    outcome
+    Some(outcome)
 }
 
 fn assume(query: &Query, state: &mut State, limit: &Limit) -> Result<(), Conflict> {
@@ -220,7 +226,7 @@ impl<'a> Search<'a> {
 
     /// Searches all that lies above the base level. `pause` is asked before each decision.
     fn explore(&mut self, mut pause: impl FnMut(&mut Self) -> bool) -> Ending {
-        while !self.round.limit.is_reached() {
+        while self.scheduler.total() < self.round.budget && !self.round.limit.is_reached() {
             let step = self.propagate().and_then(|()| self.next_move());
             #[cfg(test)]
             let step = self.audit_step(step);

@@ -4,7 +4,7 @@
 use super::scheduler::Task;
 use super::{Move, Search, State};
 use crate::solver::cdcl::{Conflict, TheoryId};
-use crate::solver::theories::{Context, Finding, Log, Role, Theories, relaxation};
+use crate::solver::theories::{Context, Finding, Log, Theories, relaxation};
 use crate::solver::tunables;
 
 /// A turn gives the next move, or leaves that to the turns after it.
@@ -19,7 +19,9 @@ impl Search<'_> {
             return Ok(Move::Propagate);
         }
         let boolean = self.next_boolean();
-        for id in self.theory_ids() {
+        // The leader goes last, since it nearly always has a move, and the others are seldom due.
+        let leader = self.scheduler.leader();
+        for id in self.theory_ids().filter(|&id| Some(id) != leader).chain(leader) {
             if let Some(task) = self.due_turn(id, boolean.is_some())
                 && let Some(next) = self.take_turn(task, boolean.is_some())?
             {
@@ -27,7 +29,7 @@ impl Search<'_> {
             }
         }
         self.is_deciding_booleans = boolean.is_some();
-        // Intervals alone find nothing while Booleans are open, but beside a leader each box is dear.
+        // Deciding a Boolean is cheaper than a descent, unless a leader has a turn after each decision.
         if (boolean.is_none() || self.scheduler.leader().is_some())
             && let Some(witness) = self.search_for_witness(boolean.is_some())
         {
@@ -43,7 +45,7 @@ impl Search<'_> {
     /// The account on which a theory has a turn now, if it has one.
     pub(super) fn due_turn(&mut self, id: TheoryId, has_open_booleans: bool) -> Option<Task> {
         let (late, early) = (Task::Theory(id), Task::EarlyTheory(id));
-        let may_run_late = !has_open_booleans || self.scheduler.role(late) == Role::Leading;
+        let may_run_late = !has_open_booleans || self.scheduler.leader().is_some();
         let may_run_early = self.is_deciding_booleans && self.scheduler.policy(late).runs_early;
         let (task, _) = [(late, may_run_late), (early, may_run_early)]
             .into_iter()

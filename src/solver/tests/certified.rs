@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 
-use super::garden::{Bed, Garden};
+use super::generator::{Generator, Instance};
 use super::{for_each_seed, random_options};
 use crate::check::{Checker, Refusal, Verdict};
 use crate::formula::{Encoding, Formula, Node, Term, TermMap};
@@ -76,26 +76,26 @@ pub fn options(rng: &mut Rng) -> Options {
 }
 
 /// Constraints with a planted solution.
-pub fn grow(formula: &mut Formula, bed: &mut Bed, rng: &mut Rng, kind: u8) -> Vec<Term> {
-    let mut garden = Garden { formula, bed, rng };
-    garden.bed.is_wild = kind == 1;
+pub fn grow(formula: &mut Formula, instance: &mut Instance, rng: &mut Rng, kind: u8) -> Vec<Term> {
+    let mut generator = Generator { formula, instance, rng };
+    generator.instance.has_extreme_numbers = kind == 1;
     match kind {
-        0 | 1 => garden.grow_formula(),
-        2 => garden.grow_network(2, false),
-        3 => garden.grow_network(3, true),
-        _ => garden.grow_network(20, true),
+        0 | 1 => generator.add_formula(),
+        2 => generator.add_network(2, false),
+        3 => generator.add_network(3, true),
+        _ => generator.add_network(20, true),
     }
-    std::mem::take(&mut garden.bed.constraints)
+    std::mem::take(&mut generator.instance.constraints)
 }
 
 #[test]
 fn every_answer_has_a_certificate_that_checks() {
     let (mut refutations, mut witnesses) = (0, 0);
     for_each_seed(300, |rng| {
-        let (mut formula, mut bed, kind) = (Formula::default(), Bed::default(), rng.u8(..7) % 5);
-        let mut constraints = grow(&mut formula, &mut bed, rng, kind);
-        let mut garden = Garden { formula: &mut formula, bed: &mut bed, rng };
-        constraints.extend((0..3).map(|_| garden.constraint(false)));
+        let (mut formula, mut instance, kind) = (Formula::default(), Instance::default(), rng.u8(..7) % 5);
+        let mut constraints = grow(&mut formula, &mut instance, rng, kind);
+        let mut generator = Generator { formula: &mut formula, instance: &mut instance, rng };
+        constraints.extend((0..3).map(|_| generator.constraint(false)));
         let mut options = options(rng);
         options.engine = if kind > 2 { Engine::Full } else { options.engine };
         let (outcome, bytes) = certify(&formula, &constraints, &options, PATIENCE);
@@ -179,8 +179,8 @@ fn opening(formula: &Formula, constraints: &[Term], options: &Options) -> Refuta
 fn no_certificate_refutes_a_formula_with_a_planted_solution() {
     let (mut offered, mut deep) = (0, 0);
     for_each_seed(150, |rng| {
-        let (mut formula, mut bed, kind) = (Formula::default(), Bed::default(), rng.u8(..7) % 5);
-        let constraints = grow(&mut formula, &mut bed, rng, kind);
+        let (mut formula, mut instance, kind) = (Formula::default(), Instance::default(), rng.u8(..7) % 5);
+        let constraints = grow(&mut formula, &mut instance, rng, kind);
         let options = Options { engine: Engine::Full, ..options(rng) };
         let own = opening(&formula, &constraints, &options);
         for _ in 0..3 {

@@ -1,8 +1,9 @@
 //! Seeded property tests of the whole solver. `SEEDS=1000..2000 cargo test solver` tries other seeds.
 
 mod certified;
+mod cooperation;
 mod discrete;
-mod garden;
+mod generator;
 mod planted;
 mod point;
 mod refusals;

@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use fastrand::Rng;
 
-use super::garden::{Bed, Garden};
+use super::generator::{Generator, Instance};
 use super::{Audit, Point, for_each_seed, random_options};
 use crate::formula::{Formula, Node, Term, Value};
 use crate::numbers::Interval;
@@ -21,7 +21,7 @@ struct Seen {
 }
 
 /// The planted value of a free variable. One that stands in for a guarded variable has its value.
-fn planted_value(solver: &Solver, bed: &Bed, var: Var) -> Value {
+fn planted_value(solver: &Solver, instance: &Instance, var: Var) -> Value {
     let lowering = &solver.lowering;
     let otherwise = |mut term: Term| {
         while let Node::Ite([_, _, rest]) = *lowering.formula.node(term) {
@@ -34,17 +34,23 @@ fn planted_value(solver: &Solver, bed: &Bed, var: Var) -> Value {
         definitions.find(|(_, case)| otherwise(**case) == input).map(|(variable, _)| variable)
     };
     let mut inputs = lowering.program.inputs.iter().filter(|input| input.1 == var);
-    let values = &bed.planted.values;
+    let values = &instance.planted.values;
     let value = inputs.find_map(|(term, _)| values.get(term).or_else(|| values.get(guarded(*term)?)));
     value.cloned().unwrap_or(Value::Within(Interval::ENTIRE))
 }
 
 /// Solves for `budget` audited steps. The planted point satisfies the assumptions if it is `kept`.
-fn query(solver: &mut Solver, bed: &mut Bed, assumptions: &[Term], kept: bool, budget: usize) -> Audit {
-    solver.lowering.assert(&std::mem::take(&mut bed.constraints));
+fn query(
+    solver: &mut Solver,
+    instance: &mut Instance,
+    assumptions: &[Term],
+    kept: bool,
+    budget: usize,
+) -> Audit {
+    solver.lowering.assert(&std::mem::take(&mut instance.constraints));
     let (_, assumed) = solver.lowering.assume(assumptions);
     let program = &solver.lowering.program;
-    let audit = Audit::new(Point::new(program, |var| planted_value(solver, bed, var)), budget);
+    let audit = Audit::new(Point::new(program, |var| planted_value(solver, instance, var)), budget);
     for &literal in program.facts.iter().chain(assumed.iter().filter(|_| kept)) {
         audit.refuse(&[!literal], &[]);
     }
@@ -59,23 +65,23 @@ fn query(solver: &mut Solver, bed: &mut Bed, assumptions: &[Term], kept: bool, b
 }
 
 /// For each seed, puts three queries to one solver. `grow` adds assertions before each.
-fn cultivate(
+fn audit_queries(
     seeds: u64,
     budget: usize,
     adjust: impl Fn(&mut Options),
-    grow: impl Fn(&mut Garden, usize),
+    grow: impl Fn(&mut Generator, usize),
 ) -> Seen {
     let mut seen = Seen::default();
     for_each_seed(seeds, |rng: &mut Rng| {
         let mut options = random_options(rng);
         adjust(&mut options);
-        let (mut solver, mut bed) = (Solver::new(Formula::default(), options), Bed::default());
+        let (mut solver, mut instance) = (Solver::new(Formula::default(), options), Instance::default());
         for round in 0..3 {
-            let mut garden = Garden { formula: solver.formula_mut(), bed: &mut bed, rng };
-            grow(&mut garden, round);
-            let kept = round == 2 || garden.rng.bool();
-            let assumptions = [garden.constraint(true), garden.constraint(kept)];
-            let audit = query(&mut solver, &mut bed, &assumptions, kept, budget);
+            let mut generator = Generator { formula: solver.formula_mut(), instance: &mut instance, rng };
+            grow(&mut generator, round);
+            let kept = round == 2 || generator.rng.bool();
+            let assumptions = [generator.constraint(true), generator.constraint(kept)];
+            let audit = query(&mut solver, &mut instance, &assumptions, kept, budget);
             seen.lemmas += audit.lemmas.load(Relaxed);
             seen.clauses += audit.clauses.load(Relaxed);
             seen.shared_clauses += audit.shared_clauses.load(Relaxed);
@@ -86,58 +92,58 @@ fn cultivate(
     seen
 }
 
-fn formula(garden: &mut Garden, round: usize) {
-    if round == 0 || garden.rng.u8(..3) == 0 {
-        garden.grow_formula();
+fn formula(generator: &mut Generator, round: usize) {
+    if round == 0 || generator.rng.u8(..3) == 0 {
+        generator.add_formula();
     }
 }
 
-fn network(inputs: std::ops::Range<usize>, is_dense: bool) -> impl Fn(&mut Garden, usize) {
-    move |garden, round| {
+fn network(inputs: std::ops::Range<usize>, is_dense: bool) -> impl Fn(&mut Generator, usize) {
+    move |generator, round| {
         if round == 0 {
-            let inputs = garden.rng.usize(inputs.clone());
-            garden.grow_network(inputs, is_dense);
+            let inputs = generator.rng.usize(inputs.clone());
+            generator.add_network(inputs, is_dense);
         }
     }
 }
 
 #[test]
 fn formulas_with_every_operator() {
-    let seen = cultivate(150, 40, |_| {}, formula);
+    let seen = audit_queries(150, 40, |_| {}, formula);
     assert!(seen.lemmas > 1000 && seen.clauses > 50, "{seen:?}");
 }
 
 #[test]
 fn formulas_with_numbers_of_any_magnitude() {
-    let wild = |garden: &mut Garden, round| {
-        garden.bed.is_wild = true;
-        formula(garden, round);
+    let extreme = |generator: &mut Generator, round| {
+        generator.instance.has_extreme_numbers = true;
+        formula(generator, round);
     };
-    let seen = cultivate(100, 40, |_| {}, wild);
+    let seen = audit_queries(100, 40, |_| {}, extreme);
     assert!(seen.lemmas > 1000 && seen.clauses > 50, "{seen:?}");
 }
 
 #[test]
 fn layers_of_any_operators() {
-    let seen = cultivate(60, 50, |options| options.engine = Engine::Full, network(1..4, false));
+    let seen = audit_queries(60, 50, |options| options.engine = Engine::Full, network(1..4, false));
     assert!(seen.clauses > 50 && seen.relaxation_conflicts > 10, "{seen:?}");
 }
 
 #[test]
 fn networks_with_few_inputs() {
-    let seen = cultivate(30, 50, |_| {}, network(2..7, true));
+    let seen = audit_queries(30, 50, |_| {}, network(2..7, true));
     assert!(seen.clauses > 50 && seen.relaxation_conflicts > 10, "{seen:?}");
 }
 
 #[test]
 fn networks_with_many_inputs() {
-    let seen = cultivate(12, 50, |options| options.engine = Engine::Full, network(17..40, true));
+    let seen = audit_queries(12, 50, |options| options.engine = Engine::Full, network(17..40, true));
     assert!(seen.relaxation_conflicts > 0, "{seen:?}");
 }
 
 #[test]
 fn two_threads() {
     let adjust = |options: &mut Options| (options.threads, options.falsify) = (2, false);
-    let seen = [cultivate(8, 200, adjust, network(2..7, true)), cultivate(20, 200, adjust, formula)];
+    let seen = [audit_queries(8, 200, adjust, network(2..7, true)), audit_queries(20, 200, adjust, formula)];
     assert!(seen.iter().all(|seen| seen.clauses > 10), "{seen:?}");
 }

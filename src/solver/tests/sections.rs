@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use super::certified::{PATIENCE, Refutation, grow, options};
 use super::for_each_seed;
-use super::garden::{Bed, Garden};
+use super::generator::{Generator, Instance};
 use crate::check::{Checker, Refusal, Verdict};
 use crate::formula::{Formula, Sort, Term};
 use crate::proof::{self, Reader};
@@ -31,10 +31,10 @@ fn check(
 fn every_answer_in_a_sequence_of_queries_has_a_section_that_checks() {
     let mut continued = 0;
     for_each_seed(150, |rng| {
-        let (mut formula, mut bed, kind) = (Formula::default(), Bed::default(), rng.u8(..6) % 4);
-        let mut waiting = grow(&mut formula, &mut bed, rng, kind);
-        let mut garden = Garden { formula: &mut formula, bed: &mut bed, rng };
-        let doubtful: Vec<Term> = (0..5).map(|_| garden.constraint(false)).collect();
+        let (mut formula, mut instance, kind) = (Formula::default(), Instance::default(), rng.u8(..6) % 4);
+        let mut waiting = grow(&mut formula, &mut instance, rng, kind);
+        let mut generator = Generator { formula: &mut formula, instance: &mut instance, rng };
+        let doubtful: Vec<Term> = (0..5).map(|_| generator.constraint(false)).collect();
         let mut options = Options { certify: true, ..options(rng) };
         options.engine = if kind > 2 { Engine::Full } else { options.engine };
         let (mut solver, mut checker) = (Solver::new(formula.clone(), options), Checker::default());

@@ -105,6 +105,14 @@ pub const WORK_PER_CLOCK_CHECK: usize = 1_000_000;
 /// Each round sets boxes aside once they are this narrow, as a share of the first box, and ends after
 /// so many. Finer rounds follow, since a box that is set aside rules out `unsat`.
 pub const ROUNDS: [(f64, usize); 4] = [(1e-6, 30), (1e-10, 100), (1e-14, 300), (0.0, 3000)];
+/// The ticks for which independent components are searched together. Most queries end within that, and
+/// it is about what it costs to set them apart.
+pub const JOINT_BUDGET: u64 = 30_000;
+pub const JOINT_BUDGET_PER_VARIABLE: u64 = 20;
+/// Each turn of a component starts afresh but for its clauses, so this growth wastes at most a third.
+pub const BUDGET_GROWTH: u64 = 4;
+/// Each component that is set apart costs a copy of the program's tables.
+pub const MAX_COMPONENTS: usize = 8;
 /// A shorter search is not worth starting a thread for.
 pub const SOLO_TIME: Duration = Duration::from_millis(4);
 /// The unit of the Luby sequence, as in MiniSat.

@@ -25,12 +25,12 @@ use repair::Repairer;
 
 /// What a witness must satisfy in one query.
 pub struct Requirements<'a> {
-    formula: &'a Formula,
+    pub formula: &'a Formula,
     /// The assertions and assumptions, as they were read.
-    assertions: Vec<Term>,
+    pub assertions: Vec<Term>,
     /// What lowering made of them: these definitions, and the constraints that remain besides.
     definitions: Arc<TermMap<Term>>,
-    remaining: Vec<Term>,
+    pub remaining: Vec<Term>,
     deadline: Deadline,
     /// Built on first use, since many queries never see a guess.
     repairer: OnceLock<Repairer<'a>>,

@@ -1,4 +1,4 @@
-//! Random formulas that are grown around a planted solution.
+//! Random formulas that are built around a planted solution.
 
 use fastrand::Rng;
 
@@ -6,19 +6,19 @@ use crate::formula::{Assignment, FUNCTIONS, Formula, Linear, Sort, Term, Value};
 use crate::numbers::tests::{exact, rational};
 use crate::numbers::{Interval, Number};
 
-pub struct Garden<'a> {
+pub struct Generator<'a> {
     pub formula: &'a mut Formula,
-    pub bed: &'a mut Bed,
+    pub instance: &'a mut Instance,
     pub rng: &'a mut Rng,
 }
 
-/// What stays from one query to the next.
+/// A planted solution and the terms built around it, which stay from one query to the next.
 #[derive(Default)]
-pub struct Bed {
+pub struct Instance {
     /// Outside its domain, a partial operation gives its first operand.
     pub planted: Assignment,
     /// Whether numbers have any magnitude at all.
-    pub is_wild: bool,
+    pub has_extreme_numbers: bool,
     /// Constraints that hold at the planted point, and have not been asserted yet.
     pub constraints: Vec<Term>,
     numbers: Vec<Term>,
@@ -26,9 +26,9 @@ pub struct Bed {
     outputs: Vec<Term>,
 }
 
-impl Garden<'_> {
+impl Generator<'_> {
     /// Adds variables, definitions and constraints with every kind of operator.
-    pub fn grow_formula(&mut self) {
+    pub fn add_formula(&mut self) {
         for _ in 0..self.rng.usize(1..4) {
             let sort = if self.rng.u8(..4) == 0 { Sort::Int } else { Sort::Real };
             let value = if sort == Sort::Int { self.constant().floor() } else { self.constant() };
@@ -37,28 +37,28 @@ impl Garden<'_> {
                 if self.rng.u8(..8) > 0 {
                     let room = self.constant().abs();
                     let bound = self.bound(x, is_upper, &room);
-                    self.bed.constraints.push(bound);
+                    self.instance.constraints.push(bound);
                 }
             }
-            self.bed.numbers.push(x);
+            self.instance.numbers.push(x);
         }
         let truth = Value::Truth(self.rng.bool());
         let flag = self.variable(Sort::Bool, truth);
-        self.bed.booleans.push(flag);
+        self.instance.booleans.push(flag);
         for _ in 0..self.rng.usize(..3) {
             let term = self.number(2);
             let x = if self.rng.bool() { self.define(term) } else { self.define_by_cases(term) };
-            self.bed.numbers.push(x);
+            self.instance.numbers.push(x);
         }
         for _ in 0..self.rng.usize(1..5) {
             let constraint = self.constraint(true);
-            self.bed.constraints.push(constraint);
+            self.instance.constraints.push(constraint);
         }
     }
 
     /// Adds a network on a box, with constraints on its outputs. Unless it is dense, it is
     /// narrow and has any operator as a neuron.
-    pub fn grow_network(&mut self, inputs: usize, is_dense: bool) {
+    pub fn add_network(&mut self, inputs: usize, is_dense: bool) {
         let (radius, fixes_most) = (10f64.powi(self.rng.i32(-3..1)), self.rng.u8(..6) == 0);
         let mut layer = Vec::new();
         for index in 0..inputs {
@@ -68,11 +68,11 @@ impl Garden<'_> {
                 let is_tight = (fixes_most && index % 3 > 0) || self.rng.u8(..5) == 0;
                 let room = exact(if is_tight { 0.0 } else { 3.0 * radius * self.rng.f64() });
                 let bound = self.bound(x, is_upper, &room);
-                self.bed.constraints.push(bound);
+                self.instance.constraints.push(bound);
             }
             layer.push(x);
         }
-        self.bed.numbers.extend(&layer);
+        self.instance.numbers.extend(&layer);
         let is_named = self.rng.bool();
         for _ in 0..self.rng.usize(1..4) {
             let function = FUNCTIONS[self.rng.usize(..3)];
@@ -85,10 +85,10 @@ impl Garden<'_> {
             };
             layer = (0..width).map(neuron).collect();
         }
-        self.bed.outputs = (0..3).map(|_| self.row(&layer)).collect();
+        self.instance.outputs = (0..3).map(|_| self.row(&layer)).collect();
         for _ in 0..self.rng.usize(1..5) {
             let constraint = self.constraint(true);
-            self.bed.constraints.push(constraint);
+            self.instance.constraints.push(constraint);
         }
     }
 
@@ -112,7 +112,7 @@ impl Garden<'_> {
                 let alternatives = [self.constraint(false), bound, self.constraint(false)];
                 self.formula.or(alternatives)
             }
-            2 if self.bed.outputs.is_empty() => {
+            2 if self.instance.outputs.is_empty() => {
                 let condition = self.condition(2);
                 self.oriented(condition).unwrap_or(bound)
             }
@@ -123,34 +123,34 @@ impl Garden<'_> {
 
     /// What a constraint speaks of: a network's outputs and inputs, or else any term.
     fn subject(&mut self) -> Term {
-        let [a, b, _] = self.bed.outputs[..] else { return self.number(3) };
+        let [a, b, _] = self.instance.outputs[..] else { return self.number(3) };
         match self.rng.u8(..6) {
             0 => self.formula.subtract(a, b),
-            1 => self.row(&self.bed.numbers.clone()),
+            1 => self.row(&self.instance.numbers.clone()),
             2 => self.number(1),
-            _ => self.bed.outputs[self.rng.usize(..3)],
+            _ => self.instance.outputs[self.rng.usize(..3)],
         }
     }
 
     fn value(&mut self, term: Term) -> Value {
         for partial in self.formula.below(&[term]) {
-            if self.formula.is_partial(partial) && !self.bed.planted.values.contains_key(&partial) {
+            if self.formula.is_partial(partial) && !self.instance.planted.values.contains_key(&partial) {
                 let first = &self.formula.node(partial).operands()[..1];
-                let value = self.formula.evaluate(first, &self.bed.planted).remove(0);
-                self.bed.planted.values.insert(partial, value);
+                let value = self.formula.evaluate(first, &self.instance.planted).remove(0);
+                self.instance.planted.values.insert(partial, value);
             }
         }
-        self.formula.evaluate(&[term], &self.bed.planted).remove(0)
+        self.formula.evaluate(&[term], &self.instance.planted).remove(0)
     }
 
     fn variable(&mut self, sort: Sort, value: Value) -> Term {
         let variable = self.formula.variable("planted", sort);
-        self.bed.planted.values.insert(variable, value);
+        self.instance.planted.values.insert(variable, value);
         variable
     }
 
     fn constant(&mut self) -> Number {
-        if self.bed.is_wild && self.rng.bool() {
+        if self.instance.has_extreme_numbers && self.rng.bool() {
             return rational(self.rng);
         }
         let denominator = self.rng.choice([1, 1, 2, 4, 3, 10]).unwrap();
@@ -183,7 +183,7 @@ impl Garden<'_> {
         let x = self.variable(self.formula.sort(term), value);
         let factor = if self.rng.bool() { Number::ONE } else { self.constant() };
         let [left, right] = [x, term].map(|side| self.formula.affine(factor.clone(), side, Number::ZERO));
-        self.bed.constraints.push(self.formula.equal(left, right));
+        self.instance.constraints.push(self.formula.equal(left, right));
         x
     }
 
@@ -195,7 +195,7 @@ impl Garden<'_> {
         for _ in 0..self.rng.usize(2..4) {
             let case = if self.value(guard).truth() == Some(false) { self.number(1) } else { term };
             let equation = self.formula.equal(x, case);
-            self.bed.constraints.push(self.formula.implies(guard, equation));
+            self.instance.constraints.push(self.formula.implies(guard, equation));
             guard = if self.rng.bool() { self.formula.not(guard) } else { self.condition(1) };
         }
         x
@@ -223,7 +223,7 @@ impl Garden<'_> {
 
     fn number(&mut self, depth: u32) -> Term {
         if depth == 0 || self.rng.u8(..6) == 0 {
-            return self.bed.numbers[self.rng.usize(..self.bed.numbers.len())];
+            return self.instance.numbers[self.rng.usize(..self.instance.numbers.len())];
         }
         let (a, b) = (self.number(depth - 1), self.number(depth - 1));
         match self.rng.u8(..16) {
@@ -263,8 +263,8 @@ impl Garden<'_> {
         }
         let (a, b) = (self.number(depth), self.number(depth));
         match kind {
-            0 if !self.bed.booleans.is_empty() => {
-                self.bed.booleans[self.rng.usize(..self.bed.booleans.len())]
+            0 if !self.instance.booleans.is_empty() => {
+                self.instance.booleans[self.rng.usize(..self.instance.booleans.len())]
             }
             1 => self.formula.equal(a, b),
             2 => self.formula.less_equal(a, b),
