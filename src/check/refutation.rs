@@ -153,6 +153,7 @@ impl Knowledge {
                 }
                 Ok(())
             }
+            Step::DrawComposite(lines) => relaxation.draw_composite(variables, bounds, lines),
             Step::Cut(lanes) => relaxation.cut(variables, bounds, lanes),
             Step::Affine(vars) => relaxation.enclose_affinely(variables, bounds, vars),
             Step::Algebra(facts) => algebra::refute(variables, bounds, facts).map(|()| bounds.refute()),

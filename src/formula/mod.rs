@@ -4,6 +4,7 @@
 //! constants and nothing deeper; rewriting is the solver's job. No pass recurses over terms.
 
 mod build;
+pub mod composite;
 mod copy;
 mod encoding;
 pub mod evaluate;

@@ -71,6 +71,20 @@ pub enum Step {
     Bound(#[serde(with = "packed::lanes")] Vec<Lane>),
     /// Ends a refutation: under the query's assumptions, all literals of this clause are false.
     Conclude(u32),
+    /// Like `Draw`, for a variable that is a function of one other by way of several operators.
+    DrawComposite(Box<CompositeLines>),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CompositeLines {
+    pub argument: Var,
+    /// The variables between the argument and the result that are not linear in the argument, operands
+    /// first. The last is the result.
+    pub inner: Vec<Var>,
+    /// The function is enclosed on the cells of a grid with the spacing `2^exponent`.
+    pub exponent: i16,
+    /// Of the upper line, and of the lower one.
+    pub slopes: [f64; 2],
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -47,6 +47,10 @@ impl Step {
             Self::Bound(lanes) | Self::UnpackedBound(lanes) | Self::Cut(lanes) => {
                 lanes.iter_mut().for_each(|lane| visitor.lane(lane))
             }
+            Self::DrawComposite(lines) => {
+                visitor.vars([&mut lines.argument].into_iter().chain(&mut lines.inner));
+                visitor.doubles(&mut lines.slopes);
+            }
             Self::Affine(vars) => visitor.vars(vars),
             Self::Algebra(facts) => facts.iter_mut().for_each(|fact| visitor.fact(fact)),
         }

@@ -33,7 +33,7 @@ pub use lower::lower_terms;
 pub use options::{Engine, Options, Sums};
 pub use outcome::Outcome;
 pub use statistics::Statistics;
-pub use theories::relaxation::lines::{Curve, Line};
+pub use theories::relaxation::lines::{Curve, Graph, Line};
 
 use crate::formula::{Formula, Term};
 use evidence::Evidence;

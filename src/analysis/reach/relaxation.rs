@@ -6,7 +6,7 @@
 
 use crate::formula::Function;
 use crate::numbers::Interval;
-use crate::solver::{Curve, Line};
+use crate::solver::{Curve, Graph, Line};
 
 /// A further slope is left out if it differs from one that is taken by less than this share of the
 /// whole range of slopes.

@@ -7,13 +7,12 @@
 
 use std::array::from_fn;
 
-use super::lines::{offset, v_offset};
+use super::lines::{Graph, offset, v_offset};
 use super::{LinearBound, Plane, Relaxation, Substitution};
 use crate::check::bounds::Bounds;
 use crate::check::rounded::Rounded;
 use crate::check::variables::Variables;
 use crate::check::{Checked, require};
-use crate::formula::Function;
 use crate::numbers::round;
 use crate::proof::literal::Var;
 use crate::proof::{Lane, Tuned};
@@ -132,9 +131,10 @@ impl<'a> BackwardPass<'a> {
                     add(&mut self.sizes, |i| factors[i].abs() * size);
                     self.waiting.push((row, factors));
                 }
-                Substitution::Planes { operands, planes, curve } => {
+                Substitution::Planes { operands, planes, ref curve } => {
                     let mut planes = factors.map(|factor| planes[usize::from(factor <= 0.0)]);
-                    if let Some(function) = curve.filter(|_| self.tuned.iter().any(|lines| !lines.is_empty()))
+                    if let Some(function) =
+                        curve.as_ref().filter(|_| self.tuned.iter().any(|lines| !lines.is_empty()))
                     {
                         self.tune(y, function, operands[0], factors, &mut planes)?;
                     }
@@ -174,7 +174,7 @@ impl<'a> BackwardPass<'a> {
     fn tune(
         &mut self,
         y: Var,
-        function: Function,
+        function: &Graph,
         x: Var,
         factors: Lanes,
         planes: &mut [Plane; LANES],

@@ -3,6 +3,7 @@
 //! It is the least such offset, up to rounding. So it is never worse than the solver's, however the
 //! solver proved its own.
 
+use crate::formula::composite::Polygon;
 use crate::formula::{Function, Rules, Shape};
 use crate::numbers::Interval;
 
@@ -16,12 +17,20 @@ const MAX_SPLITS: usize = 500;
 /// 256 epsilons there.
 const TOLERANCE: f64 = 32.0 * f64::EPSILON;
 
+pub enum Graph {
+    Function(Function),
+    /// Around a composite function, on a range that holds every later one.
+    Polygon(Polygon),
+}
+
 /// Bounds `sign * function(x) - slope * x` from above, for `x` in a bounded range.
-pub fn offset(function: Function, x: Interval, sign: f64, slope: f64) -> f64 {
+pub fn offset(graph: &Graph, x: Interval, sign: f64, slope: f64) -> f64 {
     let x = Interval::closed(x.lo, x.hi);
-    if !function.is_defined_on(x) {
-        return f64::INFINITY;
-    }
+    let function = match *graph {
+        Graph::Polygon(ref polygon) => return polygon.over(x).offset(sign, slope),
+        Graph::Function(function) if function.is_defined_on(x) => function,
+        Graph::Function(_) => return f64::INFINITY,
+    };
     function.with(|rules| {
         let gap = Gap { function, rules, sign, slope };
         if slope == 0.0 { gap.on(x) } else { gap.maximum(x) }
@@ -29,7 +38,7 @@ pub fn offset(function: Function, x: Interval, sign: f64, slope: f64) -> f64 {
 }
 
 /// The offset of a V-shaped bound. It bounds `sign * function(x) - slope * x - gamma * |x - corner|` from above.
-pub fn v_offset(function: Function, x: Interval, sign: f64, slope: f64, gamma: f64, corner: f64) -> f64 {
+pub fn v_offset(graph: &Graph, x: Interval, sign: f64, slope: f64, gamma: f64, corner: f64) -> f64 {
     let half = |piece: Interval, gamma: f64| {
         let (piece, own) = (piece.intersect(x), slope + gamma);
         // The slope of this half was rounded, and the difference goes into the offset.
@@ -38,7 +47,7 @@ pub fn v_offset(function: Function, x: Interval, sign: f64, slope: f64, gamma: f
         match piece.is_empty() {
             true => f64::NEG_INFINITY,
             false if !own.is_finite() || !corner.is_finite() => f64::INFINITY,
-            false => (Interval::closed(f64::NEG_INFINITY, offset(function, piece, sign, own)) + rest).hi,
+            false => (Interval::closed(f64::NEG_INFINITY, offset(graph, piece, sign, own)) + rest).hi,
         }
     };
     let right = half(Interval::closed(corner, f64::INFINITY), gamma);
@@ -184,7 +193,7 @@ mod tests {
             (Function::Sin, Interval::closed(-12.0, 30.0), 0.1, crest.sin() - 0.1 * crest),
             (Function::Tanh, Interval::closed(0.0, 1e12), 1e-14, knee.tanh() - 1e-14 * knee),
         ] {
-            let found = offset(function, x, 1.0, slope);
+            let found = offset(&Graph::Function(function), x, 1.0, slope);
             assert!(least - 1e-15 <= found && found <= least + 1e-13, "{function:?}: {found} for {least}");
         }
     }

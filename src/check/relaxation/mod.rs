@@ -4,6 +4,7 @@
 //! Offsets and bounds are worked out here.
 
 mod backward;
+mod composite;
 mod lines;
 
 use std::rc::Rc;
@@ -17,8 +18,10 @@ use super::{Checked, require};
 use crate::formula::Function;
 use crate::numbers::{Interval, round};
 use crate::proof::literal::Var;
-use crate::proof::{Lane, Operator, Slopes};
+use crate::proof::{CompositeLines, Lane, Operator, Slopes};
 use backward::{BackwardPass, LANES, Lanes};
+use composite::Composites;
+use lines::Graph;
 
 /// What a backward pass replaces a variable by.
 enum Substitution {
@@ -28,7 +31,7 @@ enum Substitution {
     Row(Rounded, f64),
     /// The variable is at most the first plane, and at least the second. With a curve, it is that
     /// function of the first operand, plus the planes' multiple of the second.
-    Planes { operands: [Var; 2], planes: [Plane; 2], curve: Option<Function> },
+    Planes { operands: [Var; 2], planes: [Plane; 2], curve: Option<Graph> },
 }
 
 #[derive(Clone, Copy)]
@@ -57,6 +60,7 @@ struct AffineEnclosure {
 pub struct Relaxation {
     substitutions: Scoped<Substitution>,
     enclosures: Scoped<Option<Rc<AffineEnclosure>>>,
+    composites: Composites,
     cuts: Vec<LinearBound>,
     /// For each open scope, the number of cuts before it.
     marks: Vec<usize>,
@@ -67,8 +71,8 @@ pub struct Relaxation {
 impl Default for Relaxation {
     /// Only variable 0 exists.
     fn default() -> Self {
-        let (substitutions, enclosures, cuts, marks, scratch) = Default::default();
-        let mut relaxation = Self { substitutions, enclosures, cuts, marks, scratch };
+        let (substitutions, enclosures, composites, cuts, marks, scratch) = Default::default();
+        let mut relaxation = Self { substitutions, enclosures, composites, cuts, marks, scratch };
         relaxation.add_variable();
         relaxation
     }
@@ -97,11 +101,8 @@ impl Relaxation {
         if let (Some(row), Slopes::Exact) = (variables.row(y), slopes) {
             return self.draw_row(variables, bounds, y, row);
         }
-        let lines = |function: Function, x: Var, [above, below]: [f64; 2], second: f64| {
-            let offset =
-                |sign: f64, slope: f64| sign * lines::offset(function, bounds.range(x), sign, sign * slope);
-            [(1.0, above), (-1.0, below)]
-                .map(|(sign, slope)| Plane { slopes: [slope, second], offset: offset(sign, slope) })
+        let lines = |function: Function, x: Var, slopes: [f64; 2], second: f64| {
+            planes_around(&Graph::Function(function), bounds.range(x), slopes, second)
         };
         let (operands, planes, curve) = match (variables.operator(y), slopes) {
             (&Operator::Apply(function, x), Slopes::Lines(slopes) | Slopes::UnpackedLines(slopes)) => {
@@ -128,12 +129,38 @@ impl Relaxation {
         };
         operands.iter().try_for_each(|&x| bounds.magnitude(x).map(drop))?;
         bounds.narrow(y, image(variables, bounds, y));
+        self.set_planes(y, operands, planes, curve.map(Graph::Function));
+        Ok(())
+    }
+
+    /// Narrows the result of a composite to its image, and puts it between lines in its argument.
+    pub fn draw_composite(
+        &mut self,
+        variables: &Variables,
+        bounds: &mut Bounds,
+        lines: &CompositeLines,
+    ) -> Checked {
+        let CompositeLines { argument, ref inner, exponent, slopes } = *lines;
+        let y = inner
+            .last()
+            .copied()
+            .filter(|&y| y > argument)
+            .ok_or("a composite is older than its argument")?;
+        let (range, cells) = (bounds.range(argument), self.composites.cells(variables, argument, inner)?);
+        let (polygon, _) =
+            cells.polygon(range, exponent).ok_or("the composite has no polygon on this grid")?;
+        bounds.narrow(y, polygon.image());
+        let graph = Graph::Polygon(polygon);
+        self.set_planes(y, [argument; 2], planes_around(&graph, range, slopes, 0.0), Some(graph));
+        Ok(())
+    }
+
+    fn set_planes(&mut self, y: Var, operands: [Var; 2], planes: [Plane; 2], curve: Option<Graph>) {
         let is_level = planes.iter().all(|plane| plane.slopes == [0.0; 2]);
         self.substitutions.set(
             y.index(),
             if is_level { Substitution::None } else { Substitution::Planes { operands, planes, curve } },
         );
-        Ok(())
     }
 
     fn draw_row(&mut self, variables: &Variables, bounds: &mut Bounds, y: Var, row: &Row) -> Checked {
@@ -205,6 +232,14 @@ impl Relaxation {
         }
         Ok(())
     }
+}
+
+/// The planes above and below a graph over `x` with these slopes, and with the slope `second` in their second operand.
+fn planes_around(graph: &Graph, x: Interval, [above, below]: [f64; 2], second: f64) -> [Plane; 2] {
+    [(1.0, above), (-1.0, below)].map(|(sign, slope): (f64, f64)| Plane {
+        slopes: [slope, second],
+        offset: sign * lines::offset(graph, x, sign, sign * slope),
+    })
 }
 
 impl LinearBound {

@@ -4,6 +4,7 @@
 //! the operators that some constraint depends on, operands first.
 
 mod components;
+pub mod univariate;
 
 use std::ops::Range;
 use std::sync::Arc;

@@ -31,8 +31,13 @@ impl<'a> Grid<'a> {
         state.trail.grow(&sorts);
         let limit = &main.round.limit;
         state.catch_up(program, limit);
-        let simplex =
-            simplex::theory::start(&mut Setup { program, limit, trail: &state.trail, kept: &mut state.kept });
+        let simplex = simplex::theory::start(&mut Setup {
+            program,
+            options: main.query.options,
+            limit,
+            trail: &state.trail,
+            kept: &mut state.kept,
+        });
         let search = Search::with_theories(main.query, main.round, state, vec![simplex]);
         #[cfg(test)]
         let search = Search { is_grid: true, ..search };

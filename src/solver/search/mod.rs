@@ -170,9 +170,13 @@ impl<'a> Search<'a> {
     fn new(query: &'a Query<'a>, round: &'a Round, mut state: State) -> Self {
         let State { trail, kept, .. } = &mut state;
         let theories = match query.options.engine {
-            Engine::Full => {
-                theories::start_all(&mut Setup { program: query.program, limit: &round.limit, trail, kept })
-            }
+            Engine::Full => theories::start_all(&mut Setup {
+                program: query.program,
+                options: query.options,
+                limit: &round.limit,
+                trail,
+                kept,
+            }),
             Engine::Icp => Vec::new(),
         };
         Self::with_theories(query, round, state, theories)

@@ -18,6 +18,7 @@ pub use explain::{Explainer, Explanation, Theories};
 use super::cdcl::{Conflict, Trail};
 use super::falsify::Guess;
 use super::limit::Limit;
+use super::options::Options;
 use super::program::Program;
 use super::tunables::{self, Policy};
 use crate::numbers::Interval;
@@ -107,6 +108,7 @@ pub enum Finding {
 /// What a theory starts a query from.
 pub struct Setup<'a, 'b> {
     pub program: &'a Program,
+    pub options: &'a Options,
     pub limit: &'a Limit,
     /// It holds the assertions and the assumptions.
     pub trail: &'b Trail,

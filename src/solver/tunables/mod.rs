@@ -5,10 +5,12 @@
 use std::time::Duration;
 
 mod exact;
+mod structure;
 mod types;
 mod witness;
 
 pub use exact::*;
+pub use structure::*;
 pub use types::{PerSize, Policy, Stage, Strength};
 pub use witness::*;
 

@@ -7,7 +7,7 @@ use super::relaxed::Relaxed;
 use crate::numbers::round;
 use crate::proof;
 use crate::proof::literal::{Side, Var};
-use crate::solver::program::{Op, Step};
+use crate::solver::program::Step;
 use crate::solver::tunables::{MAX_ENCLOSURE_ENTRIES, MAX_ENCLOSURE_ERROR};
 
 /// The operand of `y` is within `error` of `slopes · inputs + middle`, also when a pass computes that in
@@ -27,11 +27,9 @@ impl Relaxation<'_> {
     /// enclosure that is too vague is dropped.
     pub(super) fn enclose_operands(&mut self, steps: &[Step]) {
         let relaxed = &self.relaxed;
-        let operand = |step: &Step| match (step, relaxed.program.op(step.outputs()[0])) {
-            (&Step::Single(y), &Op::Apply(_, x)) if relaxed.is_loose(y) && relaxed.is_substitutable(x) => {
-                Some((y, x))
-            }
-            _ => None,
+        let operand = |step: &Step| {
+            let y = relaxed.operator(step).filter(|&y| relaxed.is_loose(y))?;
+            Some((y, relaxed.argument(y).filter(|&x| relaxed.is_substitutable(x))?))
         };
         let functions: Vec<(Var, Var)> = steps.iter().filter_map(operand).collect();
         let is_affordable =
@@ -41,7 +39,7 @@ impl Relaxation<'_> {
         }
         let sides: Vec<(Var, Side)> =
             functions.iter().flat_map(|&(y, x)| x.sides().map(|side| (y, side))).collect();
-        let cast = self.batches.map(&sides, relaxed.program.weights, |pass, sides| {
+        let found = self.batches.map(&sides, relaxed.program.weights, |pass, sides| {
             let summand = |(lane, &(_, side))| Summand { lane, side, weight: 1.0 };
             let objective: Vec<Summand> = sides.iter().enumerate().map(summand).collect();
             pass.run(relaxed, &objective, objective.len(), Choice::Shared);
@@ -54,11 +52,10 @@ impl Relaxation<'_> {
             };
             Some((0..sides.len()).step_by(2).filter_map(enclosure).collect::<Vec<_>>())
         });
-        let (cast, program) = (cast.into_iter().flatten().collect::<Vec<_>>(), relaxed.program);
-        self.relaxed.record(|| {
-            proof::Step::Affine(cast.iter().map(|enclosure| program.op(enclosure.y).operands()[0]).collect())
-        });
-        cast.into_iter().for_each(|enclosure| self.relaxed.add_enclosure(enclosure));
+        let found: Vec<AffineEnclosure> = found.into_iter().flatten().collect();
+        let operands = found.iter().filter_map(|enclosure| relaxed.argument(enclosure.y)).collect();
+        self.relaxed.record(|| proof::Step::Affine(operands));
+        found.into_iter().for_each(|enclosure| self.relaxed.add_enclosure(enclosure));
     }
 }
 

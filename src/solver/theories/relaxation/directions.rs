@@ -11,15 +11,22 @@ use crate::solver::cdcl::Trail;
 use crate::solver::program::{Op, Program, Step};
 use crate::solver::tunables;
 
-/// The free numbers that are not fixed. An unbounded one is left out if it is only ever a branch of an
-/// `ite`. It then stands for a division by zero or the like, on a branch that is seldom taken.
+/// The free numbers that are not fixed, apart from the stand-ins.
 pub fn varying_inputs(program: &Program, trail: &Trail) -> Vec<Var> {
-    let is_ite = |&step: &u32| matches!(program.steps[step as usize], Step::Single(y) if matches!(program.op(y), Op::Ite(_)));
     let varies = |&var: &Var| match trail.range(var) {
         range if range.is_bounded() => range.width() > tunables::MAX_FIXED_WIDTH * range.magnitude(),
-        _ => !program.touching[var.index()].iter().all(is_ite),
+        _ => !is_stand_in(program, trail, var),
     };
     program.free.iter().copied().filter(varies).collect()
+}
+
+/// Whether this is a free number without bounds that is only ever a branch of an `ite`. It then stands
+/// for a division by zero or the like, on a branch that is seldom taken.
+pub fn is_stand_in(program: &Program, trail: &Trail, var: Var) -> bool {
+    let is_ite = |&step: &u32| matches!(program.steps[step as usize], Step::Single(y) if matches!(program.op(y), Op::Ite(_)));
+    *program.op(var) == Op::Free
+        && !trail.range(var).is_bounded()
+        && program.touching[var.index()].iter().all(is_ite)
 }
 
 /// Whether the inputs with the largest smears hold nearly all of the total. `weights` are the inputs'

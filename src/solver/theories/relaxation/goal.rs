@@ -4,7 +4,7 @@ use super::backward::{Choice, Summand};
 use super::beta::BetaSearch;
 use super::bounds::Empty;
 use super::cuts::{self, Cut};
-use super::relaxed::{Dependence, kink};
+use super::relaxed::Dependence;
 use super::sweep::Target;
 use super::{Relaxation, split};
 use crate::numbers::lp::Deepest;
@@ -115,8 +115,7 @@ impl Relaxation<'_> {
     fn forgotten_constraints(&mut self) -> Vec<Side> {
         let relaxed = &self.relaxed;
         let operators = relaxed.program.steps.iter().flat_map(|step| step.outputs());
-        let operands =
-            operators.filter_map(|&y| kink(relaxed.program.op(y))).filter(|&x| relaxed.is_substitutable(x));
+        let operands = operators.filter_map(|&y| relaxed.kink(y)).filter(|&x| relaxed.is_substitutable(x));
         let is_stabilising =
             |&side: &Side| relaxed.bounds.limit(side) <= 0.0 && !relaxed.bounds.is_binding(side);
         let sides: Vec<Side> = operands.flat_map(Var::sides).filter(is_stabilising).collect();

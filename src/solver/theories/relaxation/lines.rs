@@ -33,8 +33,26 @@ impl Line {
         self.slope * x + self.offset
     }
 
-    fn times(self, sign: f64) -> Self {
+    pub(super) fn times(self, sign: f64) -> Self {
         Self { slope: sign * self.slope, offset: sign * self.offset }
+    }
+}
+
+/// The graph of a function on a bounded range, as far as the relaxation needs to know it.
+pub trait Graph {
+    fn domain(&self) -> Interval;
+
+    /// The same graph over a part of its domain.
+    fn piece(&self, x: Interval) -> Self;
+
+    /// The line above, for a positive `sign`, or below that is best at the centre.
+    fn line(&self, sign: f64) -> Line;
+
+    fn tangents(&self, sign: f64) -> Tangents;
+
+    /// Whether it is straight on each side of 0, and convex.
+    fn is_kink(&self) -> bool {
+        false
     }
 }
 
@@ -69,18 +87,27 @@ impl Curve {
             Self { function, x, shape: rules.shape(x), ends, image }
         })
     }
+}
 
-    pub fn is_kink(&self) -> bool {
+impl Graph for Curve {
+    fn domain(&self) -> Interval {
+        self.x
+    }
+
+    fn piece(&self, x: Interval) -> Self {
+        Self::new(self.function, x)
+    }
+
+    fn is_kink(&self) -> bool {
         self.shape == Shape::Kink
     }
 
-    /// The line above, for a positive `sign`, or below that is best at the centre.
     #[inline]
-    pub fn line(&self, sign: f64) -> Line {
+    fn line(&self, sign: f64) -> Line {
         self.function.with(|rules| SignedCurve::new(self, rules, sign).line(self.x.centre()).times(sign))
     }
 
-    pub fn tangents(&self, sign: f64) -> Tangents {
+    fn tangents(&self, sign: f64) -> Tangents {
         self.function.with(|rules| {
             let signed = SignedCurve::new(self, rules, sign);
             if self.is_kink() && sign < 0.0 {
@@ -213,6 +240,6 @@ impl<'a> SignedCurve<'a> {
     }
 }
 
-fn flushed(slope: f64) -> f64 {
+pub(super) fn flushed(slope: f64) -> f64 {
     if slope.is_finite() && slope.abs() >= MIN_SLOPE { slope } else { 0.0 }
 }

@@ -13,9 +13,10 @@ mod beta;
 mod bounds;
 mod cuts;
 mod directions;
+mod envelope;
 mod goal;
+mod hull;
 pub mod lines;
-mod polygon;
 mod reasons;
 mod relaxed;
 mod split;
@@ -85,6 +86,8 @@ struct Relaxation<'a> {
     seen: usize,
     guards: FxHashSet<Var>,
     limit: &'a Limit,
+    /// Whether a function of one variable is relaxed as a whole.
+    fuses: bool,
     /// The search has backtracked below the root, so this must start afresh before it runs again.
     has_left_root: bool,
     /// The next of the stages at the root.
@@ -93,9 +96,9 @@ struct Relaxation<'a> {
 }
 
 impl<'a> Relaxation<'a> {
-    fn new(program: &'a Program, trail: &Trail, limit: &'a Limit) -> Self {
+    fn new(program: &'a Program, trail: &Trail, limit: &'a Limit, fuses: bool) -> Self {
         Self {
-            relaxed: Relaxed::new(program, trail),
+            relaxed: Relaxed::new(program, trail, fuses),
             batches: Batches::default(),
             beta: BetaSearch::default(),
             frames: Vec::new(),
@@ -105,6 +108,7 @@ impl<'a> Relaxation<'a> {
             seen: 0,
             guards: program.guards.iter().copied().collect(),
             limit,
+            fuses,
             has_left_root: false,
             stage: 0,
             suggestion: Suggestion::default(),

@@ -3,9 +3,9 @@
 
 use super::backward::BackwardPass;
 use super::cuts::Cut;
-use super::relaxed::{Dependence, Relaxed, kink};
+use super::relaxed::{Dependence, Relaxed};
 use crate::proof::literal::Var;
-use crate::solver::program::{Op, Step};
+use crate::solver::program::Op;
 use crate::solver::tunables;
 
 /// A variable, and where to cut its range.
@@ -32,8 +32,7 @@ pub fn after_plain_pass(pass: &mut BackwardPass, relaxed: &Relaxed, cuts: &[Cut]
     let (var, score) = costliest_direction(pass, &losses, relaxed, cuts)?;
     // A ReLU with a positive coefficient is bounded by its chord, and a split at the kink removes that
     // loss whole.
-    let is_chord =
-        |(y, _): &(Var, f64)| kink(relaxed.program.op(*y)).is_some() && pass.coefficient(*y, 0) > 0.0;
+    let is_chord = |(y, _): &(Var, f64)| relaxed.kink(*y).is_some() && pass.coefficient(*y, 0) > 0.0;
     match costliest(losses.into_iter().filter(is_chord)) {
         Some((y, loss)) if loss > tunables::KINK_HANDICAP * score => split_operand(y, relaxed),
         _ => Some(Split { var, point: relaxed.bounds.range(var).centre() }),
@@ -45,13 +44,21 @@ pub fn after_plain_pass(pass: &mut BackwardPass, relaxed: &Relaxed, cuts: &[Cut]
 pub fn after_tuning(pass: &BackwardPass, lane: usize, relaxed: &Relaxed) -> Option<Split> {
     let loss = |y: Var| {
         let (factor, op) = (pass.coefficient(y, lane), relaxed.program.op(y));
-        match (kink(op).map(|x| relaxed.bounds.range(x)), op, &relaxed.tunable[y.index()]) {
+        match (
+            relaxed.kink(y).map(|x| relaxed.bounds.range(x)),
+            relaxed.argument(y),
+            &relaxed.tunable[y.index()],
+        ) {
             (Some(x), ..) => -x.lo * x.hi / x.width() * if factor > 0.0 { factor } else { -0.1 * factor },
-            (_, &Op::Apply(function, x), Some(_)) => {
+            (_, Some(x), Some(_)) => {
                 let [alpha, slope, offset] =
                     [&pass.alpha, &pass.slopes, &pass.values].map(|table| table.row(y.index())[lane]);
                 let point = alpha.max(relaxed.bounds.range(x).lo).min(relaxed.bounds.range(x).hi);
-                let excess = slope * point + offset - function.with(|rules| rules.value(point));
+                let value = relaxed.composites.value(y, point).unwrap_or_else(|| match op {
+                    Op::Apply(function, _) => function.with(|rules| rules.value(point)),
+                    _ => unreachable!("only these two have an argument"),
+                });
+                let excess = slope * point + offset - value;
                 let penalty = relaxed.enclosure_of[y.index()].map_or(0.0, |_| pass.v_bounds.loss(y, lane));
                 factor * excess + penalty + 0.01 * factor.abs() * relaxed.gap(y)
             }
@@ -87,8 +94,8 @@ fn split_operand(y: Var, relaxed: &Relaxed) -> Option<Split> {
     let halve = |var: Var| Split { var, point: relaxed.bounds.range(var).centre() };
     let width = |var: Var| relaxed.bounds.range(var).width() / relaxed.bounds.range(var).magnitude();
     match *relaxed.program.op(y) {
-        ref op if let Some(var) = kink(op) => Some(Split { var, point: 0.0 }),
-        Op::Apply(_, x) => Some(halve(x)),
+        _ if let Some(var) = relaxed.kink(y) => Some(Split { var, point: 0.0 }),
+        _ if let Some(x) = relaxed.argument(y) => Some(halve(x)),
         Op::Product([a, b]) => Some(halve(if width(a) >= width(b) { a } else { b })),
         _ => None,
     }
@@ -173,7 +180,8 @@ fn spread_inputs(pass: &mut BackwardPass, relaxed: &Relaxed, radius: impl Fn(Var
         let step = &relaxed.program.steps[index];
         step.outputs().iter().for_each(|y| pass.values.row_mut(y.index()).fill(0.0));
         match (step, &relaxed.matrices[index]) {
-            (Step::Single(y), _) => {
+            (_, None) => {
+                let y = step.outputs()[0];
                 let linear = &relaxed.lines[y.index()];
                 let mean = linear.operand.map(|x| (x, linear.above.slope.midpoint(linear.below.slope)));
                 for (x, slope) in mean

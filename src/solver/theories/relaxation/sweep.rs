@@ -67,9 +67,10 @@ impl Relaxation<'_> {
         let exact = if self.cuts.is_empty() { Dependence::Row } else { Dependence::Single };
         let mut targets = Vec::new();
         for step in steps {
-            let &Step::Single(y) = step else { continue };
+            let Some(y) = relaxed.operator(step).filter(|&y| relaxed.is_loose(y)) else { continue };
+            let argument = relaxed.argument(y);
             let operands: &[Var] = match relaxed.program.op(y) {
-                _ if !relaxed.is_loose(y) => &[],
+                _ if argument.is_some() => argument.as_slice(),
                 Op::Max([_, _, excess]) => std::slice::from_ref(excess),
                 op => op.operands(),
             };

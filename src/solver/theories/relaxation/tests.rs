@@ -3,7 +3,7 @@
 use astro_float::Consts;
 use fastrand::Rng;
 
-use super::lines::{Curve, Line};
+use super::lines::{Curve, Graph, Line};
 use crate::formula::{FUNCTIONS, Function, reference};
 use crate::numbers::tests::{double, exact};
 use crate::numbers::{Interval, Number, round};

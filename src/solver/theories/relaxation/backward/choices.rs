@@ -3,7 +3,6 @@
 use super::{BackwardPass, Choice};
 use crate::proof::literal::Var;
 use crate::proof::{Lane, Tuned};
-use crate::solver::program;
 use crate::solver::theories::relaxation::relaxed::{Relaxed, Trace};
 
 impl BackwardPass {
@@ -13,7 +12,7 @@ impl BackwardPass {
         let kept = relaxed.trace.as_ref().map_or(0, Trace::first_kept_cut);
         let multipliers = (0..cuts).map(|cut| (kept + cut as u32, self.cut_multipliers.row(cut)[lane]));
         let line = |&step: &u32| {
-            let program::Step::Single(var) = relaxed.program.steps[step as usize] else { return None };
+            let var = relaxed.operator(&relaxed.program.steps[step as usize])?;
             let factor = self.coefficient(var, lane);
             (relaxed.tunable[var.index()].is_some() && factor != 0.0).then(|| {
                 let penalty =

@@ -6,7 +6,6 @@ use super::BackwardPass;
 use crate::numbers::kernel::vectorised;
 use crate::numbers::round;
 use crate::proof::literal::{Side, Var};
-use crate::solver::program::Step;
 use crate::solver::theories::relaxation::cuts::Cut;
 use crate::solver::theories::relaxation::relaxed::Relaxed;
 use crate::solver::tunables::{LAGRANGIAN_STEPS, MAX_DIRECTIONS, MAX_KEPT_CUTS};
@@ -32,10 +31,9 @@ impl BackwardPass {
 
     /// The operators that the pass went through and whose lines lie apart.
     pub fn loose_operators(&self, relaxed: &Relaxed) -> impl Iterator<Item = Var> {
-        self.visited.iter().filter_map(|&step| match relaxed.program.steps[step as usize] {
-            Step::Single(y) if relaxed.is_loose(y) => Some(y),
-            _ => None,
-        })
+        let operators =
+            self.visited.iter().filter_map(|&step| relaxed.operator(&relaxed.program.steps[step as usize]));
+        operators.filter(|&y| relaxed.is_loose(y))
     }
 
     /// For each lane, an estimate of what its lines lose: their gaps, times their coefficients.

@@ -187,13 +187,13 @@ impl BackwardPass {
             }
             self.touch(relaxed, x);
             self.choose_lines(simd, y, tunable);
-            if let (Some(polygon), Some(enclosure), Choice::Tuned(round @ 1..)) =
-                (&tunable.polygon, relaxed.enclosure_of[y.index()], choice)
+            if let (Some(envelope), Some(enclosure), Choice::Tuned(round @ 1..)) =
+                (&tunable.envelope, relaxed.enclosure_of[y.index()], choice)
             {
                 self.mix_in_v_bounds(
                     simd,
                     &relaxed.enclosures[enclosure as usize],
-                    polygon,
+                    envelope,
                     learning_rate(round - 1),
                 );
             }

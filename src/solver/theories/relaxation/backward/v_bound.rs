@@ -13,7 +13,7 @@ use super::BackwardPass;
 use crate::numbers::kernel::{Lanes, Multiplier};
 use crate::proof::literal::Var;
 use crate::solver::theories::relaxation::affine::AffineEnclosure;
-use crate::solver::theories::relaxation::polygon::Polygon;
+use crate::solver::theories::relaxation::envelope::Envelope;
 use crate::solver::theories::relaxation::relaxed::Relaxed;
 
 /// Each table has rows for the inputs and rows for the operators with enclosures.
@@ -107,7 +107,7 @@ impl BackwardPass {
         &mut self,
         simd: S,
         enclosure: &AffineEnclosure,
-        polygon: &Polygon,
+        envelope: &Envelope,
         learning_rate: f64,
     ) {
         let (y, v_bounds, learning_rate) = (enclosure.y.index(), &mut self.v_bounds, faster(learning_rate));
@@ -116,7 +116,7 @@ impl BackwardPass {
             let is_above = simd.greater_than_f64s(factor, zero);
             let sign = simd.select_f64s(is_above, one, simd.splat_f64s(-1.0));
             let VBound { slope, offset, gamma } =
-                v_bound_at(simd, polygon, is_above, v_bounds.anchors.vectors::<S>(y)[index]);
+                v_bound_at(simd, envelope, is_above, v_bounds.anchors.vectors::<S>(y)[index]);
             let (line_slope, line_offset) =
                 (&mut self.slopes.vectors_mut::<S>(y)[index], &mut self.values.vectors_mut::<S>(y)[index]);
             let steeper = simd.sub_f64s(slope, simd.mul_f64s(sign, *line_slope));
@@ -135,7 +135,7 @@ impl BackwardPass {
             v_bounds.penalties.vectors_mut::<S>(y)[index] = penalty;
             let total = &mut self.offsets.vectors_mut::<S>(0)[index];
             *total = simd.mul_add_e_f64s(penalty, simd.splat_f64s(enclosure.error), *total);
-            *total = simd.mul_add_e_f64s(simd.abs_f64s(factor), simd.splat_f64s(polygon.slack), *total);
+            *total = simd.mul_add_e_f64s(simd.abs_f64s(factor), simd.splat_f64s(envelope.slack), *total);
         }
     }
 
@@ -219,17 +219,17 @@ fn faster(learning_rate: f64) -> f64 {
 /// Guesses the two arms from the secants through the polygon's point at `vertex`, and then raises the
 /// offset until the bound clears every vertex of the polygon.
 #[inline(always)]
-fn v_bound_at<S: Simd>(simd: S, polygon: &Polygon, is_above: S::m64s, vertex: S::f64s) -> VBound<S> {
+fn v_bound_at<S: Simd>(simd: S, envelope: &Envelope, is_above: S::m64s, vertex: S::f64s) -> VBound<S> {
     macro_rules! height {
         ($vertex:expr) => {
             simd.select_f64s(is_above, simd.splat_f64s($vertex.above), simd.splat_f64s(-$vertex.below))
         };
     }
     let (zero, one, half) = (simd.splat_f64s(0.0), simd.splat_f64s(1.0), simd.splat_f64s(0.5));
-    let (first, last) = (polygon.vertices[0], polygon.vertices[polygon.vertices.len() - 1]);
+    let (first, last) = (envelope.vertices[0], envelope.vertices[envelope.vertices.len() - 1]);
     let at = simd.min_f64s(simd.max_f64s(vertex, simd.splat_f64s(first.x)), simd.splat_f64s(last.x));
     let mut top = height!(first);
-    for pair in polygon.vertices.windows(2) {
+    for pair in envelope.vertices.windows(2) {
         let share = simd.mul_f64s(
             simd.sub_f64s(at, simd.splat_f64s(pair[0].x)),
             simd.splat_f64s(1.0 / (pair[1].x - pair[0].x)),
@@ -237,10 +237,10 @@ fn v_bound_at<S: Simd>(simd: S, polygon: &Polygon, is_above: S::m64s, vertex: S:
         let rise = simd.sub_f64s(height!(pair[1]), height!(pair[0]));
         top = simd.mul_add_e_f64s(simd.min_f64s(simd.max_f64s(share, zero), one), rise, top);
     }
-    top = simd.add_f64s(top, simd.splat_f64s(polygon.slack));
-    let (least, most) = (simd.splat_f64s(-polygon.steepest), simd.splat_f64s(polygon.steepest));
+    top = simd.add_f64s(top, simd.splat_f64s(envelope.slack));
+    let (least, most) = (simd.splat_f64s(-envelope.steepest), simd.splat_f64s(envelope.steepest));
     let (mut left, mut right) = (most, least);
-    for vertex in &polygon.vertices {
+    for vertex in &envelope.vertices {
         let run = simd.sub_f64s(simd.splat_f64s(vertex.x), at);
         let secant = simd.div_f64s(simd.sub_f64s(height!(vertex), top), run);
         right = simd.select_f64s(simd.greater_than_f64s(run, zero), simd.max_f64s(right, secant), right);
@@ -250,7 +250,7 @@ fn v_bound_at<S: Simd>(simd: S, polygon: &Polygon, is_above: S::m64s, vertex: S:
     let slope = simd.mul_f64s(half, simd.add_f64s(left, right));
     let gamma = simd.max_f64s(simd.mul_f64s(half, simd.sub_f64s(right, left)), zero);
     let mut offset = simd.sub_f64s(top, simd.mul_f64s(slope, at));
-    for vertex in &polygon.vertices {
+    for vertex in &envelope.vertices {
         let x = simd.splat_f64s(vertex.x);
         let rest = simd.mul_add_e_f64s(gamma, simd.abs_f64s(simd.sub_f64s(x, at)), simd.mul_f64s(slope, x));
         offset = simd.max_f64s(offset, simd.sub_f64s(height!(vertex), rest));

@@ -4,6 +4,7 @@
 //! |c| * (|slope| * |x| + |offset|)`, so each offset is moved outward by `error` times that bracket. A
 //! pass then needs no error term of its own.
 
+mod composite;
 mod matrix;
 mod operator;
 mod trace;
@@ -11,8 +12,8 @@ mod trace;
 use super::affine::AffineEnclosure;
 use super::bounds::{Bounds, Empty, Mark};
 use super::directions::{is_smear_concentrated, varying_inputs};
+use super::envelope::Envelope;
 use super::lines::{Line, Tangents};
-use super::polygon::Polygon;
 use crate::formula::Function;
 use crate::numbers::kernel::Spread;
 use crate::numbers::{Interval, round};
@@ -21,6 +22,7 @@ use crate::solver::cdcl::Trail;
 use crate::solver::influence::influences;
 use crate::solver::program::{Op, Program, Step};
 use crate::solver::tunables;
+use composite::Composites;
 use matrix::Matrix;
 pub use trace::{Backing, Place, Trace};
 
@@ -43,7 +45,7 @@ pub struct Tunable {
     /// values where it would otherwise average them.
     pub is_kink: bool,
     /// For V-shaped bounds, if the operand has an affine enclosure.
-    pub polygon: Option<Polygon>,
+    pub envelope: Option<Envelope>,
 }
 
 /// How a variable depends on the free ones.
@@ -84,6 +86,7 @@ pub struct Relaxed<'a> {
     pub steps: Vec<Option<u32>>,
     /// The relative error of any sum in a backward pass.
     pub error: f64,
+    pub composites: Composites,
     pub trace: Option<Trace>,
     stale: Vec<bool>,
     spread: Spread,
@@ -91,7 +94,7 @@ pub struct Relaxed<'a> {
 }
 
 impl<'a> Relaxed<'a> {
-    pub fn new(program: &'a Program, trail: &Trail) -> Self {
+    pub fn new(program: &'a Program, trail: &Trail, fuses: bool) -> Self {
         let size = program.size();
         let (mut steps, mut dependence) = (vec![None; size], vec![Dependence::Single; size]);
         for (index, step) in (0..).zip(&program.steps) {
@@ -136,6 +139,7 @@ impl<'a> Relaxed<'a> {
             // The 256 are for the objective's own summands, of which there are at most `MAX_CUTS`, and the cuts.
             // The factor is slack for a checker that rounds worse than the passes here.
             error: 4.0 * round::relative_error(2 * size + 256),
+            composites: if fuses { Composites::find(program, trail) } else { Composites::default() },
             trace: None,
             stale: vec![true; program.steps.len()],
             spread: Spread::default(),
@@ -163,7 +167,7 @@ impl<'a> Relaxed<'a> {
 
     pub fn add_enclosure(&mut self, enclosure: AffineEnclosure) {
         self.enclosure_of[enclosure.y.index()] = Some(self.enclosures.len() as u32);
-        self.tunable[enclosure.y.index()].take_if(|tunable| tunable.polygon.is_none());
+        self.tunable[enclosure.y.index()].take_if(|tunable| tunable.envelope.is_none());
         self.enclosures.push(enclosure);
     }
 
@@ -179,12 +183,41 @@ impl<'a> Relaxed<'a> {
     /// Whether the lines of an operator would come closer if its operands were narrower.
     pub fn is_loose(&self, y: Var) -> bool {
         let straddles = |x: Var| self.bounds.range(x).lo < 0.0 && self.bounds.range(x).hi > 0.0;
-        match *self.program.op(y) {
-            ref op if let Some(x) = kink(op) => straddles(x),
+        let is_wide = || self.bounds.range(y).width() > tunables::MIN_LOOSE_WIDTH;
+        match (self.kink(y), self.argument(y)) {
+            _ if self.composites.is_hidden(y) => false,
+            (Some(x), _) => straddles(x),
             // Rounding alone makes a large value wide.
-            Op::Apply(_, x) if self.bounds.range(x).is_point() => false,
-            Op::Apply(..) | Op::Product(_) => self.bounds.range(y).width() > tunables::MIN_LOOSE_WIDTH,
-            _ => false,
+            (_, Some(x)) => !self.bounds.range(x).is_point() && is_wide(),
+            _ => matches!(self.program.op(y), Op::Product(_)) && is_wide(),
+        }
+    }
+
+    /// The variable that `y` is relaxed as a function of, if there is just one.
+    #[inline]
+    pub fn argument(&self, y: Var) -> Option<Var> {
+        self.composites.argument(y).or(if let Op::Apply(_, x) = *self.program.op(y) { Some(x) } else { None })
+    }
+
+    /// The variable at whose zero a piecewise linear operator changes its slope.
+    #[inline]
+    pub fn kink(&self, y: Var) -> Option<Var> {
+        match *self.program.op(y) {
+            Op::Apply(Function::Relu | Function::Abs, x) | Op::Max([_, _, x])
+                if self.composites.argument(y).is_none() =>
+            {
+                Some(x)
+            }
+            _ => None,
+        }
+    }
+
+    /// The result of a step, unless that is relaxed as a block of rows.
+    #[inline]
+    pub fn operator(&self, step: &Step) -> Option<Var> {
+        match *step {
+            Step::Single(y) => Some(y),
+            Step::Block(ref block) => self.composites.argument(block.outputs[0]).map(|_| block.outputs[0]),
         }
     }
 
@@ -208,21 +241,29 @@ impl<'a> Relaxed<'a> {
     pub fn update(&mut self, index: usize, trail: &Trail, with_tangents: bool) -> Result<(), Empty> {
         let step = &self.program.steps[index];
         let operands = self.program.operands(step);
-        let stale = self.stale[index] || operands.iter().any(|operand| self.bounds.moved[operand.index()]);
+        let mut stale =
+            self.stale[index] || operands.iter().any(|operand| self.bounds.moved[operand.index()]);
+        let y = step.outputs()[0];
+        let lacks_tangents = with_tangents && self.tunable[y.index()].is_none() && self.is_loose(y);
+        if let Some(argument) = self.composites.candidate(y) {
+            stale |= self.bounds.moved[argument.index()] || lacks_tangents;
+            if stale && self.update_composite(index, y, trail, with_tangents)? {
+                (self.stale[index], stale) = (false, false);
+            }
+            if !stale {
+                return self.bounds.import(y, false, trail);
+            }
+        }
         let update = match *step {
             Step::Block(ref block) if stale => {
                 self.ticks += (block.rows.len() * block.operands.len()) as u64 / tunables::WEIGHTS_PER_TICK;
                 Some(self.update_block(index, block, trail.level() == self.root))
             }
             Step::Single(_) if operands.is_empty() => return Ok(()),
-            Step::Single(y)
-                if stale || (with_tangents && self.tunable[y.index()].is_none() && self.is_loose(y)) =>
-            {
-                self.ticks += if with_tangents {
-                    tunables::TICKS_PER_TANGENT_TABLE
-                } else {
-                    tunables::TICKS_PER_LINE_PAIR
-                };
+            Step::Single(y) if stale || lacks_tangents => {
+                let is_tuned = with_tangents && !self.composites.is_hidden(y);
+                self.ticks +=
+                    if is_tuned { tunables::TICKS_PER_TANGENT_TABLE } else { tunables::TICKS_PER_LINE_PAIR };
                 Some(self.update_operator(y, trail, with_tangents))
             }
             _ => None,
@@ -233,13 +274,5 @@ impl<'a> Relaxed<'a> {
         }
         self.stale[index] = false;
         step.outputs().iter().try_for_each(|&output| self.bounds.import(output, false, trail))
-    }
-}
-
-/// The variable at whose zero a piecewise linear operator changes its slope.
-pub fn kink(op: &Op) -> Option<Var> {
-    match *op {
-        Op::Apply(Function::Relu | Function::Abs, x) | Op::Max([_, _, x]) => Some(x),
-        _ => None,
     }
 }

@@ -7,8 +7,18 @@ use crate::proof::literal::Var;
 use crate::solver::cdcl::Trail;
 use crate::solver::program::Op;
 use crate::solver::theories::relaxation::bounds::Empty;
-use crate::solver::theories::relaxation::lines::{Curve, Line};
-use crate::solver::theories::relaxation::polygon::Polygon;
+use crate::solver::theories::relaxation::envelope::Envelope;
+use crate::solver::theories::relaxation::lines::{Curve, Graph, Line};
+
+pub(super) fn lines_of(graph: &impl Graph, x: Var) -> LinearBounds {
+    let (above, below) = (graph.line(1.0), graph.line(-1.0));
+    LinearBounds {
+        operand: (above.slope != 0.0 || below.slope != 0.0).then_some(x),
+        second: None,
+        above,
+        below,
+    }
+}
 
 impl Relaxed<'_> {
     pub(super) fn update_operator(
@@ -19,15 +29,6 @@ impl Relaxed<'_> {
     ) -> Result<(), Empty> {
         let range = |var: Var| self.bounds.range(var);
         let is_bounded = |var: Var| self.bounds.is_bounded(var);
-        let lines_of = |curve: &Curve, x: Var| {
-            let (above, below) = (curve.line(1.0), curve.line(-1.0));
-            LinearBounds {
-                operand: (above.slope != 0.0 || below.slope != 0.0).then_some(x),
-                second: None,
-                above,
-                below,
-            }
-        };
         let mut curve = None;
         let (image, linear) = match *self.program.op(y) {
             Op::Apply(function, x) if is_bounded(x) && function.is_defined_on(range(x)) => {
@@ -62,6 +63,12 @@ impl Relaxed<'_> {
         };
         self.bounds.narrow(y, image)?;
         self.bounds.import(y, false, trail)?;
+        self.set_lines(y, linear, curve.as_ref().filter(|_| with_tangents));
+        Ok(())
+    }
+
+    /// Stores an operator's lines, and the tangents of `graph` if there is one, with room for rounding.
+    pub(super) fn set_lines(&mut self, y: Var, linear: Option<LinearBounds>, graph: Option<&impl Graph>) {
         let own = self.bounds.range(y);
         let mut linear = linear.unwrap_or(LinearBounds {
             above: Line::level(own.hi),
@@ -78,22 +85,19 @@ impl Relaxed<'_> {
                 lines.iter().map(|line| line.slope.abs() * reach + line.offset.abs()).fold(0.0, f64::max);
             self.error * (largest + rest)
         };
-        let tunable =
-            curve.filter(|_| with_tangents && linear.operand.is_some() && self.is_loose(y)).map(|curve| {
-                let [above, below] = [1.0, -1.0].map(|sign| {
-                    let mut tangents = curve.tangents(sign);
-                    let slack = sign * slack(&tangents.lines);
-                    tangents.lines.iter_mut().for_each(|line| line.offset += slack);
-                    tangents
-                });
-                let polygon = self.enclosure_of[y.index()]
-                    .map(|_| Polygon::new(curve.function, curve.x, curve.is_kink(), self.error));
-                Box::new(Tunable { above, below, is_kink: curve.is_kink(), polygon })
+        let tunable = graph.filter(|_| linear.operand.is_some() && self.is_loose(y)).map(|curve| {
+            let [above, below] = [1.0, -1.0].map(|sign| {
+                let mut tangents = curve.tangents(sign);
+                let slack = sign * slack(&tangents.lines);
+                tangents.lines.iter_mut().for_each(|line| line.offset += slack);
+                tangents
             });
+            let envelope = self.enclosure_of[y.index()].map(|_| Envelope::new(curve, self.error));
+            Box::new(Tunable { above, below, is_kink: curve.is_kink(), envelope })
+        });
         linear.above.offset += slack(&[linear.above]);
         linear.below.offset -= slack(&[linear.below]);
         (self.lines[y.index()], self.tunable[y.index()]) = (linear, tunable);
-        Ok(())
     }
 
     /// `a * b` is its tangent plane at any point, plus the product of the two deviations from there.

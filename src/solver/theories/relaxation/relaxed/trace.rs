@@ -99,6 +99,7 @@ impl Trace {
         };
         let needed = |step: &Step| match step {
             Step::Draw(y, _) | Step::Enclose(y) if !below[y.index()] => None,
+            Step::DrawComposite(lines) if !below[lines.inner[lines.inner.len() - 1].index()] => None,
             Step::Bound(lanes) => {
                 let is_needed = |lane: &&Lane| lane.goal.is_none_or(|goal| below[goal.var().index()]);
                 Some(Step::Bound(lanes.iter().filter(is_needed).cloned().collect()))
@@ -150,6 +151,12 @@ impl Relaxed<'_> {
         }
         literal.into_iter().for_each(|literal| trace.store.write(&mut buffer, Step::Assume(!literal)));
         Some(Backing::Lemma(trace.file(Kind::Lemma, buffer)))
+    }
+
+    /// Records the lines of the program's step at `index`, which the caller has put in this form.
+    pub fn record_drawn(&mut self, index: usize, lines: Step) {
+        self.trace.iter_mut().for_each(|trace| trace.drawn.push(index));
+        self.record(|| lines);
     }
 
     /// Records a step's new lines, or if its update was cut short, only its bounds.

@@ -1,21 +1,14 @@
-//! A polygonal line above a function's graph and one below it. A V-shaped bound that clears their
+//! A coarse polygonal line above a function's graph and one below it. A V-shaped bound that clears their
 //! vertices clears the graph, so a pass needs to evaluate no function.
 
-use super::lines::Curve;
-use crate::formula::Function;
+use super::lines::Graph;
+use crate::formula::composite::Vertex;
 use crate::numbers::Interval;
 use crate::solver::tunables::POLYGON_SEGMENTS;
 
-#[derive(Clone, Copy, Debug)]
-pub struct Vertex {
-    pub x: f64,
-    pub above: f64,
-    pub below: f64,
-}
-
 /// The graph lies between the polygons through these vertices.
 #[derive(Clone, Debug)]
-pub struct Polygon {
+pub struct Envelope {
     pub vertices: Vec<Vertex>,
     /// The steepest side of either polygon, which also limits each arm of a V-shaped bound.
     pub steepest: f64,
@@ -23,10 +16,12 @@ pub struct Polygon {
     pub slack: f64,
 }
 
-impl Polygon {
-    pub fn new(function: Function, x: Interval, is_kink: bool, error: f64) -> Self {
+impl Envelope {
+    pub fn new(graph: &impl Graph, error: f64) -> Self {
+        let x = graph.domain();
         let place = |index: usize| (x.lo + x.width() * index as f64 / POLYGON_SEGMENTS as f64).min(x.hi);
-        let mut places = if is_kink { vec![x.lo, 0.0] } else { (0..POLYGON_SEGMENTS).map(place).collect() };
+        let mut places =
+            if graph.is_kink() { vec![x.lo, 0.0] } else { (0..POLYGON_SEGMENTS).map(place).collect() };
         places.push(x.hi);
         places.dedup();
         assert!(places.len() > 1, "a polygon needs a range to span");
@@ -34,7 +29,7 @@ impl Polygon {
             places.iter().map(|&x| Vertex { x, above: f64::MIN, below: f64::MAX }).collect();
         let (mut steepest, mut height) = (0.0f64, 0.0f64);
         for index in 1..vertices.len() {
-            let curve = Curve::new(function, Interval::closed(places[index - 1], places[index]));
+            let curve = graph.piece(Interval::closed(places[index - 1], places[index]));
             let (above, below) = (curve.line(1.0), curve.line(-1.0));
             for vertex in &mut vertices[index - 1..=index] {
                 vertex.above = vertex.above.max(above.at(vertex.x));
