@@ -210,3 +210,31 @@ fn bad_calls_name_their_fault() {
         );
     }
 }
+
+#[test]
+fn each_norm_has_its_own_radius_and_its_own_certificates() {
+    // The first image leads by 200/255. The dual norm of the four weights is 4, 2 or 1.
+    for (norm, dual) in [("inf", 4.0), ("2", 2.0), ("1", 1.0)] {
+        let folder = folder(HALVES, IMAGES);
+        let found =
+            &answers(&folder, &format!("images.csv --row 0 --radius --norm {norm} --proof proofs"))[0];
+        let [proved, broken] =
+            [0, 1].map(|end| found["radius"][end].as_f64().unwrap() * dual * 255.0 / 200.0);
+        assert!(
+            found["norm"] == norm && (0.98..1.0).contains(&proved) && (1.0..1.02).contains(&broken),
+            "{found}"
+        );
+        for asked in ["inf", "2", "1"] {
+            let arguments =
+                "check proofs images.csv --network net.onnx --row 0 --norm".split(' ').chain([asked]);
+            let output = Command::new(env!("CARGO_BIN_EXE_icpsolve"))
+                .current_dir(&folder)
+                .args(arguments)
+                .output()
+                .unwrap();
+            let refusal = String::from_utf8_lossy(&output.stderr);
+            assert_eq!(output.status.success(), asked == norm, "{refusal}");
+            assert_eq!(refusal.contains(&format!("check it with the norm {norm}")), asked != norm);
+        }
+    }
+}

@@ -14,6 +14,7 @@ Array: TypeAlias = NDArray[np.float64]
 StrPath: TypeAlias = str | os.PathLike[str]
 Onnx: TypeAlias = StrPath | bytes
 Verdict: TypeAlias = Literal["sat", "unsat", "unknown", "timeout"]
+Norm: TypeAlias = Literal["inf", 2, 1]
 Engine: TypeAlias = Literal["full", "icp"]
 Encoding: TypeAlias = Literal["dedicated", "compositional", "approximate"]
 Sums: TypeAlias = Literal["flat", "balanced", "chain"]
@@ -28,6 +29,7 @@ class Settings:
     encoding: Encoding | None = None
     sums: Sums | None = None
     proof: StrPath | None = None
+    norm: str = "inf"
 
     def __post_init__(self) -> None:
         if self.timeout is not None and not self.timeout >= 0:

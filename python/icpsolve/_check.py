@@ -9,7 +9,7 @@ from typing import Literal
 from numpy.typing import ArrayLike
 
 from . import _native
-from ._arguments import Onnx, Settings, StrPath, existing, models, natural
+from ._arguments import Norm, Onnx, Settings, StrPath, existing, models, natural
 from ._robust import Number, batch, exact
 from ._verify import Property, box
 
@@ -45,6 +45,7 @@ def check(
     text: str | None = None,
     max_depth: int | None = None,
     epsilon: Number | None = None,
+    norm: Norm = "inf",
     labels: StrPath | ArrayLike | None = None,
     label_column: str | int | None = None,
     scale: Number | None = None,
@@ -56,7 +57,7 @@ def check(
     The `subject` is the formula's path, the property or the images. The other arguments are those that
     the job had. A certificate with a wrong step raises ValueError.
     """
-    proof, settings = existing(proof), Settings()
+    proof, settings = existing(proof), Settings(norm=str(norm))
     is_path = isinstance(subject, str | os.PathLike)
     if os.path.isdir(proof):
         if (

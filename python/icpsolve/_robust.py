@@ -15,6 +15,7 @@ from ._arguments import (
     Array,
     Encoding,
     Engine,
+    Norm,
     Onnx,
     Settings,
     StrPath,
@@ -68,6 +69,7 @@ def robust(
     epsilon: Number | None = None,
     *,
     radius: bool = False,
+    norm: Norm = "inf",
     labels: StrPath | ArrayLike | None = None,
     label_column: str | int | None = None,
     scale: Number | None = None,
@@ -89,9 +91,11 @@ def robust(
     labels, the network's own answers are defended. `radius` brackets the largest safe epsilon. The `timeout`
     is for each image, and `proof` is a folder for certificates, which `check` confirms.
 
+    With a `norm` of 2 or 1, `epsilon` limits the Euclidean distance or the sum of the changes instead.
+
     A float is its exact value; "0.01", "2/255" or a Fraction gives a number that no float is.
     """
-    settings = Settings(timeout, threads, seed, engine, encoding, sums, proof)
+    settings = Settings(timeout, threads, seed, engine, encoding, sums, proof, str(norm))
     model, read, shape = batch(network, images, labels, label_column, scale, range, rows)
     findings = model.robust(read, None if epsilon is None else exact("epsilon", epsilon), radius, settings)
     return [

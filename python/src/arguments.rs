@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use icpsolve::{Encoding, Engine, Halfspace, Onnx, Sums};
+use icpsolve::{Encoding, Engine, Halfspace, Norm, Onnx, Sums};
 use pyo3::buffer::PyBuffer;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -20,6 +20,7 @@ pub struct Settings {
     encoding: Option<String>,
     sums: Option<String>,
     proof: Option<PathBuf>,
+    norm: String,
 }
 
 impl Settings {
@@ -34,6 +35,7 @@ impl Settings {
             self.timeout.map(|time| Duration::try_from_secs_f64(time).unwrap_or(Duration::MAX));
         (settings.threads, settings.seed, settings.proof) = (self.threads, self.seed, self.proof);
         settings.engine = choice("engine", Engine::NAMES, &self.engine)?;
+        settings.norm = choice("norm", Norm::NAMES, &self.norm)?;
         settings.encoding =
             self.encoding.map(|name| choice("encoding", Encoding::NAMES, &name)).transpose()?;
         settings.sums = self.sums.map(|name| choice("sums", Sums::NAMES, &name)).transpose()?;

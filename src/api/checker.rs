@@ -119,7 +119,7 @@ pub fn images<E: From<Error> + Send>(
     batch.check_classes()?;
     settings.run(|job| {
         batch.warnings().iter().for_each(|warning| job.warn(warning));
-        let checker = ImageChecker::new(&batch.network.inner, &batch.images);
+        let checker = ImageChecker::new(&batch.network.inner, &batch.images, settings.norm);
         for &row in batch.rows() {
             let mut sections = job.open_sections(&batch::certificate_path(folder, row))?;
             let (label, bracket) = checker.check(row, &mut sections).map_err(refusal)?;

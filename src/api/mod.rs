@@ -32,7 +32,7 @@ pub use images::{Batch, Column, Images};
 pub use network::{Network, Onnx};
 pub use problem::{Problem, Term};
 pub use robust::{Robustness, Status, robust};
-pub use settings::{Dialect, Direction, Encoding, Engine, Settings, Stop, Sums};
+pub use settings::{Dialect, Direction, Encoding, Engine, Norm, Settings, Stop, Sums};
 pub use solve::{Answer, Document, Input, solve};
 pub use statistics::Statistics;
 pub use value::Value;

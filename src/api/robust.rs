@@ -49,7 +49,8 @@ pub struct Robustness {
     closest: Option<Vec<f64>>,
 }
 
-/// Decides for each image whether the label holds when every scaled pixel may move by `epsilon`, as
+/// Decides for each image whether the label holds when every scaled pixel may move by `epsilon`, or
+/// all together by that much in [`Settings::norm`], as
 /// `icpsolve robust` does. With `radius`, it also brackets the largest safe ε, for 10 s an image unless
 /// the settings have a timeout. After a stop, the images that were not finished are missing.
 pub fn robust(
@@ -123,7 +124,8 @@ impl Batch {
                 job.warn(format_args!("{error}; the answers will have no certificates"));
             }
             let worker = |options| {
-                let mut examiner = Examiner::new(&predictor, self.images.range.as_ref(), options);
+                let mut examiner =
+                    Examiner::new(&predictor, self.images.range.as_ref(), settings.norm, options);
                 move |row| self.examine_row(job, &mut examiner, row, question)
             };
             self.distribute(job, worker, each)

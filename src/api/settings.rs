@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::{Error, ErrorKind, Observer};
 pub use crate::formula::Encoding;
+pub use crate::network::properties::Norm;
 use crate::pool::{MAX_THREADS, cores};
 use crate::solver::Options;
 pub use crate::solver::{Engine, Stop, Sums};
@@ -33,6 +34,8 @@ pub struct Settings {
     pub proof: Option<PathBuf>,
     /// A term to minimise or maximise over all solutions, in the notation of the input.
     pub objective: Option<(Direction, String)>,
+    /// The norm in which `robust`, and the check of its certificates, measure a radius.
+    pub norm: Norm,
 
     pub engine: Engine,
     /// Without one, sigmoids are dedicated, and the full engine recognises those that are spelled out.
@@ -69,6 +72,7 @@ impl Default for Settings {
             observer: Observer::default(),
             proof: None,
             objective: None,
+            norm: Norm::Infinity,
             engine: Engine::Full,
             encoding: None,
             sums: None,

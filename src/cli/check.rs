@@ -5,11 +5,12 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use icpsolve::checker::{self, Confirmation};
-use icpsolve::{Dialect, Input, Observer, Settings, Value, Verdict};
+use icpsolve::{Dialect, Input, Norm, Observer, Settings, Value, Verdict};
 use serde_json::{Map, Value as Json, json};
 
-use super::images::{ImageOptions, epsilon, reading_fields, rows};
+use super::images::{ImageOptions, epsilon, in_norm, reading_fields, rows};
 use super::objective::Bounds;
+use super::options::one_of;
 use super::property::Networks;
 use super::watchdog::{self, Watchdog, json_or};
 use super::{Failure, clock, output};
@@ -38,6 +39,9 @@ pub struct Args {
     /// The radius that each image's answer has to settle [default: report the certified radii]
     #[arg(long, value_name = "E", value_parser = epsilon, allow_negative_numbers = true)]
     epsilon: Option<String>,
+    /// The norm of that radius
+    #[arg(long, default_value = "inf", value_parser = one_of(Norm::NAMES))]
+    norm: Norm,
     /// Only this image or these, counted from 0
     #[arg(long, value_name = "N[-M]", value_parser = rows)]
     row: Option<RangeInclusive<usize>>,
@@ -50,13 +54,13 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
     let _watchdog = Watchdog::over_task(|| last_words(Verdict::Unknown, Bounds::default()));
     let mut settings = Settings::default();
     settings.dialect = if args.imitate { Dialect::Isat } else { Dialect::Ordinary };
-    settings.start_depth = args.start_depth as usize;
+    (settings.start_depth, settings.norm) = (args.start_depth as usize, args.norm);
     (settings.observer, settings.leak_memory) = (Observer::new(watchdog::observe), true);
 
     let mut is_complete = true;
     let mut print = |found: Confirmation, reading: Map<String, Json>| {
         is_complete &= found.uncertified.is_none();
-        let line = if args.json { json_object(&found, reading).to_string() } else { text(&found) };
+        let line = if args.json { json_object(&found, reading).to_string() } else { text(&found, args.norm) };
         output::print(line + "\n")
     };
     let (Args { proof, file, .. }, models) = (&args, args.networks.models());
@@ -65,9 +69,11 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
         if !args.json {
             output::remark(&batch);
         }
-        let each = |found| print(found, reading_fields(&batch));
+        let mut fields = reading_fields(&batch);
+        fields.insert("norm".into(), args.norm.name().into());
+        let each = |found| print(found, fields.clone());
         checker::images(proof, &batch, args.epsilon.as_deref(), &settings, each)?;
-    } else if args.epsilon.is_some() || args.row.is_some() {
+    } else if args.epsilon.is_some() || args.row.is_some() || args.norm != Norm::Infinity {
         let proof = proof.display();
         return Err(format!("{proof}: for images, give the folder that `robust --proof` filled").into());
     } else if models.is_empty() {
@@ -79,7 +85,7 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
     Ok(if is_complete { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-fn text(found: &Confirmation) -> String {
+fn text(found: &Confirmation, norm: Norm) -> String {
     let mut detail = match &found.depths {
         None => String::new(),
         Some(depths) if found.verdict != Verdict::Unsat => format!(" at depth {}", depths.end()),
@@ -89,6 +95,7 @@ fn text(found: &Confirmation) -> String {
     detail.extend(found.image.map(|(row, label)| format!(" for row {row}, label {label}")));
     detail.extend(found.safe_radius.iter().map(|radius| format!(", safe up to {radius}")));
     detail.extend(found.broken_radius.iter().map(|radius| format!(", counterexample at {radius}")));
+    detail += &in_norm(norm);
     match (&found.uncertified, found.verdict) {
         // The reason comes from the file, so it is quoted and cannot pass for a line of its own.
         (Some(reason), _) => format!("no certificate{detail}: {reason:?}"),

@@ -1,7 +1,7 @@
 //! The built-in properties. Like a VNN-LIB file, each describes a violation.
 
 use crate::formula::Relation::{Equal, Less, LessEqual};
-use crate::formula::{Formula, Term};
+use crate::formula::{Formula, Function, Linear, Term};
 use crate::numbers::Number;
 
 /// A region of the ETCS study. The inputs are the speed of the train behind, the position of its
@@ -51,6 +51,64 @@ impl Scenario {
         };
         constraints.extend(region.iter().map(|&(a, relation, b)| formula.compare(relation, a, b)));
         constraints.push(formula.less(brake, cruise));
+        constraints
+    }
+}
+
+/// How the distance between two inputs is measured.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[non_exhaustive]
+pub enum Norm {
+    /// The largest change of any one number, which makes a ball a box.
+    #[default]
+    Infinity,
+    /// The Euclidean distance.
+    Two,
+    /// The sum of the changes.
+    One,
+}
+
+impl Norm {
+    /// Each choice under its name on the command line.
+    pub const NAMES: &[(&str, Self)] = &[("inf", Self::Infinity), ("2", Self::Two), ("1", Self::One)];
+
+    /// Its name on the command line.
+    pub fn name(self) -> &'static str {
+        Self::NAMES[self as usize].0
+    }
+
+    /// At least the length of a vector of so many ones.
+    pub(crate) fn diagonal(self, dimension: usize) -> usize {
+        match self {
+            Self::Infinity => 1,
+            Self::Two => dimension.isqrt() + 1,
+            Self::One => dimension,
+        }
+    }
+
+    /// Says that `inputs` lie within `radius` of `pixels`, and within `range`.
+    pub(crate) fn ball(
+        self,
+        formula: &mut Formula,
+        inputs: &[Term],
+        pixels: &[Number],
+        radius: &Number,
+        range: Option<&(Number, Number)>,
+    ) -> Vec<Term> {
+        let mut constraints = in_box(formula, inputs, &epsilon_box(pixels, radius, range));
+        let (function, limit) = match self {
+            Self::Infinity => return constraints,
+            Self::Two => (Function::Power(2), radius * radius),
+            Self::One => (Function::Abs, radius.clone()),
+        };
+        let summand = |(&input, pixel): (&Term, &Number)| {
+            let change = formula.affine(Number::ONE, input, -pixel);
+            (Number::ONE, formula.apply(function, change))
+        };
+        let summands = inputs.iter().zip(pixels).map(summand).collect();
+        let (total, limit) =
+            (formula.sum(Linear { summands, constant: Number::ZERO }), formula.constant(limit));
+        constraints.push(formula.less_equal(total, limit));
         constraints
     }
 }

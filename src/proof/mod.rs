@@ -22,6 +22,7 @@ pub use step::{
 pub use visit::Part;
 pub use witness::{Built, Given, Root, Witness};
 
+use crate::network::properties::Norm;
 use crate::numbers::Number;
 
 /// A term's place in [`Terms`].
@@ -40,6 +41,8 @@ pub enum Query {
     Run(u32),
     /// A rival class wins within this distance of an image.
     Image { radius: Number },
+    /// The same, where that distance is in another norm than the largest change of a pixel.
+    Ball { radius: Number, norm: Norm },
 }
 
 /// What a section says about its query. In format 2, a [`Context`] follows each claim but `Nothing`.

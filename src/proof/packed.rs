@@ -68,21 +68,30 @@ struct Packed {
     cuts: Vec<(u32, f64)>,
     tuned: Vec<Tuned>,
     anchors: Vec<(Var, Anchors)>,
+    ball: Option<(Var, f64)>,
 }
 
 impl From<&Lane> for Packed {
     fn from(lane: &Lane) -> Self {
-        let Lane { goal, claim, constraints, cuts, tuned, anchors } = lane.clone();
+        let Lane { goal, claim, constraints, cuts, tuned, anchors, ball } = lane.clone();
         let runs = anchors.chunk_by(|(x, _), (y, _)| x.0.checked_add(1) == Some(y.0));
         let anchors = runs.map(|run| (run[0].0, Anchors::new(run)));
-        Self { goal, claim, constraints, cuts, tuned, anchors: anchors.collect() }
+        Self { goal, claim, constraints, cuts, tuned, ball, anchors: anchors.collect() }
     }
 }
 
 impl From<Packed> for Lane {
-    fn from(Packed { goal, claim, constraints, cuts, tuned, anchors }: Packed) -> Self {
+    fn from(Packed { goal, claim, constraints, cuts, tuned, anchors, ball }: Packed) -> Self {
         let run = |(first, values): (Var, Anchors)| (first.0..=u32::MAX).map(Var).zip(values.into_doubles());
-        Self { goal, claim, constraints, cuts, tuned, anchors: anchors.into_iter().flat_map(run).collect() }
+        Self {
+            goal,
+            claim,
+            constraints,
+            cuts,
+            tuned,
+            ball,
+            anchors: anchors.into_iter().flat_map(run).collect(),
+        }
     }
 }
 

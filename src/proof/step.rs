@@ -216,6 +216,9 @@ pub struct Lane {
     pub tuned: Vec<Tuned>,
     /// The point at which its V-shaped bounds have their corners.
     pub anchors: Vec<(Var, f64)>,
+    /// A row of squares or absolute values, and the multiplier for its upper bound. Format 1 has none.
+    #[serde(skip)]
+    pub ball: Option<(Var, f64)>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]

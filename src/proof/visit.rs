@@ -119,7 +119,7 @@ impl<F: FnMut(Part)> Visitor<F> {
         }
     }
 
-    fn lane(&mut self, Lane { goal, claim, constraints, cuts, tuned, anchors }: &mut Lane) {
+    fn lane(&mut self, Lane { goal, claim, constraints, cuts, tuned, anchors, ball }: &mut Lane) {
         goal.iter_mut().for_each(|side| self.side(side));
         self.doubles(claim);
         for (side, multiplier) in constraints {
@@ -131,6 +131,10 @@ impl<F: FnMut(Part)> Visitor<F> {
             self.vars([var]);
             self.doubles([slope]);
             gamma.iter_mut().for_each(|gamma| self.0(Part::Multiplier(gamma)));
+        }
+        if let Some((sum, multiplier)) = ball {
+            self.vars([sum]);
+            self.0(Part::Multiplier(multiplier));
         }
         for (var, anchor) in anchors {
             self.vars([var]);

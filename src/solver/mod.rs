@@ -12,6 +12,7 @@ mod influence;
 mod least_squares;
 mod limit;
 mod lower;
+mod norm_ball;
 mod options;
 mod outcome;
 pub mod program;

@@ -6,33 +6,37 @@ use crate::analysis::robust::Bracket;
 use crate::check::Verdict;
 use crate::network::Network;
 use crate::network::images::Images;
-use crate::network::properties::{epsilon_box, in_box, rival_wins};
+use crate::network::properties::{Norm, rival_wins};
 use crate::proof::Query;
 
 pub struct ImageChecker<'a> {
     images: &'a Images,
+    norm: Norm,
     classifier: Classifier,
 }
 
 impl<'a> ImageChecker<'a> {
-    pub fn new(network: &Network, images: &'a Images) -> Self {
-        Self { images, classifier: Classifier::new(network) }
+    pub fn new(network: &Network, images: &'a Images, norm: Norm) -> Self {
+        Self { images, norm, classifier: Classifier::new(network) }
     }
 
     /// The label that the image's certificate has to defend, and the radii that it confirms.
     pub fn check(&self, row: usize, sections: &mut Sections) -> Result<(usize, Bracket), Fault> {
-        let Self { images, classifier: classifier @ Classifier { inputs, outputs: scores, .. } } = self;
+        let Self { images, norm, classifier: classifier @ Classifier { inputs, outputs: scores, .. } } = self;
         let (mut formula, pixels) = (classifier.formula.clone(), images.pixels(row));
         let label =
             images.label(row).unwrap_or_else(|| classifier.predictor().classify_fully(&pixels).label());
         let (mut proved, mut broken) = (Vec::new(), Vec::new());
         while let Some(query) = sections.next()? {
-            let radius = match query {
-                Query::Image { radius } if !radius.is_negative() => radius,
+            let (radius, own) = match query {
+                Query::Image { radius } if !radius.is_negative() => (radius, Norm::Infinity),
+                Query::Ball { radius, norm } if !radius.is_negative() => (radius, norm),
                 _ => return Err(sections.misfit()),
             };
-            let mut constraints =
-                in_box(&mut formula, inputs, &epsilon_box(&pixels, &radius, images.range.as_ref()));
+            if own != *norm {
+                return Err(sections.other_norm(own));
+            }
+            let mut constraints = norm.ball(&mut formula, inputs, &pixels, &radius, images.range.as_ref());
             constraints.push(rival_wins(&mut formula, scores, label, 0..scores.len()));
             match sections.check(&mut formula, &constraints)? {
                 Verdict::Unsat => proved.push(radius),

@@ -15,6 +15,7 @@ pub use system::{Span, system};
 use crate::check::{Checker, Verdict};
 use crate::formula::{Formula, Term};
 use crate::input;
+use crate::network::properties::Norm;
 use crate::proof::{Query, Reader};
 use crate::solver::Deadline;
 
@@ -96,6 +97,10 @@ impl Sections {
 
     fn end(&mut self) -> Result<(), Fault> {
         self.next()?.map_or(Ok(()), |_| Err(self.misfit()))
+    }
+
+    fn other_norm(&self, norm: Norm) -> Fault {
+        self.refusal(format_args!("its radii are in another norm; check it with the norm {}", norm.name()))
     }
 
     fn misfit(&self) -> Fault {

@@ -29,7 +29,7 @@ impl Bracket {
 
     /// The next radius to try. The `hard` radii have timed out, and leave one gap below them and one
     /// above. This bisects the relatively wider gap, unless both are narrow enough.
-    /// `width` is that of the inputs' range, beyond which a box does not grow.
+    /// `width` is the diameter of the inputs' range, beyond which a ball does not grow.
     pub fn next(&self, hard: &[Number], width: Option<&Number>) -> Option<Number> {
         let open = || hard.iter().filter(|radius| self.is_safe(radius).is_none());
         let (proved, broken) = (self.proved.as_ref(), self.broken.as_ref());

@@ -7,7 +7,7 @@ use crate::analysis::certificate::Certificate;
 use crate::analysis::classifier::{Classifier, Predictor};
 use crate::analysis::model;
 use crate::formula::{Assignment, Term, Value};
-use crate::network::properties::{epsilon_box, in_box, rival_wins};
+use crate::network::properties::{Norm, rival_wins};
 use crate::numbers::Number;
 use crate::proof::Query;
 use crate::solver::{Deadline, Options, Outcome, Solver, Statistics};
@@ -27,6 +27,7 @@ pub struct Examiner<'a> {
     predictor: &'a Predictor<'a>,
     /// The values that an input can take.
     range: Option<&'a (Number, Number)>,
+    norm: Norm,
     solver: Solver,
     queries: usize,
 }
@@ -41,10 +42,16 @@ struct Examination<'a> {
 }
 
 impl<'a> Examiner<'a> {
-    pub fn new(predictor: &'a Predictor, range: Option<&'a (Number, Number)>, options: Options) -> Self {
+    pub fn new(
+        predictor: &'a Predictor,
+        range: Option<&'a (Number, Number)>,
+        norm: Norm,
+        options: Options,
+    ) -> Self {
         Self {
             predictor,
             range,
+            norm,
             solver: Solver::new(predictor.classifier.formula.clone(), options),
             queries: 0,
         }
@@ -59,9 +66,16 @@ impl<'a> Examiner<'a> {
         certificate: &mut Certificate,
         progress: &dyn Fn(&Finding),
     ) -> Finding {
-        // A certificate would have to state all that earlier queries left behind.
-        if self.queries >= if self.solver.options().certify { 1 } else { QUERIES_PER_SOLVER } {
-            *self = Self::new(self.predictor, self.range, self.solver.options().clone());
+        // A certificate would have to state all that earlier queries left behind, and a ball leaves
+        // an operator for each pixel.
+        if self.queries
+            >= if self.solver.options().certify || self.norm != Norm::Infinity {
+                1
+            } else {
+                QUERIES_PER_SOLVER
+            }
+        {
+            *self = Self::new(self.predictor, self.range, self.norm, self.solver.options().clone());
         }
         let (started, before) = (Instant::now(), self.solver.statistics().clone());
         let deadline = question.limit().and_then(|limit| started.checked_add(limit));
@@ -128,8 +142,9 @@ impl<'a> Examiner<'a> {
     /// Asks about one radius. Gives whether the bracket now settles it.
     fn probe(&mut self, work: &mut Examination, radius: &Number, deadline: Option<Instant>) -> bool {
         let finding = &mut work.finding;
-        let ends = epsilon_box(work.pixels, radius, self.range);
-        let mut assumptions = in_box(self.solver.formula_mut(), &self.predictor.classifier.inputs, &ends);
+        let inputs = &self.predictor.classifier.inputs;
+        let mut assumptions =
+            self.norm.ball(self.solver.formula_mut(), inputs, work.pixels, radius, self.range);
         assumptions.push(self.rival_wins(finding.label));
         self.queries += 1;
         let outcome = self.solver.solve(&assumptions, deadline);
@@ -143,14 +158,19 @@ impl<'a> Examiner<'a> {
         }
         finding.seconds = work.started.elapsed().as_secs_f64();
         (work.progress)(finding);
-        work.certificate.add(Query::Image { radius: radius.clone() }, &self.solver, &outcome);
+        let query = match (radius.clone(), self.norm) {
+            (radius, Norm::Infinity) => Query::Image { radius },
+            (radius, norm) => Query::Ball { radius, norm },
+        };
+        work.certificate.add(query, &self.solver, &outcome);
         finding.bracket.is_safe(radius).is_some()
     }
 
     /// Bisects in rounds. Radii near the true one are the hardest, so a round gives up on a query
     /// early and closes in on the hard ones from both sides. The next round gives each query more time.
     fn narrow(&mut self, work: &mut Examination, first: Option<&Number>, limit: Duration) {
-        let width = self.range.map(|(low, high)| high - low);
+        let diagonal = Number::from(self.norm.diagonal(work.pixels.len()) as i32);
+        let width = self.range.map(|(low, high)| &(high - low) * &diagonal);
         let mut query_time = limit / FIRST_TIME_DIVISOR;
         loop {
             let mut hard: Vec<Number> = Vec::new();

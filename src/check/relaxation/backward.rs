@@ -8,7 +8,7 @@
 use std::array::from_fn;
 
 use super::lines::{Graph, offset, v_offset};
-use super::{LinearBound, Plane, Relaxation, Substitution};
+use super::{LinearBound, Plane, Relaxation, Substitution, ball};
 use crate::check::bounds::Bounds;
 use crate::check::rounded::Rounded;
 use crate::check::variables::Variables;
@@ -83,10 +83,13 @@ impl<'a> BackwardPass<'a> {
             let roundings = 2 * variables.count() + lane.constraints.len() + lane.cuts.len() + 8;
             let terms = leaves.iter().map(|(x, weights)| (*x, weights[index])).collect();
             let own = LinearBound { terms, offset: pass.offsets[index], size: pass.sizes[index], roundings };
-            lane.cuts.iter().try_fold(own, |own, &(cut, multiplier)| {
+            let own = lane.cuts.iter().try_fold(own, |own, &(cut, multiplier)| {
                 let cut = relaxation.cuts.get(cut as usize).ok_or("there is no such cut")?;
-                Ok(with_cut(own, multiplier, cut))
-            })
+                Checked::Ok(with_cut(own, multiplier, cut))
+            })?;
+            let Some((sum, multiplier)) = lane.ball else { return Ok(own) };
+            let cut = ball::cut(variables, bounds, sum, multiplier, &own)?;
+            Ok(with_cut(own, multiplier, &cut))
         };
         lanes.iter().enumerate().map(finish).collect()
     }

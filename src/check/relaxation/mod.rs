@@ -4,6 +4,7 @@
 //! Offsets and bounds are worked out here.
 
 mod backward;
+mod ball;
 mod composite;
 mod lines;
 

@@ -86,3 +86,8 @@ fn range(text: &str) -> Result<(String, String), Error> {
     let (low, high) = text.split_once(',').unwrap_or((text, ""));
     Images::default().range(low, high).map(|_| (low.into(), high.into()))
 }
+
+/// Words to follow a radius, unless that is the half-width of a box.
+pub fn in_norm(norm: icpsolve::Norm) -> String {
+    if norm == icpsolve::Norm::Infinity { String::new() } else { format!(" in the L{} norm", norm.name()) }
+}

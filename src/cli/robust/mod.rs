@@ -6,11 +6,11 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use icpsolve::{Network, Robustness, Value};
+use icpsolve::{Network, Norm, Robustness, Value};
 
 use super::Failure;
 use super::images::{ImageOptions, epsilon, rows, run_batch};
-use super::options::Options;
+use super::options::{Options, one_of};
 use super::watchdog::Watchdog;
 use report::Report;
 
@@ -25,6 +25,9 @@ pub struct Args {
     /// How far each pixel may move, in the network's input units, as in 0.01 or 2/255
     #[arg(long, value_name = "E", value_parser = epsilon, required_unless_present = "radius", allow_negative_numbers = true)]
     epsilon: Option<String>,
+    /// What ε limits: the largest change of a pixel (inf), the Euclidean distance (2), or the sum of the changes (1)
+    #[arg(long, default_value = "inf", value_parser = one_of(Norm::NAMES))]
+    norm: Norm,
     /// Bracket the largest safe ε between a proof and a counterexample
     #[arg(long)]
     radius: bool,
@@ -44,7 +47,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode, Failure> {
-    let Args { images, network, epsilon, radius, row, out, proof, reading, options } = args;
+    let Args { images, network, epsilon, norm, radius, row, out, proof, reading, options } = args;
     let watchdog = Watchdog::over_reading(&options);
     let batch = reading.images(&images, row)?.read(&Network::read(network)?)?;
     drop(watchdog);
@@ -54,9 +57,9 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
         &batch,
         &options,
         limit,
-        Report::new(&batch, nearest_epsilon, radius),
+        Report::new(&batch, nearest_epsilon, norm, radius),
         |mut settings, printer| {
-            settings.proof = proof;
+            (settings.proof, settings.norm) = (proof, norm);
             batch.robust(epsilon.as_deref(), radius, &settings, |found| {
                 printer.add(found.row, &found, || {
                     let saved = out.iter().try_for_each(|folder| batch.save_counterexample(&found, folder));

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use icpsolve::{Batch, Event, Robustness, Status, Verdict};
+use icpsolve::{Batch, Event, Norm, Robustness, Status, Verdict};
 use serde_json::json;
 
-use crate::cli::images::RowReport;
+use crate::cli::images::{RowReport, in_norm};
 use crate::cli::reply::Reply;
 
 const STATUSES: [Status; 4] = [Status::Robust, Status::Broken, Status::Misclassified, Status::Undecided];
@@ -13,6 +13,7 @@ const STATUSES: [Status; 4] = [Status::Robust, Status::Broken, Status::Misclassi
 pub struct Report {
     batch: Batch,
     epsilon: Option<f64>,
+    norm: Norm,
     asks_radius: bool,
     /// What is known about the rows that are still being examined.
     so_far: BTreeMap<usize, Robustness>,
@@ -22,9 +23,9 @@ pub struct Report {
 }
 
 impl Report {
-    pub fn new(batch: &Batch, epsilon: Option<f64>, asks_radius: bool) -> Self {
+    pub fn new(batch: &Batch, epsilon: Option<f64>, norm: Norm, asks_radius: bool) -> Self {
         let (so_far, statuses, safe_radii) = Default::default();
-        Self { batch: batch.clone(), epsilon, asks_radius, so_far, statuses, safe_radii }
+        Self { batch: batch.clone(), epsilon, norm, asks_radius, so_far, statuses, safe_radii }
     }
 
     fn outcome(&self, found: &Robustness) -> String {
@@ -60,6 +61,7 @@ impl RowReport for Report {
         self.statuses.extend(found.status);
         self.safe_radii.push(found.safe_radius.unwrap_or(0.0));
         let mut reply = Reply::new(found.verdict, &found.statistics).with("row", row).with("label", label);
+        reply = reply.with("norm", self.norm.name());
         if let Some(status) = found.status {
             reply = reply.with("status", status.name());
         }
@@ -82,7 +84,7 @@ impl RowReport for Report {
             return self.add(&found);
         }
         let label = self.batch.label(row);
-        reply = reply.with("label", label);
+        reply = reply.with("label", label).with("norm", self.norm.name());
         self.safe_radii.push(0.0);
         if self.epsilon.is_some() {
             self.statuses.push(Status::Undecided);
@@ -97,10 +99,11 @@ impl RowReport for Report {
 
     fn summary(&mut self) -> String {
         let (mut text, total) = (String::new(), self.safe_radii.len());
+        let norm = in_norm(self.norm);
         if self.asks_radius {
             self.safe_radii.sort_by(f64::total_cmp);
             let (least, median) = (self.safe_radii[0], self.safe_radii[(total - 1) / 2]);
-            text += &format!("certified radius: least {least}, median {median}\n");
+            text += &format!("certified radius{norm}: least {least}, median {median}\n");
         }
         if let Some(epsilon) = self.epsilon {
             let count = |status| self.statuses.iter().filter(|&&found| found == status).count();
@@ -108,7 +111,7 @@ impl RowReport for Report {
             let robust = count(Status::Robust);
             let percent = 100.0 * robust as f64 / total as f64;
             text += &format!(
-                "{counts}\ncertified accuracy at ε = {epsilon}: {percent:.2}% ({robust} of {total})\n"
+                "{counts}\ncertified accuracy at ε = {epsilon}{norm}: {percent:.2}% ({robust} of {total})\n"
             );
         }
         text

@@ -4,8 +4,12 @@
 //! In each step a lane picks a constraint that it breaks, follows the connectives down to one
 //! comparison, moves toward satisfying that, and is projected back into the box.
 
+mod ball;
 mod sample;
 mod standalone;
+
+use std::cell::OnceCell;
+use std::sync::Arc;
 
 use fastrand::Rng;
 
@@ -14,6 +18,7 @@ pub use standalone::{Restarts, StandaloneFalsifier};
 
 use super::cdcl::Trail;
 use super::limit::Limit;
+use super::norm_ball::NormBall;
 use super::program::{Op, Program, Step};
 use crate::formula::Sort;
 use crate::numbers::Interval;
@@ -39,6 +44,8 @@ pub struct Falsifier<'a> {
     reads_network: Vec<bool>,
     /// For each of the program's free numbers, whether such a goal depends on it.
     feeds_network: Vec<bool>,
+    /// The ball that a network's inputs lie in, if any. It is looked for on the first trail.
+    ball: OnceCell<Option<Arc<NormBall>>>,
     pub sample: Sample<'a>,
     pub rng: Rng,
     attempts: usize,
@@ -59,7 +66,7 @@ impl<'a> Falsifier<'a> {
         let is_read = sample::below(program, network_goals);
         let feeds_network = program.free.iter().map(|var| is_read[var.index()]).collect();
         let (sample, rng) = (Sample::new(program, &goals), Rng::with_seed(seed));
-        Self { program, goals, reads_network, feeds_network, sample, rng, attempts: 0 }
+        Self { program, goals, reads_network, feeds_network, ball: OnceCell::new(), sample, rng, attempts: 0 }
     }
 
     /// A point that seems to satisfy all constraints. Otherwise the sample holds the last points.
@@ -120,11 +127,19 @@ impl<'a> Falsifier<'a> {
             }
         }
         hint.iter().for_each(|&(var, value)| self.set(var, 0, value, trail.range(var)));
+        self.ball(trail).into_iter().for_each(|ball| ball::pull_inside(&ball, trail, &mut self.sample));
         for &var in program.booleans.iter().filter(|&&var| program.is_free(var)) {
             for margin in self.sample.values.row_mut(var.index()) {
                 *margin = if trail.truth(var).unwrap_or_else(|| self.rng.bool()) { 1.0 } else { -1.0 };
             }
         }
+    }
+
+    /// A sphere or a shell is no ball, and without a network the ordinary steps do as well.
+    fn ball(&self, trail: &Trail) -> Option<Arc<NormBall>> {
+        let is_solid = |ball: &NormBall| trail.range(ball.sum).lo <= ball.constant;
+        let find = || self.reads_network.contains(&true).then(|| NormBall::find(self.program, trail))?;
+        self.ball.get_or_init(|| find().filter(is_solid).map(Arc::new)).clone()
     }
 
     fn takes_sign_steps(&self, region: &[Interval]) -> bool {
@@ -160,6 +175,8 @@ impl<'a> Falsifier<'a> {
         self.sample.differentiate();
         let by_sign = self.takes_sign_steps(attempt.region);
         let trust = tunables::FINAL_TRUST.powf(progress);
+        let within_ball =
+            self.ball(trail).map(|ball| (ball::Steps::new(&ball, trail, &self.sample, trust), ball));
         let free = || self.program.free.iter().copied().zip(attempt.region.iter().copied());
         let mut norms = vec![0.0; attempt.lanes];
         for (var, range) in free() {
@@ -193,6 +210,7 @@ impl<'a> Falsifier<'a> {
                     .min(range.hi);
             }
         }
+        within_ball.into_iter().for_each(|(steps, ball)| steps.take(&ball, &mut self.sample));
     }
 
     /// Picks the comparison that a lane descends on, and sets its adjoint. Gives by how much it is broken.

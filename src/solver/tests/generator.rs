@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use crate::formula::{Assignment, FUNCTIONS, Formula, Linear, Sort, Term, Value};
+use crate::formula::{Assignment, FUNCTIONS, Formula, Function, Linear, Sort, Term, Value};
 use crate::numbers::tests::{exact, rational};
 use crate::numbers::{Interval, Number};
 
@@ -73,14 +73,24 @@ impl Generator<'_> {
             layer.push(x);
         }
         self.instance.numbers.extend(&layer);
+        if self.rng.u8(..4) == 0 {
+            self.add_ball(&layer, radius);
+        }
         let is_named = self.rng.bool();
         for _ in 0..self.rng.usize(1..4) {
-            let function = FUNCTIONS[self.rng.usize(..3)];
+            // The neurons of a layer build their activations from one seed, and so share a function.
+            let (function, seed) =
+                (FUNCTIONS[self.rng.usize(..3)], self.rng.bool().then(|| self.rng.u64(..)));
             let width = if is_dense { 32usize.div_ceil(layer.len()).max(8) } else { 3 };
             let neuron = |_| {
                 let sum = self.row(&layer);
-                let output =
-                    if is_dense { self.formula.apply(function, sum) } else { self.neuron(sum, &layer) };
+                let output = match seed {
+                    Some(seed) if is_dense || self.rng.bool() => {
+                        self.composite(sum, &mut Rng::with_seed(seed))
+                    }
+                    _ if is_dense => self.formula.apply(function, sum),
+                    _ => self.neuron(sum, &layer),
+                };
                 if is_named { self.define(output) } else { output }
             };
             layer = (0..width).map(neuron).collect();
@@ -206,6 +216,49 @@ impl Generator<'_> {
         let mut weight = || exact(f64::from((self.rng.f32() - 0.5) * scale));
         let summands = operands.iter().map(|&x| (weight(), x)).collect();
         self.formula.sum(Linear { summands, constant: weight() })
+    }
+
+    /// An L1 or L2 ball with any centre and weights, which has the planted inputs on or just inside its sphere.
+    fn add_ball(&mut self, inputs: &[Term], radius: f64) {
+        let function = if self.rng.bool() { Function::Abs } else { Function::Power(2) };
+        let mut summand = |&x: &Term| {
+            let centre = exact(
+                self.value(x).enclosure().lo + radius * (self.rng.f64() - 0.5) * f64::from(self.rng.bool()),
+            );
+            let scale = Number::from(self.rng.choice([1, 1, -1, 3]).unwrap());
+            let deviation = self.formula.affine(scale.clone(), x, -&(&scale * &centre));
+            (Number::from(self.rng.i32(1..4)), self.formula.apply(function, deviation))
+        };
+        let summands = inputs.iter().map(&mut summand).collect();
+        let (sum, room) = (
+            self.formula.sum(Linear { summands, constant: Number::ZERO }),
+            exact(1e-3 * radius * f64::from(self.rng.bool())),
+        );
+        let bound = self.bound(sum, true, &room);
+        self.instance.constraints.push(bound);
+    }
+
+    /// A function of `z` alone, which may have kinks, jumps, poles and holes.
+    fn composite(&mut self, z: Term, rng: &mut Rng) -> Term {
+        let mut parts = vec![z];
+        for _ in 0..rng.usize(2..5) {
+            let (a, b) = (parts[parts.len() - 1], parts[rng.usize(..parts.len())]);
+            let [factor, shift] = [(); 2].map(|()| exact(f64::from(rng.i8(1..9)) / 4.0 - 1.125));
+            let line = self.formula.affine(factor, b, shift);
+            parts.push(match rng.u8(..12) {
+                0..3 => self.formula.multiply(a, line),
+                3 => self.formula.max(a, line),
+                4 => self.formula.divide(a, line),
+                5 => {
+                    let condition = self.formula.less(line, z);
+                    self.formula.ite(condition, a, line)
+                }
+                6 => self.formula.add(a, line),
+                7..9 => self.formula.apply(FUNCTIONS[rng.usize(..FUNCTIONS.len())], a),
+                _ => self.formula.apply(FUNCTIONS[rng.usize(..4)], a),
+            });
+        }
+        parts[parts.len() - 1]
     }
 
     fn neuron(&mut self, sum: Term, layer: &[Term]) -> Term {

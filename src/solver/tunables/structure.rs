@@ -13,3 +13,14 @@ pub const SHARED_CELLS: usize = 96;
 pub const FINEST_SHARED_SPACING: i16 = -8;
 /// The share of a hull's turning that lies beyond each end of its table of tangents.
 pub const TANGENT_TAIL: f64 = 0.05;
+
+/// A ball in fewer dimensions is served as well by its cut and by splitting its inputs.
+pub const MIN_BALL_DIMENSION: usize = 4;
+/// A ball that has room for this share of the box's farthest corner excludes too little to pay.
+pub const MAX_BALL_SHARE: f64 = 0.99;
+/// The multiplier of a ball is sought within this factor of the largest that can be best. So many
+/// bisections find it to 0.3%, which costs an L1 bound as much and an L2 bound far less.
+pub const BALL_MULTIPLIER_RANGE: f64 = 1.0 / 65536.0;
+pub const BALL_BISECTIONS: usize = 12;
+/// The falsifier keeps to this share of a ball's room, so that its points stay inside when rounded to singles.
+pub const INNER_BALL: f64 = 0.9999;

@@ -81,7 +81,12 @@ impl BetaSearch {
                     .unwrap_or(side.sign() * relaxed.bounds.limit(side)),
             )
         };
-        relaxed.inputs.iter().copied().filter(|&input| self.pass.is_live(input)).map(end).collect()
+        let ends = relaxed.inputs.iter().copied().filter(|&input| self.pass.is_live(input)).map(end);
+        let coordinates = relaxed.ball.iter().flat_map(|ball| &ball.coordinates);
+        let on_ball: FxHashMap<Var, f64> = coordinates
+            .map(|own| (own.input, self.pass.ball_points.row(own.input.index())[self.lane]))
+            .collect();
+        ends.map(|(input, end)| (input, on_ball.get(&input).copied().unwrap_or(end))).collect()
     }
 
     /// For each lane, an upper bound on the weighted sum of the constraints' slacks.

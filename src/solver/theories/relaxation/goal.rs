@@ -81,8 +81,9 @@ impl Relaxation<'_> {
             let cuts = (first..).zip(used.iter().map(|&(_, weight)| weight)).collect();
             return Err(self.refuted(&used, Lane { cuts, ..Lane::default() }));
         }
-        if used.len() > 1 && self.refute_jointly(&used) {
-            return Err(self.refuted(&used, Lane { constraints: used.clone(), ..Lane::default() }));
+        if (used.len() > 1 || self.relaxed.ball.is_some()) && self.refute_jointly(&used) {
+            let choices = self.batches.own().choices(&self.relaxed, 0, Choice::Shared, 0);
+            return Err(self.refuted(&used, Lane { constraints: used.clone(), ..choices }));
         }
         if self.relaxed.splits_inputs {
             self.keep(&cuts).map_err(|Empty(var)| vec![var])?;
@@ -107,7 +108,12 @@ impl Relaxation<'_> {
             relaxed.program.steps.iter().rev().flat_map(|step| step.outputs()).flat_map(|var| var.sides());
         let binding =
             sides.filter(|&side| relaxed.bounds.is_binding(side) && relaxed.is_substitutable(side.var()));
-        binding.take((tunables::MAX_CUT_ENTRIES / (relaxed.inputs.len() + 1)).clamp(1, MAX_CUTS)).collect()
+        // Every pass ends on the ball anyway. Its own cut serves only to shrink the box.
+        let ball = relaxed.ball.as_ref().filter(|_| !relaxed.splits_inputs).map(|ball| ball.sum.upper());
+        binding
+            .filter(|&side| Some(side) != ball)
+            .take((tunables::MAX_CUT_ENTRIES / (relaxed.inputs.len() + 1)).clamp(1, MAX_CUTS))
+            .collect()
     }
 
     /// The bounds that keep an operand to one side of its kink, but fail in a part of the box.

@@ -22,7 +22,7 @@ pub struct Deduction {
 
 impl Relaxation<'_> {
     fn deduction(&mut self, mut roots: Vec<Var>, literal: Option<Literal>) -> Deduction {
-        roots.extend(&self.relied);
+        roots.extend(self.relied.iter().chain(self.relaxed.ball.iter().map(|ball| &ball.sum)));
         Deduction { imports: self.relaxed.bounds.imports.len(), roots, backing: self.relaxed.back(literal) }
     }
 

@@ -22,6 +22,9 @@ impl Relaxation<'_> {
         for &var in program.free.iter().chain(&program.guards) {
             self.relaxed.bounds.import(var, true, trail)?;
         }
+        if let Some(sum) = self.relaxed.ball.as_ref().map(|ball| ball.sum) {
+            self.relaxed.bounds.import(sum, false, trail)?;
+        }
         if self.relaxed.splits_inputs {
             self.relaxed.choose_directions();
         }
@@ -34,7 +37,8 @@ impl Relaxation<'_> {
             if let Some(rounds) = strength.inner {
                 self.tighten(&self.loose_operands(&program.steps[layer.clone()]), rounds)?;
             }
-            if strength.v_bounds {
+            // V-shaped bounds are exact at a vertex of the box, which a ball cuts off.
+            if strength.v_bounds && self.relaxed.ball.is_none() {
                 self.enclose_operands(&program.steps[layer.clone()]);
             }
             layer.clone().try_for_each(|step| self.relaxed.update(step, trail, with_tangents))?;
@@ -64,7 +68,8 @@ impl Relaxation<'_> {
 
     fn loose_operands(&self, steps: &[Step]) -> Vec<Target> {
         let relaxed = &self.relaxed;
-        let exact = if self.cuts.is_empty() { Dependence::Row } else { Dependence::Single };
+        let exact =
+            if self.cuts.is_empty() && relaxed.ball.is_none() { Dependence::Row } else { Dependence::Single };
         let mut targets = Vec::new();
         for step in steps {
             let Some(y) = relaxed.operator(step).filter(|&y| relaxed.is_loose(y)) else { continue };

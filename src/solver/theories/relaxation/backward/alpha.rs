@@ -73,6 +73,9 @@ vectorised! {
             let range = relaxed.bounds.range(pass.leaves[index]);
             pass.take_end(simd, pass.leaves[index], range.hi, range.lo);
         }
+        for own in relaxed.ball.iter().flat_map(|ball| &ball.coordinates) {
+            pass.values.row_mut(own.input.index()).copy_from_slice(pass.ball_points.row(own.input.index()));
+        }
         if pass.v_bounds.count > 0 {
             pass.move_anchors(simd, relaxed, learning_rate);
         }

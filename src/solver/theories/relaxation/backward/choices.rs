@@ -40,6 +40,7 @@ impl BackwardPass {
             cuts: multipliers.filter(|&(_, multiplier)| multiplier > 0.0).collect(),
             anchors: inputs.iter().filter_map(anchor).collect(),
             tuned,
+            ball: relaxed.ball.as_ref().map(|ball| (ball.sum, self.ball_multipliers[lane])),
             ..Lane::default()
         }
     }

@@ -49,7 +49,7 @@ impl BackwardPass {
         losses
     }
 
-    /// Ends a pass: an upper bound for each lane, on the part of the box that satisfies `cuts`.
+    /// Ends a pass: an upper bound for each lane, on the part of the box that satisfies `cuts` and lies in the ball.
     pub fn maxima(&mut self, relaxed: &Relaxed, cuts: &[Cut]) -> impl Iterator<Item = f64> {
         finish(self, relaxed, cuts);
         self.offsets
@@ -164,6 +164,9 @@ vectorised! {
     fn finish<'a>(simd, pass: &'a mut BackwardPass, relaxed: &'a Relaxed<'a>, cuts: &'a [Cut]) -> () {
         if !cuts.is_empty() {
             pass.lagrangian_steps(simd, relaxed, cuts);
+        }
+        if let Some(ball) = &relaxed.ball {
+            pass.add_ball(relaxed, ball);
         }
         for index in 0..pass.leaves.len() {
             pass.concretise(simd, pass.leaves[index], relaxed.padded(pass.leaves[index]));

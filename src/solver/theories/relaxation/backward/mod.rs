@@ -6,6 +6,7 @@
 //! explains.
 
 mod alpha;
+mod ball;
 mod choices;
 mod finish;
 mod v_bound;
@@ -46,6 +47,9 @@ pub struct BackwardPass {
     pub v_bounds: VBounds,
     /// For each cut that ended the pass, its multipliers.
     pub cut_multipliers: Lanes,
+    /// If it ended on a ball: each lane's multiplier, and for each input, each lane's maximiser.
+    pub ball_multipliers: Vec<f64>,
+    pub ball_points: Lanes,
     pub multiplier: Multiplier,
     /// A variable's coefficients are zero, whatever is stored, unless its stamp is the current one.
     stamps: Vec<u64>,

@@ -9,6 +9,8 @@ mod matrix;
 mod operator;
 mod trace;
 
+use std::sync::Arc;
+
 use super::affine::AffineEnclosure;
 use super::bounds::{Bounds, Empty, Mark};
 use super::directions::{is_smear_concentrated, varying_inputs};
@@ -20,6 +22,7 @@ use crate::numbers::{Interval, round};
 use crate::proof::literal::Var;
 use crate::solver::cdcl::Trail;
 use crate::solver::influence::influences;
+use crate::solver::norm_ball::NormBall;
 use crate::solver::program::{Op, Program, Step};
 use crate::solver::tunables;
 use composite::Composites;
@@ -86,6 +89,8 @@ pub struct Relaxed<'a> {
     pub steps: Vec<Option<u32>>,
     /// The relative error of any sum in a backward pass.
     pub error: f64,
+    /// The ball that the inputs lie in, if the formula states one. Every pass then ends on it.
+    pub ball: Option<Arc<NormBall>>,
     pub composites: Composites,
     pub trace: Option<Trace>,
     stale: Vec<bool>,
@@ -140,6 +145,7 @@ impl<'a> Relaxed<'a> {
             // The factor is slack for a checker that rounds worse than the passes here.
             error: 4.0 * round::relative_error(2 * size + 256),
             composites: if fuses { Composites::find(program, trail) } else { Composites::default() },
+            ball: NormBall::find(program, trail).map(Arc::new),
             trace: None,
             stale: vec![true; program.steps.len()],
             spread: Spread::default(),
