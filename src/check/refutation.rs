@@ -154,6 +154,11 @@ impl Knowledge {
                 Ok(())
             }
             Step::DrawComposite(lines) => relaxation.draw_composite(variables, bounds, lines),
+            Step::DrawDifference(lines) => relaxation.draw_difference(variables, bounds, lines),
+            Step::Slopes { goal, leaves } => {
+                relaxation.narrow_by_slopes(variables, bounds, *goal, leaves);
+                Ok(())
+            }
             Step::Cut(lanes) => relaxation.cut(variables, bounds, lanes),
             Step::Affine(vars) => relaxation.enclose_affinely(variables, bounds, vars),
             Step::Algebra(facts) => algebra::refute(variables, bounds, facts).map(|()| bounds.refute()),

@@ -16,8 +16,8 @@ pub use algebra::{Fact, Law, Monomials};
 pub use file::{MAGIC, ReadError, Reader, Version, encode, write, write_header};
 pub use names::{Name, Names, Terms};
 pub use step::{
-    Axiom, Case, Comparison, CompositeLines, Form, Hints, Lane, Operands, Operator, Row, RowWeights, Slopes,
-    Step, Symbol, Tuned,
+    Axiom, Case, Comparison, CompositeLines, DifferenceLines, Form, Hints, Lane, Operands, Operator, Row,
+    RowWeights, Slopes, Step, Symbol, Tuned,
 };
 pub use visit::Part;
 pub use witness::{Built, Given, Root, Witness};

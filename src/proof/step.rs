@@ -73,6 +73,25 @@ pub enum Step {
     Conclude(u32),
     /// Like `Draw`, for a variable that is a function of one other by way of several operators.
     DrawComposite(Box<CompositeLines>),
+    /// Like `Draw`, for a row that is a multiple of an older variable by the mean value theorem.
+    DrawDifference(Box<DifferenceLines>),
+    /// Narrows the goal by back-substitution with interval coefficients, which stops at the leaves.
+    Slopes {
+        goal: Var,
+        leaves: Vec<Var>,
+    },
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct DifferenceLines {
+    pub var: Var,
+    /// It is `a - b` if the row is `f(a) - f(b)`, and otherwise equals the row.
+    pub change: Var,
+    /// For `p * q - r * s`, the products `p * (q - s)` and `s * (p - r)`. For a difference of two maxima,
+    /// the `relu` of each one's third operand.
+    pub via: Option<[Var; 2]>,
+    /// Of the upper line, and of the lower one.
+    pub slopes: [f64; 2],
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

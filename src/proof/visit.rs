@@ -51,6 +51,13 @@ impl Step {
                 visitor.vars([&mut lines.argument].into_iter().chain(&mut lines.inner));
                 visitor.doubles(&mut lines.slopes);
             }
+            Self::DrawDifference(lines) => {
+                visitor.vars(
+                    [&mut lines.var, &mut lines.change].into_iter().chain(lines.via.iter_mut().flatten()),
+                );
+                visitor.doubles(&mut lines.slopes);
+            }
+            Self::Slopes { goal, leaves } => visitor.vars(leaves.iter_mut().chain([goal])),
             Self::Affine(vars) => visitor.vars(vars),
             Self::Algebra(facts) => facts.iter_mut().for_each(|fact| visitor.fact(fact)),
         }

@@ -6,6 +6,7 @@
 mod backward;
 mod ball;
 mod composite;
+mod difference;
 mod lines;
 
 use std::rc::Rc;
@@ -19,9 +20,10 @@ use super::{Checked, require};
 use crate::formula::Function;
 use crate::numbers::{Interval, round};
 use crate::proof::literal::Var;
-use crate::proof::{CompositeLines, Lane, Operator, Slopes};
+use crate::proof::{CompositeLines, DifferenceLines, Lane, Operator, Slopes};
 use backward::{BackwardPass, LANES, Lanes};
 use composite::Composites;
+use difference::Differences;
 use lines::Graph;
 
 /// What a backward pass replaces a variable by.
@@ -62,6 +64,7 @@ pub struct Relaxation {
     substitutions: Scoped<Substitution>,
     enclosures: Scoped<Option<Rc<AffineEnclosure>>>,
     composites: Composites,
+    differences: Differences,
     cuts: Vec<LinearBound>,
     /// For each open scope, the number of cuts before it.
     marks: Vec<usize>,
@@ -72,8 +75,9 @@ pub struct Relaxation {
 impl Default for Relaxation {
     /// Only variable 0 exists.
     fn default() -> Self {
-        let (substitutions, enclosures, composites, cuts, marks, scratch) = Default::default();
-        let mut relaxation = Self { substitutions, enclosures, composites, cuts, marks, scratch };
+        let (substitutions, enclosures, composites, differences, cuts, marks, scratch) = Default::default();
+        let mut relaxation =
+            Self { substitutions, enclosures, composites, differences, cuts, marks, scratch };
         relaxation.add_variable();
         relaxation
     }
@@ -154,6 +158,31 @@ impl Relaxation {
         let graph = Graph::Polygon(polygon);
         self.set_planes(y, [argument; 2], planes_around(&graph, range, slopes, 0.0), Some(graph));
         Ok(())
+    }
+
+    /// Narrows a row to the multiples of its change, and puts it between lines in that.
+    pub fn draw_difference(
+        &mut self,
+        variables: &Variables,
+        bounds: &mut Bounds,
+        lines: &DifferenceLines,
+    ) -> Checked {
+        let (slopes, range) =
+            (self.differences.slopes(variables, bounds, lines)?, bounds.range(lines.change));
+        if lines.slopes != [0.0; 2] {
+            bounds.magnitude(lines.change)?;
+        }
+        let plane = |side: usize| {
+            let rest = (slopes - Interval::point(lines.slopes[side])) * range;
+            Plane { slopes: [lines.slopes[side], 0.0], offset: [rest.hi, rest.lo][side] }
+        };
+        bounds.narrow(lines.var, slopes * range);
+        self.set_planes(lines.var, [lines.change; 2], [plane(0), plane(1)], None);
+        Ok(())
+    }
+
+    pub fn narrow_by_slopes(&self, variables: &Variables, bounds: &mut Bounds, goal: Var, leaves: &[Var]) {
+        bounds.narrow(goal, self.differences.enclose(variables, bounds, goal, leaves));
     }
 
     fn set_planes(&mut self, y: Var, operands: [Var; 2], planes: [Plane; 2], curve: Option<Graph>) {

@@ -143,6 +143,14 @@ impl Function {
         if self.is_defined_on(x) { self.with(|rules| rules.image(x)) } else { Interval::ENTIRE }
     }
 
+    /// Encloses the difference quotients between any two points of `x`: everything, at a hole or a jump.
+    pub fn slopes(self, x: Interval) -> Interval {
+        let is_continuous =
+            self.is_defined_on(x) && self.with(|rules| rules.shape(x)) != Shape::Discontinuous;
+        let slopes = is_continuous.then(|| self.with(|rules| rules.derivative(x, rules.image(x))));
+        slopes.filter(|slopes| !slopes.is_empty()).unwrap_or(Interval::ENTIRE)
+    }
+
     /// The value at `x`, if that is specified, rational and of moderate size.
     pub fn exact(self, x: &Number) -> Option<Number> {
         self.is_defined_on(x.enclosure()).then(|| self.with(|rules| rules.exact(x)))?

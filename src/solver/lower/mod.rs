@@ -5,7 +5,8 @@
 //! 2. Each number becomes a linear [`Form`] over the program's variables. `arithmetic` and `partial`
 //!    make a variable for each nonlinear operator, and `rows` one for each long sum.
 //! 3. `compare` turns each comparison into a bound on one variable, and `logic` turns connectives into clauses.
-//! 4. `schedule` orders the operators into layers.
+//! 4. `differences` gives a second form to the rows that subtract two copies of one computation.
+//! 5. `schedule` orders the operators into layers.
 //!
 //! Every rewrite is exact. `journal` and `declare` record the rewrites for a certificate.
 //!
@@ -16,6 +17,7 @@ mod arithmetic;
 mod compare;
 mod declare;
 mod definitions;
+mod differences;
 mod form;
 mod journal;
 mod logic;
@@ -91,6 +93,8 @@ pub struct Lowering {
     /// Variables that constraints need and that may lack a step so far.
     needed: Vec<Var>,
     scheduled: Vec<bool>,
+    /// The variables before this one have been searched for differences.
+    matched: usize,
     /// Only for certificates. The hints are for the term that is being lowered.
     journal: Option<Journal>,
     hints: Hints,
@@ -120,6 +124,7 @@ impl Lowering {
             unspecified: Vec::new(),
             needed: Vec::new(),
             scheduled: Vec::new(),
+            matched: 0,
             journal: options.certify.then(Journal::default),
             hints: Hints::default(),
         }
@@ -151,6 +156,9 @@ impl Lowering {
         let conjuncts = logic::conjuncts(&mut self.formula, constraints);
         self.lower_operands(&conjuncts, deadline)?;
         let literals = self.literals(&conjuncts);
+        if self.rewrite && self.sums == Sums::Flat {
+            self.find_differences(deadline);
+        }
         self.schedule(deadline)?;
         Some((conjuncts, literals))
     }

@@ -10,7 +10,7 @@ use crate::solver::options::Sums;
 use crate::solver::program::{Op, Row};
 
 /// Sums up to this long dissolve into the sums around them. Longer ones become rows at once.
-const SHORT: usize = 16;
+pub const SHORT: usize = 16;
 
 impl Lowering {
     pub(super) fn lower_sum(&mut self, sum: &Sum) -> Form {
@@ -46,7 +46,7 @@ impl Lowering {
         })
     }
 
-    fn row(&mut self, row: Row) -> Var {
+    pub(super) fn row(&mut self, row: Row) -> Var {
         let whole = row.constant.is_integer() && row.exact.iter().all(|weight| weight.is_integer());
         let sort = if whole { self.common_sort(&row.operands) } else { Sort::Real };
         self.intern(Op::Row(Arc::new(row)), sort)
@@ -90,7 +90,7 @@ impl Lowering {
         self.row(row)
     }
 
-    fn short_row(&mut self, summands: &[(Var, Number)], constant: Number) -> Row {
+    pub(super) fn short_row(&mut self, summands: &[(Var, Number)], constant: Number) -> Row {
         let operands = self.operand_list(&summands.iter().map(|&(var, _)| var).collect::<Vec<_>>());
         Row::new(operands, summands.iter().map(|(_, weight)| weight.clone()).collect(), constant)
     }

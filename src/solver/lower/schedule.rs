@@ -9,7 +9,7 @@ use crate::formula::Sort;
 use crate::numbers::Number;
 use crate::proof::literal::Var;
 use crate::solver::limit::Deadline;
-use crate::solver::program::{Block, Op, Row, Step};
+use crate::solver::program::{Block, Difference, Op, Row, Step};
 
 impl Lowering {
     /// Appends steps for all that has become needed. Whatever else was lowered stays out.
@@ -51,17 +51,23 @@ impl Lowering {
                     self.prepare(var);
                 }
                 let op = self.program.op(var);
-                let list =
-                    matches!(op, Op::Row(row) if row.operands.len() > 8).then(|| op.operands().as_ptr());
+                let change = self.program.difference(var).map(Difference::change);
+                let is_long = matches!(op, Op::Row(row) if row.operands.len() > 8) && change.is_none();
+                let list = is_long.then(|| op.operands().as_ptr());
                 let depth = match list.and_then(|list| list_depths.get(&list)) {
                     Some(&depth) => depth,
                     None if *op == Op::Free => 0,
                     None if operands_done => {
-                        1 + op.dependencies().map(|operand| depths[operand.index()]).max().unwrap_or(0)
+                        1 + op
+                            .dependencies()
+                            .chain(change)
+                            .map(|operand| depths[operand.index()])
+                            .max()
+                            .unwrap_or(0)
                     }
                     None => {
                         open.push((var, true));
-                        open.extend(op.dependencies().rev().map(|operand| (operand, false)));
+                        open.extend(op.dependencies().chain(change).rev().map(|operand| (operand, false)));
                         continue;
                     }
                 };
@@ -88,6 +94,12 @@ impl Lowering {
                 singles.push(Step::Single(var));
                 continue;
             };
+            if self.program.difference(var).is_some() {
+                let block =
+                    Block { operands: row.operands.clone(), outputs: vec![var], rows: vec![row.clone()] };
+                singles.push(Step::Block(Box::new(block)));
+                continue;
+            }
             let index = *by_list.entry(row.operands.as_ptr()).or_insert(blocks.len());
             if index == blocks.len() {
                 blocks.push(Block { operands: row.operands.clone(), outputs: Vec::new(), rows: Vec::new() });

@@ -1,6 +1,6 @@
 //! The connected components of a program, each as a program of its own with the same variables.
 
-use super::{Program, Step};
+use super::{Difference, Program, Step};
 use crate::proof::literal::{Literal, Var};
 use crate::solver::tunables::MAX_COMPONENTS;
 
@@ -45,7 +45,9 @@ impl Components {
             if read().all(|var| is_constant[var.index()]) {
                 outputs.iter().for_each(|output| is_constant[output.index()] = true);
             }
-            forest.join(outputs.iter().copied().chain(read()).filter(|var| !is_constant[var.index()]));
+            let joined = outputs.iter().copied().chain(read());
+            let change = program.difference(outputs[0]).map(Difference::change);
+            forest.join(joined.chain(change).filter(|var| !is_constant[var.index()]));
         }
         let varies = |var: &Var| !is_constant[var.index()];
         program.clauses.iter().for_each(|clause| forest.join(clause.iter().map(|x| x.var()).filter(varies)));
@@ -91,6 +93,7 @@ impl Components {
             enforced: program.enforced.clone(),
             facts: program.facts.iter().copied().filter(|fact| has(fact.var())).collect(),
             lemmas: program.lemmas.iter().copied().filter(|lemma| has(lemma.literal.var())).collect(),
+            differences: program.differences.clone(),
             free: own(&program.free),
             booleans: own(&program.booleans),
             guards: own(&program.guards),

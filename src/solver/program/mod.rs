@@ -4,15 +4,18 @@
 //! the operators that some constraint depends on, operands first.
 
 mod components;
+mod difference;
 pub mod univariate;
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use bitvec::vec::BitVec;
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 pub use components::Components;
+pub use difference::Difference;
 
 use crate::formula::{Function, Sort, Term, Weights};
 use crate::numbers::{Interval, Number};
@@ -89,6 +92,8 @@ pub struct Program {
     /// The asserted constraints.
     pub facts: Vec<Literal>,
     pub lemmas: Vec<Lemma>,
+    /// Each of these rows is a block of its own.
+    pub differences: FxHashMap<Var, Difference>,
     /// The free numbers, the Booleans, and the conditions of `Ite`s that some constraint needs.
     pub free: Vec<Var>,
     pub booleans: Vec<Var>,
@@ -173,6 +178,16 @@ impl Program {
         for step in self.steps.iter().rev() {
             if step.outputs().iter().any(|output| marks[output.index()]) {
                 operands(step).iter().for_each(|operand| marks[operand.index()] = true);
+            }
+        }
+    }
+
+    /// Marks everything that a bound on the marked variables can rest on: operands, and differences' changes.
+    pub fn mark_support(&self, marks: &mut [bool]) {
+        for step in self.steps.iter().rev() {
+            if step.outputs().iter().any(|output| marks[output.index()]) {
+                let change = self.difference(step.outputs()[0]).map(Difference::change);
+                self.operands(step).iter().chain(&change).for_each(|operand| marks[operand.index()] = true);
             }
         }
     }

@@ -24,3 +24,22 @@ pub const BALL_MULTIPLIER_RANGE: f64 = 1.0 / 65536.0;
 pub const BALL_BISECTIONS: usize = 12;
 /// The falsifier keeps to this share of a ball's room, so that its points stay inside when rounded to singles.
 pub const INNER_BALL: f64 = 0.9999;
+
+/// A difference of two copies is sought up to so many operators below a constraint. Deeper down, as in
+/// the maxima of a pooling layer, rows look like differences far more often than they are.
+pub const MAX_DEPTH_OF_DIFFERENCE: usize = 8;
+/// Matching recurses once for each operator on a path, so this bounds the stack.
+pub const MAX_DEPTH_OF_COPIES: usize = 1_000;
+/// Two unrelated rows of random weights leave 0.7 of their weight, and pruning half of a row leaves 0.15.
+pub const MAX_UNCANCELLED_SHARE: f64 = 0.4;
+/// Two summands are candidates for a pair if one weight is at most three times the other.
+pub const MAX_DISTANCE_OF_COPIES: f64 = 0.5;
+/// Matching by likeness takes the square of this for each row.
+pub const MAX_GREEDY_SUMMANDS: usize = 256;
+/// Matching ends after about ten milliseconds of failures.
+pub const MAX_WASTED_SUMMANDS: usize = 200_000;
+/// Lines in a difference's change are used unless they lie this many times as far apart as those of the
+/// two copies. The copies' lines bring the looseness of all earlier layers with them.
+pub const BONUS_FOR_CHANGES: f64 = 8.0;
+/// A difference of two inputs that is narrower than this share of their widths is taken by its range.
+pub const MAX_TIED_SHARE: f64 = 0.25;

@@ -1,4 +1,4 @@
-//! The top of a run: what the relaxed says about the constraints and the undecided atoms.
+//! The top of a run: what the relaxation says about the constraints and the undecided atoms.
 
 use super::backward::{Choice, Summand};
 use super::beta::BetaSearch;

@@ -33,7 +33,7 @@ impl Line {
         self.slope * x + self.offset
     }
 
-    pub(super) fn times(self, sign: f64) -> Self {
+    pub fn times(self, sign: f64) -> Self {
         Self { slope: sign * self.slope, offset: sign * self.offset }
     }
 }
@@ -240,6 +240,6 @@ impl<'a> SignedCurve<'a> {
     }
 }
 
-pub(super) fn flushed(slope: f64) -> f64 {
+pub fn flushed(slope: f64) -> f64 {
     if slope.is_finite() && slope.abs() >= MIN_SLOPE { slope } else { 0.0 }
 }

@@ -19,6 +19,7 @@ mod hull;
 pub mod lines;
 mod reasons;
 mod relaxed;
+mod signs;
 mod split;
 mod sweep;
 #[cfg(test)]
@@ -45,6 +46,7 @@ use bounds::{Empty, Mark};
 use cuts::Cut;
 use reasons::Deduction;
 use relaxed::{Place, Relaxed};
+use signs::Homogeneous;
 use split::Split;
 
 /// What the last run suggests.
@@ -85,6 +87,7 @@ struct Relaxation<'a> {
     /// The trail entries before this have been looked at.
     seen: usize,
     guards: FxHashSet<Var>,
+    homogeneous: Arc<[Homogeneous]>,
     limit: &'a Limit,
     /// Whether a function of one variable is relaxed as a whole.
     fuses: bool,
@@ -107,6 +110,7 @@ impl<'a> Relaxation<'a> {
             relied: Vec::new(),
             seen: 0,
             guards: program.guards.iter().copied().collect(),
+            homogeneous: Homogeneous::find(program).into(),
             limit,
             fuses,
             has_left_root: false,
@@ -156,6 +160,7 @@ impl<'a> Relaxation<'a> {
     fn deduce_all(&mut self, context: &mut Context, strength: Strength) -> Result<(), Conflict> {
         let swept = self.sweep(context.trail, strength).map_err(|Empty(var)| self.conflict(vec![var]))?;
         if swept {
+            self.deduce_signs(context)?;
             self.test_constraints(strength).map_err(|roots| self.conflict(roots))?;
             self.export(context, strength)?;
         }

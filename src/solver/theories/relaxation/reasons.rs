@@ -50,11 +50,11 @@ impl Relaxation<'_> {
         let program = self.relaxed.program;
         let mut below = vec![matches!(deduction.backing, Some(Backing::Lemma(_))); program.size()];
         deduction.roots.iter().for_each(|root| below[root.index()] = true);
-        program.mark_operands(&mut below, |step| program.operands(step));
+        program.mark_support(&mut below);
         below
     }
 
-    /// Of several imports for one side, the last implies the others.
+    /// Of several imports for one side, the last implies the others, since the trail's bounds only tighten.
     pub(super) fn add_reasons(&self, deduction: &Deduction, reasons: &mut Vec<Literal>) {
         let below = self.below(deduction);
         let mut given = vec![false; 2 * below.len()];

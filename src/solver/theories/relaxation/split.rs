@@ -96,6 +96,11 @@ fn split_operand(y: Var, relaxed: &Relaxed) -> Option<Split> {
     match *relaxed.program.op(y) {
         _ if let Some(var) = relaxed.kink(y) => Some(Split { var, point: 0.0 }),
         _ if let Some(x) = relaxed.argument(y) => Some(halve(x)),
+        Op::Row(ref row) if relaxed.bent_difference(y).is_some() => row
+            .operands
+            .iter()
+            .filter(|&&copy| relaxed.is_loose(copy))
+            .find_map(|&copy| split_operand(copy, relaxed)),
         Op::Product([a, b]) => Some(halve(if width(a) >= width(b) { a } else { b })),
         _ => None,
     }
@@ -132,7 +137,7 @@ fn costliest_direction(
         let linear = &relaxed.lines[y.index()];
         let factor =
             linear.second.filter(|_| matches!(relaxed.program.op(y), Op::Product(_))).map(|(x, _)| x);
-        for x in linear.operand.into_iter().chain(factor) {
+        for x in relaxed.bent_difference(y).or(linear.operand).into_iter().chain(factor) {
             rest.copy_from_slice(&pass.values.row(x.index())[..count]);
             for (part, (var, diagonal)) in parts[count..].iter_mut().zip(&diagonals) {
                 *part = take_multiple(&mut rest, diagonal, radius(*var)) * radius(*var);
@@ -170,14 +175,19 @@ fn take_multiple(rest: &mut [f64], diagonal: &[f64], price: f64) -> f64 {
 /// along direction `i`.
 fn spread_inputs(pass: &mut BackwardPass, relaxed: &Relaxed, radius: impl Fn(Var) -> f64) {
     pass.values.reshape(relaxed.program.size(), relaxed.directions.len().max(1));
-    pass.leaves.iter().for_each(|leaf| pass.values.row_mut(leaf.index()).fill(0.0));
+    // The lines of a difference depend on the two copies, which the pass need not have gone through.
+    let (program, takes_all) = (relaxed.program, !relaxed.program.differences.is_empty());
+    let (leaves, steps): (_, Vec<u32>) = match takes_all {
+        true => (&program.free, (0..program.steps.len() as u32).collect()),
+        false => (&pass.leaves, pass.visited.iter().rev().copied().collect()),
+    };
+    leaves.iter().for_each(|leaf| pass.values.row_mut(leaf.index()).fill(0.0));
     for (lane, input) in relaxed.direction_vars().enumerate() {
         pass.values.row_mut(input.index())[lane] = radius(input);
     }
     let (mut weights, mut outputs) = (Vec::new(), Vec::new());
-    for position in (0..pass.visited.len()).rev() {
-        let index = pass.visited[position] as usize;
-        let step = &relaxed.program.steps[index];
+    for index in steps.into_iter().map(|index| index as usize) {
+        let step = &program.steps[index];
         step.outputs().iter().for_each(|y| pass.values.row_mut(y.index()).fill(0.0));
         match (step, &relaxed.matrices[index]) {
             (_, None) => {
@@ -194,7 +204,8 @@ fn spread_inputs(pass: &mut BackwardPass, relaxed: &Relaxed, radius: impl Fn(Var
             (_, Some(matrix)) if matrix.is_substitutable => {
                 weights.clear();
                 outputs.clear();
-                for (&y, row) in step.outputs().iter().zip(&matrix.weights).filter(|(y, _)| pass.is_live(**y))
+                for (&y, row) in
+                    step.outputs().iter().zip(&matrix.weights).filter(|(y, _)| takes_all || pass.is_live(**y))
                 {
                     weights.push(&row[..]);
                     outputs.push(y);

@@ -9,14 +9,14 @@ use crate::proof::literal::{Side, Var};
 use crate::proof::{self, Lane};
 use crate::solver::cdcl::Trail;
 use crate::solver::limit::Limit;
-use crate::solver::program::{Op, Step};
+use crate::solver::program::{Difference, Op, Step};
 use crate::solver::tunables::{self, BATCH_LANES, Strength};
 
 /// A side to bound, and a value below which no more strength is needed.
 pub type Target = (Side, f64);
 
 impl Relaxation<'_> {
-    /// Gives `false` if time ran out before the relaxed was complete.
+    /// Gives `false` if time ran out before the sweep was complete.
     pub(super) fn sweep(&mut self, trail: &Trail, strength: Strength) -> Result<bool, Empty> {
         let program = self.relaxed.program;
         for &var in program.free.iter().chain(&program.guards) {
@@ -72,8 +72,11 @@ impl Relaxation<'_> {
             if self.cuts.is_empty() && relaxed.ball.is_none() { Dependence::Row } else { Dependence::Single };
         let mut targets = Vec::new();
         for step in steps {
-            let Some(y) = relaxed.operator(step).filter(|&y| relaxed.is_loose(y)) else { continue };
-            let argument = relaxed.argument(y);
+            let y = step.outputs()[0];
+            if !relaxed.is_loose(y) {
+                continue;
+            }
+            let argument = relaxed.argument(y).or(relaxed.program.difference(y).map(Difference::change));
             let operands: &[Var] = match relaxed.program.op(y) {
                 _ if argument.is_some() => argument.as_slice(),
                 Op::Max([_, _, excess]) => std::slice::from_ref(excess),

@@ -7,7 +7,6 @@
 use rustc_hash::FxHashMap;
 
 use super::Relaxed;
-use super::matrix::Matrix;
 use super::operator::lines_of;
 use crate::formula::Sort;
 use crate::formula::composite::{Cells, Polygon};
@@ -38,8 +37,6 @@ struct Fused {
     function: usize,
     /// Whether its lines come from a polygon at present.
     is_active: bool,
-    /// If the result is a row, that row's matrix waits here meanwhile.
-    matrix: Option<Box<Matrix>>,
 }
 
 impl Composites {
@@ -67,8 +64,7 @@ impl Composites {
             own.functions[function].1 += 1;
             inner.iter().for_each(|var| own.hidden[var.index()] = !is_visible[var.index()]);
             let result = inner[inner.len() - 1].index();
-            own.fused[result] =
-                Some(Box::new(Fused { argument, inner, function, is_active: true, matrix: None }));
+            own.fused[result] = Some(Box::new(Fused { argument, inner, function, is_active: true }));
         }
         own
     }
@@ -113,12 +109,6 @@ impl Relaxed<'_> {
     ) -> Result<bool, Empty> {
         let found = self.polygon(y);
         let fused = self.composites.fused[y.index()].as_mut().expect("it is a composite");
-        let (from, to) = if found.is_some() {
-            (&mut self.matrices[index], &mut fused.matrix)
-        } else {
-            (&mut fused.matrix, &mut self.matrices[index])
-        };
-        *to = from.take().or(to.take());
         fused.is_active = found.is_some();
         let Some((polygon, exponent)) = found else {
             fused.inner.iter().for_each(|var| self.composites.hidden[var.index()] = false);
@@ -127,6 +117,7 @@ impl Relaxed<'_> {
         };
         let (argument, inner) = (fused.argument, self.trace.as_ref().map(|_| fused.inner.clone()));
         let lines = lines_of(&polygon, argument);
+        self.matrices[index] = None;
         let narrowed =
             self.bounds.narrow(y, polygon.image()).and_then(|()| self.bounds.import(y, false, trail));
         if let Some(inner) = inner {

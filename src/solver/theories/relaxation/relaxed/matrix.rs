@@ -49,7 +49,7 @@ impl Matrix {
 
 impl Relaxed<'_> {
     pub(super) fn update_block(&mut self, index: usize, block: &Block, for_good: bool) -> Result<(), Empty> {
-        let matrix = self.matrices[index].as_mut().expect("a block has a matrix");
+        let matrix = self.matrices[index].get_or_insert_with(|| Box::new(Matrix::new(block)));
         if for_good && block.is_dense() {
             matrix.fold(&self.bounds, &mut self.spread);
         }

@@ -5,6 +5,7 @@
 //! pass then needs no error term of its own.
 
 mod composite;
+mod difference;
 mod matrix;
 mod operator;
 mod trace;
@@ -23,7 +24,7 @@ use crate::proof::literal::Var;
 use crate::solver::cdcl::Trail;
 use crate::solver::influence::influences;
 use crate::solver::norm_ball::NormBall;
-use crate::solver::program::{Op, Program, Step};
+use crate::solver::program::{Difference, Op, Program, Step};
 use crate::solver::tunables;
 use composite::Composites;
 use matrix::Matrix;
@@ -195,7 +196,8 @@ impl<'a> Relaxed<'a> {
             (Some(x), _) => straddles(x),
             // Rounding alone makes a large value wide.
             (_, Some(x)) => !self.bounds.range(x).is_point() && is_wide(),
-            _ => matches!(self.program.op(y), Op::Product(_)) && is_wide(),
+            _ if matches!(self.program.op(y), Op::Product(_)) => is_wide(),
+            _ => self.bent_difference(y).is_some(),
         }
     }
 
@@ -223,7 +225,12 @@ impl<'a> Relaxed<'a> {
     pub fn operator(&self, step: &Step) -> Option<Var> {
         match *step {
             Step::Single(y) => Some(y),
-            Step::Block(ref block) => self.composites.argument(block.outputs[0]).map(|_| block.outputs[0]),
+            Step::Block(ref block) => {
+                let y = block.outputs[0];
+                let has_matrix =
+                    self.steps[y.index()].is_some_and(|step| self.matrices[step as usize].is_some());
+                (!has_matrix || self.composites.argument(y).is_some()).then_some(y)
+            }
         }
     }
 
@@ -250,6 +257,14 @@ impl<'a> Relaxed<'a> {
         let mut stale =
             self.stale[index] || operands.iter().any(|operand| self.bounds.moved[operand.index()]);
         let y = step.outputs()[0];
+        if let Some(difference) = self.program.difference(y) {
+            let arguments =
+                if let Difference::Values { arguments, .. } = &difference { &arguments[..] } else { &[] };
+            stale |= arguments.iter().chain([&difference.change()]).any(|x| self.bounds.moved[x.index()]);
+            if stale && self.update_difference(index, y, difference)? {
+                (self.stale[index], stale) = (false, false);
+            }
+        }
         let lacks_tangents = with_tangents && self.tunable[y.index()].is_none() && self.is_loose(y);
         if let Some(argument) = self.composites.candidate(y) {
             stale |= self.bounds.moved[argument.index()] || lacks_tangents;

@@ -100,6 +100,8 @@ impl Trace {
         let needed = |step: &Step| match step {
             Step::Draw(y, _) | Step::Enclose(y) if !below[y.index()] => None,
             Step::DrawComposite(lines) if !below[lines.inner[lines.inner.len() - 1].index()] => None,
+            Step::DrawDifference(lines) if !below[lines.var.index()] => None,
+            Step::Slopes { goal, .. } if !below[goal.index()] => None,
             Step::Bound(lanes) => {
                 let is_needed = |lane: &&Lane| lane.goal.is_none_or(|goal| below[goal.var().index()]);
                 Some(Step::Bound(lanes.iter().filter(is_needed).cloned().collect()))
