@@ -5,6 +5,7 @@ use std::ops::Not;
 use serde::{Deserialize, Serialize};
 
 use crate::numbers::Interval;
+use crate::numbers::kernel::RowIndex;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Var(pub u32);
@@ -19,6 +20,13 @@ pub struct Literal {
     pub value: f64,
     pub side: Side,
     pub strict: bool,
+}
+
+impl RowIndex for Var {
+    #[inline(always)]
+    fn index(self) -> usize {
+        Var::index(self)
+    }
 }
 
 impl Var {

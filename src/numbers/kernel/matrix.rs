@@ -3,10 +3,14 @@
 //! Unlike a matrix library, this reads and writes rows wherever they lie, so the weights are never
 //! copied and rows that are known to be zero are simply left out.
 
-use pulp::Simd;
+use pulp::{Arch, Simd, WithSimd};
 
-use super::{Lanes, vectorised};
-use crate::proof::literal::Var;
+use super::Lanes;
+
+/// Names a row of a [`Lanes`].
+pub trait RowIndex: Copy {
+    fn index(self) -> usize;
+}
 
 #[derive(Clone, Debug, Default)]
 pub struct Multiplier {
@@ -14,36 +18,52 @@ pub struct Multiplier {
     panel: Lanes,
 }
 
-struct Product<'a> {
+struct Product<'a, I> {
     weights: &'a [&'a [f64]],
-    sources: &'a [Var],
-    targets: &'a [Var],
+    sources: &'a [I],
+    targets: &'a [I],
     lanes: &'a mut Lanes,
     panel: &'a mut Lanes,
 }
 
 impl Multiplier {
     /// Adds `weights[i] · operands` to each `outputs[i]`.
-    pub fn apply(&mut self, weights: &[&[f64]], operands: &[Var], outputs: &[Var], lanes: &mut Lanes) {
-        forward(Product { weights, sources: operands, targets: outputs, lanes, panel: &mut self.panel });
+    pub fn apply<I: RowIndex>(
+        &mut self,
+        weights: &[&[f64]],
+        operands: &[I],
+        outputs: &[I],
+        lanes: &mut Lanes,
+    ) {
+        let product = Product { weights, sources: operands, targets: outputs, lanes, panel: &mut self.panel };
+        Arch::new().dispatch(Call::<I, false>(product));
     }
 
     /// Adds the sum over `i` of `weights[i][j] * outputs[i]` to each `operands[j]`.
-    pub fn apply_transposed(
+    pub fn apply_transposed<I: RowIndex>(
         &mut self,
         weights: &[&[f64]],
-        operands: &[Var],
-        outputs: &[Var],
+        operands: &[I],
+        outputs: &[I],
         lanes: &mut Lanes,
     ) {
-        backward(Product { weights, sources: outputs, targets: operands, lanes, panel: &mut self.panel });
+        let product = Product { weights, sources: outputs, targets: operands, lanes, panel: &mut self.panel };
+        Arch::new().dispatch(Call::<I, true>(product));
     }
 }
 
-vectorised! { fn forward<'a>(simd, product: Product<'a>) -> () { product.run::<S, false>(simd) } }
-vectorised! { fn backward<'a>(simd, product: Product<'a>) -> () { product.run::<S, true>(simd) } }
+struct Call<'a, I, const TRANSPOSED: bool>(Product<'a, I>);
 
-impl Product<'_> {
+impl<I: RowIndex, const TRANSPOSED: bool> WithSimd for Call<'_, I, TRANSPOSED> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        self.0.run::<S, TRANSPOSED>(simd)
+    }
+}
+
+impl<I: RowIndex> Product<'_, I> {
     #[inline(always)]
     fn run<S: Simd, const TRANSPOSED: bool>(mut self, simd: S) {
         let vectors = self.lanes.width() / S::F64_LANES;
@@ -148,6 +168,12 @@ fn accumulate<S: Simd, const V: usize>(simd: S, sums: &mut [S::f64s; V], weight:
 mod tests {
     use super::*;
 
+    impl RowIndex for usize {
+        fn index(self) -> usize {
+            self
+        }
+    }
+
     /// Small whole numbers make every sum exact, in any order and with or without fused steps.
     fn compare_with_plain_loop<S: Simd>(simd: S, (height, length): (usize, usize), width: usize) {
         let mut random = fastrand::Rng::with_seed((height * length + width) as u64);
@@ -156,7 +182,7 @@ mod tests {
         let weights: Vec<_> = weights.iter().map(Vec::as_slice).collect();
         // Three rows take no part, and must stay as they are.
         let mut expected: Vec<_> = (0..height + length + 3).map(|_| numbers(width)).collect();
-        let mut variables: Vec<_> = (0..expected.len() as u32).map(Var).collect();
+        let mut variables: Vec<_> = (0..expected.len()).collect();
         random.shuffle(&mut variables);
         let (operands, outputs) = variables[3..].split_at(length);
         let (lanes, panel) = (&mut Lanes::default(), &mut Lanes::default());

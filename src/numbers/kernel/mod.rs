@@ -5,7 +5,7 @@ mod matrix;
 mod spread;
 
 pub use lanes::{GROUP, Lanes};
-pub use matrix::Multiplier;
+pub use matrix::{Multiplier, RowIndex};
 pub use spread::{Reach, Spread};
 
 /// Declares a function whose body is compiled once for each instruction set, with `$simd` bound
