@@ -51,7 +51,8 @@ pub fn run(bytes: &[u8]) -> bool {
     true
 }
 
-/// Each node of the fixtures as a model of its own, with no edits.
+/// Each case of the fixtures as a model of its own, with no edits. An inner node is no case, and
+/// need not be a valid output: it may be infinite.
 pub fn seeds() -> Vec<Vec<u8>> {
     let mut seeds = Vec::new();
     for file in files(&["tests/fixtures/onnx"], "onnx") {
@@ -62,7 +63,10 @@ pub fn seeds() -> Vec<Vec<u8>> {
                 graph: Some(up_to(graph, last)),
                 opset_import: model.opset_import.clone(),
             };
-            seeds.extend((0..graph.node.len()).map(|last| [vec![0], part(last).encode_to_vec()].concat()));
+            let is_case =
+                |&last: &usize| graph.output.iter().any(|own| graph.node[last].output.contains(&own.name));
+            let cases = (0..graph.node.len()).filter(is_case);
+            seeds.extend(cases.map(|last| [vec![0], part(last).encode_to_vec()].concat()));
         }
     }
     seeds
