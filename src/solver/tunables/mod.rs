@@ -78,6 +78,9 @@ pub const MAX_STRETCHED_GAP: f64 = 400.0;
 pub const MAX_HEAD_START: u32 = 200;
 /// How far a lead can grow beyond its head start. It is short, so that it is soon lost again.
 pub const MAX_EARNED_LEAD: u32 = 0;
+/// A leading relaxation files its runs for the certificate only with at most this many variables for
+/// each dense row. That keeps a network's certificate small, but it lengthens the clauses of other formulas.
+pub const MAX_SIZE_PER_DENSE_ROW: usize = 32;
 /// A box that is set aside rules out `unsat`, so each theory has had this many turns before that.
 pub const LAST_RESORT_TURNS: u64 = 2;
 

@@ -45,7 +45,9 @@ impl Theory for Relaxation<'_> {
             None => tunables::AFTER_INPUT_SPLIT,
         };
         if self.frames.is_empty() {
-            self.relaxed.trace = context.record(|logger, graph| logger.start_trace(graph, is_leading));
+            let Program { dense_rows, ops, .. } = context.program;
+            let is_filed = is_leading && ops.len() <= tunables::MAX_SIZE_PER_DENSE_ROW * dense_rows;
+            self.relaxed.trace = context.record(|logger, graph| logger.start_trace(graph, is_filed));
         }
         self.run(context, strength)?;
         context.advice = Some(self.advice());

@@ -1,9 +1,9 @@
 //! The relaxation's part of a certificate.
 //!
-//! A relaxation that leads the search files its runs in the store. Each run is a scope inside that of
+//! A relaxation that leads the search on a network files its runs in the store. Each run is a scope inside that of
 //! the run whose bounds it starts from, and assumes the bounds that it imports from the trail. Its
-//! lemmas then rest on all imports. Where it does not lead, many imports do not matter to a deduction
-//! and runs are short. So the steps are kept in a history, and each use repeats those that it needs.
+//! lemmas then rest on all imports. Elsewhere, many imports do not matter to a deduction, and runs
+//! are short. So the steps are kept in a history, and each use repeats those that it needs.
 
 use std::mem::take;
 use std::sync::Arc;
