@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use crate::atomic_file::AtomicFile;
-use crate::proof::{self, Claim, MAGIC, Query};
+use crate::proof::{self, Claim, MAGIC, QueryKind};
 use crate::solver::{Outcome, Solver};
 use crate::syntax::objective::Objective;
 
@@ -65,7 +65,7 @@ impl Certificate {
     /// Like `add`, but an optimum has no certificate.
     pub fn add_unless_optimised(
         &mut self,
-        query: Query,
+        query: QueryKind,
         solver: &Solver,
         outcome: &Outcome,
         objective: Option<Objective>,
@@ -77,13 +77,13 @@ impl Certificate {
     }
 
     /// Adds the solver's last query, whose outcome this is.
-    pub fn add(&mut self, query: Query, solver: &Solver, outcome: &Outcome) {
+    pub fn add(&mut self, query: QueryKind, solver: &Solver, outcome: &Outcome) {
         let is_answer = matches!(outcome, Outcome::Sat(_) | Outcome::Unsat);
         self.write(query, is_answer, |out| Ok(solver.certify(outcome, out)?.filter(|_| is_answer)));
     }
 
     /// Adds a query whose answer has no certificate.
-    pub fn skip(&mut self, query: Query, reason: &str) {
+    pub fn skip(&mut self, query: QueryKind, reason: &str) {
         self.write(query, true, |out| {
             out.write_all(&proof::encode(&Claim::Nothing(reason.into()))).map(|()| Some(reason.into()))
         });
@@ -91,7 +91,7 @@ impl Certificate {
 
     fn write(
         &mut self,
-        query: Query,
+        query: QueryKind,
         is_answer: bool,
         claim: impl FnOnce(&mut dyn Write) -> io::Result<Option<String>>,
     ) {

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::certificate::Certificate;
 use crate::formula::{Formula, Term};
-use crate::proof::Query;
+use crate::proof::QueryKind;
 use crate::solver::{Options, Outcome, Solver};
 use crate::syntax::hys::{TransitionSystem, Unrolling};
 
@@ -69,7 +69,7 @@ impl ModelChecker {
         loop {
             on_depth(depth);
             let outcome = self.solve_at(depth, deadline);
-            certificate.add(Query::Depth(depth as u32), &self.solver, &outcome);
+            certificate.add(QueryKind::Depth(depth as u32), &self.solver, &outcome);
             log::info!("depth {depth} is done after {:.3} s", began.elapsed().as_secs_f64());
             match outcome {
                 Outcome::Unsat => {}
@@ -114,8 +114,8 @@ impl ModelChecker {
     /// Whether it is proved that no state is in the target, or that no run is this long.
     /// Other solvers take these questions, so the clock cannot change the course of the main one.
     fn is_exhausted(&self, deadline: Instant, certificate: &mut Certificate) -> bool {
-        let (target, run) = (self.unrolling.any_target(), Query::Run(self.unrolling.depth() as u32));
-        [(Query::Target, &target), (run, &self.unrolling.run)].into_iter().any(|(query, constraints)| {
+        let (target, run) = (self.unrolling.any_target(), QueryKind::Run(self.unrolling.depth() as u32));
+        [(QueryKind::Target, &target), (run, &self.unrolling.run)].into_iter().any(|(query, constraints)| {
             let options = Options { min_width: Some(PROBE_WIDTH), ..self.solver.options().clone() };
             let mut solver = Solver::new(self.solver.formula().clone(), options);
             solver.assert(constraints);

@@ -10,7 +10,7 @@ use crate::input;
 use crate::network::{Interface, Network, NetworkError};
 use crate::syntax::objective::{Goal, Objective};
 use crate::syntax::source::{Source, SyntaxError};
-use crate::syntax::vnnlib::{self, Declaration, Query, Tensor, Twin};
+use crate::syntax::vnnlib::{self, Declaration, Specification, Tensor, Twin};
 
 #[derive(Debug, thiserror::Error)]
 pub enum PropertyError {
@@ -176,7 +176,7 @@ impl Property {
         files: &[NetworkFile],
         goal: Option<&Goal>,
     ) -> Result<Self, PropertyError> {
-        let Some(mut query) = Query::read(source)? else {
+        let Some(mut query) = Specification::read(source)? else {
             let [file] = files else { return Err(Misfit::OneNetwork(files.len()).into()) };
             let network = file.read(&Interface::default())?;
             let (mut property, inputs, outputs) = self.declare(&network);
@@ -206,7 +206,7 @@ impl Property {
 
     fn add_network(
         &mut self,
-        query: &mut Query,
+        query: &mut Specification,
         source: &Source,
         declared: &Declaration,
         file: &NetworkFile,

@@ -121,7 +121,7 @@ fn read_without_networks(
     outputs: usize,
 ) -> Result<(Vec<Term>, Vec<Term>), SyntaxError> {
     let mut variables = |count| (0..count).map(|_| formula.variable("port", Sort::Real)).collect::<Vec<_>>();
-    let Some(mut query) = vnnlib::Query::read(source)? else {
+    let Some(mut query) = vnnlib::Specification::read(source)? else {
         let (inputs, outputs) = (variables(inputs), variables(outputs));
         return Ok((vnnlib::read(source, formula, &inputs, &outputs)?, outputs));
     };

@@ -9,7 +9,7 @@ use super::{Error, ErrorKind, Event, Settings, Statistics, Value, Verdict};
 use crate::analysis::model_check::{Depths, ModelChecker};
 use crate::analysis::{language, model};
 use crate::formula::{Formula, Term};
-use crate::proof::Query;
+use crate::proof::QueryKind;
 use crate::solver::{Outcome, Solver};
 use crate::syntax::hys::{Model, Problem, TransitionSystem, Variable};
 use crate::syntax::objective::Objective;
@@ -27,7 +27,7 @@ pub enum Input<'a> {
 }
 
 /// An [`Input`] that is open, so that its language is known. A pipe can be opened only once.
-pub struct Document(pub(super) language::Input);
+pub struct Document(pub(crate) language::Input);
 
 /// What [`solve`] found.
 ///
@@ -182,7 +182,7 @@ impl Job<'_> {
         solver.assert(&assertions);
         drop(assertions);
         let decision = self.decide(&mut solver, &assumptions, objective, self.deadline);
-        certificate.add_unless_optimised(Query::Constraints, &solver, &decision.outcome, objective);
+        certificate.add_unless_optimised(QueryKind::Constraints, &solver, &decision.outcome, objective);
         let proof_error = self.finish(certificate);
         let variables = variables.into_iter().map(|own| (own.name.to_string(), own.term));
         let answer = Answer { proof_error, ..Answer::new(self, &decision, &solver, variables) };

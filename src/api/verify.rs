@@ -10,7 +10,7 @@ use crate::analysis::property::{Property, PropertyError};
 use crate::analysis::vacuity::{InputRegion, Trust};
 use crate::formula::{Formula, Linear, Term};
 use crate::numbers::Number;
-use crate::proof::Query;
+use crate::proof::QueryKind;
 use crate::solver::{Deadline, Outcome, Solver};
 use crate::syntax::objective::Objective;
 use crate::syntax::vnnlib;
@@ -188,7 +188,7 @@ impl Job<'_> {
         let mut solver = Solver::new(formula, self.options.clone());
         solver.assert(&constraints);
         let decision = self.decide(&mut solver, &[], objective, self.deadline);
-        certificate.add_unless_optimised(Query::Constraints, &solver, &decision.outcome, objective);
+        certificate.add_unless_optimised(QueryKind::Constraints, &solver, &decision.outcome, objective);
         let proof_error = self.finish(certificate);
         let vacuous = matches!(decision.outcome, Outcome::Unsat) && self.is_vacuous(&region);
         let statistics = self.statistics(solver.statistics());

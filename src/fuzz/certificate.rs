@@ -16,7 +16,7 @@ use crate::syntax::sexpr;
 use crate::syntax::smtlib::{Request, Script};
 use crate::syntax::source::Source;
 
-struct Query {
+struct Solved {
     formula: Formula,
     constraints: Vec<Term>,
     answer: Verdict,
@@ -24,7 +24,7 @@ struct Query {
     claim: Vec<u8>,
 }
 
-static QUERIES: LazyLock<Vec<Query>> = LazyLock::new(|| {
+static QUERIES: LazyLock<Vec<Solved>> = LazyLock::new(|| {
     let mut queries = each_rule();
     queries.extend([Scenario::Severe, Scenario::B].map(train));
     queries.extend(HEIGHTS.map(wide));
@@ -50,8 +50,8 @@ pub fn seeds() -> Vec<Vec<u8>> {
     (0..).zip(QUERIES.iter()).map(|(choice, query)| [&[choice], &query.claim[..]].concat()).collect()
 }
 
-impl Query {
-    fn solved(formula: Formula, constraints: Vec<Term>) -> Self {
+impl Solved {
+    fn new(formula: Formula, constraints: Vec<Term>) -> Self {
         let options = Options { certify: true, threads: 1, ..Options::default() };
         let (mut solver, mut claim) = (Solver::new(formula.clone(), options), Vec::new());
         let outcome = solver.solve(&constraints, None);
@@ -69,35 +69,35 @@ impl Query {
 }
 
 /// The checks of a script that uses each kind of rewrite, axiom, law and witness.
-fn each_rule() -> Vec<Query> {
+fn each_rule() -> Vec<Solved> {
     let text = fixture("rules.smt2");
     let (mut rest, mut script, mut formula, mut queries) =
         (&text[..], Script::default(), Formula::default(), Vec::new());
     while let Ok(Some(tree)) = sexpr::read(&mut rest) {
         if let Ok(Request::Check(assumptions)) = script.read(&mut formula, tree.root()) {
-            queries.push(Query::solved(formula.clone(), [script.assertions().0, &assumptions].concat()));
+            queries.push(Solved::new(formula.clone(), [script.assertions().0, &assumptions].concat()));
         }
     }
     queries
 }
 
 /// With few inputs, a refutation has cuts and branches.
-fn train(scenario: Scenario) -> Query {
+fn train(scenario: Scenario) -> Solved {
     let mut formula = Formula::default();
     let (inputs, outputs) = Network::read(&project_path("benchmarks/etcs/etcs_2x12.onnx"))
         .expect("a network")
         .declare(&mut formula);
     let constraints =
         scenario.violation(&mut formula, [0, 1, 2].map(|at| inputs[at]), [outputs[0], outputs[1]]);
-    Query::solved(formula, constraints)
+    Solved::new(formula, constraints)
 }
 
-/// With many inputs, it has tuned lines and bends. The network's output peaks between the two heights.
-fn wide(height: &str) -> Query {
+/// With many inputs, it has tuned lines and V-shaped bounds. The network's output peaks between the two heights.
+fn wide(height: &str) -> Solved {
     let text = fixture("wide.hys").replace(HEIGHTS[0], height);
     let model = Model::read(&Source::new("wide.hys", text), Dialect::Ordinary).expect("a formula");
     let Problem::Constraints(constraints) = model.problem else { panic!("the formula is a system") };
-    Query::solved(model.formula, constraints)
+    Solved::new(model.formula, constraints)
 }
 
 fn fixture(name: &str) -> String {

@@ -59,7 +59,7 @@ pub fn smtlib(bytes: &[u8]) -> bool {
 pub fn vnnlib(bytes: &[u8]) -> bool {
     accepts(bytes, |source, goal| {
         let mut formula = Formula::default();
-        let Some(mut query) = vnnlib::Query::read(source)? else {
+        let Some(mut query) = vnnlib::Specification::read(source)? else {
             let (inputs, outputs) = network(&mut formula, 3);
             let constraints = vnnlib::read(source, &mut formula, &inputs, &outputs[..2])?;
             let objective = goal.map(|goal| vnnlib::read_objective(goal, &mut formula, &inputs, &outputs));

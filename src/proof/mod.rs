@@ -30,7 +30,7 @@ pub type TermNumber = u32;
 
 /// Which of the input's queries a section answers.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Query {
+pub enum QueryKind {
     /// The file's constraints, or those of a script's next check.
     Constraints,
     /// A run of this many steps ends in the target.

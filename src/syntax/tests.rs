@@ -19,7 +19,7 @@ fn program(text: impl Into<Vec<u8>>) -> Read {
 }
 
 fn query(text: impl Into<Vec<u8>>) -> Read {
-    vnnlib::Query::read(&Source::from_bytes("text", text.into())).map(drop)
+    vnnlib::Specification::read(&Source::from_bytes("text", text.into())).map(drop)
 }
 
 fn script(text: impl AsRef<[u8]>) -> Read {

@@ -7,7 +7,7 @@ use crate::check::Verdict;
 use crate::network::Network;
 use crate::network::images::Images;
 use crate::network::properties::{Norm, rival_wins};
-use crate::proof::Query;
+use crate::proof::QueryKind;
 
 pub struct ImageChecker<'a> {
     images: &'a Images,
@@ -29,8 +29,8 @@ impl<'a> ImageChecker<'a> {
         let (mut proved, mut broken) = (Vec::new(), Vec::new());
         while let Some(query) = sections.next()? {
             let (radius, own) = match query {
-                Query::Image { radius } if !radius.is_negative() => (radius, Norm::Infinity),
-                Query::Ball { radius, norm } if !radius.is_negative() => (radius, norm),
+                QueryKind::Image { radius } if !radius.is_negative() => (radius, Norm::Infinity),
+                QueryKind::Ball { radius, norm } if !radius.is_negative() => (radius, norm),
                 _ => return Err(sections.misfit()),
             };
             if own != *norm {

@@ -16,7 +16,7 @@ use crate::check::{Checker, Verdict};
 use crate::formula::{Formula, Term};
 use crate::input;
 use crate::network::properties::Norm;
-use crate::proof::{Query, Reader};
+use crate::proof::{QueryKind, Reader};
 use crate::solver::Deadline;
 
 #[derive(Debug, thiserror::Error)]
@@ -75,7 +75,7 @@ impl Sections {
     }
 
     /// The query of the next section, if there is one.
-    fn next(&mut self) -> Result<Option<Query>, Fault> {
+    fn next(&mut self) -> Result<Option<QueryKind>, Fault> {
         self.count += 1;
         let query =
             self.reader.is_at_end().and_then(|is_over| (!is_over).then(|| self.reader.read()).transpose());
@@ -89,7 +89,7 @@ impl Sections {
 
     fn check_next(&mut self, formula: &mut Formula, constraints: &[Term]) -> Result<Verdict, Fault> {
         match self.next()? {
-            Some(Query::Constraints) => self.check(formula, constraints),
+            Some(QueryKind::Constraints) => self.check(formula, constraints),
             Some(_) => Err(self.misfit()),
             None => Ok(Verdict::Nothing("the file ends before this query".into())),
         }

@@ -6,7 +6,7 @@ use super::{Fault, Sections};
 use crate::analysis::model_check::Depths;
 use crate::check::Verdict;
 use crate::formula::Formula;
-use crate::proof::Query;
+use crate::proof::QueryKind;
 use crate::syntax::hys::{TransitionSystem, Unrolling};
 
 /// What is shown about some depths.
@@ -31,25 +31,25 @@ pub fn system(
     let mut gap = "the file ends before it".to_owned();
     while let Some(query) = sections.next()? {
         let constraints = match query {
-            Query::Depth(depth) if depth as usize == next && max.is_none_or(|max| next <= max) => {
+            QueryKind::Depth(depth) if depth as usize == next && max.is_none_or(|max| next <= max) => {
                 while unrolling.depth() < depth as usize {
                     unrolling.add_step(&mut formula);
                 }
                 next += 1;
                 [&unrolling.run[..], &unrolling.target_at(&mut formula, depth as usize)].concat()
             }
-            Query::Target => unrolling.any_target(),
-            Query::Run(depth) if depth as usize == unrolling.depth() => unrolling.run.clone(),
+            QueryKind::Target => unrolling.any_target(),
+            QueryKind::Run(depth) if depth as usize == unrolling.depth() => unrolling.run.clone(),
             _ => return Err(sections.misfit()),
         };
         match (query, sections.check(&mut formula, &constraints)?) {
-            (Query::Depth(depth), Verdict::Sat) => {
+            (QueryKind::Depth(depth), Verdict::Sat) => {
                 sections.end()?;
                 return Ok(vec![single(Verdict::Sat, depth as usize)]);
             }
-            (Query::Depth(depth), Verdict::Unsat) if depth as usize == refuted => refuted += 1,
-            (Query::Depth(depth), Verdict::Nothing(reason)) if depth as usize == refuted => gap = reason,
-            (Query::Target | Query::Run(_), Verdict::Unsat) => is_safe |= refuted == next,
+            (QueryKind::Depth(depth), Verdict::Unsat) if depth as usize == refuted => refuted += 1,
+            (QueryKind::Depth(depth), Verdict::Nothing(reason)) if depth as usize == refuted => gap = reason,
+            (QueryKind::Target | QueryKind::Run(_), Verdict::Unsat) => is_safe |= refuted == next,
             _ => {}
         }
     }

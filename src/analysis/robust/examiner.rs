@@ -9,7 +9,7 @@ use crate::analysis::model;
 use crate::formula::{Assignment, Term, Value};
 use crate::network::properties::{Norm, rival_wins};
 use crate::numbers::Number;
-use crate::proof::Query;
+use crate::proof::QueryKind;
 use crate::solver::{Deadline, Options, Outcome, Solver, Statistics};
 
 /// Each query leaves its terms and clauses behind, so a solver is replaced after this many.
@@ -159,8 +159,8 @@ impl<'a> Examiner<'a> {
         finding.seconds = work.started.elapsed().as_secs_f64();
         (work.progress)(finding);
         let query = match (radius.clone(), self.norm) {
-            (radius, Norm::Infinity) => Query::Image { radius },
-            (radius, norm) => Query::Ball { radius, norm },
+            (radius, Norm::Infinity) => QueryKind::Image { radius },
+            (radius, norm) => QueryKind::Ball { radius, norm },
         };
         work.certificate.add(query, &self.solver, &outcome);
         finding.bracket.is_safe(radius).is_some()

@@ -10,7 +10,7 @@ use crate::analysis::model;
 use crate::api::job::Job;
 use crate::api::{Answer, Error, ErrorKind, Statistics, Verdict};
 use crate::formula::{Formula, Term};
-use crate::proof::Query;
+use crate::proof::QueryKind;
 use crate::solver::{self, Outcome};
 use crate::syntax::objective::Objective;
 use crate::syntax::sexpr;
@@ -142,7 +142,7 @@ impl Interpreter {
             objective.and_then(|objective| Some(Objective { term: assumptions.pop()?, ..objective }));
         let decision = job.decide(&mut self.incremental.solver, &assumptions, objective, deadline);
         self.certificate.add_unless_optimised(
-            Query::Constraints,
+            QueryKind::Constraints,
             &self.incremental.solver,
             &decision.outcome,
             objective,

@@ -19,11 +19,11 @@ impl Rules for Erf {
         x.erf()
     }
 
-    /// Only the sign is inverted; splitting does the rest.
     fn precise_image(&self, x: &Ball) -> Option<Ball> {
         x.erf()
     }
 
+    /// Only the sign is inverted; splitting does the rest.
     fn preimage(&self, y: Interval, x: Interval) -> Interval {
         (y * Interval::POSITIVE).intersect(x)
     }

@@ -76,9 +76,9 @@ impl Tensor {
     }
 }
 
-/// A query in the reading: look at its `networks`, [`bind`](Self::bind) each of their tensors, and
+/// A VNN-LIB 2.0 file that is being read. Look at its `networks`, [`bind`](Self::bind) each of their tensors, and
 /// then take its [`assertions`](Self::assertions).
-pub struct Query<'a> {
+pub struct Specification<'a> {
     pub networks: Vec<Declaration>,
     source: &'a Source,
     /// The text after the declarations.
@@ -86,7 +86,7 @@ pub struct Query<'a> {
     symbols: Symbols,
 }
 
-impl<'a> Query<'a> {
+impl<'a> Specification<'a> {
     /// Reads the declarations, unless the source has no version and so is in VNN-LIB 1.0.
     pub fn read(source: &'a Source) -> Result<Option<Self>, SyntaxError> {
         let mut query =

@@ -54,7 +54,7 @@ const NETWORK: &str = "(vnnlib-version <2.0>)\n(declare-network f (declare-input
 
 fn read_query(text: &str) -> Result<Vec<Term>, SyntaxError> {
     let (source, (mut formula, terms)) = (Source::new("q", text), ports());
-    let mut query = Query::read(&source)?.unwrap();
+    let mut query = Specification::read(&source)?.unwrap();
     let network = query.networks[0].clone();
     query.bind(&network.inputs[0], &terms[..2])?;
     query.bind(&network.outputs[0], &terms[2..])?;
@@ -79,12 +79,12 @@ fn networks_relate_to_earlier_ones() {
     };
     let source =
         Source::new("q", [NETWORK, &like_f("g", "equal-to"), &like_f("h", "isomorphic-to")].concat());
-    let networks = Query::read(&source).unwrap().unwrap().networks;
+    let networks = Specification::read(&source).unwrap().unwrap().networks;
     let twins: Vec<_> = networks.iter().map(|network| network.twin).collect();
     assert_eq!(twins, [None, Some(Twin::Equal(0)), Some(Twin::Isomorphic(0))]);
     let (hidden, node) = &networks[1].hidden[0];
     assert_eq!((hidden.element(0).as_str(), node.as_str()), ("gH", "dense/out:0"));
-    assert!(Query::read(&Source::new("p", INPUTS)).unwrap().is_none());
+    assert!(Specification::read(&Source::new("p", INPUTS)).unwrap().is_none());
 }
 
 #[test]
