@@ -52,10 +52,11 @@ fn another_network_or_a_wider_box_is_refused() {
     proved().with("p.vnnlib", wider).refuses(CHECK, 1, OTHER_INPUT);
 }
 
-/// A name hashes only the nearest double of a number, so here the arithmetic has to tell.
+/// A name hashes only the nearest double of a number, so here the arithmetic has to tell. Both upper
+/// ends move, since a second constant with the same hash would get another name.
 #[test]
 fn a_change_that_no_name_shows_is_refused() {
-    let wider = property("(> Y_0 2)").replace("X_1 1)", "X_1 1.00000000000000000001)");
+    let wider = property("(> Y_0 2)").replace(" 1)", " 1.00000000000000000001)");
     let cause = "(Means) is not justified: the literal does not mean what the term does";
     proved().with("p.vnnlib", wider).refuses(CHECK, 1, cause);
 }
