@@ -127,7 +127,7 @@ impl NormBall {
         }
         // With this λ the maximiser lies in the ball, even without the box.
         high = high.map(|size| {
-            if self.is_squared { 0.5 * (size / room).sqrt() } else { size }.max(1e-100).min(1e100)
+            within(if self.is_squared { 0.5 * (size / room).sqrt() } else { size }, 1e-100, 1e100)
         });
         let mut low = high.map(|high| high * tunables::BALL_MULTIPLIER_RANGE);
         for _ in 0..tunables::BALL_BISECTIONS {
@@ -137,7 +137,7 @@ impl NormBall {
         }
         // The maximisers for the two ends lie on either side of the sphere. The ball is convex, so this mean lies in it.
         let (over, under) = (self.used(&limits, table, low), self.used(&limits, table, high));
-        let shares: Group = from_fn(|i| ((room - under[i]) / (over[i] - under[i])).max(0.0).min(1.0));
+        let shares: Group = from_fn(|i| within((room - under[i]) / (over[i] - under[i]), 0.0, 1.0));
         for ((gains, own), &limits) in table.iter_mut().zip(&self.coordinates).zip(&limits) {
             let (far, near) = (self.best(*gains, limits, low), self.best(*gains, limits, high));
             *gains = from_fn(|i| (near[i] + shares[i] * (far[i] - near[i]) - own.shift) / own.scale);
@@ -167,4 +167,9 @@ impl NormBall {
         }
         total
     }
+}
+
+/// Like `clamp`, but NaN gives `low`.
+fn within(value: f64, low: f64, high: f64) -> f64 {
+    value.max(low).min(high)
 }

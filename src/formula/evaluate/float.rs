@@ -97,6 +97,7 @@ impl<T: Float, const N: usize, F: Floats<Packet = Packet<T, N>>> Arithmetic for 
 /// The margin of `room > 0`, or of `room >= 0` if not `strict`. It is never zero, and NaN counts as far
 /// from true.
 #[inline(always)]
+#[expect(clippy::double_comparisons, reason = "`!=` would also hold for NaN")]
 pub fn margin<T: Float>(room: T, strict: bool) -> T {
     if room > T::ZERO || room < T::ZERO {
         room

@@ -15,8 +15,9 @@ fn read_with(files: &[(&str, &[u8])], reading: &Reading, shape: &[usize]) -> Res
     Images::read(&folder.path().join(files[0].0), &reading, shape).map_err(|error| error.to_string())
 }
 
+/// For a classifier with ten classes.
 fn read(bytes: impl AsRef<[u8]>, shape: &[usize]) -> Result<Images, String> {
-    read_with(&[("images", bytes.as_ref())], &Reading::default(), shape)
+    read_with(&[("images", bytes.as_ref())], &Reading { classes: Some(10), ..Reading::default() }, shape)
 }
 
 /// A CSV file for a classifier with two classes, under `--label` and `--scale`.
@@ -92,7 +93,7 @@ fn scale_and_range() {
         ("0,51,255", "0: 0.2 1", Some((0.0, 1.0))),
         ("0,-0.4,2.5", "0: -0.4 2.5", None),
         ("0,1,300", "0: 1 300", None),
-        ("0,1,2\n0,0.5,3", "0: 1 2; 0: 0.5 3", None),
+        ("0,1,20\n0,0.5,30", "0: 1 20; 0: 0.5 30", None),
     ] {
         let images = read(text, &[2]).unwrap();
         assert_eq!((&*shown(&images), range(&images)), (pixels, expected));

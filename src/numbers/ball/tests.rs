@@ -6,6 +6,8 @@ use fastrand::Rng;
 
 use super::*;
 
+type Elementary = fn(&Ball) -> Option<Ball>;
+
 const REFERENCE_BITS: usize = 2048;
 
 fn ratio(units: IBig, exponent: &IBig) -> RBig {
@@ -79,7 +81,7 @@ fn functions_hold_their_values_and_keep_their_precision() {
     for x in spread.chain([0.0, 1.0, 0.75, 1e-20, -800.0, 801.0]) {
         let long = BigFloat::from_f64(x, p);
         let growth = long.exp(p, ToEven, constants);
-        let cases: [(fn(&Ball) -> Option<Ball>, bool, BigFloat); 9] = [
+        let cases: [(Elementary, bool, BigFloat); 9] = [
             (Ball::sigmoid, true, growth.div(&growth.add(&one, p, ToEven), p, ToEven)),
             (Ball::exp, true, growth),
             (Ball::tanh, true, long.tanh(p, ToEven, constants)),
