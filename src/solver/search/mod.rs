@@ -103,8 +103,8 @@ struct Search<'a> {
     justifier: Justifier,
     bisector: Option<Bisector>,
     /// The free numbers' ranges under the assumptions, and where the last descent before any split ran.
-    assumed_region: Vec<Interval>,
-    first_region: Vec<Interval>,
+    assumed_region: Arc<[Interval]>,
+    first_region: Arc<[Interval]>,
     candidate: Option<Assignment>,
     has_begun: bool,
     /// Whether the last decision was on a Boolean.
@@ -189,7 +189,7 @@ impl<'a> Search<'a> {
         theories: Vec<Option<Box<dyn Theory + 'a>>>,
     ) -> Self {
         let Query { program, options, .. } = *query;
-        let region: Vec<Interval> = program.free.iter().map(|&var| state.trail.range(var)).collect();
+        let region: Arc<[Interval]> = program.free.iter().map(|&var| state.trail.range(var)).collect();
         Self {
             query,
             round,

@@ -4,7 +4,7 @@ use super::grid::Grid;
 use super::scheduler::Task;
 use super::{Move, Search};
 use crate::numbers::Interval;
-use crate::numbers::kernel::GROUP;
+use crate::numbers::kernel::{GROUP, Lanes};
 use crate::proof::literal::Var;
 use crate::solver::falsify::{Attempt, Guess};
 use crate::solver::least_squares::LeastSquares;
@@ -22,8 +22,14 @@ impl Search<'_> {
         }
         let (lanes, steps) = tunables::FIRST_DESCENT;
         let is_mostly_boolean = self.query.program.booleans.len() > tunables::MAX_BOOLEANS_FOR_DESCENT;
-        let lanes = if self.query.program.size() > tunables::MAX_SIZE_FOR_FIRST_LANES { 1 } else { lanes };
-        self.follow_hint(lanes, if is_mostly_boolean { 0 } else { steps })
+        let steps = if is_mostly_boolean { 0 } else { steps };
+        if self.query.program.size() <= tunables::MAX_SIZE_FOR_FIRST_LANES {
+            return self.follow_hint(lanes, steps);
+        }
+        // The check of a huge formula needs the memory that the falsifier's values take.
+        let guess = self.descend_from_hint(1, steps);
+        self.falsifier.sample.values = Lanes::default();
+        self.check_if_due(&guess?)
     }
 
     /// Gives a turn to each search that is due. Only the descents can cope with open Booleans.
@@ -49,17 +55,23 @@ impl Search<'_> {
 
     /// Descends from the advised point. This is not rationed, since whoever asks for it is.
     pub(super) fn follow_hint(&mut self, lanes: usize, steps: usize) -> Option<Move> {
+        let guess = self.descend_from_hint(lanes, steps)?;
+        self.check_if_due(&guess)
+    }
+
+    fn descend_from_hint(&mut self, lanes: usize, steps: usize) -> Option<Guess> {
         let region = self.region();
         if steps > 0 {
-            self.first_region.clone_from(&region);
+            if *self.first_region != *region {
+                self.first_region = region.as_slice().into();
+            }
             if !self.query.options.falsify {
                 return None;
             }
         }
         let (guess, ticks) = self.sample(&region, lanes, steps);
-        drop(region);
         self.scheduler.charge(Task::LocalDescent, ticks);
-        self.check_if_due(&guess?)
+        guess
     }
 
     fn descend(&mut self, task: Task, region: &[Interval], (lanes, steps): (usize, usize)) -> Option<Move> {
@@ -84,9 +96,9 @@ impl Search<'_> {
 
     /// Least squares, from the centre of the box or from a random point of the first one.
     fn fit(&mut self) -> Option<Move> {
-        let (first, limit) = (&self.first_region, &self.round.limit);
+        let (first, limit) = (&*self.first_region, &self.round.limit);
         let is_local = self.scheduler.turns(Task::LeastSquares) % 4 == 1;
-        let (region, lanes) = if is_local { (&self.region(), 1) } else { (first, 3) };
+        let (region, lanes) = if is_local { (&self.region()[..], 1) } else { (first, 3) };
         self.falsifier.search(&Attempt { region, hint: &[], lanes, steps: 0 }, &self.state.trail, limit);
         let (program, assumptions) = (self.query.program, &self.query.assumptions);
         let mut fit = LeastSquares::new(program, assumptions, first, &self.falsifier.sample, lanes - 1);
