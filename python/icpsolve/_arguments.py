@@ -3,21 +3,42 @@
 import math
 import operator
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any, Literal, TypeAlias, TypedDict
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ._display import Bar
+
 Array: TypeAlias = NDArray[np.float64]
 StrPath: TypeAlias = str | os.PathLike[str]
-Onnx: TypeAlias = StrPath | bytes
+Number: TypeAlias = float | np.floating[Any] | np.integer[Any] | Fraction | Decimal | str
 Verdict: TypeAlias = Literal["sat", "unsat", "unknown", "timeout"]
 Norm: TypeAlias = Literal["inf", 2, 1]
 Engine: TypeAlias = Literal["full", "icp"]
 Encoding: TypeAlias = Literal["dedicated", "compositional", "approximate"]
 Sums: TypeAlias = Literal["flat", "balanced", "chain"]
+
+
+class Options(TypedDict, total=False):
+    """The keyword arguments that the jobs share."""
+
+    timeout: float | None
+    """In seconds, and for a batch of images for each image."""
+    threads: int | None
+    """One for each core by default."""
+    seed: int
+    engine: Engine
+    encoding: Encoding | None
+    sums: Sums | None
+    proof: StrPath | None
+    """Where to write a certificate, which `check` confirms."""
+    progress: bool | None
+    """Whether long work shows a bar. By default it does on a terminal and in a notebook."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +50,11 @@ class Settings:
     encoding: Encoding | None = None
     sums: Sums | None = None
     proof: StrPath | None = None
-    norm: str = "inf"
+    progress: bool | None = None
+
+    @property
+    def bar(self) -> Bar | None:
+        return Bar() if (Bar.is_watched() if self.progress is None else self.progress) else None
 
     def __post_init__(self) -> None:
         if self.timeout is not None and not self.timeout >= 0:
@@ -45,26 +70,12 @@ def natural(name: str, value: int) -> int:
     return value
 
 
-def existing(path: StrPath) -> str:
+def existing(path: StrPath | bytes) -> str:
     """The path of a file, or the OSError that Python has for a missing one."""
     name = os.fsdecode(path)
     os.stat(name)
     # The library takes a bare `-` for standard input.
     return os.path.abspath(name) if name == "-" else name
-
-
-def onnx(network: Onnx) -> bytes | str:
-    if isinstance(network, bytes):
-        return network
-    if isinstance(network, str | os.PathLike):
-        return existing(network)
-    raise TypeError(f"network: expected the path or the bytes of an ONNX model, not {type(network).__name__}")
-
-
-def models(network: Onnx | Mapping[str, Onnx]) -> list[tuple[str | None, bytes | str]]:
-    """Each model, with its name in a VNN-LIB 2.0 query if it has one."""
-    named = network.items() if isinstance(network, Mapping) else [(None, network)]
-    return [(name, onnx(each)) for name, each in named]
 
 
 def doubles(name: str, values: ArrayLike) -> Array:
@@ -90,3 +101,14 @@ def fits(shape: Sequence[int], wanted: Sequence[int]) -> bool:
 
 def from_bytes(data: bytes, shape: Sequence[int] = (-1,)) -> Array:
     return np.frombuffer(data, np.float64).reshape(shape).copy()
+
+
+def exact(name: str, number: Number) -> str:
+    if isinstance(number, str | Decimal):
+        return str(number)
+    try:
+        return str(Fraction(number.item() if isinstance(number, np.generic) else number))
+    except (ValueError, OverflowError):
+        raise ValueError(f"{name}: expected a finite number, not {number}") from None
+    except TypeError:
+        raise TypeError(f"{name}: expected a number, not {type(number).__name__}") from None

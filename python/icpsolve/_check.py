@@ -9,13 +9,16 @@ from typing import Literal
 from numpy.typing import ArrayLike
 
 from . import _native
-from ._arguments import Norm, Onnx, Settings, StrPath, existing, models, natural
-from ._robust import Number, batch, exact
+from ._arguments import Norm, Number, Settings, StrPath, exact, existing, natural
+from ._display import Displayed, Table
+from ._images import batch
+from ._network import Model, models
+from ._question import Question
 from ._verify import Property, box
 
 
 @dataclass(frozen=True)
-class Confirmation:
+class Confirmation(Displayed):
     verdict: Literal["sat", "unsat", "unknown"]
     """`sat` or `unsat` is confirmed, and `unknown` confirms neither."""
     uncertified: str | None
@@ -39,9 +42,9 @@ class Confirmation:
 
 def check(
     proof: StrPath,
-    subject: StrPath | Property | ArrayLike | None = None,
+    subject: StrPath | Question | Property | ArrayLike | None = None,
     *,
-    network: Onnx | Mapping[str, Onnx] | None = None,
+    network: Model | Mapping[str, Model] | None = None,
     text: str | None = None,
     max_depth: int | None = None,
     epsilon: Number | None = None,
@@ -54,10 +57,15 @@ def check(
 ) -> list[Confirmation]:
     """Check what `proof=` wrote, and give a confirmation for each query or image.
 
-    The `subject` is the formula's path, the property or the images. The other arguments are those that
-    the job had. A certificate with a wrong step raises ValueError.
+    The `subject` is a result's `question`, the formula's path, the property or the images. The other
+    arguments are those that the job had. A certificate with a wrong step raises ValueError.
     """
-    proof, settings = existing(proof), Settings(norm=str(norm))
+    proof, settings = existing(proof), Settings()
+    if isinstance(subject, Question):
+        if network is not None or text is not None:
+            raise TypeError("a question holds its networks and its formula")
+        with subject._as_file() as (file, _):
+            return check(proof, file)
     is_path = isinstance(subject, str | os.PathLike)
     if os.path.isdir(proof):
         if (
@@ -69,7 +77,7 @@ def check(
             raise TypeError("a folder of certificates is checked against images and one network")
         model, images, _ = batch(network, subject, labels, label_column, scale, range, rows)
         radius = None if epsilon is None else exact("epsilon", epsilon)
-        found = model.check_images(proof, images, radius, settings)
+        found = model.check_images(proof, images, radius, str(norm), settings)
     elif any(each is not None for each in (epsilon, labels, label_column, scale, range, rows)):
         raise TypeError("for images, give the folder that `robust` filled")
     elif network is not None and isinstance(subject, Property):
@@ -83,4 +91,4 @@ def check(
         found = _native.check_formula(proof, path, text or "", depth, settings)
     else:
         raise TypeError("give a formula's path or text, or a property and its network")
-    return [Confirmation(**fields) for fields in found]
+    return Table(Confirmation(**fields) for fields in found)

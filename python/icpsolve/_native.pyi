@@ -1,13 +1,17 @@
 from typing import Any, Literal, TypeAlias, TypedDict, final
 
-from ._arguments import Settings, Verdict
-from ._robust import Images
+from ._arguments import Settings, StrPath, Verdict
+from ._bench import Plan
+from ._images import Images
 
 __version__: str
 
 _Models: TypeAlias = list[tuple[str | None, bytes | str]]
 _Ends: TypeAlias = list[tuple[float, float]]
 _Polytopes: TypeAlias = list[list[tuple[list[float], float]]]
+# The truth value, the exact number, the bounds and the nearest float.
+_Value: TypeAlias = tuple[bool | None, str | None, tuple[float, float], float | None]
+_Named: TypeAlias = list[tuple[str, _Value]]
 # The fields of `Confirmation`.
 _Confirmation: TypeAlias = dict[str, Any]
 
@@ -39,26 +43,76 @@ class _Robustness(TypedDict):
 
 class _Answer(TypedDict):
     verdict: Verdict
-    model: list[tuple[str, tuple[bool | None, str | None, tuple[float, float]]]]
+    model: Model
+    converged: bool
     optimum: tuple[float, float] | None
     depth: int | None
     safe: bool
     notes: _Notes
+
+class _Attack(TypedDict):
+    row: int
+    status: Literal["attacked", "chosen pixels safe", "none found", "out of time", "class unclear"]
+    label: int | None
+    rival: int | None
+    changes: list[tuple[int, _Value]] | None
+    safe_pixels: list[int] | None
+    notes: _Notes
+
+class _Reachability(TypedDict):
+    verdict: Verdict
+    vacuous: bool
+    ranges: list[tuple[str, tuple[float, float]]]
+    stars: int
+    is_exact: bool
+    model: _Named
+    notes: _Notes
+
+class _Exploration(TypedDict):
+    paths: list[tuple[Verdict, str, _Named, _Value | None, _Value | None]]
+    is_complete: bool
+    mean: _Value | None
+    notes: _Notes
+
+@final
+class Model:
+    def values(self) -> _Named: ...
+
+@final
+class Problem:
+    def configure(self, settings: Settings) -> None: ...
+    def declare(self, name: str, sort: str) -> int: ...
+    def constant(self, value: float) -> int: ...
+    def parse(self, text: str) -> int: ...
+    def apply(self, function: str, operands: list[int]) -> int: ...
+    def apply_network(self, network: Network, inputs: list[int]) -> list[int]: ...
+    def require(self, conditions: list[int]) -> None: ...
+    def solve(self, assumptions: list[int], settings: Settings) -> _Answer: ...
+    def evaluate(self, terms: list[int], model: Model | None) -> list[_Value]: ...
 
 @final
 class Network:
     def __new__(cls, model: bytes | str) -> Network: ...
     @property
     def input_shape(self) -> list[int]: ...
+    @property
+    def output_count(self) -> int: ...
+    def attack(
+        self,
+        images: Images,
+        method: tuple[list[int], str | None, str, str, str, Images | None],
+        out: StrPath | None,
+        settings: Settings,
+    ) -> list[_Attack]: ...
     def verify(self, ends: _Ends, polytopes: _Polytopes, settings: Settings) -> _Verification: ...
     def robust(
-        self, images: Images, epsilon: str | None, radius: bool, settings: Settings
+        self, images: Images, epsilon: str | None, radius: bool, norm: str, settings: Settings
     ) -> list[_Robustness]: ...
     def check_box(
         self, proof: str, ends: _Ends, polytopes: _Polytopes, settings: Settings
     ) -> _Confirmation: ...
     def check_images(
-        self, folder: str, images: Images, epsilon: str | None, settings: Settings
+        self, folder: str, images: Images, epsilon: str | None, norm: str, settings: Settings
     ) -> list[_Confirmation]: ...
 
 def verify(path: str, models: _Models, settings: Settings) -> _Verification: ...
@@ -67,3 +121,27 @@ def check_property(proof: str, path: str, models: _Models, settings: Settings) -
 def check_formula(
     proof: str, path: str | None, text: str, max_depth: int | None, settings: Settings
 ) -> list[_Confirmation]: ...
+def optimise(
+    path: str, term: str, is_maximum: bool, tolerance: tuple[float, float], settings: Settings
+) -> _Answer: ...
+def run_script(path: str | None, text: str, settings: Settings) -> tuple[list[str], list[_Answer]]: ...
+def reach(
+    path: str,
+    models: _Models,
+    method: tuple[str, int | None, int | None, list[str] | None],
+    plot: StrPath | None,
+    stars: StrPath | None,
+    settings: Settings,
+) -> _Reachability: ...
+def explore(
+    path: str | None,
+    text: str,
+    integers: bool,
+    random: list[tuple[str, str]],
+    fixed: list[tuple[str, str]],
+    settings: Settings,
+) -> _Exploration: ...
+def export(path: str, models: _Models, out: StrPath, encoding: str) -> None: ...
+def bench(
+    suite: str, out: StrPath, plan: Plan, settings: Settings
+) -> tuple[list[tuple[int, str, str, float]], int, list[str]]: ...

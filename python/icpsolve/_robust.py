@@ -1,35 +1,16 @@
 """A classifier's robustness, image by image."""
 
 import builtins
-import os
 from dataclasses import dataclass
-from decimal import Decimal
-from fractions import Fraction
-from typing import Any, Literal, TypeAlias
+from typing import Literal, Unpack
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _native
-from ._arguments import (
-    Array,
-    Encoding,
-    Engine,
-    Norm,
-    Onnx,
-    Settings,
-    StrPath,
-    Sums,
-    doubles,
-    existing,
-    fits,
-    from_bytes,
-    natural,
-    onnx,
-)
+from ._arguments import Array, Norm, Number, Options, Settings, StrPath, exact, from_bytes
+from ._display import Table
+from ._images import batch
+from ._network import Model
 from ._notes import Notes
-
-Number: TypeAlias = float | np.floating[Any] | np.integer[Any] | Fraction | Decimal | str
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,18 +34,8 @@ class Robustness(Notes):
     """The column of a CSV file that was taken for the labels: its name, or else its position."""
 
 
-@dataclass(frozen=True)
-class Images:
-    pixels: Array | str
-    labels: list[int] | str | None
-    label_column: str | None
-    scale: str | None
-    range: tuple[str, str] | None
-    rows: tuple[int, int] | None
-
-
 def robust(
-    network: Onnx,
+    network: Model,
     images: StrPath | ArrayLike,
     epsilon: Number | None = None,
     *,
@@ -75,13 +46,7 @@ def robust(
     scale: Number | None = None,
     range: tuple[Number, Number] | None = None,
     rows: builtins.range | None = None,
-    timeout: float | None = None,
-    threads: int | None = None,
-    seed: int = 0,
-    engine: Engine = "full",
-    encoding: Encoding | None = None,
-    sums: Sums | None = None,
-    proof: StrPath | None = None,
+    **options: Unpack[Options],
 ) -> list[Robustness]:
     """Decide for each image whether the label holds when every scaled pixel may move by `epsilon`.
 
@@ -95,10 +60,12 @@ def robust(
 
     A float is its exact value; "0.01", "2/255" or a Fraction gives a number that no float is.
     """
-    settings = Settings(timeout, threads, seed, engine, encoding, sums, proof, str(norm))
+    settings = Settings(**options)
     model, read, shape = batch(network, images, labels, label_column, scale, range, rows)
-    findings = model.robust(read, None if epsilon is None else exact("epsilon", epsilon), radius, settings)
-    return [
+    findings = model.robust(
+        read, None if epsilon is None else exact("epsilon", epsilon), radius, str(norm), settings
+    )
+    return Table(
         Robustness(
             found["row"],
             found["label"],
@@ -113,71 +80,4 @@ def robust(
             **found["notes"],
         )
         for found in findings
-    ]
-
-
-def batch(
-    network: Onnx,
-    images: StrPath | ArrayLike,
-    labels: StrPath | ArrayLike | None,
-    label_column: str | int | None,
-    scale: Number | None,
-    range: tuple[Number, Number] | None,
-    rows: builtins.range | None,
-) -> tuple[_native.Network, Images, tuple[int, ...]]:
-    """The network, the images as the extension takes them, and the shape of one."""
-    model = _native.Network(onnx(network))
-    pixels, shape = _pixels(images, tuple(model.input_shape))
-    read = Images(
-        pixels,
-        None if labels is None else _labels(labels),
-        None if label_column is None else str(label_column),
-        None if scale is None else exact("scale", scale),
-        None if range is None else _range(range),
-        None if rows is None else _rows(rows),
     )
-    return model, read, shape
-
-
-def _pixels(images: StrPath | ArrayLike, input_shape: tuple[int, ...]) -> tuple[Array | str, tuple[int, ...]]:
-    """The file or the flattened array, and the shape of one image."""
-    if isinstance(images, str | os.PathLike):
-        return existing(images), input_shape
-    array = doubles("images", images)
-    for shape in (array.shape[1:], array.shape):
-        if fits(shape, input_shape):
-            return array.ravel(), shape
-    raise ValueError(f"images: the array has the shape {array.shape}, but the network takes {input_shape}")
-
-
-def _labels(labels: StrPath | ArrayLike) -> list[int] | str:
-    if isinstance(labels, str | os.PathLike):
-        return existing(labels)
-    array = doubles("labels", labels)
-    classes = array.ravel().tolist()
-    if array.squeeze().ndim > 1 or not all(label.is_integer() for label in classes):
-        raise ValueError("labels: expected one whole number for each image")
-    return [natural("labels", int(label)) for label in classes]
-
-
-def _range(ends: tuple[Number, Number]) -> tuple[str, str]:
-    if len(ends) != 2:
-        raise ValueError(f"range: expected (low, high), not {ends!r}")
-    return exact("range", ends[0]), exact("range", ends[1])
-
-
-def _rows(rows: range) -> tuple[int, int]:
-    if not isinstance(rows, range) or rows.step != 1 or not rows:
-        raise ValueError(f"rows: expected a range such as range(100), not {rows!r}")
-    return natural("rows", rows[0]), natural("rows", rows[-1])
-
-
-def exact(name: str, number: Number) -> str:
-    if isinstance(number, str | Decimal):
-        return str(number)
-    try:
-        return str(Fraction(number.item() if isinstance(number, np.generic) else number))
-    except (ValueError, OverflowError):
-        raise ValueError(f"{name}: expected a finite number, not {number}") from None
-    except TypeError:
-        raise TypeError(f"{name}: expected a number, not {type(number).__name__}") from None

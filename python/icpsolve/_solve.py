@@ -1,16 +1,17 @@
 """Formulas in the .hys language and in SMT-LIB."""
 
+import os
 import time
 from dataclasses import dataclass
-from decimal import Decimal
-from fractions import Fraction
-from typing import TypeAlias
+from typing import Unpack, overload
 
 from . import _native
-from ._arguments import Encoding, Engine, Settings, StrPath, Sums, Verdict, existing, natural
+from ._arguments import Options, Settings, StrPath, Verdict, existing, natural
+from ._ask import Conditions, Solution, satisfy
+from ._display import Displayed, Table
 from ._notes import Notes
-
-Value: TypeAlias = bool | int | Fraction | tuple[float, float]
+from ._question import Question, conditions
+from ._values import Value, named
 
 
 @dataclass(frozen=True)
@@ -28,43 +29,63 @@ class Answer(Notes):
     seconds: float
 
 
-def solve(
+@overload
+def solve(  # type: ignore[overload-overlap]
     path: StrPath | None = None,
     *,
     text: str | None = None,
     max_depth: int | None = None,
-    timeout: float | None = None,
-    threads: int | None = None,
-    seed: int = 0,
-    engine: Engine = "full",
-    encoding: Encoding | None = None,
-    sums: Sums | None = None,
-    proof: StrPath | None = None,
-) -> Answer:
-    """Decide a .hys formula, or an SMT-LIB script with one check, from a file or from `text`.
+    **options: Unpack[Options],
+) -> Answer: ...
+@overload
+def solve(path: Conditions, /, *more: Conditions, **options: Unpack[Options]) -> Solution: ...
+def solve(
+    path: "StrPath | Conditions | None" = None,
+    *more: Conditions,
+    text: str | None = None,
+    max_depth: int | None = None,
+    **options: Unpack[Options],
+) -> Answer | Solution:
+    """Find values that meet conditions which are built from terms, or prove that there are none.
 
+    Or decide a .hys formula, or an SMT-LIB script with one check, from a file or from `text`.
     A transition system is checked up to `max_depth`, or without one until there is an answer.
-    `proof` is a file for a certificate, which `check` confirms.
     """
-    start, settings = time.perf_counter(), Settings(timeout, threads, seed, engine, encoding, sums, proof)
-    if (path is None) == (text is None):
-        raise TypeError("give either a path or a text")
+    start, settings = time.perf_counter(), Settings(**options)
+    is_file = isinstance(path, str | bytes | os.PathLike)
+    if path is not None and not is_file and text is None and max_depth is None:
+        return satisfy(Question(conditions([path, *more])), settings)
+    if more or (not is_file if text is None else path is not None):
+        raise TypeError("give either conditions, a path or a text")
     if max_depth is not None:
         natural("max_depth", max_depth)
-    found = _native.solve(None if path is None else existing(path), text or "", max_depth, settings)
-    model = {name: _value(*value) for name, value in found["model"]} if found["verdict"] == "sat" else None
-    seconds = time.perf_counter() - start
+    file = existing(path) if isinstance(path, str | bytes | os.PathLike) else None
+    return answer(_native.solve(file, text or "", max_depth, settings), time.perf_counter() - start)
+
+
+def answer(found: "_native._Answer", seconds: float) -> Answer:
+    model = named(found["model"].values()) if found["verdict"] == "sat" else None
     return Answer(
         found["verdict"], model, found["optimum"], found["depth"], found["safe"], seconds, **found["notes"]
     )
 
 
-def _value(truth: bool | None, exact: str | None, bounds: tuple[float, float]) -> Value:
-    if truth is not None:
-        return truth
-    if exact is None:
-        return bounds
-    # Fraction refuses a text of more than 4,300 digits, and Decimal does not.
-    numerator, _, denominator = exact.partition("/")
-    number = Fraction(Decimal(numerator)) / Fraction(Decimal(denominator or 1))
-    return number.numerator if number.denominator == 1 else number
+@dataclass(frozen=True)
+class Transcript(Displayed):
+    text: str
+    """The responses as SMT-LIB words them."""
+    answers: list[Answer]
+    """One for each check."""
+
+
+def run_script(
+    path: StrPath | None = None, *, text: str | None = None, **options: Unpack[Options]
+) -> Transcript:
+    """Run an SMT-LIB script with any number of checks, from a file or from `text`."""
+    if (path is None) == (text is None):
+        raise TypeError("give either a path or a text")
+    lines, found = _native.run_script(
+        None if path is None else existing(path), text or "", Settings(**options)
+    )
+    answers = Table(answer(each, each["notes"]["statistics"]["solve_seconds"]) for each in found)
+    return Transcript("".join(line + "\n" for line in lines), answers)

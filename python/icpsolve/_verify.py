@@ -3,27 +3,14 @@
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _native
-from ._arguments import (
-    Array,
-    Encoding,
-    Engine,
-    Onnx,
-    Settings,
-    StrPath,
-    Sums,
-    Verdict,
-    doubles,
-    existing,
-    fits,
-    from_bytes,
-    models,
-    onnx,
-)
+from ._arguments import Array, Options, Settings, StrPath, Verdict, doubles, existing, fits, from_bytes
+from ._network import Model, models, native
 from ._notes import Notes
 
 
@@ -60,23 +47,16 @@ class Verification(Notes):
 
 
 def verify(
-    network: Onnx | Mapping[str, Onnx],
+    network: Model | Mapping[str, Model],
     property: StrPath | Property,
-    *,
-    timeout: float | None = None,
-    threads: int | None = None,
-    seed: int = 0,
-    engine: Engine = "full",
-    encoding: Encoding | None = None,
-    sums: Sums | None = None,
-    proof: StrPath | None = None,
+    **options: Unpack[Options],
 ) -> Verification:
     """Prove or refute a property of an ONNX network, given as a VNN-LIB file or in arrays.
 
     A VNN-LIB 2.0 query about several networks takes a mapping from their names.
     `proof` is a file for a certificate, which `check` confirms.
     """
-    start, settings = time.perf_counter(), Settings(timeout, threads, seed, engine, encoding, sums, proof)
+    start, settings = time.perf_counter(), Settings(**options)
     shape: Sequence[int] = (-1,)
     if isinstance(property, Property):
         (model, ends, polytopes), shape = box(network, property), np.shape(property.lower)
@@ -96,12 +76,12 @@ def verify(
 
 
 def box(
-    network: Onnx | Mapping[str, Onnx], property: Property
+    network: Model | Mapping[str, Model], property: Property
 ) -> tuple[_native.Network, list[tuple[float, float]], list[list[tuple[list[float], float]]]]:
     """The network, the ends of each input, and the sides of each unsafe polytope."""
     if isinstance(network, Mapping):
         raise TypeError("network: only a VNN-LIB 2.0 file takes networks by name")
-    model = _native.Network(onnx(network))
+    model = native(network)
     unsafe = [property.unsafe] if isinstance(property.unsafe, Polytope) else property.unsafe
     polytopes = [_halfspaces(polytope) for polytope in unsafe]
     return model, _ends(property, model.input_shape), polytopes

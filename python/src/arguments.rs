@@ -3,13 +3,14 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use icpsolve::{Encoding, Engine, Halfspace, Norm, Onnx, Sums};
+use icpsolve::{Encoding, Engine, Halfspace, Observer, Onnx, Sums};
 use pyo3::buffer::PyBuffer;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
 use crate::call::{interruptibly, raise};
+use crate::progress::{Bar, Status};
 
 #[derive(FromPyObject)]
 pub struct Settings {
@@ -20,30 +21,54 @@ pub struct Settings {
     encoding: Option<String>,
     sums: Option<String>,
     proof: Option<PathBuf>,
-    norm: String,
+    bar: Option<Py<PyAny>>,
 }
 
 impl Settings {
+    /// The library's settings. Their observer writes to `status`.
+    pub fn convert(&self, status: &Status) -> PyResult<icpsolve::Settings> {
+        let mut settings = icpsolve::Settings::default();
+        settings.timeout = self.timeout();
+        (settings.threads, settings.seed, settings.proof) = (self.threads, self.seed, self.proof.clone());
+        settings.engine = choice("engine", Engine::NAMES, &self.engine)?;
+        settings.encoding =
+            self.encoding.as_ref().map(|name| choice("encoding", Encoding::NAMES, name)).transpose()?;
+        settings.sums = self.sums.as_ref().map(|name| choice("sums", Sums::NAMES, name)).transpose()?;
+        let status = status.clone();
+        settings.observer = Observer::new(move |event| status.observe(event));
+        Ok(settings)
+    }
+
+    /// A time too long to count is no limit.
+    pub fn timeout(&self) -> Option<Duration> {
+        self.timeout.map(|time| Duration::try_from_secs_f64(time).unwrap_or(Duration::MAX))
+    }
+
+    pub fn bar<'a>(&'a self, status: &'a Status) -> Option<Bar<'a>> {
+        self.bar.as_ref().map(|bar| Bar { bar, status })
+    }
+
     pub fn run<T: Send + 'static>(
         self,
         py: Python,
         job: impl FnOnce(&icpsolve::Settings) -> Result<T, icpsolve::Error> + Send + 'static,
     ) -> PyResult<T> {
-        let mut settings = icpsolve::Settings::default();
-        // A time too long to count is no limit.
-        settings.timeout =
-            self.timeout.map(|time| Duration::try_from_secs_f64(time).unwrap_or(Duration::MAX));
-        (settings.threads, settings.seed, settings.proof) = (self.threads, self.seed, self.proof);
-        settings.engine = choice("engine", Engine::NAMES, &self.engine)?;
-        settings.norm = choice("norm", Norm::NAMES, &self.norm)?;
-        settings.encoding =
-            self.encoding.map(|name| choice("encoding", Encoding::NAMES, &name)).transpose()?;
-        settings.sums = self.sums.map(|name| choice("sums", Sums::NAMES, &name)).transpose()?;
-        interruptibly(py, settings.stop.clone(), move || job(&settings))
+        self.run_with_status(py, |settings, _| job(&settings))
+    }
+
+    /// For a job that changes the settings, or knows more about its progress than their observer.
+    pub fn run_with_status<T: Send + 'static>(
+        self,
+        py: Python,
+        job: impl FnOnce(icpsolve::Settings, Status) -> Result<T, icpsolve::Error> + Send + 'static,
+    ) -> PyResult<T> {
+        let status = Status::default();
+        let (settings, own) = (self.convert(&status)?, status.clone());
+        interruptibly(py, settings.stop.clone(), self.bar(&status), move || job(settings, own))
     }
 }
 
-fn choice<T: Copy>(argument: &str, choices: &[(&str, T)], given: &str) -> PyResult<T> {
+pub fn choice<T: Copy>(argument: &str, choices: &[(&str, T)], given: &str) -> PyResult<T> {
     choices.iter().find(|(name, _)| *name == given).map(|&(_, value)| value).ok_or_else(|| {
         let names: Vec<&str> = choices.iter().map(|&(name, _)| name).collect();
         PyValueError::new_err(format!("{argument}: expected one of {names:?}, not {given:?}"))

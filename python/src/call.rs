@@ -8,14 +8,18 @@ use icpsolve::{Error, ErrorKind, Stop};
 use pyo3::exceptions::{PyOSError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 
+use crate::progress::Bar;
+
 /// How often Python gets to run its signal handlers.
 const PULSE: Duration = Duration::from_millis(20);
+const PULSES_PER_REDRAW: u32 = 12;
 
 /// Runs `job` on another thread, and waits without the interpreter's lock. If a signal handler raises, as
 /// that of Ctrl-C does, this requests the `stop` and raises too once the job has ended.
 pub fn interruptibly<T: Send + 'static>(
     py: Python,
     stop: Stop,
+    bar: Option<Bar>,
     job: impl FnOnce() -> Result<T, Error> + Send + 'static,
 ) -> PyResult<T> {
     let (running, mut ended) = mpsc::channel();
@@ -23,11 +27,12 @@ pub fn interruptibly<T: Send + 'static>(
         let _running = running;
         job()
     })?;
-    let waited = wait(py, &mut ended);
+    let waited = wait(py, &mut ended, bar.as_ref());
+    let waited = waited.and(bar.map_or(Ok(()), |bar| bar.clear(py)));
     if waited.is_err() {
         stop.request();
         // Reading does not heed the stop, and a pipe may never end. A second signal gives up on the job.
-        wait(py, &mut ended)?;
+        wait(py, &mut ended, None)?;
     }
     let result = py.detach(|| worker.join());
     waited?;
@@ -36,13 +41,16 @@ pub fn interruptibly<T: Send + 'static>(
         .map_err(raise)
 }
 
-fn wait(py: Python, ended: &mut Receiver<()>) -> PyResult<()> {
+fn wait(py: Python, ended: &mut Receiver<()>, bar: Option<&Bar>) -> PyResult<()> {
+    let mut pulses = 0;
     loop {
         let ended = &mut *ended;
         if py.detach(move || ended.recv_timeout(PULSE)) != Err(RecvTimeoutError::Timeout) {
             return Ok(());
         }
         py.check_signals()?;
+        pulses = (pulses + 1) % PULSES_PER_REDRAW;
+        bar.filter(|_| pulses == 0).map(|bar| bar.show(py)).transpose()?;
     }
 }
 

@@ -2,13 +2,33 @@
 
 use std::collections::BTreeMap;
 
-use icpsolve::{Batch, Column, Statistics, Status, Value, checker};
+use icpsolve::{Batch, Column, Statistics, Status, Value, Verdict, attack, checker, explore, reach};
 use pyo3::prelude::*;
 
 /// Doubles as `numpy.frombuffer` takes them.
 type Doubles = Vec<u8>;
-/// The truth value, the exact number and the bounds.
-type PlainValue = (Option<bool>, Option<String>, (f64, f64));
+/// The truth value, the exact number, the bounds and the nearest double.
+pub type PlainValue = (Option<bool>, Option<String>, (f64, f64), Option<f64>);
+type Named = Vec<(String, PlainValue)>;
+
+pub fn plain(value: &Value) -> PlainValue {
+    (value.as_bool(), value.exact(), value.bounds(), value.point())
+}
+
+fn named(model: &[(String, Value)]) -> Named {
+    model.iter().map(|(name, value)| (name.clone(), plain(value))).collect()
+}
+
+/// The values of a solution, which are kept as they are for evaluating further terms.
+#[pyclass(frozen)]
+pub struct Model(pub Vec<(String, Value)>);
+
+#[pymethods]
+impl Model {
+    fn values(&self) -> Named {
+        named(&self.0)
+    }
+}
 
 fn doubles(values: &[f64]) -> Doubles {
     values.iter().flat_map(|value| value.to_ne_bytes()).collect()
@@ -101,7 +121,8 @@ impl From<icpsolve::Robustness> for Robustness {
 #[derive(IntoPyObject)]
 pub struct Answer {
     verdict: &'static str,
-    model: Vec<(String, PlainValue)>,
+    model: Model,
+    converged: bool,
     optimum: Option<(f64, f64)>,
     depth: Option<usize>,
     safe: bool,
@@ -110,14 +131,103 @@ pub struct Answer {
 
 impl From<icpsolve::Answer> for Answer {
     fn from(found: icpsolve::Answer) -> Self {
-        let plain = |(name, value): (String, Value)| (name, (value.as_bool(), value.exact(), value.bounds()));
         Self {
             verdict: found.verdict.name(),
-            model: found.model.into_iter().map(plain).collect(),
+            model: Model(found.model),
+            converged: found.converged,
             optimum: found.optimum,
             depth: found.depth,
             safe: found.safe,
             notes: Notes::new(&found.statistics, found.warnings, found.proof_error),
+        }
+    }
+}
+
+impl Answer {
+    /// The answer of a `Problem`.
+    pub fn of_query(verdict: Verdict, model: Vec<(String, Value)>, statistics: &Statistics) -> Self {
+        let (verdict, model, notes) =
+            (verdict.name(), Model(model), Notes::new(statistics, Vec::new(), None));
+        Self { verdict, model, converged: false, optimum: None, depth: None, safe: false, notes }
+    }
+}
+
+#[derive(IntoPyObject)]
+pub struct Attack {
+    row: usize,
+    status: &'static str,
+    label: Option<usize>,
+    rival: Option<usize>,
+    changes: Option<Vec<(usize, PlainValue)>>,
+    safe_pixels: Option<Vec<usize>>,
+    notes: Notes,
+}
+
+impl Attack {
+    pub fn new(found: attack::Finding, warnings: &[String]) -> Self {
+        let changes =
+            |example: &attack::Example| example.changes.iter().map(|(at, new)| (*at, plain(new))).collect();
+        Self {
+            row: found.row,
+            status: found.status.name(),
+            label: found.label,
+            rival: found.example.as_ref().map(|example| example.class),
+            changes: found.example.as_ref().map(changes),
+            safe_pixels: found.safe_pixels,
+            notes: Notes::new(&found.statistics, warnings.into(), None),
+        }
+    }
+}
+
+#[derive(IntoPyObject)]
+pub struct Reachability {
+    verdict: &'static str,
+    vacuous: bool,
+    ranges: Vec<(String, (f64, f64))>,
+    stars: usize,
+    is_exact: bool,
+    model: Named,
+    notes: Notes,
+}
+
+impl From<reach::Reachability> for Reachability {
+    fn from(found: reach::Reachability) -> Self {
+        let ranges = found.set.iter().flat_map(|set| &set.ranges);
+        Self {
+            verdict: found.verdict.name(),
+            vacuous: found.vacuous,
+            ranges: ranges.map(|(name, range)| (name.clone(), range.bounds())).collect(),
+            stars: found.set.as_ref().map_or(0, |set| set.stars),
+            is_exact: found.set.as_ref().is_some_and(|set| set.is_exact),
+            model: named(&found.model),
+            notes: Notes::new(&found.statistics, found.warnings, None),
+        }
+    }
+}
+
+/// The verdict, the condition, the inputs, the returned value and the probability.
+type ProgramPath = (&'static str, String, Named, Option<PlainValue>, Option<PlainValue>);
+
+#[derive(IntoPyObject)]
+pub struct Exploration {
+    paths: Vec<ProgramPath>,
+    is_complete: bool,
+    mean: Option<PlainValue>,
+    notes: Notes,
+}
+
+impl Exploration {
+    pub fn new(paths: Vec<explore::Path>, summary: explore::Summary) -> Self {
+        let path = |own: explore::Path| {
+            let [returns, probability] =
+                [own.returns, own.probability].map(|value| value.as_ref().map(plain));
+            (own.verdict.name(), own.condition, named(&own.model), returns, probability)
+        };
+        Self {
+            paths: paths.into_iter().map(path).collect(),
+            is_complete: summary.is_complete,
+            mean: summary.expectation.and_then(|expectation| expectation.mean).as_ref().map(plain),
+            notes: Notes::new(&summary.statistics, summary.warnings, None),
         }
     }
 }

@@ -207,3 +207,20 @@ impl Finding {
         ExampleFolder::open(folder.as_ref(), &self.batch.images)?.save_attack(self.row, label, &changes)
     }
 }
+
+impl Select {
+    /// Each choice under its name on the command line.
+    pub const NAMES: &[(&str, Self)] =
+        &[("gradient", Self::Gradient), ("shap", Self::Shap), ("random", Self::Random)];
+}
+
+impl Search {
+    /// Each choice under its name on the command line.
+    pub const NAMES: &[(&str, Self)] =
+        &[("greedy", Self::Greedy), ("concolic", Self::Concolic), ("solve", Self::Solve)];
+}
+
+impl Order {
+    /// Each choice under its name on the command line.
+    pub const NAMES: &[(&str, Self)] = &[("queue", Self::Queue), ("stack", Self::Stack)];
+}

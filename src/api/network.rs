@@ -73,6 +73,11 @@ impl Network {
         self.inner.input_size()
     }
 
+    /// How many numbers come out, over all output tensors.
+    pub fn output_count(&self) -> usize {
+        self.inner.output_size()
+    }
+
     /// The shape of the input tensor. Several tensors count as one flat list.
     pub fn input_shape(&self) -> Vec<usize> {
         match self.inner.inputs() {

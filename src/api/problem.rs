@@ -150,6 +150,23 @@ impl Problem {
         Ok(Value(model::values(self.solver.formula(), &terms, witness).remove(0)))
     }
 
+    /// The values of terms where the variables have those of a `model`, such as an [`Answer`](super::Answer)'s.
+    /// A variable that the model lacks may be anything, and names that this problem lacks are ignored.
+    pub fn evaluate(&self, terms: &[Term], model: &[(String, Value)]) -> Result<Vec<Value>, Error> {
+        let (terms, formula) = (self.inner(terms)?, self.solver.formula());
+        let mut assignment = Assignment::default();
+        for (name, value) in model {
+            let Some(variable) = self.variable(name).ok().filter(|own| formula.is_variable(own.inner)) else {
+                continue;
+            };
+            if value.is_boolean() != self.is_boolean(variable.inner) {
+                return Err(ErrorKind::Operand.with(format_args!("`{name}` cannot have the value {value}")));
+            }
+            assignment.values.insert(variable.inner, value.0.clone());
+        }
+        Ok(formula.evaluate(&terms, &assignment).into_iter().map(Value).collect())
+    }
+
     fn decide(&mut self, assumptions: &[formula::Term], limit: Option<Duration>) -> Verdict {
         let started = Instant::now();
         self.solver.assert(&self.assertions[mem::replace(&mut self.asserted, self.assertions.len())..]);

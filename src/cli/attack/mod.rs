@@ -16,12 +16,6 @@ use super::options::{Options, one_of};
 use super::watchdog::Watchdog;
 use report::Report;
 
-const SELECTIONS: &[(&str, Select)] =
-    &[("gradient", Select::Gradient), ("shap", Select::Shap), ("random", Select::Random)];
-const SEARCHES: &[(&str, Search)] =
-    &[("greedy", Search::Greedy), ("concolic", Search::Concolic), ("solve", Search::Solve)];
-const ORDERS: &[(&str, Order)] = &[("queue", Order::Queue), ("stack", Order::Stack)];
-
 #[derive(clap::Args)]
 #[command(
     mut_arg("timeout", |arg| arg.help("Give up on an image after this long [default: 10, but never with --search greedy]")),
@@ -41,16 +35,16 @@ pub struct Args {
     #[arg(long, value_name = "SHARE", value_parser = epsilon, allow_negative_numbers = true)]
     relative: Option<String>,
     /// How to choose the inputs: anew after each move, by their DeepSHAP values, or at random
-    #[arg(long, default_value = "gradient", value_parser = one_of(SELECTIONS))]
+    #[arg(long, default_value = "gradient", value_parser = one_of(Select::NAMES))]
     select: Select,
     /// The images that `--select shap` compares with [default: IMAGES]
     #[arg(long, value_name = "FILE")]
     background: Option<PathBuf>,
     /// How to find their values: move by move, path by path, or by one query, which can prove that there are none
-    #[arg(long, default_value = "greedy", value_parser = one_of(SEARCHES))]
+    #[arg(long, default_value = "greedy", value_parser = one_of(Search::NAMES))]
     search: Search,
     /// Whether `--search concolic` negates the oldest or the newest branch [default: queue]
-    #[arg(long, value_parser = one_of(ORDERS))]
+    #[arg(long, value_parser = one_of(Order::NAMES))]
     order: Option<Order>,
     /// Only this image or these, counted from 0
     #[arg(long, value_name = "N[-M]", value_parser = rows)]
