@@ -4,6 +4,7 @@
 Each model holds the cases of one operator family at one opset, and each case is an output.
 Tiny classifiers go to tests/fixtures/classifiers.
 The JSON file beside a model has the inputs, and the shape and values of each output. Needs onnxruntime.
+Operators that are too new for it get their values from ONNX's reference implementation.
 """
 
 import json
@@ -15,9 +16,13 @@ import numpy as np
 import onnx
 import onnxruntime  # type: ignore[import-not-found, import-untyped, unused-ignore]
 from onnx import TensorProto, helper, numpy_helper
+from onnx.reference import ReferenceEvaluator
 
 FIXTURES = Path(__file__).resolve().parent.parent / "tests" / "fixtures"
 LAST = 2**63 - 1
+ML: Any = {"domain": "ai.onnx.ml"}
+MICROSOFT: Any = {"domain": "com.microsoft"}
+TEXTS = ["high", "low", "very low"]
 
 
 class Model:
@@ -72,7 +77,9 @@ class Model:
         ports = [helper.make_tensor_value_info(x, TensorProto.FLOAT, v.shape) for x, v in self.inputs.items()]
         outputs = [helper.make_empty_tensor_value_info(case) for case in self.cases]
         graph = helper.make_graph(self.nodes, name, ports, outputs, self.stored)
-        model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", self.opset)], ir_version=10)
+        versions = {"": self.opset} | {node.domain: 1 for node in self.nodes if node.domain}
+        imports = [helper.make_opsetid(*entry) for entry in versions.items()]
+        model = helper.make_model(graph, opset_imports=imports, ir_version=10)
         folder.mkdir(parents=True, exist_ok=True)
         path = folder / f"{name}_{self.opset}.onnx"
         data = path.with_suffix(".data")
@@ -81,11 +88,22 @@ class Model:
         options = onnxruntime.SessionOptions()
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         runnable = steps_first(model) if name == "batch_first" else path
-        results = onnxruntime.InferenceSession(runnable, options).run(None, self.inputs)
+        is_too_new = name == "newest"
+        session: Any = (
+            ReferenceEvaluator(model) if is_too_new else onnxruntime.InferenceSession(runnable, options)
+        )
+        results = [as_numbers(result) for result in session.run(None, self.inputs)]
         point = [float(x) for values in self.inputs.values() for x in values.ravel()]
         tensors = [{"shape": y.shape, "values": [float(f"{v:.7g}") for v in y.ravel()]} for y in results]
         expected = {"inputs": point, "outputs": tensors}
         path.with_suffix(".json").write_text(json.dumps(expected, separators=(",", ":")) + "\n")
+
+
+def as_numbers(result: Any) -> Any:
+    """ZipMap's dictionaries as a tensor, and each of the TEXTS as its position."""
+    if isinstance(result, list):
+        return np.array([list(scores.values()) for scores in result])
+    return np.vectorize(TEXTS.index)(result) if result.dtype == object else result
 
 
 def steps_first(model: onnx.ModelProto) -> bytes:
@@ -450,26 +468,223 @@ def borders(m: Model) -> None:
     m.case("Dropout", x, results=2)
 
 
+def elementary(m: Model) -> None:
+    x = m.input(2, 4)
+    small, ties = (
+        m.op("Div", x, m.floats(3)),
+        m.op("Div", m.op("Floor", m.op("Mul", x, m.floats(4))), m.floats(2)),
+    )
+    for operator in ("Acos", "Asin", "Asinh", "Atanh", "Cosh", "Sinh", "Tan"):
+        m.case(operator, small)
+    m.case("Acosh", m.op("Add", x, m.floats(4)))
+    for operator in ("Ceil", "Round", "Sign", "HardSwish", "Mish", "Selu", "IsNaN", "IsInf"):
+        m.case(operator, ties)
+    for operator in ("Celu", "ThresholdedRelu"):
+        m.case(operator, ties, alpha=0.5)
+    m.case("Shrink", ties, lambd=1.0, bias=0.25)
+    m.case("PRelu", x, small)
+    m.case("Mean", x, small, ties)
+    m.case("Mod", x, m.floats(0.75), fmod=1)
+    whole = m.op("CastLike", m.op("Mul", x, m.floats(5)), m.ints(0))
+    m.case("Mod", whole, m.ints([3, -3, 2, 5]))
+    for direction in ("LEFT", "RIGHT"):
+        byte = m.op("Cast", m.op("Abs", whole), to=TensorProto.UINT8)
+        m.case("BitShift", byte, m.floats([0, 1, 2, 6], np.uint8), direction=direction)
+    m.case("Xor", m.op("Less", x, m.floats(0)), m.op("Less", m.op("Abs", x), m.floats(1)))
+
+
+def newest(m: Model) -> None:
+    x, y = m.input(2, 3), m.input(2, 3)
+    m.case("Expm1", x)
+    m.case("Log1p", m.op("Abs", x))
+    m.case("GeGLU", x, y)
+    m.case("SwiGLU", x, y)
+    m.case("CumProd", x, m.ints(1), exclusive=1)
+
+
+def statistics(m: Model) -> None:
+    x = m.input(2, 4, 3, 2)
+    m.case("LayerNormalization", x, m.weights(3, 2), m.weights(2), axis=-2, results=3)
+    m.case("RMSNormalization", x, m.weights(2))
+    m.case("InstanceNormalization", x, m.weights(4), m.weights(4), epsilon=0.01)
+    m.case("GroupNormalization", x, m.weights(4), m.weights(4), num_groups=2)
+    m.case("MeanVarianceNormalization", x)
+    m.case("LRN", x, size=3, alpha=0.5)
+    for p in (1, 2):
+        m.case("LpNormalization", m.op("Relu", x), p=p)
+        m.case("LpPool", x, kernel_shape=[2, 2], p=p + 1)
+    for operator in ("ReduceL1", "ReduceL2", "ReduceLogSumExp", "ReduceProd", "ReduceSumSquare"):
+        m.case(operator, x, m.ints([1, 3]))
+    m.case("ReduceLogSum", m.op("Abs", x), m.ints([1]), keepdims=0)
+    m.case("CumSum", x, m.ints(1), reverse=1, exclusive=1)
+
+
+def ranking(m: Model) -> None:
+    x = m.input(3, 5)
+    for source in (x, m.op("Floor", x), m.op("Softmax", x)):
+        m.case("Hardmax", source)
+        for flag in (0, 1):
+            m.case("ArgMax", source, axis=1, select_last_index=flag)
+            m.case("ArgMin", source, keepdims=0, select_last_index=flag)
+            m.case("TopK", source, m.ints([3]), largest=flag, results=2)
+    m.case("GlobalLpPool", m.input(1, 2, 3), p=3)
+
+
+def gathering(m: Model) -> None:
+    x = m.input(3, 4)
+    computed = m.op("Sub", m.op("ArgMax", m.input(2, 2, 3), axis=2, keepdims=0), m.ints(1))
+    for indices in (m.ints([[0, -1], [2, 1]]), computed):
+        m.case("Gather", x, indices, axis=1)
+        m.case("GatherElements", x, indices)
+        m.case("GatherND", x, indices)
+        m.case("OneHot", indices, m.ints(3), m.floats([-1, 2]), axis=1)
+        m.case("ScatterElements", x, indices, m.weights(2, 2), axis=1, reduction="add")
+        m.case("ScatterND", x, indices, m.weights(2), reduction="max")
+    m.case("GatherND", m.input(2, 3, 2), m.ints([[1], [2]]), batch_dims=1)
+    # The first slice has the same length wherever it lies. The second has not, but its sum is one number.
+    start = m.op("ArgMax", m.input(3))
+    m.case("Slice", x, start, m.op("Add", start, m.ints(2)), m.ints([1]))
+    start = m.op("Cast", m.op("Mul", m.input(1), m.floats(2)), to=TensorProto.INT64)
+    m.case("ReduceSum", m.op("Slice", x, start, m.op("Add", start, m.ints(3)), m.ints([1])))
+    m.case("Conv", m.input(1, 2, 3), m.input(2, 2, 2), m.weights(2), pads=[1, 0])
+
+
+def rearranging(m: Model) -> None:
+    x, image = m.input(3, 4), m.input(1, 4, 2, 2)
+    m.case("Tile", x, m.ints([2, 1]))
+    m.case("Trilu", x, m.ints(1))
+    m.case("Trilu", x, upper=0)
+    m.case("Compress", x, m.floats([0, 1, 1], np.bool_), axis=1)
+    m.case("EyeLike", x, k=1)
+    m.case("Range", m.op("Size", x), m.ints(2), m.ints(-4))
+    m.case("NonZero", m.floats([[0, 2], [3, 0]]))
+    m.case("SpaceToDepth", image, blocksize=2)
+    for mode in ("DCR", "CRD"):
+        m.case("DepthToSpace", m.input(1, 8, 1, 2), blocksize=2, mode=mode)
+    for mode in ("linear", "cubic"):
+        for transform in ("half_pixel", "align_corners", "asymmetric"):
+            sizes = m.ints([1, 1, 2, 7])
+            m.case(
+                "Resize",
+                m.input(1, 1, 3, 4),
+                "",
+                "",
+                sizes,
+                mode=mode,
+                coordinate_transformation_mode=transform,
+            )
+    m.case("Einsum", x, m.weights(2, 4), equation="bi,oi->bo")
+    m.case("Einsum", image, equation="...ii->...i")
+    m.case("Einsum", image, x, m.weights(2), equation="abcd, eb, c")
+
+
+def attention(m: Model) -> None:
+    queries, keys, values = m.input(1, 3, 8), m.input(1, 3, 4), m.input(1, 3, 2)
+    heads: Any = {"q_num_heads": 4, "kv_num_heads": 2}
+    m.case("Attention", queries, keys, values, is_causal=1, **heads)
+    m.case("Attention", queries, keys, values, m.weights(3, 3), scale=0.5, **heads)
+
+
+def quantisation(m: Model) -> None:
+    def grid(scale: Any, zero: Any, kind: type = np.uint8) -> list[str]:
+        return [m.floats(scale), m.floats(zero, kind)]
+
+    def levels(*shape: int, kind: type = np.uint8) -> str:
+        return m.floats(m.random.integers(0, 100, shape), kind)
+
+    x, own, result = m.input(2, 4), grid(1 / 32, 40), grid(0.071, 100)
+    q = [m.op("QuantizeLinear", x, *own), *own]
+    image = [m.op("Reshape", q[0], m.ints([1, 2, 2, 2])), *own]
+    m.case("DequantizeLinear", *q)
+    m.case("QuantizeLinear", x, *grid([0.011, 0.31], [0, -5], np.int8), axis=0)
+    m.case("DequantizeLinear", levels(2, 4), m.weights(2, 2), block_size=2)
+    m.case("DynamicQuantizeLinear", x, results=3)
+    m.case("MatMulInteger", q[0], levels(4, 3), own[1], levels(3))
+    m.case("ConvInteger", image[0], levels(2, 2, 2, 2), own[1], pads=[1, 0, 0, 1])
+    columns = grid([0.011, 0.023, 0.007], [50] * 3)
+    m.case("QLinearMatMul", *q, levels(4, 3), *columns, *result)
+    m.case("QLinearConv", *image, levels(3, 2, 1, 2), *columns, *result, levels(3, kind=np.int32))
+    m.case("QGemm", *q, levels(3, 4), *columns, levels(3, kind=np.int32), *result, transB=1, **MICROSOFT)
+    other = [levels(2, 4), *grid(0.013, 7)]
+    for operator in ("QLinearAdd", "QLinearMul"):
+        m.case(operator, *q, *other, *result, **MICROSOFT)
+    m.case("QLinearConcat", *result, *q, *other, axis=0, **MICROSOFT)
+    m.case("QLinearSigmoid", *q, *result, **MICROSOFT)
+    m.case("QLinearLeakyRelu", *q, *result, alpha=0.25, **MICROSOFT)
+    m.case("QLinearSoftmax", *q, *grid(1 / 256, 0), axis=-1, opset=13, **MICROSOFT)
+    m.case("QLinearGlobalAveragePool", *image, *result, channels_last=0, **MICROSOFT)
+    m.case("QLinearAveragePool", *image, *result, kernel_shape=[1, 2], **MICROSOFT)
+
+
+def classical(m: Model) -> None:
+    x = m.input(3, 2)
+    m.case("Scaler", x, offset=[1.0, -2.0], scale=[0.5, 3.0], **ML)
+    m.case("Binarizer", x, threshold=0.25, **ML)
+    m.case("Imputer", m.op("Relu", x), imputed_value_floats=[5.0, 6.0], replaced_value_float=0.0, **ML)
+    m.case("ArrayFeatureExtractor", x, m.ints([1, 1, 0]), **ML)
+    m.case("FeatureVectorizer", x, x, inputdimensions=[2, 2], **ML)
+    for norm in ("MAX", "L1", "L2"):
+        m.case("Normalizer", x, norm=norm, **ML)
+    linear: Any = {"coefficients": [1.0, 0.5, -1.0, 0.25, 0.0, -1.0], "intercepts": [0.0, 0.5, 0.25], **ML}
+    m.case("LinearRegressor", x, targets=3, **linear)
+    for transform in ("NONE", "LOGISTIC", "SOFTMAX"):
+        m.case(
+            "LinearClassifier", x, classlabels_ints=[2, 3, 7], post_transform=transform, results=2, **linear
+        )
+    m.case("ZipMap", m.cases[-1], classlabels_int64s=[2, 3, 7], **ML)
+    m.cases.append(m.node("LinearClassifier", x, classlabels_strings=TEXTS, results=2, **linear)[0])
+
+
+def logit(m: Model) -> None:
+    """The one output is x0 - x1."""
+    m.case("MatMul", m.input(1, 2), m.floats([[1], [-1]]))
+
+
+def softmax(m: Model) -> None:
+    """The logits are x0, x1 and 0.5."""
+    m.case("Softmax", m.op("Gemm", m.input(1, 2), m.floats(np.eye(2, 3)), m.floats([0, 0, 0.5])))
+
+
+def labelled(m: Model) -> None:
+    """As skl2onnx writes an MLP: a label, and the probabilities of `softmax`."""
+    softmax(m)
+    probabilities = m.cases.pop()
+    label = m.op(
+        "ArrayFeatureExtractor", m.floats(TEXTS, object), m.op("ArgMax", probabilities, axis=1), **ML
+    )
+    m.case("Reshape", label, m.ints([-1]))
+    m.case("ZipMap", probabilities, classlabels_strings=TEXTS, **ML)
+
+
 # Each family, at the opsets between which its operators changed.
 FAMILIES: dict[Callable[[Model], None], Sequence[int]] = {
     activation: [9, 24],
     arithmetic: [14],
+    attention: [23],
     batch_first: [14],
     borders: [22],
+    classical: [13],
     constants: [15],
     convolution: [11],
     dense: [13],
+    elementary: [22],
     external: [13],
+    gathering: [18],
     indexing: [9, 19],
     infinities: [9, 19],
     integers: [14],
     layout: [11, 13],
     logic: [16],
+    newest: [29],
     normalisation: [11, 15],
     pooling: [22],
+    quantisation: [21],
+    ranking: [13],
+    rearranging: [19],
     recurrent: [14],
     reduction: [11, 18],
     resize: [7, 9, 10, 19],
+    statistics: [23],
 }
 
 
@@ -480,7 +695,7 @@ def main() -> None:
             model = Model(opset)
             family(model)
             model.save(FIXTURES / "onnx", family.__name__)
-    for classifier in (halves, cnn, lstm, rnn):
+    for classifier in (halves, logit, softmax, labelled, cnn, lstm, rnn):
         model = Model(14)
         classifier(model)
         model.save(FIXTURES / "classifiers", classifier.__name__)

@@ -271,3 +271,11 @@ fn the_library_finds_the_same_attacks() {
         assert_eq!(run(pixels, attack::Search::Greedy).unwrap_err().kind(), ErrorKind::Setting);
     }
 }
+
+#[test]
+fn a_logit_and_a_label_output_have_classes_too() {
+    for (model, table, class) in [("logit", "1,0.5,0.25\n", 1), ("labelled", "very low,0.25,0.25\n", 2)] {
+        let found = Scene::new(model, table).attack("--label 0 --range 0,1");
+        assert_eq!(json!([found[0]["label"], found[0]["verdict"]]), json!([class, "sat"]), "{model}");
+    }
+}

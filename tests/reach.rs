@@ -214,7 +214,24 @@ fn what_stars_cannot_take_is_refused_by_name() {
     folder.refuses(&format!("{CALL} --plot ./p.vnnlib"), 1, "names the same file");
     folder.refuses(&format!("{CALL} --rounds 2"), 2, "--rounds needs");
     folder.refuses(&format!("{CALL} --engine icp"), 2, "do not apply");
-    folder.with("net.onnx", network(WEIGHTS, "Softmax")).refuses(CALL, 1, "as in a softmax");
+    folder.with("net.onnx", network(WEIGHTS, "Exp")).refuses(CALL, 1, "an exponential");
+}
+
+#[test]
+fn a_final_softmax_has_ranges_and_compares_by_its_logits() {
+    // The inputs lie in the unit square, and the logits are x0, x1 and 0.5.
+    let model = fs::read(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/classifiers/softmax_14.onnx"));
+    let answer = |violation: &str| {
+        let text = property(violation).replacen("(assert", "(declare-const Y_2 Real)(assert", 1);
+        let folder = Folder::new().with("p.vnnlib", text).with("net.onnx", model.as_ref().unwrap());
+        folder.answer(&format!("{CALL} --refine complete --plot p.svg"))
+    };
+    // The largest first probability is 0.5065.
+    let (above, below) = (answer("(>= Y_0 0.51)"), answer("(>= Y_0 0.5)"));
+    assert_eq!(json!([above["verdict"], below["verdict"]]), json!(["unsat", "sat"]));
+    assert!((0.5064..0.51).contains(&numbers(&above["ranges"]["Y_0"])[1]), "{above}");
+    let ordered = answer("(and (>= Y_0 Y_2) (<= X_0 0.499999))");
+    assert_eq!(json!([ordered["verdict"], ordered["rounds"]]), json!(["unsat", 0]));
 }
 
 #[test]

@@ -238,3 +238,34 @@ fn each_norm_has_its_own_radius_and_its_own_certificates() {
         }
     }
 }
+
+/// A folder with one of the tiny classifiers, which all take two inputs.
+fn with_classifier(name: &str, table: &str) -> TempDir {
+    let folder = folder(HALVES, table);
+    let model = format!("{}/tests/fixtures/classifiers/{name}_14.onnx", env!("CARGO_MANIFEST_DIR"));
+    fs::copy(model, folder.path().join("net.onnx")).unwrap();
+    folder
+}
+
+#[test]
+fn a_single_output_that_can_be_negative_is_a_logit() {
+    let folder = with_classifier("logit", "label,a,b\n1,0.5,0.25\n0,0.25,0.5\n1,0.5,0.375\n0,0.5,0.25\n");
+    let found = answers(&folder, "images.csv --epsilon 0.1");
+    assert_eq!(column(&found, "status"), json!(["robust", "robust", "broken", "misclassified"]));
+}
+
+#[test]
+fn a_label_output_names_the_classes() {
+    let folder = with_classifier("labelled", "a,b,target\n0.9,0.1,high\n0.1,0.1,very low\n0.1,0.55,low\n");
+    let found = answers(&folder, "images.csv --epsilon 0.1 --proof proofs");
+    assert_eq!(column(&found, "label"), json!([0, 2, 1]));
+    assert_eq!(column(&found, "verdict"), json!(["unsat", "unsat", "sat"]));
+    assert_eq!(found[2]["class_names"], json!(["high", "low", "very low"]));
+    let shares: f64 = (0..3).map(|class| found[2]["model"][format!("Y_{class}")][0].as_f64().unwrap()).sum();
+    assert!((shares - 1.0).abs() < 1e-9);
+
+    let folder = with_classifier("labelled", "a,b,target\n0.9,0.1,medium\n");
+    let refusal = run(&folder, "images.csv --epsilon 0.1");
+    let message = String::from_utf8_lossy(&refusal.stderr);
+    assert!(message.contains("\"medium\" is none of the model's, which are [\"high\","), "{message}");
+}

@@ -35,16 +35,10 @@ pub fn number(text: &str) -> Option<Number> {
 pub fn input_shape(network: &Network) -> Result<&[usize], &'static str> {
     match (network.inputs(), network.outputs(), network.output_size()) {
         ([input], [_], 1..) => Ok(&input.shape),
-        _ => Err("a classifier has one input tensor, and one output tensor that is not empty"),
+        _ => Err(
+            "a classifier has one input tensor, and either a label output or one output tensor that is not empty",
+        ),
     }
-}
-
-/// The same, for a classifier that must have a score for each class.
-pub fn image_shape(network: &Network) -> Result<&[usize], &'static str> {
-    let shape = input_shape(network)?;
-    (network.output_size() > 1)
-        .then_some(shape)
-        .ok_or("a classifier has a score for each of two or more classes")
 }
 
 /// The wanted rows, or else all.
@@ -59,7 +53,7 @@ pub fn choose_rows(images: &Images, wanted: Option<RangeInclusive<usize>>) -> Re
 
 /// Refuses a label that is none of the network's classes.
 pub fn check_labels(images: &Images, rows: &[usize], network: &Network) -> Result<(), String> {
-    let last = network.output_size() - 1;
+    let last = network.class_count() - 1;
     for &row in rows {
         if let Some(label) = images.label(row).filter(|&label| label > last) {
             return Err(format!(

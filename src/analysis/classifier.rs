@@ -1,6 +1,4 @@
 //! A network as a classifier: its class at a point is the first one with the highest score.
-//!
-//! A network with a single output has two classes, and means class 1 above one half.
 
 use crate::formula::{Assignment, Effort, Evaluation, Formula, Function, Node, Plan, Relation, Term, Value};
 use crate::network::Network;
@@ -13,7 +11,7 @@ pub struct Classifier {
     /// The variables `X_i`, which are the formula's first terms.
     pub inputs: Vec<Term>,
     pub outputs: Vec<Term>,
-    /// See [`scores`].
+    /// See [`apply`].
     pub scores: Vec<Term>,
 }
 
@@ -21,8 +19,8 @@ impl Classifier {
     /// The network must have an output.
     pub fn new(network: &Network) -> Self {
         let mut formula = Formula::default();
-        let (inputs, outputs) = network.declare(&mut formula);
-        let scores = scores(&mut formula, &outputs);
+        let inputs = network.declare_inputs(&mut formula);
+        let (outputs, scores) = apply(&mut formula, &network.classifier(), &inputs);
         Self { formula, inputs, outputs, scores }
     }
 
@@ -133,15 +131,27 @@ impl Predictor<'_> {
     }
 }
 
-/// A term for each class, in the same order of size as the outputs. A final sigmoid or softmax is left
-/// off, since it flattens the differences that guide a search and that tell classes apart in doubles.
-pub fn scores(formula: &mut Formula, outputs: &[Term]) -> Vec<Term> {
-    let logits = arguments(formula, outputs, Function::Sigmoid).or_else(|| softmax_logits(formula, outputs));
-    match (outputs, logits) {
-        ([_], Some(logit)) => vec![formula.constant(Number::ZERO), logit[0]],
-        (&[output], _) => vec![formula.constant(Number::from_f64(0.5).expect("it is finite")), output],
-        (_, logits) => logits.unwrap_or_else(|| outputs.into()),
-    }
+/// A classifier's outputs, and a score for each class. A final sigmoid or softmax is left off the scores,
+/// since it flattens the differences that guide a search and that tell classes apart in doubles.
+pub fn apply(formula: &mut Formula, network: &Network, inputs: &[Term]) -> (Vec<Term>, Vec<Term>) {
+    let (outputs, scores) = network.apply_classifier(formula, inputs);
+    let logits = arguments(formula, &scores, Function::Sigmoid).or_else(|| softmax_logits(formula, &scores));
+    let logits = logits
+        .or_else(|| binary_logit(formula, &scores).map(|logit| vec![formula.constant(Number::ZERO), logit]));
+    (outputs, logits.unwrap_or(scores))
+}
+
+/// The z of a probability `sigmoid(z)` that competes with one half, or with its own complement.
+fn binary_logit(formula: &Formula, scores: &[Term]) -> Option<Term> {
+    let &[first, probability] = scores else { return None };
+    let is_even_odds = match formula.node(first) {
+        Node::Constant(value) => value.as_f64() == Some(0.5),
+        Node::Sum(sum) => {
+            sum.constant == Number::ONE && sum.summands().eq([(Number::MINUS_ONE, probability)])
+        }
+        _ => false,
+    };
+    Some(arguments(formula, &[probability], Function::Sigmoid).filter(|_| is_even_odds)?[0])
 }
 
 /// Says that the first of the highest scores is not that of `label`.
@@ -163,8 +173,10 @@ fn arguments(formula: &Formula, terms: &[Term], function: Function) -> Option<Ve
 }
 
 /// The outputs must be exponentials divided by their own plain sum, which is positive.
-fn softmax_logits(formula: &Formula, outputs: &[Term]) -> Option<Vec<Term>> {
-    let (&Node::Quotient([_, total]), 2..) = (formula.node(outputs[0]), outputs.len()) else { return None };
+pub fn softmax_logits(formula: &Formula, outputs: &[Term]) -> Option<Vec<Term>> {
+    let (&Node::Quotient([_, total]), 2..) = (formula.node(*outputs.first()?), outputs.len()) else {
+        return None;
+    };
     let Node::Sum(sum) = formula.node(total) else { return None };
     let shares = sum.operands.iter().map(|&growth| Node::Quotient([growth, total]));
     let is_softmax = shares.eq(outputs.iter().map(|&output| formula.node(output).clone()))

@@ -51,7 +51,8 @@ impl Export {
     pub fn image(batch: &Batch, epsilon: &str, rival: Option<usize>) -> Result<Self, Error> {
         let (epsilon, row) = (read_epsilon(epsilon)?, batch.rows()[0]);
         batch.check_classes()?;
-        let (mut property, inputs, scores) = Property::about(&batch.network.inner);
+        let (mut property, inputs, _) = Property::about(&batch.network.inner);
+        let (_, scores) = batch.network.inner.apply_classifier(&mut property.formula, &inputs);
         let (formula, pixels, count) = (&mut property.formula, batch.images.pixels(row), scores.len());
         let label = batch.label(row).unwrap_or_else(|| {
             Classifier::new(&batch.network.inner).predictor().classify_fully(&pixels).label()
@@ -59,7 +60,7 @@ impl Export {
         let (rivals, who) = match rival {
             Some(class) if class >= count => {
                 let cause =
-                    format!("there is no class {class}: the network has {count} outputs, counted from 0");
+                    format!("there is no class {class}: the network has {count} classes, counted from 0");
                 return Err(ErrorKind::Setting.with(cause));
             }
             Some(class) if class == label => {

@@ -78,16 +78,17 @@ impl Images {
     /// Reads the images as inputs of this classifier.
     pub fn read(&self, network: &Network) -> Result<Batch, Error> {
         let Self { path, values, labels, reading, rows } = self;
+        let network = &network.classifier();
         let shape = batch::input_shape(&network.inner).map_err(|cause| network.misfit(cause))?;
-        // A single output tells two classes apart.
-        let reading = Reading { classes: Some(network.inner.output_size().max(2)), ..reading.clone() };
+        let (classes, class_names) = (Some(network.inner.class_count()), network.inner.class_names().into());
+        let reading = Reading { classes, class_names, ..reading.clone() };
         let images = match values {
             Some(values) => images::Images::from_values(path, values, &reading, shape),
             None => images::Images::read(path, &reading, shape),
         };
         let mut images = images.map_err(ErrorKind::Images.because())?;
         if let Some(labels) = labels {
-            images.relabel(path, labels.clone()).map_err(ErrorKind::Images.because())?;
+            images.relabel(path, labels, &reading).map_err(ErrorKind::Images.because())?;
         }
         if rows.as_ref().is_some_and(RangeInclusive::is_empty) {
             return Err(ErrorKind::Setting.with("rows: expected at least one"));
@@ -123,6 +124,11 @@ impl Batch {
         self.images.label(row)
     }
 
+    /// The label of each class, if the model has a label output. A class is its position in this list.
+    pub fn class_names(&self) -> &[String] {
+        self.network.inner.class_names()
+    }
+
     /// The column of a CSV file that was taken for the labels, and so is no input.
     pub fn label_column(&self) -> Option<&Column> {
         self.images.label_column.as_ref()
@@ -143,9 +149,8 @@ impl Batch {
         &self.warnings
     }
 
-    /// For jobs that defend labels: the network has a score for each class, and each label is a class.
+    /// For jobs that defend labels: each label is a class.
     pub(super) fn check_classes(&self) -> Result<(), Error> {
-        batch::image_shape(&self.network.inner).map_err(|cause| self.network.misfit(cause))?;
         let checked = batch::check_labels(&self.images, &self.rows, &self.network.inner);
         checked.map_err(ErrorKind::Images.about(self.path.display()))
     }
@@ -184,6 +189,12 @@ impl fmt::Display for Batch {
         match range {
             Some((low, high)) => writeln!(out, "inputs stay within [{}, {}]", low.nearest(), high.nearest())?,
             None => writeln!(out, "inputs have no range, so the boxes are not clipped")?,
+        }
+        if let Some(threshold) = self.network.inner.class_threshold() {
+            writeln!(out, "the output means class 1 above {}, and otherwise class 0", threshold.nearest())?;
+        }
+        if (0..).zip(self.class_names()).any(|(class, name): (usize, _)| *name != class.to_string()) {
+            writeln!(out, "the classes count from 0 through the labels {:?}", self.class_names())?;
         }
         match (labels_file, label_column) {
             (Some(file), None) => write!(out, "the labels are from {}", file.display()),

@@ -1,5 +1,6 @@
 //! Networks, and where they come from.
 
+use std::borrow::Cow;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -83,6 +84,15 @@ impl Network {
         match self.inner.inputs() {
             [input] => input.shape.clone(),
             _ => vec![self.input_count()],
+        }
+    }
+
+    /// The same network as `robust` and `attack` see it. If the model has a label output, the only output
+    /// left is the one with a number for each class, or else the scores that decide the label.
+    pub fn classifier(&self) -> Self {
+        match self.inner.classifier() {
+            Cow::Borrowed(_) => self.clone(),
+            Cow::Owned(inner) => Self { inner: inner.into(), path: self.path.clone() },
         }
     }
 

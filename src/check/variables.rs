@@ -89,7 +89,7 @@ impl Variables {
             Operator::Apply(Function::Power(..2) | Function::Root(..2), _) => {
                 return Err("a degree is below 2");
             }
-            Operator::Apply(Function::Floor, _) => Sort::Int,
+            Operator::Apply(function, _) if function.is_step() => Sort::Int,
             Operator::Apply(Function::Relu | Function::Abs | Function::Power(_), x) => like(&[x]),
             Operator::Apply(..) => Sort::Real,
             Operator::Max([a, b, excess])

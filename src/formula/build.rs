@@ -56,15 +56,48 @@ impl Formula {
         }
         match (function, self.sort(argument)) {
             (Function::Power(0), _) => self.constant(Number::ONE),
-            (Function::Power(1) | Function::Root(1), _) | (Function::Floor, Sort::Int) => argument,
+            (Function::Power(1) | Function::Root(1), _) | (Function::Floor | Function::Round, Sort::Int) => {
+                argument
+            }
             (Function::Reciprocal, _) => {
                 let one = self.constant(Number::ONE);
                 self.divide(one, argument)
             }
-            (Function::Floor, _) | (Function::Relu | Function::Abs | Function::Power(_), Sort::Int) => {
+            _ if function.is_step() => self.intern(Node::Apply(function, argument), Sort::Int),
+            (Function::Relu | Function::Abs | Function::Power(_), Sort::Int) => {
                 self.intern(Node::Apply(function, argument), Sort::Int)
             }
             _ => self.intern(Node::Apply(function, argument), Sort::Real),
+        }
+    }
+
+    /// `function(x)` without the functions that no input language has a name for.
+    pub fn spell_out(&mut self, function: Function, x: Term) -> Term {
+        match function {
+            Function::Sign => {
+                let zero = self.constant(Number::ZERO);
+                let [above, below] = [(zero, x), (x, zero)].map(|(low, high)| {
+                    let holds = self.less(low, high);
+                    self.indicator(holds)
+                });
+                self.subtract(above, below)
+            }
+            // One floor counts the ties that round up, and the other those that round down.
+            Function::Round => {
+                let [up, down] = [0.5, -0.5].map(|factor| {
+                    let [factor, quarter] =
+                        [factor, 0.25].map(|x| Number::from_f64(x).expect("it is finite"));
+                    let scaled = self.affine(factor, x, quarter);
+                    self.apply(Function::Floor, scaled)
+                });
+                self.subtract(up, down)
+            }
+            Function::Softplus => {
+                let growth = self.apply(Function::Exp, x);
+                let shifted = self.affine(Number::ONE, growth, Number::ONE);
+                self.apply(Function::Log, shifted)
+            }
+            _ => self.apply(function, x),
         }
     }
 

@@ -26,8 +26,10 @@ pub enum Fault {
     InTensor { name: String, fault: Box<Fault> },
     #[error("unsupported {0}")]
     Unsupported(String),
-    #[error("no input, weight or earlier node gives the tensor {0:?}")]
+    #[error("no input, weight or node gives the tensor {0:?}")]
     Undefined(String),
+    #[error("the tensor {0:?} depends on itself")]
+    Cycle(String),
     #[error("{0} is missing")]
     Missing(String),
     #[error("{0:.400} is not valid")]

@@ -5,6 +5,7 @@
 
 mod budget;
 mod circuit;
+mod classes;
 mod error;
 pub mod images;
 mod onnx;
@@ -20,6 +21,7 @@ pub use onnx::{OPSETS, operator_names};
 
 use crate::formula::{Formula, Sort, Term};
 use circuit::{Circuit, Wire};
+use classes::Classes;
 
 /// A tensor that enters or leaves a network.
 #[derive(Clone, Debug, PartialEq)]
@@ -51,6 +53,7 @@ pub struct Network {
     outputs: Vec<Port>,
     circuit: Circuit,
     results: Vec<Wire>,
+    classes: Classes,
     warnings: Vec<String>,
 }
 
@@ -99,10 +102,13 @@ impl Network {
 
     /// New variables `X_0`, `X_1`, ... for the inputs, and the outputs for those.
     pub fn declare(&self, formula: &mut Formula) -> (Vec<Term>, Vec<Term>) {
-        let variable = |index| formula.variable(&format!("X_{index}"), Sort::Real);
-        let inputs: Vec<Term> = (0..self.input_size()).map(variable).collect();
+        let inputs = self.declare_inputs(formula);
         let outputs = self.circuit.write(formula, &inputs, &self.results);
         (inputs, outputs)
+    }
+
+    pub fn declare_inputs(&self, formula: &mut Formula) -> Vec<Term> {
+        (0..self.input_size()).map(|index| formula.variable(&format!("X_{index}"), Sort::Real)).collect()
     }
 
     /// The outputs for these inputs. Both list one tensor after another, each in row-major order.

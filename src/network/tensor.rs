@@ -28,11 +28,18 @@ pub struct Tensor {
 pub struct Integers {
     pub bits: u32,
     pub signed: bool,
+    /// A text stands for its position in the list that the model stores.
+    pub is_text: bool,
 }
 
 impl Integers {
-    pub const BOOLEAN: Self = Self { bits: 1, signed: false };
-    pub const INT64: Self = Self { bits: 64, signed: true };
+    pub const BOOLEAN: Self = Self::new(1, false);
+    pub const INT64: Self = Self::new(64, true);
+    pub const TEXT: Self = Self { is_text: true, ..Self::INT64 };
+
+    pub const fn new(bits: u32, signed: bool) -> Self {
+        Self { bits, signed, is_text: false }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -61,11 +68,7 @@ impl Tensor {
     }
 
     pub fn from_integers(shape: Vec<usize>, values: impl IntoIterator<Item = i64>) -> Self {
-        let exact = |value: i64| {
-            i32::try_from(value).map_or_else(|_| dashu_ratio::RBig::from(value).into(), Number::from)
-        };
-        let elements = values.into_iter().map(|value| Element::Known(exact(value)));
-        Self::new(shape, elements).typed(Some(Integers::INT64))
+        Self::new(shape, values.into_iter().map(Element::whole)).typed(Some(Integers::INT64))
     }
 
     pub fn scalar(value: Number) -> Self {
@@ -168,6 +171,12 @@ impl Tensor {
         self.like(shape, offsets.into_iter().map(|offset| self.get(offset)))
     }
 
+    /// The same elements, with these axes in the places of the first, the second and so on.
+    pub fn permute(&self, order: &[usize]) -> Self {
+        let permute = |values: &[usize]| order.iter().map(|&axis| values[axis]).collect::<Vec<_>>();
+        self.view(permute(&self.shape), &permute(&strides(&self.shape)))
+    }
+
     /// Keeps these indices along one axis. `fill` stands in for those that are `None`.
     pub fn pick_or(&self, axis: usize, indices: &[Option<usize>], fill: &Element) -> Result<Self, Fault> {
         let mut shape = self.shape.clone();
@@ -200,6 +209,37 @@ impl Tensor {
         let within = offsets(true);
         offsets(false).into_iter().map(move |start| within.iter().map(|offset| start + offset).collect())
     }
+
+    pub fn at(&self, offsets: &[usize]) -> Vec<Element> {
+        offsets.iter().map(|&offset| self.get(offset)).collect()
+    }
+
+    /// Replaces each of the [`Self::groups`] by as many elements.
+    pub fn map_groups(
+        &self,
+        inner: impl Fn(usize) -> bool,
+        mut function: impl FnMut(Vec<Element>) -> Vec<Element>,
+    ) -> Self {
+        let mut output = vec![Element::ZERO; self.size()];
+        for group in self.groups(inner) {
+            group.iter().zip(function(self.at(&group))).for_each(|(&offset, value)| output[offset] = value);
+        }
+        self.like(self.shape.clone(), output)
+    }
+
+    /// A list of values, or a single one, shaped to broadcast along one axis of this rank.
+    pub fn along(&self, axis: usize, rank: usize) -> Result<Self, Fault> {
+        self.reshape((0..rank).map(|other| if other == axis { self.size() } else { 1 }).collect())
+    }
+
+    pub fn is_text(&self) -> bool {
+        self.integers.is_some_and(|integers| integers.is_text)
+    }
+}
+
+/// The index of the element at this offset.
+pub fn unravel(offset: usize, shape: &[usize]) -> Vec<usize> {
+    shape.iter().zip(strides(shape)).map(|(extent, stride)| offset / stride % extent).collect()
 }
 
 pub fn finite(value: f64) -> Result<Number, Fault> {

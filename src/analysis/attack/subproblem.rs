@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use crate::analysis::classifier::{is_other_class, scores};
+use crate::analysis::classifier::{self, is_other_class};
 use crate::analysis::model::values;
 use crate::formula::{Formula, Sort, Term, Value};
 use crate::network::Network;
@@ -43,8 +43,7 @@ impl Subproblem {
         let formula = &mut self.formula;
         let mut inputs: Vec<Term> = pixels.iter().map(|pixel| formula.constant(pixel.clone())).collect();
         free.iter().zip(&self.variables).for_each(|(&input, &variable)| inputs[input] = variable);
-        let outputs = network.apply(formula, &inputs).expect("images are read to fit the network");
-        let scores = scores(formula, &outputs);
+        let (_, scores) = classifier::apply(formula, network, &inputs);
         self.constraints.push(is_other_class(formula, &scores, label));
     }
 

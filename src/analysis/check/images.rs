@@ -7,7 +7,7 @@ use crate::check::Verdict;
 use crate::network::Network;
 use crate::network::images::Images;
 use crate::network::properties::{Norm, rival_wins};
-use crate::proof::QueryKind;
+use crate::proof::{QueryKind, Version};
 
 pub struct ImageChecker<'a> {
     images: &'a Images,
@@ -22,7 +22,10 @@ impl<'a> ImageChecker<'a> {
 
     /// The label that the image's certificate has to defend, and the radii that it confirms.
     pub fn check(&self, row: usize, sections: &mut Sections) -> Result<(usize, Bracket), Fault> {
-        let Self { images, norm, classifier: classifier @ Classifier { inputs, outputs: scores, .. } } = self;
+        let Self { images, norm, classifier: classifier @ Classifier { inputs, outputs, scores, .. } } = self;
+        // Certificates of format 1 compare the outputs themselves.
+        let is_old = sections.reader.version() == Version::One && outputs.len() == scores.len();
+        let scores = if is_old { outputs } else { scores };
         let (mut formula, pixels) = (classifier.formula.clone(), images.pixels(row));
         let label =
             images.label(row).unwrap_or_else(|| classifier.predictor().classify_fully(&pixels).label());

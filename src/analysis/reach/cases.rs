@@ -29,6 +29,25 @@ pub struct Case {
     pub unsafe_polytopes: Vec<Vec<usize>>,
 }
 
+impl Case {
+    /// Joins each comparison of two probabilities by that of their logits, which are numbered after them.
+    pub fn compare_logits(&mut self, inputs: usize, outputs: usize) {
+        let mut twins = Vec::new();
+        for number in 0..self.conditions.len() {
+            let mut twin = self.conditions[number].clone();
+            let is_comparison = matches!(&twin.summands[..], [(a, left), (b, right)] if *a.min(b) >= inputs && *left == -right);
+            twins.push((is_comparison && twin.constant.is_zero()).then(|| {
+                twin.summands.iter_mut().for_each(|(place, _)| *place += outputs);
+                self.conditions.push(twin);
+                self.conditions.len() - 1
+            }));
+        }
+        for polytope in &mut self.unsafe_polytopes {
+            polytope.splice(..0, Vec::from_iter(polytope.iter().filter_map(|&number| twins[number])));
+        }
+    }
+}
+
 impl Condition {
     /// The values of the left side that satisfy it.
     pub fn range(&self) -> Interval {

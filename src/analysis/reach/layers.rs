@@ -66,6 +66,10 @@ impl Layers {
         self.0.iter().map(|layer| layer.activations.len()).fold(1, usize::max)
     }
 
+    pub fn outputs(&self) -> usize {
+        self.0[self.0.len() - 1].activations.len()
+    }
+
     pub fn neurons(&self) -> usize {
         self.0.iter().map(|layer| layer.activations.len()).sum()
     }
@@ -141,7 +145,9 @@ impl<'a> Schedule<'a> {
             }
             _ if self.constants.contains_key(&var) => Ok(1),
             _ if let Some((_, x)) = self.multiple(var) => Ok(1 + depth(&x)),
-            Op::Apply(Function::Exp, _) => Err("an exponential, as in a softmax".into()),
+            Op::Apply(Function::Exp, _) => {
+                Err("an exponential, as in a softmax that does not give all the outputs".into())
+            }
             Op::Apply(Function::Reciprocal, _) => Err("a division by a variable or by zero".into()),
             Op::Product(_) | Op::Apply(Function::Power(_), _) => Err("a product of two variables".into()),
             Op::Apply(function, _) => Err(format!("the function {function:?}")),
@@ -183,7 +189,7 @@ impl<'a> Schedule<'a> {
 }
 
 fn is_activation(function: Function) -> bool {
-    matches!(function, Function::Relu | Function::Sigmoid | Function::Tanh)
+    matches!(function, Function::Relu | Function::Sigmoid | Function::Tanh | Function::Softplus)
 }
 
 /// Restates each maximum and absolute value by a ReLU. Gives the results of all operators, operands first.

@@ -22,6 +22,7 @@ mod plot;
 mod polytope;
 mod projection;
 mod relaxation;
+mod softmax;
 mod split_policy;
 mod star;
 mod star_file;
@@ -33,6 +34,7 @@ use std::sync::OnceLock;
 
 pub use stars::{StarSet, Stars};
 
+use super::classifier::softmax_logits;
 use crate::formula::{Assignment, Formula, Term, TermMap, Value};
 use crate::solver::{Deadline, Outcome, Restarts, StandaloneFalsifier};
 use input_star::InputStar;
@@ -157,15 +159,19 @@ impl Reach {
         let deadline = &parameters.deadline;
         let terms = |named: &[(String, Term)]| named.iter().map(|&(_, term)| term).collect::<Vec<_>>();
         let (inputs, outputs) = (terms(&specification.inputs), terms(&specification.outputs));
-        let layers = Layers::new(
-            specification.formula.clone(),
-            &inputs,
-            &specification.substituted(&outputs),
-            deadline,
-        )?;
+        let (mut formula, mut results) = (specification.formula.clone(), specification.substituted(&outputs));
+        // The stars of a softmax hold its logits after the outputs, since those compare without any loss.
+        let logits = softmax_logits(&formula, &results);
+        if let Some(logits) = &logits {
+            results = [&softmax::probabilities(&mut formula, logits)[..], logits].concat();
+        }
+        let layers = Layers::new(formula, &inputs, &results, deadline)?;
         let mut input_stars = Vec::new();
-        for case in cases::cases(&specification.formula, &specification.constraints, &inputs, &outputs)? {
+        for mut case in cases::cases(&specification.formula, &specification.constraints, &inputs, &outputs)? {
             check_time(deadline).or(Err(Unsupported::Timeout))?;
+            if logits.is_some() {
+                case.compare_logits(inputs.len(), outputs.len());
+            }
             input_stars.extend(InputStar::new(case, &specification, layers.widest(), deadline)?);
         }
         let mut formula = specification.formula.clone();
@@ -190,7 +196,7 @@ impl Reach {
 
     pub fn input_set(&self) -> Vec<StarSet> {
         let record = |(number, input_star): (usize, &InputStar)| {
-            StarSet::new(&input_star.inputs, &input_star.polytope, number)
+            StarSet::new(input_star.inputs.iter(), &input_star.polytope, number)
         };
         self.input_stars.iter().enumerate().map(record).collect()
     }

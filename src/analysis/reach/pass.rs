@@ -120,7 +120,7 @@ impl<'a> Pass<'a> {
             check_time(&parameters.deadline)?;
             let Some(mut overlap) = overlap else { continue };
             if parameters.keeps_stars && star.is_exact {
-                bad_inputs.push(StarSet::new(&input_star.inputs, &overlap, star.input_star));
+                bad_inputs.push(StarSet::new(input_star.inputs.iter(), &overlap, star.input_star));
             }
             if self.witness.get().is_none() {
                 let start = input.insert(input_star.input_at(&overlap.inner_point()));
@@ -147,7 +147,8 @@ impl<'a> Pass<'a> {
             *range = range.hull(Interval::closed(lo, hi).intersect(layers.activation_range(output)));
         }
         if parameters.keeps_stars {
-            let record = StarSet::new(&star.forms, &star.polytope, star.input_star);
+            let record =
+                StarSet::new(star.forms.iter().take(set.ranges.len()), &star.polytope, star.input_star);
             set.star_sets.push(StarSet { is_unsafe: Some(input.is_some()), ..record });
         }
         if let Some(plane) = parameters.plane {

@@ -65,7 +65,8 @@ impl Reach {
     /// Whether a coordinate outside this plane has a part in what is unsafe.
     pub fn is_projected(&self, plane: [usize; 2]) -> bool {
         let conditions = self.input_stars.iter().flat_map(|input_star| &input_star.case.conditions);
-        conditions.flat_map(|condition| &condition.summands).any(|(place, _)| !plane.contains(place))
+        let is_apart = |place: &usize| *place < self.specification.names().count() && !plane.contains(place);
+        conditions.flat_map(|condition| &condition.summands).any(|(place, _)| is_apart(place))
     }
 
     /// The projections of the unsafe polytopes on a `plane`, within a `view` of it.
@@ -86,6 +87,8 @@ impl Reach {
             for (place, view) in plane.into_iter().zip(view) {
                 sides[place] = if place < input_star.ranges.len() { sides[place] } else { view };
             }
+            // The logits of a softmax follow the outputs. Here they are free, and so restrict nothing.
+            sides.resize(input_star.ranges.len() + self.layers.outputs(), Interval::closed(-1.0, 1.0));
             let (forms, whole) = box_star(&sides);
             let scratch = &mut Scratch::default();
             let Ok(sides) = input_star.left_sides.apply(

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::form::AffineForms;
+use super::form::AffineForm;
 use super::polytope::Polytope;
 use super::projection::Polygon;
 use crate::numbers::Interval;
@@ -62,7 +62,12 @@ pub struct StarSet {
 }
 
 impl StarSet {
-    pub(super) fn new(forms: &AffineForms, polytope: &Polytope, input: usize) -> Self {
+    pub(super) fn new<'a>(
+        forms: impl Iterator<Item = AffineForm<'a>>,
+        polytope: &Polytope,
+        input: usize,
+    ) -> Self {
+        let forms = Vec::from_iter(forms);
         let padded = |row: &[f64]| {
             row.iter().copied().chain(std::iter::repeat(0.0)).take(polytope.variables()).collect()
         };

@@ -191,7 +191,7 @@ impl<'a> Examiner<'a> {
     }
 
     fn rival_wins(&mut self, label: usize) -> Term {
-        let scores = &self.predictor.classifier.outputs;
+        let scores = &self.predictor.classifier.scores;
         rival_wins(self.solver.formula_mut(), scores, label, 0..scores.len())
     }
 }

@@ -120,6 +120,9 @@ impl Gap<'_> {
             Shape::Kink => self.at_ends(x).max(self.at(0f64.clamp(x.lo, x.hi))),
             Shape::Wavy => self.mean_value_form(x.centre(), x, x),
             // Halving does not get rid of a jump, so this bound stands.
+            Shape::Discontinuous if self.slope == self.sign => {
+                Estimate::exact(self.on(x).min(self.signed(self.rules.deviation()).hi))
+            }
             Shape::Discontinuous => Estimate::exact(self.on(x)),
         }
     }

@@ -62,7 +62,10 @@ pub fn reading_fields(batch: &Batch) -> Map<String, Json> {
     });
     let fields =
         [("scale", json!(batch.scale())), ("range", json!(batch.range())), ("label_column", json!(column))];
-    fields.into_iter().map(|(name, value)| (name.into(), value)).collect()
+    let names = Some(batch.class_names())
+        .filter(|names| !names.is_empty())
+        .map(|names| ("class_names", json!(names)));
+    fields.into_iter().chain(names).map(|(name, value)| (name.into(), value)).collect()
 }
 
 pub fn rows(text: &str) -> Result<RangeInclusive<usize>, &'static str> {

@@ -77,7 +77,7 @@ impl<R: Region> Slopes for Gradient<'_, R> {
     fn function(&self, function: Function, x: Slot, y: Slot) -> Interval {
         match function {
             // It is constant here, or else it was not continuous.
-            Function::Floor => Interval::ZERO,
+            _ if function.is_step() => Interval::ZERO,
             _ => function.with(|rules| rules.derivative(self.factor(x), self.factor(y))),
         }
     }
@@ -97,7 +97,7 @@ impl<R: Region> Adjoints for Gradient<'_, R> {
     fn adjoint(&mut self, Step { result, op }: Step) -> Option<Interval> {
         let (adjoint, term) = (self.of(result)?, self.plan.order[result]);
         let may_jump = match op {
-            Op::Apply(Function::Floor, _) => !self.factor(result).is_point(),
+            Op::Apply(function, _) if function.is_step() => !self.factor(result).is_point(),
             Op::Ite([condition, ..]) => self.region.truth(condition).is_none(),
             _ => !self.plan.formula.is_specified(term, |operand| self.factor(self.plan.slot(operand))),
         };

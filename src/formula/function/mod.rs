@@ -11,7 +11,10 @@ mod power;
 mod reciprocal;
 mod relu;
 mod root;
+mod round;
 mod sigmoid;
+mod sign;
+mod softplus;
 mod tanh;
 #[cfg(test)]
 pub mod tests;
@@ -40,6 +43,9 @@ pub enum Function {
     Asin,
     Erf,
     Floor,
+    Round,
+    Sign,
+    Softplus,
 }
 
 /// The curvature of a function on an interval inside its domain. The proofs of its linear bounds rest on this.
@@ -91,6 +97,11 @@ pub trait Rules {
         false
     }
 
+    /// Encloses `f(x) - x` everywhere. For a staircase, that gives linear bounds of slope 1.
+    fn deviation(&self) -> Interval {
+        Interval::ENTIRE
+    }
+
     /// The value at `x` in the domain, if that is a rational of moderate size.
     fn exact(&self, x: &Number) -> Option<Number> {
         let image = self.image(x.enclosure());
@@ -127,7 +138,15 @@ impl Function {
             Self::Asin => action(&asin::Asin),
             Self::Erf => action(&erf::Erf),
             Self::Floor => action(&floor::Floor),
+            Self::Round => action(&round::Round),
+            Self::Sign => action(&sign::Sign),
+            Self::Softplus => action(&softplus::Softplus),
         }
+    }
+
+    /// Whether its values are integers, which makes it constant between its jumps.
+    pub fn is_step(self) -> bool {
+        matches!(self, Self::Floor | Self::Round | Self::Sign)
     }
 
     pub fn domain(self) -> &'static [Interval] {

@@ -13,7 +13,7 @@ use crate::numbers::{Interval, Number};
 const BITS: usize = 2304;
 const ROUNDING: RoundingMode = RoundingMode::ToEven;
 
-pub const FUNCTIONS: [Function; 20] = {
+pub const FUNCTIONS: [Function; 23] = {
     use Function::*;
     [
         Sigmoid,
@@ -36,6 +36,9 @@ pub const FUNCTIONS: [Function; 20] = {
         Asin,
         Erf,
         Floor,
+        Round,
+        Sign,
+        Softplus,
     ]
 };
 
@@ -43,6 +46,7 @@ pub const FUNCTIONS: [Function; 20] = {
 fn reach(function: Function) -> f64 {
     match function {
         Function::Sigmoid | Function::Exp => 800.0,
+        Function::Softplus => 400.0,
         Function::Tanh => 400.0,
         Function::Erf => 8.0,
         _ => f64::MAX,
@@ -81,6 +85,8 @@ pub fn reference(function: Function, at: f64, constants: &mut Consts) -> Number 
         Function::Relu => return exact(at.max(0.0)),
         Function::Abs => return exact(at.abs()),
         Function::Floor => return exact(at.floor()),
+        Function::Round => return exact(at.round_ties_even()),
+        Function::Sign => return (i32::from(at > 0.0) - i32::from(at < 0.0)).into(),
         Function::Reciprocal => return (RBig::ONE / exact(at).to_ratio()).into(),
         Function::Power(n) => return exact(at).to_ratio().pow(n as isize).into(),
         Function::Root(_) if at == 0.0 => return Number::ZERO,
@@ -91,6 +97,9 @@ pub fn reference(function: Function, at: f64, constants: &mut Consts) -> Number 
         }
         Function::Sigmoid => {
             x.neg().exp(BITS, ROUNDING, constants).add(&one, BITS, ROUNDING).reciprocal(BITS, ROUNDING)
+        }
+        Function::Softplus => {
+            x.exp(BITS, ROUNDING, constants).add(&one, BITS, ROUNDING).ln(BITS, ROUNDING, constants)
         }
         Function::Tanh => x.tanh(BITS, ROUNDING, constants),
         Function::Exp => x.exp(BITS, ROUNDING, constants),
@@ -219,5 +228,18 @@ fn nothing_is_known_outside_the_domain() {
     for (function, x) in cases {
         assert_eq!(function.exact(&exact(x)), None);
         assert_eq!(function.enclose(Interval::point(x).hull(Interval::ONE)), Interval::ENTIRE);
+    }
+}
+
+#[test]
+fn ties_round_to_even() {
+    for (tie, even) in [(-2.5, -2.0), (-1.5, -2.0), (-0.5, 0.0), (0.5, 0.0), (1.5, 2.0), (2.5, 2.0)] {
+        assert_eq!(Function::Round.exact(&exact(tie)), Some(exact(even)));
+        let arguments = |value| Function::Round.with(|rules| rules.preimage(value, Interval::ENTIRE));
+        let odd = 2.0 * tie - even;
+        assert!(
+            arguments(Interval::point(even)).contains(tie) && !arguments(Interval::point(odd)).contains(tie)
+        );
+        assert_eq!(Function::Round.enclose(arguments(Interval::point(odd))), Interval::point(odd));
     }
 }

@@ -61,6 +61,8 @@ pub enum Fault {
     DoubtfulScale(&'static str),
     #[error("a pixel is infinite or NaN")]
     NotFinite,
+    #[error("{0:.200} is none of the model's, which are {1:.400}")]
+    UnknownLabel(String, String),
     #[error("a label is not a class number")]
     BadLabel,
     #[error("there are {labels} labels for {images} images")]

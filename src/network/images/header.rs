@@ -8,8 +8,7 @@ use std::fmt;
 use rustc_hash::FxHashSet;
 
 use super::scaling::is_picture;
-use super::table::value;
-use super::{Fault, Origin, Reading, class};
+use super::{Fault, Origin, Reading};
 
 /// What a header may call the labels.
 const LABEL_NAMES: [&str; 4] = ["label", "labels", "class", "target"];
@@ -80,10 +79,10 @@ impl Columns {
     }
 
     /// Takes a row's cells, each with its position, without the skipped one.
-    pub fn note(&mut self, cells: &[(usize, &str)]) {
+    pub fn note(&mut self, cells: &[(usize, &str)], reading: &Reading) {
         self.candidates.retain_mut(|(column, values)| {
             // Classes may be counted from 1, which is an error of its own but no reason to look elsewhere.
-            let own = value(cells[column.position - self.skipped].1).and_then(class);
+            let own = reading.class(cells[column.position - self.skipped].1);
             values.extend(own);
             *column == self.label
                 || (own.is_some_and(|own| own <= self.classes) && values.len() <= self.classes)

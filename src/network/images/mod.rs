@@ -36,10 +36,36 @@ pub struct Reading {
     pub label_column: Option<String>,
     /// How many classes the network has. It tells which columns could be the labels.
     pub classes: Option<usize>,
+    /// The label of each class, if the model has a label output.
+    pub class_names: Vec<String>,
     /// What pixels are divided by.
     pub scale: Option<Number>,
     /// The values that a scaled pixel can take.
     pub range: Option<(Number, Number)>,
+}
+
+impl Reading {
+    /// The class that a label means: its position among the model's labels, or without those, its value.
+    fn class(&self, label: &str) -> Option<usize> {
+        let number = table::value(label);
+        let is_meant = |name: &String| name == label || (number.is_some() && name.parse().ok() == number);
+        if self.class_names.is_empty() { class(number?) } else { self.class_names.iter().position(is_meant) }
+    }
+
+    /// The same for labels that can only be numbers. Where the model's are texts, they are positions.
+    fn classes(&self, labels: &[usize]) -> Result<Vec<usize>, Fault> {
+        if self.class_names.iter().all(|name| name.parse::<f64>().is_err()) {
+            return Ok(labels.into());
+        }
+        let labels = labels.iter().map(usize::to_string);
+        labels
+            .map(|label| self.class(&label).ok_or_else(|| self.unknown("the label".into(), &label)))
+            .collect()
+    }
+
+    fn unknown(&self, subject: String, label: &str) -> Fault {
+        Fault::UnknownLabel(format!("{subject} {label:?}"), format!("{:?}", self.class_names))
+    }
 }
 
 /// One image before scaling, in a form far smaller than its exact numbers.
@@ -122,11 +148,11 @@ impl Images {
     }
 
     /// Replaces the labels of the images that errors call `name`.
-    pub fn relabel(&mut self, name: &Path, labels: Vec<usize>) -> Result<(), ImageError> {
+    pub fn relabel(&mut self, name: &Path, labels: &[usize], reading: &Reading) -> Result<(), ImageError> {
         if labels.len() != self.count() {
             return Err(about(name)(Fault::LabelCount { labels: labels.len(), images: self.count() }));
         }
-        (self.labels, self.labels_file) = (labels, None);
+        (self.labels, self.labels_file) = (reading.classes(labels).map_err(about(name))?, None);
         Ok(())
     }
 
@@ -153,7 +179,7 @@ impl Images {
     ) -> Result<Self, ImageError> {
         let Contents { images, mut labels, layout, label_column, origin } = contents;
         if let Some(file) = &labels_file {
-            labels = read_labels(file, images.len()).map_err(about(file))?;
+            labels = read_labels(file, images.len(), reading).map_err(about(file))?;
         }
         let Scaling { scale, range, warning } =
             Scaling::new(&images, origin, reading, shape).map_err(about(name))?;
@@ -180,10 +206,23 @@ fn read_contents(path: &Path, reading: &Reading, shape: &[usize]) -> Result<Cont
     }
 }
 
-fn read_labels(path: &Path, images: usize) -> Result<Vec<usize>, Fault> {
+fn read_labels(path: &Path, images: usize, reading: &Reading) -> Result<Vec<usize>, Fault> {
     let bytes = input::read(path)?.into();
     let labels: Option<Vec<usize>> = match idx::Array::parse(&bytes)? {
-        Some(array) => array.values().take(MAX_IMAGES + 1).map(class).collect(),
+        Some(array) => {
+            let labels: Option<Vec<usize>> = array.values().take(MAX_IMAGES + 1).map(class).collect();
+            labels.map(|labels| reading.classes(&labels)).transpose()?
+        }
+        None if !reading.class_names.is_empty() => {
+            // A label may have spaces in it, so a line counts as one where it can.
+            let lines = as_text(&bytes)?.lines().map(str::trim).flat_map(|line| match reading.class(line) {
+                Some(_) => vec![line],
+                None => line.split_whitespace().collect(),
+            });
+            let class =
+                |label| reading.class(label).ok_or_else(|| reading.unknown("the label".into(), label));
+            Some(lines.take(MAX_IMAGES + 1).map(class).collect::<Result<_, _>>()?)
+        }
         None => as_text(&bytes)?
             .split_whitespace()
             .take(MAX_IMAGES + 1)

@@ -2,7 +2,7 @@
 
 use super::header::{self, Columns};
 use super::marks::Marks;
-use super::{Contents, Fault, MAX_IMAGES, Pixels, Reading, class};
+use super::{Contents, Fault, MAX_IMAGES, Pixels, Reading};
 use crate::input::numbered_records;
 use crate::numbers::{LiteralError, Number};
 
@@ -54,9 +54,12 @@ pub fn read(text: &str, reading: &Reading, shape: &[usize]) -> Result<Contents, 
         if cells.len() != inputs + 1 {
             return Err(Fault::RowLength { line, found: cells.len().saturating_sub(1), inputs });
         }
-        columns.note(&cells);
+        columns.note(&cells, reading);
         let (_, label) = cells.remove(columns.label.position - columns.skipped);
-        let label = value(label).and_then(class).ok_or(Fault::NotAClass { line, text: label.into() })?;
+        let label = reading.class(label).ok_or_else(|| match reading.class_names.is_empty() {
+            true => Fault::NotAClass { line, text: label.into() },
+            false => reading.unknown(format!("line {line}, in {}: the label", columns.label), label),
+        })?;
         if contents.images.len() == MAX_IMAGES {
             return Err(Fault::TooMany);
         }

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::path::Path;
+use std::rc::Rc;
 
 use super::{proto, stored};
 use crate::network::budget::Budget;
@@ -12,17 +13,17 @@ use crate::numbers::Number;
 
 /// Attributes that change no value in inference, for the operators and modes that are supported.
 const IRRELEVANT: &[&str] = &[
-    "antialias",
     "broadcast",
     "consumed_inputs",
-    "cubic_coeff_a",
-    "exclude_outside",
     "extrapolation_value",
     "is_test",
     "momentum",
     "ratio",
+    "round_mode",
     "saturate",
     "seed",
+    "softmax_precision",
+    "stash_type",
     "storage_order",
 ];
 
@@ -34,7 +35,7 @@ pub struct Call<'a> {
     folder: Option<&'a Path>,
     inputs: Vec<Option<Tensor>>,
     /// For each attribute, whether the operator has asked for it.
-    read: Vec<Cell<bool>>,
+    read: Rc<[Cell<bool>]>,
 }
 
 impl<'a> Call<'a> {
@@ -51,13 +52,18 @@ impl<'a> Call<'a> {
             needed_results,
             folder,
             inputs,
-            read: vec![Cell::new(false); node.attribute.len()],
+            read: vec![Cell::new(false); node.attribute.len()].into(),
         }
+    }
+
+    /// The same node on other inputs, for an operator that builds on another.
+    pub fn with_inputs(&self, inputs: impl IntoIterator<Item = Option<Tensor>>) -> Self {
+        Self { inputs: inputs.into_iter().collect(), read: self.read.clone(), ..*self }
     }
 
     /// Refuses an attribute that the operator has not read. Ignoring it could verify another network than the file's.
     pub fn refuse_unread_attributes(&self) -> Result<(), Fault> {
-        let mut unread = self.node.attribute.iter().zip(&self.read).filter(|(_, read)| !read.get());
+        let mut unread = self.node.attribute.iter().zip(&*self.read).filter(|(_, read)| !read.get());
         match unread.find(|(attribute, _)| !IRRELEVANT.contains(&attribute.name.as_str())) {
             Some((attribute, _)) => Err(Fault::Unsupported(format!("attribute {:?}", attribute.name))),
             None => Ok(()),
@@ -70,6 +76,10 @@ impl<'a> Call<'a> {
 
     pub fn input(&self, index: usize) -> Result<&Tensor, Fault> {
         self.optional(index).ok_or_else(|| Fault::Missing(format!("input {index}")))
+    }
+
+    pub fn input_count(&self) -> usize {
+        self.inputs.len()
     }
 
     /// The inputs after the first, for an operator that takes any number.
@@ -93,6 +103,23 @@ impl<'a> Call<'a> {
 
     pub fn number(&self, name: &str, default: f32) -> Result<Number, Fault> {
         finite(self.attribute(name).map_or(default, |attribute| attribute.f).into())
+    }
+
+    /// An attribute that lists numbers, as a tensor of one axis.
+    pub fn numbers(&self, name: &str) -> Result<Option<Tensor>, Fault> {
+        let list = |floats: &[f32]| {
+            let elements = floats.iter().map(|&value| finite(value.into()).map(Element::Known));
+            Ok(Tensor::new(vec![floats.len()], elements.collect::<Result<Vec<_>, _>>()?))
+        };
+        self.attribute(name).map(|attribute| list(&attribute.floats)).transpose()
+    }
+
+    /// An attribute that is one size of at least 1.
+    pub fn extent(&self, name: &str) -> Result<usize, Fault> {
+        match extents(name, &[self.integer(name).ok_or_else(|| Fault::Missing(format!("`{name}`")))?])?[0] {
+            0 => Err(Fault::Invalid(format!("{name} = 0"))),
+            extent => Ok(extent),
+        }
     }
 
     pub fn text(&self, name: &str, default: &'a str) -> &'a str {
@@ -131,6 +158,15 @@ impl<'a> Call<'a> {
 
     pub fn required_integers(&self, name: &str, index: usize) -> Result<Vec<i64>, Fault> {
         self.integers(name, index)?.ok_or_else(|| Fault::Missing(format!("`{name}`")))
+    }
+
+    /// The one integer in the input at `index`.
+    pub fn constant_integer(&self, name: &str, index: usize) -> Result<Option<i64>, Fault> {
+        match self.constants(name, index)?.as_deref() {
+            None => Ok(None),
+            Some(&[value]) => Ok(Some(value as i64)),
+            Some(values) => Err(Fault::Invalid(format!("{name} = {values:?}"))),
+        }
     }
 
     /// The distinct axes, below `rank`, of the attribute `axes` or of the input at `index`.

@@ -1,9 +1,12 @@
 //! Reads an ONNX model by running its graph on tensors of wires.
 
 mod call;
+mod cases;
+mod labels;
 mod operators;
 mod part_count;
 pub mod proto;
+mod schedule;
 mod stored;
 #[cfg(test)]
 mod tests;
@@ -20,11 +23,12 @@ use super::tensor::{Tensor, count};
 use super::{Interface, Network, Port};
 use crate::input;
 use call::Call;
+use cases::Cases;
 pub use operators::names as operator_names;
 use stored::ElementType;
 
 /// The versions of the operator set that the operators follow. Another is read like the nearest.
-pub const OPSETS: [i64; 2] = [7, 24];
+pub const OPSETS: [i64; 2] = [7, 29];
 
 pub fn read(path: &Path, interface: &Interface) -> Result<Network, Fault> {
     let bytes = input::read(path)?;
@@ -42,22 +46,27 @@ pub fn decode(bytes: &[u8], interface: &Interface) -> Result<Network, Fault> {
 /// `folder` holds the model's external data.
 fn compile(model: &proto::Model, folder: Option<&Path>, interface: &Interface) -> Result<Network, Fault> {
     let graph = model.graph.as_ref().ok_or(Fault::Incomplete("graph"))?;
-    let opset = model.opset_import.iter().find(|set| is_standard(&set.domain));
+    let opset = model.opset_import.iter().find(|set| operators::is_standard(&set.domain));
     let outputs = graph.output.iter().map(|output| &output.name).chain(&interface.hidden);
-    let used = graph.node.iter().flat_map(|node| &node.input).chain(outputs);
+    let nodes = schedule::needed(graph, outputs.clone())?;
+    let used = nodes.iter().flat_map(|node| &node.input).chain(outputs);
     let run = Run {
         used: used.map(String::as_str).filter(|name| !name.is_empty()).collect(),
-        opset: opset.ok_or(Fault::Incomplete("operator set"))?.version,
+        // A graph of another domain's operators alone need not import the standard one.
+        opset: opset
+            .or(model
+                .opset_import
+                .first()
+                .filter(|_| nodes.iter().all(|node| !operators::is_standard(&node.domain))))
+            .ok_or(Fault::Incomplete("operator set"))?
+            .version,
         folder,
         stored: graph.initializer.iter().map(|tensor| (tensor.name.as_str(), tensor)).collect(),
         tensors: FxHashMap::default(),
+        raw_scores: FxHashMap::default(),
         circuit: Circuit::default(),
     };
-    run.graph(graph, interface)
-}
-
-fn is_standard(domain: &str) -> bool {
-    matches!(domain, "" | "ai.onnx")
+    run.graph(graph, &nodes, interface)
 }
 
 struct Run<'a> {
@@ -67,12 +76,19 @@ struct Run<'a> {
     used: FxHashSet<&'a str>,
     /// The initializers, each of which is decoded at its first use.
     stored: FxHashMap<&'a str, &'a proto::Tensor>,
-    tensors: FxHashMap<&'a str, Tensor>,
+    tensors: FxHashMap<&'a str, Cases>,
+    /// Under the name of a linear classifier's label, the scores that decide it.
+    raw_scores: FxHashMap<&'a str, Tensor>,
     circuit: Circuit,
 }
 
 impl<'a> Run<'a> {
-    fn graph(mut self, graph: &'a proto::Graph, interface: &'a Interface) -> Result<Network, Fault> {
+    fn graph(
+        mut self,
+        graph: &'a proto::Graph,
+        nodes: &[&'a proto::Node],
+        interface: &'a Interface,
+    ) -> Result<Network, Fault> {
         let (mut inputs, mut outputs, mut results) = (Vec::new(), Vec::new(), Vec::new());
         let mut first = 0;
         // An input may have a stored default. Old exporters list all weights so, and hence such an input
@@ -86,12 +102,12 @@ impl<'a> Run<'a> {
             let shape = input_shape(input, wanted).map_err(|fault| fault.in_tensor(&input.name))?;
             let port = Port { name: input.name.clone(), shape: shape.clone() };
             let elements = (first..first + port.size()).map(|index| self.circuit.input(index));
-            self.tensors.insert(&input.name, Tensor::new(shape, elements));
+            self.tensors.insert(&input.name, Tensor::new(shape, elements).into());
             self.circuit.budget.check().map_err(|fault| fault.in_tensor(&input.name))?;
             first += port.size();
             inputs.push(port);
         }
-        for node in &graph.node {
+        for node in nodes {
             self.node(node).map_err(|fault| {
                 let name = [&node.name].into_iter().chain(&node.output).find(|name| !name.is_empty());
                 let name = name.cloned().unwrap_or_default();
@@ -108,39 +124,30 @@ impl<'a> Run<'a> {
             self.circuit.check().map_err(|fault| fault.in_tensor(name))?;
             outputs.push(Port { name: name.clone(), shape: tensor.shape });
         }
-        let warnings = Vec::from_iter(half_precision(&varying, &graph.node).map(|name| {
+        let classes = self.classes(nodes, &graph.output, &results)?;
+        let warnings = Vec::from_iter(half_precision(&varying, nodes).map(|name| {
             format!(
                 "the model computes in {name}, but is read over the real numbers; \
                  its rounding errors can break a property that is proved here"
             )
         }));
-        Ok(Network { inputs, outputs, circuit: self.circuit, results, warnings })
+        Ok(Network { inputs, outputs, circuit: self.circuit, results, classes, warnings })
     }
 
     fn node(&mut self, node: &'a proto::Node) -> Result<(), Fault> {
-        if !is_standard(&node.domain) {
-            return Err(Fault::Unsupported(format!("operator from the domain {:?}", node.domain)));
-        }
-        let inputs = node.input.iter().map(|name| (!name.is_empty()).then(|| self.tensor(name)).transpose());
-        let inputs: Vec<Option<Tensor>> = inputs.collect::<Result<_, _>>()?;
-        inputs.iter().flatten().try_for_each(|input| self.circuit.budget.afford(input.cost()))?;
-        if operators::needs_finite_inputs(&node.op_type) {
-            for (name, input) in node.input.iter().zip(&inputs) {
-                if let Some(infinity) = input.as_ref().and_then(Tensor::infinity) {
-                    return Err(Fault::NotFinite(infinity).in_tensor(name));
-                }
-            }
-        }
+        let inputs = node.input.iter().map(|name| (!name.is_empty()).then(|| self.cases(name)).transpose());
+        let mut inputs: Vec<Option<Cases>> = inputs.collect::<Result<_, _>>()?;
+        Cases::split_positions(&mut self.circuit, node, &mut inputs)?;
         let needed =
             node.output.iter().rposition(|name| self.used.contains(name.as_str())).map_or(0, |at| at + 1);
-        let call = Call::new(node, self.opset, needed, self.folder, inputs);
-        let results = operators::run(&call, &mut self.circuit);
-        let results = self.circuit.check().and(results)?;
-        if results.len() < needed {
-            return Err(Fault::Unsupported(format!("output {:?}", node.output[needed - 1])));
+        let results = Cases::run(&mut self.circuit, &inputs, |circuit, inputs| {
+            run(&Call::new(node, self.opset, needed, self.folder, inputs), circuit)
+        })?;
+        if let ("LinearClassifier", Some(scores)) =
+            (node.op_type.as_str(), results.get(2).and_then(Cases::plain))
+        {
+            self.raw_scores.insert(&node.output[0], scores.clone());
         }
-        results.iter().try_for_each(|result| self.circuit.budget.afford(result.cost()))?;
-        call.refuse_unread_attributes()?;
         // An output without a name is absent.
         let named = node.output.iter().map(String::as_str).zip(results);
         self.tensors.extend(named.filter(|(name, _)| !name.is_empty()));
@@ -148,22 +155,47 @@ impl<'a> Run<'a> {
     }
 
     fn tensor(&mut self, name: &'a str) -> Result<Tensor, Fault> {
-        if let Some(tensor) = self.tensors.get(name) {
-            return Ok(tensor.clone());
+        self.cases(name)?.merge(&mut self.circuit).map_err(|fault| fault.in_tensor(name))
+    }
+
+    fn cases(&mut self, name: &'a str) -> Result<Cases, Fault> {
+        if let Some(cases) = self.tensors.get(name) {
+            return Ok(cases.clone());
         }
         let stored = self.stored.get(name).ok_or_else(|| Fault::Undefined(name.into()))?;
         let tensor = stored::decode(stored, self.folder, &mut self.circuit.budget)
             .map_err(|fault| fault.in_tensor(name))?;
-        self.tensors.insert(name, tensor.clone());
-        Ok(tensor)
+        Ok(self.tensors.entry(name).or_insert(tensor.into()).clone())
     }
+}
+
+/// Runs an operator, within the budget.
+fn run(call: &Call, circuit: &mut Circuit) -> Result<Vec<Tensor>, Fault> {
+    let node = call.node;
+    for (name, input) in
+        node.input.iter().enumerate().filter_map(|(index, name)| Some((name, call.optional(index)?)))
+    {
+        circuit.budget.afford(input.cost())?;
+        if let Some(infinity) =
+            operators::needs_finite_inputs(&node.op_type).then(|| input.infinity()).flatten()
+        {
+            return Err(Fault::NotFinite(infinity).in_tensor(name));
+        }
+    }
+    let results = operators::run(call, circuit);
+    let results = circuit.check().and(results)?;
+    if results.len() < call.needed_results {
+        return Err(Fault::Unsupported(format!("output {:?}", node.output[call.needed_results - 1])));
+    }
+    results.iter().try_for_each(|result| circuit.budget.afford(result.cost()))?;
+    call.refuse_unread_attributes().map(|()| results)
 }
 
 /// The 16-bit floating-point type in which the model computes, if any.
 ///
 /// Every tensor that depends on the inputs has its type from an input or from a cast. So weights that
 /// are stored in 16 bits and widened before their use do not count, and indeed they lose nothing.
-fn half_precision(inputs: &[&proto::ValueInfo], nodes: &[proto::Node]) -> Option<&'static str> {
+fn half_precision(inputs: &[&proto::ValueInfo], nodes: &[&proto::Node]) -> Option<&'static str> {
     let declared = inputs.iter().filter_map(|input| input.r#type.as_ref()?.tensor_type.as_ref());
     let casts = nodes.iter().filter(|node| node.op_type == "Cast").flat_map(|node| &node.attribute);
     let targets = casts.filter(|attribute| attribute.name == "to").map(|attribute| attribute.i);

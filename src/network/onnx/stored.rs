@@ -8,6 +8,7 @@ use prost::bytes::Bytes;
 
 use super::proto;
 use crate::network::budget::Budget;
+use crate::network::circuit::Element;
 use crate::network::error::Fault;
 use crate::network::tensor::{Integers, Tensor, checked_size};
 
@@ -18,7 +19,8 @@ pub enum ElementType {
     Float32,
     Float64,
     Boolean,
-    Integer { bytes: usize, signed: bool },
+    Integer { bits: usize, signed: bool },
+    Text,
 }
 
 impl ElementType {
@@ -26,14 +28,16 @@ impl ElementType {
     pub fn new(code: i64) -> Result<Self, Fault> {
         Ok(match code {
             1 => Self::Float32,
-            2 | 3 => Self::Integer { bytes: 1, signed: code == 3 },
-            4 | 5 => Self::Integer { bytes: 2, signed: code == 5 },
-            6 => Self::Integer { bytes: 4, signed: true },
-            7 => Self::Integer { bytes: 8, signed: true },
+            2 | 3 => Self::Integer { bits: 8, signed: code == 3 },
+            4 | 5 => Self::Integer { bits: 16, signed: code == 5 },
+            6 | 12 => Self::Integer { bits: 32, signed: code == 6 },
+            7 | 13 => Self::Integer { bits: 64, signed: code == 7 },
+            8 => Self::Text,
             9 => Self::Boolean,
             10 => Self::Float16,
             11 => Self::Float64,
             16 => Self::BrainFloat16,
+            21 | 22 => Self::Integer { bits: 4, signed: code == 22 },
             _ => return Err(Fault::Unsupported(format!("element type {code}"))),
         })
     }
@@ -41,7 +45,8 @@ impl ElementType {
     pub fn integers(self) -> Option<Integers> {
         match self {
             Self::Boolean => Some(Integers::BOOLEAN),
-            Self::Integer { bytes, signed } => Some(Integers { bits: 8 * bytes as u32, signed }),
+            Self::Integer { bits, signed } => Some(Integers::new(bits as u32, signed)),
+            Self::Text => Some(Integers::TEXT),
             _ => None,
         }
     }
@@ -55,13 +60,13 @@ impl ElementType {
         }
     }
 
-    fn bytes(self) -> usize {
+    fn bits(self) -> usize {
         match self {
-            Self::Boolean => 1,
-            Self::Float16 | Self::BrainFloat16 => 2,
-            Self::Float32 => 4,
-            Self::Float64 => 8,
-            Self::Integer { bytes, .. } => bytes,
+            Self::Boolean | Self::Text => 8,
+            Self::Float16 | Self::BrainFloat16 => 16,
+            Self::Float32 => 32,
+            Self::Float64 => 64,
+            Self::Integer { bits, .. } => bits,
         }
     }
 }
@@ -71,10 +76,16 @@ pub fn decode(stored: &proto::Tensor, folder: Option<&Path>, budget: &mut Budget
     let shape = stored.dims.iter().map(|&extent| usize::try_from(extent)).collect::<Result<Vec<_>, _>>();
     let shape = shape.map_err(|_| Fault::Invalid(format!("the shape {:?}", stored.dims)))?;
     let kind = ElementType::new(stored.data_type.into())?;
-    let width = kind.bytes();
+    let width = kind.bits().div_ceil(8);
     let size = checked_size(&shape)?;
     budget.store(size)?;
-    let length = size * width;
+    if kind == ElementType::Text {
+        return match stored.string_data.len() {
+            count if count == size => Ok(Tensor::from_integers(shape, 0..size as i64).typed(kind.integers())),
+            count => Err(Fault::Mismatch(shape, vec![count])),
+        };
+    }
+    let length = (size * kind.bits()).div_ceil(8);
     let bytes =
         if stored.data_location == 1 { external(stored, folder, length)? } else { inline(stored, width) };
     if bytes.len() != length {
@@ -82,17 +93,23 @@ pub fn decode(stored: &proto::Tensor, folder: Option<&Path>, budget: &mut Budget
     }
     let words =
         bytes.chunks(width).map(|word| word.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)));
-    let spare = 64 - 8 * width;
     let value: fn(u64) -> f64 = match kind {
         ElementType::Float32 => return Tensor::from_singles(shape, bytes),
-        ElementType::Boolean => {
+        ElementType::Boolean | ElementType::Text => {
             return Ok(
                 Tensor::from_integers(shape, words.map(|bits| (bits != 0).into())).typed(kind.integers())
             );
         }
-        ElementType::Integer { signed, .. } => {
-            let value = |bits: u64| if signed { (bits << spare) as i64 >> spare } else { bits as i64 };
-            return Ok(Tensor::from_integers(shape, words.map(value)).typed(kind.integers()));
+        ElementType::Integer { bits, signed } => {
+            // A byte holds two numbers of four bits, the first in its low half.
+            let words =
+                words.flat_map(|word| (0..8).step_by(bits).map(move |shift| word >> shift << (64 - bits)));
+            let value = |word: u64| match i64::try_from(word >> (64 - bits)) {
+                _ if signed => Element::whole(word as i64 >> (64 - bits)),
+                Ok(value) => Element::whole(value),
+                Err(_) => Element::Known(dashu_ratio::RBig::from(word).into()),
+            };
+            return Ok(Tensor::new(shape, words.take(size).map(value)).typed(kind.integers()));
         }
         ElementType::Float16 => half,
         ElementType::BrainFloat16 => |bits| f32::from_bits((bits as u32) << 16).into(),
@@ -123,6 +140,7 @@ fn inline(stored: &proto::Tensor, width: usize) -> Bytes {
     bytes.extend(stored.double_data.iter().flat_map(|value| value.to_le_bytes()));
     bytes.extend(stored.int64_data.iter().flat_map(|value| value.to_le_bytes()));
     bytes.extend(stored.int32_data.iter().flat_map(|value| value.to_le_bytes().into_iter().take(width)));
+    bytes.extend(stored.uint64_data.iter().flat_map(|value| value.to_le_bytes().into_iter().take(width)));
     bytes.into()
 }
 

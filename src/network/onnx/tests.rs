@@ -201,8 +201,8 @@ fn faults_name_their_cause() {
     }
     type Change = fn(&mut proto::Graph);
     let cases: [(Change, &str); 11] = [
-        (|graph| graph.node[0].op_type = "Einsum".into(), "node \"Gemm0_0\" (Einsum): unsupported operator"),
-        (|graph| graph.node[0].domain = "com.example".into(), "operator from the domain \"com.example\""),
+        (|graph| graph.node[0].input[0] = "Gemm0_0".into(), "the tensor \"Gemm0_0\" depends on itself"),
+        (|graph| graph.node[0].domain = "com.example".into(), "unsupported operator: com.example.Gemm"),
         (|graph| graph.node[0].attribute.push(Default::default()), "unsupported attribute \"\""),
         (|graph| graph.node[0].input[1] = "lost".into(), "gives the tensor \"lost\""),
         (|graph| graph.initializer[0].dims = vec![2, 3], "the shapes [1, 3] and [2, 3] do not fit"),
@@ -214,11 +214,50 @@ fn faults_name_their_cause() {
         (|graph| graph.initializer[1].dims = vec![1 << 50; 2], "is too large"),
         (|graph| graph.initializer[0].dims = vec![2, 2], "the length of its external data, in place of 16,"),
         (|graph| locate(graph, "lost.data"), "cannot read external data \"lost.data\""),
-        (|graph| graph.node = vec![node("Mul", &["w1", "w1"], "w1"); 60], "value of a constant is too large"),
+        (
+            |graph| drop(graph.node.splice(..0, vec![node("Mul", &["w1", "w1"], "w1"); 60])),
+            "value of a constant is too large",
+        ),
     ];
     for (change, expected) in cases {
         let message = changed(change).unwrap_err();
         assert!(message.contains(expected), "{message}");
+    }
+}
+
+#[test]
+fn only_the_needed_nodes_count_and_their_order_does_not() {
+    let values = |change: fn(&mut proto::Graph)| values_at(&changed(change).unwrap(), &[1.0, 2.0, 3.0]);
+    let shuffled = values(|graph| {
+        graph.node[0].input[0] = "late".into();
+        graph.node.extend([node("Det", &["late"], "unused"), node("Identity", &["x0"], "late")]);
+    });
+    assert_eq!(shuffled, values(|_| {}));
+}
+
+#[test]
+fn a_refusal_lists_every_unsupported_operator() {
+    let refusal = changed(|graph| {
+        graph.node[0].input[0] = "c".into();
+        graph.node.extend([node("Loop", &["x0"], "a"), node("Det", &["a"], "b"), node("Loop", &["b"], "c")]);
+    });
+    assert_eq!(refusal.unwrap_err(), "unsupported operators: Det, Loop");
+}
+
+#[test]
+fn a_slice_at_a_computed_position_is_right_wherever_that_lies() {
+    let network = Network::read(&fixture("gathering_18")).unwrap();
+    let sum =
+        network.outputs().iter().take_while(|port| !port.name.starts_with("ReduceSum")).map(Port::size).sum();
+    // The input x4 is half the position, and the sliced tensor has three rows 1, 10, 100, 1000.
+    let before: usize = network.inputs()[..4].iter().map(Port::size).sum();
+    let cases =
+        [(-9, 0), (-6, 1), (-4, 111), (-3, 0), (0, 111), (1, 1110), (2, 1100), (3, 1000), (4, 0), (50, 0)];
+    for (start, row) in cases {
+        let mut point = [1.0, 10.0, 100.0, 1000.0].repeat(3);
+        point.resize(network.input_size(), 0.0);
+        point[before] = f64::from(start) / 2.0;
+        assert_eq!(values_at(&network, &point).swap_remove(sum), Value::Exact((3 * row).into()), "{start}");
     }
 }
 
@@ -382,6 +421,7 @@ fn sizes_past_the_limits_are_refused() {
                 sized(graph, "Expand", &["base", "sizes"], &[MILLION]);
                 graph.initializer.extend([floats("base", &[], &[0.1]), floats("exponent", &[], &[1000.0])]);
                 graph.node.push(node("Pow", &[&graph.output[0].name, "exponent"], "power"));
+                graph.output[0].name = "power".into();
             },
             NETWORK,
         ),

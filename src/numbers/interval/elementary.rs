@@ -70,6 +70,16 @@ impl Interval {
         self.intersect(Self::open(0.0, 1.0)).increasing(odds).ln()
     }
 
+    /// `max(x, 0) + log(1 + exp(-|x|))`
+    pub fn softplus(self) -> Self {
+        let bracket = |x: f64| {
+            let (down, up) = round::library_call(pxfm::f_exp(-x.abs()));
+            let [down, up] = [down.max(0.0), up].map(|decay| round::library_call(pxfm::f_log1p(decay)));
+            (round::sum(x.max(0.0), down.0).0, round::sum(x.max(0.0), up.1).1)
+        };
+        self.increasing(bracket).intersect(Self::POSITIVE)
+    }
+
     pub fn tanh(self) -> Self {
         self.increasing(|x| odd_call(x, pxfm::f_tanh)).intersect(Self::SIGNED_UNIT)
     }

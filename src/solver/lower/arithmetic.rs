@@ -46,7 +46,7 @@ impl Lowering {
         }
         let argument = self.variable(x);
         let sort = match function {
-            Function::Floor => Sort::Int,
+            _ if function.is_step() => Sort::Int,
             Function::Relu | Function::Abs | Function::Power(_) => self.program.sort(argument),
             _ => Sort::Real,
         };

@@ -116,7 +116,7 @@ impl Flattening {
                     aliases.iter().for_each(|&alias| flat.equate(alias, variable));
                     Image::leaf(variable)
                 }
-                None => Image { term: flat.formula.rebuild(term, &operands), depth, size },
+                None => Image { term: flat.rebuild(term, &operands), depth, size },
             };
         }
         flat.statements.extend(constraints.iter().map(|constraint| images[constraint.index()].term));
@@ -136,9 +136,16 @@ impl Flattening {
                 }
             },
             _ => {
-                let value = self.formula.rebuild(term, &operands);
+                let value = self.rebuild(term, &operands);
                 self.equate(variable, value);
             }
+        }
+    }
+
+    fn rebuild(&mut self, term: Term, operands: &[Term]) -> Term {
+        match *self.formula.node(term) {
+            Node::Apply(function, _) => self.formula.spell_out(function, operands[0]),
+            _ => self.formula.rebuild(term, operands),
         }
     }
 

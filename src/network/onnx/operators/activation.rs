@@ -1,5 +1,7 @@
 //! Functions applied to each element.
 
+use super::Operator;
+use super::integers::truncated;
 use crate::formula::Function;
 use crate::network::circuit::{Binary, Circuit, Element};
 use crate::network::error::Fault;
@@ -9,6 +11,18 @@ use crate::numbers::Number;
 
 pub fn plain(call: &Call, circuit: &mut Circuit, function: Function) -> Result<Tensor, Fault> {
     Ok(call.input(0)?.map(|x| circuit.apply(function, x)))
+}
+
+pub fn sigmoid(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
+    plain(call, circuit, Function::Sigmoid)
+}
+
+pub fn each(
+    call: &Call,
+    circuit: &mut Circuit,
+    function: fn(&mut Circuit, Element) -> Element,
+) -> Result<Tensor, Fault> {
+    Ok(call.input(0)?.map(|x| function(circuit, x)))
 }
 
 pub fn leaky_relu(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
@@ -22,11 +36,14 @@ pub fn parametric_relu(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fau
     if call.opset < 7 && slopes.size() > 1 && x.rank() > 2 {
         return Err(Fault::Unsupported("slope for each channel before opset 7".into()));
     }
-    if !slopes.is_known() {
-        return Err(Fault::NotConstant("the slope".into()));
-    }
-    Tensor::zip([x, slopes], |[x, slope]| {
-        leaky_relu_of(circuit, slope.known().expect("checked above").clone(), x)
+    Tensor::zip([x, slopes], |[x, slope]| match slope {
+        Element::Known(slope) => leaky_relu_of(circuit, slope, x),
+        slope => {
+            let above = circuit.apply(Function::Relu, x.clone());
+            let below = circuit.binary(Binary::Min, x, Element::ZERO);
+            let scaled = circuit.multiply(slope, below);
+            circuit.total([above, scaled])
+        }
     })
 }
 
@@ -116,4 +133,71 @@ pub fn gelu(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
         let gate = circuit.affine(half.clone(), curve, half.clone());
         circuit.multiply(x, gate)
     }))
+}
+
+/// `gamma * elu(x)`
+pub fn selu(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
+    let (alpha, gamma) = (call.number("alpha", 1.673_263_2)?, call.number("gamma", 1.050_701)?);
+    Ok(call.input(0)?.map(|x| {
+        let unscaled = elu_of(circuit, alpha.clone(), x);
+        circuit.sum([(gamma.clone(), unscaled)])
+    }))
+}
+
+/// `max(0, x) + min(0, alpha * (exp(x / alpha) - 1))`
+pub fn celu(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
+    let alpha = call.number("alpha", 1.0)?;
+    Ok(call.input(0)?.map(|x| {
+        let above = circuit.apply(Function::Relu, x.clone());
+        let below = circuit.binary(Binary::Min, x, Element::ZERO);
+        let scaled = circuit.divide(below, Element::Known(alpha.clone()));
+        let decay = circuit.apply(Function::Exp, scaled);
+        circuit.sum([(Number::ONE, above), (-&alpha, Element::ONE), (alpha.clone(), decay)])
+    }))
+}
+
+/// `x * hard_sigmoid(x)`, with the slope 1/6.
+pub fn hard_swish(circuit: &mut Circuit, x: Element) -> Element {
+    let [slope, shift] =
+        [6, 2].map(|divisor| Number::ONE.checked_div(&divisor.into()).expect("it is not zero"));
+    let gate = hard_sigmoid_of(circuit, slope, shift, x.clone());
+    circuit.multiply(x, gate)
+}
+
+/// `x * tanh(softplus(x))`
+pub fn mish(circuit: &mut Circuit, x: Element) -> Element {
+    let smooth = softplus(circuit, x.clone());
+    let gate = circuit.apply(Function::Tanh, smooth);
+    circuit.multiply(x, gate)
+}
+
+pub fn thresholded_relu(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
+    let threshold = call.number("alpha", 1.0)?;
+    Ok(call.input(0)?.map(|x| beyond(circuit, x, &threshold, &Number::ZERO)))
+}
+
+pub fn shrink(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
+    let (threshold, bias) = (call.number("lambd", 0.5)?, call.number("bias", 0.0)?);
+    if threshold.is_negative() {
+        return Err(Fault::Invalid("a negative `lambd`".into()));
+    }
+    let shrunk = call.input(0)?.map(|x| {
+        let [above, below] = [x.clone(), circuit.negate(x)].map(|x| beyond(circuit, x, &threshold, &bias));
+        circuit.subtract(above, below)
+    });
+    Ok(truncated(circuit, shrunk))
+}
+
+/// `x - bias` above the threshold, and otherwise 0: a ReLU and a step.
+fn beyond(circuit: &mut Circuit, x: Element, threshold: &Number, bias: &Number) -> Element {
+    let excess = circuit.affine(Number::ONE, x, -threshold);
+    let (ramp, step) =
+        (circuit.apply(Function::Relu, excess.clone()), circuit.exceeds(excess, Element::ZERO));
+    circuit.sum([(Number::ONE, ramp), (threshold - bias, step)])
+}
+
+/// The second input times the `activation` of the first.
+pub fn gated(call: &Call, circuit: &mut Circuit, activation: Operator) -> Result<Tensor, Fault> {
+    let gates = activation(call, circuit)?;
+    Tensor::zip([&gates, call.input(1)?], |[gate, x]| circuit.multiply(gate, x))
 }

@@ -1,15 +1,26 @@
 //! Arithmetic element by element, with broadcasting.
 
-use super::integers::truncated;
+use super::integers::{truncate, truncated};
 use crate::formula::{Function, Relation};
 use crate::network::circuit::{Binary, Circuit, Element};
 use crate::network::error::Fault;
-use crate::network::onnx::call::Call;
+use crate::network::onnx::call::{Call, unsupported_mode};
 use crate::network::tensor::Tensor;
 use crate::numbers::Number;
 
 pub fn sum(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
-    combine(call, circuit, |circuit, pair| circuit.total(pair))
+    let is_whole = call.input(0)?.integers.is_some();
+    combine(call, circuit, |circuit, pair| {
+        let total = circuit.total(pair.clone());
+        if let (true, [x, Element::Known(shift)] | [Element::Known(shift), x]) = (is_whole, &pair) {
+            circuit.note_shift(&total, x, shift);
+        }
+        total
+    })
+}
+
+pub fn product(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
+    fold(call, circuit, Binary::Product)
 }
 
 pub fn fold(call: &Call, circuit: &mut Circuit, operation: Binary) -> Result<Tensor, Fault> {
@@ -29,7 +40,15 @@ fn combine(
 }
 
 pub fn subtract(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
-    Tensor::zip([call.input(0)?, call.input(1)?], |[a, b]| circuit.subtract(a, b))
+    let is_whole = call.input(0)?.integers.is_some();
+    Tensor::zip([call.input(0)?, call.input(1)?], |[a, b]| {
+        let difference = circuit.subtract(a.clone(), b.clone());
+        b.known()
+            .filter(|_| is_whole)
+            .into_iter()
+            .for_each(|shift| circuit.note_shift(&difference, &a, &-shift));
+        difference
+    })
 }
 
 pub fn negate(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
@@ -41,6 +60,41 @@ pub fn divide(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
     Ok(truncated(circuit, quotient))
 }
 
+pub fn mean(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
+    let count = Element::whole(1 + call.further_inputs().count() as i64);
+    Ok(sum(call, circuit)?.map(|total| circuit.divide(total, count.clone())))
+}
+
+/// The remainder has the sign of the divisor or, with `fmod`, that of the dividend.
+pub fn modulo(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
+    let truncates = call.flag("fmod", false);
+    Tensor::zip([call.input(0)?, call.input(1)?], |[a, b]| {
+        let ratio = circuit.divide(a.clone(), b.clone());
+        let turns = if truncates { truncate(circuit, ratio) } else { circuit.apply(Function::Floor, ratio) };
+        let whole = circuit.multiply(turns, b);
+        circuit.subtract(a, whole)
+    })
+}
+
+pub fn bit_shift(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
+    let (input, distances) = (call.input(0)?, call.input(1)?);
+    let sign = match call.text("direction", "") {
+        "LEFT" => 1.0,
+        "RIGHT" => -1.0,
+        other => return Err(unsupported_mode("direction", other)),
+    };
+    // A distance that is negative or too long shifts all bits out.
+    let bits = input.integers.map_or(64.0, |integers| integers.bits.into());
+    let factor = |by: f64| 2f64.powi((sign * if (0.0..bits).contains(&by) { by } else { bits }) as i32);
+    let factors = call.constants("Y", 1)?.into_iter().flatten().map(factor);
+    let shifted =
+        Tensor::zip([input, &Tensor::from_floats(distances.shape.clone(), factors)?], |[x, factor]| {
+            let scaled = circuit.multiply(factor, x);
+            circuit.apply(Function::Floor, scaled)
+        })?;
+    Ok(shifted.typed(input.integers))
+}
+
 pub fn power(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
     let base = call.input(0)?;
     let result = Tensor::zip([base, call.input(1)?], |[base, exponent]| raise(circuit, base, exponent))?;
@@ -48,7 +102,7 @@ pub fn power(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
 }
 
 /// Whole and half exponents give powers and roots.
-fn raise(circuit: &mut Circuit, base: Element, exponent: Element) -> Element {
+pub fn raise(circuit: &mut Circuit, base: Element, exponent: Element) -> Element {
     let halves = exponent.known().and_then(Number::as_f64).map(|exponent| 2.0 * exponent);
     let Some(halves) = halves.filter(|halves| halves.fract() == 0.0 && halves.abs() <= u32::MAX.into())
     else {

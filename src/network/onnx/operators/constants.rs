@@ -1,9 +1,10 @@
 //! Operators whose results are known when the model is read.
 
-use crate::network::circuit::Circuit;
+use crate::network::circuit::{Circuit, Element};
 use crate::network::error::Fault;
 use crate::network::onnx::call::{Call, extents};
-use crate::network::tensor::{Tensor, count};
+use crate::network::onnx::stored::ElementType;
+use crate::network::tensor::{Tensor, count, unravel};
 use crate::numbers::Number;
 
 pub fn constant(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
@@ -38,4 +39,40 @@ pub fn shape(call: &Call, _: &mut Circuit) -> Result<Tensor, Fault> {
         .map(|axis| if axis < 0 { axis + rank } else { axis }.clamp(0, rank) as usize);
     let part = &shape[start..end.max(start)];
     Ok(Tensor::from_integers(vec![part.len()], part.iter().map(|&extent| extent as i64)))
+}
+
+pub fn size(call: &Call, _: &mut Circuit) -> Result<Tensor, Fault> {
+    Ok(Tensor::from_integers(Vec::new(), [call.input(0)?.size() as i64]))
+}
+
+pub fn range(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
+    let scalar = |name: &str, index| match call.scalar(name, index)? {
+        Some(Element::Known(value)) => Ok(value),
+        _ => Err(Fault::NotConstant(format!("the input `{name}`"))),
+    };
+    let (start, limit, delta) = (scalar("start", 0)?, scalar("limit", 1)?, scalar("delta", 2)?);
+    let steps = (&start - &limit).checked_div(&delta).ok_or_else(|| Fault::Invalid("delta = 0".into()))?;
+    let length = count(&[-steps.floor().nearest() as usize])?;
+    let value = |index: usize| circuit.affine(delta.clone(), Element::whole(index as i64), start.clone());
+    Ok(call.input(0)?.like(vec![length], (0..length).map(value)))
+}
+
+pub fn eye_like(call: &Call, _: &mut Circuit) -> Result<Tensor, Fault> {
+    let (input, diagonal) = (call.input(0)?, call.integer("k").unwrap_or(0));
+    let [_, columns] = input.shape[..] else {
+        return Err(Fault::Invalid(format!("the shape {:?}", input.shape)));
+    };
+    let entry = |offset: usize| i64::from((offset % columns) as i64 - (offset / columns) as i64 == diagonal);
+    let eye = Tensor::from_integers(input.shape.clone(), (0..input.size()).map(entry));
+    let kind = call.integer("dtype").map(ElementType::new).transpose()?;
+    Ok(eye.typed(kind.map_or(input.integers, ElementType::integers)))
+}
+
+pub fn non_zero(call: &Call, _: &mut Circuit) -> Result<Tensor, Fault> {
+    let (input, values) = (call.input(0)?, call.constants("X", 0)?.unwrap_or_default());
+    let offsets: Vec<usize> = (0..values.len()).filter(|&offset| values[offset] != 0.0).collect();
+    let shape = vec![offsets.len(), input.rank()];
+    count(&shape)?;
+    let indices = offsets.into_iter().flat_map(|offset| unravel(offset, &input.shape));
+    Ok(Tensor::from_integers(shape, indices.map(|index| index as i64)).permute(&[1, 0]))
 }

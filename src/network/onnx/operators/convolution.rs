@@ -45,9 +45,7 @@ fn kernels<'a>(call: &'a Call) -> Result<(usize, Axes<'a>), Fault> {
     let weights = call.input(1)?;
     let groups = extents("group", &[call.integer("group").unwrap_or(1)])?[0];
     let axes = image_axes(&weights.shape)?;
-    if !weights.is_known() {
-        Err(Fault::NotConstant("the kernel".into()))
-    } else if weights.size() == 0 || !axes.0.is_multiple_of(groups) {
+    if weights.size() == 0 || !axes.0.is_multiple_of(groups) {
         Err(Fault::Invalid(format!("group = {groups}, for the shape {:?},", weights.shape)))
     } else {
         Ok((groups, axes))
@@ -67,6 +65,7 @@ fn convolve(call: &Call, circuit: &mut Circuit, window: &Window, groups: &Groups
     let mut output = vec![Element::ZERO; count(&shape)?];
     // Near the border some taps fall off the input. Each pattern of taps has its own weights.
     let mut rows: FxHashMap<(usize, Vec<usize>), Vec<Weights>> = FxHashMap::default();
+    let is_constant = weights.is_known();
     for slab in 0..images * groups.count {
         let group = slab % groups.count;
         for (position, field) in fields.iter().enumerate() {
@@ -76,19 +75,29 @@ fn convolve(call: &Call, circuit: &mut Circuit, window: &Window, groups: &Groups
                 input.get((slab * groups.channels + channel) * plane + tap.input)
             };
             let operands = circuit.list(taps().map(operand));
-            let row = |filter: usize| {
+            let offsets = |filter: usize| {
                 let first = group * groups.filters * groups.channels + filter * groups.filter_step;
-                let offset = |channel: usize| (first + channel * groups.channel_step) * kernel_size;
-                weights.weights(taps().map(|(channel, tap)| offset(channel) + tap.kernel))
+                taps().map(move |(channel, tap)| {
+                    (first + channel * groups.channel_step) * kernel_size + tap.kernel
+                })
             };
+            let row = |filter: usize| weights.weights(offsets(filter));
             let pattern = (group, field.taps.iter().map(|tap| tap.kernel).collect());
             if !rows.contains_key(&pattern) {
                 circuit.budget.spend(groups.filters * WEIGHT * (groups.channels * field.taps.len() + 6));
             }
             circuit.budget.check()?;
-            let rows = rows.entry(pattern).or_insert_with(|| (0..groups.filters).map(row).collect());
-            for (filter, row) in rows.iter().enumerate() {
-                let response = circuit.row(operands, row.clone(), Number::ZERO);
+            let rows = is_constant
+                .then(|| &*rows.entry(pattern).or_insert_with(|| (0..groups.filters).map(row).collect()));
+            for filter in 0..groups.filters {
+                let response = match rows {
+                    Some(rows) => circuit.row(operands, rows[filter].clone(), Number::ZERO),
+                    None => {
+                        circuit.budget.check()?;
+                        circuit
+                            .dot(offsets(filter).map(|offset| weights.get(offset)).zip(taps().map(operand)))
+                    }
+                };
                 let bias = biases.as_ref().map(|biases| biases.get(group * groups.filters + filter));
                 output[(slab * groups.filters + filter) * fields.len() + position] =
                     circuit.total(bias.into_iter().chain([response]));

@@ -13,7 +13,11 @@ use crate::numbers::Number;
 const SPARSE: usize = 32;
 
 pub fn matmul(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
-    let (a, b) = (call.input(0)?, call.input(1)?);
+    product(circuit, call.input(0)?, call.input(1)?)
+}
+
+/// The product of two stacks of matrices, as in NumPy's `matmul`.
+pub fn product(circuit: &mut Circuit, a: &Tensor, b: &Tensor) -> Result<Tensor, Fault> {
     let mut product = multiply(circuit, &Vectors::rows(a)?, &Vectors::columns(b)?)?;
     // A vector counts as a matrix of one row or column, whose extra axis goes again.
     let rows_axis = product.rank() - 2;
@@ -116,9 +120,7 @@ fn multiply(circuit: &mut Circuit, left: &Vectors, right: &Vectors) -> Result<Te
     }
     room_for_all_products?;
     let dot = |(operand_start, weight_start)| {
-        let factors = weights.elements(weight_start).zip(operands.elements(operand_start));
-        let products: Vec<Element> = factors.map(|(a, b)| circuit.multiply(a, b)).collect();
-        circuit.total(products)
+        circuit.dot(weights.elements(weight_start).zip(operands.elements(operand_start)))
     };
     Ok(left.tensor.like(shape, pairs.map(dot)))
 }

@@ -2,14 +2,17 @@
 
 use crate::network::circuit::{Circuit, Element};
 use crate::network::error::Fault;
-use crate::network::onnx::call::{Call, extents, position, unsupported_mode};
+use crate::network::onnx::call::{Call, extents, unsupported_mode};
 use crate::network::tensor::{Tensor, count};
 
 pub fn concat(call: &Call, _: &mut Circuit) -> Result<Tensor, Fault> {
     let first = call.input(0)?;
-    let axis = call.axis(1, first.rank())?;
+    join(first, &Vec::from_iter(call.further_inputs()), call.axis(1, first.rank())?)
+}
+
+pub fn join(first: &Tensor, rest: &[&Tensor], axis: usize) -> Result<Tensor, Fault> {
     let mut shape = first.shape.clone();
-    for next in call.further_inputs() {
+    for next in rest {
         if next.rank() != first.rank()
             || (0..first.rank()).any(|other| other != axis && next.shape[other] != shape[other])
         {
@@ -19,7 +22,7 @@ pub fn concat(call: &Call, _: &mut Circuit) -> Result<Tensor, Fault> {
     }
     let mut elements = Vec::with_capacity(count(&shape)?);
     for outer in 0..shape[..axis].iter().product() {
-        for part in [first].into_iter().chain(call.further_inputs()) {
+        for part in [&first].into_iter().chain(rest) {
             let run: usize = part.shape[axis..].iter().product();
             elements.extend((0..run).map(|inner| part.get(outer * run + inner)));
         }
@@ -44,16 +47,6 @@ pub fn split(call: &Call) -> Result<Vec<Tensor>, Fault> {
     }
     let mut indices = 0..extent;
     lengths.into_iter().map(|length| input.pick(axis, indices.by_ref().take(length))).collect()
-}
-
-pub fn gather(call: &Call, _: &mut Circuit) -> Result<Tensor, Fault> {
-    let input = call.input(0)?;
-    let axis = call.axis(0, input.rank())?;
-    let indices = call.required_integers("indices", 1)?.into_iter();
-    let indices =
-        indices.map(|index| position("index", index, input.shape[axis])).collect::<Result<Vec<_>, _>>()?;
-    let shape = [&input.shape[..axis], &call.input(1)?.shape, &input.shape[axis + 1..]].concat();
-    input.pick(axis, indices.into_iter())?.reshape(shape)
 }
 
 pub fn slice(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
@@ -118,4 +111,27 @@ pub fn pad(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
         circuit.budget.afford(result.cost())?;
     }
     Ok(result)
+}
+
+/// Keeps the upper or the lower triangle of each matrix.
+pub fn triangle(call: &Call, _: &mut Circuit) -> Result<Tensor, Fault> {
+    let input = call.input(0)?;
+    let [.., rows, columns] = input.shape[..] else {
+        return Err(Fault::Invalid(format!("the shape {:?}", input.shape)));
+    };
+    let (border, is_upper) = (call.constant_integer("k", 1)?.unwrap_or(0), call.flag("upper", true));
+    let entry = |offset: usize| {
+        let diagonal = (offset % columns) as i64 - (offset / columns % rows) as i64;
+        if diagonal == border || (diagonal > border) == is_upper { input.get(offset) } else { Element::ZERO }
+    };
+    Ok(input.like(input.shape.clone(), (0..input.size()).map(entry)))
+}
+
+pub fn compress(call: &Call, _: &mut Circuit) -> Result<Tensor, Fault> {
+    let input = call.input(0)?;
+    let input =
+        if call.attribute("axis").is_some() { input.clone() } else { input.reshape(vec![input.size()])? };
+    let axis = call.axis(0, input.rank())?;
+    let marks = call.constants("condition", 1)?.ok_or_else(|| Fault::Missing("`condition`".into()))?;
+    input.pick(axis, (0..marks.len().min(input.shape[axis])).filter(|&index| marks[index] != 0.0))
 }

@@ -3,7 +3,7 @@
 use crate::formula::{Function, Relation};
 use crate::network::circuit::{Binary, Circuit, Element};
 use crate::network::tensor::{Integers, Tensor};
-use crate::numbers::Number;
+use crate::numbers::{Interval, Number};
 
 /// Drops the fractions, if the type is an integer one.
 pub fn truncated(circuit: &mut Circuit, result: Tensor) -> Tensor {
@@ -15,8 +15,10 @@ pub fn wrapped(circuit: &mut Circuit, result: Tensor) -> Tensor {
     let Some(integers) = result.integers else { return result };
     let [least, end] = range(integers);
     let period = &end - &least;
+    let room = Interval::new(least.nearest(), false, end.nearest(), true);
     result.map(|x| {
-        if x.known().is_some_and(|value| (&least..&end).contains(&value)) {
+        if x.known().is_some_and(|value| (&least..&end).contains(&value)) || circuit.range(&x).is_subset(room)
+        {
             return x;
         }
         let excess = circuit.subtract(x.clone(), Element::Known(least.clone()));
@@ -26,7 +28,11 @@ pub fn wrapped(circuit: &mut Circuit, result: Tensor) -> Tensor {
         // The remainder alone is the right value, but it carries the huge weight `period` even where nothing
         // wraps, and a gradient through it is zero. So `x` itself stands where it fits.
         let fits = circuit.binary(Binary::Compare(Relation::Equal), turns, Element::ZERO);
-        circuit.choose(fits, x, remainder)
+        let result = circuit.choose(fits, x.clone(), remainder);
+        if integers.bits == 64 && circuit.is_shifted(&x) {
+            circuit.note_shift(&result, &x, &Number::ZERO);
+        }
+        result
     })
 }
 
@@ -43,14 +49,14 @@ pub fn converted(circuit: &mut Circuit, input: &Tensor, target: Integers) -> Ten
 }
 
 /// The least value, and one more than the greatest.
-fn range(Integers { bits, signed }: Integers) -> [Number; 2] {
+pub fn range(Integers { bits, signed, .. }: Integers) -> [Number; 2] {
     let count = (1u128 << bits) as f64;
     let ends = if signed { [-count / 2.0, count / 2.0] } else { [0.0, count] };
     ends.map(|end| Number::from_f64(end).expect("the ends are finite"))
 }
 
 /// Rounds toward zero: `floor(relu(x)) - floor(relu(-x))`.
-fn truncate(circuit: &mut Circuit, x: Element) -> Element {
+pub fn truncate(circuit: &mut Circuit, x: Element) -> Element {
     let [above, below] = [x.clone(), circuit.negate(x)].map(|x| {
         let part = circuit.apply(Function::Relu, x);
         circuit.apply(Function::Floor, part)

@@ -2,9 +2,9 @@
 
 use crate::network::circuit::{Circuit, Element};
 use crate::network::error::Fault;
-use crate::network::onnx::call::{Call, distinct_axes, extents};
+use crate::network::onnx::call::{Call, distinct_axes, extents, unsupported_mode};
 use crate::network::tensor::{
-    Integers, Tensor, broadcast, broadcast_strides, check_rank, checked_size, count, strides,
+    Integers, Tensor, broadcast, broadcast_strides, check_rank, checked_size, count,
 };
 
 /// In inference nothing is dropped, so the mask is true everywhere.
@@ -68,8 +68,7 @@ pub fn transpose(call: &Call, _: &mut Circuit) -> Result<Tensor, Fault> {
         Some(order) => return Err(Fault::Invalid(format!("perm = {:?}", order.ints))),
         None => (0..input.rank()).rev().collect(),
     };
-    let permute = |values: &[usize]| order.iter().map(|&axis| values[axis]).collect::<Vec<_>>();
-    Ok(input.view(permute(&input.shape), &permute(&strides(&input.shape))))
+    Ok(input.permute(&order))
 }
 
 pub fn expand(call: &Call, _: &mut Circuit) -> Result<Tensor, Fault> {
@@ -78,4 +77,48 @@ pub fn expand(call: &Call, _: &mut Circuit) -> Result<Tensor, Fault> {
     count(&shape)?;
     let strides = broadcast_strides(&input.shape, shape.len());
     Ok(input.view(shape, &strides))
+}
+
+pub fn tile(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
+    let (input, repeats) = (call.input(0)?, extents("repeats", &call.required_integers("repeats", 1)?)?);
+    if repeats.len() != input.rank() {
+        return Err(Fault::Mismatch(input.shape.clone(), repeats));
+    }
+    repeats.into_iter().enumerate().try_fold(input.clone(), |result, (axis, times)| {
+        circuit.budget.afford(result.cost())?;
+        let extent = result.shape[axis];
+        result.pick(axis, (0..count(&[extent, times])?).map(|index| index % extent))
+    })
+}
+
+/// PyTorch's pixel shuffle.
+pub fn depth_to_space(call: &Call, _: &mut Circuit) -> Result<Tensor, Fault> {
+    let (input, [images, channels, height, width], block, is_blocks_first) = blocks(call)?;
+    let depth = channels / (block * block);
+    let moved = match is_blocks_first {
+        true => input.reshape(vec![images, block, block, depth, height, width])?.permute(&[0, 3, 4, 1, 5, 2]),
+        false => {
+            input.reshape(vec![images, depth, block, block, height, width])?.permute(&[0, 1, 4, 2, 5, 3])
+        }
+    };
+    moved.reshape(vec![images, depth, height * block, width * block])
+}
+
+pub fn space_to_depth(call: &Call, _: &mut Circuit) -> Result<Tensor, Fault> {
+    let (input, [images, channels, height, width], block, is_blocks_first) = blocks(call)?;
+    let (height, width) = (height / block, width / block);
+    let order = if is_blocks_first { [0, 3, 5, 1, 2, 4] } else { [0, 1, 3, 5, 2, 4] };
+    let moved = input.reshape(vec![images, channels, height, block, width, block])?.permute(&order);
+    moved.reshape(vec![images, channels * block * block, height, width])
+}
+
+/// The input and its extents, the size of a block, and whether the place in a block comes before the channel.
+fn blocks<'a>(call: &'a Call) -> Result<(&'a Tensor, [usize; 4], usize, bool), Fault> {
+    let input = call.input(0)?;
+    let shape =
+        input.shape[..].try_into().map_err(|_| Fault::Invalid(format!("the shape {:?}", input.shape)))?;
+    match call.text("mode", "DCR") {
+        mode @ ("DCR" | "CRD") => Ok((input, shape, call.extent("blocksize")?, mode == "DCR")),
+        other => Err(unsupported_mode("mode", other)),
+    }
 }

@@ -1,7 +1,7 @@
 //! Comparisons, choices and casts. A Boolean is the number 0 or 1.
 
 use super::integers::converted;
-use crate::formula::Relation;
+use crate::formula::{Function, Relation};
 use crate::network::circuit::{Binary, Circuit, Element};
 use crate::network::error::Fault;
 use crate::network::onnx::call::Call;
@@ -29,18 +29,48 @@ pub fn choose(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
     Tensor::zip(inputs, |[condition, then, otherwise]| circuit.choose(condition, then, otherwise))
 }
 
-/// Over the reals, a cast to a floating-point type changes nothing.
+pub fn exclusive_or(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
+    Tensor::zip([call.input(0)?, call.input(1)?], |[a, b]| {
+        let difference = circuit.subtract(a, b);
+        circuit.apply(Function::Abs, difference)
+    })
+}
+
+/// No real number is NaN.
+pub fn is_nan(call: &Call, _: &mut Circuit) -> Result<Tensor, Fault> {
+    Ok(call.input(0)?.map(|_| Element::ZERO).typed(Some(Integers::BOOLEAN)))
+}
+
+/// Only a constant can be infinite.
+pub fn is_infinite(call: &Call, _: &mut Circuit) -> Result<Tensor, Fault> {
+    let detects = ["detect_positive", "detect_negative"].map(|name| call.flag(name, true));
+    let test = |x: Element| x.as_infinity().is_some_and(|infinity| detects[usize::from(infinity < 0.0)]);
+    Ok(call.input(0)?.map(|x| Element::whole(test(x).into())).typed(Some(Integers::BOOLEAN)))
+}
+
 pub fn cast(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
     let target = ElementType::new(call.integer("to").ok_or_else(|| Fault::Missing("`to`".into()))?)?;
-    let input = call.input(0)?;
-    Ok(match (target, target.integers()) {
-        (ElementType::Boolean, integers) => input
+    cast_to(circuit, call.input(0)?, target.integers())
+}
+
+pub fn cast_like(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
+    cast_to(circuit, call.input(0)?, call.input(1)?.integers)
+}
+
+/// Over the reals, a cast to a floating-point type changes nothing.
+fn cast_to(circuit: &mut Circuit, input: &Tensor, target: Option<Integers>) -> Result<Tensor, Fault> {
+    if input.is_text() != target.is_some_and(|integers| integers.is_text) {
+        return Err(Fault::Unsupported("cast between text and numbers".into()));
+    }
+    Ok(match target {
+        Some(Integers { bits: 1, .. }) => input
             .map(|x| {
                 let is_zero = circuit.binary(Binary::Compare(Relation::Equal), x, Element::ZERO);
                 circuit.subtract(Element::ONE, is_zero)
             })
-            .typed(integers),
-        (_, Some(integers)) => converted(circuit, input, integers),
-        (_, None) => input.clone().typed(None),
+            .typed(target),
+        Some(Integers { bits: 4, .. }) => return Err(Fault::Unsupported("cast to four bits".into())),
+        Some(integers) => converted(circuit, input, integers),
+        None => input.clone().typed(None),
     })
 }

@@ -1,51 +1,14 @@
-//! Softmax and batch normalisation.
-//!
-//! Softmax is written without subtracting the largest logit, which would add a kink to every bound.
-//! Where its exponentials leave the range of doubles, evaluation at a point turns to wider numbers.
+//! Operators that divide by a deviation or a norm.
 
+use super::arithmetic::raise;
+use super::reduction::{self, Reducer};
+use super::window::image_axes;
 use crate::formula::Function;
 use crate::network::circuit::{Circuit, Element};
 use crate::network::error::Fault;
-use crate::network::onnx::call::Call;
+use crate::network::onnx::call::{Call, distinct_axes};
 use crate::network::tensor::Tensor;
-
-/// `exp(z_i) / sum(exp(z_j))`
-pub fn softmax(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
-    by_group(call, circuit, |circuit, _, exponentials, total| {
-        exponentials.into_iter().map(|exponential| circuit.divide(exponential, total.clone())).collect()
-    })
-}
-
-/// `z_i - log(sum(exp(z_j)))`
-pub fn log_softmax(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
-    by_group(call, circuit, |circuit, logits, _, total| {
-        let offset = circuit.apply(Function::Log, total);
-        logits.into_iter().map(|logit| circuit.subtract(logit, offset.clone())).collect()
-    })
-}
-
-/// `finish` gets the logits of one group, their exponentials, and the sum of those.
-fn by_group(
-    call: &Call,
-    circuit: &mut Circuit,
-    finish: fn(&mut Circuit, Vec<Element>, Vec<Element>, Element) -> Vec<Element>,
-) -> Result<Tensor, Fault> {
-    let input = call.input(0)?;
-    // Before opset 13, the axis and all later ones count as one.
-    let flattens = call.opset < 13;
-    let first = call.axis(if flattens { 1 } else { -1 }, input.rank())?;
-    let mut output = vec![Element::ZERO; input.size()];
-    for group in input.groups(|axis| axis == first || (flattens && axis > first)) {
-        let logits: Vec<Element> = group.iter().map(|&offset| input.get(offset)).collect();
-        let exponentials: Vec<Element> =
-            logits.iter().map(|z| circuit.apply(Function::Exp, z.clone())).collect();
-        let total = circuit.total(exponentials.iter().cloned());
-        for (offset, value) in group.into_iter().zip(finish(circuit, logits, exponentials, total)) {
-            output[offset] = value;
-        }
-    }
-    Ok(input.like(input.shape.clone(), output))
-}
+use crate::numbers::Number;
 
 /// `(x - mean) * scale / sqrt(variance + epsilon) + bias`. The root is seldom rational, so each
 /// channel's factor is a term without variables.
@@ -68,6 +31,149 @@ pub fn batch(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
     Tensor::zip([input, &mean, &factor, &bias], |[x, mean, factor, bias]| {
         let centred = circuit.subtract(x, mean);
         let scaled = circuit.multiply(factor, centred);
+        circuit.total([scaled, bias])
+    })
+}
+
+/// The normalised tensor, the means, and the reciprocals of the deviations.
+pub fn layer(call: &Call, circuit: &mut Circuit) -> Result<Vec<Tensor>, Fault> {
+    let input = call.input(0)?;
+    let first = call.axis(-1, input.rank())?;
+    let [standard, means, factors] = standardise(circuit, input, |axis| axis >= first, epsilon(call)?)?;
+    Ok(vec![rescale(circuit, &standard, call.input(1)?, call.optional(2))?, means, factors])
+}
+
+pub fn instance(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
+    let input = call.input(0)?;
+    let [standard, ..] = standardise(circuit, input, |axis| axis >= 2, epsilon(call)?)?;
+    let [scale, bias] = [1, 2].map(|index| call.input(index)?.along(1, input.rank()));
+    rescale(circuit, &standard, &scale?, Some(&bias?))
+}
+
+pub fn group(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
+    let (input, groups) = (call.input(0)?, call.extent("num_groups")?);
+    let [images, channels, ref spatial @ ..] = input.shape[..] else {
+        return Err(Fault::Invalid(format!("the shape {:?}, which has no channels,", input.shape)));
+    };
+    let grouped = input.reshape(vec![images, groups, channels / groups, spatial.iter().product()])?;
+    let [standard, ..] = standardise(circuit, &grouped, |axis| axis >= 2, epsilon(call)?)?;
+    // Before opset 21, the channels of a group share their scale and their bias.
+    let shape = vec![groups, if call.opset < 21 { 1 } else { channels / groups }, 1];
+    let [scale, bias] = [1, 2].map(|index| call.input(index)?.reshape(shape.clone()));
+    rescale(circuit, &standard, &scale?, Some(&bias?))?.reshape(input.shape.clone())
+}
+
+/// `(x - mean) / (deviation + epsilon)`
+pub fn mean_variance(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
+    let input = call.input(0)?;
+    let axes = distinct_axes(call.attribute("axes").map_or(&[0, 2, 3], |axes| &axes.ints), input.rank())?;
+    let [centred, _, variances] = moments(circuit, input, |axis| axes.contains(&axis))?;
+    let padding = Element::Known(call.number("epsilon", 1e-9)?);
+    let divisors = variances.map(|variance| {
+        let deviation = circuit.apply(Function::Root(2), variance);
+        circuit.total([deviation, padding.clone()])
+    });
+    Tensor::zip([&centred, &divisors], |[x, divisor]| circuit.divide(x, divisor))
+}
+
+/// `x * scale / sqrt(mean(x^2) + epsilon)`
+pub fn root_mean_square(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
+    let input = call.input(0)?;
+    let first = call.axis(-1, input.rank())?;
+    let squares = input.map(|x| circuit.square(x));
+    let means = reduction::reduce(circuit, &squares, |axis| axis >= first, true, reduction::mean)?;
+    let factors = reciprocal_roots(circuit, &means, epsilon(call)?);
+    let standard = Tensor::zip([input, &factors], |[x, factor]| circuit.multiply(x, factor))?;
+    rescale(circuit, &standard, call.input(1)?, None)
+}
+
+pub fn by_norm(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
+    let input = call.input(0)?;
+    divide_by(circuit, input, call.axis(-1, input.rank())?, reduction::stated_norm(call)?)
+}
+
+/// Divides each line along an axis by its `size`. Where that is zero, the line stays as it is.
+pub fn divide_by(
+    circuit: &mut Circuit,
+    input: &Tensor,
+    axis: usize,
+    size: impl Reducer,
+) -> Result<Tensor, Fault> {
+    let divisors = reduction::reduce(circuit, input, |other| other == axis, true, size)?.map(|size| {
+        let magnitude = circuit.apply(Function::Abs, size.clone());
+        circuit.choose(magnitude, size, Element::ONE)
+    });
+    Tensor::zip([input, &divisors], |[x, divisor]| circuit.divide(x, divisor))
+}
+
+/// `x / (bias + alpha * mean(x^2))^beta`, with the mean over neighbouring channels.
+pub fn local_response(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
+    let (input, size) = (call.input(0)?, call.extent("size")?);
+    circuit.budget.afford(input.cost().saturating_mul(size.min(image_axes(&input.shape)?.1)))?;
+    let (bias, beta) = (call.number("bias", 1.0)?, call.number("beta", 0.75)?);
+    let share = call.number("alpha", 1e-4)?.checked_div(&(size as i32).into()).expect("the size is positive");
+    Ok(input.map_groups(
+        |axis| axis == 1,
+        |channels| {
+            let squares: Vec<Element> = channels.iter().map(|x| circuit.square(x.clone())).collect();
+            let normalise = |(index, x): (usize, Element)| {
+                let near =
+                    &squares[index.saturating_sub((size - 1) / 2)..squares.len().min(index + size / 2 + 1)];
+                let total = circuit.total(near.iter().cloned());
+                let base = circuit.affine(share.clone(), total, bias.clone());
+                let factor = raise(circuit, base, Element::Known(-&beta));
+                circuit.multiply(x, factor)
+            };
+            channels.into_iter().enumerate().map(normalise).collect()
+        },
+    ))
+}
+
+fn epsilon(call: &Call) -> Result<Number, Fault> {
+    call.number("epsilon", 1e-5)
+}
+
+/// The input less the means over the `inner` axes, those means, and the variances.
+fn moments(
+    circuit: &mut Circuit,
+    input: &Tensor,
+    inner: impl Fn(usize) -> bool,
+) -> Result<[Tensor; 3], Fault> {
+    let means = reduction::reduce(circuit, input, &inner, true, reduction::mean)?;
+    let centred = Tensor::zip([input, &means], |[x, mean]| circuit.subtract(x, mean))?;
+    let squares = centred.map(|x| circuit.square(x));
+    let variances = reduction::reduce(circuit, &squares, &inner, true, reduction::mean)?;
+    Ok([centred, means, variances])
+}
+
+/// `(x - mean) / sqrt(variance + epsilon)`, the means, and the reciprocals of the divisors.
+fn standardise(
+    circuit: &mut Circuit,
+    input: &Tensor,
+    inner: impl Fn(usize) -> bool,
+    epsilon: Number,
+) -> Result<[Tensor; 3], Fault> {
+    let [centred, means, variances] = moments(circuit, input, inner)?;
+    let factors = reciprocal_roots(circuit, &variances, epsilon);
+    Ok([Tensor::zip([&centred, &factors], |[x, factor]| circuit.multiply(x, factor))?, means, factors])
+}
+
+fn reciprocal_roots(circuit: &mut Circuit, squares: &Tensor, epsilon: Number) -> Tensor {
+    squares.map(|square| {
+        let padded = circuit.affine(Number::ONE, square, epsilon.clone());
+        let root = circuit.apply(Function::Root(2), padded);
+        circuit.divide(Element::ONE, root)
+    })
+}
+
+fn rescale(
+    circuit: &mut Circuit,
+    input: &Tensor,
+    scale: &Tensor,
+    bias: Option<&Tensor>,
+) -> Result<Tensor, Fault> {
+    Tensor::zip([input, scale, bias.unwrap_or(&Tensor::scalar(Number::ZERO))], |[x, scale, bias]| {
+        let scaled = circuit.multiply(scale, x);
         circuit.total([scaled, bias])
     })
 }

@@ -47,6 +47,11 @@ pub fn average(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
     })
 }
 
+pub fn norm(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
+    let norm = reduction::stated_norm(call)?;
+    pool(call, circuit, |circuit, values, _, _| norm(circuit, &values))
+}
+
 /// `reduce` gets the values under a window, its field, and the offset at which their channel starts.
 fn pool(
     call: &Call,

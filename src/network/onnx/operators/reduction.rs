@@ -1,14 +1,18 @@
 //! Sums, means and extremes along whole axes.
 
+use super::arithmetic::raise;
 use super::integers::truncated;
+use crate::formula::Function;
 use crate::network::circuit::{Binary, Circuit, Element};
 use crate::network::error::Fault;
-use crate::network::onnx::call::Call;
+use crate::network::onnx::call::{Call, position};
 use crate::network::tensor::Tensor;
 use crate::numbers::Number;
 
 /// Gives nothing where the result for no elements is not a number.
-type Reducer = fn(&mut Circuit, &[Element]) -> Option<Element>;
+pub trait Reducer: Fn(&mut Circuit, &[Element]) -> Option<Element> {}
+
+impl<F: Fn(&mut Circuit, &[Element]) -> Option<Element>> Reducer for F {}
 
 pub fn sum(circuit: &mut Circuit, elements: &[Element]) -> Option<Element> {
     Some(circuit.total(elements.iter().cloned()))
@@ -27,7 +31,65 @@ pub fn max(circuit: &mut Circuit, elements: &[Element]) -> Option<Element> {
     circuit.tree(Binary::Max, elements)
 }
 
-pub fn along_axes(call: &Call, circuit: &mut Circuit, reducer: Reducer) -> Result<Tensor, Fault> {
+pub fn product(circuit: &mut Circuit, elements: &[Element]) -> Option<Element> {
+    circuit.tree(Binary::Product, elements).or(Some(Element::ONE))
+}
+
+pub fn sum_of_squares(circuit: &mut Circuit, elements: &[Element]) -> Option<Element> {
+    let squares: Vec<Element> = elements.iter().map(|x| circuit.square(x.clone())).collect();
+    sum(circuit, &squares)
+}
+
+/// `sum(|x|^degree)^(1 / degree)`
+pub fn norm(degree: u32) -> impl Reducer {
+    move |circuit: &mut Circuit, elements: &[Element]| {
+        let mut power = |x: &Element| {
+            let base =
+                if degree.is_multiple_of(2) { x.clone() } else { circuit.apply(Function::Abs, x.clone()) };
+            raise(circuit, base, Element::whole(degree.into()))
+        };
+        let powers: Vec<Element> = elements.iter().map(&mut power).collect();
+        let total = circuit.total(powers);
+        Some(if degree == 1 { total } else { circuit.apply(Function::Root(degree), total) })
+    }
+}
+
+/// The norm whose degree is the attribute `p`.
+pub fn stated_norm(call: &Call) -> Result<impl Reducer + use<>, Fault> {
+    Ok(norm(if call.attribute("p").is_some() { call.extent("p")? as u32 } else { 2 }))
+}
+
+pub fn log_sum(circuit: &mut Circuit, elements: &[Element]) -> Option<Element> {
+    let total = sum(circuit, elements).filter(|_| !elements.is_empty())?;
+    Some(circuit.apply(Function::Log, total))
+}
+
+pub fn log_sum_exp(circuit: &mut Circuit, elements: &[Element]) -> Option<Element> {
+    let exponentials: Vec<Element> =
+        elements.iter().map(|z| circuit.apply(Function::Exp, z.clone())).collect();
+    log_sum(circuit, &exponentials)
+}
+
+/// Reduces each element together with all before it along an axis.
+pub fn cumulative(call: &Call, circuit: &mut Circuit, reducer: impl Reducer) -> Result<Tensor, Fault> {
+    let input = call.input(0)?;
+    let axis = call.constant_integer("axis", 1)?.ok_or_else(|| Fault::Missing("`axis`".into()))?;
+    let axis = position("axis", axis, input.rank())?;
+    let (own, is_reversed) = (usize::from(!call.flag("exclusive", false)), call.flag("reverse", false));
+    circuit.budget.afford(input.cost().saturating_mul(input.shape[axis]))?;
+    Ok(input.map_groups(
+        |other| other == axis,
+        |line| {
+            let part =
+                |index: usize| if is_reversed { &line[index + 1 - own..] } else { &line[..index + own] };
+            (0..line.len())
+                .map(|index| reducer(circuit, part(index)).expect("an empty sum or product is a number"))
+                .collect()
+        },
+    ))
+}
+
+pub fn along_axes(call: &Call, circuit: &mut Circuit, reducer: impl Reducer) -> Result<Tensor, Fault> {
     let input = call.input(0)?;
     let axes = call.axes(1, input.rank())?.unwrap_or_default();
     let all = !call.flag("noop_with_empty_axes", false) && axes.is_empty();
@@ -37,21 +99,24 @@ pub fn along_axes(call: &Call, circuit: &mut Circuit, reducer: Reducer) -> Resul
 }
 
 /// Reduces each channel of each image to one number.
-pub fn global(call: &Call, circuit: &mut Circuit, reducer: Reducer) -> Result<Tensor, Fault> {
+pub fn global(call: &Call, circuit: &mut Circuit, reducer: impl Reducer) -> Result<Tensor, Fault> {
     reduce(circuit, call.input(0)?, |axis| axis >= 2, true, reducer)
 }
 
-fn reduce(
+pub fn global_mean(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
+    global(call, circuit, mean)
+}
+
+pub fn reduce(
     circuit: &mut Circuit,
     input: &Tensor,
     is_reduced: impl Fn(usize) -> bool,
     keep_axes: bool,
-    reducer: Reducer,
+    reducer: impl Reducer,
 ) -> Result<Tensor, Fault> {
     let extent = |axis| if is_reduced(axis) { keep_axes.then_some(1) } else { Some(input.shape[axis]) };
     let shape = (0..input.rank()).filter_map(extent).collect();
-    let value =
-        |group: Vec<usize>| reducer(circuit, &group.into_iter().map(|at| input.get(at)).collect::<Vec<_>>());
+    let value = |group: Vec<usize>| reducer(circuit, &input.at(&group));
     let elements = input.groups(&is_reduced).map(value).collect::<Option<Vec<_>>>();
     Ok(input.like(shape, elements.ok_or_else(|| Fault::Invalid("a reduction over no elements".into()))?))
 }

@@ -152,9 +152,7 @@ impl Matcher<'_> {
 
     fn of_operators(&mut self, u: Var, v: Var) -> Option<Change> {
         let difference = match (self.op(u).clone(), self.op(v).clone()) {
-            (Op::Apply(function, a), Op::Apply(other, b))
-                if function == other && function != Function::Floor =>
-            {
+            (Op::Apply(function, a), Op::Apply(other, b)) if function == other && !function.is_step() => {
                 Difference::Values { function, arguments: [a, b], change: self.change_as_variable(a, b)? }
             }
             // pq - p'q' = p(q - q') + q'(p - p')

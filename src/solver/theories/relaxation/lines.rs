@@ -182,7 +182,10 @@ impl<'a> SignedCurve<'a> {
                 };
             }
             _ if image.width() < 1e-14 => return level,
-            Shape::Discontinuous => return level,
+            Shape::Discontinuous => {
+                let line = Line { slope: self.sign, offset: self.top(self.rules.deviation()) };
+                return if line.at(alpha) < level.offset { line } else { level };
+            }
             Shape::Wavy => {
                 let line = self.through(x.centre(), x, x, None);
                 return if line.at(alpha) < level.offset { line } else { level };

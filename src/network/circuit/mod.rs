@@ -10,15 +10,19 @@
 //! and for a mask before a softmax. Such a constant is folded away by the rules of IEEE 754. It can
 //! enter no gate, since terms stand for real numbers.
 
+mod facts;
+mod steps;
+
 use std::sync::Arc;
 
 use super::budget::{Budget, ELEMENT, GATE};
 use super::error::Fault;
 use crate::formula::{Formula, Function, Relation, Sum, Term, Weights};
 use crate::numbers::Number;
+use facts::Facts;
 
 /// The value of a gate.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Wire(usize);
 
 /// Operands that rows share.
@@ -41,6 +45,11 @@ impl Element {
     pub fn from_float(value: f64) -> Result<Self, Fault> {
         let infinity = value.is_infinite().then_some(Self::Infinite { is_negative: value < 0.0 });
         Number::from_f64(value).map(Self::Known).or(infinity).ok_or(Fault::NotFinite(value))
+    }
+
+    pub fn whole(value: i64) -> Self {
+        let long = |_| dashu_ratio::RBig::from(value).into();
+        Self::Known(i32::try_from(value).map_or_else(long, Number::from))
     }
 
     pub fn as_infinity(&self) -> Option<f64> {
@@ -77,6 +86,7 @@ pub enum Binary {
 pub struct Circuit {
     gates: Vec<Gate>,
     lists: Vec<Box<[Wire]>>,
+    facts: Facts,
     pub budget: Budget,
     /// Whether an infinite constant could not be folded away.
     has_infinite_result: bool,
@@ -183,6 +193,12 @@ impl Circuit {
         self.sum(elements.into_iter().map(|element| (Number::ONE, element)))
     }
 
+    /// The sum of the products of these pairs.
+    pub fn dot(&mut self, pairs: impl IntoIterator<Item = (Element, Element)>) -> Element {
+        let products: Vec<Element> = pairs.into_iter().map(|(a, b)| self.multiply(a, b)).collect();
+        self.total(products)
+    }
+
     pub fn subtract(&mut self, a: Element, b: Element) -> Element {
         self.sum([(Number::ONE, a), (Number::MINUS_ONE, b)])
     }
@@ -194,6 +210,10 @@ impl Circuit {
 
     pub fn negate(&mut self, x: Element) -> Element {
         self.sum([(Number::MINUS_ONE, x)])
+    }
+
+    pub fn square(&mut self, x: Element) -> Element {
+        self.multiply(x.clone(), x)
     }
 
     pub fn multiply(&mut self, a: Element, b: Element) -> Element {
@@ -277,10 +297,10 @@ impl Circuit {
         Element::Wire(self.push(Gate::Apply(function, x)))
     }
 
-    /// `then` if the Boolean `condition` holds.
+    /// `then` if `condition` is positive, as a Boolean that holds is.
     pub fn choose(&mut self, condition: Element, then: Element, otherwise: Element) -> Element {
         if let Some(condition) = condition.known() {
-            return if condition.is_zero() { otherwise } else { then };
+            return if condition.is_positive() { then } else { otherwise };
         }
         let operands = [condition, then, otherwise].map(|element| self.wire(element));
         Element::Wire(self.push(Gate::Choose(operands)))
