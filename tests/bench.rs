@@ -1,5 +1,7 @@
 //! `icpsolve bench`, as its users run it.
 
+#[path = "bench/remainder.rs"]
+mod remainder;
 #[cfg(target_os = "linux")]
 #[path = "bench/slurm.rs"]
 mod slurm;

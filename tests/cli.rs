@@ -237,7 +237,9 @@ fn two_gigabytes_of_address_space_are_enough_to_start() {
     }
     folder.write("fermat.hys", FERMAT);
     let (verdict, complaint) = folder.run("ulimit -v 2097152", "fermat.hys --threads 128 --timeout 0.5", 0);
-    assert_eq!((&*verdict, &*complaint), ("TIMEOUT\n", ""));
+    let is_progress =
+        |line: &str| line.contains("of the search is closed") || line.starts_with("closest point");
+    assert!(verdict == "TIMEOUT\n" && complaint.lines().all(is_progress), "{verdict}{complaint}");
 }
 
 #[test]

@@ -11,6 +11,7 @@ pub mod language;
 pub mod model;
 pub mod model_check;
 pub mod optimise;
+pub mod part;
 pub mod property;
 pub mod reach;
 pub mod robust;

@@ -7,7 +7,7 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::{Encoding, Engine, Error, ErrorKind, Stop, Sums};
+use super::{Encoding, Engine, Error, ErrorKind, Stop, Sums, Verdict};
 pub use crate::bench::Progress;
 use crate::bench::slurm::{self, Arrays, Submission};
 use crate::bench::{self, BenchError, Campaign, Cell, Configuration, Journal};
@@ -27,6 +27,9 @@ pub struct Options {
     pub jobs: Option<NonZeroUsize>,
     /// Whether each answer comes with a certificate, which is then checked.
     pub check: bool,
+    /// Whether each answer's certificate is kept in the campaign's folder, as a dossier needs. Those of a
+    /// remainder are also kept under `check`.
+    pub keep_proofs: bool,
     pub engines: Vec<Engine>,
     pub encodings: Vec<Encoding>,
     pub sums: Vec<Sums>,
@@ -47,6 +50,7 @@ impl Options {
             memory_megabytes: 8192,
             jobs: None,
             check: false,
+            keep_proofs: false,
             engines: Vec::new(),
             encodings: Vec::new(),
             sums: Vec::new(),
@@ -56,14 +60,19 @@ impl Options {
         }
     }
 
-    fn campaign(&self, suite: &Path) -> Result<Campaign, BenchError> {
+    fn campaign(&self, suite: &Path, folder: &Path) -> Result<Campaign, BenchError> {
         fn names<T: PartialEq>(table: &[(&str, T)], choices: &[T]) -> Vec<String> {
             let name = |choice: &T| table.iter().find(|(_, own)| own == choice).map(|&(name, _)| name.into());
             choices.iter().filter_map(name).collect()
         }
+        let mut instances = bench::read_suite(suite, self.timeout.map(|limit| limit.as_secs_f64()))?;
+        bench::admit_parts(&mut instances, suite, self.check || self.keep_proofs)?;
+        let keeps_proofs = self.keep_proofs || (self.check && instances[0].part.is_some());
         Ok(Campaign {
+            // The dot keeps the path from being read as an option.
+            proofs: keeps_proofs.then(|| Path::new(".").join(folder).join("proofs")),
             program: std::path::absolute(&self.program).unwrap_or_else(|_| self.program.clone()),
-            instances: bench::read_suite(suite, self.timeout.map(|limit| limit.as_secs_f64()))?,
+            instances,
             suite: suite.into(),
             configurations: Configuration::product(&[
                 ("--engine", &names(Engine::NAMES, &self.engines)),
@@ -105,7 +114,7 @@ pub fn run(
     mut notify: impl FnMut(Progress),
 ) -> Result<Results, Error> {
     let folder = folder.as_ref();
-    let mut journal = Journal::open(options.campaign(suite.as_ref())?, folder)?;
+    let mut journal = Journal::open(options.campaign(suite.as_ref(), folder)?, folder)?;
     let mut arrays = Arrays::open(folder, &journal)?;
     arrays.collect(&mut journal)?;
     let done = journal.results.measured.len();
@@ -125,6 +134,7 @@ pub fn run(
     }
     if journal.results.pending().is_empty() {
         arrays.remove();
+        journal.results.join_certificates()?;
     }
     Ok(Results { table: journal.results, folder: folder.into(), slurm_jobs })
 }
@@ -168,6 +178,21 @@ impl Results {
     /// known answer or another configuration.
     pub fn faults(&self) -> Vec<String> {
         self.table.faults()
+    }
+
+    /// A sentence for each row that no configuration has settled: it has no verdict, its `unsat` is
+    /// vacuous, or the campaign checks its answers and has not confirmed this one.
+    pub fn undecided(&self) -> Vec<String> {
+        self.table.undecided()
+    }
+
+    /// If the suite is a [remainder](crate::Settings::remainder): the verdict on the whole query.
+    pub fn joined(&self) -> Option<Verdict> {
+        self.table.joined().map(|joined| match joined.verdict {
+            bench::Verdict::Sat => Verdict::Sat,
+            bench::Verdict::Unsat => Verdict::Unsat,
+            _ => Verdict::Unknown,
+        })
     }
 
     /// Writes `report.html` and its plots into the campaign's folder, and gives the page's path.

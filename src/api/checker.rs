@@ -1,7 +1,7 @@
 //! Holds a certificate against the input that it is about, as `icpsolve check` does.
 //!
 //! Each function takes the certificate, and then the arguments of the job that wrote it. Of the
-//! settings, only the time limit, the stop, the dialect and the start depth matter. A certificate with
+//! settings, only the time limit, the stop, the dialect, the part and the start depth matter. A certificate with
 //! a wrong step is an error of the kind [`Certificate`](ErrorKind::Certificate).
 
 use std::ops::RangeInclusive;
@@ -140,7 +140,10 @@ pub fn images<E: From<Error> + Send>(
 
 impl Job<'_> {
     fn open_sections(&self, proof: &Path) -> Result<Sections, Error> {
-        Sections::open(proof, Deadline::new(self.deadline, &self.options.stop)).map_err(refusal)
+        let mut sections =
+            Sections::open(proof, Deadline::new(self.deadline, &self.options.stop)).map_err(refusal)?;
+        sections.part = self.read_part()?.map(|part| part.cube);
+        Ok(sections)
     }
 
     fn confirm(&self, mut sections: Sections, property: Property) -> Result<Confirmation, Error> {

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use super::{Direction, Robustness, Verdict};
+use super::{Direction, Progress, Robustness, Verdict};
 
 /// A step in a running job.
 #[derive(Clone, Copy, Debug)]
@@ -17,6 +17,8 @@ pub enum Event<'a> {
     Depth(usize),
     /// The optimum is now proved to lie between these two bounds.
     Optimum(Direction, f64, f64),
+    /// How far a query has come. A long search says so a few times a second.
+    Progress(&'a Progress),
     /// Work on this row of a batch begins.
     Row(usize),
     /// What is known so far about a row whose robustness is being examined.

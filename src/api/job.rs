@@ -6,7 +6,7 @@ use std::fmt::Display;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
-use super::{Direction, Error, ErrorKind, Event, Settings, Statistics, Verdict};
+use super::{Direction, Error, ErrorKind, Event, Progress, Settings, Statistics, Verdict};
 use crate::analysis::certificate::Certificate;
 use crate::analysis::optimise::{Optimum, optimise};
 use crate::formula::{Assignment, Term};
@@ -145,6 +145,7 @@ impl Job<'_> {
     ) -> Decision {
         // Adding zero turns -0 into 0.
         let ends = |bounds: Interval| (bounds.lo + 0.0, bounds.hi + 0.0);
+        solver.listener = objective.is_none().then(|| self.settings.observer.listener());
         let decision = match objective {
             None => solver.solve(assumptions, deadline).into(),
             Some(objective) => {
@@ -174,6 +175,17 @@ impl Job<'_> {
             Outcome::Candidate(region) if self.settings.candidates => Some(region),
             _ => None,
         }
+    }
+
+    /// How far the solver has come, if the decision is no verdict and no optimum.
+    pub fn progress(
+        &self,
+        decision: &Decision,
+        solver: &Solver,
+        named: impl IntoIterator<Item = (String, Term)>,
+    ) -> Option<Progress> {
+        let is_open = matches!(decision.outcome, Outcome::Timeout | Outcome::Unknown);
+        (is_open && solver.listener.is_some()).then(|| Progress::of(solver, named))
     }
 
     /// Frees a large structure, or leaves that to the end of the process.

@@ -48,12 +48,15 @@ impl Problem {
     /// Answers later queries with the settings' engine, encoding, threads, seed, stop and other options
     /// of the search. The assertions stay, and what earlier queries have learned is lost.
     pub fn configure(&mut self, settings: &Settings) -> Result<(), Error> {
-        if settings.proof.is_some() || settings.objective.is_some() {
-            return Err(
-                ErrorKind::Setting.with("a Problem neither writes proofs nor optimises; `solve` does")
-            );
+        if [&settings.proof, &settings.remainder, &settings.part].iter().any(|path| path.is_some())
+            || settings.objective.is_some()
+        {
+            return Err(ErrorKind::Setting.with(
+                "a Problem neither writes proofs nor optimises, and has no parts; `solve` does all that",
+            ));
         }
         self.solver = Solver::new(self.solver.formula().clone(), settings.options()?);
+        self.solver.listener = Some(settings.observer.listener());
         (self.asserted, self.solve_seconds) = (0, 0.0);
         Ok(())
     }

@@ -32,6 +32,11 @@ pub struct Settings {
     pub observer: Observer,
     /// Where to write a certificate of the answer: a file, or for a batch of images a folder.
     pub proof: Option<PathBuf>,
+    /// If a timeout or a stop ends `solve` or `verify`, this folder gets the parts of the search as
+    /// `suite.csv`. A [campaign](crate::campaign) runs those, and joins their verdicts.
+    pub remainder: Option<PathBuf>,
+    /// A part's file from such a folder. The answer is then about that part of the query alone.
+    pub part: Option<PathBuf>,
     /// A term to minimise or maximise over all solutions, in the notation of the input.
     pub objective: Option<(Direction, String)>,
     /// The norm in which `robust`, and the check of its certificates, measure a radius.
@@ -71,6 +76,8 @@ impl Default for Settings {
             stop: Stop::default(),
             observer: Observer::default(),
             proof: None,
+            remainder: None,
+            part: None,
             objective: None,
             norm: Norm::Infinity,
             engine: Engine::Full,
@@ -91,6 +98,14 @@ impl Default for Settings {
 impl Settings {
     /// The largest number of [`threads`](Self::threads).
     pub const MAX_THREADS: usize = MAX_THREADS as usize;
+
+    /// The command line's options for those settings that change what a file means.
+    pub(super) fn question_flags(&self) -> Vec<String> {
+        let mut flags = Vec::new();
+        flags.extend((self.dialect == Dialect::Isat).then(|| "-I".into()));
+        flags.extend((self.start_depth > 0).then(|| format!("--start-depth={}", self.start_depth)));
+        flags
+    }
 
     /// The solver's options, unless a setting is out of its range.
     pub(super) fn options(&self) -> Result<Options, Error> {

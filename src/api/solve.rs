@@ -1,15 +1,15 @@
 //! The answer to a whole `.hys` file or SMT-LIB script.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
 use super::job::{Decision, Job};
+use super::query::Query;
 use super::read::FirstCheck;
-use super::{Error, ErrorKind, Event, Settings, Statistics, Value, Verdict};
+use super::{Error, ErrorKind, Event, Onnx, Progress, Settings, Statistics, Value, Verdict};
 use crate::analysis::model_check::{Depths, ModelChecker};
 use crate::analysis::{language, model};
 use crate::formula::{Formula, Term};
-use crate::proof::QueryKind;
 use crate::solver::{Outcome, Solver};
 use crate::syntax::hys::{Model, Problem, TransitionSystem, Variable};
 use crate::syntax::objective::Objective;
@@ -49,9 +49,11 @@ pub struct Answer {
     pub depth: Option<usize>,
     /// Whether no run of a transition system reaches the target, even beyond that depth.
     pub safe: bool,
+    /// Without a verdict, an objective or a transition system: how far the search came.
+    pub progress: Option<Progress>,
     pub statistics: Statistics,
     pub warnings: Vec<String>,
-    /// Why the certificate could not be written.
+    /// Why the certificate or the remainder could not be written.
     pub proof_error: Option<Error>,
 }
 
@@ -100,15 +102,6 @@ impl fmt::Debug for Document {
     }
 }
 
-/// A formula with one query about it.
-struct Instance {
-    formula: Formula,
-    assertions: Vec<Term>,
-    assumptions: Vec<Term>,
-    objective: Option<Objective>,
-    variables: Vec<Variable>,
-}
-
 impl Job<'_> {
     pub(super) fn depths(&self, max: Option<usize>) -> Result<Depths, Error> {
         let start = self.settings.start_depth;
@@ -128,26 +121,36 @@ impl Job<'_> {
 
     fn solve(&self, document: Document, max_depth: Option<usize>) -> Result<Answer, Error> {
         let depths = self.depths(max_depth)?;
+        let path = PathBuf::from(match &document.0 {
+            language::Input::Hys(source) => &source.name[..],
+            language::Input::SmtLib(_, name) => name,
+        });
+        let origin = (path.as_path(), &[][..]);
         // Leaving an arm frees the text and the table of names before the search.
         let (Model { formula, variables, problem, .. }, objective) = match document.0 {
             language::Input::Hys(source) => self.read_hys(&source)?,
             language::Input::SmtLib(reader, name) => {
                 let text = io::read_to_string(reader);
                 let text = text.map_err(ErrorKind::Text.about(format!("cannot read {name}")))?;
-                let query = self.read_script(&Source::new(name, text));
-                return self.solve_query(query.map_err(ErrorKind::Text.because())?);
+                let read = self.read_script(&Source::new(name, text), origin);
+                let (query, variables) = read.map_err(ErrorKind::Text.because())?;
+                return self.solve_query(query, variables);
             }
         };
         match problem {
             Problem::Constraints(assertions) => {
                 let assumptions = Vec::new();
-                self.solve_query(Instance { formula, assertions, assumptions, objective, variables })
+                self.solve_query(Query { formula, assertions, assumptions, objective, origin }, variables)
             }
             Problem::System(system) => self.check_system(formula, system, &variables, objective, depths),
         }
     }
 
-    fn read_script(&self, source: &Source) -> Result<Instance, SyntaxError> {
+    fn read_script<'a>(
+        &self,
+        source: &Source,
+        origin: (&'a Path, &'a [Onnx]),
+    ) -> Result<(Query<'a>, Vec<Variable>), SyntaxError> {
         let FirstCheck { mut formula, mut script, assumptions, mut rest } = FirstCheck::read(source)?;
         while let Some(tree) = sexpr::read(&mut rest).map_err(|fault| fault.in_source(source))? {
             let command = head(tree.root(), "a command such as (get-model)");
@@ -165,25 +168,12 @@ impl Job<'_> {
         let variables = script.variables.iter();
         let variables =
             variables.map(|(name, term)| Variable { name: name.trim_matches('|').into(), term: *term });
-        Ok(Instance {
-            formula,
-            assertions: outermost.into(),
-            assumptions: [pushed, &assumptions].concat(),
-            objective,
-            variables: variables.collect(),
-        })
+        let (assertions, assumptions) = (outermost.into(), [pushed, &assumptions].concat());
+        Ok((Query { formula, assertions, assumptions, objective, origin }, variables.collect()))
     }
 
-    fn solve_query(&self, query: Instance) -> Result<Answer, Error> {
-        let Instance { formula, assertions, assumptions, objective, variables } = query;
-        self.end_reading();
-        let mut certificate = self.certificate()?;
-        let mut solver = Solver::new(formula, self.options.clone());
-        solver.assert(&assertions);
-        drop(assertions);
-        let decision = self.decide(&mut solver, &assumptions, objective, self.deadline);
-        certificate.add_unless_optimised(QueryKind::Constraints, &solver, &decision.outcome, objective);
-        let proof_error = self.finish(certificate);
+    fn solve_query(&self, query: Query, variables: Vec<Variable>) -> Result<Answer, Error> {
+        let (solver, decision, proof_error) = self.answer(query)?;
         let variables = variables.into_iter().map(|own| (own.name.to_string(), own.term));
         let answer = Answer { proof_error, ..Answer::new(self, &decision, &solver, variables) };
         self.discard((solver, decision));
@@ -198,6 +188,7 @@ impl Job<'_> {
         objective: Option<Objective>,
         depths: Depths,
     ) -> Result<Answer, Error> {
+        self.refuse_parts("a transition system")?;
         self.end_reading();
         let mut certificate = self.certificate()?;
         let mut checker = ModelChecker::new(formula, system, self.options.clone());
@@ -237,12 +228,14 @@ impl Answer {
         variables: impl IntoIterator<Item = (String, Term)>,
     ) -> Self {
         let statistics = job.statistics(solver.statistics());
-        let (mut model, mut is_intermediate) = Default::default();
+        let (mut model, mut is_intermediate, mut progress) = Default::default();
         if let Some(assignment) = job.assignment(&decision.outcome) {
             let (names, terms): (Vec<_>, Vec<_>) = variables.into_iter().unzip();
             let values = model::values(solver.formula(), &terms, assignment);
             model = names.into_iter().zip(values.into_iter().map(Value)).collect();
             is_intermediate = model::intermediate(solver.formula(), &terms, assignment);
+        } else {
+            progress = job.progress(decision, solver, variables);
         }
         Self {
             verdict: job.verdict(&decision.outcome),
@@ -252,6 +245,7 @@ impl Answer {
             converged: decision.converged,
             depth: None,
             safe: false,
+            progress,
             statistics,
             warnings: job.warnings(),
             proof_error: None,

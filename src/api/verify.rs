@@ -4,14 +4,14 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use super::job::Job;
-use super::{Error, ErrorKind, Network, Onnx, Settings, Statistics, Value, Verdict};
+use super::query::Query;
+use super::{Error, ErrorKind, Network, Onnx, Progress, Settings, Statistics, Value, Verdict};
 use crate::analysis::model;
 use crate::analysis::property::{Property, PropertyError};
 use crate::analysis::vacuity::{InputRegion, Trust};
 use crate::formula::{Formula, Linear, Term};
 use crate::numbers::Number;
-use crate::proof::QueryKind;
-use crate::solver::{Deadline, Outcome, Solver};
+use crate::solver::{Deadline, Outcome};
 use crate::syntax::objective::Objective;
 use crate::syntax::vnnlib;
 
@@ -44,9 +44,11 @@ pub struct Verification {
     pub optimum: Option<(f64, f64)>,
     /// Whether those bounds are as close as the tolerance asks.
     pub converged: bool,
+    /// Without a verdict or an objective: how far the search came.
+    pub progress: Option<Progress>,
     pub statistics: Statistics,
     pub warnings: Vec<String>,
-    /// Why the certificate could not be written.
+    /// Why the certificate or the remainder could not be written.
     pub proof_error: Option<Error>,
 }
 
@@ -87,7 +89,7 @@ pub fn verify(
     settings: &Settings,
 ) -> Result<Verification, Error> {
     let path = property.as_ref();
-    settings.run(|job| job.verify(job.read_property(path, networks, false)?))
+    settings.run(|job| job.verify(job.read_property(path, networks, false)?, (path, networks)))
 }
 
 /// Looks for inputs within their `(low, high)` ends whose outputs lie in one of the `unsafe_regions`,
@@ -98,7 +100,7 @@ pub fn verify_box(
     unsafe_regions: &[Vec<Halfspace>],
     settings: &Settings,
 ) -> Result<Verification, Error> {
-    settings.run(|job| job.verify(job.box_property(network, ends, unsafe_regions)?))
+    settings.run(|job| job.verify(job.box_property(network, ends, unsafe_regions)?, (Path::new(""), &[])))
 }
 
 impl Job<'_> {
@@ -180,18 +182,14 @@ impl Job<'_> {
         is_empty == Some(true)
     }
 
-    fn verify(&self, property: Property) -> Result<Verification, Error> {
+    fn verify(&self, property: Property, origin: (&Path, &[Onnx])) -> Result<Verification, Error> {
         let Property { formula, constraints, objective, named, inputs, outputs, tensors, region, .. } =
             property;
-        self.end_reading();
-        let mut certificate = self.certificate()?;
-        let mut solver = Solver::new(formula, self.options.clone());
-        solver.assert(&constraints);
-        let decision = self.decide(&mut solver, &[], objective, self.deadline);
-        certificate.add_unless_optimised(QueryKind::Constraints, &solver, &decision.outcome, objective);
-        let proof_error = self.finish(certificate);
+        let query = Query { formula, assertions: constraints, assumptions: Vec::new(), objective, origin };
+        let (solver, decision, proof_error) = self.answer(query)?;
         let vacuous = matches!(decision.outcome, Outcome::Unsat) && self.is_vacuous(&region);
         let statistics = self.statistics(solver.statistics());
+        let progress = self.progress(&decision, &solver, named.iter().cloned());
         let (mut model, mut doubles) = (Vec::new(), [Vec::new(), Vec::new()]);
         if let Some(assignment) = self.assignment(&decision.outcome) {
             let (names, terms): (Vec<_>, Vec<_>) = named.into_iter().unzip();
@@ -212,6 +210,7 @@ impl Job<'_> {
             tensors: tensors.iter().map(Tensor::of).collect(),
             optimum: decision.optimum,
             converged: decision.converged,
+            progress,
             statistics,
             warnings: self.warnings(),
             proof_error,

@@ -26,11 +26,17 @@ pub struct Campaign {
     pub memory_megabytes: u64,
     /// Whether the checker confirms each answer.
     pub checks: bool,
+    /// The folder that keeps the certificates, if they are wanted afterwards.
+    pub proofs: Option<PathBuf>,
 }
 
 impl Campaign {
+    pub fn proof(&self, Cell { row, column }: Cell) -> Option<PathBuf> {
+        Some(self.proofs.as_ref()?.join(format!("row_{row}_{}.proof", self.configurations[column])))
+    }
+
     pub fn run(&self, cell: Cell) -> Run {
-        let Instance { network, input, seconds, flags, .. } = &self.instances[cell.row];
+        let Instance { network, input, seconds, flags, part, .. } = &self.instances[cell.row];
         let varied = self.configurations[cell.column].flags().map(String::from);
         let named = network.iter().flat_map(Networks::named);
         Run {
@@ -43,6 +49,8 @@ impl Campaign {
             seconds: seconds.min(f64::MAX),
             megabytes: self.memory_megabytes,
             checks: self.checks,
+            part: part.as_ref().map(|file| file.path.clone()),
+            proof: self.proof(cell),
         }
     }
 }

@@ -13,6 +13,8 @@ pub enum BenchError {
     Busy(PathBuf),
     #[error("{} holds the results of another campaign (not the same {}); choose another --out", .0.display(), .1)]
     OtherCampaign(PathBuf, String),
+    #[error("{} holds a suite already; choose another folder for the remainder", .0.display())]
+    OtherRemainder(PathBuf),
     #[error("cannot run {0}, which --slurm needs: {1}")]
     NoSlurm(String, io::Error),
     #[error("{0} failed: {1}")]
@@ -43,6 +45,10 @@ pub enum SuiteError {
     Expected(u64, String),
     #[error("line {0}: the flags hold a quotation that does not end, or a NUL")]
     Flags(u64),
+    #[error("some rows are parts of a remainder, but not all rows are parts of the same query")]
+    MixedParts,
+    #[error("a part of the remainder is missing, so these rows do not cover the whole query")]
+    MissingPart,
     #[error("there are no instances")]
     Empty,
 }

@@ -50,6 +50,7 @@ impl Journal {
     /// Starts the campaign in `folder`, or takes it up where it stopped.
     pub fn open(campaign: Campaign, folder: &Path) -> Result<Self, BenchError> {
         fs::create_dir_all(folder).map_err(about(folder))?;
+        campaign.proofs.iter().try_for_each(|proofs| fs::create_dir_all(proofs).map_err(about(proofs)))?;
         let path = folder.join("results.csv");
         let (lock, description) = claim(describe(&campaign), folder, &path)?;
         let results = Results { campaign, measured: Default::default() };
@@ -113,7 +114,8 @@ impl Journal {
         writer.flush()
     }
 
-    /// Leaves out what must run again: a line cut short, an error, and a query whose files have changed.
+    /// Leaves out what must run again: a line cut short, an error, a query whose files have changed,
+    /// and an answer without the certificate that is now to be kept.
     /// A table without the column `build` is all from `first_build`.
     fn load(&mut self, first_build: Option<u32>) -> io::Result<()> {
         let bytes = fs::read(&self.path)?;
@@ -128,6 +130,9 @@ impl Journal {
             let audit: Audit = line.deserialize(Some(&header))?;
             let column = configurations.iter().position(|known| known.to_string() == configuration);
             let unchanged = instances.get(row).is_some_and(|instance| instance.checksum() == audit.checksum);
+            let lacks_proof =
+                |column| self.results.campaign.proof(Cell { row, column }).is_some_and(|path| !path.exists());
+            let column = column.filter(|&column| !(measured.verdict.is_decided() && lacks_proof(column)));
             if let Some(column) = column.filter(|_| unchanged && measured.verdict != Verdict::Error) {
                 self.results.measured.insert(
                     Cell { row, column },

@@ -5,6 +5,7 @@ use std::fmt;
 
 use super::campaign::{Campaign, Cell};
 use super::measurement::{Check, Measurement, Verdict};
+use super::suite::Instance;
 
 pub struct Results {
     pub campaign: Campaign,
@@ -92,6 +93,27 @@ impl Results {
         self.measured.keys().filter_map(|&cell| self.fault(cell)).collect()
     }
 
+    /// A sentence for each question that no configuration has settled.
+    pub fn undecided(&self) -> Vec<String> {
+        let doubt = |verdict: Verdict, is_vacuous: bool, is_confirmed: bool| match verdict {
+            _ if !verdict.is_decided() => Some(format!("is not decided: {verdict}")),
+            _ if is_vacuous => Some("is unsat only because no input meets its constraints".into()),
+            _ => (self.campaign.checks && !is_confirmed).then(|| "has no confirmed certificate".into()),
+        };
+        if let Some(joined) = self.joined() {
+            let doubt = doubt(joined.verdict, joined.is_vacuous, joined.is_confirmed);
+            return doubt.map(|doubt| format!("the whole query {doubt}")).into_iter().collect();
+        }
+        let sentence = |(row, instance): (usize, &Instance)| {
+            let doubts = self
+                .row(row)
+                .map(|(_, own)| doubt(own.verdict, own.is_vacuous(), own.check == Some(Check::Confirmed)));
+            let first = doubts.collect::<Option<Vec<String>>>()?.into_iter().next();
+            Some(format!("row {row} ({}) {}", instance.title(), first.as_deref().unwrap_or("has no result")))
+        };
+        self.campaign.instances.iter().enumerate().filter_map(sentence).collect()
+    }
+
     fn cells_of(&self, row: usize) -> impl Iterator<Item = Cell> + use<> {
         (0..self.campaign.configurations.len()).map(move |column| Cell { row, column })
     }
@@ -116,6 +138,14 @@ impl fmt::Display for Results {
             }
             writeln!(out)?;
         }
+        if let Some(joined) = self.joined() {
+            let vacuous = if joined.is_vacuous { ", but vacuous" } else { "" };
+            let confirmed = if joined.is_confirmed { ", confirmed by the checker" } else { "" };
+            writeln!(out, "the whole query: {}{vacuous}{confirmed}", joined.verdict)?;
+        }
+        self.joined_certificate()
+            .iter()
+            .try_for_each(|path| writeln!(out, "certificate: {}", path.display()))?;
         Ok(())
     }
 }
@@ -140,6 +170,7 @@ mod tests {
             flags: Vec::new(),
             memory_megabytes: 1,
             checks: false,
+            proofs: None,
         };
         let measured = ["sat", "candidate", "unsat"].into_iter().enumerate().map(|(column, verdict)| {
             let fields =

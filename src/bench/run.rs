@@ -12,6 +12,7 @@ use super::error::{BenchError, about};
 use super::guard::Guard;
 use super::measurement::{Check, Measurement, Verdict};
 use super::process::{self, GRACE_SECONDS, MEGABYTE};
+use super::suite::PART_FLAG;
 use crate::solver::Stop;
 
 /// A check may take this many times the query's limit, and at least this long.
@@ -35,6 +36,9 @@ pub struct Run {
     pub megabytes: u64,
     /// Whether the checker confirms the answer.
     pub checks: bool,
+    pub part: Option<PathBuf>,
+    /// Where the certificate is kept. Otherwise one lasts only for its check.
+    pub proof: Option<PathBuf>,
 }
 
 impl Run {
@@ -43,17 +47,20 @@ impl Run {
         let build = Some(checksum::of_build(&self.program));
         let parent = guard.folder().filter(|_| self.checks);
         let folder = parent.map(|parent| tempfile::tempdir_in(parent).map_err(about(parent))).transpose()?;
-        let proof = folder.as_ref().map(|folder| folder.path().join("proof"));
+        let proof = self.proof.clone().or(folder.as_ref().map(|folder| folder.path().join("proof")));
         let measured = self.solve(proof.as_deref(), guard, stop).and_then(|measured| match &proof {
-            Some(proof) if measured.verdict.is_decided() => self.check(proof, measured, guard, stop),
+            Some(proof) if self.checks && measured.verdict.is_decided() => {
+                self.check(proof, measured, guard, stop)
+            }
             _ => Ok(measured),
         });
         Ok(Measurement { build, ..measured.map_err(about(&self.program))? })
     }
 
-    /// The networks and then the input.
+    /// The networks, the input and the part.
     pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
-        self.network.iter().chain(self.named_networks.iter().map(|(_, path)| path)).chain([&self.input])
+        let networks = self.network.iter().chain(self.named_networks.iter().map(|(_, path)| path));
+        networks.chain([&self.input]).chain(&self.part)
     }
 
     pub fn threads(&self) -> Option<&str> {
@@ -81,11 +88,15 @@ impl Run {
             argument.push(path);
             command.arg(argument);
         }
+        if let Some(part) = &self.part {
+            command.arg(PART_FLAG).arg(part);
+        }
         command
     }
 
     fn solve(&self, proof: Option<&Path>, guard: &Guard, stop: &Stop) -> io::Result<Measurement> {
-        let mut command = self.command(if self.files().count() > 1 { "verify" } else { "solve" }, guard);
+        let has_network = self.network.is_some() || !self.named_networks.is_empty();
+        let mut command = self.command(if has_network { "verify" } else { "solve" }, guard);
         command.arg(&self.input).args(["--timeout", &self.seconds.to_string()]);
         // Times compare best on one thread.
         if self.threads().is_none() {

@@ -10,7 +10,10 @@ use crate::input::numbered_records;
 use crate::syntax::source::Source;
 
 /// In the order that a file without a header has them.
-const COLUMNS: [&str; 5] = ["network", "input", "timeout", "expected", "flags"];
+pub const COLUMNS: [&str; 5] = ["network", "input", "timeout", "expected", "flags"];
+
+/// The file after this flag is found from the suite's folder, as the input is.
+pub const PART_FLAG: &str = "--part";
 
 #[derive(Clone, Debug, serde::Serialize)]
 #[serde(transparent)]
@@ -23,7 +26,8 @@ pub struct File {
     checksum: u32,
 }
 
-/// The `network` column: a path or, as in VNN-COMP 2026, a list such as `[('f', 'a.onnx'), ('g', 'b.onnx')]`.
+/// The `network` column: a path, or a list. That is `f=a.onnx g=b.onnx` or, as in VNN-COMP 2026,
+/// `[('f', 'a.onnx'), ('g', 'b.onnx')]`.
 #[derive(Debug, serde::Serialize)]
 #[serde(transparent)]
 pub struct Networks {
@@ -40,7 +44,20 @@ impl Networks {
             (pairs @ [_, ..], []) if text.starts_with('[') && text.ends_with(']') => {
                 pairs.iter().map(|&[name, path]| (Some(name.into()), file(path))).collect()
             }
-            _ => vec![(None, file(text))],
+            _ => match (file(text), shlex::split(text).unwrap_or_default()) {
+                (whole, words)
+                    if whole.path.exists()
+                        || words.is_empty()
+                        || !words.iter().all(|word| named(word).is_some()) =>
+                {
+                    vec![(None, whole)]
+                }
+                (_, words) => words
+                    .iter()
+                    .filter_map(|word| named(word))
+                    .map(|(name, path)| (Some(name.into()), file(path)))
+                    .collect(),
+            },
         };
         Self { text: text.into(), files }
     }
@@ -55,6 +72,11 @@ impl Networks {
     }
 }
 
+/// A path such as `rate=0.1/net.onnx` looks the same, so this is only for texts that name no file.
+fn named(word: &str) -> Option<(&str, &str)> {
+    word.split_once('=').filter(|(name, _)| !name.contains('/'))
+}
+
 #[derive(Debug, serde::Serialize)]
 pub struct Instance {
     pub network: Option<Networks>,
@@ -62,11 +84,15 @@ pub struct Instance {
     pub seconds: f64,
     pub expected: Option<Verdict>,
     pub flags: Vec<String>,
+    /// In a remainder, the part of the query that this row asks about.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub part: Option<File>,
 }
 
 impl Instance {
     fn files(&self) -> impl Iterator<Item = &File> {
-        self.network.iter().flat_map(|networks| &networks.files).map(|(_, file)| file).chain([&self.input])
+        let networks = self.network.iter().flat_map(|networks| &networks.files).map(|(_, file)| file);
+        networks.chain([&self.input]).chain(&self.part)
     }
 
     /// Changes with the contents of the files.
@@ -133,7 +159,12 @@ fn parse(
         if input.is_empty() {
             return Err(SuiteError::NoInput(line));
         }
+        let mut flags =
+            shlex::split(flags).filter(|_| !flags.contains('\0')).ok_or(SuiteError::Flags(line))?;
+        let part = flags.windows(2).position(|pair| pair[0] == PART_FLAG);
+        let part = part.and_then(|at| flags.drain(at..at + 2).next_back());
         instances.push(Instance {
+            part: part.as_deref().map(&mut file),
             seconds: limit.or(seconds(timeout)).ok_or_else(|| SuiteError::Timeout(line, timeout.into()))?,
             expected: match &*expected.to_lowercase() {
                 "" => None,
@@ -141,7 +172,7 @@ fn parse(
                 "unsat" => Some(Verdict::Unsat),
                 _ => return Err(SuiteError::Expected(line, expected.into())),
             },
-            flags: shlex::split(flags).filter(|_| !flags.contains('\0')).ok_or(SuiteError::Flags(line))?,
+            flags,
             network: (!network.is_empty()).then(|| Networks::parse(network, &mut file)),
             input: file(input),
         });

@@ -32,6 +32,9 @@ pub struct Args {
     /// Have each answer come with a certificate, and check that
     #[arg(long)]
     check: bool,
+    /// Exit with 1 unless every row is decided, not vacuously, and under --check confirmed
+    #[arg(long)]
+    require_decided: bool,
     /// Print one JSON object for each query, and nothing else
     #[arg(long)]
     json: bool,
@@ -168,17 +171,26 @@ fn report_pending(results: &Results, args: &Args) -> ExitCode {
         ));
     }
     output::remark(format_args!("{done} of {} queries are done; the same command resumes", done + pending));
-    if signals::is_interrupted() { signals::status() } else { u8::from(!args.cluster.detach) }.into()
+    if signals::is_interrupted() {
+        signals::status()
+    } else {
+        u8::from(!args.cluster.detach || args.require_decided)
+    }
+    .into()
 }
 
 fn conclude(results: &Results, args: &Args) -> Result<ExitCode, Failure> {
     // The report is written before a closed pipe can end the program, and its failure costs no totals.
-    let (report, faults) = (results.save_report(), results.faults());
+    let (report, mut faults) = (results.save_report(), results.faults());
+    faults.extend(results.undecided().into_iter().filter(|_| args.require_decided));
     faults.iter().for_each(output::complain);
     if args.json {
         results
             .measurements()
             .try_for_each(|measured| output::print(format_args!("{}\n", json!(measured))))?;
+        if let Some(verdict) = results.joined() {
+            output::print(format_args!("{}\n", json!({"verdict": verdict.name(), "joined": true})))?;
+        }
         report?;
     } else {
         output::print(results)?;

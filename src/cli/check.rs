@@ -36,6 +36,9 @@ pub struct Args {
     /// The last depth that it has to cover [default: as far as the certificate goes]
     #[arg(long, value_name = "N")]
     max_depth: Option<u32>,
+    /// Confirm only this part of a remainder
+    #[arg(long, value_name = "FILE")]
+    part: Option<PathBuf>,
     /// The radius that each image's answer has to settle [default: report the certified radii]
     #[arg(long, value_name = "E", value_parser = epsilon, allow_negative_numbers = true)]
     epsilon: Option<String>,
@@ -55,6 +58,7 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
     let mut settings = Settings::default();
     settings.dialect = if args.imitate { Dialect::Isat } else { Dialect::Ordinary };
     (settings.start_depth, settings.norm) = (args.start_depth as usize, args.norm);
+    settings.part = args.part.clone();
     (settings.observer, settings.leak_memory) = (Observer::new(watchdog::observe), true);
 
     let mut is_complete = true;

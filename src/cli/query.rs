@@ -1,11 +1,14 @@
 //! The options of the commands that answer queries about one input.
 
 use std::path::PathBuf;
+use std::process::ExitCode;
 
-use icpsolve::Settings;
+use icpsolve::{Error, Settings, Verdict};
 
-use super::objective::Goal;
+use super::objective::{Bounds, Goal};
 use super::options::Options;
+use super::watchdog::Watchdog;
+use super::{Failure, output, status};
 
 #[derive(clap::Args)]
 pub struct QueryOptions {
@@ -14,6 +17,12 @@ pub struct QueryOptions {
     /// Write a certificate of the answer here, for `icpsolve check`
     #[arg(long, value_name = "FILE", conflicts_with_all = ["minimize", "maximize"])]
     proof: Option<PathBuf>,
+    /// On a timeout or a signal, write the parts of the search as DIR/suite.csv, for `icpsolve bench`
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["minimize", "maximize"])]
+    remainder: Option<PathBuf>,
+    /// Answer only for this part of a remainder
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["minimize", "maximize"])]
+    part: Option<PathBuf>,
     #[command(flatten)]
     pub options: Options,
 }
@@ -22,6 +31,28 @@ impl QueryOptions {
     pub fn settings(&self) -> Settings {
         let mut settings = self.options.settings();
         (settings.proof, settings.objective) = (self.proof.clone(), self.goal.objective());
+        (settings.remainder, settings.part) = (self.remainder.clone(), self.part.clone());
         settings
+    }
+
+    pub fn has_parts(&self) -> bool {
+        self.remainder.is_some() || self.part.is_some()
+    }
+
+    /// There is none if files are due after a timeout, since it would end the process before those.
+    pub fn watchdog(
+        &self,
+        text: impl FnOnce(Verdict, Bounds) -> String + Send + 'static,
+    ) -> Option<Watchdog> {
+        self.remainder.is_none().then(|| Watchdog::over_query(&self.options, text))
+    }
+
+    /// Ends a command that has printed its answer, but may have failed to write a file.
+    pub fn conclude(&self, unwritten: Option<Error>) -> Result<ExitCode, Failure> {
+        let suite = self.remainder.as_ref().map(|folder| folder.join("suite.csv"));
+        if let Some(suite) = suite.filter(|suite| suite.exists() && !self.options.json) {
+            output::remark(format_args!("`icpsolve bench {} --out DIR` goes on from here", suite.display()));
+        }
+        status(unwritten)
     }
 }

@@ -2,14 +2,14 @@
 
 use std::io;
 
-use icpsolve::{Statistics, Value, Verdict};
+use icpsolve::{Progress, Statistics, Value, Verdict};
 use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::{Map, Value as Json, json};
 
 use super::objective::Bounds;
 use super::options::Options;
 use super::output::{print, remark, stream};
-use super::{Failure, clock, signals};
+use super::{Failure, clock, progress, signals};
 
 /// What is printed for one query.
 #[derive(Clone, Debug)]
@@ -17,6 +17,7 @@ pub struct Reply {
     pub verdict: Verdict,
     /// Empty unless there is a witness or a candidate.
     pub model: Vec<(String, Value)>,
+    pub progress: Option<Progress>,
     pub statistics: Statistics,
     /// Whether Ctrl-C has cut the query short.
     pub is_interrupted: bool,
@@ -29,6 +30,7 @@ impl Reply {
         Self {
             verdict,
             model: Vec::new(),
+            progress: None,
             statistics: statistics.clone(),
             is_interrupted: signals::is_interrupted()
                 && matches!(verdict, Verdict::Unknown | Verdict::Candidate),
@@ -66,6 +68,7 @@ impl Reply {
             })?;
         } else {
             print(text())?;
+            self.progress.iter().for_each(progress::conclude);
         }
         if options.stats || (self.is_interrupted && !options.json) {
             print_figures(&self.statistics.figures());
@@ -93,6 +96,7 @@ impl Serialize for Reply {
         if matches!(self.verdict, Verdict::Sat | Verdict::Candidate) {
             object.serialize_entry("model", &Model(&self.model))?;
         }
+        self.progress.iter().try_for_each(|progress| object.serialize_entry("progress", progress))?;
         object.serialize_entry("stats", &self.statistics)?;
         object.end()
     }
@@ -106,12 +110,16 @@ pub fn bare_json(verdict: Verdict, bounds: Bounds) -> String {
         object["stats"] = times_so_far().into_iter().collect();
     }
     bounds.fields().for_each(|(name, value)| object[name] = value);
+    progress::latest().into_iter().for_each(|latest| object["progress"] = json!(latest));
     format!("{object}\n")
 }
 
 /// Prints the words for such a query, and after Ctrl-C its times.
 pub fn print_bare(options: &Options, words: &str) -> Result<(), Failure> {
+    let latest = progress::latest();
+    progress::end();
     print(words)?;
+    latest.iter().filter(|_| !options.json).for_each(progress::conclude);
     if signals::is_interrupted() && (options.stats || !options.json) {
         print_figures(&times_so_far());
     }

@@ -33,8 +33,9 @@ pub fn run(script: Document, query: &QueryOptions) -> Result<ExitCode, Failure> 
         }
         if let Some(answer) = answer {
             let bounds = Bounds::new(direction, answer.optimum, answer.converged);
-            let reply =
+            let mut reply =
                 Reply::new(answer.verdict, &answer.statistics).with_bounds(bounds).with_model(answer.model);
+            reply.progress = answer.progress;
             let text =
                 if options.json { String::new() } else { divert(&channel, text + &bounds.line("; "))? };
             reply.print(options, || text)?;

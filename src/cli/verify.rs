@@ -5,12 +5,11 @@ use std::process::ExitCode;
 
 use icpsolve::{Tensor, Value, Verdict};
 
+use super::Failure;
 use super::objective::Bounds;
 use super::property::Networks;
 use super::query::QueryOptions;
 use super::reply::Reply;
-use super::watchdog::Watchdog;
-use super::{Failure, status};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -24,16 +23,17 @@ pub struct Args {
 
 pub fn run(Args { property, networks, query }: Args) -> Result<ExitCode, Failure> {
     let last_words = |verdict, bounds: Bounds| text(verdict, &[], &[]) + &bounds.line("; ");
-    let watchdog = Watchdog::over_query(&query.options, last_words);
+    let watchdog = query.watchdog(last_words);
     let found = icpsolve::verify(property, &networks.models(), &query.settings())?;
     drop(watchdog);
     let bounds = query.goal.bounds(found.optimum, found.converged);
     let mut reply = Reply::only(found.verdict, &found.statistics).with_bounds(bounds).with_model(found.model);
+    reply.progress = found.progress;
     if found.vacuous {
         reply = reply.with("vacuous", true);
     }
     reply.print(&query.options, || text(found.verdict, &reply.model, &found.tensors) + &bounds.line("; "))?;
-    status(found.proof_error)
+    query.conclude(found.proof_error)
 }
 
 /// The verdict as VNN-LIB words it, with any counterexample.

@@ -9,7 +9,7 @@ use icpsolve::{Event, Verdict};
 
 use super::objective::Bounds;
 use super::options::Options;
-use super::{Failure, clock, output, reply, signals};
+use super::{Failure, clock, output, progress, reply, signals};
 
 const POLL: Duration = Duration::from_millis(10);
 
@@ -118,7 +118,11 @@ pub fn observe(event: Event) {
             }
         }
         // An answer that came in time is not lost to the time that its certificate takes.
-        Event::Decided(_) => _ = watch().take_if(|watch| matches!(watch, Watch::Query { .. })),
+        Event::Decided(_) => {
+            watch().take_if(|watch| matches!(watch, Watch::Query { .. }));
+            progress::end();
+        }
+        Event::Progress(news) => progress::show(news),
         _ => {}
     }
 }

@@ -132,6 +132,11 @@ impl Formula {
         self.nodes.len()
     }
 
+    /// All terms, the oldest first.
+    pub fn terms(&self) -> impl Iterator<Item = Term> {
+        (0..self.nodes.len() as u32).map(Term)
+    }
+
     pub fn as_constant(&self, term: Term) -> Option<&Number> {
         match self.node(term) {
             Node::Constant(value) => Some(value),

@@ -2,6 +2,7 @@
 //! `docs/proof-format.md` specifies it, and the order of variants and fields is part of it.
 
 mod algebra;
+mod cube;
 mod file;
 pub mod literal;
 mod names;
@@ -13,6 +14,7 @@ mod witness;
 use serde::{Deserialize, Serialize};
 
 pub use algebra::{Fact, Law, Monomials};
+pub use cube::{Cube, Test};
 pub use file::{MAGIC, ReadError, Reader, Version, encode, write, write_header};
 pub use names::{Name, Names, Terms};
 pub use step::{
@@ -43,6 +45,8 @@ pub enum QueryKind {
     Image { radius: Number },
     /// The same, where that distance is in another norm than the largest change of a pixel.
     Ball { radius: Number, norm: Norm },
+    /// The constraints, within one part of the query.
+    Cube(Cube),
 }
 
 /// What a section says about its query. In format 2, a [`Context`] follows each claim but `Nothing`.

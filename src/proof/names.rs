@@ -69,6 +69,18 @@ impl Names {
         new
     }
 
+    /// The names of the terms below these constraints.
+    pub fn of(formula: &Formula, constraints: &[Term]) -> Self {
+        let mut names = Self::default();
+        names.extend(formula, constraints);
+        names
+    }
+
+    /// One name for a list of named terms.
+    pub fn join(&self, terms: &[Term]) -> Name {
+        Name(chain(terms.iter().map(|term| self.names[term].0)))
+    }
+
     pub fn count(&self) -> usize {
         self.names.len()
     }

@@ -16,7 +16,9 @@ mod norm_ball;
 mod options;
 mod outcome;
 pub mod program;
+mod progress;
 mod proof_log;
+mod remainder;
 mod search;
 mod statistics;
 #[cfg(test)]
@@ -33,13 +35,16 @@ pub use limit::{Deadline, Stop};
 pub use lower::lower_terms;
 pub use options::{Engine, Options, Sums};
 pub use outcome::Outcome;
+pub use progress::{Ledger, Listener};
 pub use statistics::Statistics;
 pub use theories::relaxation::lines::{Curve, Graph, Line};
 
-use crate::formula::{Formula, Term};
+use crate::formula::{Assignment, Formula, Term};
+use crate::proof::{Cube, Names};
 use evidence::Evidence;
 use falsify::Guess;
 use lower::Lowering;
+use progress::Monitor;
 use search::{Query, State};
 use witness::Requirements;
 
@@ -55,6 +60,10 @@ pub struct Solver {
     statistics: Statistics,
     /// Only if the options ask for certificates.
     evidence: Option<Evidence>,
+    /// Only with a listener is the progress of a query followed.
+    pub listener: Option<Listener>,
+    /// How far the last query came.
+    pub ledger: Ledger,
 }
 
 impl Solver {
@@ -68,6 +77,8 @@ impl Solver {
             evidence: options.certify.then(Evidence::default),
             options,
             statistics: Statistics::default(),
+            listener: None,
+            ledger: Ledger::default(),
         }
     }
 
@@ -89,6 +100,7 @@ impl Solver {
     /// Decides the assertions together with `assumptions`, which hold for this query only.
     pub fn solve(&mut self, assumptions: &[Term], deadline: Option<Instant>) -> Outcome {
         let start = Instant::now();
+        self.ledger = Ledger::default();
         if let Some(evidence) = &mut self.evidence
             && !evidence.begin_query(&self.lowering.formula, &self.assertions, assumptions)
         {
@@ -112,6 +124,7 @@ impl Solver {
             Requirements::new(formula, as_read, lowered, definitions.clone(), deadline.clone());
         let confirm = &|guess: &Guess, thorough| requirements.confirm(guess, thorough);
         let witness_ticks = &|| requirements.work();
+        let monitor = self.listener.as_ref().map(|listener| Monitor::new(program, formula, listener));
         let query = Query {
             program,
             options: &self.options,
@@ -121,8 +134,11 @@ impl Solver {
             confirm,
             witness_ticks,
             deadline,
+            monitor: monitor.as_ref(),
         };
-        components::solve(&query, &requirements, &mut self.state, &mut self.statistics)
+        let outcome = components::solve(&query, &requirements, &mut self.state, &mut self.statistics);
+        self.ledger = monitor.map(Monitor::finish).unwrap_or_default();
+        outcome
     }
 
     /// Writes the claim for the last query, whose outcome this is, and what backs it. Its terms are
@@ -130,6 +146,19 @@ impl Solver {
     /// A section may build on the earlier ones, so all of a solver's sections must go to one file.
     pub fn certify(&self, outcome: &Outcome, out: &mut dyn Write) -> io::Result<Option<String>> {
         self.evidence.as_ref().expect("the options ask for certificates").write(self.formula(), outcome, out)
+    }
+
+    /// The point of the last query that came closest to a solution.
+    pub fn closest(&self) -> Option<Assignment> {
+        let (values, definitions) =
+            (self.ledger.closest.as_ref()?.1.iter().cloned().collect(), self.lowering.definitions.clone());
+        Some(Assignment { values, definitions, total: true, pivots: Vec::new() })
+    }
+
+    /// Cubes that cover the last query, each with whether its search has refuted it. `names` are those of
+    /// the query's terms.
+    pub fn remainder(&self, names: &Names) -> Vec<(Cube, bool)> {
+        remainder::cubes(&self.ledger, |literal| self.lowering.test_for(literal, names))
     }
 
     pub fn options(&self) -> &Options {

@@ -12,11 +12,11 @@ pub use images::ImageChecker;
 pub use script::ScriptChecker;
 pub use system::{Span, system};
 
-use crate::check::{Checker, Verdict};
+use crate::check::{Checker, Refusal, Verdict};
 use crate::formula::{Formula, Term};
 use crate::input;
 use crate::network::properties::Norm;
-use crate::proof::{QueryKind, Reader};
+use crate::proof::{Cube, Names, QueryKind, Reader};
 use crate::solver::Deadline;
 
 #[derive(Debug, thiserror::Error)]
@@ -38,6 +38,8 @@ pub struct Sections {
     checker: Checker,
     count: usize,
     deadline: Deadline,
+    /// The part of the query that the certificate has to answer. By default, that is all of it.
+    pub part: Option<Cube>,
 }
 
 /// A stream that fails once the deadline has passed. The checker reads step by step, so this ends it.
@@ -55,7 +57,9 @@ impl Sections {
         let stream = input::open_any_length(path);
         let stream = stream.map_err(|error| Fault::Certificate(format!("cannot read {name}: {error}")))?;
         match Reader::new(BufReader::with_capacity(1 << 16, Timed(stream, deadline.clone()))) {
-            Ok(reader) => Ok(Self { name, reader, checker: Checker::default(), count: 0, deadline }),
+            Ok(reader) => {
+                Ok(Self { name, reader, checker: Checker::default(), count: 0, deadline, part: None })
+            }
             Err(_) if deadline.is_past() => Err(Fault::Stopped),
             Err(error) => Err(Fault::Certificate(format!("{name}: {error}"))),
         }
@@ -90,9 +94,36 @@ impl Sections {
     fn check_next(&mut self, formula: &mut Formula, constraints: &[Term]) -> Result<Verdict, Fault> {
         match self.next()? {
             Some(QueryKind::Constraints) => self.check(formula, constraints),
+            Some(QueryKind::Cube(cube)) => self.check_cubes(formula, constraints, cube),
             Some(_) => Err(self.misfit()),
             None => Ok(Verdict::Nothing("the file ends before this query".into())),
         }
+    }
+
+    /// Checks the rest of the file, which answers one query part by part, beginning with this cube.
+    fn check_cubes(
+        &mut self,
+        formula: &mut Formula,
+        constraints: &[Term],
+        mut cube: Cube,
+    ) -> Result<Verdict, Fault> {
+        let (names, mut refuted) = (Names::of(formula, constraints), Vec::new());
+        loop {
+            let own = cube.constraints(formula, &names).ok_or_else(|| self.refusal(Refusal::UnknownName))?;
+            match self.check(formula, &[constraints, &own].concat())? {
+                Verdict::Unsat => refuted.push(cube),
+                other => return Ok(other),
+            }
+            cube = match self.next()? {
+                Some(QueryKind::Cube(next)) => next,
+                Some(_) => return Err(self.misfit()),
+                None => break,
+            };
+        }
+        if self.part.as_ref().is_some_and(|part| refuted.contains(part)) || Cube::cover(&refuted) {
+            return Ok(Verdict::Unsat);
+        }
+        Err(Fault::Certificate(format!("{} is refused: its parts do not cover the whole query", self.name)))
     }
 
     fn end(&mut self) -> Result<(), Fault> {

@@ -38,6 +38,7 @@ pub struct Interpreter {
 
 impl Interpreter {
     pub fn new(job: &Job) -> Result<Self, Error> {
+        job.refuse_parts("a session")?;
         Ok(Self {
             certificate: job.certificate()?,
             gives_models: true,
@@ -149,7 +150,7 @@ impl Interpreter {
         );
 
         let mut variables = Vec::new();
-        if self.gives_models && job.assignment(&decision.outcome).is_some() {
+        if self.gives_models && !matches!(decision.outcome, Outcome::Unsat) {
             let names = self.script.variables.iter().map(|(name, _)| name.trim_matches('|').into());
             variables.extend(names.zip(self.incremental.copy(&self.formula, &self.script.variable_terms())));
         }

@@ -14,8 +14,8 @@ use indicatif::ProgressBar;
 use super::objective::Bounds;
 use super::query::QueryOptions;
 use super::reply::Reply;
-use super::watchdog::{self, Watchdog};
-use super::{Failure, abandon, smtlib, status};
+use super::watchdog;
+use super::{Failure, abandon, smtlib};
 use isat::IsatOptions;
 
 /// Model checking that ends sooner shows no progress.
@@ -33,9 +33,10 @@ pub struct Args {
 
 pub fn run(Args { file, query, isat }: Args) -> Result<ExitCode, Failure> {
     isat.check_usage();
-    let watchdog = Watchdog::over_query(&query.options, last_words);
+    let watchdog = query.watchdog(last_words);
     let document = Input::File(&file).open()?;
-    if document.is_smtlib() {
+    let is_script = document.is_smtlib();
+    if is_script && !query.has_parts() {
         drop(watchdog);
         return smtlib::run(document, &query);
     }
@@ -46,11 +47,16 @@ pub fn run(Args { file, query, isat }: Args) -> Result<ExitCode, Failure> {
 
     let bounds = query.goal.bounds(answer.optimum, answer.converged);
     let mut reply = Reply::only(answer.verdict, &answer.statistics);
+    reply.progress = answer.progress.take();
     if let Some(depth) = answer.depth {
         reply = reply.with("depth", depth).with("safe", answer.safe);
     }
     let reply = reply.with_bounds(bounds).with_model(std::mem::take(&mut answer.model));
     reply.print(&query.options, || {
+        if is_script {
+            let is_decided = matches!(answer.verdict, Verdict::Sat | Verdict::Unsat);
+            return format!("{}\n", if is_decided { answer.verdict.name() } else { "unknown" });
+        }
         let values = match answer.depth.filter(|_| !isat.imitate) {
             Some(depth) => {
                 witness::table(&reply.model, depth, &isat)
@@ -62,7 +68,7 @@ pub fn run(Args { file, query, isat }: Args) -> Result<ExitCode, Failure> {
         values + &bounds.line("") + &verdict.unwrap_or_else(|| verdict_line(answer.verdict))
     })?;
     abandon(reply);
-    status(answer.proof_error)
+    query.conclude(answer.proof_error)
 }
 
 /// Shows the depth of model checking. With `no_warnings`, it drops those that come while reading.

@@ -69,6 +69,14 @@ impl<'a> Falsifier<'a> {
         Self { program, goals, reads_network, feeds_network, ball: OnceCell::new(), sample, rng, attempts: 0 }
     }
 
+    /// The goals by which a point's margin is measured, or else the others. Where some read a network, the
+    /// others only say which points count.
+    pub fn goals_measured(&self, is_measured: bool) -> impl Iterator<Item = Literal> {
+        let has_network = self.reads_network.contains(&true);
+        let goals = self.goals.iter().zip(&self.reads_network);
+        goals.filter(move |&(_, &reads)| (reads == has_network) == is_measured).map(|(&goal, _)| goal)
+    }
+
     /// A point that seems to satisfy all constraints. Otherwise the sample holds the last points.
     pub fn search(&mut self, attempt: &Attempt, trail: &Trail, limit: &Limit) -> Option<Guess> {
         self.start(attempt, trail);

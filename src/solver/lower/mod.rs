@@ -23,6 +23,7 @@ mod journal;
 mod logic;
 mod partial;
 mod preamble;
+mod restate;
 mod rows;
 mod schedule;
 mod terms;

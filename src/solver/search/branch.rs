@@ -57,6 +57,7 @@ impl Search<'_> {
         let bisector = self.bisector.get_or_insert_with(|| Bisector::new(program, &self.assumed_region));
         let advised = self.advice.split.map(Literal::var);
         let split = bisector.choose(program, trail, &region, &self.falsifier.sample, floor, advised);
+        self.track_points();
         let centre = |search: &Self| search.falsifier.sample.guess(0);
         let Some(split) = split else {
             let found = self.check(&centre(self), is_full);

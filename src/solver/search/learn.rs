@@ -30,6 +30,7 @@ impl Search<'_> {
             self.audit_clause(&learned);
             self.statistics.learned_clauses += 1;
             self.backtrack(learned.backjump);
+            self.track_flip(learned.literals[0]);
             match self.state.clauses.learn(learned, lemma, &mut self.state.trail) {
                 Ok(()) => break,
                 Err(next) => {

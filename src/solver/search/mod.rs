@@ -15,6 +15,7 @@ mod polarity;
 mod scheduler;
 mod share;
 mod state;
+mod tracker;
 mod turns;
 mod witness;
 
@@ -30,6 +31,7 @@ use super::limit::{Deadline, Limit};
 use super::options::{Engine, Options};
 use super::outcome::Outcome;
 use super::program::Program;
+use super::progress::Monitor;
 use super::proof_log::{ImplicationGraph, Logger, Store};
 use super::statistics::Statistics;
 use super::theories::{self, Advice, Setup, Theory};
@@ -41,6 +43,7 @@ use bisect::Bisector;
 use grid::Grid;
 use justify::Justifier;
 use scheduler::{Scheduler, Task};
+use tracker::Tracker;
 
 /// What all workers share.
 pub struct Query<'a> {
@@ -54,6 +57,7 @@ pub struct Query<'a> {
     /// The ticks of all calls to `confirm` so far.
     pub witness_ticks: &'a (dyn Fn() -> u64 + Sync),
     pub deadline: &'a Deadline,
+    pub monitor: Option<&'a Monitor<'a>>,
 }
 
 /// One pass through the whole search space. It sets a box aside once that is narrower than
@@ -112,6 +116,7 @@ struct Search<'a> {
     conflicts_since_restart: u64,
     decisions_since_conflict: u64,
     statistics: Statistics,
+    tracker: Option<Tracker<'a>>,
     /// The grid's search skips solutions on purpose, so the audit leaves its clauses alone.
     #[cfg(test)]
     is_grid: bool,
@@ -212,6 +217,7 @@ impl<'a> Search<'a> {
             conflicts_since_restart: 0,
             decisions_since_conflict: 0,
             statistics: Statistics::default(),
+            tracker: None,
             #[cfg(test)]
             is_grid: false,
         }
@@ -222,10 +228,10 @@ impl<'a> Search<'a> {
         let is_worth_sharing = |search: &mut Self| {
             search.threads > 1 && search.state.trail.level() > 1 && start.elapsed() > tunables::SOLO_TIME
         };
-        match self.explore(is_worth_sharing) {
-            Ending::WorthSharing => self.share(),
-            ending => ending,
-        }
+        self.start_tracking();
+        let ending = self.explore(is_worth_sharing);
+        self.track_ending(&ending);
+        if matches!(ending, Ending::WorthSharing) { self.share() } else { ending }
     }
 
     /// Searches all that lies above the base level. `pause` is asked before each decision.
@@ -285,6 +291,7 @@ impl<'a> Search<'a> {
         self.last_deducer = None;
         assert!(self.state.trail.is_open(literal), "a decision is neither true nor false");
         self.statistics.decisions += 1;
+        self.track_decision(literal);
         self.state.trail.open_level();
         self.state.trail.assign(literal, Reason::Given).expect("an open literal has no conflict");
     }
@@ -296,6 +303,7 @@ impl<'a> Search<'a> {
     fn backtrack(&mut self, level: usize) {
         self.state.backtrack(level);
         self.justifier.backtrack(level);
+        self.tracker.iter_mut().for_each(|tracker| tracker.backtrack(level));
         self.theories.iter_mut().flatten().for_each(|theory| theory.backtrack(&self.state.trail));
         (self.advice, self.last_deducer) = (Advice::default(), None);
     }

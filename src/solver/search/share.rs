@@ -14,6 +14,8 @@ struct Cube {
     literals: Vec<Literal>,
     /// Its scope in the certificate, if there is one.
     scope: Option<Id>,
+    /// Its job in the ledger of progress, if there is one.
+    job: Option<usize>,
 }
 
 /// Ends the search for all workers unless it is disarmed, and so even after a panic.
@@ -44,7 +46,10 @@ impl Search<'_> {
         let drained = pool::drain([None], &mut workers, |(search, witness), cube, donor| {
             let mut alarm = Alarm(Some(&search.round.limit));
             let has_work = cube.is_none_or(|cube| search.enter(&cube));
-            match if has_work { search.explore(|search| search.donate(donor)) } else { Ending::Exhausted } {
+            let ending =
+                if has_work { search.explore(|search| search.donate(donor)) } else { Ending::Exhausted };
+            search.track_ending(&ending);
+            match ending {
                 Ending::Exhausted => alarm.0 = None,
                 Ending::Witness(found) => *witness = Some(found),
                 _ => {}
@@ -71,7 +76,7 @@ impl Search<'_> {
                     given.iter().map(|&at| trail.entries()[at].literal).chain([!decision]).collect();
                 let scope = self.record(|logger, graph| logger.split(decision, given, graph));
                 self.base += 1;
-                Some(Cube { literals, scope })
+                Some(Cube { literals, scope, job: self.tracker.as_mut().map(|own| own.donate(self.base)) })
             });
         }
         false
@@ -91,6 +96,7 @@ impl Search<'_> {
     fn enter(&mut self, cube: &Cube) -> bool {
         self.backtrack(1);
         self.base = 2;
+        self.tracker.iter_mut().zip(cube.job).for_each(|(tracker, job)| tracker.enter(job));
         self.record(|logger, graph| logger.enter(cube.scope, graph.trail.entries().len()));
         let (trail, clauses) = (&mut self.state.trail, &mut self.state.clauses);
         trail.open_level();

@@ -84,6 +84,7 @@ impl Search<'_> {
     fn sample(&mut self, region: &[Interval], lanes: usize, steps: usize) -> (Option<Guess>, u64) {
         let attempt = Attempt { region, hint: &self.advice.point, lanes, steps };
         let guess = self.falsifier.search(&attempt, &self.state.trail, &self.round.limit);
+        self.track_points();
         (guess, self.evaluation_ticks(lanes) * (2 * steps as u64 + 1))
     }
 

@@ -7,6 +7,7 @@ mod generator;
 mod planted;
 mod point;
 mod refusals;
+mod remainder;
 mod sections;
 mod stopping;
 

@@ -23,7 +23,7 @@ use super::program::Program;
 use super::tunables::{self, Policy};
 use crate::numbers::Interval;
 use crate::proof::Step;
-use crate::proof::literal::{Literal, Var};
+use crate::proof::literal::{Literal, Side, Var};
 
 /// The theories that take turns, the cheapest first. One that has nothing to read gives `None`.
 pub fn start_all<'a>(setup: &mut Setup<'a, '_>) -> Vec<Option<Box<dyn Theory + 'a>>> {
@@ -82,6 +82,11 @@ pub trait Theory: Fork + Send {
     /// Encloses a variable, if the theory keeps bounds off the trail. This only guides the search.
     fn range(&self, _var: Var) -> Interval {
         Interval::ENTIRE
+    }
+
+    /// An upper bound on a side at the solutions in the present box. This only serves reports of progress.
+    fn supremum(&mut self, _side: Side) -> f64 {
+        f64::INFINITY
     }
 
     /// Ends the query, and leaves in `kept` what the next one can use.

@@ -5,11 +5,13 @@
 use std::time::Duration;
 
 mod exact;
+mod progress;
 mod structure;
 mod types;
 mod witness;
 
 pub use exact::*;
+pub use progress::*;
 pub use structure::*;
 pub use types::{PerSize, Policy, Stage, Strength};
 pub use witness::*;

@@ -1,5 +1,6 @@
 //! The relaxation as a theory: where it takes its root, how hard each turn tries, and what it advises.
 
+use super::backward::{Choice, Summand};
 use super::split::Split;
 use super::{Relaxation, Suggestion};
 use crate::formula::Encoding;
@@ -87,6 +88,18 @@ impl Theory for Relaxation<'_> {
 
     fn range(&self, var: Var) -> Interval {
         self.relaxed.bounds.range(var)
+    }
+
+    fn supremum(&mut self, side: Side) -> f64 {
+        if self.has_left_root || self.frames.is_empty() || !self.relaxed.is_substitutable(side.var()) {
+            return f64::INFINITY;
+        }
+        let pass = self.batches.own();
+        pass.run(&self.relaxed, &[Summand { lane: 0, side, weight: 1.0 }], 1, Choice::Shared);
+        let maximum = pass.maxima(&self.relaxed, &self.cuts).next().unwrap_or(f64::INFINITY);
+        // Whether anybody watches must not change the scheduler's accounts.
+        self.batches.take_ticks();
+        maximum.min(self.relaxed.bounds.limit(side))
     }
 }
 
