@@ -24,7 +24,7 @@ impl Lowering {
             return self.lower_sum(sum);
         }
         let numbers = &node.operands()[usize::from(matches!(node, Node::Ite(_)))..];
-        let forms: Vec<Form> = numbers.iter().map(|&operand| self.form(operand).clone()).collect();
+        let forms: Vec<Form> = numbers.iter().map(|&operand| self.form(operand).into_owned()).collect();
         match (node, &forms[..]) {
             (Node::Constant(value), _) => value.clone().into(),
             (Node::Product(_), [a, b]) => self.product(a, b),
@@ -68,7 +68,7 @@ impl Lowering {
         };
         let (encoded, constraints) = self.formula.encode_sigmoid(encoding, argument);
         self.lower(&[encoded]);
-        let result = self.form(encoded).clone();
+        let result = self.form(encoded).into_owned();
         if encoding == Encoding::Approximate {
             let (x, y) = (self.variable(x), self.variable(&result));
             self.program.ops[y.index()] = Op::Approximated(x);

@@ -1,5 +1,7 @@
 //! Exact linear forms over the solver's variables.
 
+use std::borrow::Borrow;
+
 use dashu_base::Gcd;
 use dashu_int::UBig;
 use dashu_ratio::RBig;
@@ -42,9 +44,13 @@ impl Form {
     }
 
     /// The sum of `factor * form` over `parts`, plus `constant`.
-    pub fn combine<'a>(parts: impl IntoIterator<Item = (Number, &'a Self)>, mut constant: Number) -> Self {
+    pub fn combine(
+        parts: impl IntoIterator<Item = (Number, impl Borrow<Self>)>,
+        mut constant: Number,
+    ) -> Self {
         let mut summands = Vec::new();
         for (factor, form) in parts {
+            let form = form.borrow();
             summands.extend(form.summands.iter().map(|(var, weight)| (*var, &factor * weight)));
             constant = &constant + &(&factor * &form.constant);
         }

@@ -44,7 +44,7 @@ impl Lowering {
         match node {
             Node::Truth(value) => self.boolean_for(Test::Settled(*value)),
             Node::Compare(relation, [a, b]) => {
-                let difference = self.form(*a).minus(self.form(*b));
+                let difference = self.form(*a).minus(&self.form(*b));
                 match relation {
                     Relation::Equal => self.equality(&difference),
                     _ => self.sign_test(&difference, *relation == Relation::Less),
@@ -90,7 +90,7 @@ impl Lowering {
         let literal = |&term: &Term| {
             let literal = match inequality(&self.formula, term) {
                 Some(([a, b], strict)) => {
-                    let literal = match self.normalise(&self.form(a).minus(self.form(b)), strict) {
+                    let literal = match self.normalise(&self.form(a).minus(&self.form(b)), strict) {
                         Test::Bound(atom, truth) if atom.limit.as_f64().is_some() => atom.consequence(truth),
                         test => self.boolean_for(test),
                     };

@@ -28,6 +28,7 @@ mod rows;
 mod schedule;
 mod terms;
 
+use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::num::NonZeroU32;
 use std::sync::Arc;
@@ -48,8 +49,20 @@ use crate::proof::literal::{Literal, Var};
 
 #[derive(Clone, Debug)]
 enum Lowered {
-    Number(Form),
+    /// A free variable has no form stored, since a huge formula consists mostly of those.
+    Free(Var),
+    Number(Box<Form>),
     Truth(Literal),
+}
+
+impl Lowered {
+    fn form(&self) -> Option<Cow<'_, Form>> {
+        match self {
+            &Self::Free(var) => Some(Cow::Owned(var.into())),
+            Self::Number(form) => Some(Cow::Borrowed(form)),
+            Self::Truth(_) => None,
+        }
+    }
 }
 
 /// The work that remains, by its stage.
@@ -240,22 +253,19 @@ impl Lowering {
         let sort = self.formula.sort(term);
         match (self.formula.node(term).clone(), self.definitions.get(&term).copied()) {
             (_, Some(definition)) if sort == Sort::Bool => Lowered::Truth(self.truth(definition)),
-            (_, Some(definition)) => Lowered::Number(self.named(self.form(definition).clone())),
+            (_, Some(definition)) => Lowered::Number(self.named(self.form(definition).into_owned()).into()),
             (Node::Variable(_), None) => {
                 let var = self.program.add(Op::Free, sort);
                 self.program.inputs.push((term, var));
-                if sort == Sort::Bool { Lowered::Truth(var.is_true()) } else { Lowered::Number(var.into()) }
+                if sort == Sort::Bool { Lowered::Truth(var.is_true()) } else { Lowered::Free(var) }
             }
             (node, None) if sort == Sort::Bool => Lowered::Truth(self.lower_boolean(&node)),
-            (node, None) => Lowered::Number(self.lower_number(term, &node)),
+            (node, None) => Lowered::Number(self.lower_number(term, &node).into()),
         }
     }
 
-    fn form(&self, term: Term) -> &Form {
-        match self.lowered(term) {
-            Some(Lowered::Number(form)) => form,
-            _ => unreachable!("numeric operands are lowered first"),
-        }
+    fn form(&self, term: Term) -> Cow<'_, Form> {
+        self.lowered(term).and_then(Lowered::form).expect("numeric operands are lowered first")
     }
 
     fn truth(&self, term: Term) -> Literal {

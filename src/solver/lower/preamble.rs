@@ -76,8 +76,8 @@ impl Lowering {
             match (journal.sources.get(&term), self.formula.node(term), self.lowered(term)) {
                 (Some(source), ..) => self.write_definition(term, source, numbers, &mut write),
                 (_, Node::Not(_), _) | (.., None) => {}
-                (.., Some(Lowered::Number(form))) => {
-                    write(Step::Equal { term: numbers[&term], form: form.into(), hints })
+                (.., Some(Lowered::Free(_) | Lowered::Number(_))) => {
+                    write(Step::Equal { term: numbers[&term], form: self.form(term).as_ref().into(), hints })
                 }
                 (.., Some(&Lowered::Truth(literal))) => {
                     let subject = hints.subject.unwrap_or(Literal::TRUE.var());
@@ -125,16 +125,18 @@ impl Lowering {
         write: &mut impl FnMut(Step),
     ) {
         let number = numbers[&variable];
-        let form =
-            if let Some(Lowered::Number(form)) = self.lowered(variable) { Some(form.into()) } else { None };
+        let form = self.lowered(variable).and_then(Lowered::form).map(|form| form.as_ref().into());
         let (cases, otherwise) = match source {
             Source::Equation(equation) => {
                 return write(Step::Solve { variable: number, equation: numbers[equation], form });
             }
             Source::Cases { cases, otherwise } => (cases, otherwise),
         };
-        let equal =
-            |term: Term| Step::Equal { term: number, form: self.form(term).into(), hints: Hints::default() };
+        let equal = |term: Term| Step::Equal {
+            term: number,
+            form: self.form(term).as_ref().into(),
+            hints: Hints::default(),
+        };
         let stated = |index: usize| Case {
             disjunction: numbers[&cases[index].source],
             equation: numbers[&cases[index].equation],
@@ -149,7 +151,7 @@ impl Lowering {
                 guard: self.truth(cases[index].guard),
                 then: stated(index),
                 otherwise: otherwise.is_none().then(|| stated(1)),
-                form: self.form(choice).into(),
+                form: self.form(choice).as_ref().into(),
             });
         }
         write(equal(variable));

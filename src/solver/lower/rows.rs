@@ -29,7 +29,7 @@ impl Lowering {
         let address = sum.operands.as_ptr() as usize;
         if !self.lowered_lists.contains_key(&address) {
             let vars: Vec<Var> =
-                sum.operands.iter().map(|&term| self.variable(&self.form(term).clone())).collect();
+                sum.operands.iter().map(|&term| self.variable(&self.form(term).into_owned())).collect();
             let mut sorted = vars.clone();
             sorted.sort_unstable();
             let list = sorted.windows(2).all(|pair| pair[0] != pair[1]).then(|| self.operand_list(&vars));
