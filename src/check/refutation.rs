@@ -159,6 +159,7 @@ impl Knowledge {
                 relaxation.narrow_by_slopes(variables, bounds, *goal, leaves);
                 Ok(())
             }
+            Step::Quadratic(bound) => relaxation.bound_quadratically(variables, bounds, bound),
             Step::Cut(lanes) => relaxation.cut(variables, bounds, lanes),
             Step::Affine(vars) => relaxation.enclose_affinely(variables, bounds, vars),
             Step::Algebra(facts) => algebra::refute(variables, bounds, facts).map(|()| bounds.refute()),

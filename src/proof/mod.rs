@@ -18,7 +18,7 @@ pub use cube::{Cube, Test};
 pub use file::{MAGIC, ReadError, Reader, Version, encode, write, write_header};
 pub use names::{Name, Names, Terms};
 pub use step::{
-    Axiom, Case, Comparison, CompositeLines, DifferenceLines, Form, Hints, Lane, Operands, Operator, Row,
+    Axiom, Case, Comparison, CompositeLines, Coupled, Deviation, QuadraticBound, DifferenceLines, Form, Hints, Lane, Operands, Operator, Row,
     RowWeights, Slopes, Step, Symbol, Tuned,
 };
 pub use visit::Part;

@@ -80,6 +80,38 @@ pub enum Step {
         goal: Var,
         leaves: Vec<Var>,
     },
+    /// Bounds the goal with the help of a bound on a spectral norm.
+    Quadratic(Box<QuadraticBound>),
+}
+
+/// The sources are the inputs and the neurons' residuals. Each neuron's operand is an affine function
+/// of those, and its deviation is measured from its value at their centres.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct QuadraticBound {
+    pub goal: Side,
+    pub inputs: Vec<Deviation>,
+    pub neurons: Vec<Coupled>,
+}
+
+/// `weight * (source - centre)`
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Deviation {
+    pub var: Var,
+    pub centre: f64,
+    pub weight: f64,
+}
+
+/// A variable that has been drawn as `f(z)`. Its residual is `f(z) - slope * z`.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Coupled {
+    pub residual: Deviation,
+    pub slope: f64,
+    /// Unless it is a composite, `f` is enclosed on a grid with the spacing `2^exponent`.
+    pub exponent: i16,
+    /// The multiplier of the equation between `z` and the sources.
+    pub equation: f64,
+    /// The weight of the deviation of `z`.
+    pub pull: f64,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

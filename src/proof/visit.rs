@@ -58,6 +58,14 @@ impl Step {
                 visitor.doubles(&mut lines.slopes);
             }
             Self::Slopes { goal, leaves } => visitor.vars(leaves.iter_mut().chain([goal])),
+            Self::Quadratic(bound) => {
+                visitor.side(&mut bound.goal);
+                bound.neurons.iter_mut().for_each(|own| visitor.doubles([&mut own.slope, &mut own.equation, &mut own.pull]));
+                for own in bound.inputs.iter_mut().chain(bound.neurons.iter_mut().map(|own| &mut own.residual)) {
+                    visitor.vars([&mut own.var]);
+                    visitor.doubles([&mut own.centre, &mut own.weight]);
+                }
+            }
             Self::Affine(vars) => visitor.vars(vars),
             Self::Algebra(facts) => facts.iter_mut().for_each(|fact| visitor.fact(fact)),
         }

@@ -143,6 +143,10 @@ impl<'a> BackwardPass<'a> {
                     }
                     self.through_planes(operands, &planes, factors);
                 }
+                Substitution::Residual { operands, plane } => {
+                    leaves.push((y, factors));
+                    self.through_planes(operands, &[plane; LANES], factors);
+                }
                 Substitution::None => leaves.push((y, factors)),
             }
         }

@@ -6,10 +6,14 @@
 mod backward;
 mod ball;
 mod composite;
+mod contraction;
 mod difference;
 mod lines;
+mod quadratic;
 
 use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
 
 use super::bounds::Bounds;
 use super::intervals::{SHORT, image};
@@ -18,6 +22,7 @@ use super::scoped::Scoped;
 use super::variables::{Row, Variables};
 use super::{Checked, require};
 use crate::formula::Function;
+use crate::formula::composite::Cells;
 use crate::numbers::{Interval, round};
 use crate::proof::literal::Var;
 use crate::proof::{CompositeLines, DifferenceLines, Lane, Operator, Slopes};
@@ -35,6 +40,8 @@ enum Substitution {
     /// The variable is at most the first plane, and at least the second. With a curve, it is that
     /// function of the first operand, plus the planes' multiple of the second.
     Planes { operands: [Var; 2], planes: [Plane; 2], curve: Option<Graph> },
+    /// The variable is this plane plus a residual, which stays among the leaves under its name.
+    Residual { operands: [Var; 2], plane: Plane },
 }
 
 #[derive(Clone, Copy)]
@@ -65,6 +72,7 @@ pub struct Relaxation {
     enclosures: Scoped<Option<Rc<AffineEnclosure>>>,
     composites: Composites,
     differences: Differences,
+    functions: FxHashMap<Function, Cells>,
     cuts: Vec<LinearBound>,
     /// For each open scope, the number of cuts before it.
     marks: Vec<usize>,
@@ -75,9 +83,9 @@ pub struct Relaxation {
 impl Default for Relaxation {
     /// Only variable 0 exists.
     fn default() -> Self {
-        let (substitutions, enclosures, composites, differences, cuts, marks, scratch) = Default::default();
+        let (substitutions, enclosures, composites, differences, functions, cuts, marks, scratch) = Default::default();
         let mut relaxation =
-            Self { substitutions, enclosures, composites, differences, cuts, marks, scratch };
+            Self { substitutions, enclosures, composites, differences, functions, cuts, marks, scratch };
         relaxation.add_variable();
         relaxation
     }

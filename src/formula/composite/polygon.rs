@@ -2,7 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Composite, Enclosure};
+use super::{Composite, Enclosure, Part};
+use crate::formula::Function;
 use crate::numbers::{Interval, round};
 
 /// The cells that are worked out together, and the most such runs that are kept.
@@ -94,6 +95,11 @@ impl Polygon {
 impl Cells {
     pub fn new(composite: Composite) -> Self {
         Self { composite, runs: FxHashMap::default(), evaluated: 0 }
+    }
+
+    /// For a function by itself.
+    pub fn of(function: Function) -> Self {
+        Self::new(Composite(vec![Part::Argument, Part::Apply(function, 0)]))
     }
 
     /// The exponent of the widest spacing that divides a bounded range into at least `count` cells, as

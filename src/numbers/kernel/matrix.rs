@@ -12,6 +12,12 @@ pub trait RowIndex: Copy {
     fn index(self) -> usize;
 }
 
+impl RowIndex for usize {
+    fn index(self) -> usize {
+        self
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Multiplier {
     /// A slice of the source rows, packed so that it stays in the first-level cache.
@@ -167,12 +173,6 @@ fn accumulate<S: Simd, const V: usize>(simd: S, sums: &mut [S::f64s; V], weight:
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    impl RowIndex for usize {
-        fn index(self) -> usize {
-            self
-        }
-    }
 
     /// Small whole numbers make every sum exact, in any order and with or without fused steps.
     fn compare_with_plain_loop<S: Simd>(simd: S, (height, length): (usize, usize), width: usize) {

@@ -2,10 +2,12 @@
 
 mod lanes;
 mod matrix;
+mod spectral;
 mod spread;
 
 pub use lanes::{GROUP, Lanes};
 pub use matrix::{Multiplier, RowIndex};
+pub use spectral::is_contraction;
 pub use spread::{Reach, Spread};
 
 /// Declares a function whose body is compiled once for each instruction set, with `$simd` bound
@@ -31,7 +33,7 @@ macro_rules! vectorised {
 
 pub(crate) use vectorised;
 
-/// For heuristics: nothing bounds its rounding.
+/// Rounds to nearest, and ends with the shorter of the two.
 pub fn dot(a: &[f64], b: &[f64]) -> f64 {
     a.iter().zip(b).map(|(a, b)| a * b).sum()
 }

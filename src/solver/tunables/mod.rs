@@ -16,6 +16,11 @@ pub use structure::*;
 pub use types::{PerSize, Policy, Stage, Strength};
 pub use witness::*;
 
+pub fn knob(name: &'static str, default: f64) -> f64 {
+    thread_local!(static KNOBS: std::cell::RefCell<rustc_hash::FxHashMap<&'static str, Option<f64>>> = Default::default());
+    KNOBS.with_borrow_mut(|all| *all.entry(name).or_insert_with(|| std::env::var(name).ok().map(|x| x.parse().unwrap()))).unwrap_or(default)
+}
+
 // ---- The scheduler ----
 
 /// For work that is never rationed.
@@ -203,13 +208,15 @@ pub const BEFORE_OPERAND_SPLITS: &[Stage] = &[
     Stage::lines(None, 30),
     Stage::Descend { lanes: 16, steps: 40 },
     Stage::v_bounds(None, 40),
-    Stage::v_bounds(Some(6), 40),
+    Stage::QUADRATIC,
     Stage::Descend { lanes: 32, steps: 60 },
+    Stage::v_bounds(Some(6), 40),
+    Stage::QUADRATIC,
     Stage::v_bounds(Some(20), 80),
 ];
 /// A narrower box narrows every operand, so all are bounded anew.
 pub const AFTER_INPUT_SPLIT: Strength =
-    Strength { inner: Some(0), goal: 0, v_bounds: false, is_fresh: false };
+    Strength { inner: Some(0), goal: 0, v_bounds: false, is_quadratic: false, is_fresh: false };
 /// A split operand hardly changes the others, so only the goal's tuning goes on.
 pub const AFTER_OPERAND_SPLIT: Strength = Strength { inner: None, goal: 6, ..AFTER_INPUT_SPLIT };
 

@@ -43,3 +43,17 @@ pub const MAX_WASTED_SUMMANDS: usize = 200_000;
 pub const BONUS_FOR_CHANGES: f64 = 8.0;
 /// A difference of two inputs that is narrower than this share of their widths is taken by its range.
 pub const MAX_TIED_SHARE: f64 = 0.25;
+
+/// Fewer neurons than this are split in no time. The factorisation for more takes seconds.
+pub const COUPLED_NEURONS: std::ops::RangeInclusive<usize> = 16..=4_000;
+/// The rows of a quadratic bound take up to 128 MB.
+pub const MAX_COUPLING_ENTRIES: usize = 16_000_000;
+/// A quadratic bound is proved on at least so many cells of each graph, and tuned on so many points.
+pub const COUPLED_CELLS: usize = 128;
+pub const COUPLED_POINTS: usize = 40;
+/// The power iteration falls short of the squared norm by about this share.
+pub const NORM_ALLOWANCE: f64 = 0.01;
+/// Tuning ends once the bound is too high by this many times what the later half of the rounds has gained.
+pub const QUADRATIC_OPTIMISM: f64 = 1.0;
+pub const MIN_QUADRATIC_ROUNDS: usize = 64;
+pub const MAX_QUADRATIC_ROUNDS: usize = 2_048;

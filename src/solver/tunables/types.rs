@@ -38,6 +38,8 @@ pub struct Strength {
     pub goal: usize,
     /// Whether to compute affine enclosures, which let all later tuning use V-shaped bounds. At the root only.
     pub v_bounds: bool,
+    /// Whether to try a quadratic bound against each constraint and atom that is still open.
+    pub is_quadratic: bool,
     /// Whether tuning starts from scratch.
     pub is_fresh: bool,
 }
@@ -55,10 +57,13 @@ pub enum Stage {
 
 impl Stage {
     pub const fn lines(inner: Option<usize>, goal: usize) -> Self {
-        Self::Bound(Strength { inner, goal, v_bounds: false, is_fresh: true })
+        Self::Bound(Strength { inner, goal, v_bounds: false, is_quadratic: false, is_fresh: true })
     }
 
+    pub const QUADRATIC: Self =
+        Self::Bound(Strength { inner: None, goal: 0, v_bounds: false, is_quadratic: true, is_fresh: true });
+
     pub const fn v_bounds(inner: Option<usize>, goal: usize) -> Self {
-        Self::Bound(Strength { inner, goal, v_bounds: true, is_fresh: true })
+        Self::Bound(Strength { inner, goal, v_bounds: true, is_quadratic: false, is_fresh: true })
     }
 }

@@ -205,12 +205,7 @@ impl Relaxation<'_> {
     /// Puts on the trail what the other theories can use: the atoms that are ruled out, and the shrunken box.
     pub(super) fn export(&mut self, context: &mut Context, strength: Strength) -> Result<(), Conflict> {
         let atoms = self.open_atoms(context.trail);
-        let relaxed = &self.relaxed;
-        let targets = atoms.iter().map(|&bound| ((!bound).side, (!bound).value));
-        let is_worthwhile = |&(side, enough): &Target| {
-            relaxed.bounds.limit(side) >= enough && relaxed.is_substitutable(side.var())
-        };
-        let targets: Vec<Target> = targets.filter(is_worthwhile).collect();
+        let targets = self.targets_against(atoms.iter().copied());
         self.tighten(&targets, strength.goal).map_err(|Empty(var)| self.conflict(vec![var]))?;
         for bound in atoms {
             if (!bound).side.at_most(self.relaxed.bounds.limit(!bound.side)).implies(!bound)
@@ -230,6 +225,19 @@ impl Relaxation<'_> {
             }
         }
         Ok(())
+    }
+
+    /// What would refute a constraint or an undecided atom by itself.
+    pub(super) fn open_targets(&self, trail: &Trail) -> Vec<Target> {
+        let constraints = self.constraints().into_iter().map(|side| side.at_most(self.relaxed.bounds.limit(side)));
+        self.targets_against(constraints.chain(self.open_atoms(trail)))
+    }
+
+    fn targets_against(&self, bounds: impl Iterator<Item = Literal>) -> Vec<Target> {
+        let is_worthwhile = |&(side, enough): &Target| {
+            self.relaxed.bounds.limit(side) >= enough && self.relaxed.is_substitutable(side.var())
+        };
+        bounds.map(|bound| ((!bound).side, (!bound).value)).filter(is_worthwhile).collect()
     }
 
     /// The bounds that undecided atoms would impose, where those could make a clause true.

@@ -83,10 +83,10 @@ impl VBounds {
             self.penalties.row_mut(input.index()).fill(0.0);
         }
         for enclosure in &relaxed.enclosures[..self.count] {
-            self.anchors.row_mut(enclosure.y.index()).fill(enclosure.middle);
+            self.anchors.row_mut(enclosure.y.index()).fill(enclosure.operand.middle);
             self.penalties.row_mut(enclosure.y.index()).fill(0.0);
         }
-        let (rows, outputs) = self.rows(relaxed, |enclosure| &enclosure.slopes);
+        let (rows, outputs) = self.rows(relaxed, |enclosure| &enclosure.operand.slopes);
         multiplier.apply(&rows, &relaxed.inputs, &outputs, &mut self.anchors);
     }
 
@@ -134,7 +134,7 @@ impl BackwardPass {
             let penalty = simd.mul_f64s(simd.mul_f64s(simd.abs_f64s(factor), *share), gamma);
             v_bounds.penalties.vectors_mut::<S>(y)[index] = penalty;
             let total = &mut self.offsets.vectors_mut::<S>(0)[index];
-            *total = simd.mul_add_e_f64s(penalty, simd.splat_f64s(enclosure.error), *total);
+            *total = simd.mul_add_e_f64s(penalty, simd.splat_f64s(enclosure.operand.error), *total);
             *total = simd.mul_add_e_f64s(simd.abs_f64s(factor), simd.splat_f64s(envelope.slack), *total);
         }
     }
@@ -205,7 +205,7 @@ impl BackwardPass {
         }
         relaxed.enclosures[..v_bounds.count]
             .iter()
-            .for_each(|enclosure| v_bounds.distances.row_mut(enclosure.y.index()).fill(enclosure.error));
+            .for_each(|enclosure| v_bounds.distances.row_mut(enclosure.y.index()).fill(enclosure.operand.error));
         let (rows, outputs) = v_bounds.rows(relaxed, |enclosure| &enclosure.sizes);
         self.multiplier.apply(&rows, &relaxed.inputs, &outputs, &mut v_bounds.distances);
     }

@@ -134,7 +134,7 @@ impl Relaxed<'_> {
     }
 
     /// The polygon around the composite `y` on the current box, and the exponent of its grid.
-    fn polygon(&mut self, y: Var) -> Option<(Polygon, i16)> {
+    pub fn polygon(&mut self, y: Var) -> Option<(Polygon, i16)> {
         let fused =
             self.composites.fused[y.index()].as_deref().filter(|own| self.bounds.is_bounded(own.argument))?;
         let (x, (cells, sharers)) =

@@ -101,6 +101,7 @@ impl Trace {
             Step::Draw(y, _) | Step::Enclose(y) if !below[y.index()] => None,
             Step::DrawComposite(lines) if !below[lines.inner[lines.inner.len() - 1].index()] => None,
             Step::DrawDifference(lines) if !below[lines.var.index()] => None,
+            Step::Quadratic(bound) if !below[bound.goal.var().index()] => None,
             Step::Slopes { goal, .. } if !below[goal.index()] => None,
             Step::Bound(lanes) => {
                 let is_needed = |lane: &&Lane| lane.goal.is_none_or(|goal| below[goal.var().index()]);
