@@ -16,7 +16,7 @@ mod witness;
 
 use std::io::BufRead;
 
-use crate::formula::{Formula, Term};
+use crate::formula::{Formula, Node, Term};
 use crate::proof::{Claim, Context, Name, Names, ReadError, Reader, Terms, Version};
 use refutation::Knowledge;
 
@@ -37,6 +37,8 @@ pub enum Refusal {
     UnknownName,
     #[error("it takes constraints for granted that this query lacks")]
     Context,
+    #[error("it does not refute each part of a disjunction of the input exactly once")]
+    Cases,
     #[error("the witness fails: {0}")]
     Witness(Reason),
     #[error("it has more than the limit of {0} {1}")]
@@ -96,7 +98,16 @@ impl Checker {
         constraints: &[Term],
         reader: &mut Reader<impl BufRead>,
     ) -> Result<Verdict, Refusal> {
-        let claim = reader.read()?;
+        match reader.read()? {
+            Claim::Cases { disjunction, batch } => {
+                *self = Self::default();
+                check_cases(formula, constraints, disjunction as usize, batch as usize, reader)
+            }
+            claim => self.check_claim(claim, formula, constraints, reader),
+        }
+    }
+
+    fn check_claim(&mut self, claim: Claim, formula: &mut Formula, constraints: &[Term], reader: &mut Reader<impl BufRead>) -> Result<Verdict, Refusal> {
         if let Claim::Nothing(reason) = claim {
             return Ok(Verdict::Nothing(reason));
         }
@@ -122,6 +133,7 @@ impl Checker {
             Claim::Sat(witness) => witness::check(formula, constraints, Terms(terms), witness)
                 .map(|()| Verdict::Sat)
                 .map_err(Refusal::Witness),
+            Claim::Cases { .. } => Err(Refusal::Cases),
             Claim::Nothing(_) | Claim::Undecided => Ok(Verdict::Nothing("the query is undecided".into())),
         }
     }
@@ -154,4 +166,21 @@ impl Checker {
         self.asserted.extend(constraints);
         self.knowledge.assert(formula, constraints, new_terms);
     }
+}
+
+/// A disjunction is false if each batch of its parts is.
+fn check_cases(formula: &mut Formula, constraints: &[Term], position: usize, size: usize, reader: &mut Reader<impl BufRead>) -> Result<Verdict, Refusal> {
+    let parts = match constraints.get(position).map(|&term| formula.node(term)) {
+        Some(Node::Or(parts)) if size > 0 => parts.clone(),
+        _ => return Err(Refusal::Cases),
+    };
+    let (mut open, mut constraints): (Vec<_>, _) = (parts.chunks(size).map(Some).collect(), constraints.to_vec());
+    for _ in 0..open.len() {
+        let batch = open.get_mut(reader.read::<u32>()? as usize).and_then(Option::take).ok_or(Refusal::Cases)?;
+        constraints[position] = formula.or(batch.iter().copied());
+        if Checker::default().check_claim(reader.read()?, formula, &constraints, reader)? != Verdict::Unsat {
+            return Err(Refusal::Cases);
+        }
+    }
+    Ok(Verdict::Unsat)
 }

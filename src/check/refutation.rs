@@ -160,6 +160,7 @@ impl Knowledge {
                 Ok(())
             }
             Step::Quadratic(bound) => relaxation.bound_quadratically(variables, bounds, bound),
+            Step::NarrowComposite(lines) => relaxation.narrow_composite(variables, bounds, lines),
             Step::Cut(lanes) => relaxation.cut(variables, bounds, lanes),
             Step::Affine(vars) => relaxation.enclose_affinely(variables, bounds, vars),
             Step::Algebra(facts) => algebra::refute(variables, bounds, facts).map(|()| bounds.refute()),

@@ -49,7 +49,7 @@ pub enum QueryKind {
     Cube(Cube),
 }
 
-/// What a section says about its query. In format 2, a [`Context`] follows each claim but `Nothing`.
+/// What a section says about its query. In format 2, a [`Context`] follows each claim but `Nothing` and `Cases`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Claim {
     /// The steps of a refutation end the section.
@@ -59,6 +59,9 @@ pub enum Claim {
     Nothing(String),
     /// There is no answer, but later sections may refer to the terms of this query.
     Undecided,
+    /// The constraint at this position is a disjunction, and each batch of so many parts is refuted in
+    /// its place. In any order, each batch's number follows, and then its claim as if it began a file.
+    Cases { disjunction: u32, batch: u32 },
 }
 
 /// How a section relates to the ones before it, and which terms it refers to.

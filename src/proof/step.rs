@@ -82,6 +82,8 @@ pub enum Step {
     },
     /// Bounds the goal with the help of a bound on a spectral norm.
     Quadratic(Box<QuadraticBound>),
+    /// Narrows a composite's result to its image and its argument to its preimage. The slopes are not used.
+    NarrowComposite(Box<CompositeLines>),
 }
 
 /// The sources are the inputs and the neurons' residuals. Each neuron's operand is an affine function

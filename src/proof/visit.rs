@@ -47,7 +47,7 @@ impl Step {
             Self::Bound(lanes) | Self::UnpackedBound(lanes) | Self::Cut(lanes) => {
                 lanes.iter_mut().for_each(|lane| visitor.lane(lane))
             }
-            Self::DrawComposite(lines) => {
+            Self::DrawComposite(lines) | Self::NarrowComposite(lines) => {
                 visitor.vars([&mut lines.argument].into_iter().chain(&mut lines.inner));
                 visitor.doubles(&mut lines.slopes);
             }

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 /// Lets another thread, or a signal, end the work early. Clones share one request.
 #[derive(Clone, Debug, Default)]
-pub struct Stop(Arc<AtomicBool>);
+pub struct Stop(Arc<AtomicBool>, Option<Arc<Stop>>);
 
 impl Stop {
     pub fn request(&self) {
@@ -14,7 +14,12 @@ impl Stop {
     }
 
     pub fn is_requested(&self) -> bool {
-        self.0.load(Ordering::Relaxed)
+        self.0.load(Ordering::Relaxed) || self.1.as_ref().is_some_and(|superior| superior.is_requested())
+    }
+
+    /// One that follows this stop, and can also be requested by itself.
+    pub(crate) fn subordinate(&self) -> Self {
+        Self(Arc::default(), Some(Arc::new(self.clone())))
     }
 }
 

@@ -4,6 +4,7 @@
 //! need be. The search learns with `cdcl`, deduces with the `theories`, and has `witness` check what
 //! `falsify` and `least_squares` propose. `proof_log` keeps what a certificate needs.
 
+mod cases;
 mod cdcl;
 mod components;
 mod evidence;
@@ -41,6 +42,7 @@ pub use theories::relaxation::lines::{Curve, Graph, Line};
 
 use crate::formula::{Assignment, Formula, Term};
 use crate::proof::{Cube, Names};
+use cases::Cases;
 use evidence::Evidence;
 use falsify::Guess;
 use lower::Lowering;
@@ -64,6 +66,9 @@ pub struct Solver {
     pub listener: Option<Listener>,
     /// How far the last query came.
     pub ledger: Ledger,
+    /// Whether an assertion is a disjunction of many boxes, and the batches of the last query if it had any.
+    has_boxes: bool,
+    cases: Option<Cases>,
 }
 
 impl Solver {
@@ -75,6 +80,8 @@ impl Solver {
             pending: Vec::new(),
             state: State::default(),
             evidence: options.certify.then(Evidence::default),
+            has_boxes: false,
+            cases: None,
             options,
             statistics: Statistics::default(),
             listener: None,
@@ -95,6 +102,7 @@ impl Solver {
     pub fn assert(&mut self, constraints: &[Term]) {
         self.assertions.extend(constraints);
         self.pending.extend(constraints);
+        self.has_boxes |= Cases::find(self.formula(), constraints.iter()).is_some();
     }
 
     /// Decides the assertions together with `assumptions`, which hold for this query only.
@@ -105,6 +113,9 @@ impl Solver {
             && !evidence.begin_query(&self.lowering.formula, &self.assertions, assumptions)
         {
             self.state = State::default();
+        }
+        if let Some(outcome) = self.solve_in_batches(assumptions, deadline) {
+            return outcome;
         }
         self.lowering.assert(&std::mem::take(&mut self.pending));
         let lowered = self.lowering.assume_before(assumptions, &Deadline::new(deadline, &self.options.stop));
@@ -141,11 +152,25 @@ impl Solver {
         outcome
     }
 
+    /// Gives `None` unless a constraint is a disjunction of many boxes.
+    fn solve_in_batches(&mut self, assumptions: &[Term], deadline: Option<Instant>) -> Option<Outcome> {
+        self.cases = None;
+        if self.options.engine == Engine::Icp || !self.has_boxes && Cases::find(self.formula(), assumptions.iter()).is_none() {
+            return None;
+        }
+        let (constraints, deadline) = ([&self.assertions, assumptions].concat(), Deadline::new(deadline, &self.options.stop));
+        let cases = self.cases.insert(Cases::find(&self.lowering.formula, constraints.iter())?);
+        Some(cases.solve(&mut self.lowering.formula, &constraints, &self.options, &deadline, &mut self.statistics))
+    }
+
     /// Writes the claim for the last query, whose outcome this is, and what backs it. Its terms are
     /// those of all assertions and then the assumptions. Gives the reason if it claims nothing.
     /// A section may build on the earlier ones, so all of a solver's sections must go to one file.
     pub fn certify(&self, outcome: &Outcome, out: &mut dyn Write) -> io::Result<Option<String>> {
-        self.evidence.as_ref().expect("the options ask for certificates").write(self.formula(), outcome, out)
+        match (self.evidence.as_ref().expect("the options ask for certificates"), &self.cases, outcome) {
+            (_, Some(cases), Outcome::Unsat) => cases.certify(out),
+            (evidence, ..) => evidence.write(self.formula(), outcome, out),
+        }
     }
 
     /// The point of the last query that came closest to a solution.

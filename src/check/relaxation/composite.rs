@@ -2,12 +2,13 @@
 
 use rustc_hash::FxHashMap;
 
+use crate::check::bounds::Bounds;
 use crate::check::polynomial::Polynomial;
 use crate::check::variables::Variables;
 use crate::check::{Checked, require};
 use crate::formula::Sort;
-use crate::formula::composite::{Cells, Composite, Constant, Part};
-use crate::proof::Operator;
+use crate::formula::composite::{Cells, Composite, Constant, Part, Polygon};
+use crate::proof::{CompositeLines, Operator};
 use crate::proof::literal::Var;
 
 /// The most variables in one composite, and the most operands of each.
@@ -23,8 +24,16 @@ pub struct Composites {
 }
 
 impl Composites {
+    /// The composite's result, and the polygon around it on the argument's range.
+    pub fn polygon(&mut self, variables: &Variables, bounds: &Bounds, lines: &CompositeLines) -> Checked<(Var, Polygon)> {
+        let CompositeLines { argument, ref inner, exponent, .. } = *lines;
+        let y = inner.last().copied().filter(|&y| y > argument).ok_or("a composite is older than its argument")?;
+        let found = self.cells(variables, argument, inner)?.polygon(bounds.range(argument), exponent);
+        Ok((y, found.ok_or("the composite has no polygon on this grid")?.0))
+    }
+
     /// The cells of the last of `inner` as a function of `argument`. Equal functions share theirs.
-    pub fn cells(&mut self, variables: &Variables, argument: Var, inner: &[Var]) -> Checked<&mut Cells> {
+    fn cells(&mut self, variables: &Variables, argument: Var, inner: &[Var]) -> Checked<&mut Cells> {
         let key = (argument, inner.to_vec());
         if !self.read.contains_key(&key) {
             let position =

@@ -153,18 +153,18 @@ impl Relaxation {
         bounds: &mut Bounds,
         lines: &CompositeLines,
     ) -> Checked {
-        let CompositeLines { argument, ref inner, exponent, slopes } = *lines;
-        let y = inner
-            .last()
-            .copied()
-            .filter(|&y| y > argument)
-            .ok_or("a composite is older than its argument")?;
-        let (range, cells) = (bounds.range(argument), self.composites.cells(variables, argument, inner)?);
-        let (polygon, _) =
-            cells.polygon(range, exponent).ok_or("the composite has no polygon on this grid")?;
+        let (y, polygon) = self.composites.polygon(variables, bounds, lines)?;
         bounds.narrow(y, polygon.image());
         let graph = Graph::Polygon(polygon);
-        self.set_planes(y, [argument; 2], planes_around(&graph, range, slopes, 0.0), Some(graph));
+        let planes = planes_around(&graph, bounds.range(lines.argument), lines.slopes, 0.0);
+        self.set_planes(y, [lines.argument; 2], planes, Some(graph));
+        Ok(())
+    }
+
+    pub fn narrow_composite(&mut self, variables: &Variables, bounds: &mut Bounds, lines: &CompositeLines) -> Checked {
+        let (y, polygon) = self.composites.polygon(variables, bounds, lines)?;
+        bounds.narrow(lines.argument, polygon.preimage(bounds.range(y)));
+        bounds.narrow(y, polygon.image());
         Ok(())
     }
 

@@ -82,6 +82,25 @@ impl Polygon {
         Self([&[start], &vertices[first..last], &[end]].concat())
     }
 
+    /// Encloses the points at which the graph may lie in `y`.
+    pub fn preimage(&self, y: Interval) -> Interval {
+        let mirrored = Self(self.0.iter().rev().map(|&vertex| Vertex { x: -vertex.x, ..vertex }).collect());
+        self.entry(y).zip(mirrored.entry(y)).map_or(Interval::EMPTY, |(lo, negated)| Interval::closed(lo, -negated))
+    }
+
+    /// A point up to which the graph stays out of `y`, unless it always does.
+    fn entry(&self, y: Interval) -> Option<f64> {
+        let clearances = |vertex: Vertex| [y.lo - vertex.above, vertex.below - y.hi];
+        let is_clear = |a: Vertex, b: Vertex| (0..2).any(|side| clearances(a)[side].min(clearances(b)[side]) > 0.0);
+        let &[from, to] = self.0.array_windows().find(|&&[from, to]| !is_clear(from, to))?;
+        let side = usize::from(clearances(from)[0] <= 0.0);
+        let share = clearances(from)[side] / (clearances(from)[side] - clearances(to)[side]);
+        // The crossing is only a guess, so each step back from it is tested.
+        let guess = |short: f64| (from.x + (share - short).clamp(0.0, 1.0) * (to.x - from.x)).min(to.x);
+        let guesses = [1e-13, 1e-11, 1e-9, 1e-6, 1e-3].map(guess).into_iter().filter(|_| share.is_finite());
+        Some(guesses.into_iter().find(|&x| is_clear(from, from.toward(to, x))).unwrap_or(from.x))
+    }
+
     /// An offset that puts a line of this slope above `sign` times the graph.
     pub fn offset(&self, sign: f64, slope: f64) -> f64 {
         let needed = |vertex: &Vertex| {

@@ -99,7 +99,7 @@ pub struct Lowering {
     known: FxHashMap<Op, Var>,
     operand_lists: FxHashSet<Arc<[Var]>>,
     /// The variables for the operands of a long sum, by the address of that list, which the rows of a
-    /// layer share. It is `None` if two operands have the same variable.
+    /// layer share. It is `None` if two operands have the same variable, or the same source.
     lowered_lists: FxHashMap<usize, Option<Arc<[Var]>>>,
     /// Rows as they were before they became trees or chains.
     reshaped: FxHashMap<Var, Arc<Row>>,

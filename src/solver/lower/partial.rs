@@ -7,6 +7,7 @@ use crate::numbers::{Interval, Number};
 use crate::proof::literal::{Literal, Var};
 use crate::proof::{Axiom, Symbol};
 use crate::solver::program::Op;
+use crate::solver::tunables::MAX_TIED_WITH_ONE_DOMAIN;
 
 /// Ackermann's reduction: an application gets a congruence lemma with at most this many earlier ones.
 /// Leaving lemmas out loses only
@@ -90,7 +91,9 @@ impl Lowering {
             self.program.inputs.push((term, same.value));
             return same.value;
         }
-        let earlier: Vec<Application> = alike.take(MAX_TIES).cloned().collect();
+        let sharers = alike.clone().filter(|other| other.defined == defined && defined != !Literal::TRUE).count();
+        let ties = if sharers < MAX_TIED_WITH_ONE_DOMAIN { MAX_TIES } else { 0 };
+        let earlier: Vec<Application> = alike.take(ties).cloned().collect();
         let value = self.program.add(Op::Free, self.formula.sort(term));
         self.program.inputs.push((term, value));
         for other in earlier {

@@ -8,6 +8,7 @@ use crate::numbers::Number;
 use crate::proof::literal::Var;
 use crate::solver::options::Sums;
 use crate::solver::program::{Op, Row};
+use crate::solver::tunables::MAX_SUMMANDS_OF_ONE_SOURCE;
 
 /// Sums up to this long dissolve into the sums around them. Longer ones become rows at once.
 pub const SHORT: usize = 16;
@@ -15,14 +16,45 @@ pub const SHORT: usize = 16;
 impl Lowering {
     pub(super) fn lower_sum(&mut self, sum: &Sum) -> Form {
         if sum.operands.len() > SHORT
-            && matches!(sum.weights, Weights::Doubles(_))
+            && let Weights::Doubles(weights) = &sum.weights
+            && (!self.rewrite || weights.iter().filter(|&&weight| weight != 0.0).nth(sparse(weights.len())).is_some())
             && let Some(operands) = self.lower_list(sum)
         {
             return self.row(Row::new(operands, sum.weights.clone(), sum.constant.clone())).into();
         }
         let parts = sum.summands().map(|(weight, term)| (weight, self.form(term)));
         let form = Form::combine(parts, sum.constant.clone());
-        if form.summands.len() > SHORT { self.variable(&form).into() } else { form }
+        if form.summands.len() <= SHORT {
+            return form;
+        }
+        let form = self.gather_by_source(form);
+        self.variable(&form).into()
+    }
+
+    /// The one variable that `var` is computed from by a few functions and shifts, which may be itself.
+    fn source(&self, var: Var) -> Var {
+        let below = |&var: &Var| if let &[only] = self.program.op(var).operands() { Some(only) } else { None };
+        std::iter::successors(Some(var), below).take(4).last().unwrap_or(var)
+    }
+
+    /// The positions of the variables that share their source with a few others, source by source.
+    fn shared_sources(&self, vars: impl Iterator<Item = Var>) -> Vec<Vec<usize>> {
+        let is_function = |var: &Var| self.rewrite && matches!(self.program.op(*var), Op::Apply(..));
+        let mut sources: Vec<(Var, usize)> = vars.zip(0..).filter(|(var, _)| is_function(var)).map(|(var, at)| (self.source(var), at)).collect();
+        sources.sort_unstable();
+        let groups = sources.chunk_by(|a, b| a.0 == b.0).filter(|group| (2..=MAX_SUMMANDS_OF_ONE_SOURCE).contains(&group.len()));
+        groups.map(|group| group.iter().map(|&(_, at)| at).collect()).collect()
+    }
+
+    /// Gives the summands that are functions of one variable a row of their own, which makes them one function.
+    fn gather_by_source(&mut self, mut form: Form) -> Form {
+        let groups = self.shared_sources(form.summands.iter().map(|&(var, _)| var));
+        for group in &groups {
+            let take = |&at: &usize| (form.summands[at].0, std::mem::replace(&mut form.summands[at].1, Number::ZERO));
+            let part = Form::new(group.iter().map(take).collect(), Number::ZERO);
+            form.summands.push((self.variable(&part), Number::ONE));
+        }
+        if groups.is_empty() { form } else { Form::new(form.summands.into_vec(), form.constant) }
     }
 
     fn lower_list(&mut self, sum: &Sum) -> Option<Arc<[Var]>> {
@@ -32,7 +64,8 @@ impl Lowering {
                 sum.operands.iter().map(|&term| self.variable(&self.form(term).into_owned())).collect();
             let mut sorted = vars.clone();
             sorted.sort_unstable();
-            let list = sorted.windows(2).all(|pair| pair[0] != pair[1]).then(|| self.operand_list(&vars));
+            let is_plain = sorted.windows(2).all(|pair| pair[0] != pair[1]) && self.shared_sources(vars.iter().copied()).is_empty();
+            let list = is_plain.then(|| self.operand_list(&vars));
             self.lowered_lists.insert(address, list);
         }
         self.lowered_lists[&address].clone()
@@ -134,6 +167,12 @@ impl Lowering {
         self.program.ops[var.index()] = Op::Row(Arc::new(self.short_row(&level, row.constant.clone())));
         self.reshaped.insert(var, row);
     }
+}
+
+/// A row of this length with no more weights than this is written without its zeros. Intervals then have
+/// short reasons for it, as for a clause.
+fn sparse(length: usize) -> usize {
+    SHORT.min(length / 3)
 }
 
 fn is_extreme(weight: &Number) -> bool {

@@ -4,6 +4,7 @@
 //! if there is such a one, and otherwise itself. Lowering may have written `z` and `2z + 1` as two
 //! rows over the same inputs, so rows that are parallel share a source.
 
+use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 
 use super::{Op, Program, Row, Step};
@@ -18,7 +19,23 @@ pub struct Univariate {
     pub argument: Var,
     /// The variables that are not linear in the argument, operands first. The last is the result.
     pub inner: Vec<Var>,
-    pub function: Composite,
+    /// A position among the distinct functions.
+    pub function: usize,
+}
+
+#[derive(Debug, Default)]
+pub struct Univariates {
+    pub list: Vec<Univariate>,
+    /// Each distinct function, and the number of subgraphs that share it.
+    pub functions: Vec<(Composite, usize)>,
+    /// Marks the variables whose bounds matter outside these subgraphs.
+    pub is_visible: Vec<bool>,
+}
+
+impl Univariate {
+    pub fn result(&self) -> Var {
+        self.inner[self.inner.len() - 1]
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -28,6 +45,8 @@ struct Dependence {
     /// The operators between the source and here, and the nonlinear ones among them, counted as in a tree.
     size: u16,
     nonlinear: u16,
+    /// Those of them that bend the graph, which operators on constants and products with constants do not.
+    bends: u16,
 }
 
 struct Finder<'a> {
@@ -38,14 +57,13 @@ struct Finder<'a> {
     is_unknown: &'a dyn Fn(Var) -> bool,
 }
 
-/// The largest such subgraphs below the `constrained` variables. Also marks the variables whose
-/// bounds matter without them. An `is_unknown` variable may be any number, whatever the argument is.
+/// The largest such subgraphs below the `constrained` variables. An `is_unknown` variable may be any number, whatever the argument is.
 pub fn find(
     program: &Program,
     constrained: &[Var],
     is_unknown: &dyn Fn(Var) -> bool,
-) -> (Vec<Univariate>, Vec<bool>) {
-    let own = |index: usize| Dependence { source: Some(Var(index as u32)), size: 0, nonlinear: 0 };
+) -> Univariates {
+    let own = |index: usize| Dependence { source: Some(Var(index as u32)), size: 0, nonlinear: 0, bends: 0 };
     let mut finder = Finder {
         program,
         dependences: (0..program.size()).map(own).collect(),
@@ -53,21 +71,25 @@ pub fn find(
         is_unknown,
     };
     finder.trace_sources();
-    if finder.dependences.iter().all(|dependence| dependence.nonlinear < 2) {
-        return (Vec::new(), Vec::new());
+    if finder.dependences.iter().all(|dependence| dependence.bends < 2) {
+        return Univariates::default();
     }
-    let (mut found, mut is_visible) = (Vec::new(), vec![false; program.size()]);
+    let (mut list, mut functions, mut is_visible) = (Vec::new(), IndexMap::new(), vec![false; program.size()]);
     constrained.iter().for_each(|var| is_visible[var.index()] = true);
     for step in program.steps.iter().rev().filter(|step| !program.operands(step).is_empty()) {
         if step.outputs().iter().any(|y| is_visible[y.index()]) {
             let univariate = if let &[y] = step.outputs() { finder.extract(y) } else { None };
             let needed =
-                univariate.as_ref().map_or(program.operands(step), |own| std::slice::from_ref(&own.argument));
+                univariate.as_ref().map_or(program.operands(step), |(argument, ..)| std::slice::from_ref(argument));
             needed.iter().for_each(|x| is_visible[x.index()] = true);
-            found.extend(univariate);
+            if let Some((argument, inner, function)) = univariate {
+                let entry = functions.entry(function);
+                list.push(Univariate { argument, inner, function: entry.index() });
+                *entry.or_insert(0) += 1;
+            }
         }
     }
-    (found, is_visible)
+    Univariates { list, functions: functions.into_iter().collect(), is_visible }
 }
 
 impl Finder<'_> {
@@ -78,7 +100,9 @@ impl Finder<'_> {
                 let op = self.program.op(y);
                 if let Some(dependence) = self.inherit(op) {
                     self.dependences[y.index()] = dependence;
-                } else if let (Op::Row(row), Step::Block(_)) = (op, step) {
+                } else if let Op::Row(row) = op
+                    && step.outputs().len() > 1
+                {
                     let source = *first_of_kind.entry(direction(row)).or_insert(y);
                     if let Op::Row(other) = self.program.op(source)
                         && let Some(relation) = (source != y).then(|| relate(row, other)).flatten()
@@ -101,9 +125,16 @@ impl Finder<'_> {
         if matches!(op, Op::Approximated(_)) || op.operands().len() > MAX_ROW_IN_COMPOSITE {
             return None;
         }
-        let mut own = Dependence { source: None, size: 1, nonlinear: u16::from(!matches!(op, Op::Row(_))) };
+        let varies = |x: &Var| self.dependences[x.index()].source.is_some();
+        let bends = match op {
+            Op::Row(_) => false,
+            Op::Product(pair) => pair.iter().all(varies),
+            _ => op.dependencies().any(|x| varies(&x)),
+        };
+        let nonlinear = u16::from(!matches!(op, Op::Row(_)));
+        let mut own = Dependence { source: None, size: 1, nonlinear, bends: bends.into() };
         for x in Self::operands(op).filter(|&x| !(matches!(op, Op::Ite(_)) && (self.is_unknown)(x))) {
-            let Dependence { source, size, nonlinear } = self.dependences[x.index()];
+            let Dependence { source, size, nonlinear, bends } = self.dependences[x.index()];
             if own.source.zip(source).is_some_and(|(a, b)| a != b) || own.size + size > MAX_COMPOSITE_SIZE {
                 return None;
             }
@@ -111,6 +142,7 @@ impl Finder<'_> {
                 source: own.source.or(source),
                 size: own.size + size,
                 nonlinear: own.nonlinear + nonlinear,
+                bends: own.bends + bends,
             };
         }
         Some(own)
@@ -131,9 +163,9 @@ impl Finder<'_> {
 
     /// The argument is the first linear variable that a nonlinear operator reads, and not the source.
     /// So a scale and a shift for each neuron, as after a normalisation, do not make the functions differ.
-    fn extract(&self, y: Var) -> Option<Univariate> {
-        let Dependence { source, nonlinear, .. } = self.dependences[y.index()];
-        let source = source.filter(|_| nonlinear >= 2)?;
+    fn extract(&self, y: Var) -> Option<(Var, Vec<Var>, Composite)> {
+        let Dependence { source, bends, .. } = self.dependences[y.index()];
+        let source = source.filter(|_| bends >= 2)?;
         let mut inner = Vec::new();
         self.collect_inner(y, &mut inner);
         let is_linear = |x: &Var| {
@@ -174,7 +206,7 @@ impl Finder<'_> {
             };
             positions.insert(var, function.push(part));
         }
-        Some(Univariate { argument, inner, function })
+        Some((argument, inner, function))
     }
 
     fn collect_inner(&self, var: Var, inner: &mut Vec<Var>) {

@@ -4,7 +4,7 @@
 use crate::formula::Sort;
 use crate::numbers::Interval;
 use crate::proof::literal::{Literal, Var};
-use crate::solver::cdcl::Trail;
+use crate::solver::cdcl::{Activities, Trail};
 use crate::solver::falsify::Sample;
 use crate::solver::influence::influences;
 use crate::solver::program::{Op, Program, Step};
@@ -51,6 +51,7 @@ impl Bisector {
         sample: &Sample,
         floor: Floor,
         advised: Option<Var>,
+        activities: &Activities,
     ) -> Option<Literal> {
         let suspects = suspects(program, trail, sample);
         let is_suspect = |var: &Var| suspects.as_ref().is_none_or(|suspects| suspects[var.index()]);
@@ -66,7 +67,7 @@ impl Bisector {
                 let literal = halve(var, range, trail).filter(|_| range.width() > least)?;
                 Some((
                     literal,
-                    (range.width() * weight).min(f64::MAX)
+                    (range.width() * weight * (1.0 + tunables::knob("ACT", 0.02) * activities.recent(var))).min(f64::MAX)
                         / (1.0 + if range.is_bounded() { 0.0 } else { range.centre().abs() }),
                 ))
             },

@@ -32,6 +32,7 @@ impl<'a> Grid<'a> {
         let limit = &main.round.limit;
         state.catch_up(program, limit);
         let simplex = simplex::theory::start(&mut Setup {
+            univariates: Default::default(),
             program,
             options: main.query.options,
             limit,

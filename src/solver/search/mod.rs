@@ -179,6 +179,7 @@ impl<'a> Search<'a> {
                 program: query.program,
                 options: query.options,
                 limit: &round.limit,
+                univariates: theories::composites::find(query.program, query.options, trail).into(),
                 trail,
                 kept,
             }),

@@ -6,11 +6,14 @@
 
 pub mod algebra;
 mod clauses;
+pub mod composites;
 mod context;
 mod explain;
 pub mod intervals;
 pub mod relaxation;
 pub mod simplex;
+
+use std::sync::Arc;
 
 pub use context::{Advice, Context, Log, Role};
 pub use explain::{Explainer, Explanation, Theories};
@@ -20,6 +23,7 @@ use super::falsify::Guess;
 use super::limit::Limit;
 use super::options::Options;
 use super::program::Program;
+use super::program::univariate::Univariates;
 use super::tunables::{self, Policy};
 use crate::numbers::Interval;
 use crate::proof::Step;
@@ -29,6 +33,7 @@ use crate::proof::literal::{Literal, Side, Var};
 pub fn start_all<'a>(setup: &mut Setup<'a, '_>) -> Vec<Option<Box<dyn Theory + 'a>>> {
     let theories = [
         // A new theory is one more line here.
+        composites::start(setup),
         simplex::theory::start(setup),
         relaxation::start(setup),
         algebra::theory::start(setup),
@@ -118,6 +123,8 @@ pub struct Setup<'a, 'b> {
     /// It holds the assertions and the assumptions.
     pub trail: &'b Trail,
     pub kept: &'b mut Kept,
+    /// The subgraphs that are functions of one variable.
+    pub univariates: Arc<Univariates>,
 }
 
 /// What the theories that take turns keep from one query to the next.

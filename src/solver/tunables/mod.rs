@@ -40,6 +40,16 @@ pub const ANY_THEORY: Policy = Policy {
 /// A conflict before all Booleans are decided saves so much that it may take a third of the effort.
 pub const EARLY_TURN: Policy = Policy { max_gap: 2.0, patience: 5.0, ..SIMPLEX };
 pub const RELAXATION: Policy = ANY_THEORY;
+/// A turn revises only what has changed, so it is due nearly at once. Beside a leader, which has better
+/// bounds on the same functions, it waits.
+pub const COMPOSITES: Policy = Policy {
+    min_gap: 0.05,
+    max_gap: 0.05,
+    max_stretch: 800,
+    start_up: ALGEBRA.start_up,
+    runs_early: true,
+    ..ANY_THEORY
+};
 /// Where something is nonlinear, the linear part seldom changes its answer from one box to the next.
 pub const SIMPLEX: Policy = Policy {
     min_gap: 0.25,
@@ -208,11 +218,11 @@ pub const BEFORE_OPERAND_SPLITS: &[Stage] = &[
     Stage::lines(None, 30),
     Stage::Descend { lanes: 16, steps: 40 },
     Stage::v_bounds(None, 40),
-    Stage::QUADRATIC,
-    Stage::Descend { lanes: 32, steps: 60 },
     Stage::v_bounds(Some(6), 40),
+    Stage::Descend { lanes: 32, steps: 60 },
     Stage::QUADRATIC,
     Stage::v_bounds(Some(20), 80),
+    Stage::QUADRATIC,
 ];
 /// A narrower box narrows every operand, so all are bounded anew.
 pub const AFTER_INPUT_SPLIT: Strength =

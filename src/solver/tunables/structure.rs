@@ -14,6 +14,20 @@ pub const FINEST_SHARED_SPACING: i16 = -8;
 /// The share of a hull's turning that lies beyond each end of its table of tangents.
 pub const TANGENT_TAIL: f64 = 0.05;
 
+/// A sum is searched for functions of one variable if at most so many summands share a source.
+pub const MAX_SUMMANDS_OF_ONE_SOURCE: usize = 4;
+/// The bounds that a composite puts on the trail are widened by this share. Their negations then leave a
+/// clear gap to what the next deduction finds, and the checker has room to round otherwise.
+pub const COMPOSITE_MARGIN: f64 = 1e-9;
+
+/// A disjunction of so many boxes is decided in batches, each as a formula of its own. In one formula,
+/// each box would cost time in proportion to all boxes.
+pub const MIN_BOXES_FOR_BATCHES: usize = 64;
+/// Lowering a network costs about as much as a few boxes do.
+pub const BOXES_PER_BATCH: usize = 32;
+/// Division of a whole tensor by one number would give each quotient a congruence lemma with a dozen others.
+pub const MAX_TIED_WITH_ONE_DOMAIN: usize = 8;
+
 /// A ball in fewer dimensions is served as well by its cut and by splitting its inputs.
 pub const MIN_BALL_DIMENSION: usize = 4;
 /// A ball that has room for this share of the box's farthest corner excludes too little to pay.
@@ -55,5 +69,7 @@ pub const COUPLED_POINTS: usize = 40;
 pub const NORM_ALLOWANCE: f64 = 0.01;
 /// Tuning ends once the bound is too high by this many times what the later half of the rounds has gained.
 pub const QUADRATIC_OPTIMISM: f64 = 1.0;
-pub const MIN_QUADRATIC_ROUNDS: usize = 64;
+pub const MIN_QUADRATIC_ROUNDS: usize = 32;
+/// A bound that keeps this share of what the lines left is far out of reach.
+pub const HOPELESS_SHARE: f64 = 0.2;
 pub const MAX_QUADRATIC_ROUNDS: usize = 2_048;

@@ -190,10 +190,14 @@ impl Matcher<'_> {
             _ => (vec![(var, Number::ONE)], Number::ZERO),
         });
         let (total, count) = (pairing::mass(&first) + pairing::mass(&second), first.len() + second.len());
+        let shorter = first.len().min(second.len());
         let (cancelled, open) = pairing::cancel_shared(first, second);
+        // Free variables that one row has on top of the other's are a perturbation. Only their ranges tell its size.
+        let is_perturbed = shorter > 0 && cancelled.len() == shorter && open.iter().all(|(var, _)| *self.op(*var) == Op::Free);
+        let perturbation = if is_perturbed { pairing::mass(&open) } else { 0.0 };
         let mut paired = self.pair_up(open, tunables::MAX_GREEDY_SUMMANDS);
         paired.rest.extend(cancelled);
-        if pairing::mass(&paired.rest) > tunables::MAX_UNCANCELLED_SHARE * total {
+        if pairing::mass(&paired.rest) - perturbation > tunables::MAX_UNCANCELLED_SHARE * (total - perturbation) {
             self.wasted += count;
             return None;
         }

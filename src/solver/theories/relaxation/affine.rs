@@ -1,5 +1,8 @@
 //! Affine enclosures of the operands that are nearly linear in the inputs. V-shaped bounds need them.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use super::Relaxation;
 use super::backward::{Choice, Summand};
 use super::cuts::Cut;
@@ -26,42 +29,89 @@ pub struct AffineEnclosure {
     pub sizes: Vec<f64>,
 }
 
+/// The affine enclosures of a relaxation.
+#[derive(Clone, Debug, Default)]
+pub struct Enclosures {
+    /// Each list of inputs, with the enclosures over it. In a convolution that is a receptive field.
+    pub groups: Vec<(Vec<Var>, Vec<AffineEnclosure>)>,
+    /// By variable: its group and its place there. The table is empty if there are no enclosures.
+    places: Vec<Option<[u32; 2]>>,
+    entries: usize,
+    /// How often they have been dropped.
+    pub generation: usize,
+}
+
+impl Enclosures {
+    #[inline]
+    pub fn of(&self, y: Var) -> Option<&AffineEnclosure> {
+        let [group, place] = self.place(y)?;
+        Some(&self.groups[group as usize].1[place as usize])
+    }
+
+    #[inline]
+    pub fn place(&self, y: Var) -> Option<[u32; 2]> {
+        *self.places.get(y.index())?
+    }
+
+    pub fn clear(&mut self) {
+        *self = Self { generation: self.generation + 1, ..Self::default() };
+    }
+
+    fn add(&mut self, inputs: Vec<Var>, enclosures: Vec<AffineEnclosure>, variables: usize) {
+        self.places.resize(variables, None);
+        self.entries += inputs.len() * enclosures.len();
+        if self.groups.last().is_none_or(|(last, _)| *last != inputs) {
+            self.groups.push((inputs, Vec::new()));
+        }
+        let group = self.groups.len() - 1;
+        for enclosure in enclosures {
+            self.places[enclosure.y.index()] = Some([group as u32, self.groups[group].1.len() as u32]);
+            self.groups[group].1.push(enclosure);
+        }
+    }
+}
+
 impl Relaxation<'_> {
     /// Encloses the operand of each function among `steps`, by a backward pass for each of its sides. An
     /// enclosure that is too vague is dropped.
     pub(super) fn enclose_operands(&mut self, steps: &[Step]) {
-        let relaxed = &self.relaxed;
-        let operand = |step: &Step| {
-            let y = relaxed.operator(step).filter(|&y| relaxed.is_loose(y))?;
-            Some((y, relaxed.argument(y).filter(|&x| relaxed.is_substitutable(x))?))
-        };
-        let functions: Vec<(Var, Var)> = steps.iter().filter_map(operand).collect();
-        let is_affordable =
-            (relaxed.enclosures.len() + functions.len()) * relaxed.inputs.len() <= MAX_ENCLOSURE_ENTRIES;
-        if !is_affordable || !relaxed.inputs.iter().all(|&input| relaxed.bounds.is_bounded(input)) {
+        let (relaxed, limit) = (&self.relaxed, self.limit);
+        if !relaxed.inputs.iter().all(|&input| relaxed.bounds.is_bounded(input)) {
             return;
         }
-        let sides: Vec<(Var, Side)> =
-            functions.iter().flat_map(|&(y, x)| x.sides().map(|side| (y, side))).collect();
-        let ranges: Vec<Interval> = relaxed.inputs.iter().map(|&input| relaxed.bounds.range(input)).collect();
+        let operand = |step: &Step| {
+            let y = relaxed.operator(step).filter(|&y| relaxed.is_loose(y))?;
+            Some(relaxed.argument(y).filter(|&x| relaxed.is_substitutable(x))?.sides().map(|side| (side, y)))
+        };
+        let mut sides: Vec<(Side, Var)> = steps.iter().filter_map(operand).flatten().collect();
+        relaxed.sort_by_place(&mut sides);
+        let entries = AtomicUsize::new(relaxed.enclosures.entries);
         let found = self.batches.map(&sides, relaxed.program.weights, |pass, sides| {
-            let summand = |(lane, &(_, side))| Summand { lane, side, weight: 1.0 };
+            let summand = |(lane, &(side, _))| Summand { lane, side, weight: 1.0 };
             let objective: Vec<Summand> = sides.iter().enumerate().map(summand).collect();
             pass.run(relaxed, &objective, objective.len(), Choice::Shared);
-            let read = |lane: usize| pass.cut(lane, relaxed, !sides[lane].1, 0.0);
+            let mut inputs: Vec<Var> = pass.leaves.iter().copied().filter(|leaf| relaxed.is_input[leaf.index()]).collect();
+            inputs.sort_unstable();
+            let ranges: Vec<Interval> = inputs.iter().map(|&input| relaxed.bounds.range(input)).collect();
+            let read = |lane: usize| pass.cut_over(&inputs, lane, relaxed, !sides[lane].0, 0.0);
             let enclosure = |lane: usize| {
-                let (y, side) = sides[lane];
+                let (side, y) = sides[lane];
                 let operand = Affine::between(&read(lane)?, &read(lane + 1)?, &ranges, relaxed.error);
                 let sizes = operand.slopes.iter().map(|slope| slope.abs()).collect();
                 (operand.error < MAX_ENCLOSURE_ERROR * relaxed.bounds.range(side.var()).width())
                     .then_some(AffineEnclosure { y, operand, sizes })
             };
-            Some((0..sides.len()).step_by(2).filter_map(enclosure).collect::<Vec<_>>())
+            let found: Vec<AffineEnclosure> = (0..sides.len()).step_by(2).filter_map(enclosure).collect();
+            let has_room = entries.fetch_add(found.len() * inputs.len(), Ordering::Relaxed) <= MAX_ENCLOSURE_ENTRIES;
+            (has_room && !limit.is_reached()).then_some((inputs, found))
         });
-        let found: Vec<AffineEnclosure> = found.into_iter().flatten().collect();
-        let operands = found.iter().filter_map(|enclosure| relaxed.argument(enclosure.y)).collect();
-        self.relaxed.record(|| proof::Step::Affine(operands));
-        found.into_iter().for_each(|enclosure| self.relaxed.add_enclosure(enclosure));
+        for (inputs, found) in found.into_iter().filter(|(inputs, found)| !inputs.is_empty() && !found.is_empty()) {
+            let relaxed = &mut self.relaxed;
+            let operands = found.iter().filter_map(|enclosure| relaxed.argument(enclosure.y)).collect();
+            relaxed.record(|| proof::Step::Affine(operands));
+            found.iter().for_each(|own| drop(relaxed.tunable[own.y.index()].take_if(|tunable| tunable.envelope.is_none())));
+            Arc::make_mut(&mut relaxed.enclosures).add(inputs, found, relaxed.program.size());
+        }
     }
 }
 

@@ -8,7 +8,8 @@ use super::relaxed::Relaxed;
 use crate::numbers::Interval;
 use crate::proof::literal::Var;
 use crate::solver::cdcl::Trail;
-use crate::solver::program::{Op, Program, Step};
+use crate::solver::program::Program;
+use crate::solver::theories::composites::is_stand_in;
 use crate::solver::tunables;
 
 /// The free numbers that are not fixed, apart from the stand-ins.
@@ -18,15 +19,6 @@ pub fn varying_inputs(program: &Program, trail: &Trail) -> Vec<Var> {
         _ => !is_stand_in(program, trail, var),
     };
     program.free.iter().copied().filter(varies).collect()
-}
-
-/// Whether this is a free number without bounds that is only ever a branch of an `ite`. It then stands
-/// for a division by zero or the like, on a branch that is seldom taken.
-pub fn is_stand_in(program: &Program, trail: &Trail, var: Var) -> bool {
-    let is_ite = |&step: &u32| matches!(program.steps[step as usize], Step::Single(y) if matches!(program.op(y), Op::Ite(_)));
-    *program.op(var) == Op::Free
-        && !trail.range(var).is_bounded()
-        && program.touching[var.index()].iter().all(is_ite)
 }
 
 /// Whether the inputs with the largest smears hold nearly all of the total. `weights` are the inputs'

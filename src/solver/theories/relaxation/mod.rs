@@ -40,6 +40,7 @@ use crate::proof::literal::{Literal, Var};
 use crate::solver::cdcl::{Conflict, Entry, Trail};
 use crate::solver::limit::Limit;
 use crate::solver::program::Program;
+use crate::solver::program::univariate::Univariates;
 use crate::solver::tunables::Strength;
 use batches::Batches;
 use beta::BetaSearch;
@@ -90,8 +91,7 @@ struct Relaxation<'a> {
     guards: FxHashSet<Var>,
     homogeneous: Arc<[Homogeneous]>,
     limit: &'a Limit,
-    /// Whether a function of one variable is relaxed as a whole.
-    fuses: bool,
+    univariates: Arc<Univariates>,
     /// The search has backtracked below the root, so this must start afresh before it runs again.
     has_left_root: bool,
     /// The next of the stages at the root.
@@ -100,9 +100,9 @@ struct Relaxation<'a> {
 }
 
 impl<'a> Relaxation<'a> {
-    fn new(program: &'a Program, trail: &Trail, limit: &'a Limit, fuses: bool) -> Self {
+    fn new(program: &'a Program, trail: &Trail, limit: &'a Limit, univariates: Arc<Univariates>) -> Self {
         Self {
-            relaxed: Relaxed::new(program, trail, fuses),
+            relaxed: Relaxed::new(program, trail, &univariates),
             batches: Batches::default(),
             beta: BetaSearch::default(),
             frames: Vec::new(),
@@ -113,7 +113,7 @@ impl<'a> Relaxation<'a> {
             guards: program.guards.iter().copied().collect(),
             homogeneous: Homogeneous::find(program).into(),
             limit,
-            fuses,
+            univariates,
             has_left_root: false,
             stage: 0,
             suggestion: Suggestion::default(),
@@ -166,7 +166,7 @@ impl<'a> Relaxation<'a> {
             if strength.is_quadratic {
                 let targets = self.open_targets(context.trail);
                 context.ticks +=
-                    self.tighten_quadratically(&targets, context.threads).map_err(|Empty(var)| self.conflict(vec![var]))?;
+                    self.tighten_quadratically(targets, context.threads).map_err(|Empty(var)| self.conflict(vec![var]))?;
             }
             self.export(context, strength)?;
             log::debug!("{strength:?} leaves {:.3?}", self.open_targets(context.trail).iter().map(|&(side, enough)| self.relaxed.bounds.limit(side) - enough).collect::<Vec<_>>());

@@ -59,8 +59,7 @@ pub fn after_tuning(pass: &BackwardPass, lane: usize, relaxed: &Relaxed) -> Opti
                     _ => unreachable!("only these two have an argument"),
                 });
                 let excess = slope * point + offset - value;
-                let penalty = relaxed.enclosure_of[y.index()].map_or(0.0, |_| pass.v_bounds.loss(y, lane));
-                factor * excess + penalty + 0.01 * factor.abs() * relaxed.gap(y)
+                factor * excess + pass.v_bounds.loss(y, lane) + 0.01 * factor.abs() * relaxed.gap(y)
             }
             _ => factor.abs() * relaxed.gap(y),
         }

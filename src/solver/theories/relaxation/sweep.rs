@@ -1,5 +1,7 @@
 //! The sweep up the program that tightens the bounds and draws the lines.
 
+use std::sync::Arc;
+
 use super::Relaxation;
 use super::backward::{BackwardPass, Choice, Summand};
 use super::bounds::Empty;
@@ -31,7 +33,7 @@ impl Relaxation<'_> {
         self.shrink_box()?;
         let with_tangents = strength.goal > 0 || strength.inner > Some(0);
         if strength.v_bounds {
-            self.relaxed.drop_enclosures();
+            Arc::make_mut(&mut self.relaxed.enclosures).clear();
         }
         for (index, layer) in program.layers.iter().enumerate() {
             if let Some(rounds) = strength.inner {
@@ -87,6 +89,7 @@ impl Relaxation<'_> {
                 operands.iter().filter(gains).flat_map(|x| x.sides()).map(|side| (side, f64::NEG_INFINITY)),
             );
         }
+        relaxed.sort_by_place(&mut targets);
         targets
     }
 

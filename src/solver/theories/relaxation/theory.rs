@@ -3,7 +3,6 @@
 use super::backward::{Choice, Summand};
 use super::split::Split;
 use super::{Relaxation, Suggestion};
-use crate::formula::Encoding;
 use crate::numbers::Interval;
 use crate::proof::Step;
 use crate::proof::literal::{Literal, Side, Var};
@@ -16,11 +15,10 @@ pub const NAME: &str = "relaxation";
 
 /// A linear program has nothing to relax, and the simplex decides it exactly.
 pub fn start<'a>(setup: &mut Setup<'a, '_>) -> Option<Box<dyn Theory + 'a>> {
-    let fuses = setup.options.rewrite && setup.options.encoding != Some(Encoding::Compositional);
     setup
         .program
         .is_nonlinear
-        .then(|| Box::new(Relaxation::new(setup.program, setup.trail, setup.limit, fuses)) as _)
+        .then(|| Box::new(Relaxation::new(setup.program, setup.trail, setup.limit, setup.univariates.clone())) as _)
 }
 
 impl Theory for Relaxation<'_> {
@@ -115,7 +113,7 @@ impl Relaxation<'_> {
     /// Starts afresh with the current level as the root. None of its deductions is on the trail.
     fn take_root(&mut self, context: &mut Context) {
         if self.has_left_root || context.trail.level() != self.relaxed.root {
-            *self = Self::new(self.relaxed.program, context.trail, self.limit, self.fuses);
+            *self = Self::new(self.relaxed.program, context.trail, self.limit, self.univariates.clone());
             context.ticks += context.program.size() as u64;
         }
     }

@@ -76,7 +76,7 @@ vectorised! {
         for own in relaxed.ball.iter().flat_map(|ball| &ball.coordinates) {
             pass.values.row_mut(own.input.index()).copy_from_slice(pass.ball_points.row(own.input.index()));
         }
-        if pass.v_bounds.count > 0 {
+        if pass.v_bounds.entries > 0 {
             pass.move_anchors(simd, relaxed, learning_rate);
         }
         let (mut weights, mut outputs) = (Vec::new(), Vec::new());

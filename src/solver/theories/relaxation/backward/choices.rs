@@ -15,8 +15,7 @@ impl BackwardPass {
             let var = relaxed.operator(&relaxed.program.steps[step as usize])?;
             let factor = self.coefficient(var, lane);
             (relaxed.tunable[var.index()].is_some() && factor != 0.0).then(|| {
-                let penalty =
-                    relaxed.enclosure_of[var.index()].map_or(0.0, |_| self.v_bounds.penalty(var, lane));
+                let penalty = self.v_bounds.penalty(var, lane);
                 Tuned {
                     var,
                     slope: self.slopes.row(var.index())[lane],
@@ -27,7 +26,7 @@ impl BackwardPass {
         let tuned: Vec<Tuned> =
             self.visited.iter().take_while(|_| choice != Choice::Shared).filter_map(line).collect();
         let inputs: &[Var] =
-            if tuned.iter().any(|line| line.gamma.is_some()) { &relaxed.inputs } else { &[] };
+            if tuned.iter().any(|line| line.gamma.is_some()) { &self.v_bounds.inputs } else { &[] };
         // The checker clamps anchors too, so an end of the box can be given as a single beyond it.
         let anchor = |&input: &Var| {
             let (anchor, range) = (self.v_bounds.anchor(input, lane)?, relaxed.bounds.range(input));

@@ -14,7 +14,12 @@ impl BackwardPass {
     /// Reads the cut for the bound on `source` off a lane whose objective was the opposite side.
     /// With a `limit` of zero, this is just the lane's bound on that objective.
     pub fn cut(&self, lane: usize, relaxed: &Relaxed, source: Side, limit: f64) -> Option<Cut> {
-        let slopes: Vec<f64> = relaxed.inputs.iter().map(|&input| self.coefficient(input, lane)).collect();
+        self.cut_over(&relaxed.inputs, lane, relaxed, source, limit)
+    }
+
+    /// The same with slopes for these inputs only, among which are all that the pass has reached.
+    pub fn cut_over(&self, inputs: &[Var], lane: usize, relaxed: &Relaxed, source: Side, limit: f64) -> Option<Cut> {
+        let slopes: Vec<f64> = inputs.iter().map(|&input| self.coefficient(input, lane)).collect();
         let start = self.offsets.row(0)[lane];
         let (mut offset, mut magnitude) = (start + limit, start.abs() + limit.abs());
         for &leaf in &self.leaves {

@@ -103,16 +103,16 @@ impl BackwardPass {
             self.offsets.row_mut(0)[lane] +=
                 weight * relaxed.error * relaxed.bounds.range(side.var()).magnitude();
         }
-        let top = objective.iter().map(|summand| relaxed.steps[summand.side.var().index()]).max().flatten();
-        let below = relaxed.enclosures.partition_point(|enclosure| relaxed.steps[enclosure.y.index()] <= top);
-        self.v_bounds.count = if choice == Choice::Shared { 0 } else { below };
-        if self.v_bounds.count > 0 {
-            if choice == Choice::Tuned(0) || !self.v_bounds.fits(&self.offsets) {
-                self.v_bounds.reset(relaxed, lanes);
-            }
+        let resumes = matches!(choice, Choice::Tuned(1..)) && self.v_bounds.fits(relaxed, &self.offsets);
+        if resumes {
             self.v_bounds.prepare(relaxed, &mut self.multiplier);
+        } else {
+            self.v_bounds.clear();
         }
-        let weights = backward(self, relaxed, choice) + 2 * self.v_bounds.count * relaxed.inputs.len();
+        let weights = backward(self, relaxed, choice) + 2 * self.v_bounds.entries;
+        if !resumes && choice != Choice::Shared {
+            self.choose_v_bounds(relaxed);
+        }
         let operators = tunables::WORK_PER_OPERATOR * (self.visited.len() + self.leaves.len());
         // A tuned pass chooses lines, and a forward pass follows it.
         let work = if choice == Choice::Shared { weights + operators } else { 2 * weights + 4 * operators };
@@ -191,15 +191,10 @@ impl BackwardPass {
             }
             self.touch(relaxed, x);
             self.choose_lines(simd, y, tunable);
-            if let (Some(envelope), Some(enclosure), Choice::Tuned(round @ 1..)) =
-                (&tunable.envelope, relaxed.enclosure_of[y.index()], choice)
+            if let (Some(envelope), Choice::Tuned(round @ 1..)) = (&tunable.envelope, choice)
+                && let Some(enclosure) = relaxed.enclosures.of(y).filter(|_| self.v_bounds.is_used(y))
             {
-                self.mix_in_v_bounds(
-                    simd,
-                    &relaxed.enclosures[enclosure as usize],
-                    envelope,
-                    learning_rate(round - 1),
-                );
+                self.mix_in_v_bounds(simd, enclosure, envelope, learning_rate(round - 1));
             }
             self.through_lines(simd, y, x);
         } else if operand.is_none() && second.is_none() {
@@ -286,7 +281,7 @@ vectorised! {
                 }
             }
         }
-        if pass.v_bounds.count > 0 {
+        if pass.v_bounds.entries > 0 {
             pass.add_penalties(simd, relaxed);
         }
         count

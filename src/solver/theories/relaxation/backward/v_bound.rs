@@ -27,8 +27,15 @@ pub struct VBounds {
     distances: Lanes,
     /// For operators only: the weight of the V-shaped bound in its convex combination with the line.
     shares: Lanes,
-    /// How many of the enclosures the pass may meet.
-    pub count: usize,
+    /// The enclosures that the first round of tuning went through, as their group and their places in it.
+    groups: Vec<(usize, Vec<usize>)>,
+    /// Their inputs, and the number of their slopes.
+    pub inputs: Vec<Var>,
+    pub entries: usize,
+    /// Those inputs and operators, and the same as a table by variable. Only their rows mean anything.
+    used: Vec<Var>,
+    is_used: Vec<bool>,
+    generation: usize,
 }
 
 /// A bound on `sign * f`, in each lane.
@@ -39,67 +46,108 @@ struct VBound<S: Simd> {
 }
 
 impl VBounds {
-    /// Starts with plain lines, and the anchors at the centre.
-    pub fn reset(&mut self, relaxed: &Relaxed, lanes: usize) {
-        for table in [&mut self.anchors, &mut self.penalties, &mut self.distances, &mut self.shares] {
-            table.reshape(relaxed.program.size(), lanes);
-        }
-        for &input in &relaxed.inputs {
-            self.anchors.row_mut(input.index()).fill(relaxed.bounds.range(input).centre());
-        }
-        for enclosure in &relaxed.enclosures {
-            self.shares.row_mut(enclosure.y.index()).fill(0.0);
-            self.distances.row_mut(enclosure.y.index()).fill(f64::MAX.sqrt());
-        }
+    pub fn clear(&mut self) {
+        self.used.drain(..).for_each(|var| self.is_used[var.index()] = false);
+        self.groups.clear();
+        self.inputs.clear();
+        self.entries = 0;
+    }
+
+    #[inline]
+    pub fn is_used(&self, var: Var) -> bool {
+        self.is_used.get(var.index()) == Some(&true)
     }
 
     /// An estimate of what the V-shaped bound of `y` added to a lane's bound.
     pub fn loss(&self, y: Var, lane: usize) -> f64 {
-        if self.count == 0 { 0.0 } else { self.penalty(y, lane) * self.distances.row(y.index())[lane] }
+        if self.is_used(y) { self.penalty(y, lane) * self.distances.row(y.index())[lane] } else { 0.0 }
     }
 
     /// The γ of `y`, times the size of its coefficient.
     pub fn penalty(&self, y: Var, lane: usize) -> f64 {
-        if self.count == 0 { 0.0 } else { self.penalties.row(y.index())[lane] }
+        if self.is_used(y) { self.penalties.row(y.index())[lane] } else { 0.0 }
     }
 
     pub fn anchor(&self, input: Var, lane: usize) -> Option<f64> {
-        (self.count > 0).then(|| self.anchors.row(input.index())[lane])
+        self.is_used(input).then(|| self.anchors.row(input.index())[lane])
     }
 
-    pub fn fits(&self, lanes: &Lanes) -> bool {
-        self.anchors.width() == lanes.width()
+    /// Whether tuning can go on from the last pass.
+    pub fn fits(&self, relaxed: &Relaxed, lanes: &Lanes) -> bool {
+        self.entries > 0 && self.anchors.width() == lanes.width() && self.generation == relaxed.enclosures.generation
     }
 
     /// Clamps the anchors to the box, and evaluates the affine enclosures there. Anchors make up most
     /// of a long certificate, so they are first rounded to single precision.
     pub fn prepare(&mut self, relaxed: &Relaxed, multiplier: &mut Multiplier) {
-        for &input in &relaxed.inputs {
+        for &input in &self.inputs {
             let range = relaxed.bounds.range(input);
             self.anchors
                 .row_mut(input.index())
                 .iter_mut()
                 .for_each(|anchor| *anchor = f64::from(*anchor as f32).max(range.lo).min(range.hi));
-            self.penalties.row_mut(input.index()).fill(0.0);
         }
-        for enclosure in &relaxed.enclosures[..self.count] {
-            self.anchors.row_mut(enclosure.y.index()).fill(enclosure.operand.middle);
-            self.penalties.row_mut(enclosure.y.index()).fill(0.0);
+        self.used.iter().for_each(|var| self.penalties.row_mut(var.index()).fill(0.0));
+        for (inputs, enclosures) in members(&self.groups, relaxed) {
+            enclosures.iter().for_each(|own| self.anchors.row_mut(own.y.index()).fill(own.operand.middle));
+            let (rows, outputs): (Vec<_>, Vec<_>) = enclosures.iter().map(|own| (&own.operand.slopes[..], own.y)).unzip();
+            multiplier.apply(&rows, inputs, &outputs, &mut self.anchors);
         }
-        let (rows, outputs) = self.rows(relaxed, |enclosure| &enclosure.operand.slopes);
-        multiplier.apply(&rows, &relaxed.inputs, &outputs, &mut self.anchors);
-    }
-
-    fn rows<'a>(
-        &self,
-        relaxed: &'a Relaxed,
-        row: fn(&AffineEnclosure) -> &Vec<f64>,
-    ) -> (Vec<&'a [f64]>, Vec<Var>) {
-        relaxed.enclosures[..self.count].iter().map(|enclosure| (&row(enclosure)[..], enclosure.y)).unzip()
     }
 }
 
+/// For each group in use: its inputs, and the enclosures in use.
+fn members<'a>(
+    groups: &[(usize, Vec<usize>)],
+    relaxed: &'a Relaxed,
+) -> impl Iterator<Item = (&'a [Var], Vec<&'a AffineEnclosure>)> {
+    groups.iter().map(|(group, places)| {
+        let (inputs, enclosures) = &relaxed.enclosures.groups[*group];
+        (&inputs[..], places.iter().map(|&place| &enclosures[place]).collect())
+    })
+}
+
+fn sizes<'a>(enclosures: &[&'a AffineEnclosure]) -> (Vec<&'a [f64]>, Vec<Var>) {
+    enclosures.iter().map(|own| (&own.sizes[..], own.y)).unzip()
+}
+
 impl BackwardPass {
+    /// After the first round of tuning, takes up the enclosures that it went through. It starts with plain
+    /// lines, and the anchors at the centre.
+    pub fn choose_v_bounds(&mut self, relaxed: &Relaxed) {
+        let visited = self.visited.iter().map(|&step| relaxed.program.steps[step as usize].outputs()[0]);
+        let mut places: Vec<[u32; 2]> = visited.filter_map(|y| relaxed.enclosures.place(y)).collect();
+        if places.is_empty() {
+            return;
+        }
+        places.sort_unstable();
+        let (own, size) = (&mut self.v_bounds, relaxed.program.size());
+        for table in [&mut own.anchors, &mut own.penalties, &mut own.distances, &mut own.shares] {
+            table.reshape(size, self.offsets.width());
+        }
+        own.is_used.resize(size, false);
+        own.generation = relaxed.enclosures.generation;
+        let group = |run: &[[u32; 2]]| (run[0][0] as usize, run.iter().map(|&[_, place]| place as usize).collect());
+        own.groups.extend(places.chunk_by(|a, b| a[0] == b[0]).map(group));
+        for (inputs, enclosures) in members(&own.groups, relaxed) {
+            own.entries += inputs.len() * enclosures.len();
+            own.inputs.extend(inputs.iter().filter(|x| !std::mem::replace(&mut own.is_used[x.index()], true)));
+            for y in enclosures.iter().map(|enclosure| enclosure.y) {
+                own.used.push(y);
+                own.is_used[y.index()] = true;
+                own.shares.row_mut(y.index()).fill(0.0);
+                own.distances.row_mut(y.index()).fill(f64::MAX.sqrt());
+            }
+        }
+        own.inputs.sort_unstable();
+        own.used.extend(&own.inputs);
+        own.used.iter().for_each(|var| own.penalties.row_mut(var.index()).fill(0.0));
+        for input in own.inputs.clone() {
+            self.v_bounds.anchors.row_mut(input.index()).fill(relaxed.bounds.range(input).centre());
+            self.touch(relaxed, input);
+        }
+    }
+
     /// Combines V-shaped bounds with the lines that have just been chosen for `y`. The weight first
     /// moves toward whichever of the two is lower where the tuning expects the operand.
     #[inline(always)]
@@ -143,9 +191,12 @@ impl BackwardPass {
     /// its penalty.
     #[inline(always)]
     pub fn add_penalties<S: Simd>(&mut self, simd: S, relaxed: &Relaxed) {
-        let (rows, outputs) = self.v_bounds.rows(relaxed, |enclosure| &enclosure.sizes);
-        self.multiplier.apply_transposed(&rows, &relaxed.inputs, &outputs, &mut self.v_bounds.penalties);
-        for &input in &relaxed.inputs {
+        for (inputs, enclosures) in members(&self.v_bounds.groups, relaxed) {
+            let (rows, outputs) = sizes(&enclosures);
+            self.multiplier.apply_transposed(&rows, inputs, &outputs, &mut self.v_bounds.penalties);
+        }
+        for position in 0..self.v_bounds.inputs.len() {
+            let input = self.v_bounds.inputs[position];
             self.touch(relaxed, input);
             let range = relaxed.bounds.range(input);
             let (lo, hi) = (simd.splat_f64s(range.lo), simd.splat_f64s(range.hi));
@@ -182,7 +233,7 @@ impl BackwardPass {
     #[inline(always)]
     pub fn move_anchors<S: Simd>(&mut self, simd: S, relaxed: &Relaxed, learning_rate: f64) {
         let (v_bounds, learning_rate) = (&mut self.v_bounds, faster(learning_rate));
-        for &input in &relaxed.inputs {
+        for &input in &v_bounds.inputs {
             let (row, range) = (input.index(), relaxed.bounds.range(input));
             let (lo, hi, radius) =
                 (simd.splat_f64s(range.lo), simd.splat_f64s(range.hi), simd.splat_f64s(0.5 * range.width()));
@@ -203,11 +254,11 @@ impl BackwardPass {
                     simd.mul_f64s(spread, simd.splat_f64s(2.0 / (range.width() + 1e-100)));
             }
         }
-        relaxed.enclosures[..v_bounds.count]
-            .iter()
-            .for_each(|enclosure| v_bounds.distances.row_mut(enclosure.y.index()).fill(enclosure.operand.error));
-        let (rows, outputs) = v_bounds.rows(relaxed, |enclosure| &enclosure.sizes);
-        self.multiplier.apply(&rows, &relaxed.inputs, &outputs, &mut v_bounds.distances);
+        for (inputs, enclosures) in members(&v_bounds.groups, relaxed) {
+            enclosures.iter().for_each(|own| v_bounds.distances.row_mut(own.y.index()).fill(own.operand.error));
+            let (rows, outputs) = sizes(&enclosures);
+            self.multiplier.apply(&rows, inputs, &outputs, &mut v_bounds.distances);
+        }
     }
 }
 

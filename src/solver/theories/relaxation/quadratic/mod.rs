@@ -10,6 +10,8 @@ mod prove;
 mod system;
 mod tune;
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use super::Relaxation;
 use super::bounds::Empty;
 use super::sweep::Target;
@@ -21,32 +23,39 @@ use system::{Objective, System};
 use tune::Tuner;
 
 impl Relaxation<'_> {
-    /// Tries to bring each target below its value. Gives the ticks that this took.
-    pub(super) fn tighten_quadratically(&mut self, targets: &[Target], threads: usize) -> Result<u64, Empty> {
-        let Some((system, objectives)) = self.system(targets) else { return Ok(0) };
-        let limit = self.limit;
-        let found = pool::map(objectives.iter(), &mut vec![(); threads], |(), objective| {
-            Some(search(&system, objective, limit))
+    /// Tries to bring each target below its value, the hardest first. Gives the ticks that this took.
+    pub(super) fn tighten_quadratically(&mut self, mut targets: Vec<Target>, threads: usize) -> Result<u64, Empty> {
+        let excess = |&(side, enough): &Target| self.relaxed.bounds.limit(side) - enough;
+        targets.sort_by(|a, b| excess(b).total_cmp(&excess(a)));
+        let excesses: Vec<f64> = targets.iter().map(excess).collect();
+        let Some((system, objectives)) = self.system(&targets) else { return Ok(0) };
+        let (limit, rounds) = (self.limit, AtomicUsize::new(0));
+        let found = pool::map(objectives.iter().zip(excesses), &mut vec![(); threads], |(), (objective, excess)| {
+            match search(&system, objective, limit, &rounds) {
+                Ok(found) => Some(Some(found)),
+                // While one target is far out of reach, closing the others would settle nothing.
+                Err(left) => (left < tunables::HOPELESS_SHARE * excess).then_some(None),
+            }
         });
-        let rounds: usize = found.iter().map(|(_, rounds)| rounds).sum();
-        for (bound, value) in found.into_iter().filter_map(|(found, _)| found) {
+        for (bound, value) in found.into_iter().flatten() {
             let side = bound.goal;
             self.relaxed.record(|| Step::Quadratic(Box::new(bound)));
             self.relaxed.bounds.tighten(side, value)?;
         }
-        Ok((4 * rounds * system.entries()) as u64 / tunables::WEIGHTS_PER_TICK)
+        Ok((4 * rounds.into_inner() * system.entries()) as u64 / tunables::WEIGHTS_PER_TICK)
     }
 }
 
-/// Tunes until a bound is proved that is low enough, or until none is in sight. Also gives the rounds.
-fn search(system: &System, objective: &Objective, limit: &Limit) -> (Option<(QuadraticBound, f64)>, usize) {
+/// Tunes until a bound is proved that is low enough. If none is in sight, gives the excess that is left.
+fn search(system: &System, objective: &Objective, limit: &Limit, rounds: &AtomicUsize) -> Result<(QuadraticBound, f64), f64> {
     let mut tuner = Tuner::new(system, objective);
     let (mut best, mut earlier_best, mut next_attempt) = (f64::INFINITY, f64::INFINITY, 0);
-    for round in 1usize.. {
-        let excess = tuner.step() - objective.enough;
+    for round in (1..=tunables::MAX_QUADRATIC_ROUNDS).take_while(|_| !limit.is_reached()) {
+        rounds.fetch_add(1, Ordering::Relaxed);
+        let excess = tuner.step(round) - objective.enough;
         if excess < 0.0 && round >= next_attempt {
             if let Some(found) = prove::prove(system, objective, &tuner.multipliers(), limit) {
-                return (Some(found), round);
+                return Ok(found);
             }
             next_attempt = round + round / 4 + 4;
         }
@@ -54,14 +63,10 @@ fn search(system: &System, objective: &Objective, limit: &Limit) -> (Option<(Qua
         if round.is_power_of_two() {
             log::debug!("a quadratic bound is {best:.4} too high after {round} rounds");
             let gain = std::mem::replace(&mut earlier_best, best) - best;
-            let is_in_sight = best < tunables::QUADRATIC_OPTIMISM * gain;
-            if round >= tunables::MIN_QUADRATIC_ROUNDS && !is_in_sight || round >= tunables::MAX_QUADRATIC_ROUNDS {
-                return (None, round);
+            if round >= tunables::MIN_QUADRATIC_ROUNDS && best > tunables::knob("OPT", 2.0) * gain {
+                break;
             }
         }
-        if limit.is_reached() {
-            return (None, round);
-        }
     }
-    unreachable!("the rounds are limited")
+    Err(best)
 }

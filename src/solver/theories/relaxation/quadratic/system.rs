@@ -40,7 +40,7 @@ pub struct System {
     /// Runs of rows that have one length.
     layers: Vec<Range<usize>>,
     /// The slots of the sources in a table of lanes, followed by those of the rows.
-    slots: Vec<Var>,
+    slots: Vec<usize>,
 }
 
 /// The side is at most `slopes · sources + offset`, and is wanted below `enough`.
@@ -90,7 +90,7 @@ impl Relaxation<'_> {
             end += layer.len();
             end - layer.len()..end
         });
-        let (layers, slots) = (layers.collect(), (0..(ranges.len() + rows.len()) as u32).map(Var).collect());
+        let (layers, slots) = (layers.collect(), (0..ranges.len() + rows.len()).collect());
         let system = System { inputs: self.relaxed.inputs.clone(), neurons, ranges, rows, layers, slots };
         (system.rows.len() == system.neurons.len()).then(|| (system, objectives.collect()))
     }
@@ -137,7 +137,7 @@ fn middle_slope(polygon: &Polygon) -> f64 {
     let slopes = (2..polygon.0.len() - 1).map(|index| secant(index - 1, index));
     let (least, most) = slopes.fold((f64::MAX, f64::MIN), |(least, most), slope| (least.min(slope), most.max(slope)));
     let chord = secant(0, polygon.0.len() - 1);
-    flushed(chord + tunables::knob("SL", 0.3) * (least.midpoint(most) - chord))
+    flushed(chord + tunables::knob("SL", 0.0) * (least.midpoint(most) - chord))
 }
 
 impl Relaxed<'_> {
@@ -159,7 +159,7 @@ impl System {
     /// `transposed`, the sources from the rows.
     pub fn multiply(&self, lanes: &mut Lanes, multiplier: &mut Multiplier, transposed: bool) {
         let (sources, rows) = self.slots.split_at(self.ranges.len());
-        if transposed { sources } else { rows }.iter().for_each(|slot| lanes.row_mut(slot.index()).fill(0.0));
+        if transposed { sources } else { rows }.iter().for_each(|&slot| lanes.row_mut(slot).fill(0.0));
         for layer in &self.layers {
             let weights: Vec<&[f64]> = self.rows[layer.clone()].iter().map(|row| &row.slopes[..]).collect();
             let (operands, outputs) = (&sources[..weights[0].len()], &rows[layer.clone()]);

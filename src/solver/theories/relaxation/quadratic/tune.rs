@@ -73,7 +73,6 @@ pub struct Tuner<'a> {
     /// The squared spectral norm, as far as the power iteration has got, and each source's share of it.
     norm: f64,
     shares: Vec<f64>,
-    round: usize,
     lanes: Lanes,
     multiplier: Multiplier,
     rng: Rng,
@@ -111,7 +110,7 @@ impl<'a> Tuner<'a> {
         let (offset, mut lanes) = (objective.offset + dot(&objective.slopes, &middles), Lanes::default());
         lanes.reshape(sources.len() + rows.len(), GROUP);
         let (shares, multiplier) = (vec![0.0; sources.len()], Multiplier::default());
-        let mut tuner = Self { system, sources, rows, offset, norm: 1.0, shares, round: 0, lanes, multiplier, rng };
+        let mut tuner = Self { system, sources, rows, offset, norm: 1.0, shares, lanes, multiplier, rng };
         tuner.iterate(&vec![0.0; tuner.rows.len()], &vec![0.0; tuner.sources.len()]);
         tuner
     }
@@ -146,9 +145,9 @@ impl<'a> Tuner<'a> {
     }
 
     /// Moves all parameters once. Gives an estimate of the bound before that.
-    pub fn step(&mut self) -> f64 {
-        let (inputs, age) = (self.system.inputs.len(), self.round as f64);
-        let warmth = (tunables::knob("T0", 0.12) / (1.0 + age / tunables::knob("TD", 15.0))).max(tunables::knob("T1", 0.004));
+    pub fn step(&mut self, round: usize) -> f64 {
+        let (inputs, age) = (self.system.inputs.len(), round as f64);
+        let warmth = (tunables::knob("T0", 0.2) / (1.0 + age / tunables::knob("TD", 15.0))).max(tunables::knob("T1", 0.004));
         let scales = || self.sources[inputs..].iter().map(|source| source.scale);
         let equations: Vec<f64> = self.rows.iter().zip(scales()).map(|(row, scale)| row.equation.value * scale).collect();
         let centres: Vec<f64> = self.sources.iter().map(|source| source.centre.value).collect();
@@ -161,8 +160,7 @@ impl<'a> Tuner<'a> {
 
         let pulls: Vec<f64> = self.rows.iter().zip(&moments[inputs..]).map(|(row, own)| 2.0 * row.pull * own.operand[0]).collect();
         let (pulled, moved) = self.iterate(&pulls, &moments.iter().map(|own| own.source[0]).collect::<Vec<_>>());
-        self.round += 1;
-        let adam = Adam::new(self.round);
+        let adam = Adam::new(round);
         for (((source, own), pulled), share) in self.sources.iter_mut().zip(&moments).zip(pulled).zip(&self.shares) {
             let weight = norm * source.weight;
             adam.descend(&mut source.centre, pulled - 2.0 * weight * own.source[0], adam.rates[0]);
@@ -179,7 +177,7 @@ impl<'a> Tuner<'a> {
             let noise = adam.noise * square.sqrt();
             row.singular.iter_mut().for_each(|entry| *entry += noise * (self.rng.f64() - 0.5));
         }
-        estimate + tunables::NORM_ALLOWANCE * spread
+        estimate + (tunables::NORM_ALLOWANCE + tunables::knob("NA", 1.0) / age) * spread
     }
 
     /// With these, the spectral norm is about 1.
@@ -207,7 +205,7 @@ impl Adam {
     fn new(round: usize) -> Self {
         let decay = 1.0 / (1.0 + round as f64 / tunables::knob("RD", 60.0));
         let shares = [tunables::knob("B1", 0.3), 0.9].map(|memory: f64| (1.0 - memory) / (1.0 - memory.powi(round as i32)));
-        let rates = [tunables::knob("LC", 0.05), tunables::knob("LL", 0.2), tunables::knob("LR", 0.1)];
+        let rates = [tunables::knob("LC", 0.05), tunables::knob("LL", 0.28), tunables::knob("LR", 0.1)];
         Self { rates: rates.map(|rate| rate * decay), noise: tunables::knob("NO", 0.1) * decay, shares }
     }
 

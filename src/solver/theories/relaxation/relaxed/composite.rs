@@ -4,8 +4,6 @@
 //! result gets lines straight to the argument, from a polygon around the whole function's graph. Where
 //! there is no polygon, as at a pole, the operators are relaxed one by one after all.
 
-use rustc_hash::FxHashMap;
-
 use super::Relaxed;
 use super::operator::lines_of;
 use crate::formula::Sort;
@@ -13,11 +11,10 @@ use crate::formula::composite::{Cells, Polygon};
 use crate::numbers::Interval;
 use crate::proof::literal::Var;
 use crate::proof::{self, CompositeLines};
-use crate::solver::cdcl::{Reason, Trail};
-use crate::solver::program::univariate::{self, Univariate};
-use crate::solver::program::{Op, Program};
+use crate::solver::cdcl::Trail;
+use crate::solver::program::univariate::{Univariate, Univariates};
+use crate::solver::program::Program;
 use crate::solver::theories::relaxation::bounds::Empty;
-use crate::solver::theories::relaxation::directions::is_stand_in;
 use crate::solver::tunables;
 
 #[derive(Clone, Default)]
@@ -40,31 +37,14 @@ struct Fused {
 }
 
 impl Composites {
-    pub fn find(program: &Program, trail: &Trail) -> Self {
-        let given = trail
-            .entries()
-            .iter()
-            .filter(|entry| entry.reason == Reason::Given)
-            .map(|entry| entry.literal.var());
-        let compared = program
-            .booleans
-            .iter()
-            .filter_map(|&var| if let Op::Atom(atom) = program.op(var) { Some(atom.var) } else { None });
-        let constrained: Vec<Var> = given.chain(compared).collect();
-        let (found, is_visible) =
-            univariate::find(program, &constrained, &|var| is_stand_in(program, trail, var));
-        let size = if found.is_empty() { 0 } else { program.size() };
-        let mut own = Self { fused: vec![None; size], hidden: vec![false; size], functions: Vec::new() };
-        let mut positions = FxHashMap::default();
-        for Univariate { argument, inner, function } in found {
-            let function = *positions.entry(function).or_insert_with_key(|function| {
-                own.functions.push((Cells::new(function.clone()), 0));
-                own.functions.len() - 1
-            });
-            own.functions[function].1 += 1;
-            inner.iter().for_each(|var| own.hidden[var.index()] = !is_visible[var.index()]);
-            let result = inner[inner.len() - 1].index();
-            own.fused[result] = Some(Box::new(Fused { argument, inner, function, is_active: true }));
+    pub fn new(program: &Program, found: &Univariates) -> Self {
+        let size = if found.list.is_empty() { 0 } else { program.size() };
+        let functions = found.functions.iter().map(|(function, sharers)| (Cells::new(function.clone()), *sharers));
+        let mut own = Self { fused: vec![None; size], hidden: vec![false; size], functions: functions.collect() };
+        for univariate in &found.list {
+            let Univariate { argument, inner, function } = univariate.clone();
+            inner.iter().for_each(|var| own.hidden[var.index()] = !found.is_visible[var.index()]);
+            own.fused[univariate.result().index()] = Some(Box::new(Fused { argument, inner, function, is_active: true }));
         }
         own
     }

@@ -12,7 +12,7 @@ mod trace;
 
 use std::sync::Arc;
 
-use super::affine::AffineEnclosure;
+use super::affine::Enclosures;
 use super::bounds::{Bounds, Empty, Mark};
 use super::directions::{is_smear_concentrated, varying_inputs};
 use super::envelope::Envelope;
@@ -20,11 +20,12 @@ use super::lines::{Line, Tangents};
 use crate::formula::Function;
 use crate::numbers::kernel::Spread;
 use crate::numbers::{Interval, round};
-use crate::proof::literal::Var;
+use crate::proof::literal::{Side, Var};
 use crate::solver::cdcl::Trail;
 use crate::solver::influence::influences;
 use crate::solver::norm_ball::NormBall;
 use crate::solver::program::{Difference, Op, Program, Step};
+use crate::solver::program::univariate::Univariates;
 use crate::solver::tunables;
 use composite::Composites;
 use matrix::Matrix;
@@ -82,9 +83,7 @@ pub struct Relaxed<'a> {
     pub lines: Vec<LinearBounds>,
     pub tunable: Vec<Option<Box<Tunable>>>,
     pub matrices: Vec<Option<Box<Matrix>>>,
-    /// The affine enclosures in the order of their steps, and for each variable the position of its own.
-    pub enclosures: Vec<AffineEnclosure>,
-    pub enclosure_of: Vec<Option<u32>>,
+    pub enclosures: Arc<Enclosures>,
     pub dependence: Vec<Dependence>,
     /// The step that computes each variable, unless it is free.
     pub steps: Vec<Option<u32>>,
@@ -100,7 +99,7 @@ pub struct Relaxed<'a> {
 }
 
 impl<'a> Relaxed<'a> {
-    pub fn new(program: &'a Program, trail: &Trail, fuses: bool) -> Self {
+    pub fn new(program: &'a Program, trail: &Trail, univariates: &Univariates) -> Self {
         let size = program.size();
         let (mut steps, mut dependence) = (vec![None; size], vec![Dependence::Single; size]);
         for (index, step) in (0..).zip(&program.steps) {
@@ -137,15 +136,14 @@ impl<'a> Relaxed<'a> {
             lines: vec![LinearBounds::default(); size],
             tunable: vec![None; size],
             matrices: program.steps.iter().map(matrix).collect(),
-            enclosures: Vec::new(),
-            enclosure_of: vec![None; size],
+            enclosures: Arc::default(),
             dependence,
             steps,
             // An offset gets at most two terms from each variable, and a coefficient one from each step.
             // The 256 are for the objective's own summands, of which there are at most `MAX_CUTS`, and the cuts.
             // The factor is slack for a checker that rounds worse than the passes here.
             error: 4.0 * round::relative_error(2 * size + 256),
-            composites: if fuses { Composites::find(program, trail) } else { Composites::default() },
+            composites: Composites::new(program, univariates),
             ball: NormBall::find(program, trail).map(Arc::new),
             trace: None,
             stale: vec![true; program.steps.len()],
@@ -168,14 +166,17 @@ impl<'a> Relaxed<'a> {
         std::mem::take(&mut self.ticks) + tunables::TICKS_PER_RUN + self.program.size() as u64 / 2
     }
 
-    pub fn drop_enclosures(&mut self) {
-        self.enclosures.drain(..).for_each(|enclosure| self.enclosure_of[enclosure.y.index()] = None);
-    }
-
-    pub fn add_enclosure(&mut self, enclosure: AffineEnclosure) {
-        self.enclosure_of[enclosure.y.index()] = Some(self.enclosures.len() as u32);
-        self.tunable[enclosure.y.index()].take_if(|tunable| tunable.envelope.is_none());
-        self.enclosures.push(enclosure);
+    /// Brings together the sides that come from one block. In a convolution that is one position, so a
+    /// batch of them has one receptive field, and its pass visits nothing else.
+    pub fn sort_by_place<T>(&self, sides: &mut [(Side, T)]) {
+        let below = |&var: &Var| {
+            let operands = self.program.op(var).operands();
+            operands.iter().copied().max_by_key(|x| self.steps[x.index()]).filter(|_| operands.len() <= 2)
+        };
+        let place = |var: Var| std::iter::successors(Some(var), below).take(4).last().and_then(|x| self.steps[x.index()]);
+        if sides.len() > 4 * tunables::BATCH_LANES {
+            sides.sort_by_cached_key(|(side, _)| place(side.var()));
+        }
     }
 
     /// Whether a backward pass can replace `var` by its operands.
@@ -196,7 +197,8 @@ impl<'a> Relaxed<'a> {
             (Some(x), _) => straddles(x),
             // Rounding alone makes a large value wide.
             (_, Some(x)) => !self.bounds.range(x).is_point() && is_wide(),
-            _ if matches!(self.program.op(y), Op::Product(_)) => is_wide(),
+            // A factor such as 1/√2 is no rational, so it is no weight. Its product is linear all the same.
+            _ if let Op::Product(pair) = self.program.op(y) => is_wide() && !pair.iter().any(|&x| self.bounds.is_fixed(x)),
             _ => self.bent_difference(y).is_some(),
         }
     }

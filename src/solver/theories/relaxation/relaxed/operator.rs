@@ -92,7 +92,7 @@ impl Relaxed<'_> {
                 tangents.lines.iter_mut().for_each(|line| line.offset += slack);
                 tangents
             });
-            let envelope = self.enclosure_of[y.index()].map(|_| Envelope::new(curve, self.error));
+            let envelope = self.enclosures.of(y).map(|_| Envelope::new(curve, self.error));
             Box::new(Tunable { above, below, is_kink: curve.is_kink(), envelope })
         });
         linear.above.offset += slack(&[linear.above]);
@@ -120,6 +120,7 @@ impl Relaxed<'_> {
         let is_gate = |var: Var| matches!(self.program.op(var), Op::Apply(Function::Sigmoid, _));
         let end = |range: Interval| if sign > 0.0 { range.hi } else { range.lo };
         match (is_gate(a), is_gate(b)) {
+            _ if self.bounds.is_fixed(a) || self.bounds.is_fixed(b) => [x.centre(), y.centre()],
             (true, _) => [x.lo, end(y)],
             (_, true) => [end(x), y.lo],
             _ => [x.centre(), y.centre()],
