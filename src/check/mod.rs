@@ -107,7 +107,13 @@ impl Checker {
         }
     }
 
-    fn check_claim(&mut self, claim: Claim, formula: &mut Formula, constraints: &[Term], reader: &mut Reader<impl BufRead>) -> Result<Verdict, Refusal> {
+    fn check_claim(
+        &mut self,
+        claim: Claim,
+        formula: &mut Formula,
+        constraints: &[Term],
+        reader: &mut Reader<impl BufRead>,
+    ) -> Result<Verdict, Refusal> {
         if let Claim::Nothing(reason) = claim {
             return Ok(Verdict::Nothing(reason));
         }
@@ -169,14 +175,22 @@ impl Checker {
 }
 
 /// A disjunction is false if each batch of its parts is.
-fn check_cases(formula: &mut Formula, constraints: &[Term], position: usize, size: usize, reader: &mut Reader<impl BufRead>) -> Result<Verdict, Refusal> {
+fn check_cases(
+    formula: &mut Formula,
+    constraints: &[Term],
+    position: usize,
+    size: usize,
+    reader: &mut Reader<impl BufRead>,
+) -> Result<Verdict, Refusal> {
     let parts = match constraints.get(position).map(|&term| formula.node(term)) {
         Some(Node::Or(parts)) if size > 0 => parts.clone(),
         _ => return Err(Refusal::Cases),
     };
-    let (mut open, mut constraints): (Vec<_>, _) = (parts.chunks(size).map(Some).collect(), constraints.to_vec());
+    let (mut open, mut constraints): (Vec<_>, _) =
+        (parts.chunks(size).map(Some).collect(), constraints.to_vec());
     for _ in 0..open.len() {
-        let batch = open.get_mut(reader.read::<u32>()? as usize).and_then(Option::take).ok_or(Refusal::Cases)?;
+        let batch =
+            open.get_mut(reader.read::<u32>()? as usize).and_then(Option::take).ok_or(Refusal::Cases)?;
         constraints[position] = formula.or(batch.iter().copied());
         if Checker::default().check_claim(reader.read()?, formula, &constraints, reader)? != Verdict::Unsat {
             return Err(Refusal::Cases);

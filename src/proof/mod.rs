@@ -18,8 +18,8 @@ pub use cube::{Cube, Test};
 pub use file::{MAGIC, ReadError, Reader, Version, encode, write, write_header};
 pub use names::{Name, Names, Terms};
 pub use step::{
-    Axiom, Case, Comparison, CompositeLines, Coupled, Deviation, QuadraticBound, DifferenceLines, Form, Hints, Lane, Operands, Operator, Row,
-    RowWeights, Slopes, Step, Symbol, Tuned,
+    Axiom, Case, Comparison, CompositeLines, Coupled, Deviation, DifferenceLines, Form, Hints, Lane,
+    Operands, Operator, QuadraticBound, Row, RowWeights, Slopes, Step, Symbol, Tuned,
 };
 pub use visit::Part;
 pub use witness::{Built, Given, Root, Witness};
@@ -61,7 +61,10 @@ pub enum Claim {
     Undecided,
     /// The constraint at this position is a disjunction, and each batch of so many parts is refuted in
     /// its place. In any order, each batch's number follows, and then its claim as if it began a file.
-    Cases { disjunction: u32, batch: u32 },
+    Cases {
+        disjunction: u32,
+        batch: u32,
+    },
 }
 
 /// How a section relates to the ones before it, and which terms it refers to.

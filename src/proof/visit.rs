@@ -60,8 +60,13 @@ impl Step {
             Self::Slopes { goal, leaves } => visitor.vars(leaves.iter_mut().chain([goal])),
             Self::Quadratic(bound) => {
                 visitor.side(&mut bound.goal);
-                bound.neurons.iter_mut().for_each(|own| visitor.doubles([&mut own.slope, &mut own.equation, &mut own.pull]));
-                for own in bound.inputs.iter_mut().chain(bound.neurons.iter_mut().map(|own| &mut own.residual)) {
+                bound
+                    .neurons
+                    .iter_mut()
+                    .for_each(|own| visitor.doubles([&mut own.slope, &mut own.equation, &mut own.pull]));
+                for own in
+                    bound.inputs.iter_mut().chain(bound.neurons.iter_mut().map(|own| &mut own.residual))
+                {
                     visitor.vars([&mut own.var]);
                     visitor.doubles([&mut own.centre, &mut own.weight]);
                 }

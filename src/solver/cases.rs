@@ -32,13 +32,18 @@ impl Cases {
             _ => false,
         };
         let is_box = |&part: &Term| matches!(formula.node(part), Node::And(all) if all.iter().filter(is_bound).nth(1).is_some());
-        let has_boxes = |&term: &Term| {
-            matches!(formula.node(term), Node::Or(parts) if parts.len() >= tunables::MIN_BOXES_FOR_BATCHES && parts.iter().all(is_box))
-        };
+        let has_boxes = |&term: &Term| matches!(formula.node(term), Node::Or(parts) if parts.len() >= tunables::MIN_BOXES_FOR_BATCHES && parts.iter().all(is_box));
         Some(Self { position: constraints.into_iter().position(has_boxes)?, sections: Mutex::default() })
     }
 
-    pub fn solve(&self, formula: &mut Formula, constraints: &[Term], options: &Options, deadline: &Deadline, statistics: &mut Statistics) -> Outcome {
+    pub fn solve(
+        &self,
+        formula: &mut Formula,
+        constraints: &[Term],
+        options: &Options,
+        deadline: &Deadline,
+        statistics: &mut Statistics,
+    ) -> Outcome {
         let (whole, stop) = (&*formula, options.stop.subordinate());
         let own_options = Options { threads: 1, stop: stop.clone(), ..options.clone() };
         let batches = whole.node(constraints[self.position]).operands().chunks(tunables::BOXES_PER_BATCH);
@@ -59,14 +64,18 @@ impl Cases {
                 }
                 _ => {}
             }
-            (!stop.is_requested() && !matches!(outcome, Outcome::Timeout)).then_some(matches!(outcome, Outcome::Unsat))
+            (!stop.is_requested() && !matches!(outcome, Outcome::Timeout))
+                .then_some(matches!(outcome, Outcome::Unsat))
         });
         for worker in &workers {
             *statistics += worker;
             statistics.variables = statistics.variables.max(worker.variables);
             statistics.free_variables = statistics.free_variables.max(worker.free_variables);
         }
-        let point = found.into_inner().unwrap_or_else(PoisonError::into_inner).map(|(batch, point)| batch.bring_back(point, formula));
+        let point = found
+            .into_inner()
+            .unwrap_or_else(PoisonError::into_inner)
+            .map(|(batch, point)| batch.bring_back(point, formula));
         match point.and_then(|point| witness::checked(formula, constraints, point, deadline)) {
             Some(witness) => Outcome::Sat(witness),
             None if refuted.iter().filter(|&&is_refuted| is_refuted).count() == count => Outcome::Unsat,
@@ -77,7 +86,8 @@ impl Cases {
 
     fn keep_section(&self, number: u32, solver: &Solver) {
         let mut section = proof::encode(&number);
-        let gap = solver.certify(&Outcome::Unsat, &mut section).unwrap_or_else(|error| Some(error.to_string()));
+        let gap =
+            solver.certify(&Outcome::Unsat, &mut section).unwrap_or_else(|error| Some(error.to_string()));
         let mut sections = self.sections.lock().unwrap_or_else(PoisonError::into_inner);
         let lost = |error: io::Error| format!("a temporary file cannot be written: {error}");
         let file = sections.get_or_insert_with(|| tempfile::tempfile().map_err(lost));
@@ -88,13 +98,24 @@ impl Cases {
 
     /// Writes the claim that all batches are refuted, and their sections. Gives the reason if it claims nothing.
     pub fn certify(&self, out: &mut dyn Write) -> io::Result<Option<String>> {
-        match self.sections.lock().unwrap_or_else(PoisonError::into_inner).as_mut().expect("a batch was refuted") {
+        match self
+            .sections
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .as_mut()
+            .expect("a batch was refuted")
+        {
             Ok(file) => {
-                let claim = Claim::Cases { disjunction: self.position as u32, batch: tunables::BOXES_PER_BATCH as u32 };
+                let claim = Claim::Cases {
+                    disjunction: self.position as u32,
+                    batch: tunables::BOXES_PER_BATCH as u32,
+                };
                 out.write_all(&proof::encode(&claim))?;
                 file.rewind().and_then(|()| io::copy(file, out)).map(|_| None)
             }
-            Err(reason) => out.write_all(&proof::encode(&Claim::Nothing(reason.clone()))).map(|()| Some(reason.clone())),
+            Err(reason) => {
+                out.write_all(&proof::encode(&Claim::Nothing(reason.clone()))).map(|()| Some(reason.clone()))
+            }
         }
     }
 }
@@ -114,12 +135,19 @@ impl Batch {
 
     /// The same point in terms of the whole formula, which gains the terms that lowering has built.
     fn bring_back(&self, point: Assignment, whole: &mut Formula) -> Assignment {
-        let mut originals: TermMap<Term> = self.copies.iter().map(|(&original, &copy)| (copy, original)).collect();
+        let mut originals: TermMap<Term> =
+            self.copies.iter().map(|(&original, &copy)| (copy, original)).collect();
         let mut back = |term: Term| whole.copy_from(self.solver.formula(), &[term], &mut originals)[0];
         Assignment {
             values: point.values.into_iter().map(|(term, value)| (back(term), value)).collect(),
-            definitions: Arc::new(point.definitions.iter().map(|(&variable, &term)| (back(variable), back(term))).collect()),
-            pivots: point.pivots.iter().map(|own| Pivot { sides: own.sides.map(&mut back), variable: back(own.variable) }).collect(),
+            definitions: Arc::new(
+                point.definitions.iter().map(|(&variable, &term)| (back(variable), back(term))).collect(),
+            ),
+            pivots: point
+                .pivots
+                .iter()
+                .map(|own| Pivot { sides: own.sides.map(&mut back), variable: back(own.variable) })
+                .collect(),
             total: point.total,
         }
     }

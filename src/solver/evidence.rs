@@ -84,7 +84,9 @@ impl Evidence {
             Claim::Nothing(reason) => return out.write_all(&bytes).map(|()| Some(reason)),
             Claim::Unsat => (&self.preamble.numbered()[self.named..], Written::Refutation, None),
             Claim::Sat(_) => (&witnessed[..], Written::Terms, None),
-            Claim::Undecided | Claim::Cases { .. } => (&[][..], Written::Terms, Some("the query is undecided".into())),
+            Claim::Undecided | Claim::Cases { .. } => {
+                (&[][..], Written::Terms, Some("the query is undecided".into()))
+            }
         };
         let context =
             Context { continues: self.continues, asserted: self.asserted as u32, names: terms.len() as u32 };

@@ -155,12 +155,21 @@ impl Solver {
     /// Gives `None` unless a constraint is a disjunction of many boxes.
     fn solve_in_batches(&mut self, assumptions: &[Term], deadline: Option<Instant>) -> Option<Outcome> {
         self.cases = None;
-        if self.options.engine == Engine::Icp || !self.has_boxes && Cases::find(self.formula(), assumptions.iter()).is_none() {
+        if self.options.engine == Engine::Icp
+            || !self.has_boxes && Cases::find(self.formula(), assumptions.iter()).is_none()
+        {
             return None;
         }
-        let (constraints, deadline) = ([&self.assertions, assumptions].concat(), Deadline::new(deadline, &self.options.stop));
+        let (constraints, deadline) =
+            ([&self.assertions, assumptions].concat(), Deadline::new(deadline, &self.options.stop));
         let cases = self.cases.insert(Cases::find(&self.lowering.formula, constraints.iter())?);
-        Some(cases.solve(&mut self.lowering.formula, &constraints, &self.options, &deadline, &mut self.statistics))
+        Some(cases.solve(
+            &mut self.lowering.formula,
+            &constraints,
+            &self.options,
+            &deadline,
+            &mut self.statistics,
+        ))
     }
 
     /// Writes the claim for the last query, whose outcome this is, and what backs it. Its terms are

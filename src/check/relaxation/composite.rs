@@ -8,8 +8,8 @@ use crate::check::variables::Variables;
 use crate::check::{Checked, require};
 use crate::formula::Sort;
 use crate::formula::composite::{Cells, Composite, Constant, Part, Polygon};
-use crate::proof::{CompositeLines, Operator};
 use crate::proof::literal::Var;
+use crate::proof::{CompositeLines, Operator};
 
 /// The most variables in one composite, and the most operands of each.
 const MAX_PARTS: usize = 256;
@@ -25,9 +25,18 @@ pub struct Composites {
 
 impl Composites {
     /// The composite's result, and the polygon around it on the argument's range.
-    pub fn polygon(&mut self, variables: &Variables, bounds: &Bounds, lines: &CompositeLines) -> Checked<(Var, Polygon)> {
+    pub fn polygon(
+        &mut self,
+        variables: &Variables,
+        bounds: &Bounds,
+        lines: &CompositeLines,
+    ) -> Checked<(Var, Polygon)> {
         let CompositeLines { argument, ref inner, exponent, .. } = *lines;
-        let y = inner.last().copied().filter(|&y| y > argument).ok_or("a composite is older than its argument")?;
+        let y = inner
+            .last()
+            .copied()
+            .filter(|&y| y > argument)
+            .ok_or("a composite is older than its argument")?;
         let found = self.cells(variables, argument, inner)?.polygon(bounds.range(argument), exponent);
         Ok((y, found.ok_or("the composite has no polygon on this grid")?.0))
     }

@@ -18,7 +18,9 @@ pub fn is_contraction(rows: Vec<Vec<f64>>) -> bool {
     let diagonal = 1.0 - 2.0 * rows.len() as f64 * round::relative_error(rows.len() + length) - 1e-12;
     let mut factor: Vec<Vec<f64>> = Vec::new();
     for group in rows.chunks(ROWS) {
-        let entry = |row: usize, column: usize| group.get(row).and_then(|own| own.get(column)).copied().unwrap_or(0.0);
+        let entry = |row: usize, column: usize| {
+            group.get(row).and_then(|own| own.get(column)).copied().unwrap_or(0.0)
+        };
         let columns: Vec<[f64; ROWS]> = (0..length).map(|column| from_fn(|row| entry(row, column))).collect();
         let (start, mut own) = (factor.len(), Vec::<[f64; ROWS]>::new());
         for column in 0..start + group.len() {

@@ -83,7 +83,8 @@ pub struct Relaxation {
 impl Default for Relaxation {
     /// Only variable 0 exists.
     fn default() -> Self {
-        let (substitutions, enclosures, composites, differences, functions, cuts, marks, scratch) = Default::default();
+        let (substitutions, enclosures, composites, differences, functions, cuts, marks, scratch) =
+            Default::default();
         let mut relaxation =
             Self { substitutions, enclosures, composites, differences, functions, cuts, marks, scratch };
         relaxation.add_variable();
@@ -161,7 +162,12 @@ impl Relaxation {
         Ok(())
     }
 
-    pub fn narrow_composite(&mut self, variables: &Variables, bounds: &mut Bounds, lines: &CompositeLines) -> Checked {
+    pub fn narrow_composite(
+        &mut self,
+        variables: &Variables,
+        bounds: &mut Bounds,
+        lines: &CompositeLines,
+    ) -> Checked {
         let (y, polygon) = self.composites.polygon(variables, bounds, lines)?;
         bounds.narrow(lines.argument, polygon.preimage(bounds.range(y)));
         bounds.narrow(y, polygon.image());

@@ -37,7 +37,12 @@ struct Affine {
 }
 
 impl Relaxation {
-    pub fn bound_quadratically(&mut self, variables: &Variables, bounds: &mut Bounds, step: &QuadraticBound) -> Checked {
+    pub fn bound_quadratically(
+        &mut self,
+        variables: &Variables,
+        bounds: &mut Bounds,
+        step: &QuadraticBound,
+    ) -> Checked {
         self.substitutions.open();
         let bound = self.quadratic_bound(variables, bounds, step);
         self.substitutions.close();
@@ -45,19 +50,33 @@ impl Relaxation {
         Ok(())
     }
 
-    fn quadratic_bound(&mut self, variables: &Variables, bounds: &Bounds, step: &QuadraticBound) -> Checked<f64> {
+    fn quadratic_bound(
+        &mut self,
+        variables: &Variables,
+        bounds: &Bounds,
+        step: &QuadraticBound,
+    ) -> Checked<f64> {
         let QuadraticBound { goal, inputs, neurons } = step;
-        let list: Vec<Deviation> = inputs.iter().copied().chain(neurons.iter().map(|own| own.residual)).collect();
-        require(neurons.len() <= MAX_NEURONS && neurons.len() * list.len() <= MAX_ENTRIES, "there are too many neurons")?;
-        let positions: FxHashMap<Var, usize> = list.iter().enumerate().map(|(position, own)| (own.var, position)).collect();
+        let list: Vec<Deviation> =
+            inputs.iter().copied().chain(neurons.iter().map(|own| own.residual)).collect();
+        require(
+            neurons.len() <= MAX_NEURONS && neurons.len() * list.len() <= MAX_ENTRIES,
+            "there are too many neurons",
+        )?;
+        let positions: FxHashMap<Var, usize> =
+            list.iter().enumerate().map(|(position, own)| (own.var, position)).collect();
         require(positions.len() == list.len(), "a source repeats")?;
-        require(list.iter().all(|own| (1e-50..1e50).contains(&own.weight)), "a weight is not positive, or is extreme")?;
+        require(
+            list.iter().all(|own| (1e-50..1e50).contains(&own.weight)),
+            "a weight is not positive, or is extreme",
+        )?;
         let mut ranges = Vec::new();
         for input in inputs {
             bounds.magnitude(input.var)?;
             ranges.push(bounds.range(input.var));
         }
-        let graphs = neurons.iter().map(|own| self.separate_residual(bounds, own)).collect::<Checked<Vec<_>>>()?;
+        let graphs =
+            neurons.iter().map(|own| self.separate_residual(bounds, own)).collect::<Checked<Vec<_>>>()?;
         let residual = |(own, (_, polygon)): (&Coupled, &(Var, Polygon))| {
             Interval::closed(-polygon.offset(-1.0, -own.slope), polygon.offset(1.0, own.slope))
         };
@@ -69,12 +88,21 @@ impl Relaxation {
         let lane = |goal: Side| Lane { goal: Some(goal), ..Lane::default() };
         for group in vars.chunks(LANES / 2) {
             let lanes: Vec<Lane> = group.iter().flat_map(|var| var.sides()).map(lane).collect();
-            rows.extend(self.run(variables, bounds, &lanes)?.as_chunks().0.iter().map(|pair| sources.between(pair)));
+            rows.extend(
+                self.run(variables, bounds, &lanes)?.as_chunks().0.iter().map(|pair| sources.between(pair)),
+            );
         }
         let scaled = |(row, own): (&Affine, &Coupled)| {
-            row.slopes.iter().zip(&sources.list).map(|(slope, source)| slope * own.pull / source.weight).collect()
+            row.slopes
+                .iter()
+                .zip(&sources.list)
+                .map(|(slope, source)| slope * own.pull / source.weight)
+                .collect()
         };
-        require(is_contraction(rows.iter().zip(neurons).map(scaled).collect()), "the spectral norm may exceed 1")?;
+        require(
+            is_contraction(rows.iter().zip(neurons).map(scaled).collect()),
+            "the spectral norm may exceed 1",
+        )?;
 
         let objective = self.run(variables, bounds, &[lane(*goal)])?.remove(0);
         let slopes = sources.slopes_of(&objective);
@@ -86,7 +114,8 @@ impl Relaxation {
             }
         }
         for (position, (source, (sum, size))) in sources.list.iter().zip(sums).enumerate() {
-            let slope = Interval::closed(-round::above(-sum, size, rows.len()), round::above(sum, size, rows.len()));
+            let slope =
+                Interval::closed(-round::above(-sum, size, rows.len()), round::above(sum, size, rows.len()));
             let own = |value: Interval| {
                 let deviation = value - Interval::point(source.centre);
                 slope * deviation + deviation.scaled(source.weight).power(2)
@@ -104,7 +133,8 @@ impl Relaxation {
     /// Makes a pass leave a term for the neuron's residual. Gives its operand, and the polygon around its function.
     fn separate_residual(&mut self, bounds: &Bounds, neuron: &Coupled) -> Checked<(Var, Polygon)> {
         let y = neuron.residual.var;
-        let Substitution::Planes { operands, planes, curve: Some(graph) } = &self.substitutions[y.index()] else {
+        let Substitution::Planes { operands, planes, curve: Some(graph) } = &self.substitutions[y.index()]
+        else {
             return Err("a neuron has not been drawn");
         };
         let x = bounds.range(operands[0]);
@@ -115,7 +145,8 @@ impl Relaxation {
                 cells.polygon(x, neuron.exponent).ok_or("a function has no polygon on this grid")?.0
             }
         };
-        let (operands, plane) = (*operands, Plane { slopes: [neuron.slope, planes[0].slopes[1]], offset: 0.0 });
+        let (operands, plane) =
+            (*operands, Plane { slopes: [neuron.slope, planes[0].slopes[1]], offset: 0.0 });
         self.substitutions.set(y.index(), Substitution::Residual { operands, plane });
         Ok((operands[0], polygon))
     }
@@ -124,7 +155,11 @@ impl Relaxation {
 impl Sources<'_> {
     fn slopes_of(&self, bound: &LinearBound) -> Vec<f64> {
         let mut slopes = vec![0.0; self.list.len()];
-        bound.terms.iter().filter_map(|(x, weight)| Some((self.positions.get(x)?, weight))).for_each(|(&at, &weight)| slopes[at] = weight);
+        bound
+            .terms
+            .iter()
+            .filter_map(|(x, weight)| Some((self.positions.get(x)?, weight)))
+            .for_each(|(&at, &weight)| slopes[at] = weight);
         slopes
     }
 
@@ -144,7 +179,8 @@ impl Sources<'_> {
 
     /// From bounds on a variable and on its negation, which come from one pass and so list the same leaves.
     fn between(&self, [upper, negated]: &[LinearBound; 2]) -> Affine {
-        let mut slopes: Vec<f64> = self.slopes_of(upper).iter().zip(self.slopes_of(negated)).map(|(a, b)| 0.5 * (a - b)).collect();
+        let mut slopes: Vec<f64> =
+            self.slopes_of(upper).iter().zip(self.slopes_of(negated)).map(|(a, b)| 0.5 * (a - b)).collect();
         let rest = Interval::closed(-self.rest_of(negated, &slopes, -1.0), self.rest_of(upper, &slopes, 1.0));
         slopes.truncate(slopes.iter().rposition(|&slope| slope != 0.0).map_or(0, |last| last + 1));
         Affine { slopes, rest }
@@ -155,14 +191,23 @@ impl Sources<'_> {
 ///
 /// Along a side of the polygon the first term is convex. The last is concave, and rises above its chord
 /// by a quarter of the side's squared width, times the squared pull.
-fn neuron_maximum(neuron: &Coupled, polygon: &Polygon, rest: Interval, own: impl Fn(Interval) -> Interval) -> f64 {
+fn neuron_maximum(
+    neuron: &Coupled,
+    polygon: &Polygon,
+    rest: Interval,
+    own: impl Fn(Interval) -> Interval,
+) -> f64 {
     let (mut maximum, mut widest, mut previous) = (f64::MIN, 0.0f64, Interval::point(polygon.0[0].x));
     for vertex in &polygon.0 {
         let z = Interval::point(vertex.x);
-        let [above, below] = [vertex.above, vertex.below].map(|y| own(Interval::point(y) - z.scaled(neuron.slope)));
-        let value = above.hull(below) - (z - rest).scaled(neuron.equation) - (z - rest).scaled(neuron.pull).power(2);
+        let [above, below] =
+            [vertex.above, vertex.below].map(|y| own(Interval::point(y) - z.scaled(neuron.slope)));
+        let value =
+            above.hull(below) - (z - rest).scaled(neuron.equation) - (z - rest).scaled(neuron.pull).power(2);
         maximum = maximum.max(if value.is_empty() { f64::INFINITY } else { value.hi });
         widest = widest.max((z - std::mem::replace(&mut previous, z)).hi);
     }
-    (Interval::closed(f64::NEG_INFINITY, maximum) + Interval::point(widest).scaled(neuron.pull).power(2).scaled(0.25)).hi
+    (Interval::closed(f64::NEG_INFINITY, maximum)
+        + Interval::point(widest).scaled(neuron.pull).power(2).scaled(0.25))
+    .hi
 }

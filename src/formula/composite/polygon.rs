@@ -85,13 +85,16 @@ impl Polygon {
     /// Encloses the points at which the graph may lie in `y`.
     pub fn preimage(&self, y: Interval) -> Interval {
         let mirrored = Self(self.0.iter().rev().map(|&vertex| Vertex { x: -vertex.x, ..vertex }).collect());
-        self.entry(y).zip(mirrored.entry(y)).map_or(Interval::EMPTY, |(lo, negated)| Interval::closed(lo, -negated))
+        self.entry(y)
+            .zip(mirrored.entry(y))
+            .map_or(Interval::EMPTY, |(lo, negated)| Interval::closed(lo, -negated))
     }
 
     /// A point up to which the graph stays out of `y`, unless it always does.
     fn entry(&self, y: Interval) -> Option<f64> {
         let clearances = |vertex: Vertex| [y.lo - vertex.above, vertex.below - y.hi];
-        let is_clear = |a: Vertex, b: Vertex| (0..2).any(|side| clearances(a)[side].min(clearances(b)[side]) > 0.0);
+        let is_clear =
+            |a: Vertex, b: Vertex| (0..2).any(|side| clearances(a)[side].min(clearances(b)[side]) > 0.0);
         let &[from, to] = self.0.array_windows().find(|&&[from, to]| !is_clear(from, to))?;
         let side = usize::from(clearances(from)[0] <= 0.0);
         let share = clearances(from)[side] / (clearances(from)[side] - clearances(to)[side]);

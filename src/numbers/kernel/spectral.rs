@@ -19,7 +19,8 @@ pub fn is_contraction(rows: &[Vec<f64>], gives_up: impl Fn() -> bool) -> bool {
     let diagonal = 1.0 - 8.0 * count as f64 * round::relative_error(count + length) - 1e-9;
     let slots: Vec<usize> = (0..length.max(count) + count).collect();
     let (operands, outputs) = slots.split_at(length.max(count));
-    let (mut factor, mut lanes, mut multiplier) = (vec![Vec::new(); count], Lanes::default(), Multiplier::default());
+    let (mut factor, mut lanes, mut multiplier) =
+        (vec![Vec::new(); count], Lanes::default(), Multiplier::default());
     lanes.reshape(slots.len(), BLOCK);
     for start in (0..count).step_by(BLOCK) {
         let end = count.min(start + BLOCK);
@@ -69,12 +70,15 @@ mod tests {
     fn the_answer_changes_at_the_largest_singular_value() {
         let mut rng = fastrand::Rng::with_seed(1);
         let lengths = [vec![20; 45], vec![70; 30], vec![90; 3]].concat();
-        let rows: Vec<Vec<f64>> = lengths.iter().map(|&length| (0..length).map(|_| rng.f64() - 0.5).collect()).collect();
+        let rows: Vec<Vec<f64>> =
+            lengths.iter().map(|&length| (0..length).map(|_| rng.f64() - 0.5).collect()).collect();
         let (mut vector, mut square) = (vec![1.0; 90], 0.0);
         for _ in 0..2000 {
             let image: Vec<f64> = rows.iter().map(|row| dot(row, &vector)).collect();
             square = dot(&image, &image) / dot(&vector, &vector);
-            let entry = |column: usize| rows.iter().zip(&image).map(|(row, y)| row.get(column).unwrap_or(&0.0) * y / square).sum();
+            let entry = |column: usize| {
+                rows.iter().zip(&image).map(|(row, y)| row.get(column).unwrap_or(&0.0) * y / square).sum()
+            };
             vector = (0..90).map(entry).collect();
         }
         for (norm, expected) in [(0.9999, true), (1.0001, false)] {

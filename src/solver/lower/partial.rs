@@ -91,7 +91,8 @@ impl Lowering {
             self.program.inputs.push((term, same.value));
             return same.value;
         }
-        let sharers = alike.clone().filter(|other| other.defined == defined && defined != !Literal::TRUE).count();
+        let sharers =
+            alike.clone().filter(|other| other.defined == defined && defined != !Literal::TRUE).count();
         let ties = if sharers < MAX_TIED_WITH_ONE_DOMAIN { MAX_TIES } else { 0 };
         let earlier: Vec<Application> = alike.take(ties).cloned().collect();
         let value = self.program.add(Op::Free, self.formula.sort(term));

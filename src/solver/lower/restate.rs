@@ -14,9 +14,10 @@ impl Lowering {
         let mut terms = self.formula.terms().filter(|&term| self.is_lowered(term) && names.contains(term));
         terms.find_map(|term| match self.lowered(term)? {
             Lowered::Truth(own) => Some((Test::IsTrue(names.name(term)), self.agreement(literal, *own)?)),
-            Lowered::Number(_) if self.program.sort(literal.var()) == Sort::Bool => None,
-            Lowered::Number(form) => {
-                let form = if *form == row { &own } else { form };
+            _ if self.program.sort(literal.var()) == Sort::Bool => None,
+            number => {
+                let form = number.form()?;
+                let form = if *form == row { &own } else { &form };
                 let weight = match &form.summands[..] {
                     [(var, weight)] if *var == literal.var() => weight,
                     _ => return None,

@@ -17,7 +17,8 @@ impl Lowering {
     pub(super) fn lower_sum(&mut self, sum: &Sum) -> Form {
         if sum.operands.len() > SHORT
             && let Weights::Doubles(weights) = &sum.weights
-            && (!self.rewrite || weights.iter().filter(|&&weight| weight != 0.0).nth(sparse(weights.len())).is_some())
+            && (!self.rewrite
+                || weights.iter().filter(|&&weight| weight != 0.0).nth(sparse(weights.len())).is_some())
             && let Some(operands) = self.lower_list(sum)
         {
             return self.row(Row::new(operands, sum.weights.clone(), sum.constant.clone())).into();
@@ -33,16 +34,23 @@ impl Lowering {
 
     /// The one variable that `var` is computed from by a few functions and shifts, which may be itself.
     fn source(&self, var: Var) -> Var {
-        let below = |&var: &Var| if let &[only] = self.program.op(var).operands() { Some(only) } else { None };
+        let below =
+            |&var: &Var| if let &[only] = self.program.op(var).operands() { Some(only) } else { None };
         std::iter::successors(Some(var), below).take(4).last().unwrap_or(var)
     }
 
     /// The positions of the variables that share their source with a few others, source by source.
     fn shared_sources(&self, vars: impl Iterator<Item = Var>) -> Vec<Vec<usize>> {
         let is_function = |var: &Var| self.rewrite && matches!(self.program.op(*var), Op::Apply(..));
-        let mut sources: Vec<(Var, usize)> = vars.zip(0..).filter(|(var, _)| is_function(var)).map(|(var, at)| (self.source(var), at)).collect();
+        let mut sources: Vec<(Var, usize)> = vars
+            .zip(0..)
+            .filter(|(var, _)| is_function(var))
+            .map(|(var, at)| (self.source(var), at))
+            .collect();
         sources.sort_unstable();
-        let groups = sources.chunk_by(|a, b| a.0 == b.0).filter(|group| (2..=MAX_SUMMANDS_OF_ONE_SOURCE).contains(&group.len()));
+        let groups = sources
+            .chunk_by(|a, b| a.0 == b.0)
+            .filter(|group| (2..=MAX_SUMMANDS_OF_ONE_SOURCE).contains(&group.len()));
         groups.map(|group| group.iter().map(|&(_, at)| at).collect()).collect()
     }
 
@@ -50,7 +58,9 @@ impl Lowering {
     fn gather_by_source(&mut self, mut form: Form) -> Form {
         let groups = self.shared_sources(form.summands.iter().map(|&(var, _)| var));
         for group in &groups {
-            let take = |&at: &usize| (form.summands[at].0, std::mem::replace(&mut form.summands[at].1, Number::ZERO));
+            let take = |&at: &usize| {
+                (form.summands[at].0, std::mem::replace(&mut form.summands[at].1, Number::ZERO))
+            };
             let part = Form::new(group.iter().map(take).collect(), Number::ZERO);
             form.summands.push((self.variable(&part), Number::ONE));
         }
@@ -64,7 +74,8 @@ impl Lowering {
                 sum.operands.iter().map(|&term| self.variable(&self.form(term).into_owned())).collect();
             let mut sorted = vars.clone();
             sorted.sort_unstable();
-            let is_plain = sorted.windows(2).all(|pair| pair[0] != pair[1]) && self.shared_sources(vars.iter().copied()).is_empty();
+            let is_plain = sorted.windows(2).all(|pair| pair[0] != pair[1])
+                && self.shared_sources(vars.iter().copied()).is_empty();
             let list = is_plain.then(|| self.operand_list(&vars));
             self.lowered_lists.insert(address, list);
         }

@@ -7,7 +7,7 @@
 use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 
-use super::{Op, Program, Row, Step};
+use super::{Op, Program, Row};
 use crate::formula::composite::{Composite, Constant, Part};
 use crate::numbers::Number;
 use crate::proof::literal::Var;
@@ -58,11 +58,7 @@ struct Finder<'a> {
 }
 
 /// The largest such subgraphs below the `constrained` variables. An `is_unknown` variable may be any number, whatever the argument is.
-pub fn find(
-    program: &Program,
-    constrained: &[Var],
-    is_unknown: &dyn Fn(Var) -> bool,
-) -> Univariates {
+pub fn find(program: &Program, constrained: &[Var], is_unknown: &dyn Fn(Var) -> bool) -> Univariates {
     let own = |index: usize| Dependence { source: Some(Var(index as u32)), size: 0, nonlinear: 0, bends: 0 };
     let mut finder = Finder {
         program,
@@ -74,13 +70,15 @@ pub fn find(
     if finder.dependences.iter().all(|dependence| dependence.bends < 2) {
         return Univariates::default();
     }
-    let (mut list, mut functions, mut is_visible) = (Vec::new(), IndexMap::new(), vec![false; program.size()]);
+    let (mut list, mut functions, mut is_visible) =
+        (Vec::new(), IndexMap::new(), vec![false; program.size()]);
     constrained.iter().for_each(|var| is_visible[var.index()] = true);
     for step in program.steps.iter().rev().filter(|step| !program.operands(step).is_empty()) {
         if step.outputs().iter().any(|y| is_visible[y.index()]) {
             let univariate = if let &[y] = step.outputs() { finder.extract(y) } else { None };
-            let needed =
-                univariate.as_ref().map_or(program.operands(step), |(argument, ..)| std::slice::from_ref(argument));
+            let needed = univariate
+                .as_ref()
+                .map_or(program.operands(step), |(argument, ..)| std::slice::from_ref(argument));
             needed.iter().for_each(|x| is_visible[x.index()] = true);
             if let Some((argument, inner, function)) = univariate {
                 let entry = functions.entry(function);

@@ -67,7 +67,10 @@ impl Bisector {
                 let literal = halve(var, range, trail).filter(|_| range.width() > least)?;
                 Some((
                     literal,
-                    (range.width() * weight * (1.0 + tunables::knob("ACT", 0.02) * activities.recent(var))).min(f64::MAX)
+                    (range.width()
+                        * weight
+                        * (1.0 + tunables::ACTIVITY_IN_BISECTION * activities.recent(var)))
+                    .min(f64::MAX)
                         / (1.0 + if range.is_bounded() { 0.0 } else { range.centre().abs() }),
                 ))
             },

@@ -34,7 +34,6 @@ impl<'a> Grid<'a> {
         let simplex = simplex::theory::start(&mut Setup {
             univariates: Default::default(),
             program,
-            options: main.query.options,
             limit,
             trail: &state.trail,
             kept: &mut state.kept,

@@ -177,7 +177,6 @@ impl<'a> Search<'a> {
         let theories = match query.options.engine {
             Engine::Full => theories::start_all(&mut Setup {
                 program: query.program,
-                options: query.options,
                 limit: &round.limit,
                 univariates: theories::composites::find(query.program, query.options, trail).into(),
                 trail,

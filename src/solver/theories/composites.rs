@@ -54,17 +54,28 @@ pub fn is_stand_in(program: &Program, trail: &Trail, var: Var) -> bool {
         program::Step::Single(y) => matches!(program.op(y), Op::Ite(_)),
         program::Step::Block(_) => false,
     };
-    *program.op(var) == Op::Free && !trail.range(var).is_bounded() && program.touching[var.index()].iter().all(is_ite)
+    *program.op(var) == Op::Free
+        && !trail.range(var).is_bounded()
+        && program.touching[var.index()].iter().all(is_ite)
 }
 
 pub fn start<'a>(setup: &mut Setup<'a, '_>) -> Option<Box<dyn Theory + 'a>> {
     let found = Some(setup.univariates.clone()).filter(|found| !found.list.is_empty())?;
     let mut readers: FxHashMap<Var, SmallVec<_>> = FxHashMap::default();
     for (position, own) in found.list.iter().enumerate() {
-        [own.argument, own.result()].into_iter().for_each(|var| readers.entry(var).or_default().push(position));
+        [own.argument, own.result()]
+            .into_iter()
+            .for_each(|var| readers.entry(var).or_default().push(position));
     }
     let cells = found.functions.iter().map(|(function, _)| Cells::new(function.clone())).collect();
-    Some(Box::new(Composites { found, cells, readers: readers.into(), woken: Vec::new(), head: 0, deductions: Vec::new() }))
+    Some(Box::new(Composites {
+        found,
+        cells,
+        readers: readers.into(),
+        woken: Vec::new(),
+        head: 0,
+        deductions: Vec::new(),
+    }))
 }
 
 impl Composites {
@@ -84,7 +95,10 @@ impl Composites {
         let rounding = 1e-4 * tunables::COMPOSITE_MARGIN * polygon.image().magnitude();
         let (image, preimage) = (widened(polygon.image(), rounding), polygon.preimage(widened(y, rounding)));
         let preimage = widened(preimage, tunables::COMPOSITE_MARGIN * (x.magnitude() + x.width()));
-        for (var, range) in [(own.result(), image), (own.argument, preimage)].into_iter().filter(|(_, range)| !range.is_empty()) {
+        for (var, range) in [(own.result(), image), (own.argument, preimage)]
+            .into_iter()
+            .filter(|(_, range)| !range.is_empty())
+        {
             let width = context.trail.range(var).intersect(range).width();
             for literal in var.within(range) {
                 let gain = context.trail.bound(literal.side).value - literal.value;
@@ -124,7 +138,9 @@ impl Theory for Composites {
         let own = &self.found.list[self.deductions[explanation.deduction() as usize].1];
         let is_inverse = explanation.entry().literal.var() == own.argument;
         let sides = [own.argument].into_iter().chain(is_inverse.then(|| own.result())).flat_map(Var::sides);
-        explanation.reasons.extend(sides.filter_map(|side| explanation.trail.bound_before(side, explanation.position)));
+        explanation
+            .reasons
+            .extend(sides.filter_map(|side| explanation.trail.bound_before(side, explanation.position)));
     }
 
     fn has_certificates(&self) -> bool {
@@ -134,7 +150,8 @@ impl Theory for Composites {
     fn proof_steps(&self, deduction: u32) -> Vec<Step> {
         let (_, position, exponent) = self.deductions[deduction as usize];
         let own = &self.found.list[position];
-        let lines = CompositeLines { argument: own.argument, inner: own.inner.clone(), exponent, slopes: [0.0; 2] };
+        let lines =
+            CompositeLines { argument: own.argument, inner: own.inner.clone(), exponent, slopes: [0.0; 2] };
         vec![Step::NarrowComposite(Box::new(lines))]
     }
 

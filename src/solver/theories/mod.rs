@@ -21,7 +21,6 @@ pub use explain::{Explainer, Explanation, Theories};
 use super::cdcl::{Conflict, Trail};
 use super::falsify::Guess;
 use super::limit::Limit;
-use super::options::Options;
 use super::program::Program;
 use super::program::univariate::Univariates;
 use super::tunables::{self, Policy};
@@ -118,7 +117,6 @@ pub enum Finding {
 /// What a theory starts a query from.
 pub struct Setup<'a, 'b> {
     pub program: &'a Program,
-    pub options: &'a Options,
     pub limit: &'a Limit,
     /// It holds the assertions and the assumptions.
     pub trail: &'b Trail,

@@ -16,11 +16,6 @@ pub use structure::*;
 pub use types::{PerSize, Policy, Stage, Strength};
 pub use witness::*;
 
-pub fn knob(name: &'static str, default: f64) -> f64 {
-    thread_local!(static KNOBS: std::cell::RefCell<rustc_hash::FxHashMap<&'static str, Option<f64>>> = Default::default());
-    KNOBS.with_borrow_mut(|all| *all.entry(name).or_insert_with(|| std::env::var(name).ok().map(|x| x.parse().unwrap()))).unwrap_or(default)
-}
-
 // ---- The scheduler ----
 
 /// For work that is never rationed.

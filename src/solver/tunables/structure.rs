@@ -68,8 +68,25 @@ pub const COUPLED_POINTS: usize = 40;
 /// The power iteration falls short of the squared norm by about this share.
 pub const NORM_ALLOWANCE: f64 = 0.01;
 /// Tuning ends once the bound is too high by this many times what the later half of the rounds has gained.
-pub const QUADRATIC_OPTIMISM: f64 = 1.0;
+pub const QUADRATIC_OPTIMISM: f64 = 2.0;
 pub const MIN_QUADRATIC_ROUNDS: usize = 32;
 /// A bound that keeps this share of what the lines left is far out of reach.
 pub const HOPELESS_SHARE: f64 = 0.2;
 pub const MAX_QUADRATIC_ROUNDS: usize = 2_048;
+/// The soft maxima start at this temperature, in units of each term's size, and cool as 1 / (1 + t / rounds).
+/// A warm start finds the distributions quickly, and the last temperature costs under a percent of the bound.
+pub const FIRST_TEMPERATURE: f64 = 0.2;
+pub const COOLING_ROUNDS: f64 = 15.0;
+pub const LAST_TEMPERATURE: f64 = 0.004;
+/// An operand's squared deviation starts at about a third of the weight of its neuron's.
+pub const FIRST_LOG_PULL: f64 = -1.0;
+/// Adam's rates for the three kinds of multiplier, and the gradient below which it counts as noise.
+/// They halve within so many rounds. All were tuned on sigmoid MNIST classifiers.
+pub const QUADRATIC_RATES: [f64; 3] = [0.05, 0.28, 0.1];
+pub const QUADRATIC_NOISE: f64 = 0.1;
+pub const QUADRATIC_DECAY_ROUNDS: f64 = 60.0;
+/// The singular vectors move with each step, so Adam's usual momentum would overshoot.
+pub const QUADRATIC_MEMORIES: [f64; 2] = [0.3, 0.9];
+
+/// A variable of the latest conflicts counts as this much wider for each of them, when one is to be halved.
+pub const ACTIVITY_IN_BISECTION: f64 = 0.02;

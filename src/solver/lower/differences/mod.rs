@@ -193,11 +193,15 @@ impl Matcher<'_> {
         let shorter = first.len().min(second.len());
         let (cancelled, open) = pairing::cancel_shared(first, second);
         // Free variables that one row has on top of the other's are a perturbation. Only their ranges tell its size.
-        let is_perturbed = shorter > 0 && cancelled.len() == shorter && open.iter().all(|(var, _)| *self.op(*var) == Op::Free);
+        let is_perturbed = shorter > 0
+            && cancelled.len() == shorter
+            && open.iter().all(|(var, _)| *self.op(*var) == Op::Free);
         let perturbation = if is_perturbed { pairing::mass(&open) } else { 0.0 };
         let mut paired = self.pair_up(open, tunables::MAX_GREEDY_SUMMANDS);
         paired.rest.extend(cancelled);
-        if pairing::mass(&paired.rest) - perturbation > tunables::MAX_UNCANCELLED_SHARE * (total - perturbation) {
+        if pairing::mass(&paired.rest) - perturbation
+            > tunables::MAX_UNCANCELLED_SHARE * (total - perturbation)
+        {
             self.wasted += count;
             return None;
         }

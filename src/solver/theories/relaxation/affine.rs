@@ -90,7 +90,8 @@ impl Relaxation<'_> {
             let summand = |(lane, &(side, _))| Summand { lane, side, weight: 1.0 };
             let objective: Vec<Summand> = sides.iter().enumerate().map(summand).collect();
             pass.run(relaxed, &objective, objective.len(), Choice::Shared);
-            let mut inputs: Vec<Var> = pass.leaves.iter().copied().filter(|leaf| relaxed.is_input[leaf.index()]).collect();
+            let mut inputs: Vec<Var> =
+                pass.leaves.iter().copied().filter(|leaf| relaxed.is_input[leaf.index()]).collect();
             inputs.sort_unstable();
             let ranges: Vec<Interval> = inputs.iter().map(|&input| relaxed.bounds.range(input)).collect();
             let read = |lane: usize| pass.cut_over(&inputs, lane, relaxed, !sides[lane].0, 0.0);
@@ -102,14 +103,19 @@ impl Relaxation<'_> {
                     .then_some(AffineEnclosure { y, operand, sizes })
             };
             let found: Vec<AffineEnclosure> = (0..sides.len()).step_by(2).filter_map(enclosure).collect();
-            let has_room = entries.fetch_add(found.len() * inputs.len(), Ordering::Relaxed) <= MAX_ENCLOSURE_ENTRIES;
+            let has_room =
+                entries.fetch_add(found.len() * inputs.len(), Ordering::Relaxed) <= MAX_ENCLOSURE_ENTRIES;
             (has_room && !limit.is_reached()).then_some((inputs, found))
         });
-        for (inputs, found) in found.into_iter().filter(|(inputs, found)| !inputs.is_empty() && !found.is_empty()) {
+        for (inputs, found) in
+            found.into_iter().filter(|(inputs, found)| !inputs.is_empty() && !found.is_empty())
+        {
             let relaxed = &mut self.relaxed;
             let operands = found.iter().filter_map(|enclosure| relaxed.argument(enclosure.y)).collect();
             relaxed.record(|| proof::Step::Affine(operands));
-            found.iter().for_each(|own| drop(relaxed.tunable[own.y.index()].take_if(|tunable| tunable.envelope.is_none())));
+            found.iter().for_each(|own| {
+                drop(relaxed.tunable[own.y.index()].take_if(|tunable| tunable.envelope.is_none()))
+            });
             Arc::make_mut(&mut relaxed.enclosures).add(inputs, found, relaxed.program.size());
         }
     }
@@ -131,6 +137,10 @@ impl Affine {
         let middle = 0.5 * (hi - negated_lo);
         // Four things round, each by at most `error` times these magnitudes: the differences of the
         // slopes, `middle`, the half-width, and a pass's evaluation of `slopes · anchor + middle`.
-        Self { slopes, middle, error: 0.5 * (hi + negated_lo) + 4.0 * error * (magnitude + hi.abs() + negated_lo.abs()) }
+        Self {
+            slopes,
+            middle,
+            error: 0.5 * (hi + negated_lo) + 4.0 * error * (magnitude + hi.abs() + negated_lo.abs()),
+        }
     }
 }

@@ -229,7 +229,8 @@ impl Relaxation<'_> {
 
     /// What would refute a constraint or an undecided atom by itself.
     pub(super) fn open_targets(&self, trail: &Trail) -> Vec<Target> {
-        let constraints = self.constraints().into_iter().map(|side| side.at_most(self.relaxed.bounds.limit(side)));
+        let constraints =
+            self.constraints().into_iter().map(|side| side.at_most(self.relaxed.bounds.limit(side)));
         self.targets_against(constraints.chain(self.open_atoms(trail)))
     }
 

@@ -165,11 +165,11 @@ impl<'a> Relaxation<'a> {
             self.test_constraints(strength).map_err(|roots| self.conflict(roots))?;
             if strength.is_quadratic {
                 let targets = self.open_targets(context.trail);
-                context.ticks +=
-                    self.tighten_quadratically(targets, context.threads).map_err(|Empty(var)| self.conflict(vec![var]))?;
+                context.ticks += self
+                    .tighten_quadratically(targets, context.threads)
+                    .map_err(|Empty(var)| self.conflict(vec![var]))?;
             }
             self.export(context, strength)?;
-            log::debug!("{strength:?} leaves {:.3?}", self.open_targets(context.trail).iter().map(|&(side, enough)| self.relaxed.bounds.limit(side) - enough).collect::<Vec<_>>());
         }
         Ok(())
     }

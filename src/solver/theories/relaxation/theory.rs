@@ -15,10 +15,9 @@ pub const NAME: &str = "relaxation";
 
 /// A linear program has nothing to relax, and the simplex decides it exactly.
 pub fn start<'a>(setup: &mut Setup<'a, '_>) -> Option<Box<dyn Theory + 'a>> {
-    setup
-        .program
-        .is_nonlinear
-        .then(|| Box::new(Relaxation::new(setup.program, setup.trail, setup.limit, setup.univariates.clone())) as _)
+    setup.program.is_nonlinear.then(|| {
+        Box::new(Relaxation::new(setup.program, setup.trail, setup.limit, setup.univariates.clone())) as _
+    })
 }
 
 impl Theory for Relaxation<'_> {

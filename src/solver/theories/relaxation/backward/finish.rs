@@ -18,7 +18,14 @@ impl BackwardPass {
     }
 
     /// The same with slopes for these inputs only, among which are all that the pass has reached.
-    pub fn cut_over(&self, inputs: &[Var], lane: usize, relaxed: &Relaxed, source: Side, limit: f64) -> Option<Cut> {
+    pub fn cut_over(
+        &self,
+        inputs: &[Var],
+        lane: usize,
+        relaxed: &Relaxed,
+        source: Side,
+        limit: f64,
+    ) -> Option<Cut> {
         let slopes: Vec<f64> = inputs.iter().map(|&input| self.coefficient(input, lane)).collect();
         let start = self.offsets.row(0)[lane];
         let (mut offset, mut magnitude) = (start + limit, start.abs() + limit.abs());

@@ -74,7 +74,9 @@ impl VBounds {
 
     /// Whether tuning can go on from the last pass.
     pub fn fits(&self, relaxed: &Relaxed, lanes: &Lanes) -> bool {
-        self.entries > 0 && self.anchors.width() == lanes.width() && self.generation == relaxed.enclosures.generation
+        self.entries > 0
+            && self.anchors.width() == lanes.width()
+            && self.generation == relaxed.enclosures.generation
     }
 
     /// Clamps the anchors to the box, and evaluates the affine enclosures there. Anchors make up most
@@ -90,7 +92,8 @@ impl VBounds {
         self.used.iter().for_each(|var| self.penalties.row_mut(var.index()).fill(0.0));
         for (inputs, enclosures) in members(&self.groups, relaxed) {
             enclosures.iter().for_each(|own| self.anchors.row_mut(own.y.index()).fill(own.operand.middle));
-            let (rows, outputs): (Vec<_>, Vec<_>) = enclosures.iter().map(|own| (&own.operand.slopes[..], own.y)).unzip();
+            let (rows, outputs): (Vec<_>, Vec<_>) =
+                enclosures.iter().map(|own| (&own.operand.slopes[..], own.y)).unzip();
             multiplier.apply(&rows, inputs, &outputs, &mut self.anchors);
         }
     }
@@ -127,11 +130,13 @@ impl BackwardPass {
         }
         own.is_used.resize(size, false);
         own.generation = relaxed.enclosures.generation;
-        let group = |run: &[[u32; 2]]| (run[0][0] as usize, run.iter().map(|&[_, place]| place as usize).collect());
+        let group =
+            |run: &[[u32; 2]]| (run[0][0] as usize, run.iter().map(|&[_, place]| place as usize).collect());
         own.groups.extend(places.chunk_by(|a, b| a[0] == b[0]).map(group));
         for (inputs, enclosures) in members(&own.groups, relaxed) {
             own.entries += inputs.len() * enclosures.len();
-            own.inputs.extend(inputs.iter().filter(|x| !std::mem::replace(&mut own.is_used[x.index()], true)));
+            own.inputs
+                .extend(inputs.iter().filter(|x| !std::mem::replace(&mut own.is_used[x.index()], true)));
             for y in enclosures.iter().map(|enclosure| enclosure.y) {
                 own.used.push(y);
                 own.is_used[y.index()] = true;
@@ -255,7 +260,9 @@ impl BackwardPass {
             }
         }
         for (inputs, enclosures) in members(&v_bounds.groups, relaxed) {
-            enclosures.iter().for_each(|own| v_bounds.distances.row_mut(own.y.index()).fill(own.operand.error));
+            enclosures
+                .iter()
+                .for_each(|own| v_bounds.distances.row_mut(own.y.index()).fill(own.operand.error));
             let (rows, outputs) = sizes(&enclosures);
             self.multiplier.apply(&rows, inputs, &outputs, &mut v_bounds.distances);
         }

@@ -24,19 +24,24 @@ use tune::Tuner;
 
 impl Relaxation<'_> {
     /// Tries to bring each target below its value, the hardest first. Gives the ticks that this took.
-    pub(super) fn tighten_quadratically(&mut self, mut targets: Vec<Target>, threads: usize) -> Result<u64, Empty> {
+    pub(super) fn tighten_quadratically(
+        &mut self,
+        mut targets: Vec<Target>,
+        threads: usize,
+    ) -> Result<u64, Empty> {
         let excess = |&(side, enough): &Target| self.relaxed.bounds.limit(side) - enough;
         targets.sort_by(|a, b| excess(b).total_cmp(&excess(a)));
         let excesses: Vec<f64> = targets.iter().map(excess).collect();
         let Some((system, objectives)) = self.system(&targets) else { return Ok(0) };
         let (limit, rounds) = (self.limit, AtomicUsize::new(0));
-        let found = pool::map(objectives.iter().zip(excesses), &mut vec![(); threads], |(), (objective, excess)| {
-            match search(&system, objective, limit, &rounds) {
-                Ok(found) => Some(Some(found)),
-                // While one target is far out of reach, closing the others would settle nothing.
-                Err(left) => (left < tunables::HOPELESS_SHARE * excess).then_some(None),
-            }
-        });
+        let found =
+            pool::map(objectives.iter().zip(excesses), &mut vec![(); threads], |(), (objective, excess)| {
+                match search(&system, objective, limit, &rounds) {
+                    Ok(found) => Some(Some(found)),
+                    // While one target is far out of reach, closing the others would settle nothing.
+                    Err(left) => (left < tunables::HOPELESS_SHARE * excess).then_some(None),
+                }
+            });
         for (bound, value) in found.into_iter().flatten() {
             let side = bound.goal;
             self.relaxed.record(|| Step::Quadratic(Box::new(bound)));
@@ -47,7 +52,12 @@ impl Relaxation<'_> {
 }
 
 /// Tunes until a bound is proved that is low enough. If none is in sight, gives the excess that is left.
-fn search(system: &System, objective: &Objective, limit: &Limit, rounds: &AtomicUsize) -> Result<(QuadraticBound, f64), f64> {
+fn search(
+    system: &System,
+    objective: &Objective,
+    limit: &Limit,
+    rounds: &AtomicUsize,
+) -> Result<(QuadraticBound, f64), f64> {
     let mut tuner = Tuner::new(system, objective);
     let (mut best, mut earlier_best, mut next_attempt) = (f64::INFINITY, f64::INFINITY, 0);
     for round in (1..=tunables::MAX_QUADRATIC_ROUNDS).take_while(|_| !limit.is_reached()) {
@@ -63,7 +73,7 @@ fn search(system: &System, objective: &Objective, limit: &Limit, rounds: &Atomic
         if round.is_power_of_two() {
             log::debug!("a quadratic bound is {best:.4} too high after {round} rounds");
             let gain = std::mem::replace(&mut earlier_best, best) - best;
-            if round >= tunables::MIN_QUADRATIC_ROUNDS && best > tunables::knob("OPT", 2.0) * gain {
+            if round >= tunables::MIN_QUADRATIC_ROUNDS && best > tunables::QUADRATIC_OPTIMISM * gain {
                 break;
             }
         }

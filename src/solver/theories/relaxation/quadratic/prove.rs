@@ -13,14 +13,20 @@ const MODERATE: f64 = 1e40;
 
 /// The power iteration underestimates the spectral norm. So the sources' weights are raised by as much as
 /// the bound can afford, and one factorisation then shows whether that is enough.
-pub fn prove(system: &System, objective: &Objective, tuned: &Multipliers, limit: &Limit) -> Option<(QuadraticBound, f64)> {
+pub fn prove(
+    system: &System,
+    objective: &Objective,
+    tuned: &Multipliers,
+    limit: &Limit,
+) -> Option<(QuadraticBound, f64)> {
     let terms = Terms::new(system, objective, tuned);
     let roots = |raise: f64| tuned.weights.iter().map(|weight| (raise * weight).sqrt()).collect::<Vec<_>>();
     let (low, high) = (terms.bound(&roots(1.0)), terms.bound(&roots(1.25)));
     // The bound is convex in the factor, so it stays below this chord.
     let weights = roots(1.0 + 0.25 * (0.9 * (objective.enough - low) / (high - low)).min(1.0));
     let is_moderate = weights.iter().all(|weight| (1.0 / MODERATE..MODERATE).contains(weight));
-    let bound = Some(terms.bound(&weights)).filter(|&bound| is_moderate && low < bound && bound < objective.enough)?;
+    let bound = Some(terms.bound(&weights))
+        .filter(|&bound| is_moderate && low < bound && bound < objective.enough)?;
 
     let scaled = |(row, pull): (&Affine, &f64)| {
         row.slopes.iter().zip(&weights).map(|(slope, weight)| slope * pull / weight).collect()
@@ -31,10 +37,20 @@ pub fn prove(system: &System, objective: &Objective, tuned: &Multipliers, limit:
         return None;
     }
     let vars = system.inputs.iter().copied().chain(system.neurons.iter().map(|own| own.var));
-    let mut sources = vars.zip(&tuned.centres).zip(weights).map(|((var, &centre), weight)| Deviation { var, centre, weight });
+    let mut sources = vars.zip(&tuned.centres).zip(weights).map(|((var, &centre), weight)| Deviation {
+        var,
+        centre,
+        weight,
+    });
     let inputs = sources.by_ref().take(system.inputs.len()).collect();
     let neurons = sources.zip(&system.neurons).zip(tuned.equations.iter().zip(terms.pulls));
-    let neurons = neurons.map(|((residual, own), (&equation, pull))| Coupled { residual, slope: own.slope, exponent: own.exponent, equation, pull });
+    let neurons = neurons.map(|((residual, own), (&equation, pull))| Coupled {
+        residual,
+        slope: own.slope,
+        exponent: own.exponent,
+        equation,
+        pull,
+    });
     Some((QuadraticBound { goal: objective.side, inputs, neurons: neurons.collect() }, bound))
 }
 
@@ -54,18 +70,35 @@ struct Terms<'a> {
 
 impl<'a> Terms<'a> {
     fn new(system: &'a System, objective: &Objective, tuned: &'a Multipliers) -> Self {
-        let size = |slopes: &[f64]| slopes.iter().zip(&tuned.centres).map(|(slope, centre)| (slope * centre).abs()).sum::<f64>();
-        let mut slopes: Vec<(f64, f64)> = objective.slopes.iter().map(|&slope| (slope, slope.abs())).collect();
+        let size = |slopes: &[f64]| {
+            slopes.iter().zip(&tuned.centres).map(|(slope, centre)| (slope * centre).abs()).sum::<f64>()
+        };
+        let mut slopes: Vec<(f64, f64)> =
+            objective.slopes.iter().map(|&slope| (slope, slope.abs())).collect();
         let mut operands = Vec::new();
         for (row, equation) in system.rows.iter().zip(&tuned.equations) {
             for ((sum, magnitude), slope) in slopes.iter_mut().zip(&row.slopes) {
                 (*sum, *magnitude) = (*sum + equation * slope, *magnitude + (equation * slope).abs());
             }
-            let error = round::above(row.error, size(&row.slopes) + row.middle.abs() + row.error, 4 * row.slopes.len());
+            let error = round::above(
+                row.error,
+                size(&row.slopes) + row.middle.abs() + row.error,
+                4 * row.slopes.len(),
+            );
             operands.push((row.middle + dot(&row.slopes, &tuned.centres), error));
         }
-        let start = (objective.offset + dot(&objective.slopes, &tuned.centres), objective.offset.abs() + size(&objective.slopes));
-        Self { system, tuned, pulls: tuned.pulls.iter().map(|pull| pull.sqrt()).collect(), slopes, operands, start }
+        let start = (
+            objective.offset + dot(&objective.slopes, &tuned.centres),
+            objective.offset.abs() + size(&objective.slopes),
+        );
+        Self {
+            system,
+            tuned,
+            pulls: tuned.pulls.iter().map(|pull| pull.sqrt()).collect(),
+            slopes,
+            operands,
+            start,
+        }
     }
 
     /// For the square roots of the sources' weights. It holds if the scaled rows are a contraction.
@@ -75,16 +108,20 @@ impl<'a> Terms<'a> {
             let (centre, weight) = (self.tuned.centres[index], weights[index] * weights[index]);
             let own = |value: f64| (value - centre) * (slope + weight * (value - centre));
             // A deviation is rounded relative to the two numbers that it is the difference of.
-            let (mut reach, far) = (range.magnitude() + centre.abs(), (range.hi - centre).max(centre - range.lo));
+            let (mut reach, far) =
+                (range.magnitude() + centre.abs(), (range.hi - centre).max(centre - range.lo));
             let mut maximum = own(range.lo).max(own(range.hi));
             if let Some(row) = index.checked_sub(system.inputs.len()) {
                 let (neuron, (at_centres, error)) = (&system.neurons[row], self.operands[row]);
-                let (vertices, equation, pull) = (&neuron.polygon.0, self.tuned.equations[row], self.pulls[row].powi(2));
+                let (vertices, equation, pull) =
+                    (&neuron.polygon.0, self.tuned.equations[row], self.pulls[row].powi(2));
                 let (mut widest, mut previous) = (0.0f64, vertices[0].x);
                 maximum = f64::MIN;
                 for vertex in vertices {
                     let (z, line) = (vertex.x - at_centres, neuron.slope * vertex.x);
-                    maximum = maximum.max(own(vertex.above - line).max(own(vertex.below - line)) - z * (equation + pull * z));
+                    maximum = maximum.max(
+                        own(vertex.above - line).max(own(vertex.below - line)) - z * (equation + pull * z),
+                    );
                     reach = reach.max(vertex.above.abs().max(vertex.below.abs()) + line.abs() + centre.abs());
                     widest = widest.max(vertex.x - std::mem::replace(&mut previous, vertex.x));
                 }
@@ -93,7 +130,8 @@ impl<'a> Terms<'a> {
                 let rest = 0.25 * pull * widest * widest + error * (equation.abs() + 2.0 * pull * stray);
                 (maximum, size) = (maximum + rest, size + rest + stray * (equation.abs() + pull * stray));
             }
-            (total, size) = (total + maximum, size + reach * (slope_size + 2.0 * weight * (far + reach * f64::EPSILON)));
+            (total, size) =
+                (total + maximum, size + reach * (slope_size + 2.0 * weight * (far + reach * f64::EPSILON)));
         }
         // A NaN, which `max` would drop, has reached the size. The 16 are slack for the checker.
         round::above(total, size, 16 * (system.ranges.len() + system.rows.len()))

@@ -56,8 +56,11 @@ impl Relaxation<'_> {
     pub(super) fn system(&mut self, targets: &[Target]) -> Option<(System, Vec<Objective>)> {
         let neurons = self.neurons(targets)?;
         let relaxed = &mut self.relaxed;
-        let mut ranges: Vec<Interval> = relaxed.inputs.iter().map(|&input| relaxed.bounds.range(input)).collect();
-        let residual = |own: &Neuron| Interval::closed(-own.polygon.offset(-1.0, -own.slope), own.polygon.offset(1.0, own.slope));
+        let mut ranges: Vec<Interval> =
+            relaxed.inputs.iter().map(|&input| relaxed.bounds.range(input)).collect();
+        let residual = |own: &Neuron| {
+            Interval::closed(-own.polygon.offset(-1.0, -own.slope), own.polygon.offset(1.0, own.slope))
+        };
         ranges.extend(neurons.iter().map(residual));
 
         // With these lines, a pass leaves at each neuron the coefficient of its residual.
@@ -65,15 +68,23 @@ impl Relaxation<'_> {
         let (relaxed, limit) = (&self.relaxed, self.limit);
         let bounds = |pass: &mut BackwardPass, sides: &[(Side, usize)]| {
             let summand = |(lane, &(side, _))| Summand { lane, side, weight: 1.0 };
-            pass.run(relaxed, &sides.iter().enumerate().map(summand).collect::<Vec<_>>(), sides.len(), Choice::Shared);
+            pass.run(
+                relaxed,
+                &sides.iter().enumerate().map(summand).collect::<Vec<_>>(),
+                sides.len(),
+                Choice::Shared,
+            );
             let read = |(lane, &(side, depth)): (usize, &(Side, usize))| {
                 let mut cut = pass.cut(lane, relaxed, !side, 0.0)?;
-                cut.slopes.extend(neurons[..depth - cut.slopes.len()].iter().map(|own| pass.coefficient(own.var, lane)));
+                cut.slopes.extend(
+                    neurons[..depth - cut.slopes.len()].iter().map(|own| pass.coefficient(own.var, lane)),
+                );
                 Some(cut)
             };
             sides.iter().enumerate().map(read).collect::<Option<Vec<_>>>().filter(|_| !limit.is_reached())
         };
-        let sides: Vec<_> = neurons.iter().flat_map(|own| own.operand.sides().map(|side| (side, own.depth))).collect();
+        let sides: Vec<_> =
+            neurons.iter().flat_map(|own| own.operand.sides().map(|side| (side, own.depth))).collect();
         let rows = self.batches.map(&sides, relaxed.program.weights, |pass, sides| {
             let between = |[upper, negated]: &[_; 2]| Affine::between(upper, negated, &ranges, relaxed.error);
             Some(bounds(pass, sides)?.as_chunks().0.iter().map(between).collect::<Vec<_>>())
@@ -84,7 +95,12 @@ impl Relaxation<'_> {
 
         let rows: Vec<Affine> = rows.into_iter().flatten().collect();
         let objectives = targets.iter().zip(cuts.into_iter().flatten());
-        let objectives = objectives.map(|(&(side, enough), cut)| Objective { side, enough, slopes: cut.slopes, offset: cut.offset });
+        let objectives = objectives.map(|(&(side, enough), cut)| Objective {
+            side,
+            enough,
+            slopes: cut.slopes,
+            offset: cut.offset,
+        });
         let mut end = 0;
         let layers = neurons.chunk_by(|a, b| a.depth == b.depth).map(|layer| {
             end += layer.len();
@@ -105,13 +121,19 @@ impl Relaxation<'_> {
             let depth = relaxed.inputs.len() + candidates.len();
             let results = program.steps[layer.clone()].iter().filter_map(|step| relaxed.operator(step));
             for y in results.filter(|&y| is_below[y.index()] && relaxed.is_loose(y)) {
-                let operand = relaxed.argument(y).or(relaxed.kink(y)).filter(|&x| relaxed.lines[y.index()].operand == Some(x));
+                let operand = relaxed
+                    .argument(y)
+                    .or(relaxed.kink(y))
+                    .filter(|&x| relaxed.lines[y.index()].operand == Some(x));
                 candidates.extend(operand.map(|operand| (y, operand, depth)));
             }
         }
         let entries: usize = candidates.iter().map(|&(.., depth)| depth).sum();
         let is_bounded = relaxed.inputs.iter().all(|&input| relaxed.bounds.is_bounded(input));
-        if !is_bounded || !tunables::COUPLED_NEURONS.contains(&candidates.len()) || entries > tunables::MAX_COUPLING_ENTRIES {
+        if !is_bounded
+            || !tunables::COUPLED_NEURONS.contains(&candidates.len())
+            || entries > tunables::MAX_COUPLING_ENTRIES
+        {
             return None;
         }
         let mut cells = FxHashMap::default();
@@ -119,32 +141,33 @@ impl Relaxation<'_> {
             let (polygon, exponent) = if relaxed.composites.argument(var).is_some() {
                 relaxed.polygon(var)?
             } else {
-                let function = if let Op::Apply(function, _) = *program.op(var) { function } else { Function::Relu };
+                let function =
+                    if let Op::Apply(function, _) = *program.op(var) { function } else { Function::Relu };
                 let x = relaxed.bounds.range(operand);
                 let exponent = Cells::spacing_for(x, tunables::COUPLED_CELLS);
-                (cells.entry(function).or_insert_with(|| Cells::of(function)).polygon(x, exponent)?.0, exponent)
+                (
+                    cells.entry(function).or_insert_with(|| Cells::of(function)).polygon(x, exponent)?.0,
+                    exponent,
+                )
             };
-            Some(Neuron { var, operand, slope: middle_slope(&polygon), polygon, exponent, depth })
+            Some(Neuron { var, operand, slope: chord_slope(&polygon), polygon, exponent, depth })
         };
         candidates.into_iter().map(neuron).collect()
     }
 }
 
-/// Any slope is sound. The chord's makes the residual small, and the mean of the extreme slopes makes
-/// its own slopes small.
-fn middle_slope(polygon: &Polygon) -> f64 {
-    let secant = |a: usize, b: usize| (polygon.0[b].above - polygon.0[a].above) / (polygon.0[b].x - polygon.0[a].x);
-    let slopes = (2..polygon.0.len() - 1).map(|index| secant(index - 1, index));
-    let (least, most) = slopes.fold((f64::MAX, f64::MIN), |(least, most), slope| (least.min(slope), most.max(slope)));
-    let chord = secant(0, polygon.0.len() - 1);
-    flushed(chord + tunables::knob("SL", 0.0) * (least.midpoint(most) - chord))
+/// Any slope is sound. The chord's makes the residual small.
+fn chord_slope(polygon: &Polygon) -> f64 {
+    let (first, last) = (&polygon.0[0], &polygon.0[polygon.0.len() - 1]);
+    flushed((last.above - first.above) / (last.x - first.x))
 }
 
 impl Relaxed<'_> {
     /// Gives a neuron two lines of its slope through the origin, with room for rounding. Returns the old ones.
     fn draw_parallel(&mut self, &Neuron { var, operand, slope, .. }: &Neuron) -> LinearBounds {
         let (old, magnitude) = (self.lines[var.index()], |x: Var| self.bounds.range(x).magnitude());
-        let slack = self.error * (slope.abs() * magnitude(operand) + old.second.map_or(0.0, |(x, _)| magnitude(x)));
+        let slack =
+            self.error * (slope.abs() * magnitude(operand) + old.second.map_or(0.0, |(x, _)| magnitude(x)));
         let [above, below] = [slack, -slack].map(|offset| Line { slope, offset });
         std::mem::replace(&mut self.lines[var.index()], LinearBounds { above, below, ..old })
     }

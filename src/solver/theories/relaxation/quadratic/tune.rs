@@ -84,29 +84,47 @@ fn radius(range: Interval) -> f64 {
 
 impl<'a> Tuner<'a> {
     pub fn new(system: &'a System, objective: &Objective) -> Self {
-        let slopes: Vec<f64> = objective.slopes.iter().zip(&system.ranges).map(|(slope, &range)| slope * radius(range)).collect();
+        let slopes: Vec<f64> = objective
+            .slopes
+            .iter()
+            .zip(&system.ranges)
+            .map(|(slope, &range)| slope * radius(range))
+            .collect();
         let (inputs, mut rng) = (system.inputs.len(), Rng::with_seed(0));
-        let mean = |slopes: &[f64]| slopes.iter().map(|slope| slope.abs()).sum::<f64>() / slopes.len() as f64 + 1e-100;
+        let mean = |slopes: &[f64]| {
+            slopes.iter().map(|slope| slope.abs()).sum::<f64>() / slopes.len() as f64 + 1e-100
+        };
         let typical = [mean(&slopes), mean(&slopes[inputs..])];
         let source = |(index, (&slope, &range)): (usize, (&f64, &Interval))| {
             let scale = slope.abs() + typical[usize::from(index >= inputs)];
-            Source { range, slope, scale, centre: Parameter::default(), log_weight: Parameter::default(), weight: scale }
+            Source {
+                range,
+                slope,
+                scale,
+                centre: Parameter::default(),
+                log_weight: Parameter::default(),
+                weight: scale,
+            }
         };
         let sources: Vec<Source> = slopes.iter().zip(&system.ranges).enumerate().map(source).collect();
         let middles: Vec<f64> = system.ranges.iter().map(|range| range.centre()).collect();
         let row = |((neuron, row), source): ((&Neuron, &Affine), &Source)| {
             let vertices = &neuron.polygon.0;
-            let (middle, own) = (row.middle + dot(&row.slopes, &middles), 0.5 * (vertices[vertices.len() - 1].x - vertices[0].x) + 1e-100);
+            let (middle, own) = (
+                row.middle + dot(&row.slopes, &middles),
+                0.5 * (vertices[vertices.len() - 1].x - vertices[0].x) + 1e-100,
+            );
             let graph = sample(neuron);
             let points = [
                 graph.map(|(z, _)| (z - middle) / own),
                 graph.map(|(z, y)| (y - neuron.slope * z - source.range.centre()) / radius(source.range)),
             ];
-            let log_pull = Parameter { value: tunables::knob("LP", -1.0), ..Parameter::default() };
+            let log_pull = Parameter { value: tunables::FIRST_LOG_PULL, ..Parameter::default() };
             let (pull, singular) = (source.scale * log_pull.value.exp(), from_fn(|_| rng.f64() - 0.5));
             Row { radius: own, points, equation: Parameter::default(), log_pull, pull, singular }
         };
-        let rows: Vec<Row> = system.neurons.iter().zip(&system.rows).zip(&sources[inputs..]).map(row).collect();
+        let rows: Vec<Row> =
+            system.neurons.iter().zip(&system.rows).zip(&sources[inputs..]).map(row).collect();
         let (offset, mut lanes) = (objective.offset + dot(&objective.slopes, &middles), Lanes::default());
         lanes.reshape(sources.len() + rows.len(), GROUP);
         let (shares, multiplier) = (vec![0.0; sources.len()], Multiplier::default());
@@ -118,9 +136,11 @@ impl<'a> Tuner<'a> {
     /// One step of the power iteration. Also gives the transposed product with `on_rows`, and the product with `on_sources`.
     fn iterate(&mut self, on_rows: &[f64], on_sources: &[f64]) -> (Vec<f64>, Vec<f64>) {
         let count = self.sources.len();
-        let length: f64 = self.rows.iter().map(|row| dot(&row.singular, &row.singular)).sum::<f64>().sqrt() + 1e-100;
+        let length: f64 =
+            self.rows.iter().map(|row| dot(&row.singular, &row.singular)).sum::<f64>().sqrt() + 1e-100;
         for (index, (row, rider)) in self.rows.iter().zip(on_rows).enumerate() {
-            let (lanes, factor) = (self.lanes.row_mut(count + index), row.pull.sqrt() / (row.radius * length));
+            let (lanes, factor) =
+                (self.lanes.row_mut(count + index), row.pull.sqrt() / (row.radius * length));
             lanes[..RIDER].copy_from_slice(&row.singular.map(|entry| entry * factor));
             lanes[RIDER] = rider / row.radius;
         }
@@ -147,45 +167,74 @@ impl<'a> Tuner<'a> {
     /// Moves all parameters once. Gives an estimate of the bound before that.
     pub fn step(&mut self, round: usize) -> f64 {
         let (inputs, age) = (self.system.inputs.len(), round as f64);
-        let warmth = (tunables::knob("T0", 0.2) / (1.0 + age / tunables::knob("TD", 15.0))).max(tunables::knob("T1", 0.004));
+        let temperature = (tunables::FIRST_TEMPERATURE / (1.0 + age / tunables::COOLING_ROUNDS))
+            .max(tunables::LAST_TEMPERATURE);
         let scales = || self.sources[inputs..].iter().map(|source| source.scale);
-        let equations: Vec<f64> = self.rows.iter().zip(scales()).map(|(row, scale)| row.equation.value * scale).collect();
+        let equations: Vec<f64> =
+            self.rows.iter().zip(scales()).map(|(row, scale)| row.equation.value * scale).collect();
         let centres: Vec<f64> = self.sources.iter().map(|source| source.centre.value).collect();
         let (added, at_centres) = self.iterate(&equations, &centres);
-        let moments = maximise(self, &added, &at_centres, warmth);
+        let moments = maximise(self, &added, &at_centres, temperature);
         let norm = self.norm;
-        let spread: f64 = self.sources.iter().zip(&moments).map(|(source, own)| norm * source.weight * own.source[1]).sum();
+        let spread: f64 =
+            self.sources.iter().zip(&moments).map(|(source, own)| norm * source.weight * own.source[1]).sum();
         let at_centre: f64 = self.sources.iter().map(|source| source.slope * source.centre.value).sum();
         let estimate = self.offset + at_centre + moments.iter().map(|own| own.maximum).sum::<f64>();
 
-        let pulls: Vec<f64> = self.rows.iter().zip(&moments[inputs..]).map(|(row, own)| 2.0 * row.pull * own.operand[0]).collect();
-        let (pulled, moved) = self.iterate(&pulls, &moments.iter().map(|own| own.source[0]).collect::<Vec<_>>());
+        let pulls: Vec<f64> = self
+            .rows
+            .iter()
+            .zip(&moments[inputs..])
+            .map(|(row, own)| 2.0 * row.pull * own.operand[0])
+            .collect();
+        let (pulled, moved) =
+            self.iterate(&pulls, &moments.iter().map(|own| own.source[0]).collect::<Vec<_>>());
         let adam = Adam::new(round);
-        for (((source, own), pulled), share) in self.sources.iter_mut().zip(&moments).zip(pulled).zip(&self.shares) {
+        for (((source, own), pulled), share) in
+            self.sources.iter_mut().zip(&moments).zip(pulled).zip(&self.shares)
+        {
             let weight = norm * source.weight;
             adam.descend(&mut source.centre, pulled - 2.0 * weight * own.source[0], adam.rates[0]);
-            adam.descend(&mut source.log_weight, weight * own.source[1] - spread * share / self.norm, adam.rates[1]);
+            adam.descend(
+                &mut source.log_weight,
+                weight * own.source[1] - spread * share / self.norm,
+                adam.rates[1],
+            );
             source.weight = source.scale * source.log_weight.value.exp();
         }
         let total: f64 = self.rows.iter().map(|row| dot(&row.singular, &row.singular)).sum::<f64>() + 1e-100;
-        for (((row, own), moved), source) in self.rows.iter_mut().zip(&moments[inputs..]).zip(moved).zip(&self.sources[inputs..]) {
+        for (((row, own), moved), source) in
+            self.rows.iter_mut().zip(&moments[inputs..]).zip(moved).zip(&self.sources[inputs..])
+        {
             let square = dot(&row.singular, &row.singular);
             adam.descend(&mut row.equation, source.scale * (moved - own.operand[0]), adam.rates[2]);
-            adam.descend(&mut row.log_pull, spread * square / total - row.pull * own.operand[1], adam.rates[1]);
+            adam.descend(
+                &mut row.log_pull,
+                spread * square / total - row.pull * own.operand[1],
+                adam.rates[1],
+            );
             row.pull = source.scale * row.log_pull.value.exp();
             // Without noise the lanes would fall onto one vector, and miss a singular value that rises.
             let noise = adam.noise * square.sqrt();
             row.singular.iter_mut().for_each(|entry| *entry += noise * (self.rng.f64() - 0.5));
         }
-        estimate + (tunables::NORM_ALLOWANCE + tunables::knob("NA", 1.0) / age) * spread
+        estimate + (tunables::NORM_ALLOWANCE + 1.0 / age) * spread
     }
 
     /// With these, the spectral norm is about 1.
     pub fn multipliers(&self) -> Multipliers {
         let rows = || self.rows.iter().zip(&self.sources[self.system.inputs.len()..]);
         Multipliers {
-            centres: self.sources.iter().map(|own| own.range.centre() + own.centre.value * radius(own.range)).collect(),
-            weights: self.sources.iter().map(|own| self.norm * own.weight / radius(own.range).powi(2)).collect(),
+            centres: self
+                .sources
+                .iter()
+                .map(|own| own.range.centre() + own.centre.value * radius(own.range))
+                .collect(),
+            weights: self
+                .sources
+                .iter()
+                .map(|own| self.norm * own.weight / radius(own.range).powi(2))
+                .collect(),
             equations: rows().map(|(row, source)| row.equation.value * source.scale / row.radius).collect(),
             pulls: rows().map(|(row, _)| row.pull / row.radius.powi(2)).collect(),
         }
@@ -203,10 +252,14 @@ struct Adam {
 
 impl Adam {
     fn new(round: usize) -> Self {
-        let decay = 1.0 / (1.0 + round as f64 / tunables::knob("RD", 60.0));
-        let shares = [tunables::knob("B1", 0.3), 0.9].map(|memory: f64| (1.0 - memory) / (1.0 - memory.powi(round as i32)));
-        let rates = [tunables::knob("LC", 0.05), tunables::knob("LL", 0.28), tunables::knob("LR", 0.1)];
-        Self { rates: rates.map(|rate| rate * decay), noise: tunables::knob("NO", 0.1) * decay, shares }
+        let decay = 1.0 / (1.0 + round as f64 / tunables::QUADRATIC_DECAY_ROUNDS);
+        let shares =
+            tunables::QUADRATIC_MEMORIES.map(|memory| (1.0 - memory) / (1.0 - memory.powi(round as i32)));
+        Self {
+            rates: tunables::QUADRATIC_RATES.map(|rate| rate * decay),
+            noise: tunables::QUADRATIC_NOISE * decay,
+            shares,
+        }
     }
 
     #[inline]
@@ -219,14 +272,21 @@ impl Adam {
 
 /// Points of a neuron's graph. Half are spread evenly, and half lie where it bends.
 fn sample(neuron: &Neuron) -> [(f64, f64); COUPLED_POINTS] {
-    let points: Vec<(f64, f64)> = neuron.polygon.0.iter().map(|own| (own.x, own.above.midpoint(own.below))).collect();
-    let slope = |index: usize| (points[index + 1].1 - points[index].1) / (points[index + 1].0 - points[index].0 + 1e-100);
+    let points: Vec<(f64, f64)> =
+        neuron.polygon.0.iter().map(|own| (own.x, own.above.midpoint(own.below))).collect();
+    let slope = |index: usize| {
+        (points[index + 1].1 - points[index].1) / (points[index + 1].0 - points[index].0 + 1e-100)
+    };
     let last = points.len() - 1;
-    let turns: Vec<f64> = (0..=last).map(|at| if at < 2 || at + 1 >= last { 0.0 } else { (slope(at) - slope(at - 1)).abs() }).collect();
+    let turns: Vec<f64> = (0..=last)
+        .map(|at| if at < 2 || at + 1 >= last { 0.0 } else { (slope(at) - slope(at - 1)).abs() })
+        .collect();
     let all_turns = turns.iter().sum::<f64>() + 1e-100;
     let (mut at, mut reached) = (0, 0.0);
     from_fn(|index| {
-        while at < last && (index + 1 == COUPLED_POINTS || reached < 2.0 * index as f64 / (COUPLED_POINTS - 1) as f64) {
+        while at < last
+            && (index + 1 == COUPLED_POINTS || reached < 2.0 * index as f64 / (COUPLED_POINTS - 1) as f64)
+        {
             at += 1;
             reached += 1.0 / last as f64 + turns[at] / all_turns;
         }
@@ -244,7 +304,8 @@ fn softly(x: f64) -> f64 {
 #[inline(always)]
 fn fold(values: [f64; COUPLED_POINTS], join: impl Fn(f64, f64) -> f64) -> f64 {
     let (groups, _) = values.as_chunks::<GROUP>();
-    let lanes = groups[1..].iter().fold(groups[0], |lanes, group| from_fn(|lane| join(lanes[lane], group[lane])));
+    let lanes =
+        groups[1..].iter().fold(groups[0], |lanes, group| from_fn(|lane| join(lanes[lane], group[lane])));
     let halves: [f64; 4] = from_fn(|lane| join(lanes[lane], lanes[lane + 4]));
     join(join(halves[0], halves[2]), join(halves[1], halves[3]))
 }
@@ -252,11 +313,11 @@ fn fold(values: [f64; COUPLED_POINTS], join: impl Fn(f64, f64) -> f64) -> f64 {
 vectorised! {
     /// Solves each source's own problem. `added` is what the equations add to its coefficient, and
     /// `at_centres` are the operands there.
-    fn maximise<'a>(_simd, tuner: &'a Tuner<'a>, added: &'a [f64], at_centres: &'a [f64], warmth: f64) -> Vec<Moments> {
+    fn maximise<'a>(_simd, tuner: &'a Tuner<'a>, added: &'a [f64], at_centres: &'a [f64], temperature: f64) -> Vec<Moments> {
         let (inputs, mut moments) = (tuner.system.inputs.len(), Vec::with_capacity(added.len()));
         for (index, (source, added)) in tuner.sources.iter().zip(added).enumerate() {
             let (slope, weight, centre) = (source.slope + added, tuner.norm * source.weight, source.centre.value);
-            let coldness = 1.0 / (warmth * source.scale);
+            let coldness = 1.0 / (temperature * source.scale);
             let Some(row) = index.checked_sub(inputs).map(|row| &tuner.rows[row]) else {
                 let [low, high] = [-1.0 - centre, 1.0 - centre];
                 let [at_low, at_high] = [low, high].map(|x| x * (slope + weight * x));

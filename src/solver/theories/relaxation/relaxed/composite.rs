@@ -12,8 +12,8 @@ use crate::numbers::Interval;
 use crate::proof::literal::Var;
 use crate::proof::{self, CompositeLines};
 use crate::solver::cdcl::Trail;
-use crate::solver::program::univariate::{Univariate, Univariates};
 use crate::solver::program::Program;
+use crate::solver::program::univariate::{Univariate, Univariates};
 use crate::solver::theories::relaxation::bounds::Empty;
 use crate::solver::tunables;
 
@@ -39,12 +39,15 @@ struct Fused {
 impl Composites {
     pub fn new(program: &Program, found: &Univariates) -> Self {
         let size = if found.list.is_empty() { 0 } else { program.size() };
-        let functions = found.functions.iter().map(|(function, sharers)| (Cells::new(function.clone()), *sharers));
-        let mut own = Self { fused: vec![None; size], hidden: vec![false; size], functions: functions.collect() };
+        let functions =
+            found.functions.iter().map(|(function, sharers)| (Cells::new(function.clone()), *sharers));
+        let mut own =
+            Self { fused: vec![None; size], hidden: vec![false; size], functions: functions.collect() };
         for univariate in &found.list {
             let Univariate { argument, inner, function } = univariate.clone();
             inner.iter().for_each(|var| own.hidden[var.index()] = !found.is_visible[var.index()]);
-            own.fused[univariate.result().index()] = Some(Box::new(Fused { argument, inner, function, is_active: true }));
+            own.fused[univariate.result().index()] =
+                Some(Box::new(Fused { argument, inner, function, is_active: true }));
         }
         own
     }

@@ -24,8 +24,8 @@ use crate::proof::literal::{Side, Var};
 use crate::solver::cdcl::Trail;
 use crate::solver::influence::influences;
 use crate::solver::norm_ball::NormBall;
-use crate::solver::program::{Difference, Op, Program, Step};
 use crate::solver::program::univariate::Univariates;
+use crate::solver::program::{Difference, Op, Program, Step};
 use crate::solver::tunables;
 use composite::Composites;
 use matrix::Matrix;
@@ -173,7 +173,9 @@ impl<'a> Relaxed<'a> {
             let operands = self.program.op(var).operands();
             operands.iter().copied().max_by_key(|x| self.steps[x.index()]).filter(|_| operands.len() <= 2)
         };
-        let place = |var: Var| std::iter::successors(Some(var), below).take(4).last().and_then(|x| self.steps[x.index()]);
+        let place = |var: Var| {
+            std::iter::successors(Some(var), below).take(4).last().and_then(|x| self.steps[x.index()])
+        };
         if sides.len() > 4 * tunables::BATCH_LANES {
             sides.sort_by_cached_key(|(side, _)| place(side.var()));
         }
@@ -198,7 +200,9 @@ impl<'a> Relaxed<'a> {
             // Rounding alone makes a large value wide.
             (_, Some(x)) => !self.bounds.range(x).is_point() && is_wide(),
             // A factor such as 1/√2 is no rational, so it is no weight. Its product is linear all the same.
-            _ if let Op::Product(pair) = self.program.op(y) => is_wide() && !pair.iter().any(|&x| self.bounds.is_fixed(x)),
+            _ if let Op::Product(pair) = self.program.op(y) => {
+                is_wide() && !pair.iter().any(|&x| self.bounds.is_fixed(x))
+            }
             _ => self.bent_difference(y).is_some(),
         }
     }
