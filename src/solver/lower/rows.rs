@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Form, Lowering};
-use crate::formula::{Sort, Sum, Weights};
+use crate::formula::{Sort, Sum, Term, Weights};
 use crate::numbers::Number;
 use crate::proof::literal::Var;
 use crate::solver::options::Sums;
@@ -70,8 +70,7 @@ impl Lowering {
     fn lower_list(&mut self, sum: &Sum) -> Option<Arc<[Var]>> {
         let address = sum.operands.as_ptr() as usize;
         if !self.lowered_lists.contains_key(&address) {
-            let vars: Vec<Var> =
-                sum.operands.iter().map(|&term| self.variable(&self.form(term).into_owned())).collect();
+            let vars: Vec<Var> = sum.operands.iter().map(|&term| self.variable_for(term)).collect();
             let mut sorted = vars.clone();
             sorted.sort_unstable();
             let is_plain = sorted.windows(2).all(|pair| pair[0] != pair[1])
@@ -111,6 +110,12 @@ impl Lowering {
     /// of its own. A scaled and shifted copy of another variable needs none.
     pub(super) fn named(&mut self, form: Form) -> Form {
         if form.summands.len() > 1 { self.variable(&form).into() } else { form }
+    }
+
+    /// A variable that equals a term that has been lowered.
+    pub(super) fn variable_for(&mut self, term: Term) -> Var {
+        let form = self.form(term).into_owned();
+        self.variable(&form)
     }
 
     /// A variable that equals `form`.

@@ -11,8 +11,7 @@ use crate::solver::program::Program;
 pub fn lower_terms(formula: Formula, terms: &[Term], deadline: &Deadline) -> Option<(Program, Vec<Var>)> {
     let mut lowering = Lowering::new(formula, &Options::default());
     lowering.lower_before(terms, deadline)?;
-    let vars: Vec<Var> =
-        terms.iter().map(|&term| lowering.variable(&lowering.form(term).into_owned())).collect();
+    let vars: Vec<Var> = terms.iter().map(|&term| lowering.variable_for(term)).collect();
     lowering.needed.extend(&vars);
     lowering.schedule(deadline)?;
     Some((lowering.program, vars))

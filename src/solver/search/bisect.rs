@@ -1,10 +1,11 @@
 //! Which free variable to halve where no theory leads. Among those that a broken constraint depends
 //! on, it is the one that a theory advises, or else the one that has narrowed least.
 
+use super::State;
 use crate::formula::Sort;
 use crate::numbers::Interval;
 use crate::proof::literal::{Literal, Var};
-use crate::solver::cdcl::{Activities, Trail};
+use crate::solver::cdcl::Trail;
 use crate::solver::falsify::Sample;
 use crate::solver::influence::influences;
 use crate::solver::program::{Op, Program, Step};
@@ -46,12 +47,11 @@ impl Bisector {
     pub fn choose(
         &self,
         program: &Program,
-        trail: &Trail,
+        State { trail, activities, .. }: &State,
         region: &[Interval],
         sample: &Sample,
         floor: Floor,
         advised: Option<Var>,
-        activities: &Activities,
     ) -> Option<Literal> {
         let suspects = suspects(program, trail, sample);
         let is_suspect = |var: &Var| suspects.as_ref().is_none_or(|suspects| suspects[var.index()]);

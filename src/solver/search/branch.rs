@@ -56,15 +56,7 @@ impl Search<'_> {
         let floor = options.min_width.map_or(Floor::Relative(self.round.resolution), Floor::Absolute);
         let bisector = self.bisector.get_or_insert_with(|| Bisector::new(program, &self.assumed_region));
         let advised = self.advice.split.map(Literal::var);
-        let split = bisector.choose(
-            program,
-            trail,
-            &region,
-            &self.falsifier.sample,
-            floor,
-            advised,
-            &self.state.activities,
-        );
+        let split = bisector.choose(program, &self.state, &region, &self.falsifier.sample, floor, advised);
         self.track_points();
         let centre = |search: &Self| search.falsifier.sample.guess(0);
         let Some(split) = split else {

@@ -83,7 +83,8 @@ pub fn grow(formula: &mut Formula, instance: &mut Instance, rng: &mut Rng, kind:
         0 | 1 => generator.add_formula(),
         2 => generator.add_network(2, false),
         3 => generator.add_network(3, true),
-        _ => generator.add_network(20, true),
+        4 => generator.add_network(20, true),
+        _ => generator.add_copies(2),
     }
     std::mem::take(&mut generator.instance.constraints)
 }
@@ -92,7 +93,7 @@ pub fn grow(formula: &mut Formula, instance: &mut Instance, rng: &mut Rng, kind:
 fn every_answer_has_a_certificate_that_checks() {
     let (mut refutations, mut witnesses) = (0, 0);
     for_each_seed(300, |rng| {
-        let (mut formula, mut instance, kind) = (Formula::default(), Instance::default(), rng.u8(..7) % 5);
+        let (mut formula, mut instance, kind) = (Formula::default(), Instance::default(), rng.u8(..8) % 6);
         let mut constraints = grow(&mut formula, &mut instance, rng, kind);
         let mut generator = Generator { formula: &mut formula, instance: &mut instance, rng };
         constraints.extend((0..3).map(|_| generator.constraint(false)));
@@ -126,7 +127,7 @@ fn neighbour(formula: &mut Formula, constraints: &[Term], rng: &mut Rng) -> Opti
     Some(formula.substitute(constraints, TermMap::from_iter([(limit, moved)])))
 }
 
-fn mutate(steps: &mut Vec<Step>, rng: &mut Rng) {
+pub fn mutate(steps: &mut Vec<Step>, rng: &mut Rng) {
     let (index, other) = (rng.usize(..steps.len()), rng.usize(..steps.len()));
     match rng.u8(..8) {
         0 if steps.len() > 1 => _ = steps.remove(index),
@@ -146,7 +147,7 @@ fn mutate(steps: &mut Vec<Step>, rng: &mut Rng) {
 
 /// Mends the statements about the input, so that a forgery gets as far as the deductions. Gives
 /// whether the steps up to that part now fit.
-fn transplant(steps: &mut [Step], own: &[Step]) -> bool {
+pub fn transplant(steps: &mut [Step], own: &[Step]) -> bool {
     let length = |steps: &[Step]| {
         steps
             .iter()
@@ -161,7 +162,7 @@ fn transplant(steps: &mut [Step], own: &[Step]) -> bool {
 }
 
 /// The steps that tie the solver's variables to these constraints.
-fn opening(formula: &Formula, constraints: &[Term], options: &Options) -> Refutation {
+pub fn opening(formula: &Formula, constraints: &[Term], options: &Options) -> Refutation {
     let mut solver = Solver::new(formula.clone(), Options { certify: true, ..options.clone() });
     let (&last, rest) = constraints.split_last().unwrap();
     let (evidence, mut bytes) = (solver.evidence.as_mut().unwrap(), Vec::new());
@@ -179,7 +180,7 @@ fn opening(formula: &Formula, constraints: &[Term], options: &Options) -> Refuta
 fn no_certificate_refutes_a_formula_with_a_planted_solution() {
     let (mut offered, mut deep) = (0, 0);
     for_each_seed(150, |rng| {
-        let (mut formula, mut instance, kind) = (Formula::default(), Instance::default(), rng.u8(..7) % 5);
+        let (mut formula, mut instance, kind) = (Formula::default(), Instance::default(), rng.u8(..8) % 6);
         let constraints = grow(&mut formula, &mut instance, rng, kind);
         let options = Options { engine: Engine::Full, ..options(rng) };
         let own = opening(&formula, &constraints, &options);

@@ -102,6 +102,83 @@ impl Generator<'_> {
         }
     }
 
+    /// Adds two copies of a network, with constraints on the differences of their outputs. The copies
+    /// have slightly different weights, or inputs that are tied to each other, or both.
+    pub fn add_copies(&mut self, inputs: usize) {
+        let (noise, radius) =
+            (self.rng.choice([0.0, 0.0, 1e-3, 0.1]).unwrap(), 10f64.powi(self.rng.i32(-2..1)));
+        let mut copies = [Vec::new(), Vec::new()];
+        for index in 0..inputs {
+            let value = f64::from(self.rng.f32() - 0.5);
+            let x = self.boxed_variable(value, radius);
+            let mut other = x;
+            if (index == 0 && noise == 0.0) || self.rng.u8(..3) == 0 {
+                let step = 0.1 * radius * self.rng.f64() * f64::from(self.rng.bool());
+                other = self.boxed_variable(value + step, radius);
+                let tie = self.formula.subtract(other, x);
+                self.add_bounds(tie, step);
+            }
+            copies[0].push(x);
+            copies[1].push(other);
+        }
+        self.instance.numbers.extend(copies.iter().flatten());
+        let depth = self.rng.usize(1..4);
+        for layer in 0..=depth {
+            let (seed, width) = (self.rng.u64(..), if layer == depth { 3 } else { self.rng.usize(2..9) });
+            copies =
+                [0, 1].map(|copy| self.layer(&copies[copy], width, seed, noise * copy as f32, layer < depth));
+        }
+        self.instance.outputs = (0..3).map(|i| self.formula.subtract(copies[1][i], copies[0][i])).collect();
+        for _ in 0..self.rng.usize(1..3) {
+            let constraint = self.constraint(true);
+            self.instance.constraints.push(constraint);
+        }
+    }
+
+    /// The same seed gives the same layer, but for the `noise` in its weights.
+    fn layer(
+        &mut self,
+        operands: &[Term],
+        width: usize,
+        seed: u64,
+        noise: f32,
+        is_hidden: bool,
+    ) -> Vec<Term> {
+        let mut rng = Rng::with_seed(seed);
+        let (is_positive, shape) = (rng.bool(), rng.u8(..4));
+        let (function, shape_seed) =
+            (FUNCTIONS[rng.usize(..if shape == 0 { FUNCTIONS.len() } else { 4 })], rng.u64(..));
+        let mut neuron = |_| {
+            let mut weight = || {
+                let weight = rng.f32() - if is_positive { 0.0 } else { 0.5 };
+                exact(f64::from(weight * (2.0 + noise * self.rng.f32())))
+            };
+            let (summands, constant) = (operands.iter().map(|&x| (weight(), x)).collect(), weight());
+            let sum = self.formula.sum(Linear { summands, constant });
+            match shape {
+                _ if !is_hidden => sum,
+                1 => self.composite(sum, &mut Rng::with_seed(shape_seed)),
+                _ => self.formula.apply(function, sum),
+            }
+        };
+        (0..width).map(&mut neuron).collect()
+    }
+
+    fn boxed_variable(&mut self, value: f64, radius: f64) -> Term {
+        let x = self.variable(Sort::Real, Value::Exact(exact(value)));
+        self.add_bounds(x, radius);
+        x
+    }
+
+    /// Bounds `term` on both sides, at most `room` from its planted value and often just that far.
+    fn add_bounds(&mut self, term: Term, room: f64) {
+        for is_upper in [false, true] {
+            let room = exact(room * (1.5 * self.rng.f64()).min(1.0));
+            let bound = self.bound(term, is_upper, &room);
+            self.instance.constraints.push(bound);
+        }
+    }
+
     /// A constraint that is sure to hold at the planted point if it is `kept`, and otherwise a
     /// constraint that misses it.
     pub fn constraint(&mut self, kept: bool) -> Term {

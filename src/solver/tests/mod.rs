@@ -10,6 +10,7 @@ mod refusals;
 mod remainder;
 mod sections;
 mod stopping;
+mod structure;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering};

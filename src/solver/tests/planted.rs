@@ -142,6 +142,18 @@ fn networks_with_many_inputs() {
 }
 
 #[test]
+fn differences_of_two_copies() {
+    let copies = |generator: &mut Generator, round| {
+        if round == 0 {
+            let inputs = generator.rng.usize(1..5);
+            generator.add_copies(inputs);
+        }
+    };
+    let seen = audit_queries(60, 40, |options| options.engine = Engine::Full, copies);
+    assert!(seen.clauses > 50 && seen.relaxation_conflicts > 10, "{seen:?}");
+}
+
+#[test]
 fn two_threads() {
     let adjust = |options: &mut Options| (options.threads, options.falsify) = (2, false);
     let seen = [audit_queries(8, 200, adjust, network(2..7, true)), audit_queries(20, 200, adjust, formula)];

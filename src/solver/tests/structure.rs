@@ -1,0 +1,171 @@
+//! Each kind of structure is found, its step checks, and that step proves nothing false.
+
+use std::time::Duration;
+
+use fastrand::Rng;
+
+use super::certified::{Refutation, certify, mutate, opening, transplant, verdict};
+use super::for_each_seed;
+use crate::check::Verdict;
+use crate::formula::{Assignment, Formula, Function, Linear, Sort, Term, Value};
+use crate::numbers::Number;
+use crate::numbers::tests::exact;
+use crate::proof::Step;
+use crate::solver::{Options, Outcome};
+
+/// No query that is meant to be decided comes near this.
+const LIMIT: Duration = Duration::from_secs(60);
+
+fn within(formula: &mut Formula, x: Term, lo: f64, hi: f64) -> [Term; 2] {
+    [at_least(formula, x, lo), at_most(formula, x, hi)]
+}
+
+fn at_least(formula: &mut Formula, x: Term, limit: f64) -> Term {
+    let limit = formula.constant(exact(limit));
+    formula.less_equal(limit, x)
+}
+
+fn at_most(formula: &mut Formula, x: Term, limit: f64) -> Term {
+    let limit = formula.constant(exact(limit));
+    formula.less_equal(x, limit)
+}
+
+/// Variables in [lo, hi], and their bounds.
+fn inputs(formula: &mut Formula, count: usize, lo: f64, hi: f64) -> (Vec<Term>, Vec<Term>) {
+    let inputs: Vec<Term> = (0..count).map(|i| formula.variable(&format!("x{i}"), Sort::Real)).collect();
+    let bounds = inputs.iter().flat_map(|&x| within(formula, x, lo, hi)).collect();
+    (inputs, bounds)
+}
+
+/// One hidden layer, and one output.
+fn network(
+    formula: &mut Formula,
+    inputs: &[Term],
+    width: usize,
+    function: Function,
+    mut weight: impl FnMut() -> f32,
+) -> Term {
+    let mut row = |formula: &mut Formula, operands: &[Term]| {
+        let summands = operands.iter().map(|&x| (exact(weight().into()), x)).collect();
+        formula.sum(Linear { summands, constant: exact(weight().into()) })
+    };
+    let sums: Vec<Term> = (0..width).map(|_| row(formula, inputs)).collect();
+    let hidden: Vec<Term> = sums.into_iter().map(|sum| formula.apply(function, sum)).collect();
+    row(formula, &hidden)
+}
+
+/// The steps of a refutation that the checker has confirmed.
+fn refutation(formula: &Formula, constraints: &[Term]) -> Vec<Step> {
+    let (outcome, bytes) = certify(formula, constraints, &Options::default(), LIMIT);
+    assert!(matches!(outcome, Outcome::Unsat), "{outcome:?}");
+    assert_eq!(verdict(formula, constraints, &bytes).unwrap(), Verdict::Unsat);
+    Refutation::decode(&bytes).steps
+}
+
+/// The output at a vertex of [-1, 1]ⁿ that no single flip improves.
+fn local_maximum(formula: &Formula, inputs: &[Term], output: Term) -> f64 {
+    let value = |signs: &[f64]| {
+        let values = inputs.iter().zip(signs).map(|(&x, &sign)| (x, Value::Exact(exact(sign)))).collect();
+        formula.evaluate(&[output], &Assignment { values, ..Assignment::default() })[0].enclosure().lo
+    };
+    let (mut signs, mut best) = (vec![1.0; inputs.len()], f64::MIN);
+    for index in (0..inputs.len()).cycle().take(4 * inputs.len()) {
+        signs[index] *= -1.0;
+        let flipped = value(&signs);
+        signs[index] *= if flipped > best { 1.0 } else { -1.0 };
+        best = best.max(flipped);
+    }
+    best
+}
+
+#[test]
+fn a_quadratic_bound_checks_and_never_excludes_a_known_value() {
+    let mut coupled = 0;
+    for_each_seed(3, |rng| {
+        let (mut formula, function) = (Formula::default(), [Function::Tanh, Function::Relu][rng.usize(..2)]);
+        let (inputs, bounds) = inputs(&mut formula, 40, -1.0, 1.0);
+        let output = network(&mut formula, &inputs, 60, function, || 0.6 * (rng.f32() - 0.5));
+        let reached = local_maximum(&formula, &inputs, output);
+        let [near, far] = [reached, reached + 2.0]
+            .map(|limit| [&bounds[..], &[at_least(&mut formula, output, limit)]].concat());
+        let blind = Options { falsify: false, ..Options::default() };
+        assert!(!matches!(certify(&formula, &near, &blind, LIMIT / 200).0, Outcome::Unsat));
+
+        let mut steps = refutation(&formula, &far);
+        let Some(index) = steps.iter().position(|step| matches!(step, Step::Quadratic(_))) else { return };
+        coupled += 1;
+        let own = opening(&formula, &near, &Options::default());
+        assert!(transplant(&mut steps, &own.steps));
+        for round in 0..20 {
+            let (mut forged, mut step) = (steps.clone(), vec![steps[index].clone()]);
+            (0..round % 4).for_each(|_| mutate(&mut step, rng));
+            forged.splice(index..=index, step);
+            assert!(verdict(&formula, &near, &Refutation { steps: forged, ..own.clone() }.encode()).is_err());
+        }
+    });
+    assert!(coupled > 0);
+}
+
+#[test]
+fn positive_slopes_prove_monotonicity_with_no_margin() {
+    let mut formula = Formula::default();
+    let (inputs, mut constraints) = inputs(&mut formula, 4, 0.0, 1.0);
+    let [before, after] = [0, 1].map(|first| {
+        let mut rng = Rng::with_seed(0);
+        network(&mut formula, &[inputs[first], inputs[2], inputs[3]], 8, Function::Sigmoid, || {
+            0.1 + rng.f32()
+        })
+    });
+    constraints.extend([formula.less(inputs[0], inputs[1]), formula.less_equal(after, before)]);
+    assert!(refutation(&formula, &constraints).iter().any(|step| matches!(step, Step::Slopes { .. })));
+}
+
+#[test]
+fn a_function_of_one_variable_has_an_inverse() {
+    // Each summand is 0 at both ends of [0, 1] and positive between, so no x can be near a half.
+    let mut formula = Formula::default();
+    let (inputs, mut constraints) = inputs(&mut formula, 3, 0.0, 1.0);
+    let tent = |&x: &Term| {
+        let line = formula.affine(2.into(), x, Number::MINUS_ONE);
+        let [rising, falling] = [x, line].map(|z| formula.apply(Function::Relu, z));
+        (Number::ONE, formula.subtract(rising, falling))
+    };
+    let summands = inputs.iter().map(tent).collect();
+    let tents = formula.sum(Linear { summands, constant: Number::ZERO });
+    let total = formula
+        .sum(Linear { summands: inputs.iter().map(|&x| (Number::ONE, x)).collect(), constant: Number::ZERO });
+    constraints.extend(within(&mut formula, total, 1.25, 1.75));
+    constraints.push(at_most(&mut formula, tents, 0.0));
+    assert!(refutation(&formula, &constraints).iter().any(|step| matches!(step, Step::NarrowComposite(_))));
+}
+
+/// Two hundred small boxes on a diagonal, and that the output reaches `limit` in one of them.
+fn boxes(limit: f64) -> (Formula, Vec<Term>) {
+    let mut formula = Formula::default();
+    let inputs = ["x", "y"].map(|name| formula.variable(name, Sort::Real));
+    let output = network(&mut formula, &inputs, 8, Function::Relu, || 1.0);
+    let own = |index: i32| {
+        let bounds = inputs.map(|x| within(&mut formula, x, index.into(), f64::from(index) + 0.5));
+        formula.and(bounds.concat())
+    };
+    let boxes: Vec<Term> = (0..200).map(own).collect();
+    let constraints = vec![formula.or(boxes), at_least(&mut formula, output, limit)];
+    (formula, constraints)
+}
+
+#[test]
+fn batches_of_boxes_leave_none_out() {
+    let (greatest, options) = (8.0 * (2.0 * 199.5 + 1.0) + 1.0, Options { threads: 2, ..Options::default() });
+    let (formula, constraints) = boxes(greatest - 1.0);
+    let (outcome, bytes) = certify(&formula, &constraints, &options, LIMIT);
+    assert!(matches!(outcome, Outcome::Sat(_)));
+    assert_eq!(verdict(&formula, &constraints, &bytes).unwrap(), Verdict::Sat);
+
+    let (safe, safe_constraints) = boxes(greatest + 1.0);
+    let (_, bytes) = certify(&safe, &safe_constraints, &options, LIMIT);
+    assert_eq!(verdict(&safe, &safe_constraints, &bytes).unwrap(), Verdict::Unsat);
+    assert!(verdict(&formula, &constraints, &bytes).is_err());
+    assert!(
+        (1..20).all(|part| verdict(&safe, &safe_constraints, &bytes[..bytes.len() * part / 20]).is_err())
+    );
+}
