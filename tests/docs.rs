@@ -56,7 +56,7 @@ fn run_examples(page: &str) -> usize {
 
 #[test]
 fn the_examples_print_what_the_pages_show() {
-    for page in ["README.md", "docs/tasks.md", "docs/formulas.md"] {
+    for page in ["README.md", "docs/tasks.md", "docs/formulas.md", "docs/robustness.md"] {
         assert!(run_examples(page) > 0, "{page}");
     }
 }

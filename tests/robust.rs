@@ -122,7 +122,7 @@ fn the_bracket_holds_the_true_radius() {
 fn saved_counterexamples_fool_the_network() {
     let folder = folder(HALVES, IMAGES);
     text(&folder, "images.csv --epsilon 0.01 --out saved");
-    assert_eq!(fs::read_dir(folder.path().join("saved")).unwrap().count(), 4);
+    assert_eq!(fs::read_dir(folder.path().join("saved")).unwrap().count(), 6);
     assert!(fs::read(folder.path().join("saved/row1_difference.png")).unwrap().starts_with(b"\x89PNG"));
     let first = |file: &str| answers(&folder, &format!("saved/row1_{file} --epsilon 0")).remove(0);
     assert_eq!(first("original.png")["label"], 1);
@@ -268,4 +268,52 @@ fn a_label_output_names_the_classes() {
     let refusal = run(&folder, "images.csv --epsilon 0.1");
     let message = String::from_utf8_lossy(&refusal.stderr);
     assert!(message.contains("\"medium\" is none of the model's, which are [\"high\","), "{message}");
+}
+
+/// Under `HALVES`, the first class leads by 2 in the first row, and by 0.5 in the second.
+const TABLE: &str = "age,=bmi,bp,dose,class\n3.5,1,1,1.5,well\n2,1,1,1.5,well\n";
+
+#[test]
+fn a_table_has_a_radius_for_each_named_column() {
+    let (folder, table) = (folder(HALVES, TABLE), "images.csv --classes well,ill");
+    let found = answers(&folder, &format!("{table} --epsilon age=0.25,Dose=0.25 --out found"));
+    assert_eq!(column(&found, "status"), json!(["robust", "broken"]));
+    assert_eq!(found[1]["changes"], json!({"age": [2.0, 1.75], "dose": [1.5, 1.75]}));
+    let read = |name: &str| fs::read_to_string(folder.path().join("found").join(name)).unwrap();
+    assert_eq!(read("row1_counterexample.csv"), "class,age,'=bmi,bp,dose\nwell,1.75,1,1,1.75\n");
+    assert!(read("row1_changes.csv").ends_with("age,2,1.75,-0.25\ndose,1.5,1.75,0.25\n"));
+    assert!(read("summary.csv").lines().nth(2).unwrap().starts_with("1,well,broken,0,1,ill,"));
+
+    // In units of the radii, the classes tie at the Euclidean distance 0.5 / sqrt(0.3^2 + 0.4^2).
+    let found = answers(&folder, &format!("{table} --epsilon age=0.3,dose=0.4 --norm 2 --radius --row 1"));
+    let [safe, broken] = [0, 1].map(|end| found[0]["radius"][end].as_f64().unwrap());
+    assert!(0.9 < safe && safe < 1.0 && (1.0..1.1).contains(&broken), "{safe}, {broken}");
+
+    for (arguments, cause) in [
+        (format!("{table} --epsilon weight=1"), "no input is named \"weight\""),
+        (format!("{table} --epsilon age=1,X_0=2"), "has two radii"),
+        ("images.csv --epsilon 1".into(), "--classes"),
+    ] {
+        assert!(String::from_utf8(run(&folder, &arguments).stderr).unwrap().contains(cause), "{arguments}");
+    }
+}
+
+#[test]
+fn a_regression_stays_within_its_tolerance() {
+    let folder = folder(HALVES, "age,bmi,bp,dose,cost\n3.5,1,1,1.5,-17.25\n");
+    let question = "images.csv --label cost --epsilon bp=0.25,dose=0.25 --tolerance";
+    assert_eq!(answers(&folder, &format!("{question} 0.5"))[0]["status"], "robust");
+    let found = &answers(&folder, &format!("{question} 0.49"))[0];
+    assert_eq!((&found["status"], &found["output"]), (&json!("broken"), &json!(1)));
+    let unnamed = run(&folder, "images.csv --epsilon 1 --tolerance 1");
+    assert!(String::from_utf8(unnamed.stderr).unwrap().contains("name the target's with --label"));
+}
+
+#[test]
+fn a_small_picture_is_enlarged() {
+    let folder = folder(HALVES, IMAGES);
+    text(&folder, "images.csv --epsilon 0.01 --row 1 --out found");
+    let picture = fs::read(folder.path().join("found/row1_enlarged.png")).unwrap();
+    let reader = png::Decoder::new(std::io::Cursor::new(picture)).read_info().unwrap();
+    assert_eq!(reader.info().size(), (3 * 256 + 2 * 8, 256));
 }

@@ -8,10 +8,12 @@ from ._ask import Optimum, Point, Proof, Range, Solution, Solver, bound, maximiz
 from ._attack import Attack, attack
 from ._bench import Campaign, Measurement, bench
 from ._check import Confirmation, check
+from ._dossier import Dossier
 from ._explore import Exploration, ProgramPath, explore
 from ._export import export
 from ._native import __version__
 from ._network import Network
+from ._progress import Progress
 from ._question import Question
 from ._reach import Reachability, reach
 from ._robust import Robustness, robust
@@ -25,6 +27,7 @@ __all__ = [
     "Attack",
     "Campaign",
     "Confirmation",
+    "Dossier",
     "Exploration",
     "Measurement",
     "Network",
@@ -33,6 +36,7 @@ __all__ = [
     "Point",
     "Polytope",
     "ProgramPath",
+    "Progress",
     "Proof",
     "Property",
     "Question",

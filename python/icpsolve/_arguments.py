@@ -37,6 +37,8 @@ class Options(TypedDict, total=False):
     sums: Sums | None
     proof: StrPath | None
     """Where to write a certificate, which `check` confirms."""
+    remainder: StrPath | None
+    """A folder for the parts that a timeout leaves open, as a `suite.csv` that `bench` runs."""
     progress: bool | None
     """Whether long work shows a bar. By default it does on a terminal and in a notebook."""
 
@@ -51,6 +53,7 @@ class Settings:
     sums: Sums | None = None
     proof: StrPath | None = None
     progress: bool | None = None
+    remainder: StrPath | None = None
 
     @property
     def bar(self) -> Bar | None:

@@ -4,10 +4,12 @@ import contextlib
 import dataclasses
 import logging
 import math
+import os
 import threading
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal, TypeAlias, Unpack
 
 import numpy as np
@@ -16,6 +18,7 @@ from . import _native
 from ._arguments import Array, Options, Settings, Verdict
 from ._display import Displayed
 from ._notes import Notes
+from ._progress import Progress, progress
 from ._question import Question, conditions
 from ._terms import node
 from ._terms.array import Operand, Term, elements
@@ -79,6 +82,8 @@ class Solution(Notes):
     seconds: float
     question: Question = field(repr=False)
     """What `check` takes, with the certificate."""
+    progress: Progress | None = None
+    """Without a verdict, how far the search came."""
 
     def __bool__(self) -> bool:
         return self.verdict == "sat"
@@ -97,6 +102,8 @@ class Proof(Notes):
     seconds: float
     question: Question = field(repr=False)
     """The premises and the negated claim: what `check` takes, with the certificate."""
+    progress: Progress | None = None
+    """Without a verdict, how far the search came."""
 
     def __bool__(self) -> bool:
         return self.status == "proved"
@@ -150,12 +157,17 @@ def _point(found: "_native._Answer", roots: Sequence[Element]) -> Point | None:
 
 
 def _solution(found: "_native._Answer", question: Question, start: float) -> Solution:
-    point = _point(found, question._conditions)
-    return Solution(found["verdict"], point, time.perf_counter() - start, question, **found["notes"])
+    point, seconds = _point(found, question._conditions), time.perf_counter() - start
+    return Solution(found["verdict"], point, seconds, question, progress(found["progress"]), **found["notes"])
 
 
 def satisfy(question: Question, settings: Settings) -> Solution:
     start = time.perf_counter()
+    if settings.remainder is not None and not Path(settings.remainder, "suite.csv").exists():
+        # The parts refer to the question, so it has to outlive this call. The library refuses an older suite.
+        os.makedirs(settings.remainder, exist_ok=True)
+        question.save(kept := os.path.join(settings.remainder, "question.hys"))
+        return _solution(_native.solve(kept, "", None, settings), question, start)
     with question._as_file() as (path, _):
         return _solution(_native.solve(path, "", None, settings), question, start)
 
@@ -177,7 +189,9 @@ def _violation(claim: Conditions) -> Element:
 
 def _judge(found: Solution, premises: list[Element], settings: Settings, start: float) -> Proof:
     status: Any = {"sat": "refuted", "unsat": "proved"}.get(found.verdict, found.verdict)
-    notes = found._notes()
+    notes, remarks = found._notes(), found.question._remarks
+    remarks.append("The conditions are the premises, and then the negation of a claim.")
+    remarks.append("So the claim holds if there is no solution, and a solution is a counterexample.")
     if status == "proved" and premises:
         limit = max(VACUITY_SECONDS, found.seconds)
         region = satisfy(Question(premises), Settings(timeout=limit, threads=settings.threads)).verdict
@@ -187,7 +201,9 @@ def _judge(found: Solution, premises: list[Element], settings: Settings, start: 
                 status, warning = "vacuous", "no values meet the premises, so any claim would follow"
             logging.getLogger("icpsolve").warning(warning)
             notes["warnings"] = [*found.warnings, warning]
-    return Proof(status, found.point, time.perf_counter() - start, found.question, **notes)
+            remarks.append(f"Warning: {warning}.")
+    found.question._is_vacuous = status == "vacuous"
+    return Proof(status, found.point, time.perf_counter() - start, found.question, found.progress, **notes)
 
 
 def minimize(
@@ -323,8 +339,8 @@ class Solver:
         start, (lasting, *pushed) = time.perf_counter(), self._scopes
         assumptions = [each for scope in pushed for each in scope] + assumptions
         question = Question(lasting + assumptions)
-        if self._settings.proof is not None:
-            # A certificate has to stand alone, so this query starts afresh.
+        if self._settings.proof is not None or self._settings.remainder is not None:
+            # A certificate or a remainder has to stand alone, so this query starts afresh.
             return satisfy(question, self._settings)
         with self._lock:
             # After an error or Ctrl-C, the next query starts afresh too.

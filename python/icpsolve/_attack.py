@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from ._arguments import Number, Options, Settings, StrPath, exact, natural
 from ._display import Table
-from ._images import batch
+from ._images import Reading, batch
 from ._network import Model
 from ._notes import Notes
 from ._values import Value, value
@@ -51,10 +51,9 @@ def attack(
 
     The images are read as by `robust`. `out` is a folder for pictures of the attacks.
     """
-    model, read, _ = batch(network, images, None, label_column, scale, range, rows)
-    others = (
-        None if background is None else batch(network, background, None, label_column, scale, range, None)[1]
-    )
+    reading = Reading(label_column=label_column, scale=scale, range=range)
+    model, read, _ = batch(network, images, **(reading | Reading(rows=rows)))
+    others = None if background is None else batch(network, background, **reading)[1]
     share = None if relative is None else exact("relative", relative)
     method = [natural("pixels", count) for count in pixels], share, select, search, order, others
     return Table(

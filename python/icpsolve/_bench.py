@@ -39,6 +39,7 @@ class Plan:
     sums: list[str]
     flags: list[str]
     sbatch: str | None
+    report: StrPath | None
 
 
 def bench(
@@ -55,11 +56,13 @@ def bench(
     flags: Sequence[str] = (),
     slurm: bool = False,
     sbatch: str = "",
+    report: StrPath | None = None,
     program: StrPath | None = None,
     progress: bool | None = None,
 ) -> Campaign:
     """Run a suite into the folder `out`, as `icpsolve bench` does. Either can resume the other's folder.
 
+    `report` is a folder for a dossier, which is written once no query is pending.
     The queries need the `icpsolve` executable: the `program`, or else the one on the PATH.
     """
     found = shutil.which("icpsolve") if program is None else existing(program)
@@ -77,6 +80,7 @@ def bench(
         list(sums),
         list(flags),
         sbatch if slurm else None,
+        report,
     )
     rows, pending, faults = _native.bench(existing(suite), out, plan, Settings(timeout, progress=progress))
     return Campaign(Table(Measurement(*row) for row in rows), pending, faults)

@@ -1,17 +1,16 @@
 """Certificates, held against the input that they are about."""
 
-import builtins
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Unpack
 
 from numpy.typing import ArrayLike
 
 from . import _native
-from ._arguments import Norm, Number, Settings, StrPath, exact, existing, natural
+from ._arguments import Norm, Settings, StrPath, existing, natural
 from ._display import Displayed, Table
-from ._images import batch
+from ._images import Epsilon, Reading, batch, radii
 from ._network import Model, models
 from ._question import Question
 from ._verify import Property, box
@@ -47,13 +46,9 @@ def check(
     network: Model | Mapping[str, Model] | None = None,
     text: str | None = None,
     max_depth: int | None = None,
-    epsilon: Number | None = None,
+    epsilon: Epsilon | None = None,
     norm: Norm = "inf",
-    labels: StrPath | ArrayLike | None = None,
-    label_column: str | int | None = None,
-    scale: Number | None = None,
-    range: tuple[Number, Number] | None = None,
-    rows: builtins.range | None = None,
+    **reading: Unpack[Reading],
 ) -> list[Confirmation]:
     """Check what `proof=` wrote, and give a confirmation for each query or image.
 
@@ -75,10 +70,9 @@ def check(
             or isinstance(subject, Property)
         ):
             raise TypeError("a folder of certificates is checked against images and one network")
-        model, images, _ = batch(network, subject, labels, label_column, scale, range, rows)
-        radius = None if epsilon is None else exact("epsilon", epsilon)
-        found = model.check_images(proof, images, radius, str(norm), settings)
-    elif any(each is not None for each in (epsilon, labels, label_column, scale, range, rows)):
+        model, images, _ = batch(network, subject, **reading)
+        found = model.check_images(proof, images, radii(epsilon, model), str(norm), settings)
+    elif norm != "inf" or any(each is not None for each in (epsilon, *reading.values())):
         raise TypeError("for images, give the folder that `robust` filled")
     elif network is not None and isinstance(subject, Property):
         model, ends, polytopes = box(network, subject)

@@ -12,6 +12,7 @@ _Polytopes: TypeAlias = list[list[tuple[list[float], float]]]
 # The truth value, the exact number, the bounds and the nearest float.
 _Value: TypeAlias = tuple[bool | None, str | None, tuple[float, float], float | None]
 _Named: TypeAlias = list[tuple[str, _Value]]
+_Progress: TypeAlias = tuple[float, tuple[float, float], _Named] | None
 # The fields of `Confirmation`.
 _Confirmation: TypeAlias = dict[str, Any]
 
@@ -26,6 +27,7 @@ class _Verification(TypedDict):
     inputs: bytes
     outputs: bytes
     bounds: list[tuple[str, tuple[float, float]]]
+    progress: _Progress
     notes: _Notes
 
 class _Robustness(TypedDict):
@@ -39,6 +41,9 @@ class _Robustness(TypedDict):
     seconds: float
     scale: float
     label_column: str | int | None
+    label_name: str | None
+    rival_name: str | None
+    changes: list[tuple[str, float, float]]
     notes: _Notes
 
 class _Answer(TypedDict):
@@ -48,6 +53,7 @@ class _Answer(TypedDict):
     optimum: tuple[float, float] | None
     depth: int | None
     safe: bool
+    progress: _Progress
     notes: _Notes
 
 class _Attack(TypedDict):
@@ -106,7 +112,7 @@ class Network:
     ) -> list[_Attack]: ...
     def verify(self, ends: _Ends, polytopes: _Polytopes, settings: Settings) -> _Verification: ...
     def robust(
-        self, images: Images, epsilon: str | None, radius: bool, norm: str, settings: Settings
+        self, images: Images, question: tuple[str | None, bool, str], out: StrPath | None, settings: Settings
     ) -> list[_Robustness]: ...
     def check_box(
         self, proof: str, ends: _Ends, polytopes: _Polytopes, settings: Settings
@@ -114,6 +120,17 @@ class Network:
     def check_images(
         self, folder: str, images: Images, epsilon: str | None, norm: str, settings: Settings
     ) -> list[_Confirmation]: ...
+
+@final
+class Dossier:
+    def __new__(cls, folder: str) -> Dossier: ...
+    def next_inputs(self, settings: Settings) -> StrPath: ...
+    def add_property(self, proof: str, path: str, models: _Models, settings: Settings) -> None: ...
+    def add_formula(self, proof: str, path: str, max_depth: int | None, settings: Settings) -> None: ...
+    def add_images(
+        self, folder: str, network: Network, images: Images, ball: tuple[str | None, str], settings: Settings
+    ) -> None: ...
+    def save(self, program: str) -> tuple[StrPath, list[str]]: ...
 
 def verify(path: str, models: _Models, settings: Settings) -> _Verification: ...
 def solve(path: str | None, text: str, max_depth: int | None, settings: Settings) -> _Answer: ...

@@ -25,6 +25,9 @@ class Question:
 
     def __init__(self, conditions: Sequence[Element]) -> None:
         self._conditions: list[Element] = []
+        # Sentences for whoever reads the file.
+        self._remarks: list[str] = []
+        self._is_vacuous = False
         rest = list(reversed(conditions))
         while rest:
             part = rest.pop()
@@ -37,12 +40,12 @@ class Question:
         """Write the .hys file. It refers to a network's own file; any other is saved beside it."""
         self._save(Path(path))
 
-    def _save(self, path: Path, terms: Sequence[Element] = ()) -> list[str]:
+    def _save(self, path: Path, terms: Sequence[Element] = (), copies_networks: bool = False) -> list[str]:
         def file(network: Network, name: str) -> str:
             source = network._file_or_bytes()
             if isinstance(source, str):
                 relative = os.path.relpath(source, path.parent.resolve())
-                if _is_quotable(relative):
+                if _is_quotable(relative) and not copies_networks:
                     return relative
                 source = Path(source).read_bytes()
             own = f"{path.stem if _is_quotable(path.stem) else 'question'}{name}.onnx"
@@ -50,7 +53,7 @@ class Question:
             return own
 
         text, written = hys.Writer(file).formula(self._conditions, terms)
-        path.write_text(text, "utf-8")
+        path.write_text("".join(f"-- {remark}\n" for remark in self._remarks) + text, "utf-8")
         return written
 
     @contextlib.contextmanager

@@ -1,14 +1,15 @@
 """A classifier's robustness, image by image."""
 
 import builtins
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, Unpack
 
 from numpy.typing import ArrayLike
 
-from ._arguments import Array, Norm, Number, Options, Settings, StrPath, exact, from_bytes
+from ._arguments import Array, Norm, Number, Options, Settings, StrPath, from_bytes
 from ._display import Table
-from ._images import batch
+from ._images import Epsilon, batch, radii
 from ._network import Model
 from ._notes import Notes
 
@@ -32,20 +33,28 @@ class Robustness(Notes):
     """What the image's numbers were divided by."""
     label_column: str | int | None = None
     """The column of a CSV file that was taken for the labels: its name, or else its position."""
+    label_name: str | None = None
+    """What the model or `classes` calls the label, and below the rival."""
+    rival_name: str | None = None
+    changes: dict[str, tuple[float, float]] | None = None
+    """For a table with a header: each column that the counterexample changes, with its old and new value."""
 
 
 def robust(
     network: Model,
     images: StrPath | ArrayLike,
-    epsilon: Number | None = None,
+    epsilon: Epsilon | None = None,
     *,
     radius: bool = False,
     norm: Norm = "inf",
     labels: StrPath | ArrayLike | None = None,
     label_column: str | int | None = None,
+    classes: Sequence[str] | None = None,
+    tolerance: Number | None = None,
     scale: Number | None = None,
     range: tuple[Number, Number] | None = None,
     rows: builtins.range | None = None,
+    out: StrPath | None = None,
     **options: Unpack[Options],
 ) -> list[Robustness]:
     """Decide for each image whether the label holds when every scaled pixel may move by `epsilon`.
@@ -58,13 +67,26 @@ def robust(
 
     With a `norm` of 2 or 1, `epsilon` limits the Euclidean distance or the sum of the changes instead.
 
+    For a table, which may be a data frame, `epsilon` may map some columns' names to their radii, and the
+    others are fixed. Labels that are texts need a model with its own labels, or the `classes` in the order
+    of the outputs. With a `tolerance`, each output has to stay that close to its value at the row.
+    `out` is a folder for the counterexamples and a summary.
+
     A float is its exact value; "0.01", "2/255" or a Fraction gives a number that no float is.
     """
     settings = Settings(**options)
-    model, read, shape = batch(network, images, labels, label_column, scale, range, rows)
-    findings = model.robust(
-        read, None if epsilon is None else exact("epsilon", epsilon), radius, str(norm), settings
+    model, read, shape = batch(
+        network,
+        images,
+        labels=labels,
+        label_column=label_column,
+        classes=classes,
+        tolerance=tolerance,
+        scale=scale,
+        range=range,
+        rows=rows,
     )
+    findings = model.robust(read, (radii(epsilon, model), radius, str(norm)), out, settings)
     return Table(
         Robustness(
             found["row"],
@@ -77,6 +99,9 @@ def robust(
             found["seconds"],
             found["scale"],
             found["label_column"],
+            found["label_name"],
+            found["rival_name"],
+            {name: (old, new) for name, old, new in found["changes"]} or None,
             **found["notes"],
         )
         for found in findings

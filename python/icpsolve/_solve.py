@@ -10,6 +10,7 @@ from ._arguments import Options, Settings, StrPath, Verdict, existing, natural
 from ._ask import Conditions, Solution, satisfy
 from ._display import Displayed, Table
 from ._notes import Notes
+from ._progress import Progress, progress
 from ._question import Question, conditions
 from ._values import Value, named
 
@@ -27,6 +28,8 @@ class Answer(Notes):
     safe: bool
     """Whether no run of a transition system reaches the target, even beyond that depth."""
     seconds: float
+    progress: Progress | None = None
+    """Without a verdict, how far the search came."""
 
 
 @overload
@@ -65,9 +68,8 @@ def solve(
 
 def answer(found: "_native._Answer", seconds: float) -> Answer:
     model = named(found["model"].values()) if found["verdict"] == "sat" else None
-    return Answer(
-        found["verdict"], model, found["optimum"], found["depth"], found["safe"], seconds, **found["notes"]
-    )
+    details = found["optimum"], found["depth"], found["safe"]
+    return Answer(found["verdict"], model, *details, seconds, progress(found["progress"]), **found["notes"])
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from . import _native
 from ._arguments import Array, Options, Settings, StrPath, Verdict, doubles, existing, fits, from_bytes
 from ._network import Model, models, native
 from ._notes import Notes
+from ._progress import Progress, progress
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +45,8 @@ class Verification(Notes):
     """Whether it is `unsat` because no input meets the constraints on the inputs."""
     bounds: dict[str, tuple[float, float]] = field(default_factory=dict, repr=False)
     """For `sat`, two floats that enclose each input and output, under the property's name for it."""
+    progress: Progress | None = None
+    """Without a verdict, how far the search came."""
 
 
 def verify(
@@ -71,6 +74,7 @@ def verify(
         time.perf_counter() - start,
         found["vacuous"],
         dict(found["bounds"]),
+        progress(found["progress"]),
         **found["notes"],
     )
 

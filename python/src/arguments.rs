@@ -21,6 +21,7 @@ pub struct Settings {
     encoding: Option<String>,
     sums: Option<String>,
     proof: Option<PathBuf>,
+    remainder: Option<PathBuf>,
     bar: Option<Py<PyAny>>,
 }
 
@@ -30,6 +31,7 @@ impl Settings {
         let mut settings = icpsolve::Settings::default();
         settings.timeout = self.timeout();
         (settings.threads, settings.seed, settings.proof) = (self.threads, self.seed, self.proof.clone());
+        settings.remainder = self.remainder.clone();
         settings.engine = choice("engine", Engine::NAMES, &self.engine)?;
         settings.encoding =
             self.encoding.as_ref().map(|name| choice("encoding", Encoding::NAMES, name)).transpose()?;
@@ -119,6 +121,7 @@ enum Pixels {
 enum Labels {
     List(Vec<usize>),
     File(PathBuf),
+    Texts(Vec<String>),
 }
 
 #[derive(FromPyObject)]
@@ -129,6 +132,9 @@ pub struct Images {
     scale: Option<String>,
     range: Option<(String, String)>,
     rows: Option<(usize, usize)>,
+    columns: Vec<String>,
+    classes: Vec<String>,
+    tolerance: Option<String>,
 }
 
 impl Images {
@@ -140,8 +146,13 @@ impl Images {
         images = match self.labels {
             Some(Labels::List(labels)) => images.labels(labels),
             Some(Labels::File(path)) => images.labels_file(path),
+            Some(Labels::Texts(labels)) => images.text_labels(labels),
             None => images,
         };
+        images = images.column_names(self.columns).class_names(self.classes);
+        if let Some(distance) = self.tolerance {
+            images = images.tolerance(&distance).map_err(raise)?;
+        }
         if let Some(column) = self.label_column {
             images = images.label_column(&column);
         }

@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use icpsolve::campaign::{self, Progress, Slurm};
-use icpsolve::{Encoding, Engine, Event, Sums};
+use icpsolve::{Dossier, Encoding, Engine, Event, Sums};
 use pyo3::prelude::*;
 
 use crate::arguments::{Settings, choice};
@@ -21,6 +21,8 @@ pub struct Plan {
     sums: Vec<String>,
     flags: Vec<String>,
     sbatch: Option<String>,
+    /// The folder for a dossier.
+    report: Option<PathBuf>,
 }
 
 /// The row, the configuration, the verdict and the seconds.
@@ -35,20 +37,27 @@ pub fn bench(
     plan: Plan,
     settings: Settings,
 ) -> PyResult<(Vec<Measurement>, usize, Vec<String>)> {
-    let mut options = plan.options()?;
+    let (report, mut options) = (plan.report.clone(), plan.options()?);
     settings.run_with_status(py, move |settings, status| {
-        (options.timeout, options.stop) = (settings.timeout, settings.stop);
+        (options.timeout, options.stop) = (settings.timeout, settings.stop.clone());
+        let dossier = report.map(Dossier::create).transpose()?;
         let results = campaign::run(suite, out, &options, |progress| match progress {
             Progress::Advanced { done, total, .. } => status.count(done, total),
             Progress::Warning(warning) => status.observe(Event::Warning(&warning)),
             _ => {}
         })?;
+        let mut faults = results.faults();
         if results.pending() == 0 {
             results.save_report()?;
+            if let Some(mut dossier) = dossier {
+                dossier.add_campaign(&results, &settings)?;
+                faults.extend(dossier.faults());
+                dossier.save(&options.program)?;
+            }
         }
         let all =
             results.measurements().map(|own| (own.row(), own.configuration(), own.verdict(), own.seconds()));
-        Ok((all.collect(), results.pending(), results.faults()))
+        Ok((all.collect(), results.pending(), faults))
     })
 }
 
@@ -59,6 +68,7 @@ impl Plan {
         }
         let mut options = campaign::Options::new(self.program);
         (options.jobs, options.memory_megabytes) = (self.jobs, self.memory);
+        options.keep_proofs = self.report.is_some();
         (options.check, options.flags) = (self.check, self.flags);
         options.engines = choices("engines", Engine::NAMES, &self.engines)?;
         options.encodings = choices("encodings", Encoding::NAMES, &self.encodings)?;

@@ -4,6 +4,7 @@
 mod arguments;
 mod call;
 mod campaign;
+mod dossier;
 mod jobs;
 mod network;
 mod problem;
@@ -18,6 +19,7 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     let logger = pyo3_log::Logger::new(module.py(), pyo3_log::Caching::Nothing)?;
     logger.filter(log::LevelFilter::Warn).install().ok();
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add_class::<dossier::Dossier>()?;
     module.add_class::<network::Network>()?;
     module.add_class::<problem::Problem>()?;
     module.add_class::<results::Model>()?;

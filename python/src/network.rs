@@ -78,13 +78,13 @@ impl Network {
         &self,
         py: Python,
         images: Images,
-        epsilon: Option<String>,
-        radius: bool,
-        norm: &str,
+        question: (Option<String>, bool, String),
+        out: Option<PathBuf>,
         settings: Settings,
     ) -> PyResult<Vec<Robustness>> {
         let (network, images) = (self.0.clone(), images.convert(py)?);
-        let norm = choice("norm", Norm::NAMES, norm)?;
+        let (epsilon, radius, norm) = question;
+        let norm = choice("norm", Norm::NAMES, &norm)?;
         settings.run_with_status(py, move |mut settings, status| {
             settings.norm = norm;
             let (batch, mut all) = (images.read(&network)?, Vec::new());
@@ -94,7 +94,15 @@ impl Network {
                 Ok::<(), Error>(())
             })?;
             all.sort_by_key(|found| found.row);
-            Ok(all.into_iter().map(Robustness::from).collect())
+            if let Some(folder) = out {
+                let saved = all.iter().try_for_each(|found| batch.save_counterexample(found, &folder));
+                // The answers outlive a folder that cannot be written.
+                if let Err(error) = saved.and_then(|()| batch.save_summary(&all, &folder)) {
+                    log::error!(target: "icpsolve", "{error}");
+                    all.iter_mut().for_each(|found| found.warnings.push(error.to_string()));
+                }
+            }
+            Ok(all.into_iter().map(|found| Robustness::new(found, &batch)).collect())
         })
     }
 

@@ -17,6 +17,7 @@ impl Status {
             Event::Warning(warning) => log::warn!(target: "icpsolve", "{warning}"),
             Event::Depth(depth) => *self.line() = (None, format!("depth {depth}")),
             Event::Optimum(_, low, high) => *self.line() = (None, format!("optimum in [{low}, {high}]")),
+            Event::Progress(progress) => *self.line() = (Some(progress.proved), progress.to_string()),
             _ => {}
         }
     }

@@ -50,6 +50,13 @@ impl Notes {
     }
 }
 
+/// The share of the search that is closed, the ends of the margin, and the closest point.
+type Progress = Option<(f64, (f64, f64), Named)>;
+
+fn progress(found: Option<icpsolve::Progress>) -> Progress {
+    found.map(|own| (own.proved, own.margin, named(&own.closest)))
+}
+
 #[derive(IntoPyObject)]
 enum ColumnKey {
     Name(String),
@@ -69,6 +76,7 @@ pub struct Verification {
     inputs: Doubles,
     outputs: Doubles,
     bounds: Vec<(String, (f64, f64))>,
+    progress: Progress,
     notes: Notes,
 }
 
@@ -80,6 +88,7 @@ impl From<icpsolve::Verification> for Verification {
             inputs: doubles(&found.inputs),
             outputs: doubles(&found.outputs),
             bounds: found.model.into_iter().map(|(name, value)| (name, value.bounds())).collect(),
+            progress: progress(found.progress),
             notes: Notes::new(&found.statistics, found.warnings, found.proof_error),
         }
     }
@@ -97,12 +106,20 @@ pub struct Robustness {
     seconds: f64,
     scale: f64,
     label_column: Option<ColumnKey>,
+    label_name: Option<String>,
+    rival_name: Option<String>,
+    changes: Vec<(String, f64, f64)>,
     notes: Notes,
 }
 
-impl From<icpsolve::Robustness> for Robustness {
-    fn from(found: icpsolve::Robustness) -> Self {
+impl Robustness {
+    pub fn new(found: icpsolve::Robustness, batch: &Batch) -> Self {
+        let name =
+            |class: usize| batch.class_names().get(class).filter(|_| batch.tolerance().is_none()).cloned();
         Self {
+            label_name: name(found.label),
+            rival_name: found.counterexample.as_ref().and_then(|&(_, rival)| name(rival)),
+            changes: found.changes,
             row: found.row,
             label: found.label,
             status: found.status.map(Status::name),
@@ -126,6 +143,7 @@ pub struct Answer {
     optimum: Option<(f64, f64)>,
     depth: Option<usize>,
     safe: bool,
+    progress: Progress,
     notes: Notes,
 }
 
@@ -138,6 +156,7 @@ impl From<icpsolve::Answer> for Answer {
             optimum: found.optimum,
             depth: found.depth,
             safe: found.safe,
+            progress: progress(found.progress),
             notes: Notes::new(&found.statistics, found.warnings, found.proof_error),
         }
     }
@@ -148,7 +167,16 @@ impl Answer {
     pub fn of_query(verdict: Verdict, model: Vec<(String, Value)>, statistics: &Statistics) -> Self {
         let (verdict, model, notes) =
             (verdict.name(), Model(model), Notes::new(statistics, Vec::new(), None));
-        Self { verdict, model, converged: false, optimum: None, depth: None, safe: false, notes }
+        Self {
+            verdict,
+            model,
+            converged: false,
+            optimum: None,
+            depth: None,
+            safe: false,
+            progress: None,
+            notes,
+        }
     }
 }
 

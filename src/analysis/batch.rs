@@ -13,6 +13,45 @@ pub fn epsilon(text: &str) -> Result<Number, &'static str> {
     number(text).filter(|value| !value.is_negative()).ok_or("expected a number that is not negative")
 }
 
+/// Parses a radius for each named input, as in `age=2,bmi=0.5`, and gives the others zero. `names` are
+/// those of a header, and `X_3` always means input 3.
+pub fn radii(text: &str, names: &[String], inputs: usize) -> Result<Vec<Number>, String> {
+    let (mut radii, mut rest) = (vec![None; inputs], text);
+    while !rest.trim().is_empty() {
+        // A name may hold a comma, and a number never does.
+        let (name, after) =
+            rest.split_once('=').ok_or_else(|| format!("expected NAME=E, not {:?}", rest.trim()))?;
+        let radius;
+        (radius, rest) = after.split_once(',').unwrap_or((after, ""));
+        let name = name.trim();
+        let named = |is_same: fn(&str, &str) -> bool| {
+            (0..names.len()).filter(|&at| is_same(&names[at], name)).collect::<Vec<_>>()
+        };
+        let numbered =
+            name.strip_prefix("X_").and_then(|index| index.parse().ok()).filter(|&index| index < inputs);
+        let candidates = [named(|a, b| a == b), named(str::eq_ignore_ascii_case), Vec::from_iter(numbered)];
+        let input = match candidates.iter().find(|found| !found.is_empty()).map(Vec::as_slice) {
+            Some(&[only]) => only,
+            Some(_) => {
+                return Err(format!(
+                    "several columns are named {name:?}; write X_0 for the first input, and so on"
+                ));
+            }
+            None if names.is_empty() => {
+                return Err(format!(
+                    "the inputs have no header, so they are X_0 to X_{}, and not {name:?}",
+                    inputs - 1
+                ));
+            }
+            None => return Err(format!("no input is named {name:?}; they are {:.600}", names.join(", "))),
+        };
+        if radii[input].replace(epsilon(radius).map_err(|cause| format!("{name}: {cause}"))?).is_some() {
+            return Err(format!("{name:?} has two radii"));
+        }
+    }
+    Ok(radii.into_iter().map(|radius| radius.unwrap_or(Number::ZERO)).collect())
+}
+
 /// Parses what pixels are divided by.
 pub fn scale(text: &str) -> Result<Number, &'static str> {
     number(text).filter(|value| *value > Number::ZERO).ok_or("expected a positive number")
@@ -57,7 +96,7 @@ pub fn check_labels(images: &Images, rows: &[usize], network: &Network) -> Resul
     for &row in rows {
         if let Some(label) = images.label(row).filter(|&label| label > last) {
             return Err(format!(
-                "row {row} has the label {label}, but the network's classes are 0 to {last}"
+                "row {row} has the label {label}, but the network's classes are 0 to {last}; regression needs --tolerance"
             ));
         }
     }

@@ -1,6 +1,6 @@
 //! Reads values off a witness or a candidate.
 
-use crate::formula::{Assignment, Formula, Term, TermSet, Value};
+use crate::formula::{Assignment, Formula, Node, Term, TermSet, Value};
 
 /// The values of `terms`, where each variable that the assignment leaves out is zero or false.
 pub fn values(formula: &Formula, terms: &[Term], assignment: &Assignment) -> Vec<Value> {
@@ -9,6 +9,25 @@ pub fn values(formula: &Formula, terms: &[Term], assignment: &Assignment) -> Vec
         return formula.evaluate(terms, assignment);
     }
     formula.evaluate(terms, &Assignment { total: true, ..assignment.clone() })
+}
+
+/// The values of the `wanted` terms, or if there are none, of all variables in the constraints.
+pub fn named(
+    formula: &Formula,
+    constraints: &[Term],
+    wanted: &[(String, Term)],
+    assignment: &Assignment,
+) -> Vec<(String, Value)> {
+    let mut wanted = wanted.to_vec();
+    if wanted.is_empty() {
+        wanted.extend(formula.below(constraints).into_iter().filter_map(|term| match formula.node(term) {
+            Node::Variable(name) => Some((name.to_string(), term)),
+            _ => None,
+        }));
+        wanted.sort_by_key(|&(_, term)| term);
+    }
+    let (names, terms): (Vec<_>, Vec<_>) = wanted.into_iter().unzip();
+    names.into_iter().zip(values(formula, &terms, assignment)).collect()
 }
 
 /// For each variable, whether it has a definition and feeds another's, as a neuron does.

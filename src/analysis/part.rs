@@ -5,10 +5,11 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use crate::atomic_file;
 use crate::formula::{Formula, Term};
+use crate::input;
 use crate::proof::{self, Cube, Name, Names};
 use crate::solver::Solver;
-use crate::{atomic_file, input};
 
 const HEADER: &[u8] = b"icpsolve part 1\n";
 

@@ -148,6 +148,7 @@ pub fn run<E: From<Error> + Send>(
     if settings.proof.is_some() {
         return Err(ErrorKind::Setting.with("proof: an attack has no certificate").into());
     }
+    batch.refuse_tolerance()?;
     settings.run(|job| {
         let (strategy, network) = (&options.strategy(batch, settings)?, &batch.network.inner);
         let classifier = Classifier::new(network);
@@ -204,7 +205,7 @@ impl Finding {
         let changes = example.changes.iter().map(exact).collect::<Option<Vec<_>>>();
         let changes = changes.filter(|_| self.row < self.batch.images.count());
         let changes = changes.ok_or_else(|| ErrorKind::Images.with("the finding does not fit its batch"))?;
-        ExampleFolder::open(folder.as_ref(), &self.batch.images)?.save_attack(self.row, label, &changes)
+        ExampleFolder::open(folder.as_ref(), &self.batch)?.save_attack(self.row, label, &changes)
     }
 }
 

@@ -27,7 +27,7 @@ pub struct Options {
     pub jobs: Option<NonZeroUsize>,
     /// Whether each answer comes with a certificate, which is then checked.
     pub check: bool,
-    /// Whether each answer's certificate is kept in the campaign's folder, as a dossier needs. Those of a
+    /// Whether each answer's certificate is kept in the campaign's folder, as a [`Dossier`](crate::Dossier) needs. Those of a
     /// remainder are also kept under `check`.
     pub keep_proofs: bool,
     pub engines: Vec<Engine>,
@@ -153,7 +153,7 @@ impl From<BenchError> for Error {
 
 /// What a campaign has found so far. It displays as a line of totals for each configuration.
 pub struct Results {
-    table: bench::Results,
+    pub(super) table: bench::Results,
     folder: PathBuf,
     slurm_jobs: Vec<String>,
 }

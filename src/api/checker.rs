@@ -4,21 +4,23 @@
 //! settings, only the time limit, the stop, the dialect, the part and the start depth matter. A certificate with
 //! a wrong step is an error of the kind [`Certificate`](ErrorKind::Certificate).
 
+use std::fmt;
 use std::ops::RangeInclusive;
 use std::path::Path;
 
 use super::job::Job;
-use super::robust::read_epsilon;
-use super::{Batch, Error, ErrorKind, Halfspace, Input, Network, Onnx, Settings, Value, Verdict};
+use super::{Batch, Error, ErrorKind, Halfspace, Input, Network, Norm, Onnx, Settings, Value, Verdict};
 use crate::analysis::check::{self, Fault, ImageChecker, ScriptChecker, Sections};
+use crate::analysis::classifier::Classifier;
 use crate::analysis::property::Property;
 use crate::analysis::vacuity::Trust;
 use crate::analysis::{batch, language};
 use crate::check::Verdict as Shown;
+use crate::formula::TermSet;
 use crate::solver::Deadline;
 use crate::syntax::hys::{Model, Problem};
 
-/// What a certificate shows about one query.
+/// What a certificate shows about one query. It displays as the line that `icpsolve check` prints.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Confirmation {
@@ -39,6 +41,47 @@ pub struct Confirmation {
     /// The smallest radius with a confirmed counterexample.
     pub broken_radius: Option<Value>,
     pub warnings: Vec<String>,
+    norm: Norm,
+    is_regression: bool,
+    /// For a dossier: the confirmed solution, and how many of its values are a network's inputs. Its outputs follow.
+    pub(super) model: Vec<(String, Value)>,
+    pub(super) input_count: Option<usize>,
+}
+
+impl Confirmation {
+    /// Takes the solution that the sections have just shown.
+    fn with_solution(self, sections: &mut Sections) -> Self {
+        let solution =
+            if self.verdict == Verdict::Sat { std::mem::take(&mut sections.solution) } else { Vec::new() };
+        Self { model: solution.into_iter().map(|(name, value)| (name, Value(value))).collect(), ..self }
+    }
+}
+
+impl fmt::Display for Confirmation {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut detail = match &self.depths {
+            None => String::new(),
+            Some(depths) if self.verdict != Verdict::Unsat => format!(" at depth {}", depths.end()),
+            Some(depths) if self.safe => format!(" from depth {} on", depths.start()),
+            Some(depths) => format!(" from depth {} to {}", depths.start(), depths.end()),
+        };
+        detail.extend(self.image.map(|(row, _)| format!(" for row {row}")));
+        detail
+            .extend(self.image.filter(|_| !self.is_regression).map(|(_, label)| format!(", label {label}")));
+        detail.extend(self.safe_radius.iter().map(|radius| format!(", safe up to {radius}")));
+        detail.extend(self.broken_radius.iter().map(|radius| format!(", counterexample at {radius}")));
+        detail.extend(
+            self.image
+                .filter(|_| self.norm != Norm::Infinity)
+                .map(|_| format!(" in the L{} norm", self.norm.name())),
+        );
+        match (&self.uncertified, self.verdict) {
+            // The reason comes from the file, so it is quoted and cannot pass for a line of its own.
+            (Some(reason), _) => write!(out, "no certificate{detail}: {reason:?}"),
+            (None, Verdict::Unknown) => write!(out, "confirmed: a safe radius{detail}"),
+            (None, verdict) => write!(out, "confirmed: {}{detail}", verdict.name()),
+        }
+    }
 }
 
 /// Checks the certificate of [`solve`](crate::solve) or of an SMT-LIB session. `each` gets a
@@ -59,7 +102,7 @@ pub fn formula<E: From<Error> + Send>(
             language::Input::SmtLib(script, name) => {
                 let mut checker = ScriptChecker::new(script, &name, sections);
                 while let Some(shown) = checker.check_next().map_err(refusal)? {
-                    each(job.confirmation(shown))?;
+                    each(job.confirmation(shown).with_solution(&mut checker.sections))?;
                 }
                 return Ok(());
             }
@@ -69,12 +112,16 @@ pub fn formula<E: From<Error> + Send>(
             Problem::Constraints(constraints) => {
                 let shown = sections.check_only(&mut formula, &constraints).map_err(refusal)?;
                 job.discard(formula);
-                each(job.confirmation(shown))
+                each(job.confirmation(shown).with_solution(&mut sections))
             }
             Problem::System(system) => {
                 let spans = check::system(formula, system, depths, &mut sections).map_err(refusal)?;
                 spans.into_iter().try_for_each(|check::Span { verdict, depths, is_safe }| {
-                    each(Confirmation { depths: Some(depths), safe: is_safe, ..job.confirmation(verdict) })
+                    each(Confirmation {
+                        depths: Some(depths),
+                        safe: is_safe,
+                        ..job.confirmation(verdict).with_solution(&mut sections)
+                    })
                 })
             }
         }
@@ -115,13 +162,22 @@ pub fn images<E: From<Error> + Send>(
     settings: &Settings,
     mut each: impl FnMut(Confirmation) -> Result<(), E> + Send,
 ) -> Result<(), E> {
-    let (folder, epsilon) = (folder.as_ref(), epsilon.map(read_epsilon).transpose()?);
+    let (epsilon, units) = epsilon.map(|text| batch.radius(text)).transpose()?.unzip();
+    let (folder, units, is_regression) = (folder.as_ref(), units.flatten(), batch.tolerance().is_some());
     batch.check_classes()?;
     settings.run(|job| {
         batch.warnings().iter().for_each(|warning| job.warn(warning));
-        let checker = ImageChecker::new(&batch.network.inner, &batch.images, settings.norm);
+        let classifier = Classifier::new(&batch.network.inner);
+        let checker = ImageChecker {
+            images: &batch.images,
+            criterion: batch.criterion(&classifier, settings.norm, units.as_deref()),
+        };
+        let outputs = (0..).map(|at| format!("Y_{at}")).zip(classifier.outputs.iter().copied());
+        let ports: Vec<_> =
+            batch.input_names().into_iter().zip(classifier.inputs.iter().copied()).chain(outputs).collect();
         for &row in batch.rows() {
             let mut sections = job.open_sections(&batch::certificate_path(folder, row))?;
+            sections.shown.iter_mut().for_each(|shown| shown.clone_from(&ports));
             let (label, bracket) = checker.check(row, &mut sections).map_err(refusal)?;
             let unsettled = || job.confirmation(Shown::Nothing("no section settles the radius".into()));
             let confirmation = match epsilon.as_ref().map(|epsilon| bracket.is_safe(epsilon)) {
@@ -132,7 +188,15 @@ pub fn images<E: From<Error> + Send>(
                 _ => unsettled(),
             };
             let (safe_radius, broken_radius) = (bracket.proved.map(Value::of), bracket.broken.map(Value::of));
-            each(Confirmation { image: Some((row, label)), safe_radius, broken_radius, ..confirmation })?;
+            let (image, input_count) = (Some((row, label)), Some(classifier.inputs.len()));
+            each(Confirmation {
+                image,
+                safe_radius,
+                broken_radius,
+                is_regression,
+                input_count,
+                ..confirmation.with_solution(&mut sections)
+            })?;
         }
         Ok(())
     })
@@ -143,15 +207,26 @@ impl Job<'_> {
         let mut sections =
             Sections::open(proof, Deadline::new(self.deadline, &self.options.stop)).map_err(refusal)?;
         sections.part = self.read_part()?.map(|part| part.cube);
+        sections.shown = self.settings.shows_witness.then(Vec::new);
         Ok(sections)
     }
 
     fn confirm(&self, mut sections: Sections, property: Property) -> Result<Confirmation, Error> {
-        let Property { mut formula, constraints, region, .. } = property;
+        let Property { mut formula, constraints, region, mut named, inputs, .. } = property;
+        if let Some(shown) = &mut sections.shown {
+            // An output may be the very term of an input, so only a term's first name counts as the input's.
+            let mut unseen: TermSet = inputs.iter().copied().collect();
+            shown.extend(named.extract_if(.., |(_, term)| unseen.remove(term)));
+            shown.append(&mut named);
+        }
         let shown = sections.check_only(&mut formula, &constraints).map_err(refusal)?;
         self.discard(formula);
         let vacuous = shown == Shown::Unsat && self.judge_region(&region, Trust::Checker);
-        Ok(Confirmation { vacuous, ..self.confirmation(shown) })
+        Ok(Confirmation {
+            vacuous,
+            input_count: Some(inputs.len()),
+            ..self.confirmation(shown).with_solution(&mut sections)
+        })
     }
 
     fn confirmation(&self, shown: Shown) -> Confirmation {
@@ -170,6 +245,10 @@ impl Job<'_> {
             safe_radius: None,
             broken_radius: None,
             warnings: self.warnings(),
+            norm: self.settings.norm,
+            is_regression: false,
+            model: Vec::new(),
+            input_count: None,
         }
     }
 }

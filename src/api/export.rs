@@ -4,7 +4,6 @@ use std::fmt;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
-use super::robust::read_epsilon;
 use super::{Batch, Encoding, Error, ErrorKind, Network, Observer, Onnx, Settings, files};
 use crate::analysis::classifier::Classifier;
 use crate::analysis::property::Property;
@@ -49,7 +48,8 @@ impl Export {
     /// That the label beats the `rival`, or without one every other class, within `epsilon` of the
     /// batch's first chosen image.
     pub fn image(batch: &Batch, epsilon: &str, rival: Option<usize>) -> Result<Self, Error> {
-        let (epsilon, row) = (read_epsilon(epsilon)?, batch.rows()[0]);
+        let ((radius, units), row) = (batch.radius(epsilon)?, batch.rows()[0]);
+        batch.refuse_tolerance()?;
         batch.check_classes()?;
         let (mut property, inputs, _) = Property::about(&batch.network.inner);
         let (_, scores) = batch.network.inner.apply_classifier(&mut property.formula, &inputs);
@@ -70,11 +70,11 @@ impl Export {
             Some(class) => (class..class + 1, format!("class {class}")),
             None => (0..count, "every other class".into()),
         };
-        let ends = properties::epsilon_box(&pixels, &epsilon, batch.images.range.as_ref());
+        let ends = properties::epsilon_box(&pixels, (&radius, units.as_deref()), batch.images.range.as_ref());
         property.constraints = properties::in_box(formula, &inputs, &ends);
         property.constraints.push(properties::rival_wins(formula, &scores, label, rivals));
         property.warnings = batch.warnings().into();
-        let file = file_name(&batch.path);
+        let (file, epsilon) = (file_name(&batch.path), units.map_or(radius.to_string(), |_| epsilon.into()));
         let subject = format!("class {label} beats {who} within {epsilon} of row {row} of {file}\n{batch}");
         Ok(Self::new(property, &file_name(&batch.network.path), &subject))
     }

@@ -25,6 +25,6 @@ pub fn create_folder(folder: &Path) -> Result<(), Error> {
     std::fs::create_dir_all(folder).map_err(unwritable(folder))
 }
 
-fn unwritable(path: &Path) -> impl Fn(io::Error) -> Error {
+pub fn unwritable(path: &Path) -> impl Fn(io::Error) -> Error {
     ErrorKind::Write.about(format!("cannot write {}", path.display()))
 }

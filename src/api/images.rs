@@ -6,10 +6,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::job::Job;
-use super::{Error, ErrorKind, Event, Network, Value};
+use super::{Error, ErrorKind, Event, Network, Norm, Value};
 use crate::analysis::batch;
+use crate::analysis::classifier::Classifier;
+use crate::analysis::robust::Criterion;
 pub use crate::network::images::Column;
-use crate::network::images::{self, Reading};
+use crate::network::images::{self, Labels, Reading};
+use crate::numbers::Number;
 use crate::pool::distribute;
 use crate::solver::Options;
 
@@ -23,7 +26,8 @@ pub struct Images {
     /// With `values`, only a name.
     path: PathBuf,
     values: Option<Vec<f64>>,
-    labels: Option<Vec<usize>>,
+    column_names: Vec<String>,
+    labels: Option<Labels>,
     reading: Reading,
     rows: Option<RangeInclusive<usize>>,
 }
@@ -41,7 +45,17 @@ impl Images {
 
     /// A class for each image. Without any labels, the network's own answers are defended.
     pub fn labels(self, labels: Vec<usize>) -> Self {
-        Self { labels: Some(labels), ..self }
+        Self { labels: Some(Labels::Numbers(labels)), ..self }
+    }
+
+    /// The same as texts, which are the model's own labels or the [`class_names`](Self::class_names).
+    pub fn text_labels(self, labels: Vec<String>) -> Self {
+        Self { labels: Some(Labels::Texts(labels)), ..self }
+    }
+
+    /// The header of [`values`](Self::values), with a name for each input. A file has its own.
+    pub fn column_names(self, column_names: Vec<String>) -> Self {
+        Self { column_names, ..self }
     }
 
     /// An IDX or text file with a class for each image.
@@ -55,6 +69,20 @@ impl Images {
     pub fn label_column(mut self, column: &str) -> Self {
         self.reading.label_column = Some(column.into());
         self
+    }
+
+    /// The label of each class in the order of the network's outputs, for a model that has no label output.
+    pub fn class_names(mut self, names: Vec<String>) -> Self {
+        self.reading.class_names = names;
+        self
+    }
+
+    /// For regression: in place of a class, [`robust`](crate::robust) defends that each output stays within
+    /// this distance of its value at the row. A table may have a column for the target, which is not used.
+    pub fn tolerance(mut self, distance: &str) -> Result<Self, Error> {
+        self.reading.tolerance =
+            Some(batch::epsilon(distance).map_err(ErrorKind::Setting.about("tolerance"))?);
+        Ok(self)
     }
 
     /// Divides the pixels by this.
@@ -77,13 +105,21 @@ impl Images {
 
     /// Reads the images as inputs of this classifier.
     pub fn read(&self, network: &Network) -> Result<Batch, Error> {
-        let Self { path, values, labels, reading, rows } = self;
+        let Self { path, values, column_names, labels, reading, rows } = self;
         let network = &network.classifier();
         let shape = batch::input_shape(&network.inner).map_err(|cause| network.misfit(cause))?;
-        let (classes, class_names) = (Some(network.inner.class_count()), network.inner.class_names().into());
+        if reading.tolerance.is_some()
+            && (labels.is_some() || reading.labels.is_some() || !reading.class_names.is_empty())
+        {
+            return Err(
+                ErrorKind::Setting.with("a tolerance is for regression, which has no labels or classes")
+            );
+        }
+        let (classes, class_names) =
+            (Some(network.inner.class_count()), class_names(&reading.class_names, network)?);
         let reading = Reading { classes, class_names, ..reading.clone() };
         let images = match values {
-            Some(values) => images::Images::from_values(path, values, &reading, shape),
+            Some(values) => images::Images::from_values(path, (values, column_names), &reading, shape),
             None => images::Images::read(path, &reading, shape),
         };
         let mut images = images.map_err(ErrorKind::Images.because())?;
@@ -96,8 +132,28 @@ impl Images {
         let rows = batch::choose_rows(&images, rows.clone());
         let rows = rows.map_err(ErrorKind::Images.about(path.display()))?;
         let warnings = [network.warnings(), &images.warnings].concat();
-        Ok(Batch { network: network.clone(), images: images.into(), path: path.clone(), rows, warnings })
+        Ok(Batch {
+            network: network.clone(),
+            images: images.into(),
+            path: path.clone(),
+            reading,
+            rows,
+            warnings,
+        })
     }
+}
+
+/// The names that were given, unless they do not fit the network, or else the network's own.
+fn class_names(given: &[String], network: &Network) -> Result<Vec<String>, Error> {
+    let (own, count) = (network.inner.class_names(), network.inner.class_count());
+    let fault = match given.len() {
+        0 => return Ok(own.into()),
+        _ if !own.is_empty() && own != given => format!("the model has labels of its own, which are {own:?}"),
+        length if length != count => format!("{length} were given, but the network has {count}"),
+        _ if (1..count).any(|at| given[..at].contains(&given[at])) => "two have the same name".into(),
+        _ => return Ok(given.into()),
+    };
+    Err(ErrorKind::Setting.about("classes")(fault))
 }
 
 /// [`Images`] as they were read for a classifier. A clone is cheap.
@@ -109,6 +165,7 @@ pub struct Batch {
     pub(super) images: Arc<images::Images>,
     /// What messages call the images.
     pub(super) path: PathBuf,
+    reading: Reading,
     rows: Vec<usize>,
     warnings: Vec<String>,
 }
@@ -124,9 +181,15 @@ impl Batch {
         self.images.label(row)
     }
 
-    /// The label of each class, if the model has a label output. A class is its position in this list.
+    /// The label of each class, if the model has a label output or they were given. A class is its position
+    /// in this list.
     pub fn class_names(&self) -> &[String] {
-        self.network.inner.class_names()
+        &self.reading.class_names
+    }
+
+    /// For regression, how far an output may move.
+    pub fn tolerance(&self) -> Option<Value> {
+        self.reading.tolerance.clone().map(Value::of)
     }
 
     /// The column of a CSV file that was taken for the labels, and so is no input.
@@ -147,6 +210,81 @@ impl Batch {
     /// What a user should know about the network and the images. Each job repeats these.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
+    }
+
+    /// A class as a file of labels spells it.
+    pub(super) fn class_name(&self, class: usize) -> String {
+        self.class_names().get(class).cloned().unwrap_or_else(|| class.to_string())
+    }
+
+    /// The header's names, or else `X_0`, `X_1` and so on.
+    pub(super) fn input_names(&self) -> Vec<String> {
+        let name =
+            |input: usize| self.images.names.get(input).cloned().unwrap_or_else(|| format!("X_{input}"));
+        (0..self.network.input_count()).map(name).collect()
+    }
+
+    /// A row's inputs as the nearest doubles.
+    pub(super) fn original(&self, row: usize) -> Vec<f64> {
+        self.images.pixels(row).iter().map(Number::nearest).collect()
+    }
+
+    /// The name of each input that differs from the row's, and its old and new value.
+    pub(super) fn changes(&self, row: usize, changed: &[f64]) -> Vec<(String, f64, f64)> {
+        let all = self.input_names().into_iter().zip(self.original(row)).zip(changed);
+        all.map(|((name, from), &to)| (name, from, to)).filter(|(_, from, to)| from != to).collect()
+    }
+
+    /// Reads ε. One that names columns is the radius 1, with a unit for each input.
+    pub(super) fn radius(&self, epsilon: &str) -> Result<(Number, Option<Vec<Number>>), Error> {
+        let read = match epsilon.contains('=') {
+            true => batch::radii(epsilon, &self.images.names, self.network.input_count())
+                .map(|units| (Number::ONE, Some(units))),
+            false => batch::epsilon(epsilon).map(|radius| (radius, None)).map_err(String::from),
+        };
+        read.map_err(ErrorKind::Setting.about("epsilon"))
+    }
+
+    pub(super) fn criterion<'a>(
+        &'a self,
+        classifier: &'a Classifier,
+        norm: Norm,
+        units: Option<&'a [Number]>,
+    ) -> Criterion<'a> {
+        let (range, tolerance) = (self.images.range.as_ref(), self.reading.tolerance.as_ref());
+        Criterion { network: &self.network.inner, classifier, range, norm, units, tolerance }
+    }
+
+    /// The command line's options that read the file in this way, apart from a file of labels.
+    pub(super) fn flags(&self) -> Vec<String> {
+        let Reading { label_column, class_names, tolerance, scale, range, .. } = &self.reading;
+        let is_given = !class_names.is_empty() && self.network.inner.class_names().is_empty();
+        let flags = [
+            Some(format!("--row={}-{}", self.rows[0], self.rows[self.rows.len() - 1])),
+            label_column.as_ref().map(|column| format!("--label={column}")),
+            is_given.then(|| format!("--classes={}", class_names.join(","))),
+            tolerance.as_ref().map(|distance| format!("--tolerance={distance}")),
+            scale.as_ref().map(|divisor| format!("--scale={divisor}")),
+            range.as_ref().map(|(low, high)| format!("--range={low},{high}")),
+        ];
+        flags.into_iter().flatten().collect()
+    }
+
+    /// The same rows from the files as they are now.
+    pub(super) fn read_again(&self) -> Result<Self, Error> {
+        let rows = self.rows[0]..=self.rows[self.rows.len() - 1];
+        let images = Images { reading: self.reading.clone(), ..Images::file(&self.path).rows(rows) };
+        let again = images.read(&Network::read(&self.network.path)?)?;
+        let is_same = self.rows.iter().all(|&row| again.label(row) == self.label(row));
+        is_same
+            .then_some(again)
+            .ok_or_else(|| ErrorKind::Images.with("the labels are not those of the files"))
+    }
+
+    /// For the jobs that know only classes.
+    pub(super) fn refuse_tolerance(&self) -> Result<(), Error> {
+        self.tolerance()
+            .map_or(Ok(()), |_| Err(ErrorKind::Setting.with("tolerance: this job is only for classifiers")))
     }
 
     /// For jobs that defend labels: each label is a class.
@@ -189,6 +327,12 @@ impl fmt::Display for Batch {
         match range {
             Some((low, high)) => writeln!(out, "inputs stay within [{}, {}]", low.nearest(), high.nearest())?,
             None => writeln!(out, "inputs have no range, so the boxes are not clipped")?,
+        }
+        if let Some(tolerance) = self.tolerance() {
+            label_column
+                .iter()
+                .try_for_each(|column| writeln!(out, "the target, in {column}, is not used"))?;
+            return write!(out, "each output has to stay within {tolerance} of its value at the row");
         }
         if let Some(threshold) = self.network.inner.class_threshold() {
             writeln!(out, "the output means class 1 above {}, and otherwise class 0", threshold.nearest())?;

@@ -3,6 +3,7 @@
 pub mod attack;
 pub mod campaign;
 pub mod checker;
+mod dossier;
 mod error;
 mod event;
 mod examples;
@@ -26,6 +27,7 @@ mod value;
 mod verdict;
 mod verify;
 
+pub use dossier::Dossier;
 pub use error::{Error, ErrorKind};
 pub use event::{Event, Observer};
 pub use export::{Export, Scenario};

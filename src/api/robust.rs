@@ -20,6 +20,7 @@ use crate::numbers::Number;
 #[non_exhaustive]
 pub struct Robustness {
     pub row: usize,
+    /// For regression, 0.
     pub label: usize,
     /// At the given ε, if there was one.
     pub status: Option<Status>,
@@ -29,13 +30,16 @@ pub struct Robustness {
     pub safe_radius: Option<f64>,
     /// The smallest radius within which a counterexample was found.
     pub broken_radius: Option<f64>,
-    /// The class that scores at least as high as the label within that radius.
+    /// The class that scores at least as high as the label within that radius. For regression, here and
+    /// below, the output that has moved most.
     pub rival: Option<usize>,
     /// Scaled pixels, and the class that scores at least as high there as the label. With an ε, this
     /// is only a counterexample within that ε.
     pub counterexample: Option<(Vec<f64>, usize)>,
     /// The counterexample's inputs `X_i` and scores `Y_i`, exact or enclosed.
     pub model: Vec<(String, Value)>,
+    /// For a table with a header: each column that the counterexample changes, with its old and its new value.
+    pub changes: Vec<(String, f64, f64)>,
     pub seconds: f64,
     pub statistics: Statistics,
     /// What the image's numbers were divided by.
@@ -53,6 +57,9 @@ pub struct Robustness {
 /// all together by that much in [`Settings::norm`], as
 /// `icpsolve robust` does. With `radius`, it also brackets the largest safe ε, for 10 s an image unless
 /// the settings have a timeout. After a stop, the images that were not finished are missing.
+///
+/// An `epsilon` such as `age=2,bmi=0.5` gives each named column its own radius and fixes the others. The radii
+/// in the results are then multiples of those.
 pub fn robust(
     network: &Network,
     images: &Images,
@@ -60,25 +67,13 @@ pub fn robust(
     radius: bool,
     settings: &Settings,
 ) -> Result<Vec<Robustness>, Error> {
-    let (question, mut results) = (question(epsilon, radius, settings)?, Vec::new());
-    images.read(network)?.examine(&question, settings, |result| {
+    let mut results = Vec::new();
+    images.read(network)?.robust(epsilon, radius, settings, |result| {
         results.extend((!settings.stop.is_requested()).then_some(result));
         Ok::<(), Error>(())
     })?;
     results.sort_by_key(|result| result.row);
     Ok(results)
-}
-
-fn question(epsilon: Option<&str>, radius: bool, settings: &Settings) -> Result<Question, Error> {
-    let epsilon = epsilon.map(read_epsilon).transpose()?;
-    if epsilon.is_none() && !radius {
-        return Err(ErrorKind::Setting.with("give an epsilon, or ask for the radius"));
-    }
-    Ok(Question::new(epsilon, radius, settings.timeout))
-}
-
-pub(super) fn read_epsilon(text: &str) -> Result<Number, Error> {
-    batch::epsilon(text).map_err(ErrorKind::Setting.about("epsilon"))
 }
 
 impl Batch {
@@ -91,7 +86,26 @@ impl Batch {
         settings: &Settings,
         each: impl FnMut(Robustness) -> Result<(), E> + Send,
     ) -> Result<(), E> {
-        self.examine(&question(epsilon, radius, settings)?, settings, each)
+        let (epsilon, units) = epsilon.map(|text| self.radius(text)).transpose()?.unzip();
+        if epsilon.is_none() && !radius {
+            return Err(ErrorKind::Setting.with("give an epsilon, or ask for the radius").into());
+        }
+        let (question, units) = (&Question::new(epsilon, radius, settings.timeout), units.flatten());
+        self.check_classes()?;
+        settings.run(|job| {
+            job.refuse_parts("a batch of images")?;
+            let classifier = Classifier::new(&self.network.inner);
+            let (predictor, criterion) =
+                (classifier.predictor(), self.criterion(&classifier, settings.norm, units.as_deref()));
+            if let Some(Err(error)) = settings.proof.as_deref().map(files::create_folder) {
+                job.warn(format_args!("{error}; the answers will have no certificates"));
+            }
+            let worker = |options| {
+                let mut examiner = Examiner::new(&predictor, criterion, options);
+                move |row| self.examine_row(job, &mut examiner, row, question)
+            };
+            self.distribute(job, worker, each)
+        })
     }
 
     /// Saves a result's counterexample in a folder, beside its original and their difference. It does
@@ -103,33 +117,12 @@ impl Batch {
         if result.row >= self.images.count() || changed.len() != self.network.input_count() {
             return Err(ErrorKind::Images.with("the result is about another batch"));
         }
-        ExampleFolder::open(folder.as_ref(), &self.images)?.save_counterexample(
-            result.row,
-            result.label,
-            changed,
-        )
+        ExampleFolder::open(folder.as_ref(), self)?.save_counterexample(result.row, result.label, changed)
     }
 
-    fn examine<E: From<Error> + Send>(
-        &self,
-        question: &Question,
-        settings: &Settings,
-        each: impl FnMut(Robustness) -> Result<(), E> + Send,
-    ) -> Result<(), E> {
-        self.check_classes()?;
-        settings.run(|job| {
-            let classifier = Classifier::new(&self.network.inner);
-            let predictor = classifier.predictor();
-            if let Some(Err(error)) = settings.proof.as_deref().map(files::create_folder) {
-                job.warn(format_args!("{error}; the answers will have no certificates"));
-            }
-            let worker = |options| {
-                let mut examiner =
-                    Examiner::new(&predictor, self.images.range.as_ref(), settings.norm, options);
-                move |row| self.examine_row(job, &mut examiner, row, question)
-            };
-            self.distribute(job, worker, each)
-        })
+    /// Writes `summary.csv` in a folder, with a line for each result.
+    pub fn save_summary(&self, results: &[Robustness], folder: impl AsRef<Path>) -> Result<(), Error> {
+        ExampleFolder::open(folder.as_ref(), self)?.save_summary(results)
     }
 
     fn examine_row(&self, job: &Job, examiner: &mut Examiner, row: usize, question: &Question) -> Robustness {
@@ -172,6 +165,10 @@ impl Batch {
             rival: finding.example.as_ref().map(|example| example.class),
             counterexample: example.map(|example| (Value::doubles(&example.inputs), example.class)),
             model,
+            changes: example
+                .filter(|_| self.images.is_table)
+                .map(|own| self.changes(row, &Value::doubles(&own.inputs)))
+                .unwrap_or_default(),
             seconds: finding.seconds,
             statistics: Statistics::new(0.0, finding.seconds, &finding.statistics),
             scale: self.images.scale.nearest(),

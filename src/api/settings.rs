@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::{Error, ErrorKind, Observer};
+use crate::bench::Run;
 pub use crate::formula::Encoding;
 pub use crate::network::properties::Norm;
 use crate::pool::{MAX_THREADS, cores};
@@ -65,6 +66,8 @@ pub struct Settings {
 
     /// Skips freeing the solver, which is quicker for a process that ends after this job.
     pub leak_memory: bool,
+    /// Whether the checker gives the values of each solution that it confirms.
+    pub(crate) shows_witness: bool,
 }
 
 impl Default for Settings {
@@ -91,6 +94,7 @@ impl Default for Settings {
             min_progress: None,
             candidates: false,
             leak_memory: false,
+            shows_witness: false,
         }
     }
 }
@@ -105,6 +109,13 @@ impl Settings {
         flags.extend((self.dialect == Dialect::Isat).then(|| "-I".into()));
         flags.extend((self.start_depth > 0).then(|| format!("--start-depth={}", self.start_depth)));
         flags
+    }
+
+    /// The reverse of that, for a query of a campaign.
+    pub(super) fn from_flags(run: &Run) -> Self {
+        let dialect =
+            if run.flags.iter().any(|flag| flag == "-I") { Dialect::Isat } else { Dialect::Ordinary };
+        Self { dialect, start_depth: run.value("--start-depth").unwrap_or(0), ..Self::default() }
     }
 
     /// The solver's options, unless a setting is out of its range.

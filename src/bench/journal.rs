@@ -14,6 +14,7 @@ use super::error::{BenchError, about};
 use super::measurement::{Measurement, Verdict};
 use super::results::Results;
 use crate::atomic_file;
+use crate::input::as_cell;
 
 pub struct Journal {
     pub results: Results,
@@ -93,9 +94,9 @@ impl Journal {
                 network: instance
                     .network
                     .as_ref()
-                    .map(|networks| as_text(&networks.text))
+                    .map(|networks| as_cell(&networks.text))
                     .unwrap_or_default(),
-                input: as_text(&instance.input.name),
+                input: as_cell(&instance.input.name),
                 configuration: campaign.configurations[cell.column].to_string(),
                 expected: instance.expected,
             };
@@ -107,7 +108,7 @@ impl Journal {
             };
             writer.serialize((
                 subject,
-                Measurement { remark: as_text(&measured.remark), build: None, vacuous: None, ..*measured },
+                Measurement { remark: as_cell(&measured.remark), build: None, vacuous: None, ..*measured },
                 audit,
             ))?;
         }
@@ -184,10 +185,4 @@ fn claim(ours: Json, folder: &Path, results: &Path) -> Result<(File, Json), Benc
         Some((part, _)) => Err(BenchError::OtherCampaign(folder.into(), part.clone())),
         None => Ok((file, theirs)),
     }
-}
-
-/// Text on one line, which no spreadsheet takes for a formula.
-fn as_text(text: &str) -> String {
-    let line = text.replace(char::is_control, " ");
-    if line.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{line}") } else { line }
 }

@@ -24,7 +24,8 @@ pub use journal::Journal;
 pub use measurement::Verdict;
 pub use remainder::{RemainderFolder, Subject, admit_parts};
 pub use report::write_report;
-pub use results::Results;
+pub use results::{Results, Row};
+pub use run::Run;
 pub use suite::read_suite;
 
 /// What a running campaign tells its caller.

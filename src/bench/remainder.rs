@@ -15,6 +15,8 @@ use crate::atomic_file;
 use crate::proof::{self, Cube};
 
 const SUITE: &str = "suite.csv";
+/// The certificate for the whole query, in the campaign's folder.
+pub const JOINED: &str = "joined.proof";
 
 /// A part gets as long as the run that left it, and at least this long.
 const LEAST_SECONDS: u64 = 3600;
@@ -129,7 +131,7 @@ impl Results {
     /// Where the certificate for the whole of a remainder goes.
     pub fn joined_certificate(&self) -> Option<PathBuf> {
         self.joined().filter(|joined| joined.verdict.is_decided())?;
-        Some(self.campaign.proofs.as_ref()?.with_file_name("joined.proof"))
+        Some(self.campaign.proofs.as_ref()?.with_file_name(JOINED))
     }
 
     /// Each part's section stands alone, so one after another they are the whole query's certificate.

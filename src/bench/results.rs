@@ -2,9 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::path::PathBuf;
 
 use super::campaign::{Campaign, Cell};
-use super::measurement::{Check, Measurement, Verdict};
+use super::measurement::{Check, Measurement, Verdict, duration};
+use super::remainder::JOINED;
+use super::run::Run;
 use super::suite::Instance;
 
 pub struct Results {
@@ -12,7 +15,40 @@ pub struct Results {
     pub measured: BTreeMap<Cell, Measurement>,
 }
 
+/// One question of a campaign, for its dossier.
+pub struct Row {
+    pub run: Run,
+    /// The file is missing if the query left none.
+    pub proof: PathBuf,
+    pub remarks: Vec<String>,
+}
+
 impl Results {
+    /// Each row under its first configuration with a verdict, or a remainder as a whole. `None` unless the
+    /// certificates were kept.
+    pub fn rows(&self) -> Option<Vec<Row>> {
+        let joined = self.campaign.proofs.as_ref()?.with_file_name(JOINED);
+        if self.joined().is_some() {
+            return Some(vec![Row {
+                run: self.campaign.run(Cell { row: 0, column: 0 }),
+                proof: joined,
+                remarks: self.faults(),
+            }]);
+        }
+        let row = |row| {
+            let best = self
+                .row(row)
+                .min_by_key(|(_, own)| (!own.verdict.is_decided(), own.check != Some(Check::Confirmed)));
+            let cell = best.map_or(Cell { row, column: 0 }, |(cell, _)| cell);
+            let open = best.filter(|(_, own)| !own.verdict.is_decided());
+            let ending = open
+                .map(|(_, own)| format!("the run ended in {} after {}", own.verdict, duration(own.seconds)));
+            let remarks = self.cells_of(row).filter_map(|cell| self.fault(cell)).chain(ending).collect();
+            Some(Row { run: self.campaign.run(cell), proof: self.campaign.proof(cell)?, remarks })
+        };
+        (0..self.campaign.instances.len()).map(row).collect()
+    }
+
     /// The queries still to run. An instance's configurations are neighbours, so they meet the same load.
     pub fn pending(&self) -> Vec<Cell> {
         let all = (0..self.campaign.instances.len()).flat_map(|row| self.cells_of(row));

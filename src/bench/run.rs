@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
@@ -64,8 +65,19 @@ impl Run {
     }
 
     pub fn threads(&self) -> Option<&str> {
-        let at = self.flags.iter().position(|flag| flag.starts_with("--threads"))?;
-        self.flags[at].strip_prefix("--threads=").or_else(|| self.flags.get(at + 1).map(String::as_str))
+        self.text_of("--threads")
+    }
+
+    /// The value that the flags give to an option.
+    pub fn value<T: FromStr>(&self, option: &str) -> Option<T> {
+        self.text_of(option)?.parse().ok()
+    }
+
+    fn text_of(&self, option: &str) -> Option<&str> {
+        let at = self.flags.iter().position(|flag| flag.starts_with(option))?;
+        self.flags[at][option.len()..]
+            .strip_prefix('=')
+            .or_else(|| self.flags.get(at + 1).map(String::as_str))
     }
 
     /// The time by which its processes have ended or been killed.

@@ -16,7 +16,7 @@ mod witness;
 
 use std::io::BufRead;
 
-use crate::formula::{Formula, Node, Term};
+use crate::formula::{Assignment, Formula, Node, Term};
 use crate::proof::{Claim, Context, Name, Names, ReadError, Reader, Terms, Version};
 use refutation::Knowledge;
 
@@ -72,6 +72,8 @@ pub struct Checker {
     /// The constraints that `knowledge` rests on.
     asserted: Vec<Term>,
     knowledge: Knowledge,
+    /// The last point that it has confirmed, for whoever wants to show it.
+    pub witness: Option<Assignment>,
 }
 
 impl Checker {
@@ -136,9 +138,12 @@ impl Checker {
             Claim::Sat(witness) if witness.roots.len() > MAX_ROOTS => {
                 Err(Refusal::TooMany(MAX_ROOTS, "roots"))
             }
-            Claim::Sat(witness) => witness::check(formula, constraints, Terms(terms), witness)
-                .map(|()| Verdict::Sat)
-                .map_err(Refusal::Witness),
+            Claim::Sat(witness) => {
+                self.witness = Some(
+                    witness::check(formula, constraints, Terms(terms), witness).map_err(Refusal::Witness)?,
+                );
+                Ok(Verdict::Sat)
+            }
             Claim::Cases { .. } => Err(Refusal::Cases),
             Claim::Nothing(_) | Claim::Undecided => Ok(Verdict::Nothing("the query is undecided".into())),
         }

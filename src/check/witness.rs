@@ -5,7 +5,13 @@ use crate::formula::{Assignment, Evaluation, Formula, Linear, Pivot, Plan, Sort,
 use crate::numbers::Interval;
 use crate::proof::{Built, Given, Root, TermNumber, Terms, Witness};
 
-pub fn check(formula: &mut Formula, constraints: &[Term], mut terms: Terms, witness: Witness) -> Checked {
+/// Gives the point that it has confirmed.
+pub fn check(
+    formula: &mut Formula,
+    constraints: &[Term],
+    mut terms: Terms,
+    witness: Witness,
+) -> Checked<Assignment> {
     for built in &witness.terms {
         let term = build(formula, &terms, built)?;
         terms.0.push(term);
@@ -39,7 +45,7 @@ pub fn check(formula: &mut Formula, constraints: &[Term], mut terms: Terms, witn
     } else {
         settle(&plan.at_root(&point).ok_or("the ranges are not proved to hold a root")?)
     };
-    require(holds, "a constraint is false there, or cannot be shown to be true")
+    require(holds, "a constraint is false there, or cannot be shown to be true").map(|()| point)
 }
 
 /// The term with this number, if it is of this kind.

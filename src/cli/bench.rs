@@ -6,9 +6,10 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use icpsolve::campaign::{self, Options, Progress, Results, Slurm};
-use icpsolve::{Encoding, Engine, Sums};
+use icpsolve::{Encoding, Engine, Settings, Sums};
 use serde_json::json;
 
+use super::dossier::{self, Report};
 use super::options::{one_of, seconds};
 use super::{Failure, output, progress, signals};
 
@@ -35,6 +36,8 @@ pub struct Args {
     /// Exit with 1 unless every row is decided, not vacuously, and under --check confirmed
     #[arg(long)]
     require_decided: bool,
+    #[command(flatten)]
+    report: Report,
     /// Print one JSON object for each query, and nothing else
     #[arg(long)]
     json: bool,
@@ -116,7 +119,7 @@ impl Args {
         options.timeout = self.timeout;
         options.memory_megabytes = self.memory;
         options.jobs = self.jobs.and_then(|jobs| NonZeroUsize::new(jobs.into()));
-        options.check = self.check;
+        (options.check, options.keep_proofs) = (self.check, self.report.is_wanted());
         options.engines = self.engine.clone();
         options.encodings = self.encoding.clone();
         options.sums = self.sums.clone();
@@ -132,7 +135,7 @@ impl Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode, Failure> {
-    let mut bar = None;
+    let (mut bar, draft) = (None, args.report.start([], &mut None)?);
     let results = campaign::run(&args.suite, &args.out, &args.options()?, move |progress| match progress {
         Progress::Resumed { done, total, .. } => {
             output::remark(format_args!("resuming: {done} of {total} queries are done"));
@@ -154,7 +157,13 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
         #[allow(unreachable_patterns)]
         _ => {}
     })?;
-    if results.pending() > 0 { Ok(report_pending(&results, &args)) } else { conclude(&results, &args) }
+    if results.pending() > 0 {
+        return Ok(report_pending(&results, &args));
+    }
+    let (status, mut settings) = (conclude(&results, &args)?, Settings::default());
+    settings.stop = signals::STOP.clone();
+    dossier::finish(draft, &settings, |dossier, _, settings| dossier.add_campaign(&results, settings))?;
+    Ok(status)
 }
 
 fn report_pending(results: &Results, args: &Args) -> ExitCode {

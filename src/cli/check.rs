@@ -8,7 +8,8 @@ use icpsolve::checker::{self, Confirmation};
 use icpsolve::{Dialect, Input, Norm, Observer, Settings, Value, Verdict};
 use serde_json::{Map, Value as Json, json};
 
-use super::images::{ImageOptions, epsilon, in_norm, reading_fields, rows};
+use super::dossier::{self, Report};
+use super::images::{ImageOptions, epsilon, radii, reading_fields, rows, with_tolerance};
 use super::objective::Bounds;
 use super::options::one_of;
 use super::property::Networks;
@@ -27,6 +28,8 @@ pub struct Args {
     /// Print one JSON object for each answer, and nothing else
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    report: Report,
     /// Read a .hys file as `isat3 -I` does
     #[arg(short = 'I')]
     imitate: bool,
@@ -40,8 +43,11 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     part: Option<PathBuf>,
     /// The radius that each image's answer has to settle [default: report the certified radii]
-    #[arg(long, value_name = "E", value_parser = epsilon, allow_negative_numbers = true)]
+    #[arg(long, value_name = "E", value_parser = radii, allow_negative_numbers = true)]
     epsilon: Option<String>,
+    /// For regression: how far each output may move
+    #[arg(long, value_name = "D", value_parser = epsilon, allow_negative_numbers = true)]
+    tolerance: Option<String>,
     /// The norm of that radius
     #[arg(long, default_value = "inf", value_parser = one_of(Norm::NAMES))]
     norm: Norm,
@@ -64,12 +70,14 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
     let mut is_complete = true;
     let mut print = |found: Confirmation, reading: Map<String, Json>| {
         is_complete &= found.uncertified.is_none();
-        let line = if args.json { json_object(&found, reading).to_string() } else { text(&found, args.norm) };
+        let line = if args.json { json_object(&found, reading).to_string() } else { found.to_string() };
         output::print(line + "\n")
     };
     let (Args { proof, file, .. }, models) = (&args, args.networks.models());
+    let draft = args.report.start(args.networks.paths().chain([file]), &mut Some(proof.clone()))?;
     if proof.is_dir() {
-        let batch = args.reading.images(file, args.row.clone())?.read(&args.networks.only()?)?;
+        let batch = with_tolerance(args.reading.images(file, args.row.clone())?, &args.tolerance)?
+            .read(&args.networks.only()?)?;
         if !args.json {
             output::remark(&batch);
         }
@@ -77,35 +85,29 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
         fields.insert("norm".into(), args.norm.name().into());
         let each = |found| print(found, fields.clone());
         checker::images(proof, &batch, args.epsilon.as_deref(), &settings, each)?;
-    } else if args.epsilon.is_some() || args.row.is_some() || args.norm != Norm::Infinity {
+        dossier::finish(draft, &settings, |dossier, proof, settings| {
+            dossier.add_images(proof, &batch, args.epsilon.as_deref(), settings)
+        })?;
+    } else if args.epsilon.is_some()
+        || args.tolerance.is_some()
+        || args.row.is_some()
+        || args.norm != Norm::Infinity
+    {
         let proof = proof.display();
         return Err(format!("{proof}: for images, give the folder that `robust --proof` filled").into());
     } else if models.is_empty() {
         let max_depth = args.max_depth.map(|depth| depth as usize);
         checker::formula(proof, Input::File(file), max_depth, &settings, |found| print(found, Map::new()))?;
+        dossier::finish(draft, &settings, |dossier, proof, settings| {
+            dossier.add_formula(proof, file, max_depth, settings)
+        })?;
     } else {
         print(checker::property(proof, file, &models, &settings)?, Map::new())?;
+        dossier::finish(draft, &settings, |dossier, proof, settings| {
+            dossier.add_property(proof, file, &models, settings)
+        })?;
     }
     Ok(if is_complete { ExitCode::SUCCESS } else { ExitCode::FAILURE })
-}
-
-fn text(found: &Confirmation, norm: Norm) -> String {
-    let mut detail = match &found.depths {
-        None => String::new(),
-        Some(depths) if found.verdict != Verdict::Unsat => format!(" at depth {}", depths.end()),
-        Some(depths) if found.safe => format!(" from depth {} on", depths.start()),
-        Some(depths) => format!(" from depth {} to {}", depths.start(), depths.end()),
-    };
-    detail.extend(found.image.map(|(row, label)| format!(" for row {row}, label {label}")));
-    detail.extend(found.safe_radius.iter().map(|radius| format!(", safe up to {radius}")));
-    detail.extend(found.broken_radius.iter().map(|radius| format!(", counterexample at {radius}")));
-    detail += &in_norm(norm);
-    match (&found.uncertified, found.verdict) {
-        // The reason comes from the file, so it is quoted and cannot pass for a line of its own.
-        (Some(reason), _) => format!("no certificate{detail}: {reason:?}"),
-        (None, Verdict::Unknown) => format!("confirmed: a safe radius{detail}"),
-        (None, verdict) => format!("confirmed: {}{detail}", verdict.name()),
-    }
 }
 
 /// `reading` has the fields that say how images were read.

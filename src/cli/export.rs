@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use icpsolve::{Encoding, Export, Scenario};
 
-use super::images::{ImageOptions, epsilon};
+use super::images::{ImageOptions, radii};
 use super::options::one_of;
 use super::property::Networks;
 use super::watchdog::Watchdog;
@@ -44,7 +44,7 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value_t = 0, conflicts_with_all = NOT_IMAGE)]
     row: usize,
     /// How far each pixel may move, in the network's input units
-    #[arg(long, value_parser = epsilon, allow_negative_numbers = true, conflicts_with_all = NOT_IMAGE)]
+    #[arg(long, value_parser = radii, allow_negative_numbers = true, conflicts_with_all = NOT_IMAGE)]
     epsilon: Option<String>,
     /// The one rival class [default: all]
     #[arg(long, value_name = "CLASS", conflicts_with_all = NOT_IMAGE)]

@@ -5,6 +5,7 @@ mod bench;
 mod check;
 mod clock;
 mod completions;
+mod dossier;
 mod explore;
 mod export;
 mod images;

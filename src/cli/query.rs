@@ -5,12 +5,14 @@ use std::process::ExitCode;
 
 use icpsolve::{Error, Settings, Verdict};
 
+use super::dossier::Report;
 use super::objective::{Bounds, Goal};
 use super::options::Options;
 use super::watchdog::Watchdog;
 use super::{Failure, output, status};
 
 #[derive(clap::Args)]
+#[command(mut_arg("report", |arg| arg.conflicts_with_all(["minimize", "maximize", "part"])))]
 pub struct QueryOptions {
     #[command(flatten)]
     pub goal: Goal,
@@ -23,6 +25,8 @@ pub struct QueryOptions {
     /// Answer only for this part of a remainder
     #[arg(long, value_name = "FILE", conflicts_with_all = ["minimize", "maximize"])]
     part: Option<PathBuf>,
+    #[command(flatten)]
+    pub report: Report,
     #[command(flatten)]
     pub options: Options,
 }
@@ -39,12 +43,16 @@ impl QueryOptions {
         self.remainder.is_some() || self.part.is_some()
     }
 
-    /// There is none if files are due after a timeout, since it would end the process before those.
+    /// Whether a watchdog may end the process at the time limit. It must not while files are still due.
+    pub fn is_hurried(&self) -> bool {
+        self.remainder.is_none() && !self.report.is_wanted()
+    }
+
     pub fn watchdog(
         &self,
         text: impl FnOnce(Verdict, Bounds) -> String + Send + 'static,
     ) -> Option<Watchdog> {
-        self.remainder.is_none().then(|| Watchdog::over_query(&self.options, text))
+        self.is_hurried().then(|| Watchdog::over_query(&self.options, text))
     }
 
     /// Ends a command that has printed its answer, but may have failed to write a file.

@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 use std::time::Instant;
 
-use icpsolve::Document;
 use icpsolve::smtlib::{Response, Session};
+use icpsolve::{Document, Settings};
 
 use super::objective::Bounds;
 use super::options::Options;
@@ -18,13 +18,13 @@ use super::{Failure, output};
 const STDOUT: &str = "stdout";
 
 /// It starts its own watchdog.
-pub fn run(script: Document, query: &QueryOptions) -> Result<ExitCode, Failure> {
-    let (options, mut session) = (&query.options, Session::new(&query.settings())?);
+pub fn run(script: Document, query: &QueryOptions, settings: &Settings) -> Result<ExitCode, Failure> {
+    let (options, mut session) = (&query.options, Session::new(settings)?);
     if !options.json {
         session.omit_models();
     }
     let (mut status, mut watched_channel) = (ExitCode::SUCCESS, STDOUT.to_owned());
-    let mut watchdog = Some(watch(options, STDOUT));
+    let mut watchdog = query.is_hurried().then(|| watch(options, STDOUT));
     session.execute(script, |Response { text, channel, answer, direction, error, .. }| {
         let (text, is_check) = (text.map(|text| text + "\n").unwrap_or_default(), answer.is_some());
         let needs_new_watchdog = is_check || channel != watched_channel;
@@ -42,7 +42,7 @@ pub fn run(script: Document, query: &QueryOptions) -> Result<ExitCode, Failure> 
         } else if !options.json && !text.is_empty() {
             output::print(divert(&channel, text)?)?;
         }
-        if needs_new_watchdog {
+        if needs_new_watchdog && query.is_hurried() {
             // A check that has ended after the deadline has reported the timeout already.
             let is_reported =
                 is_check && options.deadline().is_some_and(|deadline| Instant::now() >= deadline);

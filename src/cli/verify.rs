@@ -5,11 +5,11 @@ use std::process::ExitCode;
 
 use icpsolve::{Tensor, Value, Verdict};
 
-use super::Failure;
 use super::objective::Bounds;
 use super::property::Networks;
 use super::query::QueryOptions;
 use super::reply::Reply;
+use super::{Failure, dossier};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -24,7 +24,9 @@ pub struct Args {
 pub fn run(Args { property, networks, query }: Args) -> Result<ExitCode, Failure> {
     let last_words = |verdict, bounds: Bounds| text(verdict, &[], &[]) + &bounds.line("; ");
     let watchdog = query.watchdog(last_words);
-    let found = icpsolve::verify(property, &networks.models(), &query.settings())?;
+    let (mut settings, models) = (query.settings(), networks.models());
+    let draft = query.report.start(networks.paths().chain([&property]), &mut settings.proof)?;
+    let found = icpsolve::verify(&property, &models, &settings)?;
     drop(watchdog);
     let bounds = query.goal.bounds(found.optimum, found.converged);
     let mut reply = Reply::only(found.verdict, &found.statistics).with_bounds(bounds).with_model(found.model);
@@ -33,7 +35,11 @@ pub fn run(Args { property, networks, query }: Args) -> Result<ExitCode, Failure
         reply = reply.with("vacuous", true);
     }
     reply.print(&query.options, || text(found.verdict, &reply.model, &found.tensors) + &bounds.line("; "))?;
-    query.conclude(found.proof_error)
+    let status = query.conclude(found.proof_error)?;
+    dossier::finish(draft, &settings, |dossier, proof, settings| {
+        dossier.add_property(proof, property, &models, settings)
+    })?;
+    Ok(status)
 }
 
 /// The verdict as VNN-LIB words it, with any counterexample.

@@ -4,13 +4,14 @@
 
 mod records;
 
+use std::cell::RefCell;
 use std::fs::File;
 use std::io::{self, Read, Seek};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use flate2::read::MultiGzDecoder;
 
-pub use records::numbered_records;
+pub use records::{as_cell, numbered_records};
 
 const MEGABYTE: u64 = 1 << 20;
 /// The most bytes in a file, packed or unpacked.
@@ -19,6 +20,19 @@ pub const MAX_BYTES: u64 = 1000 * MEGABYTE;
 const BEST_PACKING: u64 = 1032;
 
 pub type Stream = Box<dyn Read + Send>;
+
+thread_local!(static NOTED: RefCell<Option<Vec<PathBuf>>> = const { RefCell::new(None) });
+
+/// Also gives the files that `work` reads on this thread, with those that other files refer to.
+pub fn noting_files<T>(work: impl FnOnce() -> T) -> (T, Vec<PathBuf>) {
+    NOTED.set(Some(Vec::new()));
+    (work(), NOTED.take().unwrap_or_default())
+}
+
+/// Whoever opens an input without this module has to say so here.
+pub fn note(path: &Path) {
+    NOTED.with_borrow_mut(|noted| noted.iter_mut().for_each(|paths| paths.push(path.into())));
+}
 
 pub fn is_packed(path: &Path) -> bool {
     path.extension().is_some_and(|suffix| suffix.eq_ignore_ascii_case("gz"))
@@ -53,6 +67,7 @@ fn open_within(path: &Path, limit: u64) -> io::Result<(Stream, u64)> {
         return Ok((Box::new(Limited::new(io::stdin(), limit, "is")), 0));
     }
     let mut file = File::open(path)?;
+    note(path);
     let length = file.metadata()?.len();
     if length > limit {
         return Err(too_large("is", limit));

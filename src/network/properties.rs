@@ -86,26 +86,28 @@ impl Norm {
         }
     }
 
-    /// Says that `inputs` lie within `radius` of `pixels`, and within `range`.
+    /// Says that `inputs` lie within `radius` of `pixels`, and within `range`. With `units`, each change
+    /// counts in its own, and an input whose unit is zero is fixed.
     pub(crate) fn ball(
         self,
         formula: &mut Formula,
         inputs: &[Term],
         pixels: &[Number],
-        radius: &Number,
+        (radius, units): (&Number, Option<&[Number]>),
         range: Option<&(Number, Number)>,
     ) -> Vec<Term> {
-        let mut constraints = in_box(formula, inputs, &epsilon_box(pixels, radius, range));
+        let mut constraints = in_box(formula, inputs, &epsilon_box(pixels, (radius, units), range));
         let (function, limit) = match self {
             Self::Infinity => return constraints,
             Self::Two => (Function::Power(2), radius * radius),
             Self::One => (Function::Abs, radius.clone()),
         };
-        let summand = |(&input, pixel): (&Term, &Number)| {
-            let change = formula.affine(Number::ONE, input, -pixel);
-            (Number::ONE, formula.apply(function, change))
+        let summand = |(at, (&input, pixel)): (usize, (&Term, &Number))| {
+            let scale = units.map_or(Some(Number::ONE), |units| Number::ONE.checked_div(&units[at]))?;
+            let change = formula.affine(scale.clone(), input, -&(pixel * &scale));
+            Some((Number::ONE, formula.apply(function, change)))
         };
-        let summands = inputs.iter().zip(pixels).map(summand).collect();
+        let summands = inputs.iter().zip(pixels).enumerate().filter_map(summand).collect();
         let (total, limit) =
             (formula.sum(Linear { summands, constant: Number::ZERO }), formula.constant(limit));
         constraints.push(formula.less_equal(total, limit));
@@ -113,17 +115,21 @@ impl Norm {
     }
 }
 
-/// The exact ends of the ε-box around `pixels`, clipped to `range`.
+/// The exact ends of the ε-box around `pixels`, clipped to `range`. With `units`, ε counts in those.
 pub fn epsilon_box(
     pixels: &[Number],
-    epsilon: &Number,
+    (epsilon, units): (&Number, Option<&[Number]>),
     range: Option<&(Number, Number)>,
 ) -> Vec<(Number, Number)> {
     let clip = |end: Number| match range {
         Some((low, high)) => end.max(low.clone()).min(high.clone()),
         None => end,
     };
-    pixels.iter().map(|pixel| (clip(pixel - epsilon), clip(pixel + epsilon))).collect()
+    let ends = |(at, pixel): (usize, &Number)| {
+        let reach = units.map_or(epsilon.clone(), |units| epsilon * &units[at]);
+        (clip(pixel - &reach), clip(pixel + &reach))
+    };
+    pixels.iter().enumerate().map(ends).collect()
 }
 
 /// Says that each term lies between its two ends.

@@ -2,33 +2,28 @@
 
 use super::{Fault, Sections};
 use crate::analysis::classifier::Classifier;
-use crate::analysis::robust::Bracket;
+use crate::analysis::robust::{Bracket, Criterion};
 use crate::check::Verdict;
-use crate::network::Network;
 use crate::network::images::Images;
-use crate::network::properties::{Norm, rival_wins};
+use crate::network::properties::Norm;
 use crate::proof::{QueryKind, Version};
 
 pub struct ImageChecker<'a> {
-    images: &'a Images,
-    norm: Norm,
-    classifier: Classifier,
+    pub images: &'a Images,
+    pub criterion: Criterion<'a>,
 }
 
-impl<'a> ImageChecker<'a> {
-    pub fn new(network: &Network, images: &'a Images, norm: Norm) -> Self {
-        Self { images, norm, classifier: Classifier::new(network) }
-    }
-
+impl ImageChecker<'_> {
     /// The label that the image's certificate has to defend, and the radii that it confirms.
     pub fn check(&self, row: usize, sections: &mut Sections) -> Result<(usize, Bracket), Fault> {
-        let Self { images, norm, classifier: classifier @ Classifier { inputs, outputs, scores, .. } } = self;
+        let Self { images, criterion } = self;
+        let Criterion { norm, classifier: classifier @ Classifier { outputs, scores, .. }, .. } = criterion;
         // Certificates of format 1 compare the outputs themselves.
         let is_old = sections.reader.version() == Version::One && outputs.len() == scores.len();
         let scores = if is_old { outputs } else { scores };
         let (mut formula, pixels) = (classifier.formula.clone(), images.pixels(row));
-        let label =
-            images.label(row).unwrap_or_else(|| classifier.predictor().classify_fully(&pixels).label());
+        let label = criterion.tolerance.map(|_| 0).or(images.label(row));
+        let label = label.unwrap_or_else(|| classifier.predictor().classify_fully(&pixels).label());
         let (mut proved, mut broken) = (Vec::new(), Vec::new());
         while let Some(query) = sections.next()? {
             let (radius, own) = match query {
@@ -39,8 +34,7 @@ impl<'a> ImageChecker<'a> {
             if own != *norm {
                 return Err(sections.other_norm(own));
             }
-            let mut constraints = norm.ball(&mut formula, inputs, &pixels, &radius, images.range.as_ref());
-            constraints.push(rival_wins(&mut formula, scores, label, 0..scores.len()));
+            let constraints = criterion.constraints(&mut formula, scores, &pixels, label, &radius);
             match sections.check(&mut formula, &constraints)? {
                 Verdict::Unsat => proved.push(radius),
                 Verdict::Sat => broken.push(radius),

@@ -12,8 +12,9 @@ pub use images::ImageChecker;
 pub use script::ScriptChecker;
 pub use system::{Span, system};
 
+use super::model;
 use crate::check::{Checker, Refusal, Verdict};
-use crate::formula::{Formula, Term};
+use crate::formula::{Formula, Term, Value};
 use crate::input;
 use crate::network::properties::Norm;
 use crate::proof::{Cube, Names, QueryKind, Reader};
@@ -40,6 +41,10 @@ pub struct Sections {
     deadline: Deadline,
     /// The part of the query that the certificate has to answer. By default, that is all of it.
     pub part: Option<Cube>,
+    /// If solutions are to be shown: the terms to evaluate, or with none of those, all variables.
+    pub shown: Option<Vec<(String, Term)>>,
+    /// Their values at the last solution that was confirmed.
+    pub solution: Vec<(String, Value)>,
 }
 
 /// A stream that fails once the deadline has passed. The checker reads step by step, so this ends it.
@@ -57,9 +62,16 @@ impl Sections {
         let stream = input::open_any_length(path);
         let stream = stream.map_err(|error| Fault::Certificate(format!("cannot read {name}: {error}")))?;
         match Reader::new(BufReader::with_capacity(1 << 16, Timed(stream, deadline.clone()))) {
-            Ok(reader) => {
-                Ok(Self { name, reader, checker: Checker::default(), count: 0, deadline, part: None })
-            }
+            Ok(reader) => Ok(Self {
+                name,
+                reader,
+                checker: Checker::default(),
+                count: 0,
+                deadline,
+                part: None,
+                shown: None,
+                solution: Vec::new(),
+            }),
             Err(_) if deadline.is_past() => Err(Fault::Stopped),
             Err(error) => Err(Fault::Certificate(format!("{name}: {error}"))),
         }
@@ -88,7 +100,14 @@ impl Sections {
 
     /// Checks the rest of the section whose query was just read.
     fn check(&mut self, formula: &mut Formula, constraints: &[Term]) -> Result<Verdict, Fault> {
-        self.checker.check(formula, constraints, &mut self.reader).map_err(|refusal| self.refusal(refusal))
+        let verdict = self
+            .checker
+            .check(formula, constraints, &mut self.reader)
+            .map_err(|refusal| self.refusal(refusal))?;
+        if let Some((point, shown)) = self.checker.witness.take().zip(self.shown.as_ref()) {
+            self.solution = model::named(formula, constraints, shown, &point);
+        }
+        Ok(verdict)
     }
 
     fn check_next(&mut self, formula: &mut Formula, constraints: &[Term]) -> Result<Verdict, Fault> {

@@ -13,7 +13,7 @@ pub struct ScriptChecker {
     stream: Stream<input::Stream>,
     script: Script,
     formula: Formula,
-    sections: Sections,
+    pub sections: Sections,
 }
 
 impl From<SyntaxError> for Fault {

@@ -2,12 +2,12 @@
 
 use std::time::{Duration, Instant};
 
-use super::{Bracket, Example, Finding, Question};
+use super::{Bracket, Criterion, Example, Finding, Question};
 use crate::analysis::certificate::Certificate;
 use crate::analysis::classifier::{Classifier, Predictor};
 use crate::analysis::model;
-use crate::formula::{Assignment, Term, Value};
-use crate::network::properties::{Norm, rival_wins};
+use crate::formula::{Assignment, Value};
+use crate::network::properties::Norm;
 use crate::numbers::Number;
 use crate::proof::QueryKind;
 use crate::solver::{Deadline, Options, Outcome, Solver, Statistics};
@@ -25,9 +25,7 @@ const POINT_TIME: Duration = Duration::from_secs(10);
 /// One thread's solver.
 pub struct Examiner<'a> {
     predictor: &'a Predictor<'a>,
-    /// The values that an input can take.
-    range: Option<&'a (Number, Number)>,
-    norm: Norm,
+    criterion: Criterion<'a>,
     solver: Solver,
     queries: usize,
 }
@@ -42,16 +40,10 @@ struct Examination<'a> {
 }
 
 impl<'a> Examiner<'a> {
-    pub fn new(
-        predictor: &'a Predictor,
-        range: Option<&'a (Number, Number)>,
-        norm: Norm,
-        options: Options,
-    ) -> Self {
+    pub fn new(predictor: &'a Predictor, criterion: Criterion<'a>, options: Options) -> Self {
         Self {
             predictor,
-            range,
-            norm,
+            criterion,
             solver: Solver::new(predictor.classifier.formula.clone(), options),
             queries: 0,
         }
@@ -66,16 +58,12 @@ impl<'a> Examiner<'a> {
         certificate: &mut Certificate,
         progress: &dyn Fn(&Finding),
     ) -> Finding {
-        // A certificate would have to state all that earlier queries left behind, and a ball leaves
-        // an operator for each pixel.
-        if self.queries
-            >= if self.solver.options().certify || self.norm != Norm::Infinity {
-                1
-            } else {
-                QUERIES_PER_SOLVER
-            }
-        {
-            *self = Self::new(self.predictor, self.range, self.norm, self.solver.options().clone());
+        // A certificate would have to state all that earlier queries left behind, a ball leaves an
+        // operator for each pixel, and a tolerance a copy of the network.
+        let Criterion { norm, tolerance, .. } = self.criterion;
+        let leaves_much = self.solver.options().certify || norm != Norm::Infinity || tolerance.is_some();
+        if self.queries >= if leaves_much { 1 } else { QUERIES_PER_SOLVER } {
+            *self = Self::new(self.predictor, self.criterion, self.solver.options().clone());
         }
         let (started, before) = (Instant::now(), self.solver.statistics().clone());
         let deadline = question.limit().and_then(|limit| started.checked_add(limit));
@@ -101,8 +89,10 @@ impl<'a> Examiner<'a> {
     }
 
     /// Evaluates the image itself, which is the box of radius zero.
-    fn classify(&self, pixels: &[Number], label: Option<usize>, deadline: Option<Instant>) -> Finding {
+    fn classify(&mut self, pixels: &[Number], label: Option<usize>, deadline: Option<Instant>) -> Finding {
         let (label, leaders) = match label {
+            // At the row itself, no output has moved.
+            _ if self.criterion.tolerance.is_some() => (0, vec![0]),
             Some(label) => {
                 let deadline = Deadline::new(deadline, &self.solver.options().stop);
                 let prediction = self.predictor.classify(pixels, &deadline);
@@ -121,20 +111,26 @@ impl<'a> Examiner<'a> {
             let inputs = &self.predictor.classifier.inputs;
             let values = inputs.iter().copied().zip(pixels.iter().cloned().map(Value::Exact));
             let image = Assignment { values: values.collect(), ..Assignment::default() };
-            (bracket.broken, example) = (Some(Number::ZERO), Some(self.example(&image, label)));
+            (bracket.broken, example) = (Some(Number::ZERO), Some(self.example(&image, pixels, label)));
         }
         let statistics = Statistics::default();
         Finding { label, bracket, example, undecided: Outcome::Timeout, seconds: 0.0, statistics }
     }
 
-    fn example(&self, point: &Assignment, label: usize) -> Example {
+    fn example(&mut self, point: &Assignment, pixels: &[Number], label: usize) -> Example {
         let Classifier { inputs, outputs, scores, .. } = self.predictor.classifier;
+        let changes =
+            self.criterion.tolerance.map(|_| self.criterion.changes(self.solver.formula_mut(), pixels));
+        let scores = changes.as_ref().unwrap_or(scores);
         let mut values =
             model::values(self.solver.formula(), &[&inputs[..], outputs, scores].concat(), point);
         let (scores, outputs) =
             (values.split_off(inputs.len() + outputs.len()), values.split_off(inputs.len()));
-        let score = |class: &usize| scores[*class].enclosure().centre();
-        let rivals = (0..scores.len()).filter(|&class| class != label);
+        let score = |class: &usize| match scores[*class].enclosure().centre() {
+            change if changes.is_some() => change.abs(),
+            score => score,
+        };
+        let rivals = (0..scores.len()).filter(|&class| class != label || changes.is_some());
         let class = rivals.max_by(|a, b| score(a).total_cmp(&score(b))).unwrap_or(label);
         Example { inputs: values, scores: outputs, class }
     }
@@ -142,23 +138,21 @@ impl<'a> Examiner<'a> {
     /// Asks about one radius. Gives whether the bracket now settles it.
     fn probe(&mut self, work: &mut Examination, radius: &Number, deadline: Option<Instant>) -> bool {
         let finding = &mut work.finding;
-        let inputs = &self.predictor.classifier.inputs;
-        let mut assumptions =
-            self.norm.ball(self.solver.formula_mut(), inputs, work.pixels, radius, self.range);
-        assumptions.push(self.rival_wins(finding.label));
+        let (formula, scores) = (self.solver.formula_mut(), &self.predictor.classifier.scores);
+        let assumptions = self.criterion.constraints(formula, scores, work.pixels, finding.label, radius);
         self.queries += 1;
         let outcome = self.solver.solve(&assumptions, deadline);
         match &outcome {
             Outcome::Unsat => finding.bracket.proved = Some(radius.clone()),
             Outcome::Sat(witness) => {
                 finding.bracket.broken = Some(radius.clone());
-                finding.example = Some(self.example(witness, finding.label));
+                finding.example = Some(self.example(witness, work.pixels, finding.label));
             }
             other => finding.undecided = other.clone(),
         }
         finding.seconds = work.started.elapsed().as_secs_f64();
         (work.progress)(finding);
-        let query = match (radius.clone(), self.norm) {
+        let query = match (radius.clone(), self.criterion.norm) {
             (radius, Norm::Infinity) => QueryKind::Image { radius },
             (radius, norm) => QueryKind::Ball { radius, norm },
         };
@@ -169,8 +163,12 @@ impl<'a> Examiner<'a> {
     /// Bisects in rounds. Radii near the true one are the hardest, so a round gives up on a query
     /// early and closes in on the hard ones from both sides. The next round gives each query more time.
     fn narrow(&mut self, work: &mut Examination, first: Option<&Number>, limit: Duration) {
-        let diagonal = Number::from(self.norm.diagonal(work.pixels.len()) as i32);
-        let width = self.range.map(|(low, high)| &(high - low) * &diagonal);
+        let diagonal = Number::from(self.criterion.norm.diagonal(work.pixels.len()) as i32);
+        let width = self
+            .criterion
+            .range
+            .filter(|_| self.criterion.units.is_none())
+            .map(|(low, high)| &(high - low) * &diagonal);
         let mut query_time = limit / FIRST_TIME_DIVISOR;
         loop {
             let mut hard: Vec<Number> = Vec::new();
@@ -188,10 +186,5 @@ impl<'a> Examiner<'a> {
             }
             query_time = query_time.saturating_mul(4);
         }
-    }
-
-    fn rival_wins(&mut self, label: usize) -> Term {
-        let scores = &self.predictor.classifier.scores;
-        rival_wins(self.solver.formula_mut(), scores, label, 0..scores.len())
     }
 }

@@ -1,11 +1,13 @@
 //! Whether a classifier keeps an image's label on a whole ε-box.
 
 mod bracket;
+mod criterion;
 mod examiner;
 
 use std::time::Duration;
 
 pub use bracket::Bracket;
+pub use criterion::Criterion;
 pub use examiner::Examiner;
 
 use crate::formula::Value;
@@ -65,7 +67,7 @@ impl Question {
 pub struct Example {
     pub inputs: Vec<Value>,
     pub scores: Vec<Value>,
-    /// The best rival.
+    /// The best rival, or for regression the output that has moved most.
     pub class: usize,
 }
 

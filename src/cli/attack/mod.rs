@@ -6,6 +6,7 @@ use std::num::NonZeroUsize;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use icpsolve::attack::{self, Order, Search, Select};
 use icpsolve::{Error, Network};
@@ -64,7 +65,7 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
     let batch = args.reading.images(&args.images, args.row.clone())?.read(&Network::read(&args.network)?)?;
     drop(watchdog);
     let (method, out) = (args.method()?, &args.out);
-    let limit = args.options.timeout.or(method.default_timeout());
+    let limit = args.options.timeout.or(method.default_timeout()).or(Some(Duration::MAX));
     run_batch(&batch, &args.options, limit, Report::new(&method), |settings, printer| {
         attack::run(&batch, &method, &settings, |finding| {
             printer.add(finding.row, &finding, || out.iter().try_for_each(|folder| finding.save(folder)))

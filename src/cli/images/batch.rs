@@ -29,6 +29,11 @@ pub trait RowReport: Send + 'static {
 
     /// The closing lines. They follow those that say how the images were read.
     fn summary(&mut self) -> String;
+
+    /// Writes the files that are about all rows.
+    fn save(&self) -> Result<(), Error> {
+        Ok(())
+    }
 }
 
 /// Takes the results of a batch in any order.
@@ -56,6 +61,7 @@ struct State<R> {
 
 /// Runs `job`, which gives each result to the printer. `limit` is the time for each row. If the last
 /// rows overrun it, or any overruns Ctrl-C, the watchdog reports them as unfinished and ends the process.
+/// It also ends it once all rows are printed, so a caller with more to do gives no `limit`.
 pub fn run_batch<R: RowReport>(
     batch: &Batch,
     options: &Options,
@@ -123,10 +129,12 @@ impl<R: RowReport> Overrun for Printer<R> {
         // Whoever holds the lock may be waiting for standard output, and the watchdog must not wait too.
         let mut state = self.state.try_lock().ok()?;
         let running = lock(&self.running).clone();
-        let limit = self.limit.map_or(Duration::MAX, |limit| limit.saturating_add(BATCH_GRACE));
+        let have_overrun = |limit: Duration| {
+            running.values().all(|start| start.elapsed() > limit.saturating_add(BATCH_GRACE))
+        };
         let have_all_started =
             state.printed + state.waiting.len() + running.len() == state.batch.rows().len();
-        let is_overdue = have_all_started && running.values().all(|start| start.elapsed() > limit);
+        let is_overdue = have_all_started && self.limit.is_some_and(have_overrun);
         if !is_interrupted && !is_overdue {
             return None;
         }
@@ -180,6 +188,6 @@ impl<R: RowReport> State<R> {
         if !self.options.json {
             output::print(format_args!("\n{}\n{}", self.batch, self.report.summary()))?;
         }
-        self.unwritten.take().map_or(Ok(()), |error| Err(error.into()))
+        self.unwritten.take().or(self.report.save().err()).map_or(Ok(()), |error| Err(error.into()))
     }
 }

@@ -20,6 +20,9 @@ pub struct ImageOptions {
     /// network's own answer]
     #[arg(long, value_name = "FILE")]
     pub labels: Option<PathBuf>,
+    /// The label of each class in the order of the outputs, where labels are texts [default: the model's own]
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
+    classes: Vec<String>,
     /// Divide the values by this [default: 255 for an image's whole numbers from 0 to 255, else 1]
     #[arg(long, value_name = "DIVISOR", value_parser = scale, allow_negative_numbers = true)]
     scale: Option<String>,
@@ -40,7 +43,8 @@ impl ImageOptions {
 
     /// For a second file of the same form, which `--labels` is not about.
     pub fn images_without_labels_file(&self, path: &Path) -> Result<Images, Error> {
-        let mut images = Images::file(path);
+        let mut images =
+            Images::file(path).class_names(self.classes.iter().map(|name| name.trim().into()).collect());
         if let Some(column) = &self.label {
             images = images.label_column(column);
         }
@@ -54,6 +58,10 @@ impl ImageOptions {
     }
 }
 
+pub fn with_tolerance(images: Images, tolerance: &Option<String>) -> Result<Images, Error> {
+    tolerance.iter().try_fold(images, |images, distance| images.tolerance(distance))
+}
+
 /// The JSON fields that say how the images were read. `label_column` is what `--label` would take.
 pub fn reading_fields(batch: &Batch) -> Map<String, Json> {
     let column = batch.label_column().map(|column| match &column.name {
@@ -65,7 +73,8 @@ pub fn reading_fields(batch: &Batch) -> Map<String, Json> {
     let names = Some(batch.class_names())
         .filter(|names| !names.is_empty())
         .map(|names| ("class_names", json!(names)));
-    fields.into_iter().chain(names).map(|(name, value)| (name.into(), value)).collect()
+    let tolerance = batch.tolerance().map(|distance| ("tolerance", json!(distance)));
+    fields.into_iter().chain(names).chain(tolerance).map(|(name, value)| (name.into(), value)).collect()
 }
 
 pub fn rows(text: &str) -> Result<RangeInclusive<usize>, &'static str> {
@@ -79,6 +88,11 @@ pub fn rows(text: &str) -> Result<RangeInclusive<usize>, &'static str> {
 pub fn epsilon(text: &str) -> Result<String, &'static str> {
     let value = text.parse::<Value>().ok().filter(|value| value.bounds().0 >= 0.0);
     value.map(|_| text.into()).ok_or("expected a number that is not negative")
+}
+
+/// One radius, or one for each of some columns. Their names wait for the file.
+pub fn radii(text: &str) -> Result<String, &'static str> {
+    if text.contains('=') { Ok(text.into()) } else { epsilon(text) }
 }
 
 fn scale(text: &str) -> Result<String, Error> {

@@ -15,7 +15,7 @@ use super::objective::Bounds;
 use super::query::QueryOptions;
 use super::reply::Reply;
 use super::watchdog;
-use super::{Failure, abandon, smtlib};
+use super::{Failure, abandon, dossier, smtlib};
 use isat::IsatOptions;
 
 /// Model checking that ends sooner shows no progress.
@@ -34,13 +34,21 @@ pub struct Args {
 pub fn run(Args { file, query, isat }: Args) -> Result<ExitCode, Failure> {
     isat.check_usage();
     let watchdog = query.watchdog(last_words);
+    let mut settings = query.settings();
+    let draft = query.report.start([&file], &mut settings.proof)?;
     let document = Input::File(&file).open()?;
+    // Opening a pipe can take any time.
+    settings.timeout = query.settings().timeout;
     let is_script = document.is_smtlib();
     if is_script && !query.has_parts() {
         drop(watchdog);
-        return smtlib::run(document, &query);
+        let status = smtlib::run(document, &query, &settings)?;
+        dossier::finish(draft, &settings, |dossier, proof, settings| {
+            dossier.add_formula(proof, &file, None, settings)
+        })?;
+        return Ok(status);
     }
-    let mut settings = isat.applied_to(query.settings());
+    let mut settings = isat.applied_to(settings);
     settings.observer = observer(isat.no_warnings);
     let mut answer = document.solve(isat.max_depth(), &settings)?;
     drop(watchdog);
@@ -68,7 +76,11 @@ pub fn run(Args { file, query, isat }: Args) -> Result<ExitCode, Failure> {
         values + &bounds.line("") + &verdict.unwrap_or_else(|| verdict_line(answer.verdict))
     })?;
     abandon(reply);
-    query.conclude(answer.proof_error)
+    let status = query.conclude(answer.proof_error)?;
+    dossier::finish(draft, &settings, |dossier, proof, settings| {
+        dossier.add_formula(proof, &file, isat.max_depth(), settings)
+    })?;
+    Ok(status)
 }
 
 /// Shows the depth of model checking. With `no_warnings`, it drops those that come while reading.

@@ -36,11 +36,17 @@ pub enum Fault {
     )]
     Grouped { line: u64, text: String },
     #[error(
-        "line {line}: the label {text:?} is not a class number; if the class is in another column, name that with --label"
+        "line {line}: the label {text:?} is not a class number; if the class is in another column, name that with --label. Labels that are texts need --classes, and regression needs --tolerance"
     )]
     NotAClass { line: u64, text: String },
     #[error("line {line} has a label and {found} pixels, but the network has {inputs} inputs")]
     RowLength { line: u64, found: usize, inputs: usize },
+    #[error("line {line} has {found} values, but the network has {inputs} inputs")]
+    Width { line: u64, found: usize, inputs: usize },
+    #[error(
+        "the rows have more columns than the network has inputs; name the target's with --label, as in --label last"
+    )]
+    DoubtfulTarget,
     #[error("an image has {found} values, but the network has {inputs} inputs")]
     Size { found: usize, inputs: usize },
     #[error("an image has the shape {found:?}, but the network takes {wanted:?}")]

@@ -41,7 +41,10 @@ pub fn is_label_name(name: &str) -> bool {
 pub struct Columns {
     /// 1 if the first column only numbers the rows, and otherwise 0.
     pub skipped: usize,
-    pub label: Column,
+    /// The labels, or for regression the target if there is one.
+    pub label: Option<Column>,
+    /// Those of the inputs, if each has one.
+    pub names: Vec<String>,
     pub origin: Origin,
     /// If only the convention chose the label: that column, and then the others that could be meant.
     /// Each has its different values so far, and it drops out once these cannot be classes.
@@ -50,32 +53,56 @@ pub struct Columns {
 }
 
 impl Columns {
-    /// `headings` are the rows of names above the values, such as a header and a row of units.
-    pub fn new(headings: &[Vec<String>], inputs: usize, reading: &Reading) -> Result<Self, Fault> {
+    /// `headings` are the rows of names above the values, such as a header and a row of units. The first
+    /// row of values has `width` cells.
+    pub fn new(
+        headings: &[Vec<String>],
+        inputs: usize,
+        width: usize,
+        reading: &Reading,
+    ) -> Result<Self, Fault> {
         let wanted = reading.label_column.as_deref();
         let names_label = |name: &String| wanted.map_or(is_label_name(name), |wanted| name == wanted);
         let header = headings.iter().find(|names| names.iter().any(names_label)).or(headings.first());
         let names = header.map_or(&[][..], |names| names);
         // pandas and R write their row numbers under an empty name.
-        let skipped = usize::from(names.len() == inputs + 2 && names[0].is_empty());
+        let is_regression = reading.tolerance.is_some();
+        let has_room = names.len() == inputs + 2 || (is_regression && names.len() == inputs + 1);
+        let skipped = usize::from(has_room && names[0].is_empty());
+        let has_label =
+            !is_regression || width > skipped + inputs || wanted.is_some() || names.iter().any(names_label);
         let column = |position| Column {
             position,
             name: names.get(position).filter(|name: &&String| !name.is_empty()).cloned(),
         };
-        let all: Vec<Column> = (skipped..=skipped + inputs).map(column).collect();
+        let all: Vec<Column> = (skipped..skipped + inputs + usize::from(has_label)).map(column).collect();
         let named = match wanted {
             Some(wanted) => Some(find(&all, wanted)?),
-            None => named_by_header(&all)?,
+            None if has_label => named_by_header(&all)?,
+            None => None,
         };
-        let label = named.unwrap_or(&all[0]).clone();
-        let origin = origin(all.iter().filter(|column| **column != label));
-        let candidates = match (named, origin) {
-            (Some(_), _) => Vec::new(),
-            (None, Origin::Features) => all,
-            (None, _) => vec![label.clone(), all[inputs].clone()],
+        // Any column of numbers could be a target, so no convention chooses one.
+        if is_regression && has_label && named.is_none() {
+            return Err(Fault::DoubtfulTarget);
+        }
+        let label = has_label.then(|| named.unwrap_or(&all[0]).clone());
+        let features = || all.iter().filter(|column| Some(*column) != label.as_ref());
+        let origin = origin(features().flat_map(|column| &column.name));
+        let names: Option<_> = features().map(|column| column.name.clone()).collect();
+        let candidates = match origin {
+            _ if named.is_some() || is_regression => Vec::new(),
+            Origin::Features => all,
+            _ => vec![all[0].clone(), all[inputs].clone()],
         };
         let candidates = candidates.into_iter().map(|column| (column, FxHashSet::default())).collect();
-        Ok(Self { skipped, label, origin, candidates, classes: reading.classes.unwrap_or(usize::MAX) })
+        Ok(Self {
+            skipped,
+            label,
+            names: names.unwrap_or_default(),
+            origin,
+            candidates,
+            classes: reading.classes.unwrap_or(usize::MAX),
+        })
     }
 
     /// Takes a row's cells, each with its position, without the skipped one.
@@ -84,14 +111,14 @@ impl Columns {
             // Classes may be counted from 1, which is an error of its own but no reason to look elsewhere.
             let own = reading.class(cells[column.position - self.skipped].1);
             values.extend(own);
-            *column == self.label
+            Some(&*column) == self.label.as_ref()
                 || (own.is_some_and(|own| own <= self.classes) && values.len() <= self.classes)
         });
     }
 
     /// Refuses a label column that only the convention chose, if another column is as likely.
     pub fn check(&self, shape: &[usize]) -> Result<(), Fault> {
-        let Some(((_, labels), others)) = self.candidates.split_first() else { return Ok(()) };
+        let Some(((label, labels), others)) = self.candidates.split_first() else { return Ok(()) };
         let is_as_likely = |values: &FxHashSet<usize>| match self.origin {
             Origin::Features => true,
             // The corners of pictures are mostly blank, so there the labels are whichever end varies.
@@ -99,7 +126,7 @@ impl Columns {
             _ => values.len() > 1,
         };
         let Some((rival, _)) = others.iter().rfind(|(_, values)| is_as_likely(values)) else { return Ok(()) };
-        Err(doubt(&self.label, rival))
+        Err(doubt(label, rival))
     }
 }
 
@@ -156,8 +183,8 @@ fn has_digit(name: &str) -> bool {
 }
 
 /// Numbered names, such as `x1` or `3x14`, could be those of pixels or of features.
-fn origin<'a>(inputs: impl Iterator<Item = &'a Column>) -> Origin {
-    let names: Vec<String> = inputs.filter_map(|column| Some(column.name.as_ref()?.to_lowercase())).collect();
+pub fn origin<'a>(names: impl Iterator<Item = &'a String>) -> Origin {
+    let names: Vec<String> = names.map(|name| name.to_lowercase()).collect();
     let is_pixel = |name: &String| has_digit(name) && (name.starts_with("pix") || name.starts_with("px"));
     if !names.is_empty() && names.iter().all(is_pixel) {
         Origin::Pixels

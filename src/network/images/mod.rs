@@ -19,6 +19,7 @@ pub use error::ImageError;
 use error::{Fault, about};
 pub use header::Column;
 pub use picture::Layout;
+pub use scaling::is_picture;
 use scaling::{Origin, Scaling};
 
 use crate::input;
@@ -38,6 +39,8 @@ pub struct Reading {
     pub classes: Option<usize>,
     /// The label of each class, if the model has a label output.
     pub class_names: Vec<String>,
+    /// For regression: how far an output may move. A table then has no labels, but may have a target.
+    pub tolerance: Option<Number>,
     /// What pixels are divided by.
     pub scale: Option<Number>,
     /// The values that a scaled pixel can take.
@@ -57,15 +60,23 @@ impl Reading {
         if self.class_names.iter().all(|name| name.parse::<f64>().is_err()) {
             return Ok(labels.into());
         }
-        let labels = labels.iter().map(usize::to_string);
-        labels
-            .map(|label| self.class(&label).ok_or_else(|| self.unknown("the label".into(), &label)))
-            .collect()
+        labels.iter().map(|label| self.known_class(&label.to_string())).collect()
+    }
+
+    fn known_class(&self, label: &str) -> Result<usize, Fault> {
+        self.class(label).ok_or_else(|| self.unknown("the label".into(), label))
     }
 
     fn unknown(&self, subject: String, label: &str) -> Fault {
         Fault::UnknownLabel(format!("{subject} {label:?}"), format!("{:?}", self.class_names))
     }
+}
+
+/// A label for each image, from no file.
+#[derive(Clone, Debug)]
+pub enum Labels {
+    Numbers(Vec<usize>),
+    Texts(Vec<String>),
 }
 
 /// One image before scaling, in a form far smaller than its exact numbers.
@@ -104,6 +115,7 @@ struct Contents {
     labels: Vec<usize>,
     layout: Option<Layout>,
     label_column: Option<Column>,
+    names: Vec<String>,
     origin: Origin,
 }
 
@@ -118,6 +130,10 @@ pub struct Images {
     /// The values that a scaled pixel can take, where known. An ε-box is clipped to them.
     pub range: Option<(Number, Number)>,
     pub layout: Layout,
+    /// The name of each input's column, if a header has them all.
+    pub names: Vec<String>,
+    /// Whether those are the names of features, so that no picture of a row means anything.
+    pub is_table: bool,
     pub warnings: Vec<String>,
 }
 
@@ -131,9 +147,10 @@ impl Images {
     }
 
     /// Takes one image after another from `values`, and scales them as a file's. Errors call them `name`.
+    /// Any `names`, one for each input, count as a header.
     pub fn from_values(
         name: &Path,
-        values: &[f64],
+        (values, names): (&[f64], &[String]),
         reading: &Reading,
         shape: &[usize],
     ) -> Result<Self, ImageError> {
@@ -144,15 +161,29 @@ impl Images {
         };
         let images =
             values.chunks(inputs.max(1)).map(image).collect::<Result<_, _>>().map_err(about(name))?;
-        Self::new(name, Contents { images, ..Contents::default() }, reading.labels.clone(), reading, shape)
+        if !names.is_empty() && names.len() != inputs {
+            return Err(about(name)(Fault::Size { found: names.len(), inputs }));
+        }
+        let contents = Contents {
+            images,
+            names: names.into(),
+            origin: header::origin(names.iter()),
+            ..Contents::default()
+        };
+        Self::new(name, contents, reading.labels.clone(), reading, shape)
     }
 
     /// Replaces the labels of the images that errors call `name`.
-    pub fn relabel(&mut self, name: &Path, labels: &[usize], reading: &Reading) -> Result<(), ImageError> {
-        if labels.len() != self.count() {
-            return Err(about(name)(Fault::LabelCount { labels: labels.len(), images: self.count() }));
+    pub fn relabel(&mut self, name: &Path, labels: &Labels, reading: &Reading) -> Result<(), ImageError> {
+        let classes = match labels {
+            Labels::Numbers(labels) => reading.classes(labels),
+            Labels::Texts(labels) => labels.iter().map(|label| reading.known_class(label)).collect(),
+        };
+        let classes = classes.map_err(about(name))?;
+        if classes.len() != self.count() {
+            return Err(about(name)(Fault::LabelCount { labels: classes.len(), images: self.count() }));
         }
-        (self.labels, self.labels_file) = (reading.classes(labels).map_err(about(name))?, None);
+        (self.labels, self.labels_file) = (classes, None);
         Ok(())
     }
 
@@ -177,7 +208,7 @@ impl Images {
         reading: &Reading,
         shape: &[usize],
     ) -> Result<Self, ImageError> {
-        let Contents { images, mut labels, layout, label_column, origin } = contents;
+        let Contents { images, mut labels, layout, label_column, names, origin } = contents;
         if let Some(file) = &labels_file {
             labels = read_labels(file, images.len(), reading).map_err(about(file))?;
         }
@@ -191,7 +222,19 @@ impl Images {
         }
         let warnings = warning.iter().map(|warning| format!("{}: {warning}", name.display())).collect();
         let layout = layout.unwrap_or_else(|| Layout::of_input(shape));
-        Ok(Self { images, labels, label_column, labels_file, scale, range, layout, warnings })
+        let is_table = !names.is_empty() && (origin == Origin::Features || !is_picture(shape));
+        Ok(Self {
+            images,
+            labels,
+            label_column,
+            labels_file,
+            scale,
+            range,
+            layout,
+            names,
+            is_table,
+            warnings,
+        })
     }
 }
 
@@ -219,9 +262,12 @@ fn read_labels(path: &Path, images: usize, reading: &Reading) -> Result<Vec<usiz
                 Some(_) => vec![line],
                 None => line.split_whitespace().collect(),
             });
-            let class =
-                |label| reading.class(label).ok_or_else(|| reading.unknown("the label".into(), label));
-            Some(lines.take(MAX_IMAGES + 1).map(class).collect::<Result<_, _>>()?)
+            Some(
+                lines
+                    .take(MAX_IMAGES + 1)
+                    .map(|label| reading.known_class(label))
+                    .collect::<Result<_, _>>()?,
+            )
         }
         None => as_text(&bytes)?
             .split_whitespace()

@@ -8,6 +8,10 @@ use super::{Contents, Fault, Origin, Pixels};
 
 pub const SIGNATURE: &[u8] = b"\x89PNG";
 
+/// An enlarged picture has at least so many pixels on its longer side, and so many lie between two.
+const VISIBLE_SIDE: usize = 256;
+const GAP: usize = 8;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Layout {
     width: usize,
@@ -20,7 +24,7 @@ pub struct Layout {
 
 impl Layout {
     /// A flat input is taken for a square where it can be one, and for one line otherwise.
-    pub(super) fn of_input(shape: &[usize]) -> Self {
+    pub fn of_input(shape: &[usize]) -> Self {
         let sizes = long_axes(shape);
         let count: usize = sizes.iter().product();
         let (side, colour_side) = (count.isqrt(), (count / 3).isqrt());
@@ -64,13 +68,41 @@ impl Layout {
 
     /// A PNG file of inputs between 0 and 1. It has 16 bits, since a perturbation can be finer than 1/255.
     pub fn encode(self, inputs: &[f64]) -> Result<Vec<u8>, png::EncodingError> {
-        let level = |input: usize| ((inputs[input] * f64::from(u16::MAX)).round() as u16).to_be_bytes();
+        self.write(self.width, self.height, self.inputs().map(|input| inputs[input]))
+    }
+
+    /// Such inputs side by side, with each pixel repeated until a picture is large enough to see.
+    pub fn encode_enlarged(self, pictures: &[&[f64]]) -> Result<Vec<u8>, png::EncodingError> {
+        let (factor, order) =
+            (VISIBLE_SIDE.div_ceil(self.width.max(self.height)), Vec::from_iter(self.inputs()));
+        let (stride, height) = (self.width * factor + GAP, self.height * factor);
+        let width = stride * pictures.len() - GAP;
+        let level = |at: usize| {
+            let (y, x, channel) =
+                (at / self.channels / width, at / self.channels % width, at % self.channels);
+            let (picture, column) = (pictures[x / stride], x % stride / factor);
+            if column < self.width {
+                picture[order[(y / factor * self.width + column) * self.channels + channel]]
+            } else {
+                1.0
+            }
+        };
+        self.write(width, height, (0..width * height * self.channels).map(level))
+    }
+
+    fn write(
+        self,
+        width: usize,
+        height: usize,
+        levels: impl Iterator<Item = f64>,
+    ) -> Result<Vec<u8>, png::EncodingError> {
+        let sample = |level: f64| ((level * f64::from(u16::MAX)).round() as u16).to_be_bytes();
         let mut file = Vec::new();
-        let mut encoder = png::Encoder::new(&mut file, self.width as u32, self.height as u32);
+        let mut encoder = png::Encoder::new(&mut file, width as u32, height as u32);
         encoder.set_color(if self.channels == 1 { ColorType::Grayscale } else { ColorType::Rgb });
         encoder.set_depth(BitDepth::Sixteen);
         let mut writer = encoder.write_header()?;
-        writer.write_image_data(&self.inputs().flat_map(level).collect::<Vec<u8>>())?;
+        writer.write_image_data(&levels.flat_map(sample).collect::<Vec<u8>>())?;
         writer.finish()?;
         Ok(file)
     }

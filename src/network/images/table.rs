@@ -48,28 +48,35 @@ pub fn read(text: &str, reading: &Reading, shape: &[usize]) -> Result<Contents, 
                     .extend((cells.len() >= inputs).then(|| cells.into_iter().map(String::from).collect()));
                 continue;
             }
-            None => columns.insert(Columns::new(&headings, inputs, reading)?),
+            None => columns.insert(Columns::new(&headings, inputs, cells.len(), reading)?),
         };
         let mut cells: Vec<(usize, &str)> = cells.into_iter().enumerate().skip(columns.skipped).collect();
-        if cells.len() != inputs + 1 {
-            return Err(Fault::RowLength { line, found: cells.len().saturating_sub(1), inputs });
+        match (cells.len(), &columns.label) {
+            (found, None) if found != inputs => return Err(Fault::Width { line, found, inputs }),
+            (found, Some(_)) if found != inputs + 1 => {
+                return Err(Fault::RowLength { line, found: found.saturating_sub(1), inputs });
+            }
+            _ => columns.note(&cells, reading),
         }
-        columns.note(&cells, reading);
-        let (_, label) = cells.remove(columns.label.position - columns.skipped);
-        let label = reading.class(label).ok_or_else(|| match reading.class_names.is_empty() {
-            true => Fault::NotAClass { line, text: label.into() },
-            false => reading.unknown(format!("line {line}, in {}: the label", columns.label), label),
-        })?;
+        if let Some(column) = &columns.label {
+            let (_, label) = cells.remove(column.position - columns.skipped);
+            let class = || {
+                reading.class(label).ok_or_else(|| match reading.class_names.is_empty() {
+                    true => Fault::NotAClass { line, text: label.into() },
+                    false => reading.unknown(format!("line {line}, in {column}: the label"), label),
+                })
+            };
+            contents.labels.extend(reading.tolerance.is_none().then(class).transpose()?);
+        }
         if contents.images.len() == MAX_IMAGES {
             return Err(Fault::TooMany);
         }
-        contents.labels.push(label);
         contents.images.push(pixels(&cells, line, &mut marks)?);
     }
     marks.check(separator)?;
     let columns = columns.ok_or(Fault::Empty)?;
     columns.check(shape)?;
-    Ok(Contents { origin: columns.origin, label_column: Some(columns.label), ..contents })
+    Ok(Contents { origin: columns.origin, label_column: columns.label, names: columns.names, ..contents })
 }
 
 pub fn value(cell: &str) -> Option<f64> {

@@ -131,7 +131,8 @@ fn whole_numbers_are_divided_only_if_they_are_clearly_pixels() {
         let images = read_table(&text, inputs, None, Some(1)).unwrap();
         assert!(images.scale == Number::ONE && images.warnings[0].contains("--range"));
     }
-    let values = Images::from_values(Path::new("array"), &[2.0, 59.0, 32.0], &Reading::default(), &[3]);
+    let values =
+        Images::from_values(Path::new("array"), (&[2.0, 59.0, 32.0], &[]), &Reading::default(), &[3]);
     assert!(values.is_err_and(|error| error.to_string().contains("--scale")));
 }
 

@@ -175,6 +175,7 @@ fn external(stored: &proto::Tensor, folder: Option<&Path>, length: usize) -> Res
         return Err(unreadable(io::Error::other("it is no regular file")));
     }
     let mut bytes = Vec::new();
+    crate::input::note(&path);
     let mut file = File::open(path).map_err(unreadable)?;
     file.seek(SeekFrom::Start(offset)).map_err(unreadable)?;
     file.take(length).read_to_end(&mut bytes).map_err(unreadable)?;
