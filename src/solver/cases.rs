@@ -15,6 +15,7 @@ use crate::proof::{self, Claim};
 pub struct Cases {
     /// The position of the disjunction among the constraints.
     position: usize,
+    batch: usize,
     /// For a certificate: each refuted batch's number and section, or why they are not all there.
     sections: Mutex<Option<Result<File, String>>>,
 }
@@ -33,11 +34,15 @@ impl Cases {
         };
         let is_box = |&part: &Term| matches!(formula.node(part), Node::And(all) if all.iter().filter(is_bound).nth(1).is_some());
         let has_boxes = |&term: &Term| matches!(formula.node(term), Node::Or(parts) if parts.len() >= tunables::MIN_BOXES_FOR_BATCHES && parts.iter().all(is_box));
-        Some(Self { position: constraints.into_iter().position(has_boxes)?, sections: Mutex::default() })
+        Some(Self {
+            position: constraints.into_iter().position(has_boxes)?,
+            batch: 0,
+            sections: Mutex::default(),
+        })
     }
 
     pub fn solve(
-        &self,
+        &mut self,
         formula: &mut Formula,
         constraints: &[Term],
         options: &Options,
@@ -46,7 +51,13 @@ impl Cases {
     ) -> Outcome {
         let (whole, stop) = (&*formula, options.stop.subordinate());
         let own_options = Options { threads: 1, stop: stop.clone(), ..options.clone() };
-        let batches = whole.node(constraints[self.position]).operands().chunks(tunables::BOXES_PER_BATCH);
+        let boxes = whole.node(constraints[self.position]).operands();
+        let one_box =
+            [&constraints[..self.position], &constraints[self.position + 1..], &boxes[..1]].concat();
+        let [least, most] = tunables::BOXES_PER_BATCH;
+        let share = boxes.len().div_ceil(options.threads);
+        self.batch = (whole.below(&one_box).len() / tunables::TERMS_PER_BOX).min(share).clamp(least, most);
+        let batches = boxes.chunks(self.batch);
         let (count, found) = (batches.len(), Mutex::new(None));
         let mut workers = vec![Statistics::default(); options.threads];
         let refuted = pool::map(batches.zip(0u32..), &mut workers, |statistics, (boxes, number)| {
@@ -106,10 +117,7 @@ impl Cases {
             .expect("a batch was refuted")
         {
             Ok(file) => {
-                let claim = Claim::Cases {
-                    disjunction: self.position as u32,
-                    batch: tunables::BOXES_PER_BATCH as u32,
-                };
+                let claim = Claim::Cases { disjunction: self.position as u32, batch: self.batch as u32 };
                 out.write_all(&proof::encode(&claim))?;
                 file.rewind().and_then(|()| io::copy(file, out)).map(|_| None)
             }

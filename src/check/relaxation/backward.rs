@@ -15,7 +15,7 @@ use crate::check::variables::Variables;
 use crate::check::{Checked, require};
 use crate::numbers::round;
 use crate::proof::literal::Var;
-use crate::proof::{Lane, Tuned};
+use crate::proof::{Lane, Operator, Tuned};
 
 pub const LANES: usize = 8;
 pub type Lanes = [f64; LANES];
@@ -73,7 +73,7 @@ impl<'a> BackwardPass<'a> {
         if has_v_bounds {
             pass.place_anchors(lanes);
         }
-        let mut leaves = pass.descend(newest)?;
+        let mut leaves = pass.descend(variables, newest)?;
         if has_v_bounds {
             pass.add_penalties(&mut leaves)?;
         }
@@ -112,7 +112,7 @@ impl<'a> BackwardPass<'a> {
     }
 
     /// Substitutes all variables from `newest` down. Gives the leaves and their coefficients.
-    fn descend(&mut self, newest: u32) -> Checked<Vec<(Var, Lanes)>> {
+    fn descend(&mut self, variables: &Variables, newest: u32) -> Checked<Vec<(Var, Lanes)>> {
         let mut leaves = Vec::new();
         for y in (0..=newest).rev().map(Var) {
             // A row is newer than all its operands, so the waiting rows add nothing to the coefficient
@@ -136,10 +136,13 @@ impl<'a> BackwardPass<'a> {
                 }
                 Substitution::Planes { operands, planes, ref curve } => {
                     let mut planes = factors.map(|factor| planes[usize::from(factor <= 0.0)]);
-                    if let Some(function) =
-                        curve.as_ref().filter(|_| self.tuned.iter().any(|lines| !lines.is_empty()))
-                    {
-                        self.tune(y, function, operands[0], factors, &mut planes)?;
+                    match curve {
+                        _ if self.tuned.iter().all(|lines| lines.is_empty()) => {}
+                        Some(function) => self.tune(y, function, operands[0], factors, &mut planes)?,
+                        None if matches!(*variables.operator(y), Operator::Product(pair) if pair == operands) => {
+                            self.tune_product(y, operands, factors, &mut planes)
+                        }
+                        None => {}
                     }
                     self.through_planes(operands, &planes, factors);
                 }
@@ -174,6 +177,24 @@ impl<'a> BackwardPass<'a> {
         }
     }
 
+    /// Each lane's entries for `y`. Those for newer variables are dropped.
+    fn tuned_for(&mut self, y: Var) -> [&'a [Tuned]; LANES] {
+        self.tuned.each_mut().map(|lines| {
+            *lines = &lines[lines.iter().take_while(|line| line.var > y).count()..];
+            &lines[..lines.iter().take_while(|line| line.var == y).count()]
+        })
+    }
+
+    /// A lane tunes a product by two entries, with the slopes in its first factor and in its second.
+    fn tune_product(&mut self, y: Var, operands: [Var; 2], factors: Lanes, planes: &mut [Plane; LANES]) {
+        for (i, own) in self.tuned_for(y).into_iter().enumerate() {
+            if let [first, second] = own {
+                let ranges = operands.map(|x| self.bounds.range(x));
+                planes[i] = Plane::of_product(ranges, [first.slope, second.slope], factors[i] > 0.0);
+            }
+        }
+    }
+
     /// Puts the lanes' tuned lines for `y = function(x)` in the place of the drawn ones.
     ///
     /// A V-shaped bound adds `gamma * |x - corner|`, where the corner is the value of x's affine
@@ -186,10 +207,7 @@ impl<'a> BackwardPass<'a> {
         factors: Lanes,
         planes: &mut [Plane; LANES],
     ) -> Checked {
-        let own = self.tuned.each_mut().map(|lines| {
-            *lines = &lines[lines.iter().take_while(|line| line.var > y).count()..];
-            lines.first().filter(|line| line.var == y)
-        });
+        let own = self.tuned_for(y).map(<[_]>::first);
         let gammas = own.map(|line| line.and_then(|line| line.gamma).unwrap_or(0.0));
         let (mut corners, mut error) = (ZERO, 0.0);
         if gammas != ZERO {

@@ -126,11 +126,12 @@ impl Relaxation {
                 ([excess, b], lines(Function::Relu, excess, slopes, 1.0), Some(Function::Relu))
             }
             (&Operator::Product([a, b]), Slopes::Planes(slopes)) => {
-                // `a * b - q * a - p * b` is `(a - p) * (b - q) - p * q`.
                 let plane = |side: usize| {
-                    let [q, p] = slopes.map(|pair| Interval::point(pair[side]));
-                    let rest = (bounds.range(a) - p) * (bounds.range(b) - q) - p * q;
-                    Plane { slopes: [q.lo, p.lo], offset: [rest.hi, rest.lo][side] }
+                    Plane::of_product(
+                        [a, b].map(|x| bounds.range(x)),
+                        slopes.map(|pair| pair[side]),
+                        side == 0,
+                    )
                 };
                 ([a, b], [plane(0), plane(1)], None)
             }
@@ -314,5 +315,14 @@ impl AffineEnclosure {
         let error =
             round::above(0.5 * (hi + negated_lo), size + hi.abs() + negated_lo.abs(), slopes.len() + 4);
         Self { slopes, middle, error: if size <= round::HUGE { error } else { f64::INFINITY } }
+    }
+}
+
+impl Plane {
+    /// `a * b - q * a - p * b` is `(a - p) * (b - q) - p * q`.
+    fn of_product([a, b]: [Interval; 2], slopes: [f64; 2], is_above: bool) -> Self {
+        let [q, p] = slopes.map(Interval::point);
+        let rest = (a - p) * (b - q) - p * q;
+        Self { slopes, offset: if is_above { rest.hi } else { rest.lo } }
     }
 }

@@ -5,6 +5,7 @@
 //! comparison, moves toward satisfying that, and is projected back into the box.
 
 mod ball;
+mod hopping;
 mod sample;
 mod standalone;
 
@@ -24,6 +25,7 @@ use crate::formula::Sort;
 use crate::numbers::Interval;
 use crate::proof::literal::{Literal, Var};
 use crate::solver::tunables;
+use hopping::{Record, Records};
 
 /// Where to look, and for how long.
 pub struct Attempt<'a> {
@@ -49,6 +51,9 @@ pub struct Falsifier<'a> {
     pub sample: Sample<'a>,
     pub rng: Rng,
     attempts: usize,
+    records: Records,
+    /// For each lane, the share of the box that its first step may cross.
+    reaches: Vec<f64>,
 }
 
 impl<'a> Falsifier<'a> {
@@ -66,7 +71,18 @@ impl<'a> Falsifier<'a> {
         let is_read = sample::below(program, network_goals);
         let feeds_network = program.free.iter().map(|var| is_read[var.index()]).collect();
         let (sample, rng) = (Sample::new(program, &goals), Rng::with_seed(seed));
-        Self { program, goals, reads_network, feeds_network, ball: OnceCell::new(), sample, rng, attempts: 0 }
+        Self {
+            program,
+            goals,
+            reads_network,
+            feeds_network,
+            ball: OnceCell::new(),
+            sample,
+            rng,
+            attempts: 0,
+            records: Records::default(),
+            reaches: Vec::new(),
+        }
     }
 
     /// The goals by which a point's margin is measured, or else the others. Where some read a network, the
@@ -81,7 +97,7 @@ impl<'a> Falsifier<'a> {
     pub fn search(&mut self, attempt: &Attempt, trail: &Trail, limit: &Limit) -> Option<Guess> {
         self.start(attempt, trail);
         let network_goal = self.reads_network.iter().rposition(|&reads| reads).map(|last| self.goals[last]);
-        let mut marginal = None;
+        let (mut marginal, mut best) = (None, None);
         for step in 0..=attempt.steps {
             self.sample.evaluate();
             let holds = |&lane: &usize| self.goals.iter().all(|&goal| self.sample.margin(goal, lane) > 0.0);
@@ -99,11 +115,15 @@ impl<'a> Falsifier<'a> {
                     break;
                 }
             }
+            if attempt.steps > 0 && attempt.lanes > 1 {
+                self.note_best(&mut best);
+            }
             if step == attempt.steps || limit.is_reached() {
                 break;
             }
             self.descend(attempt, step as f64 / attempt.steps as f64, trail);
         }
+        best.into_iter().for_each(|best| self.records.offer(best));
         // After testing a single point, the search reads every value, to see which bounds the point breaks.
         if attempt.lanes == 1 {
             self.sample.evaluate_the_rest();
@@ -112,6 +132,24 @@ impl<'a> Falsifier<'a> {
             (attempt.steps > 0 && self.attempts <= tunables::OVERFLOW_ATTEMPTS)
                 .then(|| self.overflowed_point())?
         })
+    }
+
+    /// Replaces `best` by the sample's best point, if that is better and would be kept.
+    fn note_best(&self, best: &mut Option<Record>) {
+        let bar = best.as_ref().map_or(self.records.threshold(), |best| best.margin);
+        let margin = |lane: usize| {
+            let margins = self.goals.iter().map(|&goal| self.sample.margin(goal, lane));
+            Some((
+                margins.into_iter().try_fold(f64::MAX, |least, own| (own > bar).then(|| least.min(own)))?,
+                lane,
+            ))
+        };
+        if let Some((margin, lane)) =
+            (0..self.sample.lanes).filter_map(margin).max_by(|a, b| a.0.total_cmp(&b.0))
+        {
+            let point = self.program.free.iter().map(|&var| self.sample.value(var, lane)).collect();
+            *best = Some(Record { margin, point });
+        }
     }
 
     /// A point at which each goal holds or is beyond the range of doubles. Only the witness check can
@@ -133,6 +171,17 @@ impl<'a> Falsifier<'a> {
                 let value = if lane < centred { range.centre() } else { self.random(range) };
                 self.set(var, lane, value, range);
             }
+        }
+        self.reaches.clear();
+        self.reaches.resize(lanes, 1.0);
+        for lane in tunables::FRESH_LANES..lanes {
+            let Some((point, share)) = self.records.pick(&mut self.rng) else { break };
+            let near = |(&value, &range)| value + share * radius(range, value) * (2.0 * self.rng.f64() - 1.0);
+            let start: Vec<f64> = point.iter().zip(region).map(near).collect();
+            for ((&var, &range), value) in program.free.iter().zip(region).zip(start) {
+                self.set(var, lane, value, range);
+            }
+            self.reaches[lane] = share.sqrt() * tunables::REACH_AFTER_HOP;
         }
         hint.iter().for_each(|&(var, value)| self.set(var, 0, value, trail.range(var)));
         self.ball(trail).into_iter().for_each(|ball| ball::pull_inside(&ball, trail, &mut self.sample));
@@ -198,15 +247,19 @@ impl<'a> Falsifier<'a> {
         }
         // Each step is a little longer than the one that would just satisfy its comparison if that were
         // linear.
-        let stride = |(need, norm): (f64, f64)| {
+        let trusts: Vec<f64> = self.reaches.iter().map(|reach| reach * trust).collect();
+        let stride = |((need, norm), &trust): ((f64, f64), &f64)| {
             (need * (1.1 + 0.8 * self.rng.f64()) / norm + 1e-3 * trust).min(trust) / norm
         };
-        let strides: Vec<f64> = needs.into_iter().zip(norms.into_iter().map(f64::sqrt)).map(stride).collect();
+        let strides: Vec<f64> =
+            needs.into_iter().zip(norms.into_iter().map(f64::sqrt)).zip(&trusts).map(stride).collect();
         for (var, range) in free().filter(|(_, range)| range.lo < range.hi) {
             let is_whole = self.program.sort(var) == Sort::Int;
             let (values, slopes) =
                 (self.sample.values.row_mut(var.index()), self.sample.gradients.row(var.index()));
-            for ((value, &slope), &stride) in values.iter_mut().zip(slopes).zip(&strides) {
+            for ((value, &slope), (&stride, &trust)) in
+                values.iter_mut().zip(slopes).zip(strides.iter().zip(&trusts))
+            {
                 let change = match stride.is_normal() {
                     false => trust * (self.rng.f64() - 0.5),
                     true if by_sign && slope != 0.0 => trust.copysign(slope),

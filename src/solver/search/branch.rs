@@ -14,7 +14,7 @@ use crate::solver::options::Engine;
 use crate::solver::tunables;
 
 impl Search<'_> {
-    /// The most active Boolean, or else one that a constraint depends on. Asking twice gives the same one.
+    /// The most active Boolean, or else one that a constraint depends on, or else a theory's choice. Asking twice gives the same one.
     pub(super) fn next_boolean(&mut self) -> Option<Literal> {
         let (Query { program, assumptions, .. }, State { trail, activities, .. }) =
             (self.query, &mut self.state);
@@ -22,7 +22,8 @@ impl Search<'_> {
         let guards = if self.scheduler.leader().is_some() { &program.guards[..] } else { &[] };
         let guard = guards.iter().copied().find(|&guard| trail.truth(guard).is_none());
         let chosen = guard.or_else(|| activities.most_active(trail)).map(|var| activities.preferred(var));
-        chosen.or_else(|| self.justifier.next(program, assumptions, trail, activities))
+        let chosen = chosen.or_else(|| self.justifier.next(program, assumptions, trail, activities));
+        chosen.or_else(|| self.theories.iter().flatten().find_map(|theory| theory.choice(trail, activities)))
     }
 
     pub(super) fn split(&mut self) -> Result<Move, Conflict> {

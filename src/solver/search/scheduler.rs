@@ -59,6 +59,9 @@ struct Account {
     /// The clock at the end of the last turn, and what that turn cost if it was fruitless.
     ended: u64,
     wasted: u64,
+    /// Its parts of the scheduler's clock and of its conflicts.
+    paid: u64,
+    conflicts: u64,
 }
 
 #[derive(Clone, Debug)]
@@ -67,6 +70,7 @@ pub struct Scheduler {
     /// The ticks of all work but the fruitless turns, which therefore cannot make each other due.
     clock: u64,
     total: u64,
+    conflicts: u64,
     /// The theory that may lead, and its lead.
     contender: Option<TheoryId>,
     lead: u32,
@@ -85,13 +89,15 @@ impl Scheduler {
             failures: 0,
             ended: 0,
             wasted: 0,
+            paid: 0,
+            conflicts: 0,
         };
         let accounts = BUILT_IN.into_iter().map(|(_, name, policy)| (name, policy)).chain(both).map(open);
         let head_starts =
             (0..).zip(policies()).filter_map(|(id, (_, policy))| Some((id, policy.head_start?)));
         let best = head_starts.max_by_key(|&(_, lead)| lead);
         let (contender, lead) = (best.map(|(id, _)| TheoryId(id)), best.map_or(0, |(_, lead)| lead));
-        Self { accounts: accounts.collect(), clock: 0, total: 0, contender, lead }
+        Self { accounts: accounts.collect(), clock: 0, total: 0, conflicts: 0, contender, lead }
     }
 
     #[inline]
@@ -134,7 +140,7 @@ impl Scheduler {
     }
 
     pub fn is_due(&self, task: Task) -> bool {
-        let Account { policy, start_up, turns, failures, ended, wasted, .. } =
+        let Account { policy, start_up, turns, failures, ended, wasted, conflicts, .. } =
             &self.accounts[Self::index(task)];
         let stretch = self.stretch(policy);
         match self.role(task) {
@@ -145,7 +151,14 @@ impl Scheduler {
             _ if *turns == 0 => self.total >= policy.first,
             _ => {
                 let gap = policy.min_gap + (f64::from(failures.saturating_sub(1)) / policy.patience).powi(2);
-                let gap = (gap.min(policy.max_gap) * stretch as f64).min(tunables::MAX_STRETCHED_GAP);
+                let rarity = self.conflicts as f64 / (conflicts + 1) as f64 / tunables::CONFLICTS_PER_GAP;
+                let is_early = matches!(task, Task::EarlyTheory(_));
+                let max_gap = if is_early {
+                    rarity.clamp(policy.max_gap, tunables::ANY_THEORY.max_gap)
+                } else {
+                    policy.max_gap
+                };
+                let gap = (gap.min(max_gap) * stretch as f64).min(tunables::MAX_STRETCHED_GAP);
                 (self.clock - ended) as f64 >= gap * *wasted as f64
             }
         }
@@ -168,19 +181,34 @@ impl Scheduler {
 
     /// Books a turn. The leader's turn always counts as paid, since the next split rests on it.
     pub fn end_turn(&mut self, task: Task, ticks: u64, has_paid: bool) {
-        let is_wasted = !has_paid && self.role(task) != Role::Leading;
+        let is_worth_it =
+            has_paid && ticks <= self.fair_price(task).saturating_mul(tunables::MAX_PRICE_OF_CONFLICT);
+        let is_wasted = !is_worth_it && self.role(task) != Role::Leading;
         self.charge(task, ticks);
         let account = &mut self.accounts[Self::index(task)];
+        account.paid += if is_wasted { 0 } else { ticks };
         account.wasted = if is_wasted { ticks } else { 0 };
-        account.failures = if is_wasted { account.failures + 1 } else { account.failures / 2 };
+        account.failures = if is_wasted {
+            account.failures.saturating_add(1 + (ticks / tunables::TICKS_PER_FAILURE) as u32)
+        } else {
+            account.failures / 2
+        };
         account.turns += 1;
         self.clock -= account.wasted;
         account.ended = self.clock;
     }
 
+    /// The ticks that the other tasks need for a conflict, if they find most of them.
+    fn fair_price(&self, task: Task) -> u64 {
+        let Account { paid, conflicts, .. } = self.accounts[Self::index(task)];
+        let others = self.conflicts - conflicts;
+        if others > conflicts { (self.clock - paid) / others } else { u64::MAX }
+    }
+
     /// Books a conflict.
     pub fn credit(&mut self, task: Task) {
         let account = &mut self.accounts[Self::index(task)];
+        (account.conflicts, self.conflicts) = (account.conflicts + 1, self.conflicts + 1);
         account.effort.conflicts += 1;
         self.lead = match account.policy.head_start {
             Some(head_start) if self.contender.is_some_and(|id| task == Task::Theory(id)) => {

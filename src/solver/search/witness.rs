@@ -39,9 +39,11 @@ impl Search<'_> {
             return None;
         }
         let mut found = None;
-        if self.scheduler.is_due(Task::LocalDescent) {
+        let budget = tunables::FREE_DESCENT.max(self.scheduler.total() / tunables::SEARCH_PER_DESCENT);
+        let is_due = |task, size| self.scheduler.is_due(task) && self.descent_ticks(size) <= budget;
+        if is_due(Task::LocalDescent, tunables::LOCAL_DESCENT_SIZE) {
             found = self.descend(Task::LocalDescent, &self.region(), tunables::LOCAL_DESCENT_SIZE);
-        } else if self.scheduler.is_due(Task::GlobalDescent) {
+        } else if is_due(Task::GlobalDescent, tunables::GLOBAL_DESCENT_SIZE) {
             found =
                 self.descend(Task::GlobalDescent, &self.first_region.clone(), tunables::GLOBAL_DESCENT_SIZE);
         }
@@ -53,8 +55,13 @@ impl Search<'_> {
             .or_else(|| self.scheduler.is_due(Task::Grid).then(|| self.search_grid())?)
     }
 
-    /// Descends from the advised point. This is not rationed, since whoever asks for it is.
-    pub(super) fn follow_hint(&mut self, lanes: usize, steps: usize) -> Option<Move> {
+    /// Descends from the advised point. This is not rationed, since whoever asks for it is. But on a large
+    /// program it shrinks to a share of the effort so far.
+    pub(super) fn follow_hint(&mut self, mut lanes: usize, mut steps: usize) -> Option<Move> {
+        let budget = tunables::FREE_DESCENT.max(self.scheduler.total() / tunables::ROOT_PER_DESCENT);
+        while self.descent_ticks((lanes, steps)) > budget && steps > tunables::MIN_DESCENT_STEPS {
+            (lanes, steps) = if lanes > GROUP { (lanes / 2, steps) } else { (lanes, steps - 1) };
+        }
         let guess = self.descend_from_hint(lanes, steps)?;
         self.check_if_due(&guess)
     }
@@ -85,7 +92,11 @@ impl Search<'_> {
         let attempt = Attempt { region, hint: &self.advice.point, lanes, steps };
         let guess = self.falsifier.search(&attempt, &self.state.trail, &self.round.limit);
         self.track_points();
-        (guess, self.evaluation_ticks(lanes) * (2 * steps as u64 + 1))
+        (guess, self.descent_ticks((lanes, steps)))
+    }
+
+    fn descent_ticks(&self, (lanes, steps): (usize, usize)) -> u64 {
+        self.evaluation_ticks(lanes) * (2 * steps as u64 + 1)
     }
 
     /// About what it costs to evaluate the program at so many points. A gradient costs as much again.

@@ -124,7 +124,7 @@ fn positive_slopes_prove_monotonicity_with_no_margin() {
 fn a_function_of_one_variable_has_an_inverse() {
     // Each summand is 0 at both ends of [0, 1] and positive between, so no x can be near a half.
     let mut formula = Formula::default();
-    let (inputs, mut constraints) = inputs(&mut formula, 3, 0.0, 1.0);
+    let (inputs, mut constraints) = inputs(&mut formula, 9, 0.0, 1.0);
     let tent = |&x: &Term| {
         let line = formula.affine(2.into(), x, Number::MINUS_ONE);
         let [rising, falling] = [x, line].map(|z| formula.apply(Function::Relu, z));
@@ -134,8 +134,8 @@ fn a_function_of_one_variable_has_an_inverse() {
     let tents = formula.sum(Linear { summands, constant: Number::ZERO });
     let total = formula
         .sum(Linear { summands: inputs.iter().map(|&x| (Number::ONE, x)).collect(), constant: Number::ZERO });
-    constraints.extend(within(&mut formula, total, 1.25, 1.75));
-    constraints.push(at_most(&mut formula, tents, 0.0));
+    constraints.extend(within(&mut formula, total, 0.25, 0.75));
+    constraints.push(at_most(&mut formula, tents, 0.125));
     assert!(refutation(&formula, &constraints).iter().any(|step| matches!(step, Step::NarrowComposite(_))));
 }
 

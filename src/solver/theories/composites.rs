@@ -3,19 +3,23 @@
 //! One operator at a time, intervals cannot see that `relu(x) - relu(2x - 1)` is never negative on
 //! [0, 1], or that it is 0 only at the two ends. A polygon around the whole graph gives both the image of
 //! the argument's range and the preimage of the result's.
+//!
+//! Where the preimage has a wide gap, the argument is as good as a Boolean. The search then chooses its
+//! side as it does a Boolean's, which is Hansen's gap splitting (1980).
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 use super::{Context, Explanation, Finding, Setup, Theory};
 use crate::formula::Encoding;
-use crate::formula::composite::Cells;
+use crate::formula::composite::{Cells, Polygon};
 use crate::numbers::Interval;
-use crate::proof::literal::Var;
+use crate::proof::literal::{Literal, Var};
 use crate::proof::{CompositeLines, Step};
-use crate::solver::cdcl::{Conflict, Reason, Trail};
+use crate::solver::cdcl::{Activities, Conflict, Reason, Trail};
 use crate::solver::options::Options;
 use crate::solver::program::univariate::{self, Univariates};
 use crate::solver::program::{self, Op, Program};
@@ -31,8 +35,28 @@ struct Composites {
     /// The composites to revise, from the trail entries before `head`.
     woken: Vec<usize>,
     head: usize,
-    /// For each deduction: its position on the trail, its composite, and the exponent of its grid.
-    deductions: Vec<(usize, usize, i16)>,
+    /// By the position of the composite.
+    gaps: IndexMap<usize, Gap, FxBuildHasher>,
+    deductions: Vec<Basis>,
+}
+
+/// What a deduction or a gap rests on.
+#[derive(Clone)]
+struct Basis {
+    /// The length of the trail when it was made.
+    made: usize,
+    composite: usize,
+    /// Of the polygon's grid.
+    exponent: i16,
+    reasons: SmallVec<[Literal; 5]>,
+}
+
+/// One of two bounds on the argument holds. They stay the same in every branch, so that learned clauses apply again.
+#[derive(Clone)]
+struct Gap {
+    basis: Basis,
+    /// The one that held last comes first.
+    sides: [Literal; 2],
 }
 
 /// The composites below the constraints, unless the options ask for the formula as it was written.
@@ -47,16 +71,15 @@ pub fn find(program: &Program, options: &Options, trail: &Trail) -> Univariates 
     univariate::find(program, &constrained, &|var| is_stand_in(program, trail, var))
 }
 
-/// Whether this is a free number without bounds that is only ever a branch of an `ite`. It then stands
-/// for a division by zero or the like, on a branch that is seldom taken.
+/// Whether this is a free number without bounds that is a branch of an `ite`, and is otherwise only
+/// compared with its like. It then stands for a division by zero or the like, on a branch that is seldom taken.
 pub fn is_stand_in(program: &Program, trail: &Trail, var: Var) -> bool {
-    let is_ite = |&step: &u32| match program.steps[step as usize] {
-        program::Step::Single(y) => matches!(program.op(y), Op::Ite(_)),
-        program::Step::Block(_) => false,
-    };
-    *program.op(var) == Op::Free
-        && !trail.range(var).is_bounded()
-        && program.touching[var.index()].iter().all(is_ite)
+    let is_loose = |&var: &Var| *program.op(var) == Op::Free && !trail.range(var).is_bounded();
+    let steps = || program.touching[var.index()].iter().map(|&step| &program.steps[step as usize]);
+    let is_ite = |step: &program::Step| matches!(program.op(step.outputs()[0]), Op::Ite(_));
+    let is_tie = |step| matches!(program.operands(step), pair @ [_, _] if pair.iter().all(is_loose));
+    is_loose(&var)
+        && (steps().all(is_ite) || steps().any(is_ite) && steps().all(|step| is_ite(step) || is_tie(step)))
 }
 
 pub fn start<'a>(setup: &mut Setup<'a, '_>) -> Option<Box<dyn Theory + 'a>> {
@@ -74,14 +97,17 @@ pub fn start<'a>(setup: &mut Setup<'a, '_>) -> Option<Box<dyn Theory + 'a>> {
         readers: readers.into(),
         woken: Vec::new(),
         head: 0,
+        gaps: IndexMap::default(),
         deductions: Vec::new(),
     }))
 }
 
 impl Composites {
     fn revise(&mut self, position: usize, context: &mut Context) -> Result<(), Conflict> {
+        self.cross_gap(position, context)?;
         let own = &self.found.list[position];
-        let [x, y] = [own.argument, own.result()].map(|var| context.trail.range(var));
+        let (argument, result) = (own.argument, own.result());
+        let [x, y] = [argument, result].map(|var| context.trail.range(var));
         // On so narrow a range, the operators one by one lose no more than the margin does.
         if !x.is_bounded() || x.width() <= 1e3 * tunables::COMPOSITE_MARGIN * (1.0 + x.magnitude()) {
             return Ok(());
@@ -93,22 +119,62 @@ impl Composites {
         let widened = |range: Interval, by: f64| range + Interval::closed(-by, by);
         // Far more than the checker's polygon can differ by, and far less than the margin of the argument.
         let rounding = 1e-4 * tunables::COMPOSITE_MARGIN * polygon.image().magnitude();
-        let (image, preimage) = (widened(polygon.image(), rounding), polygon.preimage(widened(y, rounding)));
-        let preimage = widened(preimage, tunables::COMPOSITE_MARGIN * (x.magnitude() + x.width()));
-        for (var, range) in [(own.result(), image), (own.argument, preimage)]
-            .into_iter()
-            .filter(|(_, range)| !range.is_empty())
+        let preimage = |polygon: &Polygon| {
+            widened(
+                polygon.preimage(widened(y, rounding)),
+                tunables::COMPOSITE_MARGIN * (x.magnitude() + x.width()),
+            )
+        };
+        let basis = |vars: &[Var], trail: &Trail| {
+            let bounds = vars.iter().flat_map(|var| var.sides()).map(|side| trail.bound(side));
+            let reasons = bounds.filter(|bound| bound.value.is_finite()).collect();
+            Basis { made: trail.entries().len(), composite: position, exponent, reasons }
+        };
+        let (forward, backward) =
+            (basis(&[argument], context.trail), basis(&[argument, result], context.trail));
+        if !self.gaps.contains_key(&position) && !polygon.image().is_subset(y) {
+            let [low, high] = [Interval::closed(x.lo, x.centre()), Interval::closed(x.centre(), x.hi)]
+                .map(|half| preimage(&polygon.over(half)));
+            if !low.is_empty() && !high.is_empty() && high.lo - low.hi > tunables::MIN_GAP * x.width() {
+                let sides = [argument.upper().at_most(low.hi), argument.lower().at_most(-high.lo)];
+                self.gaps.insert(position, Gap { basis: backward.clone(), sides });
+            }
+        }
+        for (var, range, basis) in
+            [(result, widened(polygon.image(), rounding), forward), (argument, preimage(&polygon), backward)]
         {
             let width = context.trail.range(var).intersect(range).width();
-            for literal in var.within(range) {
-                let gain = context.trail.bound(literal.side).value - literal.value;
-                if gain > tunables::MIN_EXPORTED_GAIN * width.max(0.0) && !context.trail.holds(literal) {
-                    self.deductions.push((context.trail.entries().len(), position, exponent));
-                    context.deduce(literal, self.deductions.len() as u32 - 1)?;
+            for literal in var.within(range).into_iter().filter(|_| !range.is_empty()) {
+                if context.trail.bound(literal.side).value - literal.value
+                    > tunables::MIN_EXPORTED_GAIN * width.max(0.0)
+                {
+                    self.deduce(literal, basis.clone(), context)?;
                 }
             }
         }
         Ok(())
+    }
+
+    /// If one side of the composite's gap is ruled out, the other holds.
+    fn cross_gap(&mut self, position: usize, context: &mut Context) -> Result<(), Conflict> {
+        let Some(Gap { basis, sides }) = self.gaps.get_mut(&position) else { return Ok(()) };
+        if context.trail.holds(!sides[0]) {
+            sides.reverse();
+        }
+        if !context.trail.holds(!sides[1]) {
+            return Ok(());
+        }
+        let (literal, mut basis) = (sides[0], basis.clone());
+        basis.reasons.push(!sides[1]);
+        self.deduce(literal, basis, context)
+    }
+
+    fn deduce(&mut self, literal: Literal, basis: Basis, context: &mut Context) -> Result<(), Conflict> {
+        if context.trail.holds(literal) {
+            return Ok(());
+        }
+        self.deductions.push(Basis { made: context.trail.entries().len(), ..basis });
+        context.deduce(literal, self.deductions.len() as u32 - 1)
     }
 }
 
@@ -135,12 +201,7 @@ impl Theory for Composites {
     }
 
     fn explain(&self, explanation: Explanation) {
-        let own = &self.found.list[self.deductions[explanation.deduction() as usize].1];
-        let is_inverse = explanation.entry().literal.var() == own.argument;
-        let sides = [own.argument].into_iter().chain(is_inverse.then(|| own.result())).flat_map(Var::sides);
-        explanation
-            .reasons
-            .extend(sides.filter_map(|side| explanation.trail.bound_before(side, explanation.position)));
+        explanation.reasons.extend(&self.deductions[explanation.deduction() as usize].reasons);
     }
 
     fn has_certificates(&self) -> bool {
@@ -148,8 +209,8 @@ impl Theory for Composites {
     }
 
     fn proof_steps(&self, deduction: u32) -> Vec<Step> {
-        let (_, position, exponent) = self.deductions[deduction as usize];
-        let own = &self.found.list[position];
+        let Basis { composite, exponent, .. } = self.deductions[deduction as usize];
+        let own = &self.found.list[composite];
         let lines =
             CompositeLines { argument: own.argument, inner: own.inner.clone(), exponent, slopes: [0.0; 2] };
         vec![Step::NarrowComposite(Box::new(lines))]
@@ -157,7 +218,17 @@ impl Theory for Composites {
 
     fn backtrack(&mut self, trail: &Trail) {
         self.head = self.head.min(trail.entries().len());
-        self.deductions.truncate(self.deductions.partition_point(|&(at, ..)| at < trail.entries().len()));
+        let length = trail.entries().len();
+        self.deductions.truncate(self.deductions.partition_point(|basis| basis.made < length));
+        while self.gaps.last().is_some_and(|(_, gap)| gap.basis.made > length) {
+            self.gaps.pop();
+        }
+    }
+
+    fn choice(&self, trail: &Trail, activities: &Activities) -> Option<Literal> {
+        let open = self.gaps.values().filter(|gap| gap.sides.iter().all(|&side| trail.is_open(side)));
+        let activity = |literal: &Literal| activities.recent(literal.var());
+        open.map(|gap| gap.sides[0]).max_by(|a, b| activity(a).total_cmp(&activity(b)))
     }
 
     fn policy(&self) -> Policy {

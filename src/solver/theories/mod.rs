@@ -18,7 +18,7 @@ use std::sync::Arc;
 pub use context::{Advice, Context, Log, Role};
 pub use explain::{Explainer, Explanation, Theories};
 
-use super::cdcl::{Conflict, Trail};
+use super::cdcl::{Activities, Conflict, Trail};
 use super::falsify::Guess;
 use super::limit::Limit;
 use super::program::Program;
@@ -76,6 +76,11 @@ pub trait Theory: Fork + Send {
     /// Whether a turn could find anything that the last one did not.
     fn is_ready(&mut self, _trail: &Trail) -> bool {
         true
+    }
+
+    /// An open literal that the search should decide as if it were a Boolean.
+    fn choice(&self, _trail: &Trail, _activities: &Activities) -> Option<Literal> {
+        None
     }
 
     /// How the scheduler treats it.

@@ -71,9 +71,15 @@ pub const ALGEBRA: Policy = Policy {
 pub const LEAST_SQUARES: Policy =
     Policy { first: 1_500, max_stretch: 128, start_up: PerSize { variable: 10, weight: 2 }, ..ALGEBRA };
 pub const GRID: Policy = Policy { first: 10_000, budget_share: 0.5, ..LEAST_SQUARES };
-/// A repair is dearer than those and succeeds less often.
-pub const WITNESS_REPAIR: Policy =
-    Policy { first: 0, min_gap: 2.0, max_gap: 12.0, patience: 9.0, ..LEAST_SQUARES };
+/// A repair is dearer than those and succeeds less often. It may read every weight in rationals.
+pub const WITNESS_REPAIR: Policy = Policy {
+    first: 0,
+    min_gap: 2.0,
+    max_gap: 12.0,
+    patience: 9.0,
+    start_up: PerSize { variable: 10, weight: 20 },
+    ..LEAST_SQUARES
+};
 /// Descent reads the whole program, so a leader does not make it much less useful.
 pub const LOCAL_DESCENT: Policy = Policy { max_gap: 14.0, max_stretch: 5, ..ANY_THEORY };
 /// Fresh starts in the first box keep finding witnesses long after descent in a small box has stopped.
@@ -82,6 +88,12 @@ pub const WITNESS_CHECK: Policy = Policy { max_stretch: 1, ..ANY_THEORY };
 
 /// The least budget of an open-ended turn. Less would go to setting up.
 pub const MIN_BUDGET: u64 = 15_000;
+/// A conflict that costs this many of the other tasks' conflicts counts as a fruitless turn.
+pub const MAX_PRICE_OF_CONFLICT: u64 = 16;
+/// A fruitless turn counts once more for each so many ticks, so that a dear task backs off at once.
+pub const TICKS_PER_FAILURE: u64 = 100_000;
+/// If its early turns find only one in n conflicts, a theory may get a gap of n over this, as far as [`ANY_THEORY`] may.
+pub const CONFLICTS_PER_GAP: f64 = 8.0;
 /// Each conflict of a lead stretches the other tasks' gaps by this much, so a small layer costs them little.
 pub const STRETCH_PER_LEAD: u64 = 4;
 /// However long a lead lasts, every task keeps one part in this many of the effort.
@@ -169,6 +181,12 @@ pub const MAX_SIZE_FOR_FIRST_LANES: usize = 500_000;
 pub const FIRST_DESCENT: (usize, usize) = (8, 20);
 pub const LOCAL_DESCENT_SIZE: (usize, usize) = (8, 8);
 pub const GLOBAL_DESCENT_SIZE: (usize, usize) = (32, 20);
+/// A descent of more ticks than this has to wait for so many times as much other work. One that the
+/// relaxation asks for at its root is shortened instead, but not below these steps.
+pub const FREE_DESCENT: u64 = 1_500_000;
+pub const SEARCH_PER_DESCENT: u64 = 10;
+pub const ROOT_PER_DESCENT: u64 = 5;
+pub const MIN_DESCENT_STEPS: usize = 3;
 /// A descent mends one constraint in a step, so with more Booleans than this the first one only samples.
 pub const MAX_BOOLEANS_FOR_DESCENT: usize = 200;
 /// `--engine icp` tests the halves along this many variables first. More found nothing more on the ETCS networks.
@@ -234,6 +252,8 @@ pub const TANGENT_GAPS: usize = 6;
 /// Tuning moves α by this share in its first round, and by half as much after so many rounds.
 pub const FIRST_LEARNING_RATE: f64 = 0.6;
 pub const LEARNING_RATE_ROUNDS: f64 = 5.0;
+/// A product's α moves by this multiple of that share, if the lane's point lies at a corner.
+pub const PRODUCT_LEARNING_RATE: f64 = 0.5;
 /// Tuning that resumes in the next box goes on as from this round, since it starts near the optimum.
 pub const RESUMED_ROUND: usize = 4;
 /// The step of β in the first lane, as a share of the main constraint's width. Each further lane doubles it.

@@ -20,11 +20,16 @@ pub const MAX_SUMMANDS_OF_ONE_SOURCE: usize = 4;
 /// clear gap to what the next deduction finds, and the checker has room to round otherwise.
 pub const COMPOSITE_MARGIN: f64 = 1e-9;
 
+/// A gap of this share of the range contains its centre, and either side of it is a good bisection.
+pub const MIN_GAP: f64 = 0.5;
+
 /// A disjunction of so many boxes is decided in batches, each as a formula of its own. In one formula,
 /// each box would cost time in proportion to all boxes.
 pub const MIN_BOXES_FOR_BATCHES: usize = 64;
-/// Lowering a network costs about as much as a few boxes do.
-pub const BOXES_PER_BATCH: usize = 32;
+/// Each box of a batch slows the others a little, and each batch lowers the network anew. So a batch has
+/// one box for so many terms of the other constraints, within these limits.
+pub const TERMS_PER_BOX: usize = 32;
+pub const BOXES_PER_BATCH: [usize; 2] = [32, 256];
 /// Division of a whole tensor by one number would give each quotient a congruence lemma with a dozen others.
 pub const MAX_TIED_WITH_ONE_DOMAIN: usize = 8;
 

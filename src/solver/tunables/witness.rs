@@ -15,6 +15,13 @@ pub const SPREAD_SHARE: f64 = 0.7;
 /// In a wider range, uniform samples and steps would hardly ever come near the small numbers that solve
 /// most formulas.
 pub const VAST_WIDTH: f64 = 1e6;
+/// The lanes of a descent beyond these start near one of the best points so far, of which so many are kept.
+pub const FRESH_LANES: usize = 16;
+pub const HOPPING_POINTS: usize = 4;
+/// A hop is between this share of the box and all of it. The descent after it takes short steps, so
+/// that it stays in that basin.
+pub const SHORTEST_HOP: f64 = 0.003;
+pub const REACH_AFTER_HOP: f64 = 0.4;
 /// Only the first attempts propose a point at which doubles overflow, since checking one needs many bits.
 pub const OVERFLOW_ATTEMPTS: usize = 2;
 /// A point that seems to miss a constraint by more than this is not worth an exact check.

@@ -202,7 +202,8 @@ impl Matcher<'_> {
         if pairing::mass(&paired.rest) - perturbation
             > tunables::MAX_UNCANCELLED_SHARE * (total - perturbation)
         {
-            self.wasted += count;
+            // Matching by likeness looks at all pairs.
+            self.wasted += count + if count <= tunables::MAX_GREEDY_SUMMANDS { count * count / 8 } else { 0 };
             return None;
         }
         let is_nonlinear = paired.is_nonlinear;

@@ -50,6 +50,7 @@ use reasons::Deduction;
 use relaxed::{Place, Relaxed};
 use signs::Homogeneous;
 use split::Split;
+use sweep::Target;
 
 /// What the last run suggests.
 #[derive(Clone, Debug, Default)]
@@ -96,6 +97,8 @@ struct Relaxation<'a> {
     has_left_root: bool,
     /// The next of the stages at the root.
     stage: usize,
+    /// Whether it has left an earlier root, as it does for each of many boxes.
+    is_later_root: bool,
     suggestion: Suggestion,
 }
 
@@ -116,6 +119,7 @@ impl<'a> Relaxation<'a> {
             univariates,
             has_left_root: false,
             stage: 0,
+            is_later_root: false,
             suggestion: Suggestion::default(),
         }
     }
@@ -170,6 +174,13 @@ impl<'a> Relaxation<'a> {
                     .map_err(|Empty(var)| self.conflict(vec![var]))?;
             }
             self.export(context, strength)?;
+            if self.stage != usize::MAX {
+                let excess = |&(side, enough): &Target| self.relaxed.bounds.limit(side) - enough;
+                log::debug!(
+                    "{strength:?} leaves bounds too high by {:.3?}",
+                    self.open_targets(context.trail).iter().map(excess).take(10).collect::<Vec<_>>()
+                );
+            }
         }
         Ok(())
     }

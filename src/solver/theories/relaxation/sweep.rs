@@ -37,7 +37,7 @@ impl Relaxation<'_> {
         }
         for (index, layer) in program.layers.iter().enumerate() {
             if let Some(rounds) = strength.inner {
-                self.tighten(&self.loose_operands(&program.steps[layer.clone()]), rounds)?;
+                self.tighten_operands(&program.steps[layer.clone()], rounds)?;
             }
             // V-shaped bounds are exact at a vertex of the box, which a ball cuts off.
             if strength.v_bounds && self.relaxed.ball.is_none() {
@@ -66,6 +66,19 @@ impl Relaxation<'_> {
                 .collect::<Vec<_>>(),
             0,
         )
+    }
+
+    /// In a wide layer the upper bounds go first. Most ReLUs turn out to be off, and need no lower one.
+    fn tighten_operands(&mut self, steps: &[Step], rounds: usize) -> Result<(), Empty> {
+        let mut targets = self.loose_operands(steps);
+        let has_kinks = steps.iter().any(|step| self.relaxed.kink(step.outputs()[0]).is_some());
+        if has_kinks && targets.len() > 2 * BATCH_LANES {
+            targets.retain(|(side, _)| side.is_upper());
+            self.tighten(&targets, rounds)?;
+            targets = self.loose_operands(steps);
+            targets.retain(|(side, _)| !side.is_upper());
+        }
+        self.tighten(&targets, rounds)
     }
 
     fn loose_operands(&self, steps: &[Step]) -> Vec<Target> {

@@ -37,6 +37,10 @@ impl Theory for Relaxation<'_> {
         let stage = self.stages().get(self.stage).filter(|_| may_stage);
         self.stage = if stage.is_some() { self.stage + 1 } else { usize::MAX };
         let strength = match stage {
+            // Among many boxes, the scheduler rations the descents.
+            Some(Stage::Descend { .. }) if self.is_later_root => {
+                return Ok(Finding::Promising { lanes: 2, steps: 0 });
+            }
             Some(&Stage::Descend { lanes, steps }) => return Ok(Finding::Promising { lanes, steps }),
             Some(&Stage::Bound(strength)) => strength,
             None if is_leading && !self.relaxed.splits_inputs => tunables::AFTER_OPERAND_SPLIT,
@@ -112,7 +116,12 @@ impl Relaxation<'_> {
     /// Starts afresh with the current level as the root. None of its deductions is on the trail.
     fn take_root(&mut self, context: &mut Context) {
         if self.has_left_root || context.trail.level() != self.relaxed.root {
-            *self = Self::new(self.relaxed.program, context.trail, self.limit, self.univariates.clone());
+            let (program, is_later_root) =
+                (self.relaxed.program, self.is_later_root || !self.frames.is_empty() || self.stage > 0);
+            *self = Self {
+                is_later_root,
+                ..Self::new(program, context.trail, self.limit, self.univariates.clone())
+            };
             context.ticks += context.program.size() as u64;
         }
     }

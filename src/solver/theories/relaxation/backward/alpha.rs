@@ -39,6 +39,9 @@ impl BackwardPass {
 
     #[inline(always)]
     fn follow_operator<S: Simd>(&mut self, simd: S, relaxed: &Relaxed, y: Var, learning_rate: f64) {
+        if let Some(corners) = &relaxed.corners[y.index()] {
+            return self.follow_product(simd, y, corners, learning_rate);
+        }
         let LinearBounds { operand, second, above, below } = relaxed.lines[y.index()];
         if let (Some(tunable), Some(x)) = (&relaxed.tunable[y.index()], operand) {
             let (keep, reach) =

@@ -11,20 +11,27 @@ impl BackwardPass {
     pub fn choices(&self, relaxed: &Relaxed, lane: usize, choice: Choice, cuts: usize) -> Lane {
         let kept = relaxed.trace.as_ref().map_or(0, Trace::first_kept_cut);
         let multipliers = (0..cuts).map(|cut| (kept + cut as u32, self.cut_multipliers.row(cut)[lane]));
-        let line = |&step: &u32| {
-            let var = relaxed.operator(&relaxed.program.steps[step as usize])?;
+        let steps = self.visited.iter().take_while(|_| choice != Choice::Shared);
+        let mut tuned = Vec::new();
+        for var in steps.filter_map(|&step| relaxed.operator(&relaxed.program.steps[step as usize])) {
             let factor = self.coefficient(var, lane);
-            (relaxed.tunable[var.index()].is_some() && factor != 0.0).then(|| {
-                let penalty = self.v_bounds.penalty(var, lane);
-                Tuned {
-                    var,
-                    slope: self.slopes.row(var.index())[lane],
-                    gamma: (penalty > 0.0).then(|| penalty / factor.abs()),
+            match (&relaxed.corners[var.index()], &relaxed.tunable[var.index()]) {
+                _ if factor == 0.0 => {}
+                (Some(corners), _) => {
+                    tuned.extend(self.product_slopes(var, corners, lane).map(|slope| Tuned {
+                        var,
+                        slope,
+                        gamma: None,
+                    }))
                 }
-            })
-        };
-        let tuned: Vec<Tuned> =
-            self.visited.iter().take_while(|_| choice != Choice::Shared).filter_map(line).collect();
+                (_, Some(_)) => {
+                    let (penalty, slope) =
+                        (self.v_bounds.penalty(var, lane), self.slopes.row(var.index())[lane]);
+                    tuned.push(Tuned { var, slope, gamma: (penalty > 0.0).then(|| penalty / factor.abs()) });
+                }
+                _ => {}
+            }
+        }
         let inputs: &[Var] =
             if tuned.iter().any(|line| line.gamma.is_some()) { &self.v_bounds.inputs } else { &[] };
         // The checker clamps anchors too, so an end of the box can be given as a single beyond it.

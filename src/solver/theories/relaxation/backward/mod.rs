@@ -9,6 +9,7 @@ mod alpha;
 mod ball;
 mod choices;
 mod finish;
+mod product;
 mod v_bound;
 
 use bitvec::vec::BitVec;
@@ -182,6 +183,11 @@ impl BackwardPass {
 
     #[inline(always)]
     fn through_operator<S: Simd>(&mut self, simd: S, relaxed: &Relaxed, y: Var, choice: Choice) {
+        if choice != Choice::Shared
+            && let Some(corners) = &relaxed.corners[y.index()]
+        {
+            return self.through_product(simd, relaxed, y, corners, choice);
+        }
         let LinearBounds { operand, second, above, below } = relaxed.lines[y.index()];
         if let (Some(tunable), Some(x), true) =
             (&relaxed.tunable[y.index()], operand, choice != Choice::Shared)

@@ -36,7 +36,7 @@ impl Relaxation<'_> {
         let (limit, rounds) = (self.limit, AtomicUsize::new(0));
         let found =
             pool::map(objectives.iter().zip(excesses), &mut vec![(); threads], |(), (objective, excess)| {
-                match search(&system, objective, limit, &rounds) {
+                match search(&system, objective, excess, limit, &rounds) {
                     Ok(found) => Some(Some(found)),
                     // While one target is far out of reach, closing the others would settle nothing.
                     Err(left) => (left < tunables::HOPELESS_SHARE * excess).then_some(None),
@@ -55,6 +55,7 @@ impl Relaxation<'_> {
 fn search(
     system: &System,
     objective: &Objective,
+    excess_of_lines: f64,
     limit: &Limit,
     rounds: &AtomicUsize,
 ) -> Result<(QuadraticBound, f64), f64> {
@@ -73,7 +74,9 @@ fn search(
         if round.is_power_of_two() {
             log::debug!("a quadratic bound is {best:.4} too high after {round} rounds");
             let gain = std::mem::replace(&mut earlier_best, best) - best;
-            if round >= tunables::MIN_QUADRATIC_ROUNDS && best > tunables::QUADRATIC_OPTIMISM * gain {
+            if round >= tunables::MIN_QUADRATIC_ROUNDS
+                && best > excess_of_lines.min(tunables::QUADRATIC_OPTIMISM * gain)
+            {
                 break;
             }
         }

@@ -95,7 +95,7 @@ impl Relaxed<'_> {
         fused.is_active = found.is_some();
         let Some((polygon, exponent)) = found else {
             fused.inner.iter().for_each(|var| self.composites.hidden[var.index()] = false);
-            (self.lines[y.index()], self.tunable[y.index()]) = Default::default();
+            (self.lines[y.index()], self.tunable[y.index()], self.corners[y.index()]) = Default::default();
             return Ok(false);
         };
         let (argument, inner) = (fused.argument, self.trace.as_ref().map(|_| fused.inner.clone()));

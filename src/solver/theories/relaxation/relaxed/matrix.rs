@@ -41,7 +41,11 @@ impl Matrix {
         );
         for (weights, constant) in self.weights.iter_mut().zip(&mut self.constants) {
             *constant = spread.reach(weights, *constant).range;
-            *weights = kept.iter().map(|&column| weights[column]).collect();
+            *weights = if kept.is_empty() {
+                Arc::default()
+            } else {
+                kept.iter().map(|&column| weights[column]).collect()
+            };
         }
         self.operands = kept.iter().map(|&column| self.operands[column]).collect();
     }

@@ -8,6 +8,7 @@ mod composite;
 mod difference;
 mod matrix;
 mod operator;
+mod product;
 mod trace;
 
 use std::sync::Arc;
@@ -29,6 +30,7 @@ use crate::solver::program::{Difference, Op, Program, Step};
 use crate::solver::tunables;
 use composite::Composites;
 use matrix::Matrix;
+pub use product::Corners;
 pub use trace::{Backing, Place, Trace};
 
 /// A variable lies between the lines `below` and `above` in `operand`. A product or a maximum has a
@@ -82,6 +84,7 @@ pub struct Relaxed<'a> {
     pub directions: Vec<usize>,
     pub lines: Vec<LinearBounds>,
     pub tunable: Vec<Option<Box<Tunable>>>,
+    pub corners: Vec<Option<Box<Corners>>>,
     pub matrices: Vec<Option<Box<Matrix>>>,
     pub enclosures: Arc<Enclosures>,
     pub dependence: Vec<Dependence>,
@@ -118,8 +121,11 @@ impl<'a> Relaxed<'a> {
         let matrix = |step: &Step| {
             if let Step::Block(block) = step { Some(Box::new(Matrix::new(block))) } else { None }
         };
-        let (inputs, all) = (varying_inputs(program, trail), influences(program));
-        let influences: Vec<f64> = inputs.iter().map(|input| all[input.index()].weight).collect();
+        let inputs = varying_inputs(program, trail);
+        // So few inputs are all directions anyway.
+        let all = (inputs.len() > tunables::MAX_DIRECTIONS).then(|| influences(program));
+        let influences: Vec<f64> =
+            inputs.iter().map(|input| all.as_ref().map_or(1.0, |all| all[input.index()].weight)).collect();
         let splits_inputs =
             is_smear_concentrated(&influences, inputs.iter().map(|&input| trail.range(input)));
         let mut is_input = vec![false; size];
@@ -135,6 +141,7 @@ impl<'a> Relaxed<'a> {
             directions: Vec::new(),
             lines: vec![LinearBounds::default(); size],
             tunable: vec![None; size],
+            corners: vec![None; size],
             matrices: program.steps.iter().map(matrix).collect(),
             enclosures: Arc::default(),
             dependence,
@@ -271,7 +278,10 @@ impl<'a> Relaxed<'a> {
                 (self.stale[index], stale) = (false, false);
             }
         }
-        let lacks_tangents = with_tangents && self.tunable[y.index()].is_none() && self.is_loose(y);
+        let lacks_tangents = with_tangents
+            && self.tunable[y.index()].is_none()
+            && self.corners[y.index()].is_none()
+            && self.is_loose(y);
         if let Some(argument) = self.composites.candidate(y) {
             stale |= self.bounds.moved[argument.index()] || lacks_tangents;
             if stale && self.update_composite(index, y, trail, with_tangents)? {

@@ -1,4 +1,4 @@
-//! Finds the lines, or the planes, between which a nonlinear operator lies.
+//! Finds the lines between which a nonlinear operator lies.
 
 use super::{LinearBounds, Relaxed, Tunable};
 use crate::formula::Function;
@@ -64,6 +64,11 @@ impl Relaxed<'_> {
         self.bounds.narrow(y, image)?;
         self.bounds.import(y, false, trail)?;
         self.set_lines(y, linear, curve.as_ref().filter(|_| with_tangents));
+        if let (&Op::Product(factors), true) =
+            (self.program.op(y), with_tangents && linear.is_some() && self.is_loose(y))
+        {
+            self.corners[y.index()] = self.corners_of(factors).map(Box::new);
+        }
         Ok(())
     }
 
@@ -97,33 +102,6 @@ impl Relaxed<'_> {
         });
         linear.above.offset += slack(&[linear.above]);
         linear.below.offset -= slack(&[linear.below]);
-        (self.lines[y.index()], self.tunable[y.index()]) = (linear, tunable);
-    }
-
-    /// `a * b` is its tangent plane at any point, plus the product of the two deviations from there.
-    fn planes(&self, a: Var, b: Var) -> LinearBounds {
-        let (x, y) = (self.bounds.range(a), self.bounds.range(b));
-        let [(above, first), (below, second)] = [1.0, -1.0].map(|sign: f64| {
-            let [p, q] = self.touching_point(a, b, sign).map(Interval::point);
-            let rest = (x - p) * (y - q) - p * q;
-            (Line { slope: q.lo, offset: if sign > 0.0 { rest.hi } else { rest.lo } }, p.lo)
-        });
-        LinearBounds { operand: Some(a), second: Some((b, [first, second])), above, below }
-    }
-
-    /// Where the plane above touches, if `sign` is positive, or else the plane below. The centre loses
-    /// as much at worst as McCormick's corners do. But if one factor is a sigmoid gate, the corner at
-    /// its lower end gives the other factor the smallest coefficient, so less of that factor's looseness
-    /// passes on along a recurrence.
-    fn touching_point(&self, a: Var, b: Var, sign: f64) -> [f64; 2] {
-        let (x, y) = (self.bounds.range(a), self.bounds.range(b));
-        let is_gate = |var: Var| matches!(self.program.op(var), Op::Apply(Function::Sigmoid, _));
-        let end = |range: Interval| if sign > 0.0 { range.hi } else { range.lo };
-        match (is_gate(a), is_gate(b)) {
-            _ if self.bounds.is_fixed(a) || self.bounds.is_fixed(b) => [x.centre(), y.centre()],
-            (true, _) => [x.lo, end(y)],
-            (_, true) => [end(x), y.lo],
-            _ => [x.centre(), y.centre()],
-        }
+        (self.lines[y.index()], self.tunable[y.index()], self.corners[y.index()]) = (linear, tunable, None);
     }
 }
