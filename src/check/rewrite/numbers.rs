@@ -10,6 +10,9 @@ use crate::numbers::Number;
 use crate::proof::literal::{Literal, Var};
 use crate::proof::{Comparison, Hints, Operator, Symbol};
 
+/// Matching the summands of a softmax takes the square of their number.
+const MAX_LOGITS: usize = 64;
+
 impl<'a> Known<'a> {
     pub(super) fn equals(self, term: Term, form: &Polynomial, hints: Hints) -> Checked<bool> {
         let value = |operand: Term| self.value(operand);
@@ -113,7 +116,10 @@ impl<'a> Known<'a> {
 
     fn is_quotient(self, form: &Polynomial, a: &Polynomial, b: &Polynomial, hints: Hints) -> bool {
         let Some(reciprocal) = hints.reciprocal else {
-            return b.as_constant().is_some_and(|b| !b.is_zero() && self.same(&form.scaled(&b), a));
+            return match b.as_constant() {
+                Some(b) => !b.is_zero() && self.same(&form.scaled(&b), a),
+                None => self.is_softmax(form, a, b).is_some(),
+            };
         };
         let is_zero_test = |literal: Literal| {
             let subject = hints.subject.unwrap_or(Literal::TRUE.var());
@@ -137,6 +143,33 @@ impl<'a> Known<'a> {
             }
             _ => is_outside(form) && is_zero_test(Literal::TRUE),
         }
+    }
+
+    /// `Some` if `a / b` is `exp(x) / (exp(x) + Σ exp(y))`, and the form is `1 / (1 + Σ exp(y - x))`.
+    fn is_softmax(self, form: &Polynomial, a: &Polynomial, b: &Polynomial) -> Option<()> {
+        let exponents = |mut sum: Polynomial| {
+            let mut exponents = Vec::new();
+            loop {
+                sum = self.variables.reduced(sum);
+                let Some((var, weight)) = sum.newest() else {
+                    return sum.as_constant()?.is_zero().then_some(exponents);
+                };
+                let &Operator::Apply(Function::Exp, x) = self.variables.operator(var) else { return None };
+                exponents.push((weight == Number::ONE && exponents.len() < MAX_LOGITS).then_some(x)?);
+                sum = sum.minus(&var.into());
+            }
+        };
+        let (&Operator::Apply(Function::Reciprocal, total), &Operator::Apply(Function::Exp, x)) =
+            (self.operator(form)?, self.operator(a)?)
+        else {
+            return None;
+        };
+        let mut others = exponents(b.minus(a))?;
+        for difference in exponents(Polynomial::from(total).minus(&Number::ONE.into()))? {
+            let logit = Polynomial::from(difference).and(&x.into());
+            others.swap_remove(others.iter().position(|&y| self.same(&logit, &y.into()))?);
+        }
+        others.is_empty().then_some(())
     }
 
     fn is_maximum(self, form: &Polynomial, a: &Polynomial, b: &Polynomial) -> bool {

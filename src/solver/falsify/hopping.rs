@@ -17,9 +17,14 @@ pub struct Record {
 pub struct Records(Vec<Record>);
 
 impl Records {
-    pub fn offer(&mut self, record: Record) {
+    /// Says whether the record comes much closer to a solution than any before.
+    pub fn offer(&mut self, record: Record) -> bool {
+        let is_progress = self.0.first().is_some_and(|best| {
+            best.margin < 0.0 && record.margin > tunables::PROGRESS_OF_DESCENT * best.margin
+        });
         self.0.insert(self.0.partition_point(|kept| kept.margin >= record.margin), record);
         self.0.truncate(tunables::HOPPING_POINTS);
+        is_progress
     }
 
     /// The margin that a point has to beat.

@@ -52,6 +52,8 @@ pub struct Falsifier<'a> {
     pub rng: Rng,
     attempts: usize,
     records: Records,
+    /// Whether the last attempt came much closer to a solution than any before.
+    pub has_progressed: bool,
     /// For each lane, the share of the box that its first step may cross.
     reaches: Vec<f64>,
 }
@@ -81,6 +83,7 @@ impl<'a> Falsifier<'a> {
             rng,
             attempts: 0,
             records: Records::default(),
+            has_progressed: false,
             reaches: Vec::new(),
         }
     }
@@ -123,7 +126,7 @@ impl<'a> Falsifier<'a> {
             }
             self.descend(attempt, step as f64 / attempt.steps as f64, trail);
         }
-        best.into_iter().for_each(|best| self.records.offer(best));
+        self.has_progressed = best.is_some_and(|best| self.records.offer(best));
         // After testing a single point, the search reads every value, to see which bounds the point breaks.
         if attempt.lanes == 1 {
             self.sample.evaluate_the_rest();

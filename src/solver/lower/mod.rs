@@ -26,6 +26,7 @@ mod preamble;
 mod restate;
 mod rows;
 mod schedule;
+mod softmax;
 mod terms;
 
 use std::borrow::Cow;

@@ -35,6 +35,9 @@ impl Lowering {
             self.hints.reciprocal = sigmoid.as_multiple().map(|(var, _)| var);
             return self.product(dividend, &sigmoid);
         }
+        if let Some(share) = self.softmax(dividend, divisor) {
+            return share;
+        }
         let reciprocal = self.apply(Function::Reciprocal, divisor);
         self.hints.reciprocal = reciprocal.as_multiple().map(|(var, _)| var);
         let inside = self.product(dividend, &reciprocal);

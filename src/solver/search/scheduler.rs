@@ -181,8 +181,9 @@ impl Scheduler {
 
     /// Books a turn. The leader's turn always counts as paid, since the next split rests on it.
     pub fn end_turn(&mut self, task: Task, ticks: u64, has_paid: bool) {
-        let is_worth_it =
-            has_paid && ticks <= self.fair_price(task).saturating_mul(tunables::MAX_PRICE_OF_CONFLICT);
+        let is_theory = matches!(task, Task::Theory(_) | Task::EarlyTheory(_));
+        let is_worth_it = has_paid
+            && (!is_theory || ticks <= self.fair_price(task).saturating_mul(tunables::MAX_PRICE_OF_CONFLICT));
         let is_wasted = !is_worth_it && self.role(task) != Role::Leading;
         self.charge(task, ticks);
         let account = &mut self.accounts[Self::index(task)];

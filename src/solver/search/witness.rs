@@ -83,7 +83,7 @@ impl Search<'_> {
 
     fn descend(&mut self, task: Task, region: &[Interval], (lanes, steps): (usize, usize)) -> Option<Move> {
         let (guess, ticks) = self.sample(region, lanes, steps);
-        self.scheduler.end_turn(task, ticks, false);
+        self.scheduler.end_turn(task, ticks, self.falsifier.has_progressed);
         self.check_if_due(&guess?)
     }
 

@@ -139,6 +139,26 @@ fn a_function_of_one_variable_has_an_inverse() {
     assert!(refutation(&formula, &constraints).iter().any(|step| matches!(step, Step::NarrowComposite(_))));
 }
 
+#[test]
+fn a_softmax_ignores_what_moves_all_logits_alike() {
+    let mut formula = Formula::default();
+    let (inputs, mut constraints) = inputs(&mut formula, 40, -1.0, 1.0);
+    let mut share = |own: usize| {
+        let summands =
+            inputs.iter().enumerate().map(|(i, &x)| (Number::from(1 + i32::from(i == own)), x)).collect();
+        let logit = formula.sum(Linear { summands, constant: Number::ZERO });
+        (Number::ONE, formula.apply(Function::Exp, logit))
+    };
+    let summands: Vec<_> = (0..3).map(&mut share).collect();
+    let (first, total) = (summands[0].1, formula.sum(Linear { summands, constant: Number::ZERO }));
+    let probability = formula.divide(first, total);
+    // The greatest value is 1 / (1 + 2 / e²), or 0.787.
+    constraints.push(at_least(&mut formula, probability, 0.79));
+    assert!(!refutation(&formula, &constraints).is_empty());
+    *constraints.last_mut().unwrap() = at_least(&mut formula, probability, 0.78);
+    assert!(matches!(certify(&formula, &constraints, &Options::default(), LIMIT).0, Outcome::Sat(_)));
+}
+
 /// Two hundred small boxes on a diagonal, and that the output reaches `limit` in one of them.
 fn boxes(limit: f64) -> (Formula, Vec<Term>) {
     let mut formula = Formula::default();

@@ -33,6 +33,9 @@ pub const BOXES_PER_BATCH: [usize; 2] = [32, 256];
 /// Division of a whole tensor by one number would give each quotient a congruence lemma with a dozen others.
 pub const MAX_TIED_WITH_ONE_DOMAIN: usize = 8;
 
+/// A softmax of n logits takes n² exponentials in pairwise form, and each needs two backward passes.
+pub const MAX_PAIRWISE_SOFTMAX: usize = 12;
+
 /// A ball in fewer dimensions is served as well by its cut and by splitting its inputs.
 pub const MIN_BALL_DIMENSION: usize = 4;
 /// A ball that has room for this share of the box's farthest corner excludes too little to pay.
