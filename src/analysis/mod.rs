@@ -15,4 +15,5 @@ pub mod part;
 pub mod property;
 pub mod reach;
 pub mod robust;
+pub mod unsat_core;
 pub mod vacuity;

@@ -33,11 +33,13 @@ pub(super) struct Decision {
     pub optimum: Option<(f64, f64)>,
     /// Whether those bounds are as close as the tolerance asks.
     pub converged: bool,
+    /// For each objective in turn, as far as the search came.
+    pub optima: Vec<Optimum>,
 }
 
 impl From<Outcome> for Decision {
     fn from(outcome: Outcome) -> Self {
-        Self { outcome, optimum: None, converged: false }
+        Self { outcome, optimum: None, converged: false, optima: Vec::new() }
     }
 }
 
@@ -135,28 +137,27 @@ impl Job<'_> {
         certificate.finish().err().map(ErrorKind::Write.because())
     }
 
-    /// Answers one query, and optimises it if there is an objective.
+    /// Answers one query, and optimises it if there are objectives.
     pub fn decide(
         &self,
         solver: &mut Solver,
         assumptions: &[Term],
-        objective: Option<Objective>,
+        objectives: &[Objective],
         deadline: Option<Instant>,
     ) -> Decision {
         // Adding zero turns -0 into 0.
         let ends = |bounds: Interval| (bounds.lo + 0.0, bounds.hi + 0.0);
-        solver.listener = objective.is_none().then(|| self.settings.observer.listener());
-        let decision = match objective {
+        solver.listener = objectives.is_empty().then(|| self.settings.observer.listener());
+        let decision = match objectives.first() {
             None => solver.solve(assumptions, deadline).into(),
             Some(objective) => {
                 let progress = |bounds| {
                     let (low, high) = ends(bounds);
                     self.notify(Event::Optimum(objective.direction, low, high));
                 };
-                let Optimum { outcome, bounds, converged } =
-                    optimise(solver, assumptions, objective, deadline, progress);
-                let optimum = (!matches!(outcome, Outcome::Unsat)).then(|| ends(bounds));
-                Decision { outcome, optimum, converged }
+                let (outcome, optima) = optimise(solver, assumptions, objectives, deadline, progress);
+                let optimum = (!matches!(outcome, Outcome::Unsat)).then(|| ends(optima[0].bounds));
+                Decision { outcome, optimum, converged: optima.iter().all(|own| own.converged), optima }
             }
         };
         self.notify(Event::Decided(self.verdict(&decision.outcome)));

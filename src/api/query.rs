@@ -16,7 +16,7 @@ pub(super) struct Query<'a> {
     pub formula: Formula,
     pub assertions: Vec<Term>,
     pub assumptions: Vec<Term>,
-    pub objective: Option<Objective>,
+    pub objectives: Vec<Objective>,
     /// The file and the networks that it was read from.
     pub origin: (&'a Path, &'a [Onnx]),
 }
@@ -38,8 +38,8 @@ impl Job<'_> {
 
     /// Decides the query, and writes its certificate and its remainder. Also gives why one of those failed.
     pub(super) fn answer(&self, query: Query) -> Result<(Solver, Decision, Option<Error>), Error> {
-        let Query { mut formula, assertions, mut assumptions, objective, origin } = query;
-        if objective.is_some() {
+        let Query { mut formula, assertions, mut assumptions, objectives, origin } = query;
+        if !objectives.is_empty() {
             self.refuse_parts("an optimisation")?;
         }
         let has_parts = self.settings.part.is_some() || self.settings.remainder.is_some();
@@ -61,7 +61,7 @@ impl Job<'_> {
         let mut solver = Solver::new(formula, self.options.clone());
         solver.assert(&assertions);
         drop(assertions);
-        let decision = self.decide(&mut solver, &assumptions, objective, self.deadline);
+        let decision = self.decide(&mut solver, &assumptions, &objectives, self.deadline);
         let is_cut_short = match self.verdict(&decision.outcome) {
             Verdict::Sat | Verdict::Unsat => false,
             verdict => verdict == Verdict::Timeout || self.options.stop.is_requested(),
@@ -71,7 +71,7 @@ impl Job<'_> {
             folder.save(&parts, self.elapsed())
         });
         let kind = cube.map_or(QueryKind::Constraints, QueryKind::Cube);
-        certificate.add_unless_optimised(kind, &solver, &decision.outcome, objective);
+        certificate.add_unless_optimised(kind, &solver, &decision.outcome, objectives.first().copied());
         let unsaved = saved.and_then(Result::err).map(ErrorKind::Write.because());
         Ok((solver, decision, unsaved.or(self.finish(certificate))))
     }

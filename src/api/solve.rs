@@ -45,6 +45,8 @@ pub struct Answer {
     pub optimum: Option<(f64, f64)>,
     /// Whether those bounds are as close as the tolerance asks.
     pub converged: bool,
+    /// Whether the first objective is proved to have no finite optimum.
+    pub unbounded: bool,
     /// The depth at which the check of a transition system ended.
     pub depth: Option<usize>,
     /// Whether no run of a transition system reaches the target, even beyond that depth.
@@ -139,8 +141,8 @@ impl Job<'_> {
         };
         match problem {
             Problem::Constraints(assertions) => {
-                let assumptions = Vec::new();
-                self.solve_query(Query { formula, assertions, assumptions, objective, origin }, variables)
+                let (assumptions, objectives) = (Vec::new(), Vec::from_iter(objective));
+                self.solve_query(Query { formula, assertions, assumptions, objectives, origin }, variables)
             }
             Problem::System(system) => self.check_system(formula, system, &variables, objective, depths),
         }
@@ -155,7 +157,7 @@ impl Job<'_> {
         while let Some(tree) = sexpr::read(&mut rest).map_err(|fault| fault.in_source(source))? {
             let command = head(tree.root(), "a command such as (get-model)");
             match command.map_err(|fault| fault.in_source(source))?.0 {
-                "check-sat" | "check-sat-assuming" => {
+                "check-sat" | "check-sat-assuming" | "check-sat-using" => {
                     return Err(source.error(tree.text(), "only an SMT-LIB session answers a second check"));
                 }
                 "exit" => break,
@@ -163,13 +165,14 @@ impl Job<'_> {
             }
         }
         let read_term = |term: &Source| smtlib::read_objective(term, &mut formula, &mut script.symbols);
-        let objective = Objective::read(self.goal().as_ref(), read_term)?.or(script.objective);
+        let goal = Objective::read(self.goal().as_ref(), read_term)?;
+        let (_, objectives) = script.objectives(&mut formula, goal);
         let (outermost, pushed) = script.assertions();
         let variables = script.variables.iter();
         let variables =
             variables.map(|(name, term)| Variable { name: name.trim_matches('|').into(), term: *term });
         let (assertions, assumptions) = (outermost.into(), [pushed, &assumptions].concat());
-        Ok((Query { formula, assertions, assumptions, objective, origin }, variables.collect()))
+        Ok((Query { formula, assertions, assumptions, objectives, origin }, variables.collect()))
     }
 
     fn solve_query(&self, query: Query, variables: Vec<Variable>) -> Result<Answer, Error> {
@@ -199,7 +202,7 @@ impl Job<'_> {
             // The objective is taken at the last step, over the runs that reach the target at this depth.
             let objective = Objective { term: checker.at(&[objective.term], depth)[0], ..objective };
             let target = checker.target_at(depth);
-            let best = self.decide(checker.solver(), &target, Some(objective), self.deadline);
+            let best = self.decide(checker.solver(), &target, &[objective], self.deadline);
             let outcome = if let Outcome::Sat(_) = best.outcome { best.outcome } else { decision.outcome };
             decision = Decision { outcome, ..best };
         } else {
@@ -243,6 +246,7 @@ impl Answer {
             is_intermediate,
             optimum: decision.optimum,
             converged: decision.converged,
+            unbounded: decision.optima.first().is_some_and(|own| own.is_unbounded),
             depth: None,
             safe: false,
             progress,

@@ -185,7 +185,13 @@ impl Job<'_> {
     fn verify(&self, property: Property, origin: (&Path, &[Onnx])) -> Result<Verification, Error> {
         let Property { formula, constraints, objective, named, inputs, outputs, tensors, region, .. } =
             property;
-        let query = Query { formula, assertions: constraints, assumptions: Vec::new(), objective, origin };
+        let query = Query {
+            formula,
+            assertions: constraints,
+            assumptions: Vec::new(),
+            objectives: Vec::from_iter(objective),
+            origin,
+        };
         let (solver, decision, proof_error) = self.answer(query)?;
         let vacuous = matches!(decision.outcome, Outcome::Unsat) && self.is_vacuous(&region);
         let statistics = self.statistics(solver.statistics());

@@ -32,11 +32,16 @@ impl Goal {
 pub struct Bounds {
     optimum: Option<(Direction, (f64, f64))>,
     converged: bool,
+    is_unbounded: bool,
 }
 
 impl Bounds {
     pub fn new(direction: Option<Direction>, optimum: Option<(f64, f64)>, converged: bool) -> Self {
-        Self { optimum: direction.zip(optimum), converged }
+        Self { optimum: direction.zip(optimum), converged, is_unbounded: false }
+    }
+
+    pub fn unbounded(self, is_unbounded: bool) -> Self {
+        Self { is_unbounded, ..self }
     }
 
     /// Whether there are bounds that are not narrowed to the tolerance.
@@ -50,6 +55,7 @@ impl Bounds {
         let name = if direction == Direction::Minimise { "minimum" } else { "maximum" };
         let note = match (self.converged, low.is_finite() && high.is_finite()) {
             (true, _) => "",
+            (false, false) if self.is_unbounded => " (proved to be unbounded)",
             (false, true) => " (not narrowed to the tolerance)",
             (false, false) => " (no finite bound was proved)",
         };
@@ -61,7 +67,10 @@ impl Bounds {
     /// The fields of the JSON object.
     pub fn fields(self) -> impl Iterator<Item = (String, Json)> {
         self.optimum.into_iter().flat_map(move |(_, ends)| {
+            let unbounded = self.is_unbounded.then(|| ("unbounded".into(), true.into()));
             [("bounds".into(), json!(ends)), ("converged".into(), self.converged.into())]
+                .into_iter()
+                .chain(unbounded)
         })
     }
 }

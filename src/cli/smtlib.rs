@@ -32,7 +32,7 @@ pub fn run(script: Document, query: &QueryOptions, settings: &Settings) -> Resul
             watchdog = None;
         }
         if let Some(answer) = answer {
-            let bounds = Bounds::new(direction, answer.optimum, answer.converged);
+            let bounds = Bounds::new(direction, answer.optimum, answer.converged).unbounded(answer.unbounded);
             let mut reply =
                 Reply::new(answer.verdict, &answer.statistics).with_bounds(bounds).with_model(answer.model);
             reply.progress = answer.progress;

@@ -145,9 +145,27 @@ impl Formula {
         self.ite(condition, one, zero)
     }
 
-    /// The value of a partial operation outside its domain. A symbol has one sort, a numeric one.
-    pub fn unspecified(&mut self, symbol: &'static str, arguments: &[Term], sort: Sort) -> Term {
-        self.intern(Node::Unspecified(Box::new((symbol, arguments.into()))), sort)
+    /// The value of an uninterpreted function, or of a partial operation outside its domain. The arguments
+    /// are numbers, and a symbol has one sort, a numeric one.
+    pub fn unspecified(&mut self, symbol: &str, arguments: &[Term], sort: Sort) -> Term {
+        self.intern(Node::Unspecified(Box::new((symbol.into(), arguments.into()))), sort)
+    }
+
+    /// A call of a user's function. Its symbol has a blank and its sort after the name, so it is neither
+    /// that of a partial operation, nor that of an earlier function of the same name and another sort.
+    pub fn uninterpreted(&mut self, name: &str, arguments: &[Term], sort: Sort) -> Term {
+        let number = |&x: &Term| if self.sort(x) == Sort::Bool { self.indicator(x) } else { x };
+        let arguments: Vec<Term> = arguments.iter().map(number).collect();
+        let symbol = format!("{name} {sort:?}");
+        if sort != Sort::Bool {
+            return self.unspecified(&symbol, &arguments, sort);
+        }
+        let (zero, value) = (self.constant(Number::ZERO), self.unspecified(&symbol, &arguments, Sort::Real));
+        self.less(zero, value)
+    }
+
+    pub fn is_uninterpreted(symbol: &str) -> bool {
+        symbol.contains(' ')
     }
 
     pub fn compare(&mut self, relation: Relation, a: Term, b: Term) -> Term {
@@ -226,12 +244,13 @@ impl Formula {
             Node::Min(_) => self.min(operands[0], operands[1]),
             Node::Max(_) => self.max(operands[0], operands[1]),
             Node::Ite(_) => self.ite(operands[0], operands[1], operands[2]),
-            Node::Unspecified(call) => self.unspecified(call.0, operands, self.sort(term)),
+            Node::Unspecified(call) => self.unspecified(&call.0, operands, self.sort(term)),
             Node::Compare(relation, _) => self.compare(relation, operands[0], operands[1]),
             Node::Not(_) => self.not(operands[0]),
             Node::And(_) => self.and(operands.iter().copied()),
             Node::Or(_) => self.or(operands.iter().copied()),
             Node::Iff(_) => self.equal(operands[0], operands[1]),
+            Node::Forall(parts) => self.forall(&operands[..parts.len() - 1], operands[parts.len() - 1]),
         }
     }
 

@@ -34,12 +34,13 @@ impl Formula {
                 Node::Min(pair) => Node::Min(pair.map(copy)),
                 Node::Max(pair) => Node::Max(pair.map(copy)),
                 Node::Ite(triple) => Node::Ite(triple.map(copy)),
-                Node::Unspecified(call) => Node::Unspecified(Box::new((call.0, all(&call.1)))),
+                Node::Unspecified(call) => Node::Unspecified(Box::new((call.0.clone(), all(&call.1)))),
                 Node::Compare(relation, pair) => Node::Compare(*relation, pair.map(copy)),
                 Node::Not(operand) => Node::Not(copy(*operand)),
                 Node::And(list) => Node::And(all(list)),
                 Node::Or(list) => Node::Or(all(list)),
                 Node::Iff(pair) => Node::Iff(pair.map(copy)),
+                Node::Forall(parts) => Node::Forall(all(parts)),
             };
             let copied = match node {
                 Node::Truth(_) => term,

@@ -9,6 +9,7 @@ mod copy;
 mod encoding;
 pub mod evaluate;
 mod function;
+mod quantifier;
 mod sum;
 mod table;
 
@@ -72,12 +73,14 @@ pub enum Node {
     /// A condition and two numbers.
     Ite([Term; 3]),
     /// Any value of the term's sort, equal for an equal symbol and equal arguments.
-    Unspecified(Box<(&'static str, Arc<[Term]>)>),
+    Unspecified(Box<(Arc<str>, Arc<[Term]>)>),
     Compare(Relation, [Term; 2]),
     Not(Term),
     And(Arc<[Term]>),
     Or(Arc<[Term]>),
     Iff([Term; 2]),
+    /// The bound variables, and last the body. No quantifier in the body binds one of them again.
+    Forall(Arc<[Term]>),
 }
 
 impl Node {
@@ -90,7 +93,7 @@ impl Node {
             Self::Compare(_, pair) | Self::Iff(pair) => pair,
             Self::Ite(triple) => triple,
             Self::Unspecified(call) => &call.1,
-            Self::And(list) | Self::Or(list) => list,
+            Self::And(list) | Self::Or(list) | Self::Forall(list) => list,
         }
     }
 }
@@ -105,6 +108,7 @@ pub struct Formula {
     known: NodeTable,
     /// The rows of a layer share one list, so that passes can treat it once.
     operand_lists: FxHashSet<Arc<[Term]>>,
+    has_quantifiers: bool,
 }
 
 impl Default for Formula {
@@ -114,6 +118,7 @@ impl Default for Formula {
             sorts: vec![Sort::Bool; 2],
             known: NodeTable::default(),
             operand_lists: FxHashSet::default(),
+            has_quantifiers: false,
         }
     }
 }
@@ -179,6 +184,7 @@ impl Formula {
 
     fn push(&mut self, node: Node, sort: Sort) -> Term {
         let term = Term(u32::try_from(self.nodes.len()).expect("memory runs out before the term numbers do"));
+        self.has_quantifiers |= matches!(node, Node::Forall(_));
         self.nodes.push(node);
         self.sorts.push(sort);
         term

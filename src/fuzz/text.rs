@@ -118,7 +118,7 @@ fn solve(formula: Formula, constraints: &[Term], objective: Option<Term>, shown:
     let mut solver = Solver::new(formula, Options::default());
     solver.assert(constraints);
     let outcome = match objective.map(|term| Objective { direction: Direction::Minimise, term }) {
-        Some(objective) => optimise::optimise(&mut solver, &[], objective, soon(), drop).outcome,
+        Some(objective) => optimise::optimise(&mut solver, &[], &[objective], soon(), drop).0,
         None => solver.solve(&[], soon()),
     };
     show(&solver, &outcome, shown);

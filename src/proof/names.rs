@@ -156,5 +156,6 @@ fn hash_node(node: &Node, operands: impl Iterator<Item = u64> + Clone) -> u64 {
         Node::And(_) => unordered(15),
         Node::Or(_) => unordered(16),
         Node::Iff(_) => unordered(17),
+        Node::Forall(_) => ordered(32, &[]),
     }
 }

@@ -19,6 +19,7 @@ mod outcome;
 pub mod program;
 mod progress;
 mod proof_log;
+mod quantifiers;
 mod remainder;
 mod search;
 mod statistics;
@@ -41,12 +42,13 @@ pub use statistics::Statistics;
 pub use theories::relaxation::lines::{Curve, Graph, Line};
 
 use crate::formula::{Assignment, Formula, Term};
-use crate::proof::{Cube, Names};
+use crate::proof::{self, Claim, Cube, Names};
 use cases::Cases;
 use evidence::Evidence;
 use falsify::Guess;
 use lower::Lowering;
 use progress::Monitor;
+use quantifiers::Quantifiers;
 use search::{Query, State};
 use witness::Requirements;
 
@@ -69,6 +71,9 @@ pub struct Solver {
     /// Whether an assertion is a disjunction of many boxes, and the batches of the last query if it had any.
     has_boxes: bool,
     cases: Option<Cases>,
+    quantifiers: Quantifiers,
+    /// Whether the last query had quantifiers.
+    is_quantified: bool,
 }
 
 impl Solver {
@@ -82,6 +87,8 @@ impl Solver {
             evidence: options.certify.then(Evidence::default),
             has_boxes: false,
             cases: None,
+            quantifiers: Quantifiers::default(),
+            is_quantified: false,
             options,
             statistics: Statistics::default(),
             listener: None,
@@ -113,6 +120,9 @@ impl Solver {
             && !evidence.begin_query(&self.lowering.formula, &self.assertions, assumptions)
         {
             self.state = State::default();
+        }
+        if let Some(outcome) = self.solve_quantified(assumptions, deadline) {
+            return outcome;
         }
         if let Some(outcome) = self.solve_in_batches(assumptions, deadline) {
             return outcome;
@@ -152,6 +162,17 @@ impl Solver {
         outcome
     }
 
+    /// Gives `None` unless a constraint has a quantifier.
+    fn solve_quantified(&mut self, assumptions: &[Term], deadline: Option<Instant>) -> Option<Outcome> {
+        let Self { lowering: Lowering { formula, .. }, assertions, options, statistics, .. } = self;
+        self.is_quantified = formula.is_quantified(assertions) || formula.is_quantified(assumptions);
+        self.is_quantified.then(|| {
+            let (constraints, deadline) =
+                ([assertions, assumptions].concat(), Deadline::new(deadline, &options.stop));
+            self.quantifiers.solve(formula, &constraints, options, &deadline, statistics)
+        })
+    }
+
     /// Gives `None` unless a constraint is a disjunction of many boxes.
     fn solve_in_batches(&mut self, assumptions: &[Term], deadline: Option<Instant>) -> Option<Outcome> {
         self.cases = None;
@@ -177,6 +198,10 @@ impl Solver {
     /// A section may build on the earlier ones, so all of a solver's sections must go to one file.
     pub fn certify(&self, outcome: &Outcome, out: &mut dyn Write) -> io::Result<Option<String>> {
         match (self.evidence.as_ref().expect("the options ask for certificates"), &self.cases, outcome) {
+            _ if self.is_quantified => {
+                let reason = "the query has quantifiers";
+                out.write_all(&proof::encode(&Claim::Nothing(reason.into()))).map(|()| Some(reason.into()))
+            }
             (_, Some(cases), Outcome::Unsat) => cases.certify(out),
             (evidence, ..) => evidence.write(self.formula(), outcome, out),
         }
@@ -193,6 +218,10 @@ impl Solver {
     /// the query's terms.
     pub fn remainder(&self, names: &Names) -> Vec<(Cube, bool)> {
         remainder::cubes(&self.ledger, |literal| self.lowering.test_for(literal, names))
+    }
+
+    pub fn assertions(&self) -> &[Term] {
+        &self.assertions
     }
 
     pub fn options(&self) -> &Options {

@@ -48,6 +48,10 @@ impl CostBounds {
         self.upper - self.lower <= self.tolerance()
     }
 
+    pub fn seems_unbounded(&self) -> bool {
+        !self.lower.is_finite() && self.upper <= -FAR
+    }
+
     /// A threshold in the wider of the gaps below and above the undecided ones.
     pub fn next_threshold(&mut self) -> Option<f64> {
         self.undecided.retain(|&(threshold, _)| self.lower < threshold && threshold <= self.upper);
@@ -84,7 +88,7 @@ impl CostBounds {
     pub fn forget_timeouts(&mut self) -> bool {
         let count = self.undecided.len();
         self.undecided.retain(|&(_, why)| why == Undecided::GaveUp);
-        self.undecided.len() < count && (self.lower.is_finite() || self.upper > -FAR)
+        self.undecided.len() < count && !self.seems_unbounded()
     }
 }
 

@@ -2,11 +2,12 @@
 //! a witness lowers the upper bound, and a refutation raises the lower one.
 
 mod bounds;
+mod ray;
 
 use std::time::{Duration, Instant};
 
 use super::model;
-use crate::formula::{Assignment, Relation, Sort, Term};
+use crate::formula::{Assignment, Relation, Sort, Term, Value};
 use crate::numbers::{Interval, Number};
 use crate::solver::{Deadline, Outcome, Solver};
 use crate::syntax::objective::{Direction, Objective};
@@ -16,46 +17,56 @@ use bounds::{CostBounds, Undecided};
 /// again with four times as long.
 const FIRST_STEP_TIME: Duration = Duration::from_millis(250);
 
+/// What is proved about the infimum or supremum over all solutions, if there are any.
 #[derive(Clone, Debug)]
 pub struct Optimum {
-    /// The best witness, or why there is none.
-    pub outcome: Outcome,
-    /// Proved to hold the infimum or supremum over all solutions, if there are any.
     pub bounds: Interval,
     /// Whether the bounds are as close as the tolerance asks.
     pub converged: bool,
+    /// Its value, if the witness reaches it.
+    pub exact: Option<Number>,
+    pub is_unbounded: bool,
 }
 
-/// Optimises over the solver's assertions and `assumptions`. `progress` gets each new pair of bounds.
+/// Optimises over the solver's assertions and `assumptions`, and gives the best witness or why there is none.
+///
+/// Each objective is taken over the solutions that are as good as that witness in the earlier ones. The list
+/// of optima ends at the first that has not converged. `progress` gets each new pair of bounds on the first.
 pub fn optimise(
     solver: &mut Solver,
     assumptions: &[Term],
-    Objective { direction, term }: Objective,
+    objectives: &[Objective],
     deadline: Option<Instant>,
     mut progress: impl FnMut(Interval),
-) -> Optimum {
-    let oriented = |costs: &CostBounds| {
-        let bounds = Interval::closed(costs.lower, costs.upper);
-        if direction == Direction::Minimise { bounds } else { -bounds }
-    };
-    let cost = if direction == Direction::Minimise { term } else { solver.formula_mut().negate(term) };
-    let costs = CostBounds::new(solver.formula().sort(cost) == Sort::Int);
-    let started = Instant::now();
-    let outcome = solver.solve(assumptions, deadline);
+) -> (Outcome, Vec<Optimum>) {
+    let (started, mut assumptions, mut optima) = (Instant::now(), assumptions.to_vec(), Vec::new());
+    let mut outcome = solver.solve(&assumptions, deadline);
     let step_time = FIRST_STEP_TIME.max(4 * started.elapsed());
-    let mut search = Bisection { solver, assumptions, cost, deadline, step_time, costs, outcome };
-    if let Outcome::Sat(witness) = &search.outcome {
-        search.costs.note_solution(search.cost_at(witness));
+    for &Objective { direction, term } in objectives {
+        let is_minimum = direction == Direction::Minimise;
+        let oriented = |costs: &CostBounds| {
+            let bounds = Interval::closed(costs.lower, costs.upper);
+            if is_minimum { bounds } else { -bounds }
+        };
+        let cost = if is_minimum { term } else { solver.formula_mut().negate(term) };
+        let costs = CostBounds::new(solver.formula().sort(cost) == Sort::Int);
+        let mut search =
+            Bisection { solver, assumptions: &assumptions, cost, deadline, step_time, costs, outcome };
+        let is_unbounded = search.run(|costs| {
+            if optima.is_empty() {
+                progress(oriented(costs))
+            }
+        });
+        let exact = search.exact_optimum().map(|least| if is_minimum { least } else { -&least });
+        let reached = search.reached().or_else(|| Number::from_f64(search.costs.upper));
+        let (bounds, converged) = (oriented(&search.costs), search.costs.is_closed());
+        outcome = search.outcome;
+        optima.push(Optimum { bounds, converged, exact, is_unbounded });
+        let Some(reached) = reached.filter(|_| converged) else { break };
+        let limit = solver.formula_mut().constant(reached);
+        assumptions.push(solver.formula_mut().less_equal(cost, limit));
     }
-    if !matches!(search.outcome, Outcome::Unsat | Outcome::Timeout) {
-        progress(oriented(&search.costs));
-        while search.step() {
-            progress(oriented(&search.costs));
-        }
-        search.try_round_optimum();
-    }
-    let Bisection { costs, outcome, .. } = search;
-    Optimum { outcome, bounds: oriented(&costs), converged: costs.is_closed() }
+    (outcome, optima)
 }
 
 /// Minimises the cost, which is the objective or its negation.
@@ -70,57 +81,99 @@ struct Bisection<'a> {
 }
 
 impl Bisection<'_> {
+    /// Returns whether the cost is proved to have no lower bound.
+    fn run(&mut self, mut progress: impl FnMut(&CostBounds)) -> bool {
+        match &self.outcome {
+            Outcome::Unsat | Outcome::Timeout => return false,
+            Outcome::Sat(witness) => self.costs.note_solution(self.cost_at(witness).enclosure()),
+            _ => {}
+        }
+        loop {
+            progress(&self.costs);
+            if self.costs.seems_unbounded() && self.has_ray() {
+                return true;
+            }
+            if !self.step() {
+                return false;
+            }
+        }
+    }
+
+    fn has_ray(&self) -> bool {
+        let Outcome::Sat(witness) = &self.outcome else { return false };
+        let constraints = [self.solver.assertions(), self.assumptions].concat();
+        ray::exists(self.solver, &constraints, self.cost, witness, self.step_deadline())
+    }
+
+    fn step_deadline(&self) -> Option<Instant> {
+        Instant::now().checked_add(self.step_time).into_iter().chain(self.deadline).min()
+    }
+
+    /// The cost of the best witness, if that is rational.
+    fn reached(&self) -> Option<Number> {
+        let Outcome::Sat(witness) = &self.outcome else { return None };
+        self.cost_at(witness).exact().cloned()
+    }
+
     /// Returns whether another step is worth taking.
     fn step(&mut self) -> bool {
         if self.costs.is_closed() || Deadline::new(self.deadline, &self.solver.options().stop).is_past() {
             return false;
         }
         match self.costs.next_threshold() {
-            Some(threshold) => self.probe(Relation::Less, threshold),
+            Some(threshold) => {
+                self.probe(Relation::Less, &Number::from_f64(threshold).expect("thresholds are finite"));
+            }
             None if self.costs.forget_timeouts() => self.step_time = self.step_time.saturating_mul(4),
             None => return false,
         }
         true
     }
 
-    /// Many optima are round numbers, and two more steps then make the bounds meet.
-    fn try_round_optimum(&mut self) {
-        let CostBounds { lower, upper, .. } = self.costs;
-        if !self.costs.is_closed() {
-            return;
+    /// Many optima are short fractions, and two more steps then prove that.
+    fn exact_optimum(&mut self) -> Option<Number> {
+        let ends = [self.costs.lower, self.costs.upper].map(Number::from_f64);
+        let ([Some(lower), Some(upper)], true) = (ends, self.costs.is_closed()) else { return None };
+        if lower == upper {
+            return Some(lower);
         }
         self.step_time = FIRST_STEP_TIME;
-        let round = (upper * 1024.0).floor() / 1024.0;
-        if lower < round && round <= upper {
-            self.probe(Relation::Less, round);
+        for guess in [Some(Number::simplest_between(&lower, &upper)), None] {
+            let guess = guess.or_else(|| self.reached())?;
+            let is_least = guess == lower || !self.probe(Relation::Less, &guess)?;
+            if is_least
+                && (self.reached().as_ref() == Some(&guess) || self.probe(Relation::LessEqual, &guess)?)
+            {
+                return Some(guess);
+            }
         }
-        if self.costs.lower == round && round < self.costs.upper {
-            self.probe(Relation::LessEqual, round);
-        }
+        None
     }
 
     /// Asks whether the cost can stand in this relation to the threshold, and notes the answer.
-    fn probe(&mut self, relation: Relation, threshold: f64) {
+    fn probe(&mut self, relation: Relation, threshold: &Number) -> Option<bool> {
+        let (deadline, around) = (self.step_deadline(), threshold.enclosure());
         let formula = self.solver.formula_mut();
-        let limit = formula.constant(Number::from_f64(threshold).expect("thresholds are finite"));
+        let limit = formula.constant(threshold.clone());
         let assumptions = [self.assumptions, &[formula.compare(relation, self.cost, limit)]].concat();
-        let deadline = Instant::now().checked_add(self.step_time).into_iter().chain(self.deadline).min();
+        let mut answer = None;
         match self.solver.solve(&assumptions, deadline) {
             Outcome::Sat(witness) => {
-                let asked = Interval::new(f64::NEG_INFINITY, true, threshold, relation == Relation::Less);
-                self.costs.note_solution(self.cost_at(&witness).intersect(asked));
-                self.outcome = Outcome::Sat(witness);
+                let asked = Interval::new(f64::NEG_INFINITY, true, around.hi, relation == Relation::Less);
+                self.costs.note_solution(self.cost_at(&witness).enclosure().intersect(asked));
+                (self.outcome, answer) = (Outcome::Sat(witness), Some(true));
             }
-            Outcome::Unsat => self.costs.lower = threshold,
-            Outcome::Timeout => self.costs.undecided.push((threshold, Undecided::TimedOut)),
+            Outcome::Unsat => (self.costs.lower, answer) = (self.costs.lower.max(around.lo), Some(false)),
+            Outcome::Timeout => self.costs.undecided.push((around.lo, Undecided::TimedOut)),
             Outcome::Candidate(_) | Outcome::Unknown => {
-                self.costs.undecided.push((threshold, Undecided::GaveUp))
+                self.costs.undecided.push((around.lo, Undecided::GaveUp))
             }
         }
         log::info!("the least cost is in [{}, {}]", self.costs.lower, self.costs.upper);
+        answer
     }
 
-    fn cost_at(&self, witness: &Assignment) -> Interval {
-        model::values(self.solver.formula(), &[self.cost], witness)[0].enclosure()
+    fn cost_at(&self, witness: &Assignment) -> Value {
+        model::values(self.solver.formula(), &[self.cost], witness).remove(0)
     }
 }

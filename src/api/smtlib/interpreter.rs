@@ -4,9 +4,9 @@ use std::time::Instant;
 
 use super::Response;
 use super::options::Options;
+use super::results::LastCheck;
 use crate::analysis::certificate::Certificate;
 use crate::analysis::incremental::Incremental;
-use crate::analysis::model;
 use crate::api::job::Job;
 use crate::api::{Answer, Error, ErrorKind, Statistics, Verdict};
 use crate::formula::{Formula, Term};
@@ -14,11 +14,10 @@ use crate::proof::QueryKind;
 use crate::solver::{self, Outcome};
 use crate::syntax::objective::Objective;
 use crate::syntax::sexpr;
-use crate::syntax::smtlib::{self, Request, Script, SortedTerm, write};
+use crate::syntax::smtlib::{self, Request, Script, write};
 use crate::syntax::source::{Source, SyntaxError};
 
 const UNSUPPORTED: &str = "unsupported";
-const NO_MODEL: &str = "there is no model: the last command to check or change the assertions gave no `sat`";
 
 pub struct Interpreter {
     pub certificate: Certificate,
@@ -26,12 +25,12 @@ pub struct Interpreter {
     /// When the last check ended, in seconds since the start of the job.
     pub last_check_seconds: f64,
     options: Options,
-    script: Script,
+    pub(super) script: Script,
     /// The script's terms. The solver adds none, so the checker builds the very same from the text.
-    formula: Formula,
-    incremental: Incremental,
-    /// The outcome of the last check, until the assertions change.
-    outcome: Option<Outcome>,
+    pub(super) formula: Formula,
+    pub(super) incremental: Incremental,
+    /// Until the assertions change.
+    pub(super) last: Option<LastCheck>,
     /// Whether the script has been told that any error ends it.
     has_promised_exit: bool,
 }
@@ -47,7 +46,7 @@ impl Interpreter {
             script: Script::default(),
             formula: Formula::default(),
             incremental: Incremental::new(job.options.clone()),
-            outcome: None,
+            last: None,
             has_promised_exit: false,
         })
     }
@@ -79,18 +78,22 @@ impl Interpreter {
             Request::Check(assumptions) => return self.check(job, &assumptions),
             // Many scripts ask for a model after every check, whatever its verdict. That leaves the
             // assertions as they are, so it ends only a script that was told to expect it.
-            Request::GetModel | Request::GetValue(_) if !matches!(self.outcome, Some(Outcome::Sat(_))) => {
+            _ if let Some(reason) = self.lacks_result(&request) => {
                 if self.has_promised_exit && !self.options.print_success {
-                    return Err(source.error(tree.text(), NO_MODEL));
+                    return Err(source.error(tree.text(), reason));
                 }
-                Some(error_response(NO_MODEL))
+                Some(error_response(&reason))
             }
+            Request::GetObjectives => Some(self.objectives()),
+            Request::GetUnsatCore => Some(self.core(job, true)),
+            Request::GetUnsatAssumptions => Some(self.core(job, false)),
             Request::GetModel => Some(self.model()),
             Request::GetValue(asked) => {
                 let values = self.values(&asked.iter().map(|&(_, term)| term).collect::<Vec<_>>());
                 let pairs = asked.iter().zip(values).map(|((text, _), value)| format!("({text} {value})"));
                 Some(format!("({})", pairs.collect::<Vec<_>>().join(" ")))
             }
+            Request::GetInfo(":all-statistics") => Some(self.statistics()),
             Request::GetInfo(name) => {
                 Some(self.info(name).map_or(UNSUPPORTED.into(), |text| format!("({name} {text})")))
             }
@@ -105,7 +108,7 @@ impl Interpreter {
             }
             Request::Nothing | Request::Exit => None,
             Request::Changed => {
-                self.outcome = None;
+                self.last = None;
                 None
             }
             Request::ResetAssertions | Request::Reset => {
@@ -113,7 +116,7 @@ impl Interpreter {
                     (self.script, self.options, self.formula) = Default::default();
                 }
                 self.incremental.restart(job.options.clone());
-                self.outcome = None;
+                self.last = None;
                 None
             }
         };
@@ -127,7 +130,8 @@ impl Interpreter {
         job.end_reading();
         let read_term =
             |term: &Source| smtlib::read_objective(term, &mut self.formula, &mut self.script.symbols);
-        let objective = Objective::read(job.goal().as_ref(), read_term)?.or(self.script.objective);
+        let goal = Objective::read(job.goal().as_ref(), read_term)?;
+        let (labels, mut objectives) = self.script.objectives(&mut self.formula, goal);
         let started = job.elapsed().as_secs_f64();
         let own_deadline = self.options.time_limit().and_then(|limit| Instant::now().checked_add(limit));
         let deadline = own_deadline.into_iter().chain(job.deadline).min();
@@ -137,11 +141,15 @@ impl Interpreter {
         }
 
         let (outermost, pushed) = self.script.assertions();
-        let temporary = [pushed, assumptions, objective.map(|objective| objective.term).as_slice()].concat();
-        let mut assumptions = self.incremental.prepare(&self.formula, outermost, &temporary);
-        let objective =
-            objective.and_then(|objective| Some(Objective { term: assumptions.pop()?, ..objective }));
-        let decision = job.decide(&mut self.incremental.solver, &assumptions, objective, deadline);
+        let terms: Vec<Term> = objectives.iter().map(|own| own.term).collect();
+        let mut copies =
+            self.incremental.prepare(&self.formula, outermost, &[pushed, assumptions, &terms].concat());
+        objectives
+            .iter_mut()
+            .zip(copies.drain(copies.len() - terms.len()..))
+            .for_each(|(own, term)| own.term = term);
+        let objective = objectives.first().copied();
+        let decision = job.decide(&mut self.incremental.solver, &copies, &objectives, deadline);
         self.certificate.add_unless_optimised(
             QueryKind::Constraints,
             &self.incremental.solver,
@@ -161,7 +169,14 @@ impl Interpreter {
         let answer = Answer { statistics, ..Answer::new(job, &decision, solver, variables) };
         let is_decided = matches!(answer.verdict, Verdict::Sat | Verdict::Unsat);
         let is_complete = is_decided && (answer.optimum.is_none() || answer.converged);
-        (self.outcome, self.last_check_seconds) = (Some(decision.outcome), job.elapsed().as_secs_f64());
+        self.last = Some(LastCheck {
+            outcome: decision.outcome,
+            objectives: labels.into_iter().zip(objectives).collect(),
+            optima: decision.optima,
+            assumptions: assumptions.into(),
+            seconds: (read_seconds, solve_seconds),
+        });
+        self.last_check_seconds = job.elapsed().as_secs_f64();
         let response = Response {
             text: Some(if is_decided { answer.verdict.name() } else { "unknown" }.into()),
             answer: Some(answer),
@@ -169,26 +184,6 @@ impl Interpreter {
             ..Response::default()
         };
         Ok((response, is_complete || !job.options.stop.is_requested()))
-    }
-
-    /// The terms' values in SMT-LIB's notation, after a check that gave `sat`.
-    fn values(&mut self, terms: &[SortedTerm]) -> Vec<String> {
-        let Some(Outcome::Sat(witness)) = &self.outcome else {
-            unreachable!("the caller has seen the witness")
-        };
-        let copies =
-            self.incremental.copy(&self.formula, &terms.iter().map(|own| own.term).collect::<Vec<_>>());
-        let values = model::values(self.incremental.solver.formula(), &copies, witness);
-        values.iter().zip(terms).map(|(value, own)| write::value(value, own.sort)).collect()
-    }
-
-    fn model(&mut self) -> String {
-        let variables = self.script.variables.iter().map(|&(_, term)| SortedTerm::of(&self.formula, term));
-        let values = self.values(&variables.collect::<Vec<_>>());
-        let definition = |((name, variable), value): (&(String, Term), String)| {
-            format!("  (define-fun {name} () {:?} {value})\n", self.formula.sort(*variable))
-        };
-        format!("(\n{})", self.script.variables.iter().zip(values).map(definition).collect::<String>())
     }
 
     fn info(&mut self, name: &str) -> Option<String> {
@@ -201,7 +196,7 @@ impl Interpreter {
                 self.has_promised_exit = !self.options.print_success;
                 if self.has_promised_exit { "immediate-exit" } else { "continued-execution" }.into()
             }
-            ":reason-unknown" => match self.outcome.as_ref()? {
+            ":reason-unknown" => match self.last.as_ref()?.outcome {
                 Outcome::Timeout => "timeout".into(),
                 Outcome::Candidate(_) | Outcome::Unknown => "incomplete".into(),
                 Outcome::Sat(_) | Outcome::Unsat => return None,

@@ -17,6 +17,7 @@
 
 mod interpreter;
 mod options;
+mod results;
 
 use std::mem;
 

@@ -14,10 +14,12 @@ pub struct Options {
     pub random_seed: u64,
     /// The limit on each `check-sat`, as z3 and cvc5 have it. Zero is no limit.
     milliseconds: u64,
-    /// These three are only read back: a script causes no diagnostic output, and models are always kept.
+    /// These are only read back: a script causes no diagnostic output, and can always ask for models and cores.
     diagnostic_channel: String,
     verbosity: u64,
     produce_models: bool,
+    produce_cores: bool,
+    produce_assumptions: bool,
 }
 
 impl Default for Options {
@@ -30,18 +32,19 @@ impl Default for Options {
             diagnostic_channel: "stderr".into(),
             verbosity: 0,
             produce_models: true,
+            produce_cores: false,
+            produce_assumptions: false,
         }
     }
 }
 
-/// The standard's options that keep their default values here.
+/// The options that keep their default values here.
 const FIXED: &[(&str, &str)] = &[
     (":interactive-mode", "false"),
     (":produce-assertions", "false"),
     (":produce-assignments", "false"),
     (":produce-proofs", "false"),
-    (":produce-unsat-assumptions", "false"),
-    (":produce-unsat-cores", "false"),
+    (":opt.priority", "lex"),
     (":reproducible-resource-limit", "0"),
 ];
 
@@ -62,6 +65,8 @@ impl Options {
             ":print-success" => self.print_success = truth()?,
             ":global-declarations" => script.global_declarations = truth()?,
             ":produce-models" => self.produce_models = truth()?,
+            ":produce-unsat-cores" => self.produce_cores = truth()?,
+            ":produce-unsat-assumptions" => self.produce_assumptions = truth()?,
             ":regular-output-channel" => self.regular_channel = channel()?,
             ":diagnostic-output-channel" => self.diagnostic_channel = channel()?,
             ":timeout" | ":tlimit-per" => {
@@ -79,6 +84,8 @@ impl Options {
             ":print-success" => self.print_success.to_string(),
             ":global-declarations" => script.global_declarations.to_string(),
             ":produce-models" => self.produce_models.to_string(),
+            ":produce-unsat-cores" => self.produce_cores.to_string(),
+            ":produce-unsat-assumptions" => self.produce_assumptions.to_string(),
             ":regular-output-channel" => write::string(&self.regular_channel),
             ":diagnostic-output-channel" => write::string(&self.diagnostic_channel),
             ":timeout" | ":tlimit-per" => self.milliseconds.to_string(),

@@ -30,7 +30,7 @@ impl<'a> Known<'a> {
             }
             Node::Unspecified(ref call) => {
                 let arguments = call.1.iter().map(|&x| value(x)).collect::<Checked<Vec<_>>>()?;
-                self.is_outside(form, Symbol::Named(call.0.into()), &arguments, self.formula.sort(term))
+                self.is_outside(form, Symbol::Named(call.0[..].into()), &arguments, self.formula.sort(term))
             }
             _ => false,
         })

@@ -53,7 +53,7 @@ pub fn run(Args { file, query, isat }: Args) -> Result<ExitCode, Failure> {
     let mut answer = document.solve(isat.max_depth(), &settings)?;
     drop(watchdog);
 
-    let bounds = query.goal.bounds(answer.optimum, answer.converged);
+    let bounds = query.goal.bounds(answer.optimum, answer.converged).unbounded(answer.unbounded);
     let mut reply = Reply::only(answer.verdict, &answer.statistics);
     reply.progress = answer.progress.take();
     if let Some(depth) = answer.depth {

@@ -94,7 +94,7 @@ impl<'a> Plan<'a> {
             Node::Truth(value) => graph.connect(if value { Connective::And } else { Connective::Or }, []),
             Node::Constant(ref value) => graph.constant(value),
             Node::Variable(_) => definitions.get(&order[result]).map_or(Op::Input, |&x| Op::Copy(slot(x))),
-            Node::Unspecified(_) => Op::Input,
+            Node::Unspecified(_) | Node::Forall(_) => Op::Input,
             Node::Sum(ref sum) => {
                 let start = operands.len() as u32;
                 operands.extend(sum.operands.iter().copied().map(slot));
@@ -155,6 +155,7 @@ impl<'a> Plan<'a> {
 fn inputs<'a>(formula: &'a Formula, definitions: &'a TermMap<Term>, term: Term) -> &'a [Term] {
     match formula.node(term).operands() {
         [] => definitions.get(&term).map_or(&[], std::slice::from_ref),
+        _ if formula.as_forall(term).is_some() => &[],
         operands => operands,
     }
 }

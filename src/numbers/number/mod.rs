@@ -133,6 +133,15 @@ impl Number {
         }
     }
 
+    /// The fraction with the least denominator from `low` to `high`, both included.
+    pub fn simplest_between(low: &Self, high: &Self) -> Self {
+        let inside = RBig::simplest_in(low.to_ratio(), high.to_ratio());
+        let all = [inside, low.to_ratio(), high.to_ratio()].into_iter();
+        all.min_by_key(|own| (own.denominator().clone(), own.numerator().abs()))
+            .expect("there are three")
+            .into()
+    }
+
     /// `None` for a zero divisor.
     pub fn checked_div(&self, divisor: &Self) -> Option<Self> {
         (!divisor.is_zero()).then(|| self / divisor)

@@ -34,7 +34,7 @@ impl Lowering {
             (Node::Max(_), [a, b]) => self.max(a, b),
             (Node::Min(_), [a, b]) => self.max(&a.negated(), &b.negated()).negated(),
             (Node::Ite([condition, ..]), [a, b]) => self.ite(self.truth(*condition), a, b),
-            (Node::Unspecified(call), _) => self.uninterpreted(term, call.0, forms),
+            (Node::Unspecified(call), _) => self.uninterpreted(term, &call.0, forms),
             _ => unreachable!("every other node is a Boolean, a sum or a variable"),
         }
     }

@@ -36,6 +36,7 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub use logic::conjuncts;
 pub use terms::lower_terms;
 
 use self::form::Form;

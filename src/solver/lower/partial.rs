@@ -1,18 +1,16 @@
 //! Partial functions. Outside its domain an application equals a free variable, and two such
-//! variables are equal when their arguments are.
+//! variables are equal when their arguments are. An uninterpreted function has an empty domain.
+//!
+//! This is Ackermann's reduction. Leaving some of its lemmas out loses only refutations, since a witness
+//! is checked on the formula itself.
 
 use super::{Form, Lowering};
-use crate::formula::{Function, Term};
+use crate::formula::{Formula, Function, Term};
 use crate::numbers::{Interval, Number};
 use crate::proof::literal::{Literal, Var};
 use crate::proof::{Axiom, Symbol};
 use crate::solver::program::Op;
-use crate::solver::tunables::MAX_TIED_WITH_ONE_DOMAIN;
-
-/// Ackermann's reduction: an application gets a congruence lemma with at most this many earlier ones.
-/// Leaving lemmas out loses only
-/// refutations, since a witness is checked on the formula itself.
-const MAX_TIES: usize = 12;
+use crate::solver::tunables::{MAX_FUNCTION_TIES, MAX_TIED_WITH_ONE_DOMAIN, MAX_TIES};
 
 #[derive(Clone, Debug)]
 pub struct Application {
@@ -44,7 +42,7 @@ impl Lowering {
         self.totalise(term, Function::Reciprocal, divisor, inside, dividend)
     }
 
-    pub(super) fn uninterpreted(&mut self, term: Term, symbol: &'static str, arguments: Vec<Form>) -> Form {
+    pub(super) fn uninterpreted(&mut self, term: Term, symbol: &str, arguments: Vec<Form>) -> Form {
         self.unspecified_value(term, Symbol::Named(symbol.into()), arguments, !Literal::TRUE).into()
     }
 
@@ -88,7 +86,10 @@ impl Lowering {
         arguments: Vec<Form>,
         defined: Literal,
     ) -> Var {
-        let alike = self.unspecified.iter().rev().take(16 * MAX_TIES);
+        let is_uninterpreted = matches!(&symbol, Symbol::Named(name) if Formula::is_uninterpreted(name));
+        let room = MAX_FUNCTION_TIES.saturating_sub(self.program.lemmas.len());
+        let most = if is_uninterpreted { room.max(MAX_TIES) } else { MAX_TIES };
+        let alike = self.unspecified.iter().rev().take(16 * most);
         let alike = alike.filter(|other| other.symbol == symbol && other.arguments.len() == arguments.len());
         if let Some(same) = alike.clone().find(|other| other.arguments == arguments) {
             self.program.inputs.push((term, same.value));
@@ -96,8 +97,12 @@ impl Lowering {
         }
         let sharers =
             alike.clone().filter(|other| other.defined == defined && defined != !Literal::TRUE).count();
-        let ties = if sharers < MAX_TIED_WITH_ONE_DOMAIN { MAX_TIES } else { 0 };
-        let earlier: Vec<Application> = alike.take(ties).cloned().collect();
+        let ties = if sharers < MAX_TIED_WITH_ONE_DOMAIN { most } else { 0 };
+        let may_agree = |other: &&Application| {
+            let mut pairs = arguments.iter().zip(&other.arguments);
+            pairs.all(|(a, b)| a.summands != b.summands || a.constant == b.constant)
+        };
+        let earlier: Vec<Application> = alike.filter(may_agree).take(ties).cloned().collect();
         let value = self.program.add(Op::Free, self.formula.sort(term));
         self.program.inputs.push((term, value));
         for other in earlier {

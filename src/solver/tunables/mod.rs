@@ -5,12 +5,14 @@
 use std::time::Duration;
 
 mod exact;
+mod logic;
 mod progress;
 mod structure;
 mod types;
 mod witness;
 
 pub use exact::*;
+pub use logic::*;
 pub use progress::*;
 pub use structure::*;
 pub use types::{PerSize, Policy, Stage, Strength};

@@ -145,6 +145,7 @@ impl Notation<'_> {
                 Node::Compare(relation, pair) => infix(Binary::Compare(relation, false), pair),
                 _ => (vec!["!".into(), Piece::Part(*operand, Rank::Prefix)], Rank::Prefix),
             },
+            Node::Forall(_) => unreachable!("a program has no quantifiers"),
             Node::Iff(pair) => infix(Binary::Compare(Relation::Equal, true), *pair),
             Node::And(parts) => connect(formula, Binary::And, parts),
             Node::Or(parts) => connect(formula, Binary::Or, parts),
@@ -159,7 +160,7 @@ impl Notation<'_> {
             Node::Min(pair) => call("min", pair, ""),
             Node::Max(pair) => call("max", pair, ""),
             Node::Ite(triple) => call("ite", triple, ""),
-            Node::Unspecified(unspecified) => call(unspecified.0, &unspecified.1, ""),
+            Node::Unspecified(unspecified) => call(&unspecified.0, &unspecified.1, ""),
         }
     }
 

@@ -49,6 +49,7 @@ impl<W: Write> Printer<'_, W> {
             Node::Not(operand) => self.text("!").and_then(|()| self.operand(*operand)),
             Node::And(list) => self.list(list, " and ", Self::operand),
             Node::Or(list) => self.list(list, " or ", Self::operand),
+            Node::Forall(_) => unreachable!("only SMT-LIB has quantifiers, and it is not exported"),
             Node::Iff(pair) => self.list(pair, " <-> ", Self::operand),
         }
     }

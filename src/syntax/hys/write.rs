@@ -56,7 +56,7 @@ struct Flattening {
     /// For each stem of a name, the number to try next.
     counters: FxHashMap<String, usize>,
     /// The symbol, the arguments and the stand-in of each unspecified value so far.
-    unspecified: Vec<(&'static str, Vec<Term>, Term)>,
+    unspecified: Vec<(String, Vec<Term>, Term)>,
 }
 
 /// What stands for a term of the original.
@@ -127,7 +127,7 @@ impl Flattening {
     fn define(&mut self, variable: Term, term: Term, operands: Vec<Term>, encoding: Encoding) {
         match *self.formula.node(term) {
             Node::Variable(_) => {}
-            Node::Unspecified(ref call) => self.keep_functional(call.0, operands, variable),
+            Node::Unspecified(ref call) => self.keep_functional(&call.0.clone(), operands, variable),
             Node::Apply(Function::Sigmoid, _) => match self.formula.encode_sigmoid(encoding, operands[0]) {
                 (value, boxes) if boxes.is_empty() => self.equate(variable, value),
                 (value, boxes) => {
@@ -154,9 +154,9 @@ impl Flattening {
     }
 
     /// The language has no uninterpreted functions, so equal arguments imply equal stand-ins.
-    fn keep_functional(&mut self, symbol: &'static str, arguments: Vec<Term>, value: Term) {
+    fn keep_functional(&mut self, symbol: &str, arguments: Vec<Term>, value: Term) {
         for (other_symbol, other_arguments, other_value) in &self.unspecified {
-            if (*other_symbol, other_arguments.len()) == (symbol, arguments.len()) {
+            if (other_symbol.as_str(), other_arguments.len()) == (symbol, arguments.len()) {
                 let pairs = arguments.iter().zip(other_arguments);
                 let equations: Vec<Term> = pairs.map(|(&a, &b)| self.formula.equal(a, b)).collect();
                 let (premise, conclusion) =
@@ -164,7 +164,7 @@ impl Flattening {
                 self.statements.push(self.formula.implies(premise, conclusion));
             }
         }
-        self.unspecified.push((symbol, arguments, value));
+        self.unspecified.push((symbol.into(), arguments, value));
     }
 
     /// A new variable whose name is as close to `wish` as the syntax and the earlier names allow.

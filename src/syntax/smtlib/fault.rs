@@ -20,6 +20,8 @@ pub enum Cause {
     UnknownCommand(String),
     #[error("only the sorts Bool, Int and Real are supported")]
     UnknownSort,
+    #[error("`{0}` cannot be used, since only the sorts Bool, Int and Real are supported")]
+    Foreign(String),
     #[error("{0} are not supported")]
     Unsupported(&'static str),
     #[error("`{name}` takes {}, but has {given}", count(*.least, *.most))]

@@ -1,5 +1,6 @@
 //! SMT-LIB 2.7: commands, and the terms that VNN-LIB shares.
 
+mod declare;
 mod fault;
 mod linear;
 mod objective;
@@ -13,8 +14,10 @@ mod symbols;
 mod term;
 #[cfg(test)]
 mod tests;
+mod wishes;
 pub mod write;
 
+pub use declare::Declared;
 pub use fault::{Cause, Fault, arguments, head};
 pub use objective::read_objective;
 pub use operator::apply;

@@ -49,8 +49,10 @@ pub fn check_count(name: &str, least: usize, most: usize, given: usize) -> Resul
 /// Whether the result of a built-in function is real, if it is a number.
 pub fn gives_real(name: &str, has_real_operand: bool) -> bool {
     match name {
-        "div" | "mod" | "to_int" => false,
-        "+" | "-" | "*" | "**" | "^" | "pow" | "abs" | "min" | "max" | "relu" | "ite" => has_real_operand,
+        "div" | "mod" | "rem" | "to_int" => false,
+        "+" | "-" | "*" | "**" | "^" | "pow" | "abs" | "min" | "max" | "relu" | "ite" | "if" => {
+            has_real_operand
+        }
         _ => true,
     }
 }
@@ -74,9 +76,11 @@ impl Operator {
             "=>" | "implies" => Self::Implies,
             "not" => Self::Unary(Sort::Bool, Formula::not),
             "xor" => Self::LeftAssociative(Sort::Bool, differ),
-            "ite" => Self::Ite,
+            "ite" | "if" => Self::Ite,
+            "iff" => Self::Binary(Sort::Bool, Formula::equal),
             "div" => Self::LeftAssociative(Sort::Int, partial::div),
             "mod" => Self::Binary(Sort::Int, partial::modulo),
+            "rem" => Self::Binary(Sort::Int, partial::remainder),
             "_ divisible" => Self::Binary(Sort::Int, partial::divisible),
             "to_real" => real(|_, x| x),
             "to_int" => Self::Apply(Function::Floor),

@@ -52,6 +52,13 @@ pub fn modulo(formula: &mut Formula, dividend: Term, divisor: Term) -> Term {
     unless_zero(formula, "mod", [dividend, divisor], remainder)
 }
 
+/// z3's `rem`, which is `mod` with the sign of the divisor.
+pub fn remainder(formula: &mut Formula, dividend: Term, divisor: Term) -> Term {
+    let ([negative, ..], size) = (signs(formula, divisor), modulo(formula, dividend, divisor));
+    let negated = formula.negate(size);
+    formula.ite(negative, negated, size)
+}
+
 pub fn divisible(formula: &mut Formula, dividend: Term, divisor: Term) -> Term {
     let remainder = modulo(formula, dividend, divisor);
     signs(formula, remainder)[1]

@@ -1,8 +1,9 @@
 //! The commands of a script, and the stack of declarations and assertions that they build.
 
+use super::declare::Declared;
+use super::wishes::Wish;
 use super::{Cause, Fault, SortedTerm, Symbols, arguments, head};
 use crate::formula::{Formula, Sort, Term, TermSet};
-use crate::syntax::objective::{Direction, Objective};
 use crate::syntax::sexpr::{Items, Sexpr};
 
 /// The part of a command that the caller has to carry out.
@@ -13,6 +14,9 @@ pub enum Request<'a> {
     /// With these assumptions.
     Check(Vec<Term>),
     GetModel,
+    GetObjectives,
+    GetUnsatCore,
+    GetUnsatAssumptions,
     GetValue(Vec<(Sexpr<'a>, SortedTerm)>),
     GetInfo(&'a str),
     GetOption(&'a str),
@@ -33,7 +37,8 @@ struct Level {
     symbols: usize,
     variables: usize,
     assertions: usize,
-    objective: Option<Objective>,
+    functions: usize,
+    wishes: usize,
 }
 
 #[derive(Debug, Default)]
@@ -41,12 +46,17 @@ pub struct Script {
     pub symbols: Symbols,
     /// Each with its name as written.
     pub variables: Vec<(String, Term)>,
-    pub objective: Option<Objective>,
+    pub functions: Vec<Declared>,
+    /// The texts of the last check's assumptions.
+    pub assumed: Vec<String>,
+    /// The assertions that have a name, each by its place.
+    pub named: Vec<(usize, String)>,
+    pub(super) wishes: Vec<Wish>,
     /// Whether names outlive their level.
     pub global_declarations: bool,
-    assertions: Vec<Term>,
+    pub(super) assertions: Vec<Term>,
     /// The assertions that belong to a declaration, and last as long as its name.
-    ranges: TermSet,
+    pub(super) ranges: TermSet,
     levels: Vec<Level>,
     depth: u64,
 }
@@ -78,6 +88,10 @@ impl Script {
             "assert" => {
                 let [text] = arguments(command, "(assert TERM)")?;
                 self.assertions.push(self.symbols.term(formula, text, Some(Sort::Bool))?);
+                self.named.extend(label(text).map(|name| (self.assertions.len() - 1, name.into())));
+            }
+            "declare-sort" | "declare-datatype" | "declare-datatypes" => {
+                self.declare_sorts(command, name, items)?
             }
             "declare-const" | "declare-fun" => {
                 self.declare(formula, command, name == "declare-fun", items)?
@@ -94,15 +108,7 @@ impl Script {
                 let depth = self.depth.checked_sub(level_count(command, items)?);
                 self.pop_to(depth.ok_or(command.fault(Cause::PopTooDeep(self.depth)))?);
             }
-            "minimize" | "maximize" if self.objective.is_some() => {
-                return Err(command.fault(Cause::Unsupported("several objectives")));
-            }
-            "minimize" | "maximize" => {
-                let [text] = arguments(command, "one term to optimise")?;
-                let direction = if name == "minimize" { Direction::Minimise } else { Direction::Maximise };
-                let term = self.symbols.term(formula, text, Some(Sort::Real))?;
-                self.objective = Some(Objective { direction, term });
-            }
+            "minimize" | "maximize" | "assert-soft" => self.wish(formula, command, name, items)?,
             "reset-assertions" => {
                 let request = bare(Request::ResetAssertions)?;
                 self.restore(Level::default(), self.global_declarations);
@@ -113,13 +119,31 @@ impl Script {
                 self.symbols.has_real_numerals = items.clone().any(|logic| lacks_integers(logic.text()));
                 return Ok(Request::Nothing);
             }
-            "check-sat" => return bare(Request::Check(Vec::new())),
+            // z3 lets assumptions follow.
+            "check-sat" => return self.check(formula, items),
+            // A tactic only says how z3 should decide the assertions.
+            "check-sat-using" if items.clone().next().is_some() => return self.check(formula, None),
+            "check-sat-using" => return Err(command.fault(Cause::Expected("(check-sat-using TACTIC)"))),
+            "get-objectives" => return bare(Request::GetObjectives),
+            "get-unsat-core" => return bare(Request::GetUnsatCore),
+            "get-unsat-assumptions" => return bare(Request::GetUnsatAssumptions),
             "get-model" => return bare(Request::GetModel),
             "reset" => return bare(Request::Reset),
             "exit" => return bare(Request::Exit),
             _ => return self.query(formula, command, name),
         }
         Ok(Request::Changed)
+    }
+
+    fn check<'a>(
+        &mut self,
+        formula: &mut Formula,
+        assumptions: impl IntoIterator<Item = Sexpr<'a>>,
+    ) -> Result<Request<'a>, Fault<'a>> {
+        let read = |text| Ok((self.symbols.term(formula, text, Some(Sort::Bool))?, text.to_string()));
+        let (terms, texts) = assumptions.into_iter().map(read).collect::<Result<_, Fault>>()?;
+        self.assumed = texts;
+        Ok(Request::Check(terms))
     }
 
     fn query<'a>(
@@ -133,14 +157,7 @@ impl Script {
         };
         let symbols = &mut self.symbols;
         Ok(match name {
-            "check-sat-assuming" => {
-                let assumptions = list("(check-sat-assuming (TERM ...))")?;
-                Request::Check(
-                    assumptions
-                        .map(|text| symbols.term(formula, text, Some(Sort::Bool)))
-                        .collect::<Result<_, _>>()?,
-                )
-            }
+            "check-sat-assuming" => self.check(formula, list("(check-sat-assuming (TERM ...))")?)?,
             "get-value" => {
                 let terms = list("(get-value (TERM ...))")?
                     .map(|text| Ok((text, symbols.sorted_term(formula, text)?)));
@@ -164,58 +181,15 @@ impl Script {
                     text.is_string().then_some(text).ok_or(text.fault(Cause::Expected("a string")))?,
                 )
             }
-            "set-info" | "get-objectives" => Request::Nothing,
-            "get-assertions"
-            | "get-assignment"
-            | "get-proof"
-            | "get-unsat-assumptions"
-            | "get-unsat-core" => Request::Unsupported,
+            "set-info" => Request::Nothing,
+            "get-assertions" | "get-assignment" | "get-proof" => Request::Unsupported,
             "define-fun-rec" | "define-funs-rec" => {
                 return Err(command.fault(Cause::Unsupported("recursive functions")));
             }
-            "declare-sort" | "declare-sort-parameter" | "declare-datatype" | "declare-datatypes" => {
-                return Err(command.fault(Cause::UnknownSort));
-            }
+            "declare-sort-parameter" => return Err(command.fault(Cause::UnknownSort)),
             "define-ode" => return Err(command.fault(Cause::Unsupported("differential equations"))),
             _ => return Err(command.fault(Cause::UnknownCommand(name.into()))),
         })
-    }
-
-    fn declare<'a>(
-        &mut self,
-        formula: &mut Formula,
-        command: Sexpr<'a>,
-        has_parameters: bool,
-        mut items: Items<'a>,
-    ) -> Result<(), Fault<'a>> {
-        let form = if has_parameters { "(declare-fun NAME () SORT)" } else { "(declare-const NAME SORT)" };
-        let malformed = || command.fault(Cause::Expected(form));
-        let atom = items.next().ok_or_else(malformed)?;
-        if has_parameters && items.next().and_then(Sexpr::items).ok_or_else(malformed)?.next().is_some() {
-            return Err(command.fault(Cause::Unsupported("uninterpreted functions")));
-        }
-        let sort = self.symbols.sort(items.next().ok_or_else(malformed)?)?;
-        let variable = self.symbols.declare(formula, atom, sort)?;
-        self.variables.push((atom.text().into(), variable));
-        match (items.next(), items.next()) {
-            (None, _) => {}
-            (Some(range), None) if sort != Sort::Bool => {
-                let ends =
-                    self.range(formula, range.text()).ok_or(range.fault(Cause::Expected("[LOW, HIGH]")))?;
-                let bounds = [formula.less_equal(ends[0], variable), formula.less_equal(variable, ends[1])];
-                self.assertions.extend(bounds);
-                self.ranges.extend(bounds);
-            }
-            _ => return Err(malformed()),
-        }
-        Ok(())
-    }
-
-    /// dReal lets a range follow a declaration's sort.
-    fn range(&mut self, formula: &mut Formula, text: &str) -> Option<[Term; 2]> {
-        let (low, high) = text.strip_prefix('[')?.strip_suffix(']')?.split_once(',')?;
-        let ends = [self.symbols.numeral(low.trim()).ok()?, self.symbols.numeral(high.trim()).ok()?];
-        Some(ends.map(|end| formula.constant(end)))
     }
 
     fn level(&self) -> Level {
@@ -224,7 +198,8 @@ impl Script {
             symbols: self.symbols.count(),
             variables: self.variables.len(),
             assertions: self.assertions.len(),
-            objective: self.objective,
+            functions: self.functions.len(),
+            wishes: self.wishes.len(),
         }
     }
 
@@ -240,12 +215,21 @@ impl Script {
         if !keep_names {
             self.symbols.truncate(level.symbols);
             self.variables.truncate(level.variables);
+            self.functions.truncate(level.functions);
         }
+        self.wishes.truncate(level.wishes);
+        self.named.truncate(self.named.partition_point(|&(place, _)| place < level.assertions));
         let popped = self.assertions.split_off(level.assertions);
         self.assertions.extend(popped.into_iter().filter(|term| keep_names && self.ranges.contains(term)));
         self.levels.truncate(self.levels.partition_point(|kept| kept.depth < level.depth));
-        (self.depth, self.objective) = (level.depth, level.objective);
+        self.depth = level.depth;
     }
+}
+
+/// The name in `(! TERM :named NAME)`, as it was written.
+fn label(term: Sexpr<'_>) -> Option<&str> {
+    let (_, items) = head(term, "").ok().filter(|&(word, _)| word == "!")?;
+    items.skip_while(|item| item.text() != ":named").nth(1).map(Sexpr::text)
 }
 
 /// Whether the logic's arithmetic is over the reals alone, as in QF_NRA, QF_RDL and cvc5's QF_NRAT.

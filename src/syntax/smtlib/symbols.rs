@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::sorts::Alias;
 use super::{Cause, Fault};
@@ -40,12 +40,15 @@ pub struct Definition {
 enum Name {
     Function(Arc<str>),
     Sort(Arc<str>),
+    Foreign(Arc<str>),
 }
 
 #[derive(Debug, Default)]
 pub struct Symbols {
     definitions: FxHashMap<Arc<str>, Definition>,
     aliases: FxHashMap<Arc<str>, Alias>,
+    /// The functions and constants that have a foreign sort.
+    foreign: FxHashSet<Arc<str>>,
     /// In the order of their definition.
     names: Vec<Name>,
     /// Whether `2` is real, as it is in a logic without integers.
@@ -81,6 +84,7 @@ impl Symbols {
             match name {
                 Name::Function(name) => drop(self.definitions.remove(&name)),
                 Name::Sort(name) => drop(self.aliases.remove(&name)),
+                Name::Foreign(name) => drop(self.foreign.remove(&name)),
             }
         }
     }
@@ -127,11 +131,45 @@ impl Symbols {
         Ok(value)
     }
 
-    pub(super) fn insert(&mut self, name: &str, definition: Definition) -> Result<(), Cause> {
-        if self.definitions.contains_key(name) || matches!(name, "true" | "false") {
+    /// The bounds that dReal's `[LOW, HIGH]` puts on a variable.
+    pub(super) fn range<'a>(
+        &mut self,
+        formula: &mut Formula,
+        variable: Term,
+        range: Sexpr<'a>,
+    ) -> Result<[Term; 2], Fault<'a>> {
+        let mut ends = || {
+            let (low, high) = range.text().strip_prefix('[')?.strip_suffix(']')?.split_once(',')?;
+            Some([self.numeral(low.trim()).ok()?, self.numeral(high.trim()).ok()?])
+        };
+        let ends = ends().filter(|_| formula.sort(variable) != Sort::Bool);
+        let ends = ends.ok_or(range.fault(Cause::Expected("[LOW, HIGH]")))?;
+        let [low, high] = ends.map(|end| formula.constant(end));
+        Ok([formula.less_equal(low, variable), formula.less_equal(variable, high)])
+    }
+
+    /// Takes a name that no term may use.
+    pub(super) fn declare_foreign<'a>(&mut self, atom: Sexpr<'a>) -> Result<(), Fault<'a>> {
+        let name = self.unused(name(atom)?).map_err(|cause| atom.fault(cause))?;
+        self.names.push(Name::Foreign(name.clone()));
+        self.foreign.insert(name);
+        Ok(())
+    }
+
+    pub(super) fn refuse_foreign(&self, name: &str) -> Result<(), Cause> {
+        if self.foreign.contains(name) { Err(Cause::Foreign(name.into())) } else { Ok(()) }
+    }
+
+    fn unused(&self, name: &str) -> Result<Arc<str>, Cause> {
+        let is_taken = self.definitions.contains_key(name) || self.foreign.contains(name);
+        if is_taken || matches!(name, "true" | "false") {
             return Err(Cause::Redeclared(name.into()));
         }
-        let name: Arc<str> = name.into();
+        Ok(name.into())
+    }
+
+    pub(super) fn insert(&mut self, name: &str, definition: Definition) -> Result<(), Cause> {
+        let name = self.unused(name)?;
         self.names.push(Name::Function(name.clone()));
         self.definitions.insert(name, definition);
         Ok(())

@@ -6,7 +6,7 @@ use super::operand::Operand;
 use super::operator::{Operator, check_count, gives_real};
 use super::symbols::{Definition, SortedTerm, name};
 use super::{Cause, Fault, Symbols, arguments};
-use crate::formula::{Formula, Function, Sort, Term, TermMap};
+use crate::formula::{Formula, Function, Sort, Term};
 use crate::numbers::Number;
 use crate::syntax::sexpr::{self, Items, Sexpr};
 use crate::syntax::source::{Source, SyntaxError};
@@ -24,6 +24,15 @@ enum Task<'a> {
     Name(Sexpr<'a>),
     /// The value on top of the stack must have this sort, as `(as NAME SORT)` says.
     Qualify(Sexpr<'a>, Sort),
+    /// The value on top of the stack is that of this body.
+    Quantify(Sexpr<'a>, Box<Binder>),
+}
+
+struct Binder {
+    is_universal: bool,
+    variables: Vec<Term>,
+    /// The bounds that come with the variables, as in dReal.
+    ranges: Vec<Term>,
 }
 
 struct Reader<'a, 'r> {
@@ -31,7 +40,8 @@ struct Reader<'a, 'r> {
     formula: &'r mut Formula,
     /// The innermost binding of a name is last.
     locals: FxHashMap<&'a str, Vec<SortedTerm>>,
-    in_function: bool,
+    /// How many functions and quantifiers are open.
+    binders: usize,
     tasks: Vec<Task<'a>>,
     values: Vec<Operand>,
     /// For each value, whether it is real in the script.
@@ -44,7 +54,8 @@ impl Symbols {
         let [atom, list, result, body] = arguments(command, "(define-fun NAME ((NAME SORT) ...) SORT TERM)")?;
         let mut locals = Vec::new();
         for (local, sort) in pairs(list, "((NAME SORT) ...)")? {
-            locals.push((local, formula.variable(local, self.sort(sort)?)));
+            let Some(sort) = self.sort_unless_foreign(sort)? else { return self.declare_foreign(atom) };
+            locals.push((local, formula.variable(local, sort)));
         }
         self.define_over(formula, &locals, [atom, result, body])
     }
@@ -64,7 +75,7 @@ impl Symbols {
         locals: &[(&'a str, Term)],
         [atom, result, body]: [Sexpr<'a>; 3],
     ) -> Result<(), Fault<'a>> {
-        let sort = self.sort(result)?;
+        let Some(sort) = self.sort_unless_foreign(result)? else { return self.declare_foreign(atom) };
         let body = read(self, formula, locals, body, Some(sort))?.term;
         let parameters = locals.iter().map(|&(_, variable)| variable).collect();
         let definition = Definition { parameters, body, is_real: sort == Sort::Real };
@@ -124,7 +135,7 @@ fn read<'a>(
         symbols,
         formula,
         locals,
-        in_function: !parameters.is_empty(),
+        binders: usize::from(!parameters.is_empty()),
         tasks: Vec::with_capacity(8),
         values: Vec::new(),
         are_real: Vec::new(),
@@ -193,8 +204,8 @@ impl<'a> Reader<'a, '_> {
                     self.locals.entry(name).or_default().pop();
                 }
             }
-            Task::Name(atom) if self.in_function => {
-                return Err(atom.fault(Cause::Unsupported("named terms inside a function")));
+            Task::Name(atom) if self.binders > 0 => {
+                return Err(atom.fault(Cause::Unsupported("named terms inside a function or a quantifier")));
             }
             Task::Name(atom) => {
                 let SortedTerm { term, sort } = self.pop();
@@ -208,7 +219,48 @@ impl<'a> Reader<'a, '_> {
                 value.check(self.formula, sort).map_err(|cause| text.fault(cause))?;
                 self.push(value, sort == Sort::Real);
             }
+            Task::Quantify(text, binder) => {
+                let (body, formula) = (self.pop().term, &mut *self.formula);
+                Operand::Term(body).check(formula, Sort::Bool).map_err(|cause| text.fault(cause))?;
+                let within = formula.and(binder.ranges);
+                let term = if binder.is_universal {
+                    let body = formula.implies(within, body);
+                    formula.forall(&binder.variables, body)
+                } else {
+                    let body = formula.and([within, body]);
+                    formula.exists(&binder.variables, body)
+                };
+                self.binders -= 1;
+                self.push(Operand::Term(term), false);
+            }
         }
+        Ok(())
+    }
+
+    fn start_quantifier(&mut self, text: Sexpr<'a>, is_universal: bool) -> Result<(), Fault<'a>> {
+        const FORM: &str = "((NAME SORT) ...) and a term";
+        let [list, body] = arguments(text, FORM)?;
+        let mut binder = Binder { is_universal, variables: Vec::new(), ranges: Vec::new() };
+        let (mut names, mut seen) = (Vec::new(), FxHashSet::default());
+        for item in list.items().ok_or(list.fault(Cause::Expected(FORM)))? {
+            let parts: Vec<Sexpr> = item.items().into_iter().flatten().collect();
+            let ([atom, sort] | [atom, sort, _]) = parts[..] else {
+                return Err(item.fault(Cause::Expected("(NAME SORT)")));
+            };
+            let (name, sort) = (name(atom)?, self.symbols.sort(sort)?);
+            if !seen.insert(name) {
+                return Err(atom.fault(Cause::Redeclared(name.into())));
+            }
+            let term = self.formula.variable(name, sort);
+            if let Some(&range) = parts.get(2) {
+                binder.ranges.extend(self.symbols.range(self.formula, term, range)?);
+            }
+            self.locals.entry(name).or_default().push(SortedTerm { term, sort });
+            binder.variables.push(term);
+            names.push(name);
+        }
+        self.binders += 1;
+        self.tasks.extend([Task::Quantify(body, binder.into()), Task::Unbind(names), Task::Read(body)]);
         Ok(())
     }
 
@@ -238,7 +290,7 @@ impl<'a> Reader<'a, '_> {
                 let [inner, sort] = arguments(text, "(as NAME SORT)")?;
                 self.tasks.extend([Task::Qualify(text, self.symbols.sort(sort)?), Task::Read(inner)]);
             }
-            Some("forall" | "exists") => return Err(first.fault(Cause::Unsupported("quantifiers"))),
+            Some(word @ ("forall" | "exists")) => self.start_quantifier(text, word == "forall")?,
             Some("_") => return Err(text.fault(Cause::Unsupported("indexed constants"))),
             Some(name) => {
                 self.tasks.extend([Task::Call(text, name, self.values.len()), Task::ReadEach(items)])
@@ -283,6 +335,7 @@ impl<'a> Reader<'a, '_> {
             check_count(name, definition.parameters.len(), definition.parameters.len(), 0)?;
             return Ok((Operand::Term(definition.body), definition.is_real));
         }
+        self.symbols.refuse_foreign(name)?;
         let term = match name {
             "true" => Term::TRUE,
             "false" => Term::FALSE,
@@ -316,6 +369,7 @@ impl<'a> Reader<'a, '_> {
     fn call(&mut self, call: Sexpr<'a>, name: &str, height: usize) -> Result<(Operand, bool), Fault<'a>> {
         let (formula, operands) = (&mut *self.formula, &mut self.values[height..]);
         let member = |index: usize| call.items().and_then(|mut items| items.nth(index)).unwrap_or(call);
+        self.symbols.refuse_foreign(name).map_err(|cause| member(0).fault(cause))?;
         let has_real_operand = self.are_real[height..].contains(&true);
         let operator = Operator::named(name, has_real_operand);
         // A script's own function hides a built-in one, but a variable called `exp` does not.
@@ -323,7 +377,8 @@ impl<'a> Reader<'a, '_> {
         if let Some(own) = own {
             let count = own.parameters.len();
             check_count(name, count, count, operands.len()).map_err(|cause| call.fault(cause))?;
-            let mut replacements = TermMap::default();
+            // An argument may be another call of this function, which must not bind the same variables.
+            let mut replacements = formula.renamed(&formula.bound_variables(&[own.body]));
             for (index, (&parameter, operand)) in own.parameters.iter().zip(operands).enumerate() {
                 let wanted = formula.sort(parameter);
                 operand.check(formula, wanted).map_err(|cause| member(index + 1).fault(cause))?;

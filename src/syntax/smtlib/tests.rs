@@ -113,7 +113,7 @@ fn wrong_terms_name_their_cause() {
         ("(mod y 2)", "expected an integer, not a real"),
         ("(not true true)", "`not` takes 1 argument, but has 2"),
         ("(< x)", "`<` takes at least 2 arguments, but has 1"),
-        ("(forall ((z Int)) true)", "quantifiers are not supported"),
+        ("(forall ((z Int)) z)", "expected a Boolean, not a number"),
         ("(= #x0F x)", "bit vectors are not supported"),
         ("(let ((a 1) (a 2)) a)", "`a` is already declared"),
         ("(+ (let ((a 1)) a) a)", "`a` is not declared"),

@@ -21,7 +21,7 @@ pub fn value(value: &Value, sort: Sort) -> String {
     }
 }
 
-fn number(value: &Number, sort: Sort) -> String {
+pub fn number(value: &Number, sort: Sort) -> String {
     let digits = value.abs().to_string();
     let magnitude = match digits.split_once('/') {
         Some((numerator, denominator)) => format!("(/ {numerator}.0 {denominator}.0)"),

@@ -147,6 +147,8 @@ impl<'a> Evaluation<'a> {
     /// What the assignment says of a free variable, or of an operation outside its domain.
     fn given(&self, term: Term) -> Value {
         match (self.assignment.values.get(&term), self.plan.formula.sort(term), self.assignment.total) {
+            // No evaluation at one point settles a quantifier.
+            (_, Sort::Bool, _) if self.plan.formula.as_forall(term).is_some() => Value::Undecided,
             (Some(value), ..) => value.clone(),
             (None, Sort::Bool, true) => Value::Truth(false),
             (None, Sort::Bool, false) => Value::Undecided,

@@ -12,14 +12,14 @@ use crate::numbers::Interval;
 const MAX_APPLICATIONS: usize = 2000;
 
 #[derive(Clone, Copy, PartialEq)]
-enum Symbol {
+enum Symbol<'a> {
     OverZero,
     Function(Function),
-    Named(&'static str),
+    Named(&'a str),
 }
 
 pub(super) struct Application<'a> {
-    symbol: Symbol,
+    symbol: Symbol<'a>,
     arguments: &'a [Term],
     given: Value,
     /// Whether it is certain to lie outside the domain.
@@ -59,7 +59,7 @@ impl Evaluation<'_> {
                 let misses = |piece: &Interval| piece.intersect(self.range(*x)).is_empty();
                 (Symbol::Function(*function), std::slice::from_ref(x), function.domain().iter().all(misses))
             }
-            Node::Unspecified(call) => (Symbol::Named(call.0), &call.1[..], true),
+            Node::Unspecified(call) => (Symbol::Named(&call.0), &call.1[..], true),
             _ => return None,
         };
         let anything = Value::Within(Interval::ENTIRE);

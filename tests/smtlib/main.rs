@@ -1,5 +1,8 @@
 //! SMT-LIB scripts and conversations, through the binary.
 
+mod clients;
+mod quantifiers;
+#[path = "../smtlib_support/mod.rs"]
 mod smtlib_support;
 
 use std::io::{BufRead, BufReader, Write};
@@ -109,9 +112,12 @@ fn unspecified_values_are_free_but_functional() {
 #[test]
 fn a_refused_command_ends_a_script_before_any_verdict() {
     for (command, cause) in [
-        ("(assert (forall ((x Real)) (> x 0)))", "2:10: quantifiers are not supported"),
-        ("(declare-fun f (Real) Real)", "2:1: uninterpreted functions are not supported"),
-        ("(declare-const a (Array Int Int))", "2:18: only the sorts Bool, Int and Real are supported"),
+        ("(assert (forall ((x String)) true))", "2:21: only the sorts Bool, Int and Real are supported"),
+        ("(declare-const a Reel)", "2:18: only the sorts Bool, Int and Real are supported"),
+        (
+            "(declare-const a String)(assert a)",
+            "2:33: `a` cannot be used, since only the sorts Bool, Int and Real are supported",
+        ),
         ("(pop 1)", "2:1: there are only 0 levels to pop"),
         ("(asert true)", "2:1: unknown command `asert`"),
         ("(assert true", "2:1: this is never closed"),
