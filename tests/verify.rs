@@ -155,7 +155,7 @@ fn a_network_that_is_cut_short_anywhere_is_refused() {
 #[test]
 fn a_bad_network_is_refused_with_its_cause() {
     for (model, cause) in [
-        (network(WEIGHTS, "Hardmax"), "net.onnx: node \"last\" (Hardmax): unsupported operator"),
+        (network(WEIGHTS, "Det"), "net.onnx: unsupported operator"),
         (network([1.0, f32::NAN, 1.0, 1.0], "Relu"), "tensor \"w\": a weight is NaN"),
         (network([1.0, 1.0, 1.0, f32::NEG_INFINITY], "Relu"), "tensor \"w\": a weight is -inf"),
         (property(ONE_POINT).into(), "is not an ONNX model"),
@@ -214,7 +214,7 @@ fn the_time_limit_holds_while_reading() {
 fn capabilities_come_one_a_line() {
     let folder = Folder::new();
     assert_eq!(folder.text("--name"), "icpsolve\n");
-    assert_eq!(folder.text("supports --onnx-element-types"), "real\n");
+    assert_eq!(folder.text("supports --onnx-element-types"), "real\nfloat16\nbfloat16\nfloat32\nfloat64\n");
     assert!(folder.text("supports --onnx-operators").contains("\nSigmoid\n"));
     folder.refuses("supports --magic", 2, "--vnnlib-versions");
 }

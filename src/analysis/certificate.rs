@@ -22,6 +22,8 @@ pub struct CertificateError(PathBuf, io::Error);
 pub struct Certificate {
     file: Option<(PathBuf, io::Result<AtomicFile>)>,
     warnings: Vec<String>,
+    /// Whether it has recorded that its networks compute in floating point.
+    is_float: bool,
 }
 
 impl Certificate {
@@ -43,7 +45,7 @@ impl Certificate {
             file.set_complete(start.is_empty());
             Ok(file)
         });
-        Ok(Self { file: Some((path.into(), file)), warnings: Vec::new() })
+        Ok(Self { file: Some((path.into(), file)), ..Self::default() })
     }
 
     pub fn is_wanted(&self) -> bool {
@@ -78,6 +80,11 @@ impl Certificate {
 
     /// Adds the solver's last query, whose outcome this is.
     pub fn add(&mut self, query: QueryKind, solver: &Solver, outcome: &Outcome) {
+        if let Some(library_error) = solver.formula().library_error()
+            && !std::mem::replace(&mut self.is_float, true)
+        {
+            self.write(QueryKind::Float { library_error }, false, |_| Ok(None));
+        }
         let is_answer = matches!(outcome, Outcome::Sat(_) | Outcome::Unsat);
         self.write(query, is_answer, |out| Ok(solver.certify(outcome, out)?.filter(|_| is_answer)));
     }

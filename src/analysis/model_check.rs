@@ -74,9 +74,13 @@ impl ModelChecker {
             match outcome {
                 Outcome::Unsat => {}
                 Outcome::Unknown if self.solver.options().stop.is_requested() => {
-                    return Report { outcome, depth: undecided.unwrap_or(depth), is_final: false };
+                    return Report {
+                        outcome,
+                        depth: undecided.map_or(depth, |(depth, _)| depth),
+                        is_final: false,
+                    };
                 }
-                Outcome::Unknown => undecided = undecided.or(Some(depth)),
+                Outcome::Unknown | Outcome::Borderline(_) => undecided = undecided.or(Some((depth, outcome))),
                 outcome => return Report { outcome, depth, is_final: false },
             }
             let is_last = depths.max.is_some_and(|max| depth >= max);
@@ -86,7 +90,7 @@ impl ModelChecker {
                 && self.is_exhausted(deadline.map_or(patience, |end| end.min(patience)), certificate);
             if is_last || is_final {
                 return match undecided {
-                    Some(depth) => Report { outcome: Outcome::Unknown, depth, is_final: false },
+                    Some((depth, outcome)) => Report { outcome, depth, is_final: false },
                     None => Report { outcome: Outcome::Unsat, depth, is_final },
                 };
             }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::vacuity::InputRegion;
 use crate::formula::{Formula, Sort, Term, TermMap};
 use crate::input;
-use crate::network::{Interface, Network, NetworkError};
+use crate::network::{Arithmetic, Interface, Network, NetworkError, Numerics};
 use crate::syntax::objective::{Goal, Objective};
 use crate::syntax::source::{Source, SyntaxError};
 use crate::syntax::vnnlib::{self, Declaration, Specification, Tensor, Twin};
@@ -121,6 +121,7 @@ pub struct Property {
     /// The inputs that the property is about.
     pub region: InputRegion,
     pub warnings: Vec<String>,
+    pub numerics: Numerics,
 }
 
 impl Property {
@@ -142,14 +143,20 @@ impl Property {
         (property, inputs, outputs)
     }
 
-    pub fn read(path: &Path, files: &[NetworkFile], goal: Option<&Goal>) -> Result<Self, PropertyError> {
-        Self::default().fill(path, files, goal)
+    pub fn read(
+        path: &Path,
+        files: &[NetworkFile],
+        goal: Option<&Goal>,
+        numerics: Numerics,
+    ) -> Result<Self, PropertyError> {
+        Self { numerics, ..Self::default() }.fill(path, files, goal)
     }
 
     /// Gives each output a variable of its own. Otherwise a constraint on an output that equals an
     /// input, or another output, could not be told from one on the inputs.
     pub fn read_apart(path: &Path, files: &[NetworkFile]) -> Result<Self, PropertyError> {
-        Self { stand_ins: Some(TermMap::default()), ..Self::default() }.fill(path, files, None)
+        let numerics = Numerics { arithmetic: Some(Arithmetic::Real), ..Numerics::default() };
+        Self { stand_ins: Some(TermMap::default()), numerics, ..Self::default() }.fill(path, files, None)
     }
 
     fn keep_apart(&mut self, mut terms: Vec<Term>) -> Vec<Term> {
@@ -178,7 +185,8 @@ impl Property {
     ) -> Result<Self, PropertyError> {
         let Some(mut query) = Specification::read(source)? else {
             let [file] = files else { return Err(Misfit::OneNetwork(files.len()).into()) };
-            let network = file.read(&Interface::default())?;
+            let network =
+                file.read(&Interface { runtime: self.numerics.runtime(), ..Interface::default() })?;
             let (mut property, inputs, outputs) = self.declare(&network);
             property.warnings = network.warnings().into();
             let formula = &mut property.formula;
@@ -188,12 +196,14 @@ impl Property {
             return Ok(property);
         };
         let (mut property, declared) = (self, query.networks.clone());
+        if declared.iter().flat_map(|network| network.inputs.iter().chain(&network.outputs)).any(is_float) {
+            property.numerics.arithmetic.get_or_insert(Arithmetic::Float);
+        }
         for (network, file) in declared.iter().zip(assign(files, &declared)?) {
             property.add_network(&mut query, source, network, file)?;
         }
-        if let Some(tensor) =
-            property.tensors.iter().find(|tensor| !tensor.element_type.eq_ignore_ascii_case("real"))
-        {
+        let is_real = property.numerics.runtime().is_none();
+        if let Some(tensor) = property.tensors.iter().find(|tensor| is_real && is_float(tensor)) {
             let Tensor { name, element_type, .. } = tensor;
             let warning =
                 format!("`{name}` is declared as {element_type}, but the verdict is about the real numbers");
@@ -213,7 +223,8 @@ impl Property {
     ) -> Result<(), PropertyError> {
         let (hidden, hidden_names): (Vec<Tensor>, _) = declared.hidden.iter().cloned().unzip();
         let input_shapes = declared.inputs.iter().map(|tensor| tensor.shape.clone()).collect();
-        let network = file.read(&Interface { input_shapes, hidden: hidden_names })?;
+        let runtime = self.numerics.runtime();
+        let network = file.read(&Interface { input_shapes, hidden: hidden_names, runtime })?;
         if !matches!(declared.twin, Some(Twin::Equal(_))) {
             self.warnings.extend_from_slice(network.warnings());
         }
@@ -262,4 +273,8 @@ impl Property {
 
 fn element_names(tensor: &Tensor) -> impl Iterator<Item = String> {
     (0..tensor.size()).map(|position| tensor.element(position))
+}
+
+fn is_float(tensor: &Tensor) -> bool {
+    !tensor.element_type.eq_ignore_ascii_case("real")
 }

@@ -149,6 +149,7 @@ pub fn run<E: From<Error> + Send>(
         return Err(ErrorKind::Setting.with("proof: an attack has no certificate").into());
     }
     batch.refuse_tolerance()?;
+    settings.refuse_float("an attack")?;
     settings.run(|job| {
         let (strategy, network) = (&options.strategy(batch, settings)?, &batch.network.inner);
         let classifier = Classifier::new(network);

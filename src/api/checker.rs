@@ -1,7 +1,7 @@
 //! Holds a certificate against the input that it is about, as `icpsolve check` does.
 //!
 //! Each function takes the certificate, and then the arguments of the job that wrote it. Of the
-//! settings, only the time limit, the stop, the dialect, the part and the start depth matter. A certificate with
+//! settings, only the time limit, the stop, the dialect, the arithmetic, the part and the start depth matter. A certificate with
 //! a wrong step is an error of the kind [`Certificate`](ErrorKind::Certificate).
 
 use std::fmt;
@@ -9,7 +9,9 @@ use std::ops::RangeInclusive;
 use std::path::Path;
 
 use super::job::Job;
-use super::{Batch, Error, ErrorKind, Halfspace, Input, Network, Norm, Onnx, Settings, Value, Verdict};
+use super::{
+    Arithmetic, Batch, Error, ErrorKind, Halfspace, Input, Network, Norm, Onnx, Settings, Value, Verdict,
+};
 use crate::analysis::check::{self, Fault, ImageChecker, ScriptChecker, Sections};
 use crate::analysis::classifier::Classifier;
 use crate::analysis::property::Property;
@@ -30,6 +32,8 @@ pub struct Confirmation {
     pub uncertified: Option<String>,
     /// Whether a property is `Unsat` because no input meets the constraints on the inputs.
     pub vacuous: bool,
+    /// What the networks compute with.
+    pub arithmetic: Arithmetic,
     /// The depths of a transition system that the verdict is about.
     pub depths: Option<RangeInclusive<usize>>,
     /// Whether no run reaches the target at any greater depth either.
@@ -75,6 +79,7 @@ impl fmt::Display for Confirmation {
                 .filter(|_| self.norm != Norm::Infinity)
                 .map(|_| format!(" in the L{} norm", self.norm.name())),
         );
+        detail.extend((self.arithmetic == Arithmetic::Float).then_some(", in floating point"));
         match (&self.uncertified, self.verdict) {
             // The reason comes from the file, so it is quoted and cannot pass for a line of its own.
             (Some(reason), _) => write!(out, "no certificate{detail}: {reason:?}"),
@@ -166,8 +171,10 @@ pub fn images<E: From<Error> + Send>(
     let (folder, units, is_regression) = (folder.as_ref(), units.flatten(), batch.tolerance().is_some());
     batch.check_classes()?;
     settings.run(|job| {
-        batch.warnings().iter().for_each(|warning| job.warn(warning));
-        let classifier = Classifier::new(&batch.network.inner);
+        // Opening a certificate may tell the arithmetic.
+        job.open_sections(&batch::certificate_path(folder, batch.rows()[0]))?;
+        batch.warn(job);
+        let classifier = Classifier::new(&batch.network.under(job.numerics())?.inner);
         let checker = ImageChecker {
             images: &batch.images,
             criterion: batch.criterion(&classifier, settings.norm, units.as_deref()),
@@ -206,6 +213,7 @@ impl Job<'_> {
     fn open_sections(&self, proof: &Path) -> Result<Sections, Error> {
         let mut sections =
             Sections::open(proof, Deadline::new(self.deadline, &self.options.stop)).map_err(refusal)?;
+        self.default_to(sections.arithmetic().map_err(refusal)?);
         sections.part = self.read_part()?.map(|part| part.cube);
         sections.shown = self.settings.shows_witness.then(Vec::new);
         Ok(sections)
@@ -239,6 +247,7 @@ impl Job<'_> {
             verdict,
             uncertified,
             vacuous: false,
+            arithmetic: self.numerics().arithmetic.unwrap_or(Arithmetic::Real),
             depths: None,
             safe: false,
             image: None,

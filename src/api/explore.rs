@@ -117,6 +117,7 @@ pub fn run<E: From<Error> + Send>(
     if settings.proof.is_some() {
         return Err(ErrorKind::Setting.with("proof: explore writes no certificate").into());
     }
+    settings.refuse_float("explore")?;
     settings.run(|job| {
         let source = read(program)?;
         let program = Program::read(&source).map_err(ErrorKind::Text.because())?;

@@ -25,7 +25,10 @@ impl Export {
     pub fn property(path: impl AsRef<Path>, networks: &[Onnx]) -> Result<Self, Error> {
         let (path, quiet) =
             (path.as_ref(), Settings { observer: Observer::new(|_| {}), ..Settings::default() });
-        let property = quiet.run(|job| job.read_property(path, networks, false))?;
+        let property = quiet.run(|job| {
+            job.default_to(super::Arithmetic::Real);
+            job.read_property(path, networks, false)
+        })?;
         let names: Vec<String> = networks.iter().map(|model| file_name(&model.0.path)).collect();
         Ok(Self::new(property, &names.join(", "), &file_name(path)))
     }

@@ -218,7 +218,7 @@ impl Batch {
     }
 
     /// The header's names, or else `X_0`, `X_1` and so on.
-    pub(super) fn input_names(&self) -> Vec<String> {
+    pub fn input_names(&self) -> Vec<String> {
         let name =
             |input: usize| self.images.names.get(input).cloned().unwrap_or_else(|| format!("X_{input}"));
         (0..self.network.input_count()).map(name).collect()
@@ -293,6 +293,13 @@ impl Batch {
         checked.map_err(ErrorKind::Images.about(self.path.display()))
     }
 
+    /// Repeats the warnings. The network's are about reading it over the real numbers.
+    pub(super) fn warn(&self, job: &Job) {
+        let warnings =
+            if job.numerics().runtime().is_some() { &self.images.warnings } else { &self.warnings };
+        warnings.iter().for_each(|warning| job.warn(warning));
+    }
+
     /// Repeats the warnings, and has workers examine the rows. `worker` makes one from its share of the
     /// solver's options, and `each` gets the results as they come. After a stop, only the first row starts.
     pub(super) fn distribute<T: Send, E, W: FnMut(usize) -> T>(
@@ -301,7 +308,7 @@ impl Batch {
         worker: impl Fn(Options) -> W + Sync,
         mut each: impl FnMut(T) -> Result<(), E>,
     ) -> Result<(), E> {
-        self.warnings.iter().for_each(|warning| job.warn(warning));
+        self.warn(job);
         job.end_reading();
         let (workers, options) = batch::share_threads(job.options.clone(), &self.rows);
         let by_index = || {

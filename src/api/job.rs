@@ -10,6 +10,7 @@ use super::{Direction, Error, ErrorKind, Event, Progress, Settings, Statistics, 
 use crate::analysis::certificate::Certificate;
 use crate::analysis::optimise::{Optimum, optimise};
 use crate::formula::{Assignment, Term};
+use crate::network::{Arithmetic, Numerics};
 use crate::numbers::Interval;
 use crate::pool;
 use crate::solver::{self, Options, Outcome, Solver};
@@ -20,6 +21,8 @@ use crate::syntax::source::Source;
 pub(super) struct Job<'a> {
     pub settings: &'a Settings,
     pub options: Options,
+    /// As the settings have it, unless a check has taken it from its certificate.
+    numerics: Mutex<Numerics>,
     pub deadline: Option<Instant>,
     started: Instant,
     read_seconds: OnceLock<f64>,
@@ -53,6 +56,7 @@ impl Settings {
         let job = Job {
             settings: self,
             options: self.options()?,
+            numerics: self.numerics().into(),
             deadline: self.timeout.and_then(|timeout| started.checked_add(timeout)),
             started,
             read_seconds: OnceLock::new(),
@@ -93,6 +97,15 @@ impl Job<'_> {
 
     fn kept_warnings(&self) -> MutexGuard<'_, Vec<String>> {
         self.warnings.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn numerics(&self) -> Numerics {
+        *self.numerics.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Sets the arithmetic, unless it has been chosen.
+    pub fn default_to(&self, arithmetic: Arithmetic) {
+        self.numerics.lock().unwrap_or_else(PoisonError::into_inner).arithmetic.get_or_insert(arithmetic);
     }
 
     pub fn elapsed(&self) -> Duration {
@@ -169,10 +182,10 @@ impl Job<'_> {
         if self.settings.candidates { verdict } else { verdict.without_candidate() }
     }
 
-    /// The witness, or the candidate's box if the settings ask for it.
+    /// The witness, a point where rounding decides, or the candidate's box if the settings ask for it.
     pub fn assignment<'a>(&self, outcome: &'a Outcome) -> Option<&'a Assignment> {
         match outcome {
-            Outcome::Sat(witness) => Some(witness),
+            Outcome::Sat(point) | Outcome::Borderline(point) => Some(point),
             Outcome::Candidate(region) if self.settings.candidates => Some(region),
             _ => None,
         }

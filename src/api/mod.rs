@@ -37,7 +37,7 @@ pub use network::{Network, Onnx};
 pub use problem::{Problem, Term};
 pub use progress::Progress;
 pub use robust::{Robustness, Status, robust};
-pub use settings::{Dialect, Direction, Encoding, Engine, Norm, Settings, Stop, Sums};
+pub use settings::{Arithmetic, Dialect, Direction, Encoding, Engine, Norm, Settings, Stop, Sums};
 pub use solve::{Answer, Document, Input, solve};
 pub use statistics::Statistics;
 pub use value::Value;

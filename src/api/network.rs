@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::{Error, ErrorKind};
 use crate::analysis::property::NetworkFile;
-use crate::network::{self, Interface};
+use crate::network::{self, Interface, Numerics};
 
 /// An ONNX model that is yet to be read. A VNN-LIB 2.0 query has a say in how: it can fix dynamic
 /// dimensions, and name inner tensors.
@@ -99,6 +99,13 @@ impl Network {
     /// What a user should know about any answer on this network. Each job repeats these.
     pub fn warnings(&self) -> &[String] {
         self.inner.warnings()
+    }
+
+    /// This network in the arithmetic that a job has been asked for.
+    pub(super) fn under(&self, numerics: Numerics) -> Result<Self, Error> {
+        let Some(runtime) = numerics.runtime() else { return Ok(self.clone()) };
+        let rounded = self.inner.rounded(&self.path, runtime).map_err(ErrorKind::Network.because())?;
+        Ok(Self { inner: rounded.into(), path: self.path.clone() })
     }
 
     /// An error about this network.

@@ -7,6 +7,7 @@ use std::{fmt, mem};
 use super::{Error, ErrorKind, Network, Settings, Statistics, Value, Verdict};
 use crate::analysis::model;
 use crate::formula::{self, Assignment, Formula, Sort};
+use crate::network::Numerics;
 use crate::numbers::Number;
 use crate::solver::{Options, Outcome, Solver};
 use crate::syntax::smtlib::{self, Symbols};
@@ -30,6 +31,7 @@ pub struct Problem {
     asserted: usize,
     solve_seconds: f64,
     witness: Option<Assignment>,
+    numerics: Numerics,
 }
 
 impl Problem {
@@ -42,11 +44,21 @@ impl Problem {
         static NEXT_IDENTITY: AtomicU64 = AtomicU64::new(0);
         let identity = NEXT_IDENTITY.fetch_add(1, Ordering::Relaxed);
         let solver = Solver::new(formula, Options::default());
-        Self { identity, solver, symbols, assertions, asserted: 0, solve_seconds: 0.0, witness: None }
+        Self {
+            identity,
+            solver,
+            symbols,
+            assertions,
+            asserted: 0,
+            solve_seconds: 0.0,
+            witness: None,
+            numerics: Numerics::default(),
+        }
     }
 
     /// Answers later queries with the settings' engine, encoding, threads, seed, stop and other options
     /// of the search. The assertions stay, and what earlier queries have learned is lost.
+    /// The arithmetic holds for the networks that are applied from now on.
     pub fn configure(&mut self, settings: &Settings) -> Result<(), Error> {
         if [&settings.proof, &settings.remainder, &settings.part].iter().any(|path| path.is_some())
             || settings.objective.is_some()
@@ -56,6 +68,7 @@ impl Problem {
             ));
         }
         self.solver = Solver::new(self.solver.formula().clone(), settings.options()?);
+        self.numerics = settings.numerics();
         self.solver.listener = Some(settings.observer.listener());
         (self.asserted, self.solve_seconds) = (0, 0.0);
         Ok(())
@@ -118,6 +131,7 @@ impl Problem {
         if inputs.iter().any(|&input| self.is_boolean(input)) {
             return Err(ErrorKind::Operand.with("a network's input must be a number, not a Boolean"));
         }
+        let network = network.under(self.numerics)?;
         let outputs =
             network.inner.apply(self.solver.formula_mut(), &inputs).map_err(ErrorKind::Network.because())?;
         network.warnings().iter().for_each(|warning| log::warn!("{warning}"));

@@ -99,6 +99,7 @@ pub fn run(
         return Err(ErrorKind::Setting.with("splits: expected 1 or more"));
     }
     let path = property.as_ref();
+    settings.refuse_float("reach")?;
     settings.run(|job| job.reach(job.read_property(path, networks, true)?, options))
 }
 

@@ -26,6 +26,9 @@ pub struct Robustness {
     pub status: Option<Status>,
     /// `Unsat` if the image is robust at the given ε, and `Sat` if it has a `counterexample`.
     pub verdict: Verdict,
+    /// In floating point: scaled pixels at which the runtime decides whether the label holds. There are none
+    /// if the image is robust or has a counterexample.
+    pub point_to_try: Option<Vec<f64>>,
     /// The largest radius that was proved safe.
     pub safe_radius: Option<f64>,
     /// The smallest radius within which a counterexample was found.
@@ -94,7 +97,7 @@ impl Batch {
         self.check_classes()?;
         settings.run(|job| {
             job.refuse_parts("a batch of images")?;
-            let classifier = Classifier::new(&self.network.inner);
+            let classifier = Classifier::new(&self.network.under(job.numerics())?.inner);
             let (predictor, criterion) =
                 (classifier.predictor(), self.criterion(&classifier, settings.norm, units.as_deref()));
             if let Some(Err(error)) = settings.proof.as_deref().map(files::create_folder) {
@@ -160,6 +163,11 @@ impl Batch {
             label: finding.label,
             status,
             verdict,
+            point_to_try: finding
+                .borderline
+                .as_deref()
+                .filter(|_| verdict == Verdict::Unknown)
+                .map(Value::doubles),
             safe_radius: finding.bracket.proved.as_ref().map(Number::nearest),
             broken_radius: finding.bracket.broken.as_ref().map(Number::nearest),
             rival: finding.example.as_ref().map(|example| example.class),

@@ -6,7 +6,9 @@ use std::time::Duration;
 use super::{Error, ErrorKind, Observer};
 use crate::bench::Run;
 pub use crate::formula::Encoding;
+pub use crate::network::Arithmetic;
 pub use crate::network::properties::Norm;
+use crate::network::{Numerics, Runtime};
 use crate::pool::{MAX_THREADS, cores};
 use crate::solver::Options;
 pub use crate::solver::{Engine, Stop, Sums};
@@ -42,6 +44,11 @@ pub struct Settings {
     pub objective: Option<(Direction, String)>,
     /// The norm in which `robust`, and the check of its certificates, measure a radius.
     pub norm: Norm,
+    /// What networks compute with. Without a choice, that is `Real`, unless a VNN-LIB 2.0 query
+    /// declares a floating-point type. A check then takes the arithmetic from its certificate.
+    pub arithmetic: Option<Arithmetic>,
+    /// In floating point, the largest error of a library function such as `exp`, in units in the last place.
+    pub library_error: f64,
 
     pub engine: Engine,
     /// Without one, sigmoids are dedicated, and the full engine recognises those that are spelled out.
@@ -83,6 +90,8 @@ impl Default for Settings {
             part: None,
             objective: None,
             norm: Norm::Infinity,
+            arithmetic: None,
+            library_error: Runtime::LIBRARY_ERROR,
             engine: Engine::Full,
             encoding: None,
             sums: None,
@@ -108,6 +117,9 @@ impl Settings {
         let mut flags = Vec::new();
         flags.extend((self.dialect == Dialect::Isat).then(|| "-I".into()));
         flags.extend((self.start_depth > 0).then(|| format!("--start-depth={}", self.start_depth)));
+        flags.extend(self.arithmetic.map(|arithmetic| format!("--arithmetic={}", arithmetic.name())));
+        let is_stated = self.library_error != Runtime::LIBRARY_ERROR;
+        flags.extend(is_stated.then(|| format!("--library-error={}", self.library_error)));
         flags
     }
 
@@ -115,7 +127,31 @@ impl Settings {
     pub(super) fn from_flags(run: &Run) -> Self {
         let dialect =
             if run.flags.iter().any(|flag| flag == "-I") { Dialect::Isat } else { Dialect::Ordinary };
-        Self { dialect, start_depth: run.value("--start-depth").unwrap_or(0), ..Self::default() }
+        let name: Option<String> = run.value("--arithmetic");
+        Self {
+            dialect,
+            start_depth: run.value("--start-depth").unwrap_or(0),
+            arithmetic: Arithmetic::NAMES
+                .iter()
+                .find(|(own, _)| name.as_deref() == Some(own))
+                .map(|&(_, value)| value),
+            library_error: run.value("--library-error").unwrap_or(Runtime::LIBRARY_ERROR),
+            ..Self::default()
+        }
+    }
+
+    pub(super) fn numerics(&self) -> Numerics {
+        Numerics { arithmetic: self.arithmetic, library_error: self.library_error }
+    }
+
+    /// For the jobs that know only real numbers. Ignoring the setting would promise too much.
+    pub(super) fn refuse_float(&self, job: &str) -> Result<(), Error> {
+        match self.arithmetic {
+            Some(Arithmetic::Float) => {
+                Err(ErrorKind::Setting.with(format_args!("{job} has no floating-point arithmetic")))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// The solver's options, unless a setting is out of its range.
@@ -123,10 +159,17 @@ impl Settings {
         if self.threads.is_some_and(|threads| !(1..=Self::MAX_THREADS).contains(&threads)) {
             return Err(ErrorKind::Setting.with(format_args!("threads: expected 1 to {MAX_THREADS}")));
         }
-        for (name, length) in [("min_width", self.min_width), ("min_progress", self.min_progress)] {
+        for (name, length) in [
+            ("min_width", self.min_width),
+            ("min_progress", self.min_progress),
+            ("library_error", Some(self.library_error)),
+        ] {
             if length.is_some_and(|length| !(0.0..f64::INFINITY).contains(&length)) {
                 return Err(ErrorKind::Setting.about(name)("expected a number that is not negative"));
             }
+        }
+        if self.library_error > 1e9 {
+            return Err(ErrorKind::Setting.about("library_error")("expected at most 1e9"));
         }
         let room = address_space().map_or(usize::MAX, |bytes| (bytes / BYTES_PER_THREAD).max(1) as usize);
         Ok(Options {
@@ -141,6 +184,7 @@ impl Settings {
             min_progress: self.min_progress,
             certify: self.proof.is_some(),
             stop: self.stop.clone(),
+            ..Options::default()
         })
     }
 }

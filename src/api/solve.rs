@@ -37,6 +37,9 @@ pub struct Document(pub(crate) language::Input);
 pub struct Answer {
     /// For a transition system, `Sat` says that a run reaches the target.
     pub verdict: Verdict,
+    /// Whether the verdict is `Unknown` because it depends on how a runtime rounds in a network. `model` is
+    /// then the point or the run to try.
+    pub runtime_dependent: bool,
     /// For `Sat`, each declared variable. Those of a run are named `x@0`, `x@1` and so on.
     pub model: Vec<(String, Value)>,
     /// For each entry of `model`, whether an equation defines it and another uses it, as with a neuron.
@@ -115,7 +118,8 @@ impl Job<'_> {
 
     /// Reads a `.hys` file and the settings' objective, and passes on its warnings.
     pub(super) fn read_hys(&self, source: &Source) -> Result<(Model, Option<Objective>), Error> {
-        let mut model = Model::read(source, self.settings.dialect).map_err(ErrorKind::Text.because())?;
+        let mut model = Model::read_for(source, self.settings.dialect, self.numerics().runtime())
+            .map_err(ErrorKind::Text.because())?;
         let objective = Objective::read(self.goal().as_ref(), |term| model.read_term(term));
         model.warnings.iter().for_each(|warning| self.warn(warning));
         Ok((model, objective.map_err(ErrorKind::Text.because())?))
@@ -244,6 +248,7 @@ impl Answer {
             verdict: job.verdict(&decision.outcome),
             model,
             is_intermediate,
+            runtime_dependent: matches!(decision.outcome, Outcome::Borderline(_)),
             optimum: decision.optimum,
             converged: decision.converged,
             unbounded: decision.optima.first().is_some_and(|own| own.is_unbounded),

@@ -36,7 +36,7 @@ impl Verdict {
             Outcome::Sat(_) => Self::Sat,
             Outcome::Unsat => Self::Unsat,
             Outcome::Candidate(_) => Self::Candidate,
-            Outcome::Unknown => Self::Unknown,
+            Outcome::Borderline(_) | Outcome::Unknown => Self::Unknown,
             Outcome::Timeout => Self::Timeout,
         }
     }

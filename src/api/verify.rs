@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::job::Job;
 use super::query::Query;
-use super::{Error, ErrorKind, Network, Onnx, Progress, Settings, Statistics, Value, Verdict};
+use super::{Arithmetic, Error, ErrorKind, Network, Onnx, Progress, Settings, Statistics, Value, Verdict};
 use crate::analysis::model;
 use crate::analysis::property::{Property, PropertyError};
 use crate::analysis::vacuity::{InputRegion, Trust};
@@ -32,12 +32,20 @@ pub struct Verification {
     /// Whether the verdict is `Unsat` because no input meets the constraints on the inputs. Such a
     /// proof says nothing about the network.
     pub vacuous: bool,
+    /// `Float` if any network was read so.
+    pub arithmetic: Arithmetic,
+    /// Whether the verdict is `Unknown` because it depends on how a runtime rounds. The fields for a
+    /// counterexample then hold the point to try.
+    pub runtime_dependent: bool,
     /// For `Sat`, the counterexample in the nearest doubles: tensor after tensor, in row-major order.
     pub inputs: Vec<f64>,
     /// For `Sat`, the outputs there. One that is only loosely enclosed is NaN, and `model` has its range.
     pub outputs: Vec<f64>,
     /// For `Sat`, every input and output under the property's name for it, exact or enclosed.
     pub model: Vec<(String, Value)>,
+    /// In floating point, `model` encloses the values of all runtimes. This then has those without any
+    /// rounding, as `outputs` does, and is otherwise empty.
+    pub nominal_model: Vec<(String, Value)>,
     /// How a VNN-LIB 2.0 query groups `model`. Other properties have no tensors.
     pub tensors: Vec<Tensor>,
     /// Bounds on the optimum, if the settings have an objective and the query is not refuted.
@@ -114,7 +122,7 @@ impl Job<'_> {
         let files = Onnx::files(networks);
         let property = match apart {
             true => Property::read_apart(path, &files),
-            false => Property::read(path, &files, self.goal().as_ref()),
+            false => Property::read(path, &files, self.goal().as_ref(), self.numerics()),
         };
         let property = property.map_err(refusal)?;
         property.warnings.iter().for_each(|warning| self.warn(warning));
@@ -140,6 +148,7 @@ impl Job<'_> {
             return Err(ErrorKind::Operand.with(cause));
         }
         check_count("inputs", network.input_count(), "the box", ends.len())?;
+        let network = &network.under(self.numerics())?;
         network.warnings().iter().for_each(|warning| self.warn(warning));
         let (mut property, inputs, outputs) = Property::about(&network.inner);
         let Property { formula, constraints, objective, .. } = &mut property;
@@ -196,20 +205,29 @@ impl Job<'_> {
         let vacuous = matches!(decision.outcome, Outcome::Unsat) && self.is_vacuous(&region);
         let statistics = self.statistics(solver.statistics());
         let progress = self.progress(&decision, &solver, named.iter().cloned());
-        let (mut model, mut doubles) = (Vec::new(), [Vec::new(), Vec::new()]);
+        let (mut model, mut nominal_model, mut doubles) = (Vec::new(), Vec::new(), [Vec::new(), Vec::new()]);
+        let is_float = solver.formula().has_rounding();
         if let Some(assignment) = self.assignment(&decision.outcome) {
             let (names, terms): (Vec<_>, Vec<_>) = named.into_iter().unzip();
-            let mut values =
-                model::values(solver.formula(), &[&terms[..], &inputs, &outputs].concat(), assignment);
-            let ports = values.split_off(terms.len());
+            let all = [&terms[..], &inputs, &outputs].concat();
+            let mut values = model::values(solver.formula(), &all, assignment);
+            let named = |values: &[_]| names.iter().cloned().zip(values.iter().cloned().map(Value)).collect();
+            model = named(&values);
+            if is_float {
+                values = solver.formula().evaluate_nominally(&all, assignment);
+                nominal_model = named(&values);
+            }
+            let ports = &values[terms.len()..];
             doubles = [&ports[..inputs.len()], &ports[inputs.len()..]].map(Value::doubles);
-            model = names.into_iter().zip(values.into_iter().map(Value)).collect();
         }
         self.discard(solver);
         let [inputs, outputs] = doubles;
         Ok(Verification {
             verdict: self.verdict(&decision.outcome),
             vacuous,
+            arithmetic: if is_float { Arithmetic::Float } else { Arithmetic::Real },
+            runtime_dependent: matches!(decision.outcome, Outcome::Borderline(_)),
+            nominal_model,
             inputs,
             outputs,
             model,

@@ -14,7 +14,7 @@ pub const SHORT: usize = 16;
 pub fn image(variables: &Variables, bounds: &Bounds, y: Var) -> Interval {
     let of = |x: Var| bounds.range(x);
     match *variables.operator(y) {
-        _ if let Some(row) = variables.row(y) => interval_sum(row, of),
+        _ if let Some((row, radius)) = variables.row_on(y, of) => interval_sum(row, of).widened(radius),
         Operator::Apply(function, x) => function.enclose(of(x)),
         Operator::Product([a, b]) => of(a) * of(b),
         Operator::Max([a, b, _]) => of(a).max(of(b)),
@@ -42,16 +42,18 @@ fn is_broken(variables: &Variables, bounds: &Bounds, y: Var) -> bool {
     let misses = |range: Interval| range.intersect(of(y)).is_empty();
     let (is_true, is_false) = (|x: Var| bounds.holds(x.is_true()), |x: Var| bounds.holds(!x.is_true()));
     match *variables.operator(y) {
-        _ if let Some(row) = variables.row(y) => {
+        _ if let Some((row, radius)) = variables.row_on(y, of) => {
+            let Some(error) = Number::from_f64(radius) else { return false };
             let exceeds = |sign: Number| {
                 let summands = row.summands().chain([(y, Number::MINUS_ONE)]).map(|(x, w)| (x, &w * &sign));
-                is_positive(bounds, summands, &row.constant * &sign, true)
+                is_positive(bounds, summands, &(&row.constant * &sign) - &error, true)
             };
             misses(
                 row.rounded
                     .as_ref()
                     .filter(|_| row.operands.len() > SHORT)
-                    .map_or_else(|| interval_sum(row, of), |long| long.sum(of).0),
+                    .map_or_else(|| interval_sum(row, of), |long| long.sum(of).0)
+                    .widened(radius),
             ) || exceeds(Number::ONE)
                 || exceeds(Number::MINUS_ONE)
         }

@@ -3,13 +3,13 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::polynomial::Polynomial;
 use super::rounded::Rounded;
 use super::{Checked, require};
-use crate::formula::{Formula, Function, Node, Sort, Sum, Term, Weights};
-use crate::numbers::Number;
+use crate::formula::{Formula, Function, Node, Sort, Sum, Term, Tolerance, Weights};
+use crate::numbers::{Interval, Number};
 use crate::proof::literal::Var;
 use crate::proof::{self, Names, Operands, Operator, RowWeights, Terms};
 
@@ -22,6 +22,19 @@ pub struct Row {
 }
 
 impl Row {
+    fn new(operands: Arc<[Var]>, exact: Weights, constant: Number) -> Checked<Self> {
+        let weights = exact.nearest();
+        require(weights.len() == operands.len(), "the weights and the operands differ in number")?;
+        let is_close =
+            |weight: Number| weight.as_f64().is_some() || (1e-300..1e300).contains(&weight.nearest().abs());
+        let rounded = (matches!(exact, Weights::Doubles(_)) || exact.iter().all(is_close)).then(|| Rounded {
+            operands: operands.clone(),
+            weights,
+            constant: constant.enclosure(),
+        });
+        Ok(Self { operands, exact, rounded, constant })
+    }
+
     pub fn summands(&self) -> impl Iterator<Item = (Var, Number)> {
         self.operands.iter().copied().zip(self.exact.iter())
     }
@@ -31,6 +44,8 @@ pub struct Variables {
     pub terms: Terms,
     operators: Vec<Operator>,
     rows: Vec<Option<Row>>,
+    /// The rows that a runtime rounds. They are no identities, and so are kept apart from the others.
+    inexact: FxHashMap<Var, (Row, Tolerance)>,
     sorts: Vec<Sort>,
 }
 
@@ -41,6 +56,7 @@ impl Default for Variables {
             terms: Terms::default(),
             operators: vec![Operator::All(Vec::new())],
             rows: vec![None],
+            inexact: FxHashMap::default(),
             sorts: vec![Sort::Bool],
         }
     }
@@ -61,6 +77,19 @@ impl Variables {
 
     pub fn row(&self, var: Var) -> Option<&Row> {
         self.rows[var.index()].as_ref()
+    }
+
+    pub fn inexact_row(&self, var: Var) -> Option<&Row> {
+        self.inexact.get(&var).map(|(row, _)| row)
+    }
+
+    /// The row that `var` follows, exactly or up to rounding, and how far it can be from that on a box.
+    pub fn row_on(&self, var: Var, range: impl Fn(Var) -> Interval + Copy) -> Option<(&Row, f64)> {
+        self.row(var).map(|row| (row, 0.0)).or_else(|| {
+            let (row, tolerance) = self.inexact.get(&var)?;
+            let Rounded { operands, weights, constant } = row.rounded.as_ref()?;
+            Some((row, tolerance.radius_on(weights, *constant, operands.iter().copied().map(range))))
+        })
     }
 
     pub fn is_whole(&self, var: Var) -> bool {
@@ -86,6 +115,15 @@ impl Variables {
                 };
                 whole_if(row.constant.is_integer() && row.summands().all(is_whole))
             }
+            Operator::Rounded(term, ref operands) => {
+                let Node::Rounded(rounded) = formula.node(self.term(term)?) else {
+                    return Err("the term is no rounded sum");
+                };
+                let Sum { weights, constant, .. } = rounded.sum.clone();
+                let row = Row::new(self.operands(operands, Self::inexact_row)?, weights, constant)?;
+                self.inexact.insert(Var(self.count() as u32), (row, rounded.tolerance));
+                Sort::Real
+            }
             Operator::Apply(Function::Power(..2) | Function::Root(..2), _) => {
                 return Err("a degree is below 2");
             }
@@ -106,16 +144,20 @@ impl Variables {
         Ok(sort)
     }
 
-    fn resolve(&self, formula: &Formula, names: &Names, row: &proof::Row) -> Checked<Row> {
-        let mut operands: Arc<[Var]> = match &row.operands {
+    fn operands(&self, stored: &Operands, row: fn(&Self, Var) -> Option<&Row>) -> Checked<Arc<[Var]>> {
+        match stored {
             Operands::Listed(vars) if vars.iter().collect::<FxHashSet<_>>().len() < vars.len() => {
-                return Err("an operand repeats");
+                Err("an operand repeats")
             }
-            Operands::Listed(vars) => vars[..].into(),
+            Operands::Listed(vars) => Ok(vars[..].into()),
             Operands::Like(var) => {
-                self.row(*var).ok_or("the operands are not those of a row")?.operands.clone()
+                Ok(row(self, *var).ok_or("the operands are not those of a row")?.operands.clone())
             }
-        };
+        }
+    }
+
+    fn resolve(&self, formula: &Formula, names: &Names, row: &proof::Row) -> Checked<Row> {
+        let operands = self.operands(&row.operands, Self::row)?;
         let sum = |number: proof::TermNumber| match formula.node(self.term(number)?) {
             Node::Sum(sum) => Ok(&**sum),
             _ => Err("the weights are not those of a sum"),
@@ -124,19 +166,13 @@ impl Variables {
             RowWeights::Listed(ref weights) => weights.iter().cloned().collect(),
             RowWeights::AsRead(number) | RowWeights::Like(number) => sum(number)?.weights.clone(),
         };
-        let weights = exact.nearest();
-        require(weights.len() == operands.len(), "the weights and the operands differ in number")?;
-        if let (Operands::Listed(listed), &RowWeights::Like(number)) = (&row.operands, &row.weights) {
-            operands = in_order_of(sum(number)?, names, listed)?;
+        let listed = Row::new(operands, exact, row.constant.clone())?;
+        match (&row.operands, &row.weights) {
+            (Operands::Listed(vars), &RowWeights::Like(number)) => {
+                Row::new(in_order_of(sum(number)?, names, vars)?, listed.exact, listed.constant)
+            }
+            _ => Ok(listed),
         }
-        let is_close =
-            |weight: Number| weight.as_f64().is_some() || (1e-300..1e300).contains(&weight.nearest().abs());
-        let rounded = (matches!(exact, Weights::Doubles(_)) || exact.iter().all(is_close)).then(|| Rounded {
-            operands: operands.clone(),
-            weights,
-            constant: row.constant.enclosure(),
-        });
-        Ok(Row { operands, exact, rounded, constant: row.constant.clone() })
     }
 
     /// The two values between which a piecewise linear operator chooses, and the variable that is

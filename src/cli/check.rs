@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use icpsolve::checker::{self, Confirmation};
-use icpsolve::{Dialect, Input, Norm, Observer, Settings, Value, Verdict};
+use icpsolve::{Arithmetic, Dialect, Input, Norm, Observer, Settings, Value, Verdict};
 use serde_json::{Map, Value as Json, json};
 
+use super::arithmetic::ArithmeticOptions;
 use super::dossier::{self, Report};
 use super::images::{ImageOptions, epsilon, radii, reading_fields, rows, with_tolerance};
 use super::objective::Bounds;
@@ -55,6 +56,8 @@ pub struct Args {
     #[arg(long, value_name = "N[-M]", value_parser = rows)]
     row: Option<RangeInclusive<usize>>,
     #[command(flatten)]
+    arithmetic: ArithmeticOptions,
+    #[command(flatten)]
     reading: ImageOptions,
 }
 
@@ -64,6 +67,7 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
     let mut settings = Settings::default();
     settings.dialect = if args.imitate { Dialect::Isat } else { Dialect::Ordinary };
     (settings.start_depth, settings.norm) = (args.start_depth as usize, args.norm);
+    args.arithmetic.apply_to(&mut settings);
     settings.part = args.part.clone();
     (settings.observer, settings.leak_memory) = (Observer::new(watchdog::observe), true);
 
@@ -115,6 +119,9 @@ fn json_object(found: &Confirmation, reading: Map<String, Json>) -> Json {
     let mut object = json!({"verdict": found.verdict.name(), "seconds": clock::elapsed()});
     if let Some(reason) = &found.uncertified {
         object["uncertified"] = json!(reason);
+    }
+    if found.arithmetic == Arithmetic::Float {
+        object["arithmetic"] = found.arithmetic.name().into();
     }
     if found.vacuous {
         object["vacuous"] = true.into();

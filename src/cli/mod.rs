@@ -1,5 +1,6 @@
 //! The command line. Each command parses its arguments, calls the library, and prints the result.
 
+mod arithmetic;
 mod attack;
 mod bench;
 mod check;

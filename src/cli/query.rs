@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use icpsolve::{Error, Settings, Verdict};
 
+use super::arithmetic::ArithmeticOptions;
 use super::dossier::Report;
 use super::objective::{Bounds, Goal};
 use super::options::Options;
@@ -28,6 +29,8 @@ pub struct QueryOptions {
     #[command(flatten)]
     pub report: Report,
     #[command(flatten)]
+    arithmetic: ArithmeticOptions,
+    #[command(flatten)]
     pub options: Options,
 }
 
@@ -36,6 +39,7 @@ impl QueryOptions {
         let mut settings = self.options.settings();
         (settings.proof, settings.objective) = (self.proof.clone(), self.goal.objective());
         (settings.remainder, settings.part) = (self.remainder.clone(), self.part.clone());
+        self.arithmetic.apply_to(&mut settings);
         settings
     }
 

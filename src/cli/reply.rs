@@ -93,7 +93,7 @@ impl Serialize for Reply {
             object.serialize_entry("interrupted", &true)?;
         }
         self.extra.iter().try_for_each(|(field, value)| object.serialize_entry(field, value))?;
-        if matches!(self.verdict, Verdict::Sat | Verdict::Candidate) {
+        if matches!(self.verdict, Verdict::Sat | Verdict::Candidate) || !self.model.is_empty() {
             object.serialize_entry("model", &Model(&self.model))?;
         }
         self.progress.iter().try_for_each(|progress| object.serialize_entry("progress", progress))?;

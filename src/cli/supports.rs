@@ -15,8 +15,7 @@ const CAPABILITIES: &[(&str, Capability)] = &[
         let (oldest, newest) = Network::supported_opsets();
         format!("{oldest}\n{newest}")
     }),
-    // The analysis is sound for the real numbers, and not for any floating-point execution.
-    ("--onnx-element-types", || "real".into()),
+    ("--onnx-element-types", || "real\nfloat16\nbfloat16\nfloat32\nfloat64".into()),
     ("--onnx-operators", || Network::supported_operators().join("\n")),
     ("--vnnlib-versions", || "1.0\n2.0".into()),
     ("--hidden-node-theories", || "NH\nH".into()),

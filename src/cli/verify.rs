@@ -3,9 +3,11 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use icpsolve::{Tensor, Value, Verdict};
+use icpsolve::{Arithmetic, Tensor, Value, Verdict};
 
+use super::arithmetic::RUNTIME_DEPENDENT;
 use super::objective::Bounds;
+use super::output;
 use super::property::Networks;
 use super::query::QueryOptions;
 use super::reply::Reply;
@@ -34,7 +36,18 @@ pub fn run(Args { property, networks, query }: Args) -> Result<ExitCode, Failure
     if found.vacuous {
         reply = reply.with("vacuous", true);
     }
-    reply.print(&query.options, || text(found.verdict, &reply.model, &found.tensors) + &bounds.line("; "))?;
+    if found.arithmetic == Arithmetic::Float {
+        reply = reply.with("arithmetic", found.arithmetic.name());
+    }
+    if found.runtime_dependent {
+        reply = reply.with("runtime_dependent", true);
+    }
+    let shown = if found.nominal_model.is_empty() { &reply.model } else { &found.nominal_model };
+    reply.print(&query.options, || text(found.verdict, shown, &found.tensors) + &bounds.line("; "))?;
+    // The standard lets nothing follow `unknown`.
+    if found.runtime_dependent && !query.options.json {
+        output::remark(format_args!("{RUNTIME_DEPENDENT}\n{}", point(shown, &found.tensors).trim_end()));
+    }
     let status = query.conclude(found.proof_error)?;
     dossier::finish(draft, &settings, |dossier, proof, settings| {
         dossier.add_property(proof, property, &models, settings)
@@ -45,12 +58,15 @@ pub fn run(Args { property, networks, query }: Args) -> Result<ExitCode, Failure
 /// The verdict as VNN-LIB words it, with any counterexample.
 pub fn text(verdict: Verdict, model: &[(String, Value)], tensors: &[Tensor]) -> String {
     match verdict {
-        Verdict::Sat if tensors.is_empty() => format!("sat\n{}", pairs(model)),
-        Verdict::Sat => format!("sat\n{}", by_tensor(model, tensors)),
+        Verdict::Sat => format!("sat\n{}", point(model, tensors)),
         Verdict::Unsat => "unsat\n".into(),
         Verdict::Timeout => "timed-out\n".into(),
         _ => "unknown\n".into(),
     }
+}
+
+fn point(model: &[(String, Value)], tensors: &[Tensor]) -> String {
+    if tensors.is_empty() { pairs(model) } else { by_tensor(model, tensors) }
 }
 
 /// A counterexample as VNN-COMP writes it.

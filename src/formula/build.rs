@@ -238,6 +238,10 @@ impl Formula {
                 let operands = self.operand_list(operands);
                 self.row(super::Sum { operands, ..*sum })
             }
+            Node::Rounded(rounded) => {
+                let operands = self.operand_list(operands);
+                self.intern(rounded.over(operands), Sort::Real)
+            }
             Node::Product(_) => self.multiply(operands[0], operands[1]),
             Node::Quotient(_) => self.divide(operands[0], operands[1]),
             Node::Apply(function, _) => self.apply(function, operands[0]),

@@ -28,6 +28,11 @@ impl Formula {
                     let operands = lists.entry(sum.operands.as_ptr()).or_insert_with(share).clone();
                     Node::Sum(Box::new(Sum { operands, ..Sum::clone(sum) }))
                 }
+                Node::Rounded(rounded) => {
+                    self.library_error = source.library_error;
+                    let share = || self.operand_list(&all(&rounded.sum.operands));
+                    rounded.over(lists.entry(rounded.sum.operands.as_ptr()).or_insert_with(share).clone())
+                }
                 Node::Product(pair) => Node::Product(pair.map(copy)),
                 Node::Quotient(pair) => Node::Quotient(pair.map(copy)),
                 Node::Apply(function, argument) => Node::Apply(*function, copy(*argument)),

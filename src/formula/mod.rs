@@ -10,6 +10,7 @@ mod encoding;
 pub mod evaluate;
 mod function;
 mod quantifier;
+mod rounded;
 mod sum;
 mod table;
 
@@ -23,6 +24,7 @@ pub use evaluate::{Assignment, Effort, Evaluation, Pivot, Plan, Value};
 #[cfg(test)]
 pub use function::tests::{FUNCTIONS, reference};
 pub use function::{Function, Rules, Shape};
+pub use rounded::{OperandSizes, Rounded, Tolerance};
 pub use sum::{Linear, Sum, Weights};
 use table::NodeTable;
 pub use table::{TermMap, TermSet};
@@ -81,13 +83,24 @@ pub enum Node {
     Iff([Term; 2]),
     /// The bound variables, and last the body. No quantifier in the body binds one of them again.
     Forall(Arc<[Term]>),
+    Rounded(Box<Rounded>),
 }
 
 impl Node {
+    /// The sum that this is, exactly or up to rounding.
+    pub fn nominal_sum(&self) -> Option<&Sum> {
+        match self {
+            Self::Sum(sum) => Some(sum),
+            Self::Rounded(rounded) => Some(&rounded.sum),
+            _ => None,
+        }
+    }
+
     pub fn operands(&self) -> &[Term] {
         match self {
             Self::Truth(_) | Self::Constant(_) | Self::Variable(_) => &[],
             Self::Sum(sum) => &sum.operands,
+            Self::Rounded(rounded) => &rounded.sum.operands,
             Self::Apply(_, operand) | Self::Not(operand) => std::slice::from_ref(operand),
             Self::Product(pair) | Self::Quotient(pair) | Self::Min(pair) | Self::Max(pair) => pair,
             Self::Compare(_, pair) | Self::Iff(pair) => pair,
@@ -109,6 +122,7 @@ pub struct Formula {
     /// The rows of a layer share one list, so that passes can treat it once.
     operand_lists: FxHashSet<Arc<[Term]>>,
     has_quantifiers: bool,
+    library_error: Option<f64>,
 }
 
 impl Default for Formula {
@@ -119,6 +133,7 @@ impl Default for Formula {
             known: NodeTable::default(),
             operand_lists: FxHashSet::default(),
             has_quantifiers: false,
+            library_error: None,
         }
     }
 }

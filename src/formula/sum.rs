@@ -78,7 +78,7 @@ impl Hash for Sum {
 }
 
 /// Hashes in independent lanes, which run at memory speed.
-fn hash_long<T: Copy>(values: &[T], bits: impl Fn(T) -> u64, state: &mut impl Hasher) {
+pub(super) fn hash_long<T: Copy>(values: &[T], bits: impl Fn(T) -> u64, state: &mut impl Hasher) {
     const ODD: u64 = 0x9e37_79b9_7f4a_7c15;
     let (chunks, rest) = values.as_chunks::<4>();
     let mix = |lanes: [u64; 4], chunk: &[T; 4]| {

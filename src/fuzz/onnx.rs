@@ -9,7 +9,7 @@ use prost::Message;
 
 use super::files;
 use crate::formula::{Assignment, Formula, Value};
-use crate::network::{Interface, Network, operator_names, proto};
+use crate::network::{Interface, Network, Runtime, operator_names, proto};
 use crate::numbers::Number;
 
 const ATTRIBUTES: &str = "activation_alpha activation_beta activations allowzero alpha approximate auto_pad axes \
@@ -41,6 +41,12 @@ pub fn run(bytes: &[u8]) -> bool {
     let network =
         Network::decode(Path::new("input"), edited.as_deref().unwrap_or(model), &Interface::default());
     let Ok(network) = network.map_err(|error| black_box(error.to_string())) else { return false };
+    let runtime = Runtime { library_error: Runtime::LIBRARY_ERROR };
+    network.rounded(Path::new("input"), runtime).iter().chain([&network]).for_each(evaluate);
+    true
+}
+
+fn evaluate(network: &Network) {
     let mut formula = Formula::default();
     let (inputs, outputs) = network.declare(&mut formula);
     assert_eq!(outputs.len(), network.outputs().iter().map(|port| port.size()).sum::<usize>());
@@ -48,7 +54,6 @@ pub fn run(bytes: &[u8]) -> bool {
         let values = inputs.into_iter().map(|input| (input, Value::Exact(Number::ONE))).collect();
         black_box(formula.evaluate(&outputs, &Assignment { values, ..Assignment::default() }));
     }
-    true
 }
 
 /// Each case of the fixtures as a model of its own, with no edits. An inner node is no case, and

@@ -32,12 +32,25 @@ impl Network {
             let shown = wires.into_iter().find(|(port, _)| port.size() == count);
             let (port, wires) = shown.unwrap_or((&scores, &self.classes.scores));
             (network.to_mut().outputs, network.to_mut().results) = (vec![port.clone()], wires.into());
-        } else if let ([output], None) = (&self.results[..], &self.classes.threshold) {
-            let (threshold, own) = (self.threshold(), network.to_mut());
-            own.classes.scores = vec![own.circuit.wire(Element::Known(threshold.clone())), *output];
-            own.classes.threshold = Some(threshold);
+        } else if let ([_], None) = (&self.results[..], &self.classes.threshold) {
+            network.to_mut().compare_with(self.threshold());
         }
         network
+    }
+
+    /// This network as a classifier, if the other reading of its model is one. Rounding can take a
+    /// probability below zero, so the threshold is the other's.
+    pub(super) fn with_view_of(mut self, other: &Self) -> Self {
+        if let Some(threshold) = &other.classes.threshold {
+            self.compare_with(threshold.clone());
+        }
+        if self.outputs == other.outputs { self } else { self.classifier().into_owned() }
+    }
+
+    /// Makes two classes of the single output.
+    fn compare_with(&mut self, threshold: Number) {
+        self.classes.scores = vec![self.circuit.wire(Element::Known(threshold.clone())), self.results[0]];
+        self.classes.threshold = Some(threshold);
     }
 
     /// A single output is a probability if it can never be negative, and otherwise a logit.

@@ -1,8 +1,9 @@
 //! Neural networks as terms, and the properties that people ask of them.
 //!
-//! A network is read over the real numbers: a weight is the exact value of its float, and
+//! By default a network is read over the real numbers: a weight is the exact value of its float, and
 //! arithmetic on constants is exact or stays a term.
 
+mod arithmetic;
 mod budget;
 mod circuit;
 mod classes;
@@ -14,6 +15,7 @@ mod tensor;
 
 use std::path::Path;
 
+pub use arithmetic::{Arithmetic, Numerics, Runtime};
 pub use error::NetworkError;
 #[cfg(any(test, feature = "fuzzing"))]
 pub use onnx::proto;
@@ -44,6 +46,8 @@ pub struct Interface {
     pub input_shapes: Vec<Vec<usize>>,
     /// The names of inner tensors, which become further outputs after the model's own.
     pub hidden: Vec<String>,
+    /// With one, the network computes in its own element types, and otherwise in real numbers.
+    pub runtime: Option<Runtime>,
 }
 
 /// A function from numbers to numbers, which can be written into any formula.
@@ -55,10 +59,18 @@ pub struct Network {
     results: Vec<Wire>,
     classes: Classes,
     warnings: Vec<String>,
+    origin: onnx::Origin,
 }
 
 impl Network {
+    /// The same model as a runtime computes it. Errors call it `name`.
+    pub fn rounded(&self, name: &Path, runtime: Runtime) -> Result<Self, NetworkError> {
+        let network = Self::from_file(name, self.origin.compile_for(runtime))?;
+        Ok(network.with_view_of(self))
+    }
+
     /// Reads an ONNX file; a `.gz` file is unpacked.
+    #[cfg(any(test, feature = "fuzzing"))]
     pub fn read(path: &Path) -> Result<Self, NetworkError> {
         Self::read_with(path, &Interface::default())
     }

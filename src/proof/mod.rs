@@ -47,6 +47,8 @@ pub enum QueryKind {
     Ball { radius: Number, norm: Norm },
     /// The constraints, within one part of the query.
     Cube(Cube),
+    /// No query, and so no claim follows. The sections after it read their networks in floating point.
+    Float { library_error: f64 },
 }
 
 /// What a section says about its query. In format 2, a [`Context`] follows each claim but `Nothing` and `Cases`.

@@ -48,12 +48,13 @@ impl Names {
         for &term in &new {
             let node = formula.node(term);
             let operands = node.operands().iter().map(|operand| self.names[operand].0);
-            let hash = match node {
-                Node::Sum(sum) => {
+            let hash = match node.nominal_sum() {
+                Some(sum) => {
                     if !std::ptr::eq(list, node.operands()) {
                         (list, listed) = (node.operands(), operands.collect());
                     }
-                    hash_sum(sum, &listed)
+                    let hash = hash_sum(sum, &listed);
+                    if let Node::Rounded(_) = node { chain([18, hash]) } else { hash }
                 }
                 _ => hash_node(node, operands),
             };
@@ -141,7 +142,7 @@ fn hash_node(node: &Node, operands: impl Iterator<Item = u64> + Clone) -> u64 {
         Node::Truth(truth) => chain([0, u64::from(*truth)]),
         Node::Constant(value) => chain([1, bits(value.nearest())]),
         Node::Variable(name) => ordered(2, name.as_bytes()),
-        Node::Sum(sum) => hash_sum(sum, &operands.collect::<Vec<_>>()),
+        Node::Sum(_) | Node::Rounded(_) => unreachable!("sums are hashed by their lists"),
         Node::Product(_) => unordered(4),
         Node::Quotient(_) => ordered(5, &[]),
         Node::Apply(function, _) => ordered(6, &encode(function)),

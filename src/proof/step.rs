@@ -163,6 +163,8 @@ pub enum Operator {
     },
     /// The Boolean for a conjunction of [`Side::boolean`]s.
     All(Vec<Side>),
+    /// What the runtime makes of these operands, in the place of this rounded sum.
+    Rounded(TermNumber, Operands),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

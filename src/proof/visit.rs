@@ -110,7 +110,7 @@ impl<F: FnMut(Part)> Visitor<F> {
         match operator {
             Operator::Free(_) | Operator::Input(_) => {}
             Operator::Outside(_, arguments, _) => arguments.iter_mut().for_each(|form| self.form(form)),
-            Operator::Row(row) => match &mut row.operands {
+            Operator::Row(super::Row { operands, .. }) | Operator::Rounded(_, operands) => match operands {
                 Operands::Listed(vars) => self.vars(vars),
                 Operands::Like(var) => self.vars([var]),
             },

@@ -26,7 +26,8 @@ struct Component {
 }
 
 pub fn solve(query: &Query, whole: &Requirements, state: &mut State, statistics: &mut Statistics) -> Outcome {
-    let may_divide = query.options.engine == Engine::Full;
+    // Whether rounding decides is a question about a whole point.
+    let may_divide = query.options.engine == Engine::Full && !query.program.has_rounding;
     #[cfg(test)]
     let may_divide = may_divide && query.program.audit.is_none();
     if let Some(components) = may_divide.then(|| Components::of(query.program)).flatten() {
@@ -68,7 +69,7 @@ fn solve_apart(
                     joined.iter_mut().for_each(|joined| component.add_witness(&witness, joined))
                 }
                 Some(outcome @ (Outcome::Unsat | Outcome::Timeout)) => return Some(outcome),
-                Some(Outcome::Unknown | Outcome::Candidate(_)) => joined = None,
+                Some(Outcome::Unknown | Outcome::Candidate(_) | Outcome::Borderline(_)) => joined = None,
             }
             left -= 1;
         }

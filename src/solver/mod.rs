@@ -4,6 +4,7 @@
 //! need be. The search learns with `cdcl`, deduces with the `theories`, and has `witness` check what
 //! `falsify` and `least_squares` propose. `proof_log` keeps what a certificate needs.
 
+mod borderline;
 mod cases;
 mod cdcl;
 mod components;
@@ -43,6 +44,7 @@ pub use theories::relaxation::lines::{Curve, Graph, Line};
 
 use crate::formula::{Assignment, Formula, Term};
 use crate::proof::{self, Claim, Cube, Names};
+use borderline::Borderline;
 use cases::Cases;
 use evidence::Evidence;
 use falsify::Guess;
@@ -138,12 +140,16 @@ impl Solver {
         self.statistics.lower_seconds += start.elapsed().as_secs_f64();
         (self.statistics.variables, self.statistics.free_variables) =
             (program.size() as u64, program.free.len() as u64);
-        let deadline = &Deadline::new(deadline, &self.options.stop);
+        let (end, deadline) = (deadline, &Deadline::new(deadline, &self.options.stop));
         let (as_read, lowered) =
             ([&self.assertions, assumptions].concat(), [&constraints[..], &assumed].concat());
         let requirements =
             Requirements::new(formula, as_read, lowered, definitions.clone(), deadline.clone());
-        let confirm = &|guess: &Guess, thorough| requirements.confirm(guess, thorough);
+        let borderline =
+            Borderline { requirements: &requirements, options: &self.options, deadline: end, started: start };
+        let confirm = &|guess: &Guess, thorough| {
+            requirements.confirm(guess, thorough).or_else(|| borderline.point_at(guess))
+        };
         let witness_ticks = &|| requirements.work();
         let monitor = self.listener.as_ref().map(|listener| Monitor::new(program, formula, listener));
         let query = Query {
@@ -159,7 +165,7 @@ impl Solver {
         };
         let outcome = components::solve(&query, &requirements, &mut self.state, &mut self.statistics);
         self.ledger = monitor.map(Monitor::finish).unwrap_or_default();
-        outcome
+        borderline.settle(outcome)
     }
 
     /// Gives `None` unless a constraint has a quantifier.

@@ -53,7 +53,9 @@ impl NormBall {
             .steps
             .iter()
             .filter_map(|step| if let Step::Block(block) = step { Some(block) } else { None });
-        let rows = blocks.flat_map(|block| block.outputs.iter().zip(&block.rows));
+        let rows = blocks
+            .filter(|block| !program.is_rounded(block))
+            .flat_map(|block| block.outputs.iter().zip(&block.rows));
         let balls = rows.filter_map(|(&sum, row)| Self::read(program, sum, row));
         let cuts_box = |ball: &Self| {
             let corners = ball.coordinates.iter().map(|own| {

@@ -25,6 +25,17 @@ pub enum Sums {
     Chain,
 }
 
+/// Which runtimes a search thinks of, where a formula has rounded sums. A witness holds in all of them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Runtimes {
+    /// All, and the search also ends at a point where they may differ.
+    All,
+    /// All, but it looks only for a refutation or a witness.
+    AllAlike,
+    /// One that makes no errors, so `Unsat` only says that there is no witness.
+    Exact,
+}
+
 #[derive(Clone, Debug)]
 pub struct Options {
     pub engine: Engine,
@@ -42,6 +53,7 @@ pub struct Options {
     pub min_progress: Option<f64>,
     /// Keep what a certificate needs. Each query then starts with no learned clauses.
     pub certify: bool,
+    pub runtimes: Runtimes,
     /// Once it is requested, every query ends as `Unknown`.
     pub stop: Stop,
 }
@@ -59,6 +71,7 @@ impl Default for Options {
             min_width: None,
             min_progress: None,
             certify: false,
+            runtimes: Runtimes::All,
             stop: Stop::default(),
         }
     }

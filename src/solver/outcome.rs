@@ -9,6 +9,8 @@ pub enum Outcome {
     Unsat,
     /// A small box in which no conflict was found. It need not hold a solution.
     Candidate(Assignment),
+    /// A point that is a solution or not, depending on how a runtime rounds. No witness was found beside it.
+    Borderline(Assignment),
     Unknown,
     Timeout,
 }

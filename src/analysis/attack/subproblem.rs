@@ -60,7 +60,7 @@ impl Subproblem {
         let number =
             |value: Value| value.exact().cloned().or_else(|| Number::from_f64(value.enclosure().centre()));
         match outcome {
-            Outcome::Sat(point) | Outcome::Candidate(point) => {
+            Outcome::Sat(point) | Outcome::Candidate(point) | Outcome::Borderline(point) => {
                 let numbers = values(solver.formula(), &self.variables, &point).into_iter().map(number);
                 numbers.collect::<Option<_>>().map_or(Solution::Undecided, Solution::Point)
             }

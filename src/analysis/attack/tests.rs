@@ -72,7 +72,9 @@ fn the_surrogate_and_the_prediction_agree_with_onnxruntime() {
         let predictor = classifier.predictor();
         let values = run(&Surrogate::new(&predictor), &singles(&point));
         let prediction = predictor.predict(&point, &Deadline::default()).unwrap();
-        assert_eq!(prediction.outputs.len(), outputs.len());
+        // A classifier leaves out its label, which comes first.
+        let outputs = outputs[usize::from(name.contains("labelled"))..].to_vec();
+        assert_eq!(prediction.outputs.len(), outputs.len(), "{name}");
         for ((&term, value), expected) in classifier.outputs.iter().zip(prediction.outputs).zip(outputs) {
             assert_near(values[predictor.plan.slot(term)], expected, 1e-4, &name);
             assert_near(value.enclosure().centre(), expected, 1e-5, &name);

@@ -16,6 +16,7 @@ use super::model;
 use crate::check::{Checker, Refusal, Verdict};
 use crate::formula::{Formula, Term, Value};
 use crate::input;
+use crate::network::Arithmetic;
 use crate::network::properties::Norm;
 use crate::proof::{Cube, Names, QueryKind, Reader};
 use crate::solver::Deadline;
@@ -45,6 +46,10 @@ pub struct Sections {
     pub shown: Option<Vec<(String, Term)>>,
     /// Their values at the last solution that was confirmed.
     pub solution: Vec<(String, Value)>,
+    /// The error of library functions, if the sections so far are about floating point.
+    library_error: Option<f64>,
+    /// What [`Self::arithmetic`] has read ahead.
+    ahead: Option<Option<QueryKind>>,
 }
 
 /// A stream that fails once the deadline has passed. The checker reads step by step, so this ends it.
@@ -71,10 +76,18 @@ impl Sections {
                 part: None,
                 shown: None,
                 solution: Vec::new(),
+                library_error: None,
+                ahead: None,
             }),
             Err(_) if deadline.is_past() => Err(Fault::Stopped),
             Err(error) => Err(Fault::Certificate(format!("{name}: {error}"))),
         }
+    }
+
+    /// The arithmetic that the certificate records.
+    pub fn arithmetic(&mut self) -> Result<Arithmetic, Fault> {
+        self.ahead = Some(self.next()?);
+        Ok(if self.library_error.is_some() { Arithmetic::Float } else { Arithmetic::Real })
     }
 
     /// Checks a certificate that answers one query, which has these constraints.
@@ -92,14 +105,25 @@ impl Sections {
 
     /// The query of the next section, if there is one.
     fn next(&mut self) -> Result<Option<QueryKind>, Fault> {
+        if let Some(query) = self.ahead.take() {
+            return Ok(query);
+        }
         self.count += 1;
-        let query =
-            self.reader.is_at_end().and_then(|is_over| (!is_over).then(|| self.reader.read()).transpose());
-        query.map_err(|error| self.refusal(error))
+        loop {
+            let query = self
+                .reader
+                .is_at_end()
+                .and_then(|is_over| (!is_over).then(|| self.reader.read()).transpose());
+            match query.map_err(|error| self.refusal(error))? {
+                Some(QueryKind::Float { library_error }) => self.library_error = Some(library_error),
+                query => return Ok(query),
+            }
+        }
     }
 
     /// Checks the rest of the section whose query was just read.
     fn check(&mut self, formula: &mut Formula, constraints: &[Term]) -> Result<Verdict, Fault> {
+        self.compare_arithmetic(formula)?;
         let verdict = self
             .checker
             .check(formula, constraints, &mut self.reader)
@@ -108,6 +132,17 @@ impl Sections {
             self.solution = model::named(formula, constraints, shown, &point);
         }
         Ok(verdict)
+    }
+
+    fn compare_arithmetic(&self, formula: &Formula) -> Result<(), Fault> {
+        Err(self.refusal(match (self.library_error, formula.library_error()) {
+            (own, wanted) if own == wanted => return Ok(()),
+            (None, _) => "it is about real numbers, and not about floating point".into(),
+            (_, None) => {
+                "it is about networks that compute in floating point, and not about real numbers".into()
+            }
+            (Some(own), Some(wanted)) => format!("it assumes a library error of {own}, and not of {wanted}"),
+        }))
     }
 
     fn check_next(&mut self, formula: &mut Formula, constraints: &[Term]) -> Result<Verdict, Fault> {

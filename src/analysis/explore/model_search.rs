@@ -65,7 +65,7 @@ impl ModelSearch<'_> {
                 Ok(self.on_grid(&point).unwrap_or(point))
             }
             Outcome::Unsat => Err(Status::Dead),
-            Outcome::Candidate(_) | Outcome::Unknown => Err(Status::Unknown),
+            Outcome::Candidate(_) | Outcome::Borderline(_) | Outcome::Unknown => Err(Status::Unknown),
             Outcome::Timeout => Err(Status::TimedOut),
         }
     }

@@ -165,7 +165,7 @@ impl Bisection<'_> {
             }
             Outcome::Unsat => (self.costs.lower, answer) = (self.costs.lower.max(around.lo), Some(false)),
             Outcome::Timeout => self.costs.undecided.push((around.lo, Undecided::TimedOut)),
-            Outcome::Candidate(_) | Outcome::Unknown => {
+            Outcome::Candidate(_) | Outcome::Borderline(_) | Outcome::Unknown => {
                 self.costs.undecided.push((around.lo, Undecided::GaveUp))
             }
         }

@@ -114,7 +114,15 @@ impl<'a> Examiner<'a> {
             (bracket.broken, example) = (Some(Number::ZERO), Some(self.example(&image, pixels, label)));
         }
         let statistics = Statistics::default();
-        Finding { label, bracket, example, undecided: Outcome::Timeout, seconds: 0.0, statistics }
+        Finding {
+            label,
+            bracket,
+            example,
+            undecided: Outcome::Timeout,
+            borderline: None,
+            seconds: 0.0,
+            statistics,
+        }
     }
 
     fn example(&mut self, point: &Assignment, pixels: &[Number], label: usize) -> Example {
@@ -147,6 +155,11 @@ impl<'a> Examiner<'a> {
             Outcome::Sat(witness) => {
                 finding.bracket.broken = Some(radius.clone());
                 finding.example = Some(self.example(witness, work.pixels, finding.label));
+            }
+            Outcome::Borderline(point) => {
+                let inputs = &self.predictor.classifier.inputs;
+                finding.borderline.get_or_insert_with(|| model::values(self.solver.formula(), inputs, point));
+                finding.undecided = Outcome::Unknown;
             }
             other => finding.undecided = other.clone(),
         }

@@ -78,6 +78,8 @@ pub struct Finding {
     pub example: Option<Example>,
     /// The last outcome that decided nothing.
     pub undecided: Outcome,
+    /// Inputs at which rounding decides, within the first radius that had any.
+    pub borderline: Option<Vec<Value>>,
     pub seconds: f64,
     pub statistics: Statistics,
 }

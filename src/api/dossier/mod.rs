@@ -219,11 +219,12 @@ impl Dossier {
             }
             Ok(all) => (all, None),
         };
+        let is_float = confirmations.iter().any(|found| found.arithmetic == super::Arithmetic::Float);
         arguments.extend(settings.question_flags().into_iter().map(Argument::Text));
         let (certificates, certificate) = (self.draft.join(CERTIFICATES), self.next_name());
         let mut entry = Entry {
             number: self.entries.len() + 1,
-            assumptions: words::assumptions(&subject, settings),
+            assumptions: words::assumptions(&subject, settings, is_float),
             files: files
                 .into_iter()
                 .filter(|file| !file.starts_with(&certificates) && file.is_file())

@@ -98,9 +98,16 @@ pub fn robustness(batch: &Batch, epsilon: Option<&str>, norm: Norm) -> Vec<Strin
     ]
 }
 
-pub fn assumptions(subject: &Subject, _settings: &Settings) -> Vec<String> {
-    let arithmetic = "The arithmetic is that of the real numbers. A decimal is its exact value, and a weight is the exact value of its \
+pub fn assumptions(subject: &Subject, settings: &Settings, is_float: bool) -> Vec<String> {
+    let real = "The arithmetic is that of the real numbers. A decimal is its exact value, and a weight is the exact value of its \
         float. A runtime that computes in float32 or float16 rounds, and that rounding is not covered.";
+    let float = format!(
+        "Each network computes in its own floating-point types, with any order of summation, fused or not, and with library \
+        functions that err by at most {} units in the last place. A runtime that uses coarser types or other algorithms is not \
+        covered. All outside the networks is about real numbers.",
+        settings.library_error
+    );
+    let arithmetic = if is_float { &float } else { real };
     let scope = match subject {
         Subject::Formula => {
             "The formula is taken as written. Whether it describes the real system and the real requirement is not examined. \

@@ -198,7 +198,7 @@ impl Interpreter {
             }
             ":reason-unknown" => match self.last.as_ref()?.outcome {
                 Outcome::Timeout => "timeout".into(),
-                Outcome::Candidate(_) | Outcome::Unknown => "incomplete".into(),
+                Outcome::Candidate(_) | Outcome::Borderline(_) | Outcome::Unknown => "incomplete".into(),
                 Outcome::Sat(_) | Outcome::Unsat => return None,
             },
             _ => return None,

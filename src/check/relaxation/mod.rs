@@ -112,8 +112,8 @@ impl Relaxation {
 
     /// Narrows `y` to its image, and puts it between lines with these slopes.
     pub fn draw(&mut self, variables: &Variables, bounds: &mut Bounds, y: Var, slopes: Slopes) -> Checked {
-        if let (Some(row), Slopes::Exact) = (variables.row(y), slopes) {
-            return self.draw_row(variables, bounds, y, row);
+        if let (Some((row, radius)), Slopes::Exact) = (variables.row_on(y, |x| bounds.range(x)), slopes) {
+            return self.draw_row(variables, bounds, y, row, radius);
         }
         let lines = |function: Function, x: Var, slopes: [f64; 2], second: f64| {
             planes_around(&Graph::Function(function), bounds.range(x), slopes, second)
@@ -208,7 +208,15 @@ impl Relaxation {
         );
     }
 
-    fn draw_row(&mut self, variables: &Variables, bounds: &mut Bounds, y: Var, row: &Row) -> Checked {
+    fn draw_row(
+        &mut self,
+        variables: &Variables,
+        bounds: &mut Bounds,
+        y: Var,
+        row: &Row,
+        radius: f64,
+    ) -> Checked {
+        require(radius.is_finite(), "the sum may overflow")?;
         let (rounded, is_short) =
             (row.rounded.as_ref().ok_or("a weight is beyond doubles")?, row.operands.len() <= SHORT);
         let range = |x: Var| bounds.range(x);
@@ -218,7 +226,8 @@ impl Relaxation {
                 && range(x).width() <= 1e-13 * range(x).magnitude()
                 && matches!(self.substitutions[x.index()], Substitution::None)
         };
-        let folded = rounded.folded(range, is_fixed);
+        let mut folded = rounded.folded(range, is_fixed);
+        folded.constant = folded.constant.widened(radius);
         folded.operands.iter().try_for_each(|&x| bounds.magnitude(x).map(drop))?;
         let (sum, size) = folded.sum(range);
         bounds.narrow(y, if is_short { image(variables, bounds, y) } else { sum });

@@ -17,7 +17,7 @@ use super::{Checked, require};
 use crate::formula::{Formula, Node, Sort, Term, TermMap, Weights};
 use crate::numbers::Number;
 use crate::proof::literal::{Literal, Var};
-use crate::proof::{Axiom, Form, Step};
+use crate::proof::{Axiom, Form, Operator, Step};
 
 #[derive(Default)]
 pub struct Meanings {
@@ -199,20 +199,29 @@ impl<'a> Known<'a> {
     /// The addresses of the two lists of operands, if the sum and the row share their weights and
     /// agree in all else. This spares a layer the exact arithmetic.
     fn as_same_row(self, term: Term, form: &Polynomial) -> Option<[usize; 2]> {
-        let (Node::Sum(sum), Some(row)) = (self.node(term), self.variables.row(form.as_variable()?)) else {
-            return None;
-        };
-        let (Weights::Doubles(own), Weights::Doubles(other)) = (&sum.weights, &row.exact) else {
-            return None;
+        let var = form.as_variable()?;
+        let (sum, row) = match (self.node(term), self.variables.operator(var)) {
+            (Node::Rounded(rounded), &Operator::Rounded(site, _))
+                if self.variables.term(site) == Ok(term) =>
+            {
+                (&rounded.sum, self.variables.inexact_row(var)?)
+            }
+            (Node::Sum(sum), _) => {
+                let row = self.variables.row(var)?;
+                let (Weights::Doubles(own), Weights::Doubles(other)) = (&sum.weights, &row.exact) else {
+                    return None;
+                };
+                (std::sync::Arc::ptr_eq(own, other) && sum.constant == row.constant)
+                    .then_some((&**sum, row))?
+            }
+            _ => return None,
         };
         let lists = [sum.operands.as_ptr().addr(), row.operands.as_ptr().addr()];
         let is_equal = |(&term, &var): (&Term, &Var)| {
             self.value(term).is_ok_and(|x| self.variables.same(&x, &var.into()))
         };
-        let is_same = std::sync::Arc::ptr_eq(own, other)
-            && sum.constant == row.constant
-            && (self.meanings.equal_lists.contains(&lists)
-                || sum.operands.iter().zip(&*row.operands).all(is_equal));
+        let is_same = self.meanings.equal_lists.contains(&lists)
+            || sum.operands.iter().zip(&*row.operands).all(is_equal);
         is_same.then_some(lists)
     }
 }

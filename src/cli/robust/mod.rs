@@ -48,6 +48,8 @@ pub struct Args {
     #[command(flatten)]
     report: dossier::Report,
     #[command(flatten)]
+    arithmetic: super::arithmetic::ArithmeticOptions,
+    #[command(flatten)]
     reading: ImageOptions,
     #[command(flatten)]
     options: Options,
@@ -65,6 +67,7 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
         out,
         mut proof,
         report,
+        arithmetic,
         reading,
         options,
     } = args;
@@ -77,6 +80,7 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
     let words = Report::new(&batch, epsilon.clone(), norm, radius, out.clone());
     run_batch(&batch, &options, limit, words, |mut settings, printer| {
         (settings.proof, settings.norm) = (proof, norm);
+        arithmetic.apply_to(&mut settings);
         batch.robust(epsilon.as_deref(), radius, &settings, |found| {
             printer.add(found.row, &found, || {
                 let saved = out.iter().try_for_each(|folder| batch.save_counterexample(&found, folder));
@@ -86,6 +90,7 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
     })?;
     let mut settings = options.settings();
     settings.norm = norm;
+    arithmetic.apply_to(&mut settings);
     dossier::finish(draft, &settings, |dossier, proof, settings| {
         dossier.add_images(proof, &batch, epsilon.as_deref(), settings)
     })?;

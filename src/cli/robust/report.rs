@@ -68,7 +68,8 @@ impl Report {
         }
         let mut parts: Vec<String> = found.status.iter().map(|status| status.name().into()).collect();
         if !self.asks_radius {
-            return parts.concat() + &rival;
+            let cause = if found.point_to_try.is_some() { ", as it depends on the runtime" } else { "" };
+            return parts.concat() + &rival + cause;
         }
         parts.extend(found.safe_radius.map(|radius| format!("safe up to {radius}")));
         parts.push(match found.broken_radius {
@@ -118,6 +119,11 @@ impl RowReport for Report {
         if !found.changes.is_empty() {
             let changes = found.changes.iter().map(|(name, from, to)| (name.clone(), json!([from, to])));
             reply = reply.with("changes", serde_json::Map::from_iter(changes));
+        }
+        if let Some(point) = &found.point_to_try {
+            let named = |(name, &x)| Some((name, Value::from_f64(x)?));
+            let model = self.batch.input_names().into_iter().zip(point).filter_map(named).collect();
+            reply = reply.with("runtime_dependent", true).with_model(model);
         }
         let (heading, outcome) = (self.heading(row, Some(label)), self.outcome(found));
         (reply, format!("{heading}: {outcome} ({seconds:.3} s)\n{}", changes(&found.changes)))

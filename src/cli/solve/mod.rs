@@ -11,6 +11,7 @@ use std::time::Duration;
 use icpsolve::{Event, Input, Observer, Verdict};
 use indicatif::ProgressBar;
 
+use super::arithmetic::RUNTIME_DEPENDENT;
 use super::objective::Bounds;
 use super::query::QueryOptions;
 use super::reply::Reply;
@@ -59,6 +60,9 @@ pub fn run(Args { file, query, isat }: Args) -> Result<ExitCode, Failure> {
     if let Some(depth) = answer.depth {
         reply = reply.with("depth", depth).with("safe", answer.safe);
     }
+    if answer.runtime_dependent {
+        reply = reply.with("runtime_dependent", true);
+    }
     let reply = reply.with_bounds(bounds).with_model(std::mem::take(&mut answer.model));
     reply.print(&query.options, || {
         if is_script {
@@ -73,7 +77,8 @@ pub fn run(Args { file, query, isat }: Args) -> Result<ExitCode, Failure> {
             None => witness::list(&reply.model, &answer.is_intermediate, &isat),
         };
         let verdict = answer.depth.map(|depth| system::verdict(&answer, depth));
-        values + &bounds.line("") + &verdict.unwrap_or_else(|| verdict_line(answer.verdict))
+        let cause = if answer.runtime_dependent { format!("{RUNTIME_DEPENDENT}\n") } else { String::new() };
+        values + &cause + &bounds.line("") + &verdict.unwrap_or_else(|| verdict_line(answer.verdict))
     })?;
     abandon(reply);
     let status = query.conclude(answer.proof_error)?;

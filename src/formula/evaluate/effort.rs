@@ -3,7 +3,7 @@
 use super::graph::Op;
 use super::rigorous::SHORT_ROW;
 use super::{Assignment, Plan, Value};
-use crate::formula::{Formula, Term};
+use crate::formula::{Formula, Node, Term};
 
 /// The precisions of the balls. With the first, most numbers fit two words and need no allocation. The last
 /// exceeds the 1,074 binary places of the smallest double.
@@ -19,6 +19,8 @@ pub enum Effort {
     AllRows,
     /// Like `ShortRows`, and beside that balls of this precision.
     Bits(usize),
+    /// Like `ShortRows`, for a runtime that makes no rounding errors. No verdict rests on this alone.
+    Nominal,
 }
 
 impl Plan<'_> {
@@ -26,6 +28,10 @@ impl Plan<'_> {
     pub fn efforts<'a>(&'a self, assignment: &'a Assignment) -> impl Iterator<Item = Effort> + 'a {
         // The first two usually suffice, so the others are worked out only on demand.
         let further = std::iter::once_with(move || {
+            // Nor can more effort make up for a runtime's rounding.
+            if self.has_rounding() {
+                return Vec::new();
+            }
             // More bits cannot make up for the width of a box. The tiny box around a root gets one pass in
             // balls, for the sake of overflows.
             let is_point =
@@ -45,12 +51,24 @@ impl Plan<'_> {
         [Effort::Intervals, Effort::ShortRows].into_iter().chain(further.flatten())
     }
 
+    fn has_rounding(&self) -> bool {
+        let is_rounded = |&term: &Term| matches!(self.formula.node(term), Node::Rounded(_));
+        self.formula.has_rounding() && self.order.iter().any(is_rounded)
+    }
+
     fn free_variables(&self) -> impl Iterator<Item = Term> {
         self.order.iter().copied().filter(|&term| self.is_free_variable(term))
     }
 }
 
 impl Formula {
+    /// The values of `roots` in a runtime that makes no rounding errors.
+    pub fn evaluate_nominally(&self, roots: &[Term], assignment: &Assignment) -> Vec<Value> {
+        let plan = Plan::new(self, assignment.definitions.clone(), roots, |_| assignment.partial_keys(self));
+        let evaluation = plan.evaluate(assignment, Effort::Nominal);
+        roots.iter().map(|&root| evaluation.value(root).clone()).collect()
+    }
+
     /// The values of `roots`, with as much effort as it takes to make them [tight](Value::is_tight).
     pub fn evaluate(&self, roots: &[Term], assignment: &Assignment) -> Vec<Value> {
         let plan = Plan::new(self, assignment.definitions.clone(), roots, |_| assignment.partial_keys(self));
@@ -58,10 +76,10 @@ impl Formula {
         // Intervals alone would leave rational values inexact.
         for effort in plan.efforts(assignment).skip(1) {
             let evaluation = plan.evaluate(assignment, effort);
-            let found = roots.iter().map(|&root| evaluation.value(root));
+            let found = roots.iter().map(|&root| evaluation.centred_value(root));
             values = found
                 .enumerate()
-                .map(|(i, new)| values.get(i).map_or_else(|| new.clone(), |old| old.meet(new)))
+                .map(|(i, new)| values.get(i).map_or_else(|| new.clone(), |old| old.meet(&new)))
                 .collect();
             if values.iter().all(Value::is_tight) {
                 break;

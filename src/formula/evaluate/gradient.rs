@@ -3,7 +3,7 @@
 use super::graph::{Extreme, Op, Slot, Step};
 use super::reverse::{Adjoints, Slopes, reverse};
 use super::{Evaluation, Plan};
-use crate::formula::{Function, Term};
+use crate::formula::{Function, Node, Term};
 use crate::numbers::Interval;
 
 /// What is known of a plan's slots on a box.
@@ -31,16 +31,20 @@ impl Region for Evaluation<'_> {
 }
 
 /// Encloses the slopes of `a - b` on the region, for each free variable that it depends on.
-/// `None` unless the difference is continuous there.
+/// `None` unless the difference is continuous there, which a rounded sum is not.
 pub fn gradient(plan: &Plan, region: &impl Region, [a, b]: [Term; 2]) -> Option<Vec<(Term, Interval)>> {
-    let [a, b] = [a, b].map(|term| plan.slot(term));
-    let adjoints = vec![None; a.max(b).index() + 1];
-    let mut gradient = Gradient { plan, region, adjoints, of_variables: Vec::new(), is_continuous: true };
-    gradient.accumulate(a, Interval::ONE, Interval::ONE);
-    gradient.accumulate(b, Interval::ONE, -Interval::ONE);
-    let steps = &plan.graph.steps;
-    reverse(&steps[..steps.partition_point(|step| step.result <= a.max(b))], &mut gradient);
-    gradient.is_continuous.then_some(gradient.of_variables)
+    let gradient = Gradient::new(plan, region, &[(plan.slot(a), 1.0), (plan.slot(b), -1.0)])?;
+    gradient.of_errors.is_empty().then_some(gradient.of_variables)
+}
+
+/// Encloses the slopes of a weighted sum of slots, for the error of each rounded sum that it depends on.
+/// `None` unless it is continuous in those errors.
+pub(super) fn error_gradient(
+    plan: &Plan,
+    region: &impl Region,
+    summands: &[(Slot, f64)],
+) -> Option<Vec<(Slot, Interval)>> {
+    Gradient::new(plan, region, summands).map(|gradient| gradient.of_errors)
 }
 
 struct Gradient<'a, R> {
@@ -48,11 +52,24 @@ struct Gradient<'a, R> {
     region: &'a R,
     adjoints: Vec<Option<Interval>>,
     of_variables: Vec<(Term, Interval)>,
+    of_errors: Vec<(Slot, Interval)>,
     /// Whether every step that the difference depends on is continuous on the region.
     is_continuous: bool,
 }
 
-impl<R: Region> Gradient<'_, R> {
+impl<'a, R: Region> Gradient<'a, R> {
+    fn new(plan: &'a Plan, region: &'a R, summands: &[(Slot, f64)]) -> Option<Self> {
+        let (last, (of_variables, of_errors)) = (summands.iter().map(|&(x, _)| x).max()?, Default::default());
+        let adjoints = vec![None; last.index() + 1];
+        let mut gradient = Self { plan, region, adjoints, of_variables, of_errors, is_continuous: true };
+        summands
+            .iter()
+            .for_each(|&(x, weight)| gradient.accumulate(x, Interval::ONE, Interval::point(weight)));
+        let steps = &plan.graph.steps;
+        reverse(&steps[..steps.partition_point(|step| step.result <= last)], &mut gradient);
+        gradient.is_continuous.then_some(gradient)
+    }
+
     fn of(&self, slot: Slot) -> Option<Interval> {
         self.adjoints.get(slot.index())?.filter(|_| !self.region.is_constant(slot))
     }
@@ -120,6 +137,9 @@ impl<R: Region> Adjoints for Gradient<'_, R> {
         let block = self.plan.block(number);
         for (result, sum) in block.rows() {
             let Some(adjoint) = self.of(result) else { continue };
+            if let Node::Rounded(_) = self.plan.formula.node(self.plan.order[result]) {
+                self.of_errors.push((result, adjoint));
+            }
             for (&x, weight) in block.operands.iter().zip(sum.weights.iter()) {
                 self.accumulate(x, adjoint, weight.enclosure());
             }

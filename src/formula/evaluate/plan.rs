@@ -34,10 +34,8 @@ pub struct Block<'a> {
 
 impl<'a> Block<'a> {
     pub fn rows(self) -> impl Iterator<Item = (Slot, &'a Sum)> {
-        (self.first.0..).zip(self.terms).map(move |(slot, &term)| match self.formula.node(term) {
-            Node::Sum(sum) => (Slot(slot), &**sum),
-            _ => unreachable!("a block holds only sums"),
-        })
+        let sum = move |&term: &Term| self.formula.node(term).nominal_sum().expect("a block holds only sums");
+        (self.first.0..).map(Slot).zip(self.terms.iter().map(sum))
     }
 }
 
@@ -95,9 +93,9 @@ impl<'a> Plan<'a> {
             Node::Constant(ref value) => graph.constant(value),
             Node::Variable(_) => definitions.get(&order[result]).map_or(Op::Input, |&x| Op::Copy(slot(x))),
             Node::Unspecified(_) | Node::Forall(_) => Op::Input,
-            Node::Sum(ref sum) => {
+            ref sum @ (Node::Sum(_) | Node::Rounded(_)) => {
                 let start = operands.len() as u32;
-                operands.extend(sum.operands.iter().copied().map(slot));
+                operands.extend(sum.operands().iter().copied().map(slot));
                 blocks.push([start..operands.len() as u32, result.0..result.0 + 1]);
                 Op::Block(blocks.len() as u32 - 1)
             }
@@ -162,7 +160,7 @@ fn inputs<'a>(formula: &'a Formula, definitions: &'a TermMap<Term>, term: Term) 
 
 /// The address of a sum's operands, which the rows of a layer share.
 fn operand_list(formula: &Formula, term: Term) -> Option<*const Term> {
-    if let Node::Sum(sum) = formula.node(term) { Some(sum.operands.as_ptr()) } else { None }
+    formula.node(term).nominal_sum().map(|sum| sum.operands.as_ptr())
 }
 
 /// Makes sums with the same operands neighbours, by moving each forward to the first of them. The order

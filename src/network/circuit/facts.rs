@@ -10,6 +10,8 @@ pub struct Facts {
     ranges: FxHashMap<Wire, Interval>,
     /// For each result of a softmax or the like: the first result of its group, and its logit.
     logits: FxHashMap<Wire, (Wire, Element)>,
+    /// The results of each such group, under its first.
+    groups: FxHashMap<Wire, Vec<Element>>,
     shifts: FxHashMap<Wire, (Wire, i64)>,
 }
 
@@ -46,13 +48,19 @@ impl Circuit {
                 self.facts.logits.insert(wire, (*first.get_or_insert(wire), logit.clone()));
             }
         }
+        self.facts.groups.extend(first.map(|first| (first, results.into())));
     }
 
     /// Elements in the same order of size as these, and as close to linear as is known.
     pub fn logits(&self, elements: &[Element]) -> Vec<Element> {
         let fact = |x: &Element| if let Element::Wire(wire) = x { self.facts.logits.get(wire) } else { None };
+        // Rounding can reorder the small results, so it leaves only the leader of a whole group.
+        let is_known = |group: &Wire| self.rounding.runtime.is_none() || self.facts.groups[group] == elements;
         match elements.iter().map(fact).collect::<Option<Vec<_>>>() {
-            Some(facts) if facts.iter().all(|(group, _)| *group == facts[0].0) => {
+            Some(facts)
+                if facts.iter().all(|(group, _)| *group == facts[0].0)
+                    && facts.first().is_none_or(|(group, _)| is_known(group)) =>
+            {
                 facts.into_iter().map(|(_, logit)| logit.clone()).collect()
             }
             _ => elements.into(),

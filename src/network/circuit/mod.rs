@@ -11,15 +11,18 @@
 //! enter no gate, since terms stand for real numbers.
 
 mod facts;
+mod rounding;
 mod steps;
 
 use std::sync::Arc;
 
 use super::budget::{Budget, ELEMENT, GATE};
 use super::error::Fault;
-use crate::formula::{Formula, Function, Relation, Sum, Term, Weights};
+use crate::formula::{Formula, Function, Relation, Sum, Term, Tolerance, Weights};
 use crate::numbers::Number;
 use facts::Facts;
+pub use rounding::Precision;
+use rounding::Rounding;
 
 /// The value of a gate.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -67,6 +70,7 @@ enum Gate {
     Input(usize),
     Constant(Number),
     Row(List, Weights, Number),
+    Rounded(List, Weights, Number, Box<Tolerance>),
     Apply(Function, Wire),
     Binary(Binary, [Wire; 2]),
     /// The second operand if the first is positive, and otherwise the third.
@@ -87,6 +91,7 @@ pub struct Circuit {
     gates: Vec<Gate>,
     lists: Vec<Box<[Wire]>>,
     facts: Facts,
+    pub rounding: Rounding,
     pub budget: Budget,
     /// Whether an infinite constant could not be folded away.
     has_infinite_result: bool,
@@ -115,6 +120,13 @@ impl Circuit {
 
     pub fn list(&mut self, elements: impl IntoIterator<Item = Element>) -> List {
         let wires: Box<[Wire]> = elements.into_iter().map(|element| self.wire(element)).collect();
+        match self.rounding.precision {
+            Some(precision) => self.rounded_list(wires, precision.format),
+            None => self.store_list(wires),
+        }
+    }
+
+    fn store_list(&mut self, wires: Box<[Wire]>) -> List {
         self.budget.spend(ELEMENT * (1 + wires.len()));
         self.lists.push(wires);
         List(self.lists.len() - 1)
@@ -131,12 +143,25 @@ impl Circuit {
             Weights::Doubles(_) => self.budget.spend(length / 2),
             Weights::Exact(_) => self.budget.spend(length * ELEMENT),
         }
-        Element::Wire(self.push(Gate::Row(operands, weights, constant)))
+        match self.rounding.precision {
+            Some(precision) => self.rounded_row(operands, weights, constant, precision),
+            None => Element::Wire(self.push(Gate::Row(operands, weights, constant))),
+        }
     }
 
     /// A weighted sum. Constants and rows of a single operand are folded into it. Adding a constant to a
     /// row, as a bias does, gives a row with the same arrays.
     pub fn sum(&mut self, summands: impl IntoIterator<Item = (Number, Element)>) -> Element {
+        let Some(precision) = self.rounding.precision else { return self.exact_sum(summands) };
+        let summands: Vec<(Number, Element)> = summands.into_iter().collect();
+        self.budget.spend(ELEMENT * summands.len());
+        match self.budget.is_spent() || summands.iter().any(|(_, x)| x.as_infinity().is_some()) {
+            true => self.exactly(|circuit| circuit.exact_sum(summands)),
+            false => self.rounded_sum(summands, precision),
+        }
+    }
+
+    fn exact_sum(&mut self, summands: impl IntoIterator<Item = (Number, Element)>) -> Element {
         let (mut constant, mut rest, mut infinity) = (Number::ZERO, Vec::new(), None);
         for (weight, element) in summands {
             self.budget.spend(ELEMENT);
@@ -233,8 +258,16 @@ impl Circuit {
             _ if self.budget.is_spent() => Element::ZERO,
             (Binary::Product, Some(factor), _) => self.sum([(factor, b)]),
             (Binary::Product, _, Some(factor)) => self.sum([(factor, a)]),
+            (Binary::Quotient, Some(dividend), Some(divisor))
+                if let Some(ratio) = self.folded_ratio(&dividend, &divisor) =>
+            {
+                Element::Known(ratio)
+            }
             (Binary::Quotient, _, Some(divisor)) if let Some(factor) = Number::ONE.checked_div(&divisor) => {
                 self.sum([(factor, a)])
+            }
+            (Binary::Product | Binary::Quotient, ..) if let Some(precision) = self.rounding.precision => {
+                self.rounded_binary(operation, a, b, precision)
             }
             (Binary::Min, ..) if has_infinity => {
                 if order.is_le() {
@@ -276,6 +309,9 @@ impl Circuit {
     }
 
     pub fn apply(&mut self, function: Function, x: Element) -> Element {
+        if let Some(precision) = self.rounding.precision {
+            return self.rounded_apply(function, x, precision);
+        }
         if let Element::Infinite { is_negative } = x {
             match (function, is_negative) {
                 (Function::Exp | Function::Relu | Function::Sigmoid, true) => return Element::ZERO,
@@ -315,11 +351,18 @@ impl Circuit {
             terms[index] = match &self.gates[index] {
                 Gate::Input(position) => inputs[*position],
                 Gate::Constant(value) => formula.constant(value.clone()),
-                Gate::Row(List(list), weights, constant) => {
+                gate @ (Gate::Row(List(list), weights, constant)
+                | Gate::Rounded(List(list), weights, constant, _)) => {
                     let share =
                         || formula.operand_list(&self.lists[*list].iter().map(of).collect::<Vec<_>>());
                     let operands = lists[*list].get_or_insert_with(share).clone();
-                    formula.row(Sum { operands, weights: weights.clone(), constant: constant.clone() })
+                    let sum = Sum { operands, weights: weights.clone(), constant: constant.clone() };
+                    match (gate, self.rounding.runtime) {
+                        (Gate::Rounded(.., tolerance), Some(runtime)) => {
+                            formula.rounded(sum, **tolerance, runtime.library_error)
+                        }
+                        _ => formula.row(sum),
+                    }
                 }
                 Gate::Apply(function, x) => formula.apply(*function, of(x)),
                 Gate::Binary(operation, [a, b]) => operation.write(formula, of(a), of(b)),
@@ -342,10 +385,12 @@ impl Circuit {
                 continue;
             }
             match &self.gates[index] {
-                Gate::Row(List(list), ..) if !std::mem::replace(&mut list_seen[*list], true) => {
+                Gate::Row(List(list), ..) | Gate::Rounded(List(list), ..)
+                    if !std::mem::replace(&mut list_seen[*list], true) =>
+                {
                     stack.extend(&self.lists[*list]);
                 }
-                Gate::Input(_) | Gate::Constant(_) | Gate::Row(..) => {}
+                Gate::Input(_) | Gate::Constant(_) | Gate::Row(..) | Gate::Rounded(..) => {}
                 Gate::Apply(_, x) => stack.push(*x),
                 Gate::Binary(_, operands) => stack.extend(operands),
                 Gate::Choose(operands) => stack.extend(operands),

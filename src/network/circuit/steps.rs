@@ -10,7 +10,7 @@ impl Circuit {
         if a.as_infinity().or(b.as_infinity()).is_some() {
             return self.binary(Binary::Compare(crate::formula::Relation::Less), b, a);
         }
-        let excess = self.subtract(a, b);
+        let excess = self.exactly(|circuit| circuit.subtract(a, b));
         let sign = self.apply(Function::Sign, excess);
         let step = self.apply(Function::Relu, sign);
         self.within(step, 0.0, 1.0)

@@ -79,6 +79,14 @@ impl Cases {
         self.variants.first().filter(|_| self.selectors.is_empty())
     }
 
+    pub fn map(&self, function: impl FnMut(&Tensor) -> Tensor) -> Self {
+        Self { variants: self.variants.iter().map(function).collect(), ..self.clone() }
+    }
+
+    pub fn is_floating(&self) -> bool {
+        self.variants.iter().any(|variant| variant.integers.is_none())
+    }
+
     /// Splits the starts and the ends of a Slice into the cases of their values.
     pub fn split_positions(
         circuit: &mut Circuit,

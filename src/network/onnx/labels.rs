@@ -27,7 +27,10 @@ impl<'a> Run<'a> {
         let unnamed =
             || Labelling { names: Vec::new(), scores: results.iter().copied().map(Element::Wire).collect() };
         let Labelling { names, scores } = labelling.unwrap_or_else(unnamed);
-        let scores = self.circuit.logits(&scores).into_iter().map(|score| self.circuit.wire(score)).collect();
+        // A masked logit is infinite, and so it is no score.
+        let logits =
+            Some(self.circuit.logits(&scores)).filter(|all| all.iter().all(|z| z.as_infinity().is_none()));
+        let scores = logits.unwrap_or(scores).into_iter().map(|score| self.circuit.wire(score)).collect();
         self.circuit.check().map(|()| Classes { scores, names, threshold: None })
     }
 

@@ -5,18 +5,21 @@ mod cases;
 mod labels;
 mod operators;
 mod part_count;
+mod precision;
 pub mod proto;
 mod schedule;
 mod stored;
 #[cfg(test)]
 mod tests;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use prost::Message;
 use prost::bytes::Bytes;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::arithmetic::{Format, Runtime};
 use super::circuit::Circuit;
 use super::error::Fault;
 use super::tensor::{Tensor, count};
@@ -30,27 +33,49 @@ use stored::ElementType;
 /// The versions of the operator set that the operators follow. Another is read like the nearest.
 pub const OPSETS: [i64; 2] = [7, 29];
 
+/// What a network was read from, so that it can be read again in another arithmetic.
+#[derive(Clone, Debug)]
+pub struct Origin {
+    model: Arc<proto::Model>,
+    /// It holds the model's external data.
+    folder: Option<PathBuf>,
+    interface: Interface,
+}
+
+impl Origin {
+    pub fn compile_for(&self, runtime: Runtime) -> Result<Network, Fault> {
+        compile(&Self {
+            interface: Interface { runtime: Some(runtime), ..self.interface.clone() },
+            ..self.clone()
+        })
+    }
+}
+
 pub fn read(path: &Path, interface: &Interface) -> Result<Network, Fault> {
     let bytes = input::read(path)?;
     part_count::check(&bytes)?;
     let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
-    compile(&proto::Model::decode(Bytes::from(bytes))?, Some(folder), interface)
+    let model = proto::Model::decode(Bytes::from(bytes))?.into();
+    compile(&Origin { model, folder: Some(folder.into()), interface: interface.clone() })
 }
 
 /// A model in memory has no folder, and so no external data.
 pub fn decode(bytes: &[u8], interface: &Interface) -> Result<Network, Fault> {
     part_count::check(bytes)?;
-    compile(&proto::Model::decode(bytes)?, None, interface)
+    compile(&Origin {
+        model: proto::Model::decode(bytes)?.into(),
+        folder: None,
+        interface: interface.clone(),
+    })
 }
 
-/// `folder` holds the model's external data.
-fn compile(model: &proto::Model, folder: Option<&Path>, interface: &Interface) -> Result<Network, Fault> {
+fn compile(origin @ Origin { model, folder, interface }: &Origin) -> Result<Network, Fault> {
     let graph = model.graph.as_ref().ok_or(Fault::Incomplete("graph"))?;
     let opset = model.opset_import.iter().find(|set| operators::is_standard(&set.domain));
     let outputs = graph.output.iter().map(|output| &output.name).chain(&interface.hidden);
     let nodes = schedule::needed(graph, outputs.clone())?;
     let used = nodes.iter().flat_map(|node| &node.input).chain(outputs);
-    let run = Run {
+    let mut run = Run {
         used: used.map(String::as_str).filter(|name| !name.is_empty()).collect(),
         // A graph of another domain's operators alone need not import the standard one.
         opset: opset
@@ -60,13 +85,15 @@ fn compile(model: &proto::Model, folder: Option<&Path>, interface: &Interface) -
                 .filter(|_| nodes.iter().all(|node| !operators::is_standard(&node.domain))))
             .ok_or(Fault::Incomplete("operator set"))?
             .version,
-        folder,
+        folder: folder.as_deref(),
+        formats: FxHashMap::default(),
         stored: graph.initializer.iter().map(|tensor| (tensor.name.as_str(), tensor)).collect(),
         tensors: FxHashMap::default(),
         raw_scores: FxHashMap::default(),
         circuit: Circuit::default(),
     };
-    run.graph(graph, &nodes, interface)
+    run.circuit.rounding.runtime = interface.runtime;
+    run.graph(graph, &nodes, origin)
 }
 
 struct Run<'a> {
@@ -77,6 +104,8 @@ struct Run<'a> {
     /// The initializers, each of which is decoded at its first use.
     stored: FxHashMap<&'a str, &'a proto::Tensor>,
     tensors: FxHashMap<&'a str, Cases>,
+    /// In floating point, the type of each input and of each node's result.
+    formats: FxHashMap<&'a str, Format>,
     /// Under the name of a linear classifier's label, the scores that decide it.
     raw_scores: FxHashMap<&'a str, Tensor>,
     circuit: Circuit,
@@ -87,7 +116,7 @@ impl<'a> Run<'a> {
         mut self,
         graph: &'a proto::Graph,
         nodes: &[&'a proto::Node],
-        interface: &'a Interface,
+        origin @ Origin { interface, .. }: &'a Origin,
     ) -> Result<Network, Fault> {
         let (mut inputs, mut outputs, mut results) = (Vec::new(), Vec::new(), Vec::new());
         let mut first = 0;
@@ -102,7 +131,13 @@ impl<'a> Run<'a> {
             let shape = input_shape(input, wanted).map_err(|fault| fault.in_tensor(&input.name))?;
             let port = Port { name: input.name.clone(), shape: shape.clone() };
             let elements = (first..first + port.size()).map(|index| self.circuit.input(index));
-            self.tensors.insert(&input.name, Tensor::new(shape, elements).into());
+            let mut tensor = Tensor::new(shape, elements);
+            if let (Some(_), Some(declared)) =
+                (interface.runtime, input.r#type.as_ref().and_then(|own| own.tensor_type.as_ref()))
+            {
+                tensor = self.converted_input(&input.name, declared.elem_type.into(), tensor);
+            }
+            self.tensors.insert(&input.name, tensor.into());
             self.circuit.budget.check().map_err(|fault| fault.in_tensor(&input.name))?;
             first += port.size();
             inputs.push(port);
@@ -119,19 +154,32 @@ impl<'a> Run<'a> {
         }
         for name in graph.output.iter().map(|output| &output.name).chain(&interface.hidden) {
             let tensor = self.tensor(name)?;
+            let tensor = self.settled(name, &tensor);
             results.extend(tensor.elements().map(|element| self.circuit.wire(element)));
             self.circuit.budget.spend(tensor.cost());
             self.circuit.check().map_err(|fault| fault.in_tensor(name))?;
             outputs.push(Port { name: name.clone(), shape: tensor.shape });
         }
-        let classes = self.classes(nodes, &graph.output, &results)?;
-        let warnings = Vec::from_iter(half_precision(&varying, nodes).map(|name| {
+        let mut classes = self.classes(nodes, &graph.output, &results)?;
+        if interface.runtime.is_some() {
+            self.circuit.guard(&mut Vec::from_iter(results.iter_mut().chain(&mut classes.scores)));
+            self.circuit.check()?;
+        }
+        let warnings = Vec::from_iter(half_precision(&varying, nodes).filter(|_| interface.runtime.is_none()).map(|name| {
             format!(
                 "the model computes in {name}, but is read over the real numbers; \
-                 its rounding errors can break a property that is proved here"
+                 its rounding errors can break a property that is proved here, unless the arithmetic is `float`"
             )
         }));
-        Ok(Network { inputs, outputs, circuit: self.circuit, results, classes, warnings })
+        Ok(Network {
+            inputs,
+            outputs,
+            circuit: self.circuit,
+            results,
+            classes,
+            warnings,
+            origin: origin.clone(),
+        })
     }
 
     fn node(&mut self, node: &'a proto::Node) -> Result<(), Fault> {
@@ -140,8 +188,10 @@ impl<'a> Run<'a> {
         Cases::split_positions(&mut self.circuit, node, &mut inputs)?;
         let needed =
             node.output.iter().rposition(|name| self.used.contains(name.as_str())).map_or(0, |at| at + 1);
-        let results = Cases::run(&mut self.circuit, &inputs, |circuit, inputs| {
-            run(&Call::new(node, self.opset, needed, self.folder, inputs), circuit)
+        let results = self.with_rounding(node, inputs, |own, inputs| {
+            Cases::run(&mut own.circuit, &inputs, |circuit, inputs| {
+                run(&Call::new(node, own.opset, needed, own.folder, inputs), circuit)
+            })
         })?;
         if let ("LinearClassifier", Some(scores)) =
             (node.op_type.as_str(), results.get(2).and_then(Cases::plain))

@@ -150,7 +150,9 @@ fn altered(name: &str, change: impl FnOnce(&mut proto::Graph)) -> Result<Network
     let path = fixture(name);
     let mut model = decode(&path);
     change(model.graph.as_mut().unwrap());
-    compile(&model, path.parent(), &Interface::default()).map_err(|fault| fault.to_string())
+    let (model, folder) = (model.into(), path.parent().map(Into::into));
+    compile(&super::Origin { model, folder, interface: Interface::default() })
+        .map_err(|fault| fault.to_string())
 }
 
 fn floats(name: &str, dims: &[i64], values: &[f32]) -> proto::Tensor {
@@ -302,7 +304,7 @@ fn an_input_with_a_default_varies_if_the_query_declares_every_input() {
     graph.node = vec![node("Add", &["x0", "b"], &graph.output[0].name)];
     for (declared, point, sum) in [(1, &[2.0; 3][..], 3), (2, &[2.0; 6], 4)] {
         let interface = Interface { input_shapes: vec![vec![1, 3]; declared], ..Interface::default() };
-        let network = compile(&model, None, &interface).unwrap();
+        let network = super::decode(&model.encode_to_vec(), &interface).unwrap();
         assert_eq!(
             (network.input_size(), &values_at(&network, point)[0]),
             (point.len(), &Value::Exact(sum.into()))

@@ -72,6 +72,12 @@ fn corner((down, up): (f64, f64), open: bool) -> Interval {
 }
 
 impl Interval {
+    /// All numbers that are at most `radius` away from it.
+    #[inline]
+    pub fn widened(self, radius: f64) -> Self {
+        if radius == 0.0 { self } else { self + Self::closed(-radius, radius) }
+    }
+
     fn ends(self) -> [(f64, bool); 2] {
         [(self.lo, self.lo_open), (self.hi, self.hi_open)]
     }

@@ -50,6 +50,8 @@ pub struct Falsifier<'a> {
     ball: OnceCell<Option<Arc<NormBall>>>,
     pub sample: Sample<'a>,
     pub rng: Rng,
+    /// Whether a descent goes on as far inside as it can, where rounding errors cannot undo a solution.
+    pub goes_deep: bool,
     attempts: usize,
     records: Records,
     /// Whether the last attempt came much closer to a solution than any before.
@@ -81,6 +83,7 @@ impl<'a> Falsifier<'a> {
             ball: OnceCell::new(),
             sample,
             rng,
+            goes_deep: false,
             attempts: 0,
             records: Records::default(),
             has_progressed: false,
@@ -100,21 +103,21 @@ impl<'a> Falsifier<'a> {
     pub fn search(&mut self, attempt: &Attempt, trail: &Trail, limit: &Limit) -> Option<Guess> {
         self.start(attempt, trail);
         let network_goal = self.reads_network.iter().rposition(|&reads| reads).map(|last| self.goals[last]);
-        let (mut marginal, mut best) = (None, None);
+        let (mut marginal, mut most_room, mut best) = (None, 0.0, None);
+        let enough = if self.goes_deep { f64::INFINITY } else { tunables::REPLAY_MARGIN };
         for step in 0..=attempt.steps {
             self.sample.evaluate();
             let holds = |&lane: &usize| self.goals.iter().all(|&goal| self.sample.margin(goal, lane) > 0.0);
             let room = |lane: usize| {
                 let deepest = network_goal.or(self.goals.last().copied());
-                deepest.map_or(tunables::REPLAY_MARGIN, |goal| {
-                    self.sample.margin(goal, lane).min(tunables::REPLAY_MARGIN)
-                })
+                deepest.map_or(enough, |goal| self.sample.margin(goal, lane).min(enough))
             };
             if let Some(lane) =
                 (0..attempt.lanes).filter(holds).rev().max_by(|&a, &b| room(a).total_cmp(&room(b)))
+                && (!self.goes_deep || room(lane) > most_room)
             {
-                marginal = Some(self.sample.guess(lane));
-                if network_goal.is_none() || room(lane) >= tunables::REPLAY_MARGIN {
+                (marginal, most_room) = (Some(self.sample.guess(lane)), room(lane));
+                if (network_goal.is_none() && !self.goes_deep) || room(lane) >= enough {
                     break;
                 }
             }
@@ -153,6 +156,17 @@ impl<'a> Falsifier<'a> {
             let point = self.program.free.iter().map(|&var| self.sample.value(var, lane)).collect();
             *best = Some(Record { margin, point });
         }
+    }
+
+    /// The last search's point that comes closest to its worst goal, with a preference for meeting the plain ones.
+    pub fn closest(&self) -> Option<Guess> {
+        let worst = |lane: usize, is_measured| {
+            self.goals_measured(is_measured).map(|goal| self.sample.margin(goal, lane)).fold(0.0, f64::min)
+        };
+        let order = |&a: &usize, &b: &usize| {
+            worst(a, false).total_cmp(&worst(b, false)).then(worst(a, true).total_cmp(&worst(b, true)))
+        };
+        (0..self.sample.lanes).max_by(order).map(|lane| self.sample.guess(lane))
     }
 
     /// A point at which each goal holds or is beyond the range of doubles. Only the witness check can
@@ -288,6 +302,7 @@ impl<'a> Falsifier<'a> {
             0 => broken.next(),
             count => plain.nth(self.rng.usize(..count)),
         };
+        let is_insatiable = self.goes_deep && chosen.is_none();
         let Some(&(mut goal)) = chosen.map(|(goal, _)| goal).or(self.goals.last()) else { return 0.0 };
         loop {
             let truth = !goal.side.is_upper();
@@ -316,7 +331,7 @@ impl<'a> Falsifier<'a> {
                     return 0.0;
                 }
                 _ => {
-                    let need = (-margin(&goal)).max(0.0);
+                    let need = if is_insatiable { f64::INFINITY } else { (-margin(&goal)).max(0.0) };
                     self.sample.gradients.row_mut(goal.var().index())[lane] = -goal.side.sign();
                     return need;
                 }

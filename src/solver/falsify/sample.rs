@@ -168,7 +168,7 @@ fn graph(program: &Program, is_wanted: impl Fn(&Step) -> bool) -> Graph {
         let result = slot(step.outputs()[0]);
         let op = match *program.op(step.outputs()[0]) {
             Op::Free => continue,
-            Op::Row(_) => evaluate::Op::Block(number),
+            Op::Row(_) | Op::Rounded(_) => evaluate::Op::Block(number),
             Op::Apply(function, x) => evaluate::Op::Apply(function, slot(x)),
             Op::Approximated(x) => evaluate::Op::Apply(Function::Sigmoid, slot(x)),
             Op::Product(pair) => evaluate::Op::Product(pair.map(slot)),

@@ -20,8 +20,10 @@ impl Lowering {
     }
 
     fn fold(&mut self, term: Term, node: &Node) -> Form {
-        if let Node::Sum(sum) = node {
-            return self.lower_sum(sum);
+        match node {
+            Node::Sum(sum) => return self.lower_sum(sum),
+            Node::Rounded(rounded) => return self.lower_rounded(term, rounded),
+            _ => {}
         }
         let numbers = &node.operands()[usize::from(matches!(node, Node::Ite(_)))..];
         let forms: Vec<Form> = numbers.iter().map(|&operand| self.form(operand).into_owned()).collect();
@@ -178,7 +180,7 @@ impl Lowering {
     pub(super) fn evident_range(&self, form: &Form, depth: usize) -> Interval {
         let of = |var: Var| match (self.program.op(var), depth.checked_sub(1)) {
             (&Op::Apply(function, x), Some(depth)) => function.enclose(self.evident_range(&x.into(), depth)),
-            (Op::Row(_), Some(depth)) if form.summands.len() == 1 => {
+            (Op::Row(row), Some(depth)) if form.summands.len() == 1 && may_show_sign(&row.weights) => {
                 self.evident_range(&self.expand(var), depth)
             }
             (&Op::Apply(function, _), None) => function.enclose(Interval::ENTIRE),
@@ -187,4 +189,10 @@ impl Lowering {
         let scaled = form.summands.iter().map(|(var, weight)| weight.enclosure() * of(*var));
         scaled.fold(form.constant.enclosure(), |a, b| a + b)
     }
+}
+
+/// A layer's row has weights of both signs, so reading it for each comparison would show nothing.
+fn may_show_sign(weights: &[f64]) -> bool {
+    weights.len() <= super::rows::SHORT
+        || [1.0, -1.0].iter().any(|sign| weights.iter().all(|weight| sign * weight >= 0.0))
 }

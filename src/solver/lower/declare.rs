@@ -92,7 +92,7 @@ impl Lowering {
                     done_list = op.operands().as_ptr();
                 } else if !std::mem::replace(&mut is_seen[var.index()], true) {
                     open.push((var, true));
-                    if !matches!(op, Op::Row(row) if row.operands.as_ptr() == done_list) {
+                    if op.nominal_row().is_none_or(|row| row.operands.as_ptr() != done_list) {
                         open.extend(op.dependencies().rev().map(|operand| (operand, false)));
                     }
                     let arguments =
@@ -135,6 +135,14 @@ impl Lowering {
                 meanings.inputs.get(&var).map_or(Operator::Free(sort), |&term| Operator::Input(term))
             }
             Op::Row(ref row) => Operator::Row(self.row_definition(var, row, preamble)),
+            Op::Rounded(ref rounded) => {
+                let Some(&term) = preamble.numbers.get(&rounded.term) else { return Operator::Free(sort) };
+                let operands = &rounded.row.operands;
+                match *preamble.declarations.rows.entry((operands.as_ptr().addr(), None)).or_insert(var) {
+                    first if first == var => Operator::Rounded(term, Operands::Listed(operands.to_vec())),
+                    first => Operator::Rounded(term, Operands::Like(first)),
+                }
+            }
             Op::Apply(function, x) => Operator::Apply(function, x),
             Op::Product(pair) => Operator::Product(pair),
             Op::Max(triple) => Operator::Max(triple),

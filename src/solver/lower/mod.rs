@@ -24,6 +24,7 @@ mod logic;
 mod partial;
 mod preamble;
 mod restate;
+mod rounded;
 mod rows;
 mod schedule;
 mod softmax;
@@ -43,7 +44,7 @@ use self::form::Form;
 use self::journal::Journal;
 pub use self::preamble::Preamble;
 use super::limit::Deadline;
-use super::options::{Engine, Options, Sums};
+use super::options::{Engine, Options, Runtimes, Sums};
 use super::program::{Op, Program, Row};
 use crate::formula::{Encoding, Formula, Node, Sort, Term, TermMap};
 use crate::proof::Hints;
@@ -94,6 +95,7 @@ pub struct Lowering {
     encoding: Option<Encoding>,
     sums: Sums,
     rewrite: bool,
+    ignores_rounding: bool,
     lowered: Vec<Lowered>,
     /// For each term, its position in `lowered`, counted from 1. An asserted inequality has none, since it
     /// becomes a bound directly.
@@ -103,6 +105,8 @@ pub struct Lowering {
     /// The variables for the operands of a long sum, by the address of that list, which the rows of a
     /// layer share. It is `None` if two operands have the same variable, or the same source.
     lowered_lists: FxHashMap<usize, Option<Arc<[Var]>>>,
+    /// The same for rounded sums.
+    rounded_lists: FxHashMap<usize, Arc<[Var]>>,
     /// Rows as they were before they became trees or chains.
     reshaped: FxHashMap<Var, Arc<Row>>,
     unspecified: Vec<partial::Application>,
@@ -131,6 +135,8 @@ impl Lowering {
             encoding: options.encoding,
             sums: options.sums.unwrap_or(if full { Sums::Flat } else { Sums::Balanced }),
             rewrite: full && options.rewrite,
+            ignores_rounding: options.runtimes == Runtimes::Exact,
+            rounded_lists: FxHashMap::default(),
             lowered: Vec::new(),
             places: Vec::new(),
             known: FxHashMap::default(),

@@ -52,7 +52,7 @@ impl Lowering {
                 }
                 let op = self.program.op(var);
                 let change = self.program.difference(var).map(Difference::change);
-                let is_long = matches!(op, Op::Row(row) if row.operands.len() > 8) && change.is_none();
+                let is_long = op.nominal_row().is_some_and(|row| row.operands.len() > 8) && change.is_none();
                 let list = is_long.then(|| op.operands().as_ptr());
                 let depth = match list.and_then(|list| list_depths.get(&list)) {
                     Some(&depth) => depth,
@@ -90,7 +90,7 @@ impl Lowering {
     fn add_layer(&mut self, vars: Vec<Var>) {
         let (mut blocks, mut singles, mut by_list) = (Vec::new(), Vec::new(), FxHashMap::default());
         for var in vars {
-            let Op::Row(row) = self.program.op(var) else {
+            let Some(row) = self.program.op(var).nominal_row() else {
                 singles.push(Step::Single(var));
                 continue;
             };
@@ -116,7 +116,9 @@ impl Lowering {
     fn merge_similar(&mut self, blocks: Vec<Block>) -> Vec<Block> {
         let mut groups: Vec<(Vec<Var>, Vec<Block>)> = Vec::new();
         for block in blocks {
-            let may_join = |block: &Block| block.operands.len() > 8 && block.rows.len() < 4;
+            let may_join = |block: &Block| {
+                block.operands.len() > 8 && block.rows.len() < 4 && !self.program.is_rounded(block)
+            };
             if let Some((union, members)) =
                 groups.last_mut().filter(|(_, members)| may_join(&block) && may_join(&members[0]))
             {

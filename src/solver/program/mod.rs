@@ -5,6 +5,7 @@
 
 mod components;
 mod difference;
+mod rounded;
 pub mod univariate;
 
 use std::ops::Range;
@@ -16,6 +17,7 @@ use smallvec::SmallVec;
 
 pub use components::Components;
 pub use difference::Difference;
+pub use rounded::RoundedRow;
 
 use crate::formula::{Function, Sort, Term, Weights};
 use crate::numbers::{Interval, Number};
@@ -27,6 +29,7 @@ pub enum Op {
     /// Free for the reasoning, though only the sigmoid of this variable can make a witness.
     Approximated(Var),
     Row(Arc<Row>),
+    Rounded(Arc<RoundedRow>),
     Apply(Function, Var),
     Product([Var; 2]),
     /// The larger of the first two; the third is the first minus the second.
@@ -105,6 +108,7 @@ pub struct Program {
     /// The number of rows in dense blocks.
     pub dense_rows: usize,
     pub is_nonlinear: bool,
+    pub has_rounding: bool,
     #[cfg(test)]
     pub audit: Option<super::tests::Audit>,
 }
@@ -146,6 +150,7 @@ impl Program {
         for step in steps {
             let read = match &step {
                 Step::Block(block) => {
+                    self.has_rounding |= self.is_rounded(block);
                     self.weights += block.rows.len() * block.operands.len();
                     self.dense_rows += if block.is_dense() { block.rows.len() } else { 0 };
                     &block.operands
@@ -209,6 +214,7 @@ impl Op {
         match self {
             Self::Free | Self::Atom(_) | Self::All(_) => &[],
             Self::Row(row) => &row.operands,
+            Self::Rounded(rounded) => &rounded.row.operands,
             Self::Apply(_, operand) | Self::Approximated(operand) => std::slice::from_ref(operand),
             Self::Product(pair) => pair,
             Self::Max(triple) | Self::Ite(triple) => triple,

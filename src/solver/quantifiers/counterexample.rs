@@ -75,7 +75,7 @@ pub fn search(solver: &mut Solver, variables: &[Term], deadline: &Deadline) -> V
         Outcome::Unsat => return Verdict::Holds,
         // Any instance follows from the claim, so a candidate will do as well.
         Outcome::Sat(point) | Outcome::Candidate(point) => point,
-        Outcome::Unknown | Outcome::Timeout => return Verdict::Open,
+        Outcome::Borderline(_) | Outcome::Unknown | Outcome::Timeout => return Verdict::Open,
     };
     let formula = solver.formula();
     let settle = |(value, &variable): (Value, &Term)| match (value, formula.sort(variable)) {

@@ -28,7 +28,7 @@ pub use state::State;
 use super::cdcl::{Conflict, Reason};
 use super::falsify::{Falsifier, Guess};
 use super::limit::{Deadline, Limit};
-use super::options::{Engine, Options};
+use super::options::{Engine, Options, Runtimes};
 use super::outcome::Outcome;
 use super::program::Program;
 use super::progress::Monitor;
@@ -195,6 +195,9 @@ impl<'a> Search<'a> {
     ) -> Self {
         let Query { program, options, .. } = *query;
         let region: Arc<[Interval]> = program.free.iter().map(|&var| state.trail.range(var)).collect();
+        let mut falsifier =
+            Falsifier::new(program, &query.assumptions, options.seed ^ round.resolution.to_bits());
+        falsifier.goes_deep = options.runtimes == Runtimes::Exact;
         Self {
             query,
             round,
@@ -205,7 +208,7 @@ impl<'a> Search<'a> {
             theories,
             advice: Advice::default(),
             last_deducer: None,
-            falsifier: Falsifier::new(program, &query.assumptions, options.seed ^ round.resolution.to_bits()),
+            falsifier,
             grid: None,
             justifier: Justifier::default(),
             bisector: None,

@@ -84,6 +84,8 @@ impl Search<'_> {
     fn descend(&mut self, task: Task, region: &[Interval], (lanes, steps): (usize, usize)) -> Option<Move> {
         let (guess, ticks) = self.sample(region, lanes, steps);
         self.scheduler.end_turn(task, ticks, self.falsifier.has_progressed);
+        // Rounding errors may make a solution of a point that just misses.
+        let guess = guess.or_else(|| self.query.program.has_rounding.then(|| self.falsifier.closest())?);
         self.check_if_due(&guess?)
     }
 

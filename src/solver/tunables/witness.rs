@@ -69,3 +69,11 @@ pub const MAX_ROOT_EQUATIONS: usize = 200;
 /// The relative radii of the boxes around a root. A box must be wider than the rounding of the
 /// equations, and so narrow that the other constraints hold all over it.
 pub const ROOT_RADII: [f64; 4] = [2e-15, 1e-13, 1e-11, 1e-8];
+
+/// After a point at which rounding decides, the search for a witness may take so many times as long as the
+/// query has so far, and at least this long. It cannot end by itself where exact arithmetic barely fails.
+pub const TIME_PAST_BORDERLINE: u32 = 4;
+pub const LEAST_TIME_PAST_BORDERLINE: std::time::Duration = std::time::Duration::from_secs(2);
+
+/// What it costs to copy and lower a term for the test of such a point, which rations those tests.
+pub const TICKS_TO_LOWER_A_TERM: u64 = 30;

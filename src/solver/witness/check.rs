@@ -75,7 +75,7 @@ impl<'a> Check<'a> {
     }
 
     /// Whether all is satisfied at every point of the evaluation, at none, or neither for certain.
-    fn verdict(&self, evaluation: &Evaluation) -> Option<bool> {
+    pub fn verdict(&self, evaluation: &Evaluation) -> Option<bool> {
         let is_whole = |&term: &Term| match evaluation.value(term) {
             Value::Exact(value) => Some(value.is_integer()),
             value => value.enclosure().integers().is_empty().then_some(false),

@@ -52,20 +52,37 @@ impl<'a> Requirements<'a> {
         self.repairer.get().map_or(0, Repairer::work)
     }
 
-    /// A checked witness at or near `guess`, which has values for free variables and for partial
-    /// operations outside their domains. Only a `thorough` attempt may move the point to repair
-    /// equations. Where the witness gives ranges, some point in them is a solution.
-    pub fn confirm(&self, guess: &[(Term, Value)], thorough: bool) -> Option<Assignment> {
-        // Without definitions, the repairs can work on the assertions themselves, and one check does for
-        // both.
-        let is_as_read = self.definitions.is_empty();
-        let repairer = self.repairer.get_or_init(|| {
-            let constraints = if is_as_read { &self.assertions } else { &self.remaining };
+    pub fn charge(&self, ticks: u64) {
+        self.repairer().charge(ticks as usize);
+    }
+
+    /// What a point gives values to.
+    pub fn unknowns(&self) -> &[Term] {
+        &self.repairer().unknowns
+    }
+
+    /// The point at `guess`, if no constraint is certain to fail there, and some are not certain to hold.
+    pub fn undecided_at(&self, guess: &[(Term, Value)]) -> Option<Assignment> {
+        self.repairer().undecided_at(guess)
+    }
+
+    fn repairer(&self) -> &Repairer<'a> {
+        self.repairer.get_or_init(|| {
+            // Without definitions, the repairs can work on the assertions themselves, and one check does for
+            // both.
+            let constraints = if self.definitions.is_empty() { &self.assertions } else { &self.remaining };
             Repairer::new(
                 Check::new(self.formula, constraints, &self.definitions, &[]),
                 self.deadline.clone(),
             )
-        });
+        })
+    }
+
+    /// A checked witness at or near `guess`, which has values for free variables and for partial
+    /// operations outside their domains. Only a `thorough` attempt may move the point to repair
+    /// equations. Where the witness gives ranges, some point in them is a solution.
+    pub fn confirm(&self, guess: &[(Term, Value)], thorough: bool) -> Option<Assignment> {
+        let (is_as_read, repairer) = (self.definitions.is_empty(), self.repairer());
         let witness = repairer.witness_near(guess, thorough)?;
         if is_as_read {
             return Some(witness);

@@ -54,11 +54,24 @@ impl<'a> Repairer<'a> {
             Some(Cow::Owned(nearby)) => nearby,
             None => thorough.then(|| self.repair(&point))??,
         };
-        // The variables that no constraint reads keep their guesses.
+        self.complete(&mut witness, guess);
+        Some(witness)
+    }
+
+    /// The point at `guess`, in single precision where its bounds allow, if it may satisfy the constraints or not.
+    pub fn undecided_at(&self, guess: &[(Term, Value)]) -> Option<Assignment> {
+        let mut point = self.moved(&self.start(guess), |term, value| self.bounds.single_near(term, value));
+        self.complete(&mut point, guess);
+        self.charge(self.check_ticks);
+        let is_undecided = self.check.verdict(&self.check.plan.evaluate(&point, Effort::ShortRows)).is_none();
+        is_undecided.then_some(point)
+    }
+
+    /// The variables that no constraint reads keep their guesses.
+    fn complete(&self, witness: &mut Assignment, guess: &[(Term, Value)]) {
         for (term, value) in guess.iter().filter(|(term, _)| self.check.plan.is_free_variable(*term)) {
             witness.values.entry(*term).or_insert_with(|| self.admissible(*term, Some(value)));
         }
-        Some(witness)
     }
 
     pub fn work(&self) -> u64 {
@@ -77,7 +90,7 @@ impl<'a> Repairer<'a> {
     fn holds_at(&self, point: &Assignment) -> bool {
         self.charge(self.check_ticks);
         self.check.holds_at(point, &self.deadline, |effort| match effort {
-            Effort::Intervals | Effort::ShortRows => {}
+            Effort::Intervals | Effort::ShortRows | Effort::Nominal => {}
             Effort::AllRows => self.charge(2 * self.size),
             // Balls cost about a tick for each 8 bits of a term, and for each 1,000 bits of a weight.
             Effort::Bits(precision) => {
@@ -176,8 +189,8 @@ impl<'a> Repairer<'a> {
 
 /// An operand costs about three ticks in rationals. A long row of doubles is only enclosed, at 2 ns a weight.
 fn check_ticks(node: &Node) -> usize {
-    match node {
-        Node::Sum(sum) if sum.operands.len() > SHORT_ROW && matches!(sum.weights, Weights::Doubles(_)) => {
+    match node.nominal_sum() {
+        Some(sum) if sum.operands.len() > SHORT_ROW && matches!(sum.weights, Weights::Doubles(_)) => {
             1 + sum.operands.len() / 50
         }
         _ => 3 * node.operands().len(),
@@ -189,6 +202,7 @@ fn suggests_network(node: &Node) -> bool {
     let is_long_fraction = |weight: &f64| weight.fract() != 0.0 && weight.to_bits().trailing_zeros() < 36;
     match node {
         Node::Apply(function, _) => matches!(function, Function::Sigmoid | Function::Tanh | Function::Relu),
+        Node::Rounded(_) => true,
         Node::Sum(sum) => matches!(&sum.weights, Weights::Doubles(row) if row.iter().any(is_long_fraction)),
         _ => false,
     }

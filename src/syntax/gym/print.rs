@@ -160,6 +160,7 @@ impl Notation<'_> {
             Node::Min(pair) => call("min", pair, ""),
             Node::Max(pair) => call("max", pair, ""),
             Node::Ite(triple) => call("ite", triple, ""),
+            Node::Rounded(_) => unreachable!("the networks of a program are read over the real numbers"),
             Node::Unspecified(unspecified) => call(&unspecified.0, &unspecified.1, ""),
         }
     }

@@ -31,7 +31,7 @@ impl<'a> Parser<'a> {
             return Err(self.error(name, format!("the name {} is already in use", quote(name))));
         }
         self.expect("=")?;
-        self.program.networks.insert(name, read_network(self.program.source, self.token)?);
+        self.program.networks.insert(name, read_network(self.program.source, self.token, None)?);
         self.advance();
         self.expect(";")
     }

@@ -26,6 +26,7 @@ pub use write::write;
 
 use super::source::{Source, SyntaxError};
 use crate::formula::{Formula, Term};
+use crate::network::Runtime;
 
 /// How to read the four forms in which iSAT3 departs from ordinary mathematics:
 /// `-x^2`, `y^4/2`, `010` and `1 < x < 2`.
@@ -77,7 +78,16 @@ pub struct TransitionSystem {
 impl Model {
     /// The paths of networks are relative to the folder in the source's name.
     pub fn read(source: &Source, dialect: Dialect) -> Result<Self, SyntaxError> {
-        let (mut formula, mut scope) = (Formula::default(), Scope::new(dialect));
+        Self::read_for(source, dialect, None)
+    }
+
+    /// With a `runtime`, the networks compute in floating point.
+    pub fn read_for(
+        source: &Source,
+        dialect: Dialect,
+        runtime: Option<Runtime>,
+    ) -> Result<Self, SyntaxError> {
+        let (mut formula, mut scope) = (Formula::default(), Scope { runtime, ..Scope::new(dialect) });
         let mut parser = Parser::new(source, &mut formula, &mut scope);
         let (variables, problem) =
             parser.file().map_err(|error| section::other_language(source).unwrap_or(*error))?;

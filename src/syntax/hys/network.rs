@@ -12,7 +12,7 @@ use crate::syntax::token::{Kind, quote};
 impl Parser<'_> {
     /// Reads the path in a declaration, and the file there.
     pub fn load_network(&mut self) -> Parsed<Symbol> {
-        let network = read_network(self.source, self.token)?;
+        let network = read_network(self.source, self.token, self.scope.runtime)?;
         let located = network.warnings().iter().map(|warning| self.source.error(self.token.text, warning));
         self.warnings.extend(located.map(|warning| (None, warning)));
         self.advance();

@@ -7,7 +7,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::Dialect;
 use crate::formula::Term;
-use crate::network::Network;
+use crate::network::{Network, Runtime};
 
 /// What a declared name stands for.
 #[derive(Clone, Copy)]
@@ -21,6 +21,8 @@ pub enum Symbol {
 /// What a later term needs to know of the file.
 pub struct Scope {
     pub dialect: Dialect,
+    /// How the networks compute. All else is about real numbers.
+    pub runtime: Option<Runtime>,
     /// They are kept in the order of declaration. Long sums tend to follow that order, which spares cache misses.
     pub names: IndexMap<Arc<str>, Symbol, FxBuildHasher>,
     pub networks: Vec<DeclaredNetwork>,
@@ -28,7 +30,7 @@ pub struct Scope {
 
 impl Scope {
     pub fn new(dialect: Dialect) -> Self {
-        Self { dialect, names: IndexMap::default(), networks: Vec::new() }
+        Self { dialect, runtime: None, names: IndexMap::default(), networks: Vec::new() }
     }
 }
 

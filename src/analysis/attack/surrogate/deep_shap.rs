@@ -72,7 +72,10 @@ impl Slopes for Secants<'_> {
     #[inline(always)]
     fn function(&self, function: Function, x: Slot, y: Slot) -> Singles {
         let (x, y) = (self.both(x), self.both(y));
-        secant(change(y), change(x), derivative(function, x[0], y[0]))
+        // A root's tangent at zero is vertical, and would spoil every multiplier below it.
+        let tangent =
+            derivative(function, x[0], y[0]).map(|slope: f32| if slope.is_finite() { slope } else { 0.0 });
+        secant(change(y), change(x), tangent)
     }
 
     /// The whole change goes to the winner of the run whose result is more extreme.

@@ -2,6 +2,7 @@
 //! At the highest efforts, a ball beside each value narrows it.
 
 mod balls;
+mod centred;
 mod partial;
 mod rows;
 mod sign;
@@ -68,6 +69,7 @@ pub struct Evaluation<'a> {
     max_summands: usize,
     /// Scratch space for the enclosures of a block's operands.
     ranges: Vec<Interval>,
+    errors: centred::Errors,
 }
 
 impl<'a> Plan<'a> {
@@ -113,6 +115,7 @@ impl<'a> Evaluation<'a> {
             // An equation that was solved for one variable expands into its own sum and the solution.
             max_summands: sign::MAX_SUMMANDS + 2 * lengths().max().unwrap_or(0),
             ranges: Vec::new(),
+            errors: centred::Errors::default(),
         }
     }
 
@@ -230,11 +233,11 @@ impl Arithmetic for Evaluation<'_> {
             Relation::LessEqual => -Interval::NONNEGATIVE,
             Relation::Equal => Interval::ZERO,
         };
-        boolean(if sign.intersect(allowed).is_empty() {
-            Some(false)
-        } else {
-            sign.is_subset(allowed).then_some(true)
-        })
+        let truth = |sign: Interval| match sign.intersect(allowed).is_empty() {
+            true => Some(false),
+            false => sign.is_subset(allowed).then_some(true),
+        };
+        boolean(truth(sign).or_else(|| truth(self.centred(&[(a, 1.0), (b, -1.0)])?)))
     }
 
     fn connect(&self, connective: Connective, operands: &[Signed]) -> Value {

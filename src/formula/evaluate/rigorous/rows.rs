@@ -2,7 +2,7 @@
 
 use super::Evaluation;
 use crate::formula::evaluate::{Block, Effort, Slot, Value};
-use crate::formula::{Sum, Weights};
+use crate::formula::{Node, Sum, Weights};
 use crate::numbers::{Interval, Number, round};
 
 /// Longer rows are summed exactly only at [`Effort::AllRows`], since that is slow for a whole network.
@@ -19,16 +19,31 @@ impl Evaluation<'_> {
             || (self.effort == Effort::Intervals
                 && (block.terms.len() > 1 || self.ranges.iter().any(|range| !range.is_point())));
         let vector = self.ball_vector(block);
-        for (_, sum) in block.rows() {
+        for (slot, sum) in block.rows() {
             let exact = tries_exactly.then(|| self.exact_sum(block.operands, sum)).flatten();
             let value = exact.map_or_else(|| self.enclosed_sum(sum, is_rough), Value::Exact);
+            let radius = self.rounding_radius(slot);
+            let value = if radius > 0.0 { Value::Within(value.enclosure().widened(radius)) } else { value };
             match self.effort {
                 Effort::Bits(precision) => {
                     let ball = self.ball_of_sum(block.operands, vector.as_ref(), sum, precision);
-                    self.push_narrowed(value, ball, precision);
+                    self.push_narrowed(value, ball.filter(|_| radius == 0.0), precision);
                 }
                 _ => self.values.push(value),
             }
+        }
+    }
+
+    /// How far a runtime may be from the sum in this slot of the present block.
+    fn rounding_radius(&mut self, slot: Slot) -> f64 {
+        match self.plan.formula.node(self.plan.order[slot]) {
+            Node::Rounded(rounded) if self.effort != Effort::Nominal => {
+                let (Sum { weights, constant, .. }, ranges) = (&rounded.sum, self.ranges.iter().copied());
+                let radius = rounded.tolerance.radius_on(&weights.nearest(), constant.enclosure(), ranges);
+                self.errors.radii.insert(slot.index(), radius);
+                radius
+            }
+            _ => 0.0,
         }
     }
 

@@ -90,6 +90,10 @@ pub fn clip(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
 
 /// `log(1 + exp(x))`
 pub fn softplus(circuit: &mut Circuit, x: Element) -> Element {
+    // A runtime does not let the exponential overflow.
+    if circuit.is_rounding() {
+        return circuit.apply(Function::Softplus, x);
+    }
     let exponential = circuit.apply(Function::Exp, x);
     let shifted = circuit.total([exponential, Element::ONE]);
     circuit.apply(Function::Log, shifted)

@@ -100,8 +100,8 @@ pub fn linear_classifier(call: &Call, circuit: &mut Circuit) -> Result<Vec<Tenso
     let labels = labels(call, "classlabels_ints")?;
     let raw = linear(call, circuit, labels.size())?;
     let label = |circuit: &mut Circuit, scores: &[Element]| {
-        let leader = circuit.leader(scores);
-        Some(circuit.select(&leader, &Vec::from_iter(labels.elements())))
+        let leader = circuit.exactly(|circuit| circuit.leader(scores));
+        Some(circuit.exactly(|circuit| circuit.select(&leader, &Vec::from_iter(labels.elements()))))
     };
     let chosen = reduction::reduce(circuit, &raw, |axis| axis == 1, false, label)?.typed(labels.integers);
     let scores = match call.text("post_transform", "NONE") {

@@ -24,6 +24,14 @@ pub fn batch(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
     let (scale, bias, mean, variance) = (parameter(1)?, parameter(2)?, parameter(3)?, parameter(4)?);
     let epsilon = Element::Known(call.number("epsilon", 1e-5)?);
     let factor = Tensor::zip([&scale, &variance], |[scale, variance]| {
+        if let (true, Some(scale), Some(variance)) = (circuit.is_rounding(), scale.known(), variance.known())
+            && !variance.is_negative()
+            && let Some(epsilon) = epsilon.known().filter(|epsilon| !epsilon.is_negative())
+            && let Some(factor) = Number::from_f64(scale.nearest() / (variance + epsilon).nearest().sqrt())
+        {
+            // The spare roundings of the gates below cover those of this factor, and it is a weight to them.
+            return Element::Known(factor);
+        }
         let padded = circuit.total([variance, epsilon.clone()]);
         let deviation = circuit.apply(Function::Root(2), padded);
         circuit.divide(scale, deviation)
@@ -143,6 +151,16 @@ fn moments(
     let centred = Tensor::zip([input, &means], |[x, mean]| circuit.subtract(x, mean))?;
     let squares = centred.map(|x| circuit.square(x));
     let variances = reduction::reduce(circuit, &squares, &inner, true, reduction::mean)?;
+    if !circuit.is_rounding() {
+        return Ok([centred, means, variances]);
+    }
+    // A runtime may take the mean of the squares less the square of the mean, which cancels.
+    let roundings = 3.0 * (input.size() / means.size().max(1) + 2) as f64;
+    let variances = Tensor::zip([&variances, &means], |[variance, mean]| {
+        let square = circuit.square(mean);
+        let errors = [variance.clone(), square].map(|x| circuit.noise(x, roundings));
+        circuit.total(errors.into_iter().chain([variance]))
+    })?;
     Ok([centred, means, variances])
 }
 

@@ -75,6 +75,14 @@ fn centred(circuit: &mut Circuit, input: &Tensor, zero: &Tensor) -> Result<Tenso
 
 /// `round(steps) + zero`, saturated. The limits are whole, so they can come first, where they narrow what is rounded.
 fn level(circuit: &mut Circuit, steps: Element, zero: Element, target: Integers) -> Element {
+    // A runtime may add the zero point before it rounds.
+    let error = circuit.noise(zero.clone(), 4.0);
+    let steps = if error == Element::ZERO { steps } else { circuit.total([steps, error]) };
+    let steps = circuit.settled(steps);
+    circuit.exactly(|circuit| exact_level(circuit, steps, zero, target))
+}
+
+fn exact_level(circuit: &mut Circuit, steps: Element, zero: Element, target: Integers) -> Element {
     let [least, end] = integers::range(target);
     let most = &end - &Number::ONE;
     let [low, high] =

@@ -65,9 +65,14 @@ pub fn log_sum(circuit: &mut Circuit, elements: &[Element]) -> Option<Element> {
 }
 
 pub fn log_sum_exp(circuit: &mut Circuit, elements: &[Element]) -> Option<Element> {
-    let exponentials: Vec<Element> =
-        elements.iter().map(|z| circuit.apply(Function::Exp, z.clone())).collect();
-    log_sum(circuit, &exponentials)
+    let exact = circuit.exactly(|circuit| {
+        let exponentials: Vec<Element> =
+            elements.iter().map(|z| circuit.apply(Function::Exp, z.clone())).collect();
+        log_sum(circuit, &exponentials)
+    });
+    // A runtime subtracts the largest element first, as for a softmax.
+    let roundings = super::softmax::roundings(circuit, elements.len());
+    Some(circuit.blur(exact?, roundings, roundings))
 }
 
 /// Reduces each element together with all before it along an axis.

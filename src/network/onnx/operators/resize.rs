@@ -113,7 +113,12 @@ impl Kernel {
             let values = input.pick(axis, indices.into_iter())?;
             circuit.budget.afford(values.cost())?;
             let weights = Tensor::new(vec![weights.len()], weights).along(axis, input.rank())?;
-            Tensor::zip([&weights, &values], |[weight, x]| circuit.multiply(weight, x))
+            Tensor::zip([&weights, &values], |[weight, x]| {
+                // A runtime works out the place in floating point, which moves each weight.
+                let error = circuit.noise(x.clone(), 16.0 * (last + 4.0));
+                let product = circuit.multiply(weight, x);
+                if error == Element::ZERO { product } else { circuit.total([product, error]) }
+            })
         });
         Tensor::zip([&a?, &b?, &c?, &d?], |summands| circuit.total(summands))
     }

@@ -110,7 +110,7 @@ impl Intervals {
                 let weights = block.rows.len() * block.operands.len();
                 context.ticks += weights as u64 / tunables::WEIGHTS_PER_TICK;
                 self.unclocked += weights;
-                narrowing.block(block, &mut self.scratch)
+                narrowing.block(context.program, block, &mut self.scratch)
             }
             Step::Single(var) => {
                 self.unclocked += 2;

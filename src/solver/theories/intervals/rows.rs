@@ -5,7 +5,7 @@ use crate::numbers::kernel::{Reach, Spread};
 use crate::numbers::{Interval, round};
 use crate::proof::literal::Var;
 use crate::solver::cdcl::Conflict;
-use crate::solver::program::{Block, Row};
+use crate::solver::program::{Block, Program, Row};
 use crate::solver::tunables::MAX_SHORT_ROW;
 
 #[derive(Clone, Debug, Default)]
@@ -16,21 +16,30 @@ pub struct Scratch {
 }
 
 impl Narrowing<'_> {
-    pub(super) fn block(&mut self, block: &Block, scratch: &mut Scratch) -> Result<(), Conflict> {
+    pub(super) fn block(
+        &mut self,
+        program: &Program,
+        block: &Block,
+        scratch: &mut Scratch,
+    ) -> Result<(), Conflict> {
         let long = block.is_dense() || block.operands.len() > MAX_SHORT_ROW;
-        if long {
+        let needs_reach = long || program.is_rounded(block);
+        if needs_reach {
             self.spread(&block.operands, &mut scratch.spread);
         }
+        let errors = program.rounding_errors(block, |x| self.trail.range(x));
         for (&y, row) in block.outputs.iter().zip(&block.rows) {
-            let reach = long.then(|| scratch.spread.reach(&row.weights, row.constant.enclosure()));
-            match reach {
+            let reach = needs_reach.then(|| scratch.spread.reach(&row.weights, row.constant.enclosure()));
+            let radius = reach.map_or(0.0, |reach| errors.radius(y, reach.magnitude));
+            match reach.filter(|_| long).map(|reach| Reach { range: reach.range.widened(radius), ..reach }) {
+                _ if radius == f64::INFINITY => {}
                 Some(reach) if reach.range.is_bounded() => self.long_row(y, row, reach)?,
                 // An unbounded layer rarely yields a bound, and never a useful one.
                 Some(_)
                     if block.is_dense()
                         && self.trail.range(y) == Interval::ENTIRE
                         && row.weights.len() > MAX_SHORT_ROW => {}
-                _ => self.short_row(y, row, scratch)?,
+                _ => self.short_row(y, row, radius, scratch)?,
             }
         }
         Ok(())
@@ -40,9 +49,10 @@ impl Narrowing<'_> {
         &mut self,
         y: Var,
         row: &Row,
+        radius: f64,
         Scratch { summands, tails, .. }: &mut Scratch,
     ) -> Result<(), Conflict> {
-        let constant = row.constant.enclosure();
+        let constant = row.constant.enclosure().widened(radius);
         summands.clear();
         summands.extend(
             row.operands.iter().enumerate().map(|(index, &x)| row.weighted(index, self.trail.range(x))),

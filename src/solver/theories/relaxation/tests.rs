@@ -68,8 +68,8 @@ fn every_line_bounds_its_function() {
 #[test]
 fn lines_close_in_on_a_narrow_range() {
     for function in FUNCTIONS {
-        let curve = Curve::new(function, Interval::closed(0.5, 0.501));
-        let gap = curve.line(1.0).at(0.5005) - curve.line(-1.0).at(0.5005);
+        let curve = Curve::new(function, Interval::closed(0.6, 0.601));
+        let gap = curve.line(1.0).at(0.6005) - curve.line(-1.0).at(0.6005);
         assert!((0.0..1e-5).contains(&gap), "{function:?}: {gap}");
     }
 }

@@ -82,7 +82,7 @@ impl Cell {
             let (first, end) = (direction * rows, (direction + 1) * rows);
             let input_bias = |row: usize| entry(b, first + row);
             let state_bias = |row: usize| entry(b, end + row);
-            let joint = |rows| Gates::new(&[w, r], rows, |row| &input_bias(row) + &state_bias(row));
+            let joint = |rows| Gates::new(&[w, r], rows, |row| [input_bias(row), state_bias(row)]);
             let wiring = match kind {
                 Kind::Rnn => Wiring::Rnn(joint(first..end)),
                 Kind::Lstm => Wiring::Lstm {
@@ -93,8 +93,11 @@ impl Cell {
                 Kind::Gru => {
                     let last = end - hidden..end;
                     let proposal = if call.flag("linear_before_reset", false) {
-                        let of_input = Gates::new(&[w], last.clone(), input_bias);
-                        Proposal::LinearFirst { of_input, of_state: Gates::new(&[r], last, state_bias) }
+                        let of_input = Gates::new(&[w], last.clone(), |row| [input_bias(row), Number::ZERO]);
+                        Proposal::LinearFirst {
+                            of_input,
+                            of_state: Gates::new(&[r], last, |row| [state_bias(row), Number::ZERO]),
+                        }
                     } else {
                         Proposal::ResetFirst(joint(last))
                     };

@@ -15,6 +15,8 @@ pub struct Matrix {
     pub operands: Arc<[Var]>,
     pub weights: Vec<Arc<[f64]>>,
     constants: Vec<Interval>,
+    /// For each row, the sum of the magnitudes of what has moved into its constant.
+    folded: Vec<f64>,
     /// Whether all operands are bounded. If not, a pass replaces the outputs by their ranges.
     pub is_substitutable: bool,
 }
@@ -25,6 +27,7 @@ impl Matrix {
             operands: block.operands.clone(),
             weights: block.rows.iter().map(|row| row.weights.clone()).collect(),
             constants: block.rows.iter().map(|row| row.constant.enclosure()).collect(),
+            folded: vec![0.0; block.rows.len()],
             is_substitutable: false,
         }
     }
@@ -39,8 +42,11 @@ impl Matrix {
         spread.set(
             self.operands.iter().map(|&x| if bounds.is_fixed(x) { bounds.range(x) } else { Interval::ZERO }),
         );
-        for (weights, constant) in self.weights.iter_mut().zip(&mut self.constants) {
-            *constant = spread.reach(weights, *constant).range;
+        for ((weights, constant), folded) in
+            self.weights.iter_mut().zip(&mut self.constants).zip(&mut self.folded)
+        {
+            let reach = spread.reach(weights, *constant);
+            (*constant, *folded) = (reach.range, *folded + reach.magnitude);
             *weights = if kept.is_empty() {
                 Arc::default()
             } else {
@@ -59,10 +65,14 @@ impl Relaxed<'_> {
         }
         matrix.is_substitutable = matrix.operands.iter().all(|&operand| self.bounds.is_bounded(operand));
         self.spread.set(matrix.operands.iter().map(|&operand| self.bounds.range(operand)));
-        for ((&y, weights), &constant) in block.outputs.iter().zip(&matrix.weights).zip(&matrix.constants) {
-            let reach = self.spread.reach(weights, constant);
-            self.bounds.narrow(y, reach.range)?;
-            let slack = self.error * (reach.magnitude + round::UNDERFLOW);
+        let errors = self.program.rounding_errors(block, |operand| self.bounds.range(operand));
+        for (index, (&y, weights)) in block.outputs.iter().zip(&matrix.weights).enumerate() {
+            let reach = self.spread.reach(weights, matrix.constants[index]);
+            let radius = errors.radius(y, reach.magnitude + matrix.folded[index]);
+            matrix.is_substitutable &= radius <= round::HUGE;
+            self.bounds.narrow(y, reach.range.widened(radius))?;
+            let constant = matrix.constants[index].widened(radius);
+            let slack = self.error * (reach.magnitude + radius + round::UNDERFLOW);
             let linear = &mut self.lines[y.index()];
             (linear.above.offset, linear.below.offset) = (constant.hi + slack, constant.lo - slack);
         }

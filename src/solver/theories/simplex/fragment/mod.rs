@@ -57,7 +57,7 @@ impl Fragment {
             match step {
                 Step::Block(block) if is_layer(block, &feeds) => mark(&mut self.neurons, &block.outputs),
                 _ if self.is_activation(program, step) => mark(&mut self.neurons, step.outputs()),
-                Step::Block(block) if self.is_output_layer(block) => {}
+                Step::Block(block) if self.is_output_layer(block) || program.is_rounded(block) => {}
                 Step::Single(var) if program.op(*var).operands().is_empty() => {
                     if let Op::Atom(atom) = program.op(*var) {
                         self.compared.set(atom.var.index(), true);
