@@ -133,6 +133,9 @@ impl Search<'_> {
     pub(super) fn track_points(&mut self) {
         let is_whole = |tracker: &&mut Tracker| std::ptr::eq(tracker.monitor.program, self.query.program);
         let Some(tracker) = self.tracker.as_mut().filter(is_whole) else { return };
+        if self.query.program.inputs.len() > tunables::MAX_INPUTS_OF_CLOSEST {
+            return;
+        }
         let (falsifier, sample) = (&self.falsifier, &self.falsifier.sample);
         let margins = |lane, is_measured| {
             falsifier.goals_measured(is_measured).map(move |goal| sample.margin(goal, lane))

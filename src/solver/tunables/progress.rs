@@ -13,3 +13,5 @@ pub const MARGIN_DEPTH: usize = 4;
 pub const MAX_PART_DEPTH: usize = 256;
 /// Each part pays for its own root. So a subtree stays whole if less than this share of all conflicts was in it.
 pub const MIN_PART_WORK: f64 = 1.0 / 32.0;
+/// With more free variables, no closest point is kept. Its copies would add a tenth to the memory of such a formula.
+pub const MAX_INPUTS_OF_CLOSEST: usize = 1 << 18;
