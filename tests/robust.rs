@@ -317,3 +317,17 @@ fn a_small_picture_is_enlarged() {
     let reader = png::Decoder::new(std::io::Cursor::new(picture)).read_info().unwrap();
     assert_eq!(reader.info().size(), (3 * 256 + 2 * 8, 256));
 }
+
+#[test]
+fn a_table_may_lack_its_labels_only_if_the_user_says_so() {
+    let folder = folder(HALVES, ",age,bmi,bp,dose\n0,3.5,1,1,1.5\n1,1,1,1,1.5\n");
+    let unsaid = String::from_utf8(run(&folder, "images.csv --epsilon 0.1").stderr).unwrap();
+    assert!(unsaid.contains("--label"), "{unsaid}");
+    assert_eq!(column(&answers(&folder, "images.csv --epsilon 0.1 --label none"), "label"), json!([0, 1]));
+    fs::write(folder.path().join("labels.txt"), "ill\nill\n").unwrap();
+    let printed = text(&folder, "images.csv --epsilon 0.1 --labels labels.txt --classes well,ill");
+    assert!(
+        printed.contains("1 robust, 0 broken, 1 misclassified")
+            && printed.contains(r#"["age", "bmi", "bp", "dose"]"#)
+    );
+}

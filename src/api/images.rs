@@ -16,6 +16,9 @@ use crate::numbers::Number;
 use crate::pool::distribute;
 use crate::solver::Options;
 
+/// A batch displays so many names of its columns.
+const SHOWN_NAMES: usize = 16;
+
 /// Images or the rows of a table, and how to read them.
 ///
 /// Whole numbers from 0 to 255 are divided by 255 where they are clearly pixels, and otherwise need a
@@ -65,7 +68,7 @@ impl Images {
     }
 
     /// The column of a CSV file that holds the class: its name in the header, its position counted
-    /// from 0, or `last`.
+    /// from 0, `last`, or `none` for a table without labels.
     pub fn label_column(mut self, column: &str) -> Self {
         self.reading.label_column = Some(column.into());
         self
@@ -334,6 +337,12 @@ impl fmt::Display for Batch {
         match range {
             Some((low, high)) => writeln!(out, "inputs stay within [{}, {}]", low.nearest(), high.nearest())?,
             None => writeln!(out, "inputs have no range, so the boxes are not clipped")?,
+        }
+        if self.images.is_table {
+            // A model does not name its features, so only the reader can see that their order is wrong.
+            let (shown, rest) = self.images.names.split_at(self.images.names.len().min(SHOWN_NAMES));
+            let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
+            writeln!(out, "the inputs are, in this order, {shown:?}{more}")?;
         }
         if let Some(tolerance) = self.tolerance() {
             label_column

@@ -12,7 +12,7 @@ use serde_json::{Map, Value as Json, json};
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Image options")]
 pub struct ImageOptions {
-    /// The CSV column with the class: its name, its position counted from 0, or `last` [default: the
+    /// The CSV column with the class: its name, its position counted from 0, `last` or `none` [default: the
     /// one that is beyond doubt]
     #[arg(long, value_name = "COLUMN")]
     label: Option<String>,

@@ -39,7 +39,10 @@ pub enum Fault {
         "line {line}: the label {text:?} is not a class number; if the class is in another column, name that with --label. Labels that are texts need --classes, and regression needs --tolerance"
     )]
     NotAClass { line: u64, text: String },
-    #[error("line {line} has a label and {found} pixels, but the network has {inputs} inputs")]
+    #[error(
+        "line {line} has a label and {found} pixels, but the network has {inputs} inputs{}",
+        if found + 1 == *inputs { "; if there are no labels, give --label none" } else if found > inputs { "; remove the columns that are no inputs" } else { "" }
+    )]
     RowLength { line: u64, found: usize, inputs: usize },
     #[error("line {line} has {found} values, but the network has {inputs} inputs")]
     Width { line: u64, found: usize, inputs: usize },

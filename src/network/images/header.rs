@@ -41,7 +41,7 @@ pub fn is_label_name(name: &str) -> bool {
 pub struct Columns {
     /// 1 if the first column only numbers the rows, and otherwise 0.
     pub skipped: usize,
-    /// The labels, or for regression the target if there is one.
+    /// The labels, or for regression the target, if there is such a column.
     pub label: Option<Column>,
     /// Those of the inputs, if each has one.
     pub names: Vec<String>,
@@ -65,12 +65,15 @@ impl Columns {
         let names_label = |name: &String| wanted.map_or(is_label_name(name), |wanted| name == wanted);
         let header = headings.iter().find(|names| names.iter().any(names_label)).or(headings.first());
         let names = header.map_or(&[][..], |names| names);
+        let has_none = wanted == Some("none") && !names.iter().any(names_label);
+        let (wanted, is_regression) = (wanted.filter(|_| !has_none), reading.tolerance.is_some());
+        // Otherwise a table that lacks a feature would pass for one without labels.
+        let may_have_none = has_none || is_regression || reading.labels.is_some();
         // pandas and R write their row numbers under an empty name.
-        let is_regression = reading.tolerance.is_some();
-        let has_room = names.len() == inputs + 2 || (is_regression && names.len() == inputs + 1);
+        let has_room = names.len() == inputs + 2 || (may_have_none && names.len() == inputs + 1);
         let skipped = usize::from(has_room && names[0].is_empty());
-        let has_label =
-            !is_regression || width > skipped + inputs || wanted.is_some() || names.iter().any(names_label);
+        let shows_label = width > skipped + inputs || wanted.is_some() || names.iter().any(names_label);
+        let has_label = !has_none && (shows_label || !may_have_none);
         let column = |position| Column {
             position,
             name: names.get(position).filter(|name: &&String| !name.is_empty()).cloned(),
@@ -90,7 +93,7 @@ impl Columns {
         let origin = origin(features().flat_map(|column| &column.name));
         let names: Option<_> = features().map(|column| column.name.clone()).collect();
         let candidates = match origin {
-            _ if named.is_some() || is_regression => Vec::new(),
+            _ if named.is_some() || !has_label => Vec::new(),
             Origin::Features => all,
             _ => vec![all[0].clone(), all[inputs].clone()],
         };

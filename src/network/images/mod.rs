@@ -33,7 +33,7 @@ const MAX_IMAGES: usize = 10_000_000;
 pub struct Reading {
     /// An IDX or text file with a class for each image.
     pub labels: Option<PathBuf>,
-    /// The column of a CSV file that holds the class: a name, a position from 0, or `last`.
+    /// The column of a CSV file that holds the class: a name, a position from 0, `last`, or `none`.
     pub label_column: Option<String>,
     /// How many classes the network has. It tells which columns could be the labels.
     pub classes: Option<usize>,
@@ -214,7 +214,9 @@ impl Images {
         }
         let Scaling { scale, range, warning } =
             Scaling::new(&images, origin, reading, shape).map_err(about(name))?;
-        if let (Some(wanted), None) = (&reading.label_column, &label_column) {
+        if let (Some(wanted), None) =
+            (reading.label_column.as_ref().filter(|own| *own != "none"), &label_column)
+        {
             return Err(about(name)(Fault::NoSuchColumn(
                 wanted.clone(),
                 "only a CSV file has columns".into(),

@@ -66,7 +66,8 @@ pub fn read(text: &str, reading: &Reading, shape: &[usize]) -> Result<Contents, 
                     false => reading.unknown(format!("line {line}, in {column}: the label"), label),
                 })
             };
-            contents.labels.extend(reading.tolerance.is_none().then(class).transpose()?);
+            let is_used = reading.tolerance.is_none() && reading.labels.is_none();
+            contents.labels.extend(is_used.then(class).transpose()?);
         }
         if contents.images.len() == MAX_IMAGES {
             return Err(Fault::TooMany);
