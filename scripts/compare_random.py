@@ -2,8 +2,8 @@
 """Compare icpsolve's verdicts with z3's on small random formulas, under both engines.
 
 The formulas have quantifiers, functions, div and mod, cores and objectives. The status is 1 if any verdict
-is the opposite of z3's, if z3 satisfies a core or refutes the bounds on an optimum, if icpsolve fails, or if the
-full engine decides less than --least. Formula number N depends only on N and --seed; --show N prints it.
+is the opposite of z3's, if z3 satisfies a core or refutes the bounds on an optimum, if icpsolve fails, or if
+the full engine decides less than --least. Formula number N depends only on N and --seed; --show N prints it.
 """
 
 # mypy: disable-error-code="import-untyped, import-not-found"

@@ -19,6 +19,7 @@ StrPath: TypeAlias = str | os.PathLike[str]
 Number: TypeAlias = float | np.floating[Any] | np.integer[Any] | Fraction | Decimal | str
 Verdict: TypeAlias = Literal["sat", "unsat", "unknown", "timeout"]
 Norm: TypeAlias = Literal["inf", 2, 1]
+Arithmetic: TypeAlias = Literal["real", "float"]
 Engine: TypeAlias = Literal["full", "icp"]
 Encoding: TypeAlias = Literal["dedicated", "compositional", "approximate"]
 Sums: TypeAlias = Literal["flat", "balanced", "chain"]
@@ -32,6 +33,10 @@ class Options(TypedDict, total=False):
     threads: int | None
     """One for each core by default."""
     seed: int
+    arithmetic: Arithmetic | None
+    """With `float`, a verdict covers every rounding error of the networks' element types."""
+    library_error: float | None
+    """In floating point, how far a function such as tanh may err, in units in the last place."""
     engine: Engine
     encoding: Encoding | None
     sums: Sums | None
@@ -54,6 +59,8 @@ class Settings:
     proof: StrPath | None = None
     progress: bool | None = None
     remainder: StrPath | None = None
+    arithmetic: Arithmetic | None = None
+    library_error: float | None = None
 
     @property
     def bar(self) -> Bar | None:

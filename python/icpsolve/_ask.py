@@ -84,6 +84,8 @@ class Solution(Notes):
     """What `check` takes, with the certificate."""
     progress: Progress | None = None
     """Without a verdict, how far the search came."""
+    point_to_try: Point | None = None
+    """In floating point, values at which the answer depends on how a runtime rounds."""
 
     def __bool__(self) -> bool:
         return self.verdict == "sat"
@@ -104,6 +106,8 @@ class Proof(Notes):
     """The premises and the negated claim: what `check` takes, with the certificate."""
     progress: Progress | None = None
     """Without a verdict, how far the search came."""
+    point_to_try: Point | None = None
+    """In floating point, values at which the answer depends on how a runtime rounds."""
 
     def __bool__(self) -> bool:
         return self.status == "proved"
@@ -151,14 +155,21 @@ def _at(point: Point | None, term: Operand, outcome: str) -> Any:
     return point[term]
 
 
-def _point(found: "_native._Answer", roots: Sequence[Element]) -> Point | None:
-    variables = [each for each in node.postorder(roots) if isinstance(each, Variable)]
-    return Point(found["model"], variables) if found["verdict"] == "sat" else None
+def _point(found: "_native._Answer", roots: Sequence[Element]) -> Point:
+    return Point(found["model"], [each for each in node.postorder(roots) if isinstance(each, Variable)])
 
 
 def _solution(found: "_native._Answer", question: Question, start: float) -> Solution:
-    point, seconds = _point(found, question._conditions), time.perf_counter() - start
-    return Solution(found["verdict"], point, seconds, question, progress(found["progress"]), **found["notes"])
+    point = _point(found, question._conditions)
+    return Solution(
+        found["verdict"],
+        point if found["verdict"] == "sat" else None,
+        time.perf_counter() - start,
+        question,
+        progress(found["progress"]),
+        point if found["runtime_dependent"] else None,
+        **found["notes"],
+    )
 
 
 def satisfy(question: Question, settings: Settings) -> Solution:
@@ -194,7 +205,8 @@ def _judge(found: Solution, premises: list[Element], settings: Settings, start: 
     remarks.append("So the claim holds if there is no solution, and a solution is a counterexample.")
     if status == "proved" and premises:
         limit = max(VACUITY_SECONDS, found.seconds)
-        region = satisfy(Question(premises), Settings(timeout=limit, threads=settings.threads)).verdict
+        own = Settings(timeout=limit, threads=settings.threads, arithmetic=settings.arithmetic)
+        region = satisfy(Question(premises), own).verdict
         if region != "sat":
             warning = "no values were found that meet the premises, so the proof may be vacuous"
             if region == "unsat":
@@ -203,7 +215,8 @@ def _judge(found: Solution, premises: list[Element], settings: Settings, start: 
             notes["warnings"] = [*found.warnings, warning]
             remarks.append(f"Warning: {warning}.")
     found.question._is_vacuous = status == "vacuous"
-    return Proof(status, found.point, time.perf_counter() - start, found.question, found.progress, **notes)
+    seconds = time.perf_counter() - start
+    return Proof(status, found.point, seconds, found.question, found.progress, found.point_to_try, **notes)
 
 
 def minimize(
@@ -285,7 +298,7 @@ def _optimise(
         found = _native.optimise(path, text, is_maximum, tolerance, settings)
     # Without solutions, the supremum is minus infinity and the infimum is infinity.
     low, high = found["optimum"] or (-math.inf if is_maximum else math.inf,) * 2
-    point = _point(found, [*question._conditions, term])
+    point = _point(found, [*question._conditions, term]) if found["verdict"] == "sat" else None
     seconds = time.perf_counter() - start
     return Optimum(found["verdict"], low, high, found["converged"], point, seconds, **found["notes"])
 

@@ -8,7 +8,7 @@ from typing import Literal, Unpack
 from numpy.typing import ArrayLike
 
 from . import _native
-from ._arguments import Norm, Settings, StrPath, existing, natural
+from ._arguments import Arithmetic, Norm, Settings, StrPath, existing, natural
 from ._display import Displayed, Table
 from ._images import Epsilon, Reading, batch, radii
 from ._network import Model, models
@@ -37,6 +37,8 @@ class Confirmation(Displayed):
     scale: float | None
     label_column: str | int | None
     warnings: list[str]
+    arithmetic: Arithmetic
+    """What the certificate is about."""
 
 
 def check(
@@ -48,6 +50,8 @@ def check(
     max_depth: int | None = None,
     epsilon: Epsilon | None = None,
     norm: Norm = "inf",
+    arithmetic: Arithmetic | None = None,
+    library_error: float | None = None,
     **reading: Unpack[Reading],
 ) -> list[Confirmation]:
     """Check what `proof=` wrote, and give a confirmation for each query or image.
@@ -55,12 +59,12 @@ def check(
     The `subject` is a result's `question`, the formula's path, the property or the images. The other
     arguments are those that the job had. A certificate with a wrong step raises ValueError.
     """
-    proof, settings = existing(proof), Settings()
+    proof, settings = existing(proof), Settings(arithmetic=arithmetic, library_error=library_error)
     if isinstance(subject, Question):
         if network is not None or text is not None:
             raise TypeError("a question holds its networks and its formula")
         with subject._as_file() as (file, _):
-            return check(proof, file)
+            return check(proof, file, arithmetic=arithmetic, library_error=library_error)
     is_path = isinstance(subject, str | os.PathLike)
     if os.path.isdir(proof):
         if (

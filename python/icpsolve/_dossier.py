@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Unpack
 
 from . import _native
-from ._arguments import Norm, Settings, StrPath, existing, natural
+from ._arguments import Arithmetic, Norm, Settings, StrPath, existing, natural
 from ._images import Epsilon, Reading, batch, radii
 from ._network import Model, models
 from ._question import Question
@@ -30,6 +30,8 @@ class Dossier:
         max_depth: int | None = None,
         epsilon: Epsilon | None = None,
         norm: Norm = "inf",
+        arithmetic: Arithmetic | None = None,
+        library_error: float | None = None,
         **reading: Unpack[Reading],
     ) -> "Dossier":
         """Check a certificate as `check` does, and keep a copy of it.
@@ -37,7 +39,7 @@ class Dossier:
         The `subject` is a file, or a result's `question`. That is written into the dossier, and so is each
         network that has no file.
         """
-        proof, settings = existing(proof), Settings()
+        proof, settings = existing(proof), Settings(arithmetic=arithmetic, library_error=library_error)
         if isinstance(subject, Question):
             if network is not None:
                 raise TypeError("a question holds its networks")

@@ -1,6 +1,6 @@
 from typing import Any, Literal, TypeAlias, TypedDict, final
 
-from ._arguments import Settings, StrPath, Verdict
+from ._arguments import Arithmetic, Settings, StrPath, Verdict
 from ._bench import Plan
 from ._images import Images
 
@@ -24,6 +24,8 @@ class _Notes(TypedDict):
 class _Verification(TypedDict):
     verdict: Verdict
     vacuous: bool
+    arithmetic: Arithmetic
+    runtime_dependent: bool
     inputs: bytes
     outputs: bytes
     bounds: list[tuple[str, tuple[float, float]]]
@@ -41,6 +43,7 @@ class _Robustness(TypedDict):
     seconds: float
     scale: float
     label_column: str | int | None
+    point_to_try: bytes | None
     label_name: str | None
     rival_name: str | None
     changes: list[tuple[str, float, float]]
@@ -48,6 +51,7 @@ class _Robustness(TypedDict):
 
 class _Answer(TypedDict):
     verdict: Verdict
+    runtime_dependent: bool
     model: Model
     converged: bool
     optimum: tuple[float, float] | None

@@ -38,6 +38,8 @@ class Robustness(Notes):
     rival_name: str | None = None
     changes: dict[str, tuple[float, float]] | None = None
     """For a table with a header: each column that the counterexample changes, with its old and new value."""
+    point_to_try: Array | None = None
+    """In floating point, pixels at which the label depends on how a runtime rounds."""
 
 
 def robust(
@@ -102,6 +104,7 @@ def robust(
             found["label_name"],
             found["rival_name"],
             {name: (old, new) for name, old, new in found["changes"]} or None,
+            None if found["point_to_try"] is None else from_bytes(found["point_to_try"], shape),
             **found["notes"],
         )
         for found in findings

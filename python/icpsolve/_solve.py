@@ -30,6 +30,8 @@ class Answer(Notes):
     seconds: float
     progress: Progress | None = None
     """Without a verdict, how far the search came."""
+    point_to_try: dict[str, Value] | None = None
+    """In floating point, values at which the answer depends on how a runtime rounds."""
 
 
 @overload
@@ -68,8 +70,9 @@ def solve(
 
 def answer(found: "_native._Answer", seconds: float) -> Answer:
     model = named(found["model"].values()) if found["verdict"] == "sat" else None
-    details = found["optimum"], found["depth"], found["safe"]
-    return Answer(found["verdict"], model, *details, seconds, progress(found["progress"]), **found["notes"])
+    to_try = named(found["model"].values()) if found["runtime_dependent"] else None
+    details = found["optimum"], found["depth"], found["safe"], seconds, progress(found["progress"]), to_try
+    return Answer(found["verdict"], model, *details, **found["notes"])
 
 
 @dataclass(frozen=True)

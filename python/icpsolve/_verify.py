@@ -9,7 +9,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _native
-from ._arguments import Array, Options, Settings, StrPath, Verdict, doubles, existing, fits, from_bytes
+from ._arguments import (
+    Arithmetic,
+    Array,
+    Options,
+    Settings,
+    StrPath,
+    Verdict,
+    doubles,
+    existing,
+    fits,
+    from_bytes,
+)
 from ._network import Model, models, native
 from ._notes import Notes
 from ._progress import Progress, progress
@@ -47,6 +58,10 @@ class Verification(Notes):
     """For `sat`, two floats that enclose each input and output, under the property's name for it."""
     progress: Progress | None = None
     """Without a verdict, how far the search came."""
+    point_to_try: Array | None = None
+    """In floating point, values at which the answer depends on how a runtime rounds."""
+    arithmetic: Arithmetic = "real"
+    """What the verdict is about. A VNN-LIB 2.0 query may declare that."""
 
 
 def verify(
@@ -75,6 +90,8 @@ def verify(
         found["vacuous"],
         dict(found["bounds"]),
         progress(found["progress"]),
+        from_bytes(found["inputs"], shape) if found["runtime_dependent"] else None,
+        found["arithmetic"],
         **found["notes"],
     )
 

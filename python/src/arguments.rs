@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use icpsolve::{Encoding, Engine, Halfspace, Observer, Onnx, Sums};
+use icpsolve::{Arithmetic, Encoding, Engine, Halfspace, Observer, Onnx, Sums};
 use pyo3::buffer::PyBuffer;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -22,6 +22,8 @@ pub struct Settings {
     sums: Option<String>,
     proof: Option<PathBuf>,
     remainder: Option<PathBuf>,
+    arithmetic: Option<String>,
+    library_error: Option<f64>,
     bar: Option<Py<PyAny>>,
 }
 
@@ -36,6 +38,9 @@ impl Settings {
         settings.encoding =
             self.encoding.as_ref().map(|name| choice("encoding", Encoding::NAMES, name)).transpose()?;
         settings.sums = self.sums.as_ref().map(|name| choice("sums", Sums::NAMES, name)).transpose()?;
+        settings.arithmetic =
+            self.arithmetic.as_ref().map(|name| choice("arithmetic", Arithmetic::NAMES, name)).transpose()?;
+        settings.library_error = self.library_error.unwrap_or(settings.library_error);
         let status = status.clone();
         settings.observer = Observer::new(move |event| status.observe(event));
         Ok(settings)

@@ -73,6 +73,8 @@ impl ColumnKey {
 pub struct Verification {
     verdict: &'static str,
     vacuous: bool,
+    arithmetic: &'static str,
+    runtime_dependent: bool,
     inputs: Doubles,
     outputs: Doubles,
     bounds: Vec<(String, (f64, f64))>,
@@ -85,6 +87,8 @@ impl From<icpsolve::Verification> for Verification {
         Self {
             verdict: found.verdict.name(),
             vacuous: found.vacuous,
+            arithmetic: found.arithmetic.name(),
+            runtime_dependent: found.runtime_dependent,
             inputs: doubles(&found.inputs),
             outputs: doubles(&found.outputs),
             bounds: found.model.into_iter().map(|(name, value)| (name, value.bounds())).collect(),
@@ -106,6 +110,7 @@ pub struct Robustness {
     seconds: f64,
     scale: f64,
     label_column: Option<ColumnKey>,
+    point_to_try: Option<Doubles>,
     label_name: Option<String>,
     rival_name: Option<String>,
     changes: Vec<(String, f64, f64)>,
@@ -117,6 +122,7 @@ impl Robustness {
         let name =
             |class: usize| batch.class_names().get(class).filter(|_| batch.tolerance().is_none()).cloned();
         Self {
+            point_to_try: found.point_to_try.as_deref().map(doubles),
             label_name: name(found.label),
             rival_name: found.counterexample.as_ref().and_then(|&(_, rival)| name(rival)),
             changes: found.changes,
@@ -138,6 +144,7 @@ impl Robustness {
 #[derive(IntoPyObject)]
 pub struct Answer {
     verdict: &'static str,
+    runtime_dependent: bool,
     model: Model,
     converged: bool,
     optimum: Option<(f64, f64)>,
@@ -151,6 +158,7 @@ impl From<icpsolve::Answer> for Answer {
     fn from(found: icpsolve::Answer) -> Self {
         Self {
             verdict: found.verdict.name(),
+            runtime_dependent: found.runtime_dependent,
             model: Model(found.model),
             converged: found.converged,
             optimum: found.optimum,
@@ -169,6 +177,7 @@ impl Answer {
             (verdict.name(), Model(model), Notes::new(statistics, Vec::new(), None));
         Self {
             verdict,
+            runtime_dependent: false,
             model,
             converged: false,
             optimum: None,
@@ -264,6 +273,7 @@ impl Exploration {
 #[derive(IntoPyObject)]
 pub struct Confirmation {
     verdict: &'static str,
+    arithmetic: &'static str,
     uncertified: Option<String>,
     vacuous: bool,
     depths: Option<(usize, usize)>,
@@ -282,6 +292,7 @@ impl Confirmation {
         let (row, label) = found.image.unzip();
         Self {
             verdict: found.verdict.name(),
+            arithmetic: found.arithmetic.name(),
             uncertified: found.uncertified,
             vacuous: found.vacuous,
             depths: found.depths.map(|depths| depths.into_inner()),

@@ -64,3 +64,14 @@ def test_a_question_goes_on_from_its_remainder(tmp_path):
     assert (stopped.status, stopped.progress.proved) == ("timeout", 0)
     found = icp.bench(tmp_path / "rest/suite.csv", tmp_path / "out", report=tmp_path / "d", program=PROGRAM)
     assert not found.faults and check_again(tmp_path / "d/index.html").endswith(": 1 proved.")
+
+
+def test_rounding_counts_in_floating_point(tmp_path):
+    f, x, proof = icp.Network(HALVES), icp.real("x", 0, 1, shape=4), tmp_path / "p"
+    assert icp.prove(f(x)[0] <= 2) and not icp.Solver(arithmetic="float").prove(f(x)[0] <= 2)
+    tight = icp.prove(f(x)[0] <= 2, arithmetic="float")
+    assert tight.status == "unknown" and tight.point_to_try[x[0] + x[1]] > 1.99
+    loose = icp.prove(f(x)[0] <= 2.001, arithmetic="float", library_error=7, proof=proof)
+    assert loose and icp.check(proof, loose.question, library_error=7)[0].arithmetic == "float"
+    page = icp.Dossier(tmp_path).add(proof, loose.question, library_error=7).save()
+    assert " 7 units" in page.read_text("utf-8") and check_again(page).endswith(": 1 proved.")
