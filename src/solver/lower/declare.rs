@@ -95,6 +95,7 @@ impl Lowering {
                     if op.nominal_row().is_none_or(|row| row.operands.as_ptr() != done_list) {
                         open.extend(op.dependencies().rev().map(|operand| (operand, false)));
                     }
+                    open.extend(program.difference(var).map(|difference| (difference.change(), false)));
                     let arguments =
                         meanings.unspecified.get(&var).into_iter().flat_map(|call| &call.arguments);
                     open.extend(

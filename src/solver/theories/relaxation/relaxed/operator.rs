@@ -30,7 +30,11 @@ impl Relaxed<'_> {
         let range = |var: Var| self.bounds.range(var);
         let is_bounded = |var: Var| self.bounds.is_bounded(var);
         let mut curve = None;
+        let is_fixed = |var: Var| self.bounds.is_fixed(var);
         let (image, linear) = match *self.program.op(y) {
+            // A constant needs no lines, and a pass can stop at it.
+            Op::Apply(function, x) if is_fixed(x) => (function.enclose(range(x)), None),
+            Op::Product([a, b]) if is_fixed(a) && is_fixed(b) => (range(a) * range(b), None),
             Op::Apply(function, x) if is_bounded(x) && function.is_defined_on(range(x)) => {
                 let curve = curve.insert(Curve::new(function, range(x)));
                 (curve.image, (curve.image.magnitude() <= round::HUGE).then(|| lines_of(curve, x)))
