@@ -314,14 +314,16 @@ impl<'a> Falsifier<'a> {
                     parts.min_by(|a, b| margin(a).total_cmp(&margin(b))).expect("a gate has operands")
                 }
                 Op::All(sides) => {
-                    // Lanes first spread over the alternatives, and then each follows its best.
+                    // Fresh lanes first spread over the alternatives, and then each follows its best.
                     let open =
                         sides.iter().map(|&side| (!side).boolean()).filter(|&part| !trail.holds(!part));
                     let own = (lane + self.attempts * self.sample.lanes) % open.clone().count().max(1);
                     let best = || open.clone().max_by(|a, b| margin(a).total_cmp(&margin(b)));
-                    let Some(part) =
-                        (if progress < tunables::SPREAD_SHARE { open.clone().nth(own) } else { best() })
-                    else {
+                    let Some(part) = (if progress < tunables::SPREAD_SHARE && self.reaches[lane] == 1.0 {
+                        open.clone().nth(own)
+                    } else {
+                        best()
+                    }) else {
                         return 0.0;
                     };
                     part

@@ -85,7 +85,7 @@ pub const WITNESS_REPAIR: Policy = Policy {
 /// Descent reads the whole program, so a leader does not make it much less useful.
 pub const LOCAL_DESCENT: Policy = Policy { max_gap: 14.0, max_stretch: 5, ..ANY_THEORY };
 /// Fresh starts in the first box keep finding witnesses long after descent in a small box has stopped.
-pub const GLOBAL_DESCENT: Policy = Policy { patience: 9.0, ..LOCAL_DESCENT };
+pub const GLOBAL_DESCENT: Policy = Policy { max_gap: 9.0, patience: 12.0, ..LOCAL_DESCENT };
 pub const WITNESS_CHECK: Policy = Policy { max_stretch: 1, ..ANY_THEORY };
 
 /// The least budget of an open-ended turn. Less would go to setting up.

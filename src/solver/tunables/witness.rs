@@ -17,7 +17,7 @@ pub const SPREAD_SHARE: f64 = 0.7;
 pub const VAST_WIDTH: f64 = 1e6;
 /// The lanes of a descent beyond these start near one of the best points so far, of which so many are kept.
 pub const FRESH_LANES: usize = 16;
-pub const HOPPING_POINTS: usize = 4;
+pub const HOPPING_POINTS: usize = 8;
 /// A descent has paid if it leaves no more than this share of the least violation so far.
 pub const PROGRESS_OF_DESCENT: f64 = 0.95;
 /// A hop is between this share of the box and all of it. The descent after it takes short steps, so
