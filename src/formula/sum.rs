@@ -77,16 +77,17 @@ impl Hash for Sum {
     }
 }
 
-/// Hashes in independent lanes, which run at memory speed.
+/// Hashes the first and the last few values that are not zero, with their positions. Those tell a layer's
+/// rows apart, and reading all weights would take a tenth of a short query's time.
 pub(super) fn hash_long<T: Copy>(values: &[T], bits: impl Fn(T) -> u64, state: &mut impl Hasher) {
-    const ODD: u64 = 0x9e37_79b9_7f4a_7c15;
-    let (chunks, rest) = values.as_chunks::<4>();
-    let mix = |lanes: [u64; 4], chunk: &[T; 4]| {
-        std::array::from_fn(|lane| (lanes[lane].rotate_left(29) ^ bits(chunk[lane])).wrapping_mul(ODD))
-    };
-    let words = chunks.iter().fold([1; 4], mix).into_iter().chain(rest.iter().map(|&value| bits(value)));
+    const ENDS: usize = 16;
+    let mut words = values.iter().map(|&value| bits(value)).enumerate().filter(|&(_, word)| word != 0);
     // Doubles differ in their high bits, and a product carries only upward.
-    words.for_each(|word| state.write_u64(word ^ word >> 32));
+    let mut write = |(position, word): (usize, u64)| {
+        state.write_u64((word ^ word >> 32).wrapping_add((position as u64) << 20))
+    };
+    words.by_ref().take(ENDS).for_each(&mut write);
+    words.rev().take(ENDS).for_each(write);
 }
 
 impl Sum {

@@ -1,6 +1,7 @@
 //! A few floats that are computed together, one in each lane. Everything here is inlined into plain
 //! loops, which the compiler turns into the vector instructions of the calling kernel.
 
+use std::f64::consts::{LN_2, LOG2_E};
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
 /// `f32` or `f64`.
@@ -18,10 +19,16 @@ pub trait Float:
     const ONE: Self;
     const MAX: Self;
     const MIN_POSITIVE: Self;
+    /// Adding this rounds to a whole number, and leaves that number in the low bits.
+    const SHIFT: Self;
+    /// For the sigmoid: the degree of its series, and the exponent at which it saturates.
+    const DEGREE: u8;
+    const SATURATION: Self;
 
     fn narrow(value: f64) -> Self;
 
-    fn sigmoid<const N: usize>(x: Packet<Self, N>) -> Packet<Self, N>;
+    /// Two to the power of a whole number to which `SHIFT` has been added.
+    fn power_of_two(shifted: Self) -> Self;
 }
 
 impl Float for f64 {
@@ -29,6 +36,9 @@ impl Float for f64 {
     const ONE: Self = 1.0;
     const MAX: Self = Self::MAX;
     const MIN_POSITIVE: Self = Self::MIN_POSITIVE;
+    const SHIFT: Self = (3u64 << 51) as f64;
+    const DEGREE: u8 = 11;
+    const SATURATION: Self = 600.0;
 
     #[inline(always)]
     fn narrow(value: f64) -> Self {
@@ -36,8 +46,8 @@ impl Float for f64 {
     }
 
     #[inline(always)]
-    fn sigmoid<const N: usize>(x: Packet<Self, N>) -> Packet<Self, N> {
-        x.map(|x| (-x).exp()).map(|decay| 1.0 / (1.0 + decay))
+    fn power_of_two(shifted: Self) -> Self {
+        Self::from_bits(shifted.to_bits().wrapping_add(1023) << 52)
     }
 }
 
@@ -46,27 +56,18 @@ impl Float for f32 {
     const ONE: Self = 1.0;
     const MAX: Self = Self::MAX;
     const MIN_POSITIVE: Self = Self::MIN_POSITIVE;
+    const SHIFT: Self = (3 << 22) as f32;
+    const DEGREE: u8 = 6;
+    const SATURATION: Self = 60.0;
 
     #[inline(always)]
     fn narrow(value: f64) -> Self {
         value as f32
     }
 
-    /// Without a library call: exp(-x) is 2^k * exp(rest) for a whole k, and a short series gives the
-    /// second factor.
     #[inline(always)]
-    fn sigmoid<const N: usize>(x: Packet<Self, N>) -> Packet<Self, N> {
-        // Adding this rounds to a whole number, and leaves that number in the low bits.
-        let (shift, one) = (Packet::splat((3 << 22) as f32), Packet::splat(1.0));
-        let exponent = (x * -std::f32::consts::LOG2_E).max(Packet::splat(-60.0)).min(Packet::splat(60.0));
-        let shifted = exponent + shift;
-        let rest = (exponent - (shifted - shift)) * std::f32::consts::LN_2;
-        let mut series = one;
-        for degree in [6.0, 5.0, 4.0, 3.0, 2.0, 1.0] {
-            series = one + series * (rest * (1.0 / degree));
-        }
-        let power = shifted.map(|whole| f32::from_bits(whole.to_bits().wrapping_add(127) << 23));
-        one / (one + series * power)
+    fn power_of_two(shifted: Self) -> Self {
+        Self::from_bits(shifted.to_bits().wrapping_add(127) << 23)
     }
 }
 
@@ -100,6 +101,23 @@ impl<T: Float, const N: usize> Packet<T, N> {
     #[inline(always)]
     pub fn zip(self, other: Self, function: impl Fn(T, T) -> T) -> Self {
         Self::from_fn(|lane| function(self.0[lane], other.0[lane]))
+    }
+
+    /// Without a library call: exp(-x) is 2^k * exp(rest) for a whole k, and a short series gives the
+    /// second factor.
+    #[inline(always)]
+    pub fn sigmoid(self) -> Self {
+        let (constant, one, shift) =
+            (|value: f64| Self::splat(T::narrow(value)), Self::splat(T::ONE), Self::splat(T::SHIFT));
+        let exponent =
+            (self * constant(-LOG2_E)).max(Self::splat(-T::SATURATION)).min(Self::splat(T::SATURATION));
+        let shifted = exponent + shift;
+        let rest = (exponent - (shifted - shift)) * constant(LN_2);
+        let mut series = one;
+        for degree in (1..T::DEGREE + 1).rev() {
+            series = one + series * (rest * constant(1.0 / f64::from(degree)));
+        }
+        one / (one + series * shifted.map(T::power_of_two))
     }
 
     #[inline(always)]

@@ -37,11 +37,13 @@ impl<T: Float, const N: usize, F: Floats<Packet = Packet<T, N>>> Arithmetic for 
     #[inline(always)]
     fn apply(&self, function: Function, x: Slot) -> Self::Value {
         let (x, one) = (self.load(x), Packet::splat(T::ONE));
+        let is_lone_double = N == 1 && size_of::<T>() == size_of::<f64>();
         match function {
             Function::Relu => x.max(Packet::ZERO),
-            Function::Sigmoid => T::sigmoid(x),
-            // In single precision the vectorised sigmoid is worth its cancellation near zero.
-            Function::Tanh if size_of::<T>() == size_of::<f32>() => T::sigmoid(x + x) * (one + one) - one,
+            // A lone double is about to be polished, so it keeps the library's accuracy. Elsewhere the
+            // vectorised sigmoid is worth its cancellation near zero.
+            Function::Sigmoid if !is_lone_double => x.sigmoid(),
+            Function::Tanh if !is_lone_double => (x + x).sigmoid() * (one + one) - one,
             _ => function.with(|rules| x.map(|x| T::narrow(rules.value(x.into())))),
         }
     }
