@@ -42,6 +42,17 @@ fn both_answers_are_certified_under_each_engine_and_with_any_number_of_threads()
     }
 }
 
+/// The quotient is a function of `x - y`, which only the test of its divisor reads.
+#[test]
+fn a_reason_holds_the_argument_of_a_composite() {
+    let script = "(declare-const x Real) (declare-const y Real) (assert (<= 1 x 2)) (assert (<= 0 y 0.2))
+        (define-fun d () Real (- (* 1.25 y) (* 1.25 x)))
+        (assert (> (+ (* (+ (* 0.4 x) 0.8) (* (- 0.2) d)) (* 0.2 d) (* 2 (/ d (* (- 2.5) d)))) (- 0.5))) (check-sat)";
+    let folder = Folder::new().with("f.smt2", script);
+    assert_eq!(folder.text("f.smt2 --no-falsify --threads 1 --proof p.proof"), "unsat\n");
+    assert!(folder.text("check p.proof f.smt2").contains("confirmed: unsat"));
+}
+
 const OTHER_INPUT: &str = "it names a term that the input lacks";
 
 #[test]

@@ -187,12 +187,18 @@ impl Program {
         }
     }
 
-    /// Marks everything that a bound on the marked variables can rest on: operands, and differences' changes.
-    pub fn mark_support(&self, marks: &mut [bool]) {
+    /// Marks everything that a bound on the marked variables can rest on: operands, differences' changes,
+    /// and composites' arguments. An argument may be a row that only a guard reads.
+    pub fn mark_support(&self, marks: &mut [bool], argument: impl Fn(Var) -> Option<Var>) {
         for step in self.steps.iter().rev() {
             if step.outputs().iter().any(|output| marks[output.index()]) {
-                let change = self.difference(step.outputs()[0]).map(Difference::change);
-                self.operands(step).iter().chain(&change).for_each(|operand| marks[operand.index()] = true);
+                let y = step.outputs()[0];
+                let others = self.difference(y).map(Difference::change).into_iter().chain(argument(y));
+                self.operands(step)
+                    .iter()
+                    .copied()
+                    .chain(others)
+                    .for_each(|operand| marks[operand.index()] = true);
             }
         }
     }

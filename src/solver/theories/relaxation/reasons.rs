@@ -50,7 +50,7 @@ impl Relaxation<'_> {
         let program = self.relaxed.program;
         let mut below = vec![matches!(deduction.backing, Some(Backing::Lemma(_))); program.size()];
         deduction.roots.iter().for_each(|root| below[root.index()] = true);
-        program.mark_support(&mut below);
+        program.mark_support(&mut below, |y| self.relaxed.composites.candidate(y));
         below
     }
 

@@ -115,7 +115,7 @@ impl Relaxation<'_> {
         let (program, relaxed) = (self.relaxed.program, &mut self.relaxed);
         let mut is_below = vec![false; program.size()];
         targets.iter().for_each(|(side, _)| is_below[side.var().index()] = true);
-        program.mark_support(&mut is_below);
+        program.mark_support(&mut is_below, |y| relaxed.composites.candidate(y));
         let mut candidates = Vec::new();
         for layer in &program.layers {
             let depth = relaxed.inputs.len() + candidates.len();
