@@ -45,6 +45,7 @@ class Network:
         self._source: bytes | str = onnx(model, shape)
         self._stamp = _stamp(self._source)
         self._native: _native.Network = _native.Network(self._source)
+        self._outputs = range(*self._native.shown_outputs)
         self.name: str = Path(self._source).name.split(".")[0] if isinstance(self._source, str) else "network"
         if isinstance(self._source, str):
             self._source = os.path.abspath(self._source)
@@ -64,6 +65,7 @@ class Network:
         """The flattened outputs: terms if any input is a term, and otherwise the nearest floats.
 
         Several arguments are flattened and joined. A batch of inputs gives a row of outputs for each.
+        A classifier with a label output gives only its number for each class, as `predict_proba` does.
         """
         parts = [elements(part) for part in (first, *rest)]
         inputs = each(node.number, np.concatenate([part.ravel() for part in parts]) if rest else parts[0])
@@ -73,8 +75,7 @@ class Network:
                 f"the input has the shape {inputs.shape}, but the network takes {self.input_shape}"
             )
         calls = [node.Call(self, tuple(row)) for row in inputs.reshape(-1, math.prod(self.input_shape))]
-        count = self._native.output_count
-        outputs = np.array([[node.Output(call, at) for at in range(count)] for call in calls], object)
+        outputs = np.array([[node.Output(call, at) for at in self._outputs] for call in calls], object)
         outputs = outputs if is_batch else outputs[0]
         if any(isinstance(part, Term) for part in (first, *rest)) or any(
             isinstance(element, node.Node) for element in inputs.flat
@@ -90,7 +91,7 @@ class Network:
         return self._source
 
     def __repr__(self) -> str:
-        return f"<Network {self.name!r}: {self.input_shape} -> ({self._native.output_count},)>"
+        return f"<Network {self.name!r}: {self.input_shape} -> ({len(self._outputs)},)>"
 
 
 Model: TypeAlias = Network | StrPath | bytes | ModelProto | Module | Estimator
@@ -145,6 +146,8 @@ def _exporter(package: str) -> ModuleType:
         return importlib.import_module(package)
     except ModuleNotFoundError as error:
         raise ModuleNotFoundError(f"exporting this model needs `pip install {package}`") from error
+    except ImportError as error:
+        raise ImportError(f"{package} does not fit the installed version of its library: {error}") from error
 
 
 def _from_sklearn(estimator: Any) -> bytes:

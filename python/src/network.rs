@@ -28,9 +28,15 @@ impl Network {
         self.0.input_shape()
     }
 
+    /// The positions of the outputs that a call gives. A label beside the classes' scores is left out.
     #[getter]
-    fn output_count(&self) -> usize {
-        self.0.output_count()
+    fn shown_outputs(&self) -> (usize, usize) {
+        let (all, scores) = (self.0.output_tensors(), self.0.classifier().output_tensors());
+        let Some(at) = all.iter().position(|tensor| scores == std::slice::from_ref(tensor)) else {
+            return (0, self.0.output_count());
+        };
+        let start = all[..at].iter().map(|(_, size)| size).sum();
+        (start, start + all[at].1)
     }
 
     fn attack(

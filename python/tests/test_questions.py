@@ -138,3 +138,11 @@ def test_long_work_shows_a_bar_and_takes_it_away(capsys, monkeypatch):
     assert " s " in shown and shown.endswith(" \r")
     icp.solve(hard(), timeout=0.3)
     assert capsys.readouterr().err == ""
+
+
+def test_a_label_output_is_no_rival_of_the_classes():
+    f, x = icp.Network("tests/fixtures/classifiers/labelled_14.onnx"), icp.real("x", [-2, 1], [-1, 2])
+    assert f(-1.40625, 1.328125) == pytest.approx([0.04323778, 0.6658667, 0.2908956])
+    assert icp.prove(f(x).argmax() == 1)
+    with pytest.raises(ValueError, match="threshold"):
+        f(x)[:1].argmax()

@@ -79,6 +79,11 @@ impl Network {
         self.inner.output_size()
     }
 
+    /// The name of each output tensor, and how many numbers it has.
+    pub fn output_tensors(&self) -> Vec<(String, usize)> {
+        self.inner.outputs().iter().map(|port| (port.name.clone(), port.size())).collect()
+    }
+
     /// The shape of the input tensor. Several tensors count as one flat list.
     pub fn input_shape(&self) -> Vec<usize> {
         match self.inner.inputs() {

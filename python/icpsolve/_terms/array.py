@@ -169,14 +169,20 @@ class Term:
 
     def argmax(self) -> "Term":
         """The flat position of the greatest element, and after a tie the first, as in NumPy."""
-        return Position(_some(self._flat()), lambda relation, a, b: compare(relation, b, a))
+        return Position(self._rivals(), lambda relation, a, b: compare(relation, b, a))
 
     def argmin(self) -> "Term":
-        return Position(_some(self._flat()), compare)
+        return Position(self._rivals(), compare)
 
     def clip(self, low: "Operand | None" = None, high: "Operand | None" = None) -> "Term":
         raised = self if low is None else UFUNCS[np.maximum](self, low)
         return raised if high is None else UFUNCS[np.minimum](raised, high)
+
+    def _rivals(self) -> list[Element]:
+        if self.size == 1:
+            # For a classifier with one output, any claim about the class would hold trivially.
+            raise ValueError("a single value is always at position 0; compare it with a threshold instead")
+        return _some(self._flat())
 
     def _flat(self) -> list[Element]:
         return list(self._elements.flat)
