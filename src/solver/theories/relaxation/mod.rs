@@ -85,7 +85,8 @@ struct Relaxation<'a> {
     deductions: Vec<Deduction>,
     /// The cuts that tighten every backward pass.
     cuts: Arc<[Cut]>,
-    /// The variables of all constraints whose cuts have served so. Every later bound may rest on them.
+    /// The variables of all constraints whose cuts have served so, and those above the sources of a
+    /// quadratic bound. Every later bound may rest on them.
     relied: Vec<Var>,
     /// The trail entries before this have been looked at.
     seen: usize,

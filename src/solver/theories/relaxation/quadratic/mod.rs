@@ -42,6 +42,11 @@ impl Relaxation<'_> {
                     Err(left) => (left < tunables::HOPELESS_SHARE * excess).then_some(None),
                 }
             });
+        // Each bound rests on all sources, also on those that lie only below another target.
+        if found.iter().any(Option::is_some) {
+            self.relied
+                .extend(targets.iter().map(|(side, _)| side.var()).chain(system.inputs.iter().copied()));
+        }
         for (bound, value) in found.into_iter().flatten() {
             let side = bound.goal;
             self.relaxed.record(|| Step::Quadratic(Box::new(bound)));
