@@ -77,6 +77,8 @@ pub const COUPLED_POINTS: usize = 40;
 pub const NORM_ALLOWANCE: f64 = 0.01;
 /// Tuning ends once the bound is too high by this many times what the later half of the rounds has gained.
 pub const QUADRATIC_OPTIMISM: f64 = 2.0;
+/// It also ends if the bound is still too high by this many times what the lines left.
+pub const MAX_LAG_BEHIND_LINES: f64 = 4.0;
 pub const MIN_QUADRATIC_ROUNDS: usize = 32;
 /// A bound that keeps this share of what the lines left is far out of reach.
 pub const HOPELESS_SHARE: f64 = 0.2;

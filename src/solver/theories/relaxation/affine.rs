@@ -23,6 +23,8 @@ pub struct Affine {
 #[derive(Clone, Debug)]
 pub struct AffineEnclosure {
     pub y: Var,
+    /// The operand that is enclosed. A composite's lines may lead to another one later.
+    pub argument: Var,
     /// Around the operand of `y`.
     pub operand: Affine,
     /// The absolute values of its slopes.
@@ -100,7 +102,7 @@ impl Relaxation<'_> {
                 let operand = Affine::between(&read(lane)?, &read(lane + 1)?, &ranges, relaxed.error);
                 let sizes = operand.slopes.iter().map(|slope| slope.abs()).collect();
                 (operand.error < MAX_ENCLOSURE_ERROR * relaxed.bounds.range(side.var()).width())
-                    .then_some(AffineEnclosure { y, operand, sizes })
+                    .then_some(AffineEnclosure { y, argument: side.var(), operand, sizes })
             };
             let found: Vec<AffineEnclosure> = (0..sides.len()).step_by(2).filter_map(enclosure).collect();
             let has_room =

@@ -80,7 +80,9 @@ fn search(
             log::debug!("a quadratic bound is {best:.4} too high after {round} rounds");
             let gain = std::mem::replace(&mut earlier_best, best) - best;
             if round >= tunables::MIN_QUADRATIC_ROUNDS
-                && best > excess_of_lines.min(tunables::QUADRATIC_OPTIMISM * gain)
+                && best
+                    > (tunables::MAX_LAG_BEHIND_LINES * excess_of_lines)
+                        .min(tunables::QUADRATIC_OPTIMISM * gain)
             {
                 break;
             }

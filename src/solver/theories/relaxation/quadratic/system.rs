@@ -94,7 +94,10 @@ impl Relaxation<'_> {
         neurons.iter().zip(drawn).for_each(|(own, lines)| self.relaxed.lines[own.var.index()] = lines);
 
         let rows: Vec<Affine> = rows.into_iter().flatten().collect();
-        let objectives = targets.iter().zip(cuts.into_iter().flatten());
+        let cuts: Vec<_> = cuts.into_iter().flatten().collect();
+        // A batch that failed leaves a gap, after which a target would get another's objective.
+        let is_complete = rows.len() == neurons.len() && cuts.len() == targets.len();
+        let objectives = targets.iter().zip(cuts);
         let objectives = objectives.map(|(&(side, enough), cut)| Objective {
             side,
             enough,
@@ -108,7 +111,7 @@ impl Relaxation<'_> {
         });
         let (layers, slots) = (layers.collect(), (0..ranges.len() + rows.len()).collect());
         let system = System { inputs: self.relaxed.inputs.clone(), neurons, ranges, rows, layers, slots };
-        (system.rows.len() == system.neurons.len()).then(|| (system, objectives.collect()))
+        is_complete.then(|| (system, objectives.collect()))
     }
 
     fn neurons(&mut self, targets: &[Target]) -> Option<Vec<Neuron>> {

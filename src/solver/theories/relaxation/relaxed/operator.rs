@@ -101,7 +101,8 @@ impl Relaxed<'_> {
                 tangents.lines.iter_mut().for_each(|line| line.offset += slack);
                 tangents
             });
-            let envelope = self.enclosures.of(y).map(|_| Envelope::new(curve, self.error));
+            let enclosure = self.enclosures.of(y).filter(|own| Some(own.argument) == linear.operand);
+            let envelope = enclosure.map(|_| Envelope::new(curve, self.error));
             Box::new(Tunable { above, below, is_kink: curve.is_kink(), envelope })
         });
         linear.above.offset += slack(&[linear.above]);
