@@ -120,11 +120,12 @@ class Generator:
         forms = [f"(+ {a} {b})", f"(- {a} {b})", f"(+ (* {self.constant(sort)} {a}) {b})"]
         if not self.linear:
             forms += [f"(* {a} {b})", f"(* {a} {b})", f"(* {a} {a})"]
-        if self.random.random() < (0.5 if self.kind == "remainders" else 0.12):
+        is_remainder = self.kind == "remainders" and self.random.random() < 0.4
+        if is_remainder or self.random.random() < 0.12:
             divisor = self.constant(sort) if self.linear or self.random.random() < 0.7 else b
             divisions = ["div", "mod"] if sort == "Int" else ["/"]
             forms = [f"({division} {a} {divisor})" for division in divisions]
-            forms += [f"(abs {a})", f"(ite {self.boolean(0)} {a} {b})"]
+            forms += [] if is_remainder else [f"(abs {a})", f"(ite {self.boolean(0)} {a} {b})"]
         return self.random.choice(forms)
 
 

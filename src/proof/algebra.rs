@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::literal::{Literal, Side, Var};
+use crate::formula::Function;
 use crate::numbers::Number;
 
 /// A polynomial, as the factors and the coefficient of each monomial.
@@ -64,4 +65,21 @@ pub enum Law {
     Pythagoras,
     /// `exp(a) * exp(b) = exp(a + b)`
     Exponents,
+    /// The result is no larger in magnitude than the argument.
+    Shrinks,
+    /// From the second argument up to the first, a function rises or else falls no faster than it can.
+    Slope {
+        falling: bool,
+    },
+}
+
+impl Law {
+    /// One over the steepest slope of a function, if that is a law.
+    pub fn inverse_slope(function: Function) -> Option<Number> {
+        match function {
+            Function::Sin | Function::Cos | Function::Tanh | Function::Atan => Some(Number::ONE),
+            Function::Sigmoid => Some(4.into()),
+            _ => None,
+        }
+    }
 }

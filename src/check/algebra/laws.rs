@@ -119,6 +119,16 @@ impl Algebra<'_> {
             (Law::Exponents, [(Exp, a, p), (Exp, b, q), (Exp, c, r)]) => {
                 equation(a.and(b).minus(c), product(p, q)?.minus(r))
             }
+            (Law::Shrinks, [(Sin | Tanh | Atan, x, y)]) => {
+                (Vec::new(), (power(x, 2)?.minus(&power(y, 2)?), Sign::Nonnegative))
+            }
+            (Law::Slope { falling }, [(f, a, p), (g, b, q)])
+                if f == g
+                    && let Some(factor) = Law::inverse_slope(*f) =>
+            {
+                let change = if falling { q.minus(p) } else { p.minus(q) };
+                same_sign(a.minus(b), a.minus(b).minus(&change.scaled(&factor)), false)
+            }
             _ => return Err("the law does not fit the operators"),
         })
     }

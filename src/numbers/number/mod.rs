@@ -14,7 +14,7 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::{Arc, OnceLock};
 
-use dashu_base::{Abs, BitTest, Sign};
+use dashu_base::{Abs, BitTest, Gcd, Sign};
 use dashu_int::{IBig, UBig};
 use dashu_ratio::RBig;
 
@@ -131,6 +131,21 @@ impl Number {
             Repr::Double(value) => Self(Repr::Double(value.floor() + 0.0)),
             _ => RBig::from(self.ratio().floor()).into(),
         }
+    }
+
+    /// The positive factor that makes these numbers coprime integers. They are not all zero.
+    pub fn coprime_factor<'a>(numbers: impl IntoIterator<Item = &'a Self>) -> Self {
+        let (mut divisor, mut multiple) = (UBig::ZERO, UBig::ONE);
+        for number in numbers.into_iter().filter(|number| !number.is_zero()) {
+            let (numerator, denominator) = number.to_ratio().into_parts();
+            divisor = divisor.gcd(numerator.into_parts().1);
+            multiple = &multiple / (&multiple).gcd(&denominator) * denominator;
+        }
+        RBig::from_parts(multiple.into(), divisor).into()
+    }
+
+    pub fn ceil(&self) -> Self {
+        -&(-self).floor()
     }
 
     /// The fraction with the least denominator from `low` to `high`, both included.

@@ -2,9 +2,6 @@
 
 use std::borrow::Borrow;
 
-use dashu_base::Gcd;
-use dashu_int::UBig;
-use dashu_ratio::RBig;
 use smallvec::{SmallVec, smallvec};
 
 use crate::numbers::Number;
@@ -110,18 +107,10 @@ impl Form {
         let small = |factor: &Number| {
             self.summands.iter().all(|(_, weight)| (weight * factor).nearest().abs() <= 1e6)
         };
-        let size =
-            (self.summands.len() <= 16).then(|| self.coprime_factor()).filter(small).unwrap_or(Number::ONE);
+        let size = (self.summands.len() <= 16)
+            .then(|| Number::coprime_factor(self.summands.iter().map(|(_, weight)| weight)))
+            .filter(small)
+            .unwrap_or(Number::ONE);
         if first.is_negative() { -&size } else { size }
-    }
-
-    fn coprime_factor(&self) -> Number {
-        let (mut divisor, mut multiple) = (UBig::ZERO, UBig::ONE);
-        for (_, weight) in &self.summands {
-            let (numerator, denominator) = weight.to_ratio().into_parts();
-            divisor = divisor.gcd(numerator.into_parts().1);
-            multiple = &multiple / (&multiple).gcd(&denominator) * denominator;
-        }
-        RBig::from_parts(multiple.into(), divisor).into()
     }
 }

@@ -204,7 +204,7 @@ impl<'a> Search<'a> {
             state,
             base: 1,
             threads: options.threads,
-            scheduler: Scheduler::new(&theories, program),
+            scheduler: Scheduler::new(&theories, program, query.store.is_some()),
             theories,
             advice: Advice::default(),
             last_deducer: None,

@@ -77,8 +77,19 @@ pub struct Scheduler {
 }
 
 impl Scheduler {
-    pub fn new(theories: &[Option<Box<dyn Theory + '_>>], program: &Program) -> Self {
-        let policies = || theories.iter().flatten().map(|theory| (theory.name(), theory.policy()));
+    pub fn new(theories: &[Option<Box<dyn Theory + '_>>], program: &Program, certifies: bool) -> Self {
+        let policies = || {
+            theories.iter().flatten().map(|theory| {
+                let (policy, waits) = (theory.policy(), certifies && !theory.has_certificates());
+                (
+                    theory.name(),
+                    Policy {
+                        first: if waits { tunables::DELAY_WITHOUT_CERTIFICATES } else { policy.first },
+                        ..policy
+                    },
+                )
+            })
+        };
         let both = policies().flat_map(|(name, policy)| [(name, policy), (name, tunables::EARLY_TURN)]);
         let open = |(name, policy): (_, Policy)| Account {
             start_up: policy.start_up.variable * program.size() as u64
@@ -233,7 +244,7 @@ mod tests {
 
     /// The share of a task whose turns cost 100 ticks, beside a search that does 10 between offers.
     fn share(task: Task, pays_every: u64) -> f64 {
-        let mut scheduler = Scheduler::new(&[], &Program::default());
+        let mut scheduler = Scheduler::new(&[], &Program::default(), false);
         for _ in 0..1_000_000 {
             scheduler.charge(Task::Search, 10);
             if scheduler.is_due(task) {
@@ -246,7 +257,7 @@ mod tests {
     #[test]
     fn a_task_that_never_pays_falls_to_its_least_share_and_no_further() {
         for task in [Task::LocalDescent, Task::LeastSquares, Task::Grid] {
-            let least = 1.0 / (1.0 + Scheduler::new(&[], &Program::default()).policy(task).max_gap);
+            let least = 1.0 / (1.0 + Scheduler::new(&[], &Program::default(), false).policy(task).max_gap);
             assert!((0.9 * least..1.1 * least).contains(&share(task, u64::MAX)), "{task:?}");
         }
     }

@@ -111,7 +111,12 @@ impl Search<'_> {
     pub(super) fn last_resort(&mut self) -> Turn {
         for id in self.theory_ids() {
             let task = Task::Theory(id);
+            // A later round may yet find a refutation that has a certificate.
+            let would_lose_proof = self.query.store.is_some()
+                && self.round.resolution > 0.0
+                && self.theories[id.index()].as_ref().is_some_and(|theory| !theory.has_certificates());
             if self.scheduler.turns(task) < tunables::LAST_RESORT_TURNS
+                && !would_lose_proof
                 && self.theories[id.index()].as_mut().is_some_and(|theory| theory.is_ready(&self.state.trail))
                 && let Some(next) = self.take_turn(task, false)?
             {

@@ -6,6 +6,7 @@
 
 pub mod algebra;
 mod clauses;
+mod complete;
 pub mod composites;
 mod context;
 mod explain;
@@ -33,6 +34,8 @@ pub fn start_all<'a>(setup: &mut Setup<'a, '_>) -> Vec<Option<Box<dyn Theory + '
     let theories = [
         // A new theory is one more line here.
         composites::start(setup),
+        // The simplex may branch without end, and would leave no turn to this one.
+        complete::start(setup),
         simplex::theory::start(setup),
         relaxation::start(setup),
         algebra::theory::start(setup),

@@ -1,5 +1,7 @@
 //! The limits of the simplex and the algebra. Both compute in rationals, whose length can explode.
 
+use super::Policy;
+
 // ---- The fragment of the program that they read ----
 
 /// The most weights and operators in the fragment. Loading that many takes a few milliseconds.
@@ -51,3 +53,31 @@ pub const FACTS_PER_CHECK: usize = 12;
 pub const FIRST_PIVOTS: usize = 20;
 /// The most bits in a polynomial times its degree for Sturm's test. Beyond that, the remainders grow too long.
 pub const MAX_STURM_SIZE: usize = 15_000;
+
+// ---- The complete procedures ----
+
+/// They need no boxes, so a turn ends a query or is lost. Hence the turns are few and grow quickly.
+pub const COMPLETE: Policy =
+    Policy { first: 6_000, min_gap: 0.75, max_gap: 2.0, patience: 8.0, budget_share: 1.0, ..super::ALGEBRA };
+/// While a certificate is being written, a theory that has none waits for so many ticks, about two seconds.
+pub const DELAY_WITHOUT_CERTIFICATES: u64 = 20_000_000;
+/// Constraints with transcendental functions get the budget divided by this.
+pub const THRIFT_BESIDE_FUNCTIONS: u64 = 8;
+/// The share of a turn for each attempt that comes before the one that is complete.
+pub const SHARE_OF_A_RELAXATION: f64 = 0.25;
+/// A solved group of constraints is remembered, since it comes again in each box.
+pub const MAX_KEPT_SOLUTIONS: usize = 1000;
+/// A fractional power such as x^1.7 brings in degrees that products of facts could not afford.
+pub const MAX_STATED_DEGREE: usize = 64;
+/// A substitution or the clearing of a denominator is left undone if it makes a polynomial longer than this.
+pub const MAX_SUBSTITUTED_TERMS: usize = 600;
+/// Projection is doubly exponential in the number of variables, and the search recurses once for each.
+pub const MAX_COVERED_VARIABLES: usize = 150;
+/// Residues are enumerated, so the work is this to the power of the number of variables.
+pub const MAX_MODULUS: u64 = 64;
+/// The usual choice. Nearer to 1 reduces a lattice further, and takes longer.
+pub const LOVASZ_FACTOR: f64 = 0.9;
+/// It only has to keep the numbers in such rows small, without outweighing a row that has a width.
+pub const WEIGHT_OF_AN_UNBOUNDED_ROW: f64 = 1e-24;
+/// A long computation looks at the clock about once a millisecond.
+pub const TICKS_PER_CLOCK_CHECK: u64 = 8192;

@@ -1,6 +1,7 @@
 //! The rigorous number type: a value is exact where that is affordable, and an interval otherwise.
 //! At the highest efforts, a ball beside each value narrows it.
 
+mod angles;
 mod balls;
 mod centred;
 mod partial;

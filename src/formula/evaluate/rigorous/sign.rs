@@ -32,6 +32,12 @@ struct Form {
 }
 
 impl Form {
+    /// Its one term, and the value at which that makes it zero.
+    fn solved(&self) -> Option<(Term, Number)> {
+        let [(weight, term)] = &self.summands[..] else { return None };
+        Some((*term, (-&self.constant).checked_div(weight)?))
+    }
+
     fn is_multiple_of(&self, other: &Self) -> bool {
         let (Some((a, _)), Some((b, _))) = (self.summands.first(), other.summands.first()) else {
             return false;
@@ -145,6 +151,11 @@ impl Evaluation<'_> {
                 sum.summands().try_for_each(|(factor, x)| add(&mut pending, &(&weight * &factor), x))?;
             } else if let Some((factor, inner)) = self.as_multiple(term) {
                 add(&mut pending, &(&weight * &factor), inner)?;
+            } else if let Some(size) = self.twelfths(term)
+                && let Some((total, unit)) =
+                    form.summands.iter_mut().find_map(|(total, x)| Some((total, self.twelfths(*x)?)))
+            {
+                *total = &*total + &(&(&weight * &size) / &unit);
             } else {
                 form.summands.push((weight, term));
             }
@@ -195,7 +206,17 @@ impl Evaluation<'_> {
     }
 
     fn sign_of_form(&self, depth: usize, form: &Form) -> Interval {
-        if self.equations.iter().flat_map(|known| &known.form).any(|known| form.is_multiple_of(known)) {
+        let on_circle = |known: &Form| {
+            form.solved()
+                .zip(known.solved())
+                .is_some_and(|((x, a), (y, b))| self.follows_on_circle((x, &a), (y, &b)))
+        };
+        if self
+            .equations
+            .iter()
+            .flat_map(|known| &known.form)
+            .any(|known| form.is_multiple_of(known) || on_circle(known))
+        {
             return Interval::ZERO;
         }
         let scaled = form.summands.iter().map(|(weight, term)| weight.enclosure() * self.range(*term));

@@ -14,13 +14,17 @@ mod tests;
 pub mod theory;
 mod univariate;
 
+pub use expand::stated;
+pub use fact::{Fact, Sign, joined};
+pub use group::Group;
+pub use polynomial::{Polynomial, quotient};
+
 use crate::solver::cdcl::{Conflict, Trail};
 use crate::solver::limit::Deadline;
 use crate::solver::program::Program;
 use crate::solver::theories::simplex::fragment::Fragment;
-use expand::Reading;
+use expand::{Reading, Scope};
 use fact::Contradiction;
-use group::Group;
 use prover::Prover;
 
 /// Looks for a conflict among the first `length` entries of the trail, for about `budget` ticks. Also
@@ -33,7 +37,9 @@ pub fn refute(
     deadline: &Deadline,
 ) -> (Option<Conflict>, u64) {
     let (fragment, sorting) = (Fragment::new(program), program.size() as u64 / 4);
-    let reading = fragment.is_nonlinear.then(|| Reading::new(program, &fragment, trail, length, deadline));
+    let reading = fragment
+        .is_nonlinear
+        .then(|| Reading::new(program, &fragment, trail, Scope::Prefix(length), deadline));
     let Some(Reading { facts, hints, implications, work, .. }) = reading.flatten() else {
         return (None, sorting);
     };

@@ -46,6 +46,36 @@ impl Polynomial {
         self.monomials().map(Vec::len).max().unwrap_or(0)
     }
 
+    pub fn degree_in(&self, var: Var) -> usize {
+        self.monomials().map(|monomial| monomial.iter().filter(|&&x| x == var).count()).max().unwrap_or(0)
+    }
+
+    /// The constant, and the rest.
+    pub fn split_constant(&self) -> (Number, Self) {
+        match &self.0[..] {
+            [(monomial, constant), rest @ ..] if monomial.is_empty() => (constant.clone(), Self(rest.into())),
+            _ => (Number::ZERO, self.clone()),
+        }
+    }
+
+    /// Puts a fraction for the variable and clears its denominator, unless that takes more than `most` terms.
+    pub fn substituted(&self, var: Var, numerator: &Self, denominator: &Self, most: usize) -> Option<Self> {
+        let mut coefficients = vec![Vec::new(); self.degree_in(var) + 1];
+        for (monomial, weight) in &self.0 {
+            let rest: Monomial = monomial.iter().copied().filter(|&x| x != var).collect();
+            coefficients[monomial.len() - rest.len()].push((rest, weight.clone()));
+        }
+        let times = |a: &Self, b: &Self| {
+            (a.0.len() * b.0.len() <= 8 * most).then(|| a * b).filter(|product| product.0.len() <= most)
+        };
+        let (mut total, mut scale) = (Self::new(coefficients.pop()?), Self::constant(1));
+        for coefficient in coefficients.into_iter().rev() {
+            scale = times(&scale, denominator)?;
+            total = &times(&total, numerator)? + &times(&Self::new(coefficient), &scale)?;
+        }
+        Some(total)
+    }
+
     pub fn scaled(&self, factor: &Number) -> Self {
         Self::new(self.0.iter().map(|(monomial, weight)| (monomial.clone(), weight * factor)).collect())
     }

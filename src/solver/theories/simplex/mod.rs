@@ -199,6 +199,44 @@ impl Simplex {
         Feasibility::Feasible
     }
 
+    /// After a feasible check, moves a column as far up or down as the bounds allow, by the primal simplex with
+    /// Bland's rule. Gives where it ends, unless there is no end or `budget` ticks do not reach it.
+    pub fn extreme(
+        &mut self,
+        target: usize,
+        is_up: bool,
+        budget: u64,
+        deadline: &Deadline,
+    ) -> Option<Number> {
+        let (max_work, itself) = (self.work.saturating_add(budget), [(target, Number::ONE)]);
+        while self.work < max_work && !self.is_torn {
+            let row = if self.tableau.is_basic(target) { self.tableau.row(target) } else { &itself };
+            let mut moves = row.iter().map(|(column, weight)| (*column, weight.is_positive() == is_up));
+            let Some((entering, up)) = moves.find(|&(column, up)| self.columns[column].blocker(up).is_none())
+            else {
+                return Some(self.columns[target].value.at(&Number::ZERO));
+            };
+            let direction = if up { Number::ONE } else { Number::MINUS_ONE };
+            let users = self
+                .tableau
+                .users(entering)
+                .iter()
+                .map(|&user| (user, self.tableau.weight(user, entering) * &direction));
+            let rooms = users.chain([(entering, direction.clone())]).filter_map(|(own, rate)| {
+                let column = &self.columns[own];
+                Some((column.bound(rate.is_positive())?.value.minus(&column.value).over(&rate), own))
+            });
+            let (room, leaving) = rooms.min()?;
+            self.shift(entering, &room.over(&direction));
+            let entries = self.tableau.row(leaving).len() * self.tableau.users(entering).len();
+            let bits =
+                if leaving == entering { Some(0) } else { self.tableau.pivot(leaving, entering, deadline) };
+            self.is_torn = bits.is_none();
+            self.work += ((entries + 10) * (1 + bits? / 16)) as u64;
+        }
+        None
+    }
+
     /// The Farkas combination behind a check that has just failed. Each term is nonnegative within its
     /// bound, yet they add up to a negative constant, or to zero where a bound is strict.
     pub fn contradiction(&self) -> Vec<FarkasTerm> {

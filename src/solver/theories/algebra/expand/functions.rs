@@ -12,11 +12,11 @@ use crate::solver::tunables::MAX_RELATIVES;
 /// `result = function(argument)`, with the argument inside the domain, wherever the reasons hold.
 #[derive(Clone)]
 pub struct Application {
-    function: Function,
-    argument: Polynomial,
+    pub function: Function,
+    pub argument: Polynomial,
     result: Polynomial,
-    reasons: Vec<Literal>,
-    var: Var,
+    pub reasons: Vec<Literal>,
+    pub var: Var,
     /// The derivation of the argument's expansion.
     derivation: Derivation,
 }
@@ -87,6 +87,9 @@ impl Reading<'_> {
                 note(y - x, Sign::Nonnegative, above(false));
                 note(other, Sign::Nonnegative, above(true));
             }
+            Function::Sin | Function::Tanh | Function::Atan if x.terms().len() <= 8 => {
+                note(&(x * x) - &(y * y), Sign::Nonnegative, law(Law::Shrinks))
+            }
             Function::Exp | Function::Log => {
                 note(gaps[0].1.clone(), Sign::Nonnegative, law(Law::Tangent { left: false, strict: false }))
             }
@@ -143,6 +146,7 @@ impl Reading<'_> {
         if new.function != old.function {
             return;
         }
+        self.relate_by_shape(new, old, &reasons);
         if new.function.with(|rules| rules.is_increasing()) {
             self.note_same_sign(-&run, -&rise, &reasons, |strict| {
                 by_law(Law::Increasing { strict }, &[old, new])
@@ -154,6 +158,35 @@ impl Reading<'_> {
             let premises = vec![(-&run, Sign::Nonnegative), (run, Sign::Nonnegative)];
             let conclusion = Fact::new(rise, Sign::Zero, &[&reasons], by_law(Law::Congruent, &[new, old]));
             self.implications.push(Implication { premises, conclusion });
+        }
+    }
+
+    /// Notes what the symmetry and the steepest slope of a function say about two of its applications.
+    fn relate_by_shape(&mut self, new: &Application, old: &Application, reasons: &[Literal]) {
+        let mut note = |premises, polynomial, sign, law: Law, pair: [&Application; 2]| {
+            let conclusion = Fact::new(polynomial, sign, &[reasons], by_law(law, &pair));
+            self.implications.push(Implication { premises, conclusion });
+        };
+        if let Some(mirrored) = old.mirrored() {
+            let sum = &new.argument + &old.argument;
+            let premises = vec![(-&sum, Sign::Nonnegative), (sum, Sign::Nonnegative)];
+            note(premises, &new.result - &mirrored, Sign::Zero, Law::Symmetry, [new, old]);
+        }
+        let Some(inverse_slope) = Law::inverse_slope(new.function) else { return };
+        let is_increasing = new.function.with(|rules| rules.is_increasing());
+        for pair @ [right, left] in [[new, old], [old, new]] {
+            let (run, rise) =
+                (&right.argument - &left.argument, (&right.result - &left.result).scaled(&inverse_slope));
+            for falling in [false, true].into_iter().filter(|&falling| !falling || !is_increasing) {
+                let room = if falling { &run + &rise } else { &run - &rise };
+                note(
+                    vec![(run.clone(), Sign::Nonnegative)],
+                    room,
+                    Sign::Nonnegative,
+                    Law::Slope { falling },
+                    pair,
+                );
+            }
         }
     }
 
@@ -176,7 +209,7 @@ impl Reading<'_> {
 impl Application {
     /// The result, if `old` gives it by equality, by symmetry or as the inverse function.
     fn in_terms_of(&self, old: &Self) -> Option<(Polynomial, Law)> {
-        use Function::{Abs, Asin, Atan, Cos, Erf, Exp, Log, Reciprocal, Sigmoid, Sin, Tanh};
+        use Function::{Asin, Exp, Log, Sin};
         match (self.function, old.function) {
             (Exp, Log) | (Log, Exp) | (Sin, Asin) => {
                 (self.argument == old.result).then(|| (old.argument.clone(), Law::Inverse))
@@ -184,9 +217,17 @@ impl Application {
             (own, other) if own != other => None,
             _ if self.argument == old.argument => Some((old.result.clone(), Law::Congruent)),
             _ if self.argument != -&old.argument => None,
-            (Cos | Abs, _) => Some((old.result.clone(), Law::Symmetry)),
-            (Sin | Tanh | Atan | Asin | Erf | Reciprocal, _) => Some((-&old.result, Law::Symmetry)),
-            (Sigmoid, _) => Some((&Polynomial::constant(1) - &old.result, Law::Symmetry)),
+            _ => Some((old.mirrored()?, Law::Symmetry)),
+        }
+    }
+
+    /// The function's value at the opposite argument, if it has a symmetry.
+    fn mirrored(&self) -> Option<Polynomial> {
+        use Function::{Abs, Asin, Atan, Cos, Erf, Reciprocal, Sigmoid, Sin, Tanh};
+        match self.function {
+            Cos | Abs => Some(self.result.clone()),
+            Sin | Tanh | Atan | Asin | Erf | Reciprocal => Some(-&self.result),
+            Sigmoid => Some(&Polynomial::constant(1) - &self.result),
             _ => None,
         }
     }

@@ -2,6 +2,7 @@
 //! are the free ones, the results of functions and networks, and whatever is too large to multiply out.
 
 mod functions;
+mod stated;
 
 use std::collections::BTreeMap;
 
@@ -18,8 +19,9 @@ use crate::solver::limit::Deadline;
 use crate::solver::program::{Op, Program, Step};
 use crate::solver::proof_log::Derivation;
 use crate::solver::theories::simplex::fragment::Fragment;
-use crate::solver::tunables::{ALGEBRA_BOUND_BITS, MAX_DEGREE, MAX_TERMS};
+use crate::solver::tunables::{ALGEBRA_BOUND_BITS, MAX_DEGREE, MAX_STATED_DEGREE, MAX_TERMS};
 use functions::Application;
+pub use stated::stated;
 
 /// A variable equals the polynomial wherever the reasons hold.
 #[derive(Clone)]
@@ -30,12 +32,22 @@ pub struct Expansion {
     pub derivation: Derivation,
 }
 
+#[derive(Clone, Copy)]
+pub enum Scope {
+    /// All that the first so many entries of the trail say.
+    Prefix(usize),
+    /// Only what the formula states, with its Booleans as they are now. The results of functions and networks
+    /// also have the ranges that the first so many entries give them.
+    Stated(usize),
+}
+
 /// The facts that have been read so far.
 pub struct Reading<'a> {
     program: &'a Program,
     fragment: &'a Fragment,
     trail: &'a Trail,
     length: usize,
+    is_stated: bool,
     expansions: FxHashMap<Var, Expansion>,
     pub applications: Vec<Application>,
     /// What was asserted or decided, the polynomials' variables' ranges, and identities.
@@ -47,20 +59,24 @@ pub struct Reading<'a> {
 }
 
 impl<'a> Reading<'a> {
-    /// Reads the first `length` entries of the trail, unless the deadline comes first.
+    /// Gives `None` if the deadline comes first.
     pub fn new(
         program: &'a Program,
         fragment: &'a Fragment,
         trail: &'a Trail,
-        length: usize,
+        scope: Scope,
         deadline: &Deadline,
     ) -> Option<Self> {
         let (expansions, applications, facts, hints, implications, work) = Default::default();
+        let (Scope::Prefix(prefix) | Scope::Stated(prefix), is_stated) =
+            (scope, matches!(scope, Scope::Stated(_)));
+        let length = if is_stated { trail.entries().len() } else { prefix };
         let mut reading = Self {
             program,
             fragment,
             trail,
             length,
+            is_stated,
             expansions,
             applications,
             facts,
@@ -86,7 +102,11 @@ impl<'a> Reading<'a> {
             reading.expansions.insert(var, expansion);
         }
         reading.read_constraints();
-        numbers.for_each(|var| reading.read_range(var));
+        reading.length = prefix;
+        let is_implied = |var: Var| {
+            matches!(program.op(var), Op::Free | Op::Apply(Function::Floor | Function::Reciprocal, _))
+        };
+        numbers.filter(|&var| !is_stated || !is_implied(var)).for_each(|var| reading.read_range(var));
         Some(reading)
     }
 
@@ -110,6 +130,7 @@ impl<'a> Reading<'a> {
     }
 
     fn expand(&mut self, var: Var) -> Option<Expansion> {
+        let max_degree = if self.is_stated { MAX_STATED_DEGREE } else { MAX_DEGREE };
         let signed = |x: Var| [x.lower(), x.upper()].map(|side| self.known(side.at_most(0.0)));
         let piece = |second: bool, x: Var, factor: i32, condition: Literal| {
             let Expansion { polynomial, reasons, derivation } = self.expansion(x);
@@ -130,6 +151,7 @@ impl<'a> Reading<'a> {
             Expansion { derivation: Derivation::law(Law::Definition, &[var], &operands), ..expansion }
         };
         match *self.fragment.op(self.program, var) {
+            Op::Free if self.is_stated => None,
             Op::Free => match self.bounds(var)[..] {
                 [upper, lower] if upper.value == -lower.value => {
                     let polynomial = Polynomial::constant(Number::from_f64(upper.value)?);
@@ -151,11 +173,13 @@ impl<'a> Reading<'a> {
                     reasons: joined(&reasons),
                     derivation: Derivation::default(),
                 }
-                .if_small()
+                .if_small(max_degree)
                 .map(defined)
             }
-            Op::Product([a, b]) => self.expansion(a).times(self.expansion(b)).map(defined),
-            Op::Apply(Function::Power(exponent), x) => self.expansion(x).power(exponent).map(defined),
+            Op::Product([a, b]) => self.expansion(a).times(self.expansion(b), max_degree).map(defined),
+            Op::Apply(Function::Power(exponent), x) => {
+                self.expansion(x).power(exponent, max_degree).map(defined)
+            }
             Op::Ite([guard, a, b]) => {
                 either([guard.is_true(), !guard.is_true()].map(|value| self.known(value)), a, b, 1)
             }
@@ -194,7 +218,10 @@ impl<'a> Reading<'a> {
                     (Op::Atom(atom), ..) if self.program.enforced[side.index()] => {
                         (atom.var.upper(), atom.limit.clone(), atom.strict)
                     }
-                    (_, Reason::Given | Reason::Clause(_), Some(limit)) => (side, limit, strict),
+                    (_, Reason::Given, Some(limit)) if entry.level <= 1 => (side, limit, strict),
+                    (_, Reason::Given | Reason::Clause(_), Some(limit)) if !self.is_stated => {
+                        (side, limit, strict)
+                    }
                     _ => continue,
                 };
             let is_tighter =
@@ -251,21 +278,21 @@ impl Expansion {
         }
     }
 
-    pub fn power(&self, exponent: u32) -> Option<Self> {
-        (exponent as usize <= MAX_DEGREE).then_some(())?;
-        (1..exponent).try_fold(self.clone(), |power, _| power.times(self))
+    pub fn power(&self, exponent: u32, max_degree: usize) -> Option<Self> {
+        (exponent as usize <= max_degree).then_some(())?;
+        (1..exponent).try_fold(self.clone(), |power, _| power.times(self, max_degree))
     }
 
-    fn times(&self, other: &Self) -> Option<Self> {
+    fn times(&self, other: &Self, max_degree: usize) -> Option<Self> {
         (self.polynomial.terms().len() * other.polynomial.terms().len() <= 4 * MAX_TERMS).then_some(())?;
         let reasons = joined(&[&self.reasons, &other.reasons]);
         Self { polynomial: &self.polynomial * &other.polynomial, reasons, derivation: Derivation::default() }
-            .if_small()
+            .if_small(max_degree)
     }
 
-    fn if_small(self) -> Option<Self> {
+    fn if_small(self, max_degree: usize) -> Option<Self> {
         let terms = self.polynomial.terms();
         let is_short = terms.iter().all(|(_, weight)| weight.heap_bits() < 1000);
-        (is_short && terms.len() <= MAX_TERMS && self.polynomial.degree() <= MAX_DEGREE).then_some(self)
+        (is_short && terms.len() <= MAX_TERMS && self.polynomial.degree() <= max_degree).then_some(self)
     }
 }
