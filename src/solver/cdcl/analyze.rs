@@ -5,10 +5,9 @@
 
 use std::collections::BinaryHeap;
 
-use rustc_hash::FxHashSet;
-
-use super::Trail;
-use crate::proof::literal::Literal;
+use super::minimise::{Cut, Minimiser};
+use super::{Clauses, Trail};
+use crate::proof::literal::{Literal, Var};
 
 #[derive(Debug)]
 pub struct Learned {
@@ -26,6 +25,11 @@ pub struct Analyzer {
     open: BinaryHeap<usize>,
     reasons: Vec<Literal>,
     temporary: bool,
+    /// The positions of the clause's literals, the latest first.
+    cut: Vec<usize>,
+    minimiser: Minimiser,
+    /// The further entries that the last clause resolves away. Each has a clause for its reason.
+    pub implied: Vec<usize>,
 }
 
 impl Analyzer {
@@ -37,11 +41,14 @@ impl Analyzer {
         &mut self,
         conflict: Vec<Literal>,
         trail: &Trail,
+        clauses: &Clauses,
         assumed: usize,
         mut explain: impl FnMut(usize, &mut Vec<Literal>) -> bool,
     ) -> Option<Learned> {
         self.needed.resize(self.needed.len().max(trail.entries().len()), None);
-        (self.reasons, self.temporary) = (conflict, false);
+        self.implied.clear();
+        self.reasons.extend(conflict);
+        self.temporary = false;
         let level = |position: usize| trail.entries()[position].level as usize;
         loop {
             self.require_reasons(trail, assumed);
@@ -57,17 +64,37 @@ impl Analyzer {
             self.needed[latest] = None;
             self.temporary |= explain(latest, &mut self.reasons);
         }
-        let (mut literals, mut levels, mut sides) = (Vec::new(), Vec::new(), FxHashSet::default());
+        self.cut.clear();
         while let Some(position) = self.open.pop() {
             // A later literal on the same side implies this one.
-            if let Some(literal) = self.needed[position].take().filter(|literal| sides.insert(literal.side)) {
-                literals.push(!literal);
+            let mut later =
+                trail.history(trail.entries()[position].literal.side).take_while(|&(at, _)| at > position);
+            if later.any(|(at, _)| self.needed[at].is_some()) {
+                self.needed[position] = None;
+            } else {
+                self.cut.push(position);
+            }
+        }
+        let levels = self.cut.iter().fold(0, |levels, &position| levels | 1 << (level(position) % 64));
+        let cut = Cut { trail, clauses, needed: &self.needed, levels, assumed };
+        let (mut literals, mut levels) =
+            (Vec::with_capacity(self.cut.len()), Vec::with_capacity(self.cut.len()));
+        for &position in &self.cut {
+            if literals.is_empty() || !self.minimiser.is_implied(position, &cut, 0, &mut self.temporary) {
+                literals.extend(self.needed[position].map(|literal| !literal));
                 levels.push(level(position));
             }
         }
+        self.minimiser.finish(&mut self.implied);
+        self.cut.iter().for_each(|&position| self.needed[position] = None);
         let backjump = levels.get(1).copied().unwrap_or(assumed);
         levels.dedup();
         Some(Learned { literals, backjump, levels: levels.len() as u32, temporary: self.temporary })
+    }
+
+    /// The variables of the last clause, with those that minimising has removed.
+    pub fn involved<'a>(&'a self, trail: &'a Trail) -> impl Iterator<Item = Var> + 'a {
+        self.cut.iter().map(|&position| trail.entries()[position].literal.var())
     }
 
     fn require_reasons(&mut self, trail: &Trail, assumed: usize) {

@@ -2,7 +2,9 @@
 
 mod activity;
 mod analyze;
+mod arena;
 mod clauses;
+mod minimise;
 mod trail;
 
 pub use activity::Activities;

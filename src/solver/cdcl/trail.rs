@@ -124,6 +124,18 @@ impl Trail {
         self.bound(literal.side).implies(literal)
     }
 
+    /// Whether the side with this index has been bounded. For a Boolean, that makes its literal true.
+    #[inline]
+    pub(super) fn has_entry(&self, side: usize) -> bool {
+        self.latest[side] != NONE
+    }
+
+    /// Whether the literal says that a Boolean is true, or that it is false.
+    pub(super) fn is_truth_value(&self, literal: Literal) -> bool {
+        self.sorts[literal.var().index()] == Sort::Bool
+            && self.rounded(literal) == self.rounded(literal.side.boolean())
+    }
+
     /// Whether deciding `literal` either way would narrow its variable, and leave it a value.
     pub fn is_open(&self, literal: Literal) -> bool {
         [literal, !literal]
@@ -139,7 +151,13 @@ impl Trail {
 
     #[inline]
     fn rounded(&self, mut literal: Literal) -> Literal {
-        if self.sorts[literal.var().index()] != Sort::Real && literal.value.is_finite() {
+        if self.sorts[literal.var().index()] == Sort::Real {
+            return literal;
+        }
+        if literal.value == 0.0 {
+            // This is how Booleans come, and it needs no call of `floor`.
+            (literal.value, literal.strict) = (if literal.strict { -1.0 } else { 0.0 }, false);
+        } else if literal.value.is_finite() {
             (literal.value, literal.strict) = round::integer_below(literal.value, literal.strict);
         }
         literal
@@ -166,8 +184,13 @@ impl Trail {
     #[inline]
     pub fn origin(&self, literal: Literal) -> Option<usize> {
         debug_assert!(self.holds(literal), "a reason holds only true literals");
-        let (position, _) =
-            self.history(literal.side).take_while(|(_, entry)| entry.literal.implies(literal)).last()?;
+        let mut position = self.latest[literal.side.index()] as usize;
+        let mut entry = self.entries.get(position)?;
+        while let Some(earlier) =
+            self.entries.get(entry.previous as usize).filter(|own| own.literal.implies(literal))
+        {
+            (position, entry) = (entry.previous as usize, earlier);
+        }
         Some(position).filter(|_| !initial(literal.side, self.sorts[literal.var().index()]).implies(literal))
     }
 

@@ -32,12 +32,12 @@ impl<'a> ImplicationGraph<'a> {
     pub(super) fn explain_by_clause(self, position: usize, reasons: &mut Vec<Literal>) {
         let entry = self.trail.entries()[position];
         let Reason::Clause(id) = entry.reason else { return };
-        let literals = match self.theories.clauses.origin(id) {
-            Origin::Program(index) => &self.program.clauses[index],
-            Origin::Learned(_) => self.theories.clauses.literals(id),
-        };
-        reasons.extend(
-            literals.iter().filter(|literal| literal.side != entry.literal.side).map(|&literal| !literal),
-        );
+        let others = |literal: Literal| (literal.side != entry.literal.side).then_some(!literal);
+        match self.theories.clauses.origin(id) {
+            Origin::Program(index) => {
+                reasons.extend(self.program.clauses[index].iter().copied().filter_map(others))
+            }
+            Origin::Learned(_) => reasons.extend(self.theories.clauses.literals(id).filter_map(others)),
+        }
     }
 }

@@ -23,9 +23,6 @@ impl Search<'_> {
             };
             learned.temporary |= !is_genuine;
             let lemma = self.record(|logger, graph| logger.learn(&mut learned, cause, graph));
-            let activities = &mut self.state.activities;
-            learned.literals.iter().for_each(|literal| activities.bump(literal.var()));
-            activities.decay();
             #[cfg(test)]
             self.audit_clause(&learned);
             self.statistics.learned_clauses += 1;
@@ -53,7 +50,7 @@ impl Search<'_> {
         note(None, &conflict);
         let theories = Theories { clauses, intervals, scheduled: &self.theories };
         let (mut explainer, mut used) = (Explainer::new(self.query.program, trail, theories), Vec::new());
-        let learned = analyzer.analyze(conflict, trail, self.base, |position, reasons| {
+        let learned = analyzer.analyze(conflict, trail, clauses, self.base, |position, reasons| {
             let entry = trail.entries()[position];
             assert!(entry.reason != Reason::Given, "a decision is the last of its level to be resolved");
             activities.bump(entry.literal.var());
@@ -63,6 +60,18 @@ impl Search<'_> {
             used.push(id);
             clauses.is_temporary(id)
         });
+        if let Some(logger) = logger {
+            analyzer.implied.sort_unstable_by(|a, b| b.cmp(a));
+            for &position in &analyzer.implied {
+                let mut reasons = Vec::new();
+                explainer.explain(position, &mut reasons);
+                logger.note(Some(position), &reasons, trail, self.base);
+            }
+        }
+        if learned.is_some() {
+            analyzer.involved(trail).for_each(|var| activities.bump(var));
+            activities.decay();
+        }
         used.into_iter().for_each(|id| clauses.note_use(id));
         learned
     }

@@ -14,8 +14,8 @@ impl Theory for Clauses {
 
     fn explain(&self, explanation: Explanation) {
         let asserted = explanation.entry().literal.side;
-        let others = self.literals(explanation.deduction()).iter().filter(|literal| literal.side != asserted);
-        explanation.reasons.extend(others.map(|&literal| !literal));
+        let others = self.literals(explanation.deduction()).filter(|literal| literal.side != asserted);
+        others.for_each(|literal| explanation.reasons.push(!literal));
     }
 
     fn has_certificates(&self) -> bool {

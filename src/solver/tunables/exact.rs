@@ -24,6 +24,9 @@ pub const MAX_PIVOT_ENTRIES: usize = 200_000;
 /// A check gives up once a pivot leaves a coefficient with more bits than this. Each further pivot
 /// would take time quadratic in that length.
 pub const MAX_COEFFICIENT_BITS: usize = 1 << 13;
+/// A row is repaired without a pivot only if it and the column have at most this many entries. With more, the
+/// attempt seldom succeeds.
+pub const MAX_PATCHED_ENTRIES: usize = 4;
 /// With long numbers one pivot can last for seconds, so it reads the clock after this many entries.
 pub const ENTRIES_PER_CLOCK_CHECK: usize = 256;
 /// A bound from a nonlinear operator is rounded outward to this many bits, which keeps the rationals short.

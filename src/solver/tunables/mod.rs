@@ -162,6 +162,10 @@ pub const CLAUSE_OVERHEAD: usize = 30;
 /// clauses that hold a whole layer's bounds.
 pub const KEPT_GLUE: u32 = 2;
 pub const KEPT_LENGTH: usize = 8;
+/// Beyond this, glue says little about a clause, and its last use says more.
+pub const MAX_TELLING_GLUE: u32 = 12;
+/// Minimising a clause recurses this deep at most. Longer chains are rare.
+pub const MAX_MINIMISING_DEPTH: usize = 100;
 /// After this many decisions without a conflict, the leader's splits have to bear on a broken constraint.
 pub const LONG_DIVE: u64 = 12;
 /// A wider first range counts as this wide, so that an unbounded variable is not split for ever.

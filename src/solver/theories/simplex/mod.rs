@@ -13,7 +13,7 @@ use bitvec::vec::BitVec;
 
 use crate::numbers::Number;
 use crate::solver::limit::Deadline;
-use crate::solver::tunables::{MAX_COEFFICIENT_BITS, MAX_PIVOT_ENTRIES};
+use crate::solver::tunables::{MAX_COEFFICIENT_BITS, MAX_PATCHED_ENTRIES, MAX_PIVOT_ENTRIES};
 use infinitesimal::DeltaRational;
 use tableau::Tableau;
 
@@ -163,6 +163,12 @@ impl Simplex {
         // Counting on from the last check lets a series of short ones reach Bland's rule too.
         let mut pivots = std::mem::take(&mut self.carried_pivots);
         while let Some(leaving) = self.next_leaving(pivots > self.columns.len()) {
+            if pivots <= self.columns.len()
+                && let Some((column, step)) = self.harmless_repair(leaving)
+            {
+                self.shift(column, &step);
+                continue;
+            }
             let (violated, too_high) = self.columns[leaving].violation().expect("it violates a bound");
             let row = self.tableau.row(leaving);
             let blocker = |(column, weight): &(usize, Number)| {
@@ -197,6 +203,28 @@ impl Simplex {
             }
         }
         Feasibility::Feasible
+    }
+
+    /// A step of a nonbasic column that brings a row to its bound, and takes no other column out of its bounds.
+    /// It needs no pivot, so a long chain of inequalities does not fill the tableau. Each such step leaves
+    /// fewer violations, so they come to an end.
+    fn harmless_repair(&self, violator: usize) -> Option<(usize, DeltaRational)> {
+        let row = Some(self.tableau.row(violator)).filter(|row| row.len() <= MAX_PATCHED_ENTRIES)?;
+        let gap = self.columns[violator].violation()?.0.value.minus(&self.columns[violator].value);
+        let mut sparse =
+            row.iter().rev().filter(|(column, _)| self.tableau.users(*column).len() <= MAX_PATCHED_ENTRIES);
+        sparse.find_map(|(column, weight)| {
+            let step = gap.clone().over(weight);
+            let is_harmless = |own: usize, rate: &Number| {
+                let mut moved = self.columns[own].clone();
+                moved.value.add_multiple(rate, &step);
+                moved.violation().is_none() || self.columns[own].violation().is_some()
+            };
+            let mut users = self.tableau.users(*column).iter();
+            let fits = is_harmless(*column, &Number::ONE)
+                && users.all(|&user| is_harmless(user, self.tableau.weight(user, *column)));
+            fits.then_some((*column, step))
+        })
     }
 
     /// After a feasible check, moves a column as far up or down as the bounds allow, by the primal simplex with

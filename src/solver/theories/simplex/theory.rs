@@ -15,6 +15,8 @@ pub fn start<'a>(setup: &mut Setup<'a, '_>) -> Option<Box<dyn Theory + 'a>> {
     let mut part = std::mem::take(&mut setup.kept.simplex);
     part.grow(setup.program);
     let policy = if setup.program.is_nonlinear { tunables::SIMPLEX } else { tunables::SIMPLEX_ALONE };
+    let policy =
+        Policy { runs_early: !setup.program.free.is_empty() || !setup.program.guards.is_empty(), ..policy };
     Some(Box::new(LinearArithmetic { part, policy }))
 }
 
