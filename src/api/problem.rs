@@ -111,6 +111,7 @@ impl Problem {
     }
 
     /// Applies a function by its SMT-LIB name, such as `"+"`, `"<="`, `"or"` or `"sigmoid"`.
+    /// `"forall"` and `"exists"` take variables and then the body. Outside that term the variables stay free.
     pub fn apply(&mut self, function: &str, operands: &[Term]) -> Result<Term, Error> {
         let operands = self.inner(operands)?;
         let term = smtlib::apply(self.solver.formula_mut(), function, &operands);

@@ -67,6 +67,12 @@ impl Var {
 }
 
 impl Side {
+    /// The side with this [`index`](Self::index).
+    #[inline]
+    pub fn at(index: u32) -> Self {
+        Self(index)
+    }
+
     #[inline]
     pub fn index(self) -> usize {
         self.0 as usize
@@ -90,6 +96,7 @@ impl Side {
     }
 
     /// The literal of a Boolean that bounds this side.
+    #[inline]
     pub fn boolean(self) -> Literal {
         let truth = self.var().is_true();
         if self == truth.side { truth } else { !truth }

@@ -6,7 +6,7 @@
 use std::ops::Not;
 
 use super::Trail;
-use crate::proof::literal::{Literal, Side, Var};
+use crate::proof::literal::{Literal, Side};
 
 /// The side of a Boolean or, with this bit, a place in the table. The lowest bit negates either.
 const IS_BOUND: u32 = 1 << 31;
@@ -34,14 +34,20 @@ impl Table {
         Code(IS_BOUND | (2 * (self.0.len() - 1)) as u32)
     }
 
-    #[inline]
+    #[inline(always)]
     fn boolean(code: Code) -> Option<Side> {
-        (code.0 < IS_BOUND).then(|| Var(code.0 / 2).sides()[code.0 as usize % 2])
+        (code.0 < IS_BOUND).then(|| Side::at(code.0))
     }
 
     #[inline]
     pub fn literal(&self, code: Code) -> Literal {
         Self::boolean(code).map_or_else(|| self.bound(code), Side::boolean)
+    }
+
+    /// The side on which a tighter bound can make the literal false.
+    #[inline(always)]
+    pub fn threat(&self, code: Code) -> Side {
+        Self::boolean(!code).unwrap_or_else(|| !self.bound(code).side)
     }
 
     #[inline]

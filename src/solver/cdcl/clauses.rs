@@ -64,9 +64,9 @@ pub struct Clauses {
 }
 
 impl Clauses {
-    #[inline]
+    #[inline(always)]
     fn watch(&mut self, watch: Watch, trail: &mut Trail) {
-        let side = !self.arena.table.literal(watch.watched).side;
+        let side = self.arena.table.threat(watch.watched);
         trail.set_watched(side, true);
         if side.index() >= self.watches.len() {
             self.watches.resize_with(side.index() + 1, Vec::new);

@@ -64,12 +64,14 @@ pub const COMPLETE: Policy =
     Policy { first: 6_000, min_gap: 0.75, max_gap: 2.0, patience: 8.0, budget_share: 1.0, ..super::ALGEBRA };
 /// While a certificate is being written, a theory that has none waits for so many ticks, about two seconds.
 pub const DELAY_WITHOUT_CERTIFICATES: u64 = 20_000_000;
-/// Constraints with transcendental functions get the budget divided by this.
-pub const THRIFT_BESIDE_FUNCTIONS: u64 = 8;
+/// The result of a transcendental function is free there, so a conflict is either plain or absent.
+pub const MAX_TICKS_BESIDE_FUNCTIONS: u64 = 50_000;
+/// Where turn after turn meets the same constraints, up to so many turns in a row are left out.
+pub const LONGEST_REST: u32 = 255;
 /// The share of a turn for each attempt that comes before the one that is complete.
 pub const SHARE_OF_A_RELAXATION: f64 = 0.25;
-/// A solved group of constraints is remembered, since it comes again in each box.
-pub const MAX_KEPT_SOLUTIONS: usize = 1000;
+/// A group of constraints is remembered, since it comes again in each box.
+pub const MAX_KEPT_GROUPS: usize = 1000;
 /// A fractional power such as x^1.7 brings in degrees that products of facts could not afford.
 pub const MAX_STATED_DEGREE: usize = 64;
 /// A substitution or the clearing of a denominator is left undone if it makes a polynomial longer than this.

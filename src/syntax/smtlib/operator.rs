@@ -35,10 +35,27 @@ pub enum Operator {
 
 /// Applies the built-in function of this name. Without a script to give the sorts, `**` is the real power.
 pub fn apply(formula: &mut Formula, name: &str, terms: &[Term]) -> Result<Term, Cause> {
+    if let "forall" | "exists" = name {
+        return quantify(formula, name, terms);
+    }
     let operator = Operator::named(name, true).ok_or_else(|| Cause::UnknownFunction(name.into()))?;
     let mut operands: Vec<Operand> = terms.iter().copied().map(Operand::Term).collect();
     let value = operator.call(formula, &mut Budget::default(), name, &mut operands);
     Ok(value.map_err(|(_, cause)| cause)?.term(formula))
+}
+
+/// The last term is the body. The others are variables, which it binds there and which stay free elsewhere.
+fn quantify(formula: &mut Formula, name: &str, terms: &[Term]) -> Result<Term, Cause> {
+    check_count(name, 2, usize::MAX, terms.len())?;
+    let (variables, body) = (&terms[..terms.len() - 1], terms[terms.len() - 1]);
+    if !variables.iter().all(|&term| formula.is_variable(term)) {
+        return Err(Cause::Expected("variables, and then a Boolean"));
+    }
+    Operand::Term(body).check(formula, Sort::Bool)?;
+    let renamed = formula.renamed(variables);
+    let bound: Vec<Term> = variables.iter().map(|variable| renamed[variable]).collect();
+    let body = formula.substitute(&[body], renamed)[0];
+    Ok(if name == "forall" { formula.forall(&bound, body) } else { formula.exists(&bound, body) })
 }
 
 pub fn check_count(name: &str, least: usize, most: usize, given: usize) -> Result<(), Cause> {

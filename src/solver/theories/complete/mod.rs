@@ -20,7 +20,7 @@ use super::{Context, Finding, Setup, Theory};
 use crate::formula::{Function, Sort, Value};
 use crate::numbers::Number;
 use crate::proof::literal::{Literal, Var};
-use crate::solver::cdcl::Conflict;
+use crate::solver::cdcl::{Conflict, Trail};
 use crate::solver::program::Op;
 use crate::solver::tunables::{self, Policy};
 use ranges::Ranges;
@@ -31,7 +31,10 @@ type Values = Vec<(Var, Number)>;
 enum Decision {
     Refuted(Vec<Literal>),
     /// An irrational value is only approximated.
-    Solution(Values),
+    Solution {
+        values: Values,
+        is_exact: bool,
+    },
 }
 
 impl Decision {
@@ -42,10 +45,20 @@ impl Decision {
 
 #[derive(Clone, Default)]
 struct Complete {
-    /// By the hash of a group of constraints. A solution is only a guess, so a collision does no harm.
-    solved: FxHashMap<u64, Values>,
-    /// How often the coverings have run out of budget.
+    /// By the hash of a group of constraints. Only guesses and effort rest on this, so a collision does no harm.
+    groups: FxHashMap<u64, Progress>,
+    /// How many turns to let pass, and how many to let pass after the next that brings nothing new.
+    rest: u32,
+    next_rest: u32,
+}
+
+/// What has become of a group of constraints.
+#[derive(Clone, Default)]
+struct Progress {
+    solution: Option<Values>,
     attempts: u64,
+    /// Whether another attempt would be in vain.
+    is_settled: bool,
 }
 
 pub fn start<'a>(setup: &mut Setup<'a, '_>) -> Option<Box<dyn Theory + 'a>> {
@@ -72,29 +85,39 @@ impl Theory for Complete {
         let Some(facts) = facts else { return Ok(Finding::Nothing) };
         let (mut values, mut is_solved, mut left) = (FxHashMap::default(), true, context.budget);
         let mut groups = Group { facts, ..Group::default() }.split().into_iter();
+        (self.rest, self.next_rest) = (self.next_rest, (2 * self.next_rest + 1).min(tunables::LONGEST_REST));
         while let Some(Group { facts, .. }) = groups.next() {
             let key = FxBuildHasher
                 .hash_one(Vec::from_iter(facts.iter().map(|fact| (&fact.polynomial, fact.sign))));
-            if !self.solved.contains_key(&key) {
-                // The result of a transcendental function is free here, so such a group seldom has a conflict.
-                let has_function = facts
-                    .iter()
-                    .flat_map(|fact| fact.polynomial.monomials().flatten())
-                    .any(|&var| is_transcendental(program.op(var)));
-                let thrift = if has_function { tunables::THRIFT_BESIDE_FUNCTIONS } else { 1 };
-                let work = Work::new(left / thrift / if groups.len() > 0 { 2 } else { 1 }, context.limit);
-                let decision = self.decide(facts, &|var| trail.is_whole(var), &work);
+            let progress = self.groups.entry(key).or_default();
+            if !progress.is_settled {
+                let is_function = |&var: &Var| is_transcendental(program.op(var));
+                let has_function =
+                    facts.iter().any(|fact| fact.polynomial.monomials().flatten().any(is_function));
+                let most = if has_function { tunables::MAX_TICKS_BESIDE_FUNCTIONS } else { u64::MAX };
+                let work = Work::new(most.min(left / if groups.len() > 0 { 2 } else { 1 }), context.limit);
+                let decision = decide(facts, &|var| trail.is_whole(var), progress.attempts, &work);
                 (context.ticks, left) = (context.ticks + work.done(), left - work.done());
+                progress.attempts += 1;
+                if !has_function || matches!(decision, Ok(Decision::Refuted(_))) {
+                    (self.rest, self.next_rest) = (0, 0);
+                }
                 match decision {
                     Ok(Decision::Refuted(literals)) => return Err(Conflict::among(literals)),
-                    Ok(Decision::Solution(found)) => _ = self.solved.insert(key, found),
-                    Err(Spent) => is_solved = false,
+                    // The check may fail at an irrational point, and another order may give a rational one.
+                    Ok(Decision::Solution { values, is_exact }) => {
+                        progress.is_settled =
+                            is_exact || has_function || progress.attempts > coverings::ORDERS;
+                        progress.solution = Some(values);
+                    }
+                    Err(Spent) => progress.is_settled = work.done() == most,
                 }
             }
-            values.extend(self.solved.get(&key).into_iter().flatten().cloned());
+            is_solved &= progress.solution.is_some();
+            values.extend(progress.solution.iter().flatten().cloned());
         }
-        if self.solved.len() > tunables::MAX_KEPT_SOLUTIONS {
-            self.solved.clear();
+        if self.groups.len() > tunables::MAX_KEPT_GROUPS {
+            self.groups.clear();
         }
         let value = |var: Var| match (program.sort(var), values.get(&var)) {
             (Sort::Bool, _) => Value::Truth(trail.truth(var) == Some(true)),
@@ -103,6 +126,10 @@ impl Theory for Complete {
         };
         let guess = program.inputs.iter().map(|&(term, var)| (term, value(var)));
         Ok(if is_solved { Finding::Point(guess.collect()) } else { Finding::Nothing })
+    }
+
+    fn is_ready(&mut self, _: &Trail) -> bool {
+        self.rest.checked_sub(1).map(|left| self.rest = left).is_none()
     }
 
     fn policy(&self) -> Policy {
@@ -115,42 +142,42 @@ fn is_transcendental(op: &Op) -> bool {
     matches!(op, Op::Apply(function, _) if !matches!(function, Abs | Floor | Power(_) | Reciprocal | Relu | Root(_)))
 }
 
-impl Complete {
-    fn decide(&mut self, facts: Vec<Fact>, is_whole: &dyn Fn(Var) -> bool, work: &Work) -> Costly<Decision> {
-        let mut ranges = Ranges::new(facts, is_whole, work)?;
-        let substitutions = substitution::simplify(&mut ranges, is_whole, work)?;
-        let decision = match ranges.absurdity.take() {
-            Some(reasons) => Decision::Refuted(reasons),
-            None if ranges.is_linear() => lattice::decide(&ranges, is_whole, work)?,
-            None => self.decide_nonlinear(&ranges, is_whole, work)?,
-        };
-        Ok(match decision {
-            Decision::Solution(values) => Decision::Solution(substitution::undo(&substitutions, values)),
-            refuted => refuted,
-        })
-    }
+fn decide(facts: Vec<Fact>, is_whole: &dyn Fn(Var) -> bool, attempt: u64, work: &Work) -> Costly<Decision> {
+    let mut ranges = Ranges::new(facts, is_whole, work)?;
+    let substitutions = substitution::simplify(&mut ranges, is_whole, work)?;
+    let decision = match ranges.absurdity.take() {
+        Some(reasons) => Decision::Refuted(reasons),
+        None if ranges.is_linear() => lattice::decide(&ranges, is_whole, work)?,
+        None => decide_nonlinear(&ranges, is_whole, attempt, work)?,
+    };
+    Ok(match decision {
+        Decision::Solution { values, is_exact } => {
+            Decision::Solution { values: substitution::undo(&substitutions, values), is_exact }
+        }
+        refuted => refuted,
+    })
+}
 
-    fn decide_nonlinear(
-        &mut self,
-        ranges: &Ranges,
-        is_whole: &dyn Fn(Var) -> bool,
-        work: &Work,
-    ) -> Costly<Decision> {
-        let facts = ranges.facts();
-        let order = coverings::variables(&facts, self.attempts);
-        let wholes: Vec<bool> = order.iter().map(|&var| is_whole(var)).collect();
-        if wholes.contains(&true) {
-            for refute in [residues::refute, lattice::refute] {
-                if let Ok(Some(reasons)) =
-                    work.with_share(tunables::SHARE_OF_A_RELAXATION, |part| refute(ranges, is_whole, part))
-                {
-                    return Ok(Decision::Refuted(reasons));
-                }
+fn decide_nonlinear(
+    ranges: &Ranges,
+    is_whole: &dyn Fn(Var) -> bool,
+    attempt: u64,
+    work: &Work,
+) -> Costly<Decision> {
+    let facts = ranges.facts();
+    let order = coverings::variables(&facts, attempt);
+    let wholes: Vec<bool> = order.iter().map(|&var| is_whole(var)).collect();
+    if wholes.contains(&true) {
+        for refute in [residues::refute, lattice::refute] {
+            if let Ok(Some(reasons)) =
+                work.with_share(tunables::SHARE_OF_A_RELAXATION, |part| refute(ranges, is_whole, part))
+            {
+                return Ok(Decision::Refuted(reasons));
             }
         }
-        if order.len() > tunables::MAX_COVERED_VARIABLES {
-            return Err(Spent);
-        }
-        coverings::decide(&facts, &order, &wholes, work).inspect_err(|_| self.attempts += 1)
     }
+    if order.len() > tunables::MAX_COVERED_VARIABLES {
+        return Err(Spent);
+    }
+    coverings::decide(&facts, &order, &wholes, work)
 }

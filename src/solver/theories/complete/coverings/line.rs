@@ -135,7 +135,12 @@ impl<'a> Line<'a> {
         loop {
             let ([_, above], [below, _]) = (low.ends(), high.ends());
             if &below - &above > low.width() + high.width() {
-                return Ok(RBig::simplest_in(above, below));
+                // The library takes an upper end of zero for a positive one, and would give that end.
+                return Ok(if below.is_zero() {
+                    -RBig::simplest_in(below, -above)
+                } else {
+                    RBig::simplest_in(above, below)
+                });
             }
             point.halve(if low.width() > high.width() { low } else { high })?;
         }

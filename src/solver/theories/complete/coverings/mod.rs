@@ -19,16 +19,19 @@ use super::Decision;
 use super::work::{Costly, Work};
 use crate::numbers::Number;
 use crate::proof::literal::Var;
-use crate::solver::theories::algebra::{Fact, Polynomial};
+use crate::solver::theories::algebra::{Fact, Polynomial, Sign};
 use point::Point;
 use poly::Poly;
 use search::{Answer, Search};
 
+/// After so many attempts, the orders of the variables come round again.
+pub const ORDERS: u64 = 5;
+
 /// An irrational coordinate of a solution is passed on with so many binary places.
 const PLACES_OF_A_SOLUTION: usize = 96;
 
-/// The time depends enormously on the order, so every other attempt departs from Brown's, in which the variable
-/// that is cheapest to eliminate comes last.
+/// The time depends enormously on the order, so the attempts take turns among several. The first is Brown's, in
+/// which the variable that is cheapest to eliminate comes last.
 pub fn variables(facts: &[Fact], attempt: u64) -> Vec<Var> {
     let mut costs = FxHashMap::<Var, (usize, usize, usize)>::default();
     for monomial in facts.iter().flat_map(|fact| fact.polynomial.monomials()) {
@@ -39,9 +42,15 @@ pub fn variables(facts: &[Fact], attempt: u64) -> Vec<Var> {
     }
     let mut order: Vec<Var> = costs.keys().copied().collect();
     order.sort_unstable_by_key(|var| (Reverse(costs[var]), *var));
-    match attempt % 4 {
-        1 => order.sort_unstable(),
-        3 => fastrand::Rng::with_seed(attempt).shuffle(&mut order),
+    let equations = || facts.iter().filter(|fact| fact.sign == Sign::Zero);
+    let least_degree =
+        |var: Var| equations().map(|fact| fact.polynomial.degree_in(var)).filter(|&own| own > 0).min();
+    match attempt % ORDERS {
+        // A variable that an equation gives by division keeps the point rational, if it comes last.
+        1 if equations().next().is_some() => order.sort_by_cached_key(|&var| least_degree(var).map(Reverse)),
+        1 => order.reverse(),
+        2 => order.sort_unstable(),
+        4 => fastrand::Rng::with_seed(attempt).shuffle(&mut order),
         _ => {}
     }
     order
@@ -66,7 +75,7 @@ pub fn decide(facts: &[Fact], order: &[Var], is_whole: &[bool], work: &Work) -> 
         let [low, _] = real.ends();
         values.push((var, low.into()));
     }
-    Ok(Decision::Solution(values))
+    Ok(Decision::Solution { values, is_exact: coordinates.iter().all(|real| real.rational().is_some()) })
 }
 
 /// A positive multiple of the polynomial.

@@ -43,7 +43,10 @@ pub fn decide(ranges: &Ranges, is_whole: &dyn Fn(Var) -> bool, work: &Work) -> C
         ),
         Answer::Solution(values) => {
             let linear = monomials.into_iter().zip(values).filter(|(monomial, _)| monomial.len() == 1);
-            Decision::Solution(linear.map(|(monomial, value)| (monomial[0], value)).collect())
+            Decision::Solution {
+                values: linear.map(|(monomial, value)| (monomial[0], value)).collect(),
+                is_exact: true,
+            }
         }
     })
 }
