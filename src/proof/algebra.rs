@@ -71,6 +71,10 @@ pub enum Law {
     Slope {
         falling: bool,
     },
+    /// An inverse sine or tangent is at most pi/2, which is twice `atan(1)`, or else at least its negative.
+    QuarterTurn {
+        negative: bool,
+    },
 }
 
 impl Law {

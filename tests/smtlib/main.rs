@@ -1,5 +1,6 @@
 //! SMT-LIB scripts and conversations, through the binary.
 
+mod arithmetic;
 mod clients;
 mod quantifiers;
 #[path = "../smtlib_support/mod.rs"]

@@ -119,6 +119,10 @@ impl Algebra<'_> {
             (Law::Exponents, [(Exp, a, p), (Exp, b, q), (Exp, c, r)]) => {
                 equation(a.and(b).minus(c), product(p, q)?.minus(r))
             }
+            (Law::QuarterTurn { negative }, [(f @ (Asin | Atan), _, p), (Atan, b, q)]) => {
+                let room = if negative { q.and(q).and(p) } else { q.and(q).minus(p) };
+                (equation(b.minus(one), room.clone()).0, (room, Sign::at_least_zero(*f == Atan)))
+            }
             (Law::Shrinks, [(Sin | Tanh | Atan, x, y)]) => {
                 (Vec::new(), (power(x, 2)?.minus(&power(y, 2)?), Sign::Nonnegative))
             }

@@ -105,6 +105,23 @@ impl Reading<'_> {
         let (reasons, one) = (joined(&[&new.reasons, &old.reasons]), Polynomial::constant(1));
         let (run, rise) = (&new.argument - &old.argument, &new.result - &old.result);
         let sum = &new.argument + &old.argument;
+        for pair @ [angle, eighth] in [[new, old], [old, new]] {
+            if matches!((angle.function, eighth.function), (Function::Asin | Function::Atan, Function::Atan))
+                && eighth.argument == one
+            {
+                let (quarter, sign) =
+                    (&eighth.result + &eighth.result, Sign::at_least_zero(angle.function == Function::Atan));
+                for (room, negative) in [(&quarter - &angle.result, false), (&quarter + &angle.result, true)]
+                {
+                    self.facts.push(Fact::new(
+                        room,
+                        sign,
+                        &[&reasons],
+                        by_law(Law::QuarterTurn { negative }, &pair),
+                    ));
+                }
+            }
+        }
         match (new.function, old.function) {
             (Function::Sin, Function::Cos) | (Function::Cos, Function::Sin)
                 if run.terms().is_empty() || sum.terms().is_empty() =>
