@@ -1,5 +1,7 @@
 //! The frame and the markup that all plots share.
 
+use crate::numbers::Interval;
+
 /// The room for an axis's labels, and above the frame.
 const LEFT: f64 = 72.0;
 const BELOW: f64 = 50.0;
@@ -66,4 +68,24 @@ pub fn escape(text: &str) -> String {
 /// Each item's markup, one after another.
 pub fn each<T>(items: impl IntoIterator<Item = T>, markup: impl FnMut(T) -> String) -> String {
     items.into_iter().map(markup).collect()
+}
+
+/// Three to eight round values in a range, each with its place in pixels and its label.
+pub fn ticks(range: Interval, pixels: f64) -> Vec<(f64, Option<String>)> {
+    let least = range.width() / 7.0;
+    let power = 10f64.powf(least.log10().floor());
+    let step = [1.0, 2.0, 5.0]
+        .map(|multiple| multiple * power)
+        .into_iter()
+        .find(|&step| step >= least)
+        .unwrap_or(10.0 * power);
+    let places = |step: f64| (-(step * 1.01).log10().floor()).max(0.0) as usize;
+    let label = |value: f64| match range.magnitude() {
+        1e-4..1e7 => format!("{value:.*}", places(step)),
+        _ if value == 0.0 => "0".into(),
+        _ => format!("{value:.*e}", places(step / 10f64.powf(value.abs().log10().floor()))),
+    };
+    let values =
+        ((range.lo / step).ceil() as i64..=(range.hi / step).floor() as i64).map(|count| count as f64 * step);
+    values.map(|value| ((value - range.lo) / range.width() * pixels, Some(label(value)))).collect()
 }

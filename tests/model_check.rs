@@ -93,7 +93,9 @@ fn a_depth_without_a_proof_is_never_refuted() {
 
 #[test]
 fn an_endless_search_ends_at_the_time_limit() {
-    assert!(check(&counter("", "n < 0"), "--timeout 0.3").ends_with("TIMEOUT\n"));
+    assert_eq!(check(&counter("", "n < 0"), "-I"), "SAFE\n");
+    // No induction proves this, since every lower number leads there.
+    assert!(check(&counter("", "n = -1"), "--timeout 0.3").ends_with("TIMEOUT\n"));
 }
 
 #[test]

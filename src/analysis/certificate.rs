@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use crate::atomic_file::AtomicFile;
+use crate::formula::Formula;
 use crate::proof::{self, Claim, MAGIC, QueryKind};
 use crate::solver::{Outcome, Solver};
 use crate::syntax::objective::Objective;
@@ -80,13 +81,23 @@ impl Certificate {
 
     /// Adds the solver's last query, whose outcome this is.
     pub fn add(&mut self, query: QueryKind, solver: &Solver, outcome: &Outcome) {
-        if let Some(library_error) = solver.formula().library_error()
+        self.note_arithmetic(solver.formula());
+        let is_answer = matches!(outcome, Outcome::Sat(_) | Outcome::Unsat);
+        self.write(query, is_answer, |out| Ok(solver.certify(outcome, out)?.filter(|_| is_answer)));
+    }
+
+    /// Adds a section that is its own claim about a system in this formula.
+    pub fn add_claim(&mut self, claim: QueryKind, formula: &Formula) {
+        self.note_arithmetic(formula);
+        self.write(claim, true, |_| Ok(None));
+    }
+
+    fn note_arithmetic(&mut self, formula: &Formula) {
+        if let Some(library_error) = formula.library_error()
             && !std::mem::replace(&mut self.is_float, true)
         {
             self.write(QueryKind::Float { library_error }, false, |_| Ok(None));
         }
-        let is_answer = matches!(outcome, Outcome::Sat(_) | Outcome::Unsat);
-        self.write(query, is_answer, |out| Ok(solver.certify(outcome, out)?.filter(|_| is_answer)));
     }
 
     /// Adds a query whose answer has no certificate.

@@ -1,11 +1,14 @@
-//! Bounded model checking: one solver, which gains a step of the system at each depth.
+//! Model checking: one solver, which gains a step of the system at each depth. [Tubes](super::tube) take turns with
+//! it, and without a last depth so does [induction](super::induction).
 
 use std::time::{Duration, Instant};
 
 use super::certificate::Certificate;
-use crate::formula::{Formula, Term};
-use crate::proof::QueryKind;
-use crate::solver::{Options, Outcome, Solver};
+use super::induction::{Attempt, Induction};
+use super::tube::{self, Found, Machine};
+use crate::formula::{Formula, Term, Value};
+use crate::proof::{Cover, QueryKind};
+use crate::solver::{Deadline, Engine, Options, Outcome, Solver};
 use crate::syntax::hys::{TransitionSystem, Unrolling};
 
 /// The least time that a test for the end of all runs may take. It may also take a tenth of the
@@ -14,6 +17,15 @@ const PROBE_TIME: Duration = Duration::from_millis(200);
 
 /// Such a test only looks for a refutation, so it stops at the first box this narrow.
 const PROBE_WIDTH: f64 = 0.1;
+
+/// The solver's first turn, in which most systems are decided, and how its turns grow.
+const FIRST_TURN: Duration = Duration::from_secs(1);
+const TURN_GROWTH: u32 = 8;
+const LONGEST_TURN: Duration = Duration::from_secs(1 << 24);
+
+/// Toward a last depth, tubes get so many times the solver's turn. With flows they go first and get more, since the
+/// solver wraps each step of those in a box.
+const TUBE_TURNS: [u32; 2] = [8, 64];
 
 #[derive(Clone, Copy, Debug)]
 pub struct Depths {
@@ -28,18 +40,36 @@ pub struct Report {
     pub depth: usize,
     /// With `Unsat`: no greater depth can reach the target either.
     pub is_final: bool,
+    /// A run that a tube has found, as the shown variables at each step. The outcome is then an empty `Sat`.
+    pub run: Option<Vec<Vec<Value>>>,
+}
+
+impl Report {
+    fn new(outcome: Outcome, depth: usize) -> Self {
+        Self { outcome, depth, is_final: false, run: None }
+    }
 }
 
 pub struct ModelChecker {
     solver: Solver,
     unrolling: Unrolling,
+    /// The formula as it was read, and the variables that an answer shows.
+    original: Formula,
+    shown: Vec<Term>,
+    pub induction: Induction,
+    /// The boxes whose tubes have gone furthest.
+    pub cover: Option<Cover>,
 }
 
 impl ModelChecker {
-    pub fn new(formula: Formula, system: TransitionSystem, options: Options) -> Self {
-        let (mut solver, unrolling) = (Solver::new(formula, options), Unrolling::new(system));
+    pub fn new(formula: Formula, system: TransitionSystem, shown: Vec<Term>, options: Options) -> Self {
+        let (mut solver, unrolling) = (Solver::new(formula.clone(), options), Unrolling::new(system));
         solver.assert(&unrolling.run);
-        Self { solver, unrolling }
+        Self { solver, unrolling, original: formula, shown, induction: Induction::default(), cover: None }
+    }
+
+    pub fn machine(&self) -> Machine {
+        Machine::new(&self.original, self.unrolling.system())
     }
 
     pub fn solver(&mut self) -> &mut Solver {
@@ -64,41 +94,125 @@ impl ModelChecker {
         certificate: &mut Certificate,
         mut on_depth: impl FnMut(usize),
     ) -> Report {
-        let began = Instant::now();
+        let (began, has_flows) = (Instant::now(), self.unrolling.system().has_flows);
+        let within =
+            |time: Duration| deadline.into_iter().chain([Instant::now() + time]).min().expect("there is one");
+        let is_late = || deadline.is_some_and(|deadline| Instant::now() >= deadline);
         let (mut depth, mut undecided) = (depths.start, None);
+        // iSAT's own algorithm gets no help.
+        let is_full = self.solver.options().engine == Engine::Full;
+        let (mut turn, mut turn_start, mut has_tubes, mut are_tubes_due) =
+            (FIRST_TURN, began, is_full, has_flows);
         loop {
             on_depth(depth);
-            let outcome = self.solve_at(depth, deadline);
-            certificate.add(QueryKind::Depth(depth as u32), &self.solver, &outcome);
-            log::info!("depth {depth} is done after {:.3} s", began.elapsed().as_secs_f64());
-            match outcome {
-                Outcome::Unsat => {}
-                Outcome::Unknown if self.solver.options().stop.is_requested() => {
+            let mut is_by_tubes = false;
+            if has_tubes && std::mem::take(&mut are_tubes_due) {
+                let time = depths.max.map_or(turn, |_| turn * TUBE_TURNS[usize::from(has_flows)]);
+                let (found, run) = self.follow_tubes(
+                    [depth, depths.max.unwrap_or(4 * depth + 4)],
+                    deadline,
+                    within(time),
+                    certificate,
+                );
+                if let Some(run) = run {
                     return Report {
-                        outcome,
-                        depth: undecided.map_or(depth, |(depth, _)| depth),
-                        is_final: false,
+                        depth: run.len() - 1,
+                        run: Some(run),
+                        ..Report::new(Outcome::Sat(Default::default()), depth)
                     };
                 }
-                Outcome::Unknown | Outcome::Borderline(_) => undecided = undecided.or(Some((depth, outcome))),
-                outcome => return Report { outcome, depth, is_final: false },
+                (has_tubes, turn_start) = (!found.is_finished, Instant::now());
+                if let Some(cover) = found.cover {
+                    (depth, is_by_tubes, self.cover) = (cover.last as usize, true, Some(cover));
+                }
             }
-            let is_last = depths.max.is_some_and(|max| depth >= max);
-            let is_probed = is_last || (depths.max.is_none() && (depth - depths.start + 1).is_power_of_two());
-            let patience = Instant::now() + PROBE_TIME.max(began.elapsed() / 10);
-            let is_final = is_probed
-                && self.is_exhausted(deadline.map_or(patience, |end| end.min(patience)), certificate);
+            let has_induction =
+                is_full && depths.max.is_none() && undecided.is_none() && !self.induction.is_exhausted();
+            // A depth may run into a second turn, so that it is seldom interrupted.
+            let end = if has_tubes || has_induction {
+                Some(within((2 * turn).saturating_sub(turn_start.elapsed())))
+            } else {
+                deadline
+            };
+            let outcome =
+                if is_by_tubes { Outcome::Unsat } else { self.solve_at(depth, deadline, end, certificate) };
+            log::info!("depth {depth} is done after {:.3} s", began.elapsed().as_secs_f64());
+            let is_interrupted = matches!(outcome, Outcome::Timeout) && !is_late();
+            match outcome {
+                Outcome::Unsat => {}
+                Outcome::Timeout if is_interrupted => {}
+                Outcome::Unknown if self.solver.options().stop.is_requested() => {
+                    return Report::new(outcome, undecided.map_or(depth, |(depth, _)| depth));
+                }
+                Outcome::Unknown | Outcome::Borderline(_) => undecided = undecided.or(Some((depth, outcome))),
+                outcome => return Report::new(outcome, depth),
+            }
+            let is_turn_over = turn_start.elapsed() > turn;
+            let (base, is_last) = (
+                depth - depths.start + usize::from(!is_interrupted),
+                !is_interrupted && depths.max.is_some_and(|max| depth >= max),
+            );
+            let is_probed = is_last || (depths.max.is_none() && !is_interrupted && base.is_power_of_two());
+            let probe_time = PROBE_TIME.max(began.elapsed() / 10);
+            let mut is_final =
+                is_probed && !is_by_tubes && self.is_exhausted(within(probe_time), certificate);
+            if has_induction && !is_final && undecided.is_none() && (is_probed || is_turn_over || is_by_tubes)
+            {
+                let (formula, system, options) =
+                    (&self.original, self.unrolling.system(), self.solver.options());
+                let until = within(if is_turn_over { 4 * turn } else { probe_time });
+                is_final = self.induction.proves(
+                    &Attempt { formula, system, shown: &self.shown, options, base, until },
+                    certificate,
+                );
+            }
             if is_last || is_final {
                 return match undecided {
-                    Some((depth, outcome)) => Report { outcome, depth, is_final: false },
-                    None => Report { outcome: Outcome::Unsat, depth, is_final },
+                    Some((depth, outcome)) => Report::new(outcome, depth),
+                    None => Report { is_final, ..Report::new(Outcome::Unsat, depths.start + base - 1) },
                 };
             }
-            depth += 1;
+            if is_turn_over {
+                (turn, turn_start) = (turn.saturating_mul(TURN_GROWTH).min(LONGEST_TURN), Instant::now());
+            }
+            are_tubes_due = is_turn_over || (is_by_tubes && depths.max.is_none());
+            depth += usize::from(!is_interrupted);
         }
     }
 
-    fn solve_at(&mut self, depth: usize, deadline: Option<Instant>) -> Outcome {
+    /// Also gives the shown variables along a run into the target, if one is found.
+    fn follow_tubes(
+        &self,
+        depths: [usize; 2],
+        deadline: Option<Instant>,
+        until: Instant,
+        certificate: &mut Certificate,
+    ) -> (Found, Option<Vec<Vec<Value>>>) {
+        let (machine, options) = (self.machine(), self.solver.options());
+        let found =
+            tube::search(&machine.tubes(&Deadline::new(deadline, &options.stop)), depths, options, until);
+        let run = found
+            .trial
+            .as_ref()
+            .and_then(|trial| machine.tubes(&Deadline::default()).replay(trial, &self.shown));
+        let claim = found
+            .trial
+            .clone()
+            .filter(|_| run.is_some())
+            .map(QueryKind::Trial)
+            .or(found.cover.clone().map(QueryKind::Cover));
+        claim.into_iter().for_each(|claim| certificate.add_claim(claim, &self.original));
+        (found, run)
+    }
+
+    /// Unrolls before the `deadline`, and solves until the `end` of the turn.
+    fn solve_at(
+        &mut self,
+        depth: usize,
+        deadline: Option<Instant>,
+        end: Option<Instant>,
+        certificate: &mut Certificate,
+    ) -> Outcome {
         while self.unrolling.depth() < depth {
             if self.solver.options().stop.is_requested() {
                 return Outcome::Unknown;
@@ -112,7 +226,9 @@ impl ModelChecker {
             self.solver.assert(step);
         }
         let target = self.target_at(depth);
-        self.solver.solve(&target, deadline)
+        let outcome = self.solver.solve(&target, end);
+        certificate.add(QueryKind::Depth(depth as u32), &self.solver, &outcome);
+        outcome
     }
 
     /// Whether it is proved that no state is in the target, or that no run is this long.

@@ -13,6 +13,7 @@ mod files;
 mod images;
 mod job;
 mod network;
+mod plot;
 mod problem;
 mod progress;
 mod query;

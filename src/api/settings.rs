@@ -64,6 +64,10 @@ pub struct Settings {
     pub dialect: Dialect,
     /// The first depth of model checking.
     pub start_depth: usize,
+    /// Where to draw the runs of a transition system, as SVG.
+    pub plot: Option<PathBuf>,
+    /// The two variables of that picture. Without them, it shows the first one over `time`, or else the first two.
+    pub axes: Option<[String; 2]>,
     /// iSAT's `--msw`: split no interval narrower than this, and stop at the first candidate.
     pub min_width: Option<f64>,
     /// iSAT's `--mpr`: drop a deduced bound that gains no more than this.
@@ -99,6 +103,8 @@ impl Default for Settings {
             falsify: true,
             dialect: Dialect::Ordinary,
             start_depth: 0,
+            plot: None,
+            axes: None,
             min_width: None,
             min_progress: None,
             candidates: false,

@@ -54,11 +54,14 @@ pub struct Answer {
     pub depth: Option<usize>,
     /// Whether no run of a transition system reaches the target, even beyond that depth.
     pub safe: bool,
+    /// Without a verdict or a last depth: a step that keeps induction from proving `safe`. It leads from a state `x@0`
+    /// outside the target, which may be unreachable, to a state `x@1` inside. Otherwise this is empty.
+    pub induction_failure: Vec<(String, Value)>,
     /// Without a verdict, an objective or a transition system: how far the search came.
     pub progress: Option<Progress>,
     pub statistics: Statistics,
     pub warnings: Vec<String>,
-    /// Why the certificate or the remainder could not be written.
+    /// Why the certificate, the remainder or the plot could not be written.
     pub proof_error: Option<Error>,
 }
 
@@ -143,6 +146,9 @@ impl Job<'_> {
                 return self.solve_query(query, variables);
             }
         };
+        if self.settings.plot.is_some() && !matches!(problem, Problem::System(_)) {
+            return Err(ErrorKind::Setting.with("only a transition system has a plot"));
+        }
         match problem {
             Problem::Constraints(assertions) => {
                 let (assumptions, objectives) = (Vec::new(), Vec::from_iter(objective));
@@ -198,24 +204,51 @@ impl Job<'_> {
         self.refuse_parts("a transition system")?;
         self.end_reading();
         let mut certificate = self.certificate()?;
-        let mut checker = ModelChecker::new(formula, system, self.options.clone());
+        let target = system.target_at_rest.clone();
+        let mut checker = ModelChecker::new(
+            formula,
+            system,
+            variables.iter().map(|own| own.term).collect(),
+            self.options.clone(),
+        );
+        let canvas =
+            self.settings.plot.as_ref().map(|path| self.canvas(path, &checker, variables)).transpose()?;
         let on_depth = |depth| self.notify(Event::Depth(depth));
         let report = checker.check(depths, self.deadline, &mut certificate, on_depth);
         let (depth, mut decision) = (report.depth, Decision::from(report.outcome));
+        let mut values = report.run;
         if let (Some(objective), Outcome::Sat(_)) = (objective, &decision.outcome) {
             // The objective is taken at the last step, over the runs that reach the target at this depth.
             let objective = Objective { term: checker.at(&[objective.term], depth)[0], ..objective };
             let target = checker.target_at(depth);
             let best = self.decide(checker.solver(), &target, &[objective], self.deadline);
+            values = values.filter(|_| !matches!(best.outcome, Outcome::Sat(_)));
             let outcome = if let Outcome::Sat(_) = best.outcome { best.outcome } else { decision.outcome };
             decision = Decision { outcome, ..best };
         } else {
             self.notify(Event::Decided(self.verdict(&decision.outcome)));
         }
-        let proof_error = self.finish(certificate);
-        let steps = if self.assignment(&decision.outcome).is_some() { depth + 1 } else { 0 };
+        let unplotted = canvas.and_then(|canvas| self.draw(canvas, &checker, &target, depth).err());
+        let proof_error = self.finish(certificate).or(unplotted);
+        let steps =
+            if self.assignment(&decision.outcome).is_some() && values.is_none() { depth + 1 } else { 0 };
         let run: Vec<_> = (0..steps).flat_map(|step| state_at(&mut checker, variables, step)).collect();
-        let answer = Answer::new(self, &decision, checker.solver(), run);
+        let mut answer = Answer::new(self, &decision, checker.solver(), run);
+        let named = |states: Vec<Vec<crate::formula::Value>>| -> Vec<(String, Value)> {
+            let names =
+                (0..).flat_map(|step| variables.iter().map(move |own| format!("{}@{step}", own.name)));
+            states.into_iter().flatten().map(Value).zip(names).map(|(value, name)| (name, value)).collect()
+        };
+        if let Some(values) = values {
+            answer.model = named(values);
+            answer.is_intermediate = vec![false; answer.model.len()];
+        }
+        let failure = checker
+            .induction
+            .failure
+            .take()
+            .filter(|_| !matches!(answer.verdict, Verdict::Sat | Verdict::Unsat));
+        answer.induction_failure = named(failure.into_iter().flatten().collect());
         self.discard(checker);
         Ok(Answer { depth: Some(depth), safe: report.is_final, proof_error, ..answer })
     }
@@ -254,6 +287,7 @@ impl Answer {
             unbounded: decision.optima.first().is_some_and(|own| own.is_unbounded),
             depth: None,
             safe: false,
+            induction_failure: Vec::new(),
             progress,
             statistics,
             warnings: job.warnings(),

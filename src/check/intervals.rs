@@ -16,6 +16,7 @@ pub fn image(variables: &Variables, bounds: &Bounds, y: Var) -> Interval {
     match *variables.operator(y) {
         _ if let Some((row, radius)) = variables.row_on(y, of) => interval_sum(row, of).widened(radius),
         Operator::Apply(function, x) => function.enclose(of(x)),
+        Operator::Flow(_, ref operands) => variables.flow(y).enclose(operands.iter().copied().map(of)),
         Operator::Product([a, b]) => of(a) * of(b),
         Operator::Max([a, b, _]) => of(a).max(of(b)),
         Operator::Ite([guard, a, _]) if bounds.holds(guard.is_true()) => of(a),
@@ -60,6 +61,7 @@ fn is_broken(variables: &Variables, bounds: &Bounds, y: Var) -> bool {
         Operator::Apply(function, x) if function.is_defined_on(of(x)) => {
             function.with(|rules| misses(rules.image(of(x))) || rules.preimage(of(y), of(x)).is_empty())
         }
+        Operator::Flow(..) => misses(image(variables, bounds, y)),
         Operator::Product([a, b]) => {
             let lacks = |x: Var, factor: Var| of(y).cofactor(of(factor), of(x)).is_empty();
             misses(of(a) * of(b)) || lacks(a, b) || lacks(b, a)

@@ -8,6 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::polynomial::Polynomial;
 use super::rounded::Rounded;
 use super::{Checked, require};
+use crate::formula::flow::Flow;
 use crate::formula::{Formula, Function, Node, Sort, Sum, Term, Tolerance, Weights};
 use crate::numbers::{Interval, Number};
 use crate::proof::literal::Var;
@@ -46,6 +47,7 @@ pub struct Variables {
     rows: Vec<Option<Row>>,
     /// The rows that a runtime rounds. They are no identities, and so are kept apart from the others.
     inexact: FxHashMap<Var, (Row, Tolerance)>,
+    flows: FxHashMap<Var, Flow>,
     sorts: Vec<Sort>,
 }
 
@@ -57,6 +59,7 @@ impl Default for Variables {
             operators: vec![Operator::All(Vec::new())],
             rows: vec![None],
             inexact: FxHashMap::default(),
+            flows: FxHashMap::default(),
             sorts: vec![Sort::Bool],
         }
     }
@@ -77,6 +80,11 @@ impl Variables {
 
     pub fn row(&self, var: Var) -> Option<&Row> {
         self.rows[var.index()].as_ref()
+    }
+
+    /// For a variable whose operator is a flow.
+    pub fn flow(&self, var: Var) -> &Flow {
+        &self.flows[&var]
     }
 
     pub fn inexact_row(&self, var: Var) -> Option<&Row> {
@@ -124,6 +132,13 @@ impl Variables {
                 self.inexact.insert(Var(self.count() as u32), (row, rounded.tolerance));
                 Sort::Real
             }
+            Operator::Flow(term, ref operands) => match formula.node(self.term(term)?) {
+                Node::Flow(flow) if flow.operands.len() == operands.len() => {
+                    self.flows.insert(Var(self.count() as u32), Flow::clone(flow));
+                    Sort::Real
+                }
+                _ => return Err("the term is no flow of so many operands"),
+            },
             Operator::Apply(Function::Power(..2) | Function::Root(..2), _) => {
                 return Err("a degree is below 2");
             }

@@ -242,6 +242,7 @@ impl Formula {
                 let operands = self.operand_list(operands);
                 self.intern(rounded.over(operands), Sort::Real)
             }
+            Node::Flow(flow) => self.flow(&flow.field, flow.output, operands),
             Node::Product(_) => self.multiply(operands[0], operands[1]),
             Node::Quotient(_) => self.divide(operands[0], operands[1]),
             Node::Apply(function, _) => self.apply(function, operands[0]),

@@ -33,6 +33,7 @@ impl Formula {
                     let share = || self.operand_list(&all(&rounded.sum.operands));
                     rounded.over(lists.entry(rounded.sum.operands.as_ptr()).or_insert_with(share).clone())
                 }
+                Node::Flow(flow) => flow.over(self.operand_list(&all(&flow.operands))),
                 Node::Product(pair) => Node::Product(pair.map(copy)),
                 Node::Quotient(pair) => Node::Quotient(pair.map(copy)),
                 Node::Apply(function, argument) => Node::Apply(*function, copy(*argument)),

@@ -6,8 +6,10 @@
 mod build;
 pub mod composite;
 mod copy;
+mod derivative;
 mod encoding;
 pub mod evaluate;
+pub mod flow;
 mod function;
 mod quantifier;
 mod rounded;
@@ -19,6 +21,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 pub use build::MAX_CONSTANT_BITS;
+pub use derivative::Jump;
 pub use encoding::Encoding;
 pub use evaluate::{Assignment, Effort, Evaluation, Pivot, Plan, Value};
 #[cfg(test)]
@@ -84,6 +87,7 @@ pub enum Node {
     /// The bound variables, and last the body. No quantifier in the body binds one of them again.
     Forall(Arc<[Term]>),
     Rounded(Box<Rounded>),
+    Flow(Box<flow::Flow>),
 }
 
 impl Node {
@@ -101,6 +105,7 @@ impl Node {
             Self::Truth(_) | Self::Constant(_) | Self::Variable(_) => &[],
             Self::Sum(sum) => &sum.operands,
             Self::Rounded(rounded) => &rounded.sum.operands,
+            Self::Flow(flow) => &flow.operands,
             Self::Apply(_, operand) | Self::Not(operand) => std::slice::from_ref(operand),
             Self::Product(pair) | Self::Quotient(pair) | Self::Min(pair) | Self::Max(pair) => pair,
             Self::Compare(_, pair) | Self::Iff(pair) => pair,

@@ -32,7 +32,7 @@ pub fn hys(bytes: &[u8]) -> bool {
         match model.problem {
             Problem::Constraints(constraints) => solve(model.formula, &constraints, objective, &shown),
             Problem::System(system) => {
-                let mut checker = ModelChecker::new(model.formula, system, Options::default());
+                let mut checker = ModelChecker::new(model.formula, system, Vec::new(), Options::default());
                 checker.check(Depths { start: 0, max: Some(2) }, soon(), &mut Certificate::default(), drop);
             }
         }

@@ -4,12 +4,14 @@
 //! |---|---|---|
 //! | `round` | directed rounding of one operation, and the error bound for a sum of products | proved |
 //! | `interval` | intervals of doubles | proved |
+//! | `affine` | affine forms, which keep the dependence on earlier numbers | proved |
 //! | `ball` | long floats with a radius, where doubles lack range or precision | proved |
 //! | `number` | rationals | exact |
 //! | `kernel` | SIMD matrix products | rounded to nearest; the caller adds the error bound |
 //! | `packet` | a few floats in SIMD lanes, for the searches | guesses, which the caller checks |
 //! | `lp` | linear programs in floating point | guesses, which the caller checks |
 
+mod affine;
 pub mod ball;
 mod interval;
 pub mod kernel;
@@ -20,5 +22,6 @@ pub mod round;
 #[cfg(test)]
 pub mod tests;
 
+pub use affine::Affine;
 pub use interval::Interval;
 pub use number::{LiteralError, Number};

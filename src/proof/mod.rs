@@ -8,6 +8,7 @@ pub mod literal;
 mod names;
 mod packed;
 mod step;
+mod tube;
 mod visit;
 mod witness;
 
@@ -21,6 +22,7 @@ pub use step::{
     Axiom, Case, Comparison, CompositeLines, Coupled, Deviation, DifferenceLines, Form, Hints, Lane,
     Operands, Operator, QuadraticBound, Row, RowWeights, Slopes, Step, Symbol, Tuned,
 };
+pub use tube::{Cover, Trial};
 pub use visit::Part;
 pub use witness::{Built, Given, Root, Witness};
 
@@ -42,13 +44,25 @@ pub enum QueryKind {
     /// There is a run of this many steps.
     Run(u32),
     /// A rival class wins within this distance of an image.
-    Image { radius: Number },
+    Image {
+        radius: Number,
+    },
     /// The same, where that distance is in another norm than the largest change of a pixel.
-    Ball { radius: Number, norm: Norm },
+    Ball {
+        radius: Number,
+        norm: Norm,
+    },
     /// The constraints, within one part of the query.
     Cube(Cube),
     /// No query, and so no claim follows. The sections after it read their networks in floating point.
-    Float { library_error: f64 },
+    Float {
+        library_error: f64,
+    },
+    /// So many steps through states outside the target, which need not be reachable, end in the target.
+    Induction(u32),
+    /// These two are their own claims.
+    Cover(Cover),
+    Trial(Trial),
 }
 
 /// What a section says about its query. In format 2, a [`Context`] follows each claim but `Nothing` and `Cases`.

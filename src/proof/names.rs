@@ -11,6 +11,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::{TermNumber, encode};
+use crate::formula::flow::Output;
 use crate::formula::{Formula, Node, Relation, Sum, Term, TermMap};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -157,6 +158,12 @@ fn hash_node(node: &Node, operands: impl Iterator<Item = u64> + Clone) -> u64 {
         Node::And(_) => unordered(15),
         Node::Or(_) => unordered(16),
         Node::Iff(_) => unordered(17),
+        Node::Flow(flow) => match flow.output {
+            Output::State(index) => chain([19, index as u64, ordered(0, &[])]),
+            Output::Dip(index) => chain([20, index as u64, ordered(0, &[])]),
+            Output::Exists => ordered(21, &[]),
+            Output::Open => ordered(22, &[]),
+        },
         Node::Forall(_) => ordered(32, &[]),
     }
 }

@@ -165,6 +165,8 @@ pub enum Operator {
     All(Vec<Side>),
     /// What the runtime makes of these operands, in the place of this rounded sum.
     Rounded(TermNumber, Operands),
+    /// The output of this term's flow, from these operands.
+    Flow(TermNumber, Vec<Var>),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

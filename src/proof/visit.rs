@@ -116,6 +116,7 @@ impl<F: FnMut(Part)> Visitor<F> {
             },
             Operator::Apply(_, var) | Operator::Atom { var, .. } => self.vars([var]),
             Operator::Product(pair) => self.vars(pair),
+            Operator::Flow(_, vars) => self.vars(vars),
             Operator::Max(triple) | Operator::Ite(triple) => self.vars(triple),
             Operator::All(sides) => sides.iter_mut().for_each(|side| self.side(side)),
         }

@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 
 use super::{Fault, Sections};
 use crate::analysis::model_check::Depths;
+use crate::analysis::tube::Machine;
 use crate::check::Verdict;
 use crate::formula::Formula;
 use crate::proof::QueryKind;
@@ -24,22 +25,63 @@ pub fn system(
     Depths { start, max }: Depths,
     sections: &mut Sections,
 ) -> Result<Vec<Span>, Fault> {
-    let mut unrolling = Unrolling::new(system);
+    let (original, mut machine, mut unrolling) = (formula.clone(), None, Unrolling::new(system));
     let single = |verdict, depth| Span { verdict, depths: depth..=depth, is_safe: false };
+    let is_wanted = |depth: u32| start <= depth as usize && max.is_none_or(|max| depth as usize <= max);
     // The depths from the start to just before `refuted` are refuted.
     let (mut next, mut refuted, mut is_safe) = (start, start, false);
     let mut gap = "the file ends before it".to_owned();
     while let Some(query) = sections.next()? {
         let constraints = match query {
-            QueryKind::Depth(depth) if depth as usize == next && max.is_none_or(|max| next <= max) => {
+            // An interrupted depth is taken up again.
+            QueryKind::Depth(depth)
+                if is_wanted(depth) && (next.saturating_sub(1)..=next).contains(&(depth as usize)) =>
+            {
                 while unrolling.depth() < depth as usize {
                     unrolling.add_step(&mut formula);
                 }
-                next += 1;
+                next = depth as usize + 1;
                 [&unrolling.run[..], &unrolling.target_at(&mut formula, depth as usize)].concat()
             }
             QueryKind::Target => unrolling.any_target(),
             QueryKind::Run(depth) if depth as usize == unrolling.depth() => unrolling.run.clone(),
+            // The step needs as many refuted depths as it has states before the last.
+            QueryKind::Induction(steps) if steps as usize <= refuted - start => {
+                Unrolling::induction_step(&mut formula, unrolling.system(), steps as usize).run
+            }
+            QueryKind::Cover(ref cover)
+                if is_wanted(cover.last) && cover.first <= cover.last && cover.first as usize <= next =>
+            {
+                sections.compare_arithmetic(&formula)?;
+                let machine = machine.get_or_insert_with(|| Machine::new(&original, unrolling.system()));
+                if !machine.tubes(&sections.deadline).confirms(cover) {
+                    return Err(sections.refusal("the tubes of its boxes do not exclude the target"));
+                }
+                next = next.max(cover.last as usize + 1);
+                refuted =
+                    refuted.max(if cover.first as usize <= refuted { cover.last as usize + 1 } else { 0 });
+                continue;
+            }
+            QueryKind::Trial(ref trial) if is_wanted(trial.depth) => {
+                sections.compare_arithmetic(&formula)?;
+                let (machine, state) =
+                    (Machine::new(&original, unrolling.system()), &unrolling.system().state);
+                let terms = Vec::from_iter(state.iter().map(|(variable, _)| variable.term));
+                let run = machine.tubes(&sections.deadline).replay(trial, &terms);
+                let run =
+                    run.ok_or_else(|| sections.refusal("its run is not proved to end in the target"))?;
+                let named = |(step, values): (usize, Vec<_>)| {
+                    state.iter().map(move |(own, _)| format!("{}@{step}", own.name)).zip(values)
+                };
+                sections.solution = run
+                    .into_iter()
+                    .enumerate()
+                    .flat_map(named)
+                    .filter(|(name, _)| sections.shown.is_some() && !name.contains(' '))
+                    .collect();
+                sections.end()?;
+                return Ok(vec![single(Verdict::Sat, trial.depth as usize)]);
+            }
             _ => return Err(sections.misfit()),
         };
         match (query, sections.check(&mut formula, &constraints)?) {
@@ -50,6 +92,7 @@ pub fn system(
             (QueryKind::Depth(depth), Verdict::Unsat) if depth as usize == refuted => refuted += 1,
             (QueryKind::Depth(depth), Verdict::Nothing(reason)) if depth as usize == refuted => gap = reason,
             (QueryKind::Target | QueryKind::Run(_), Verdict::Unsat) => is_safe |= refuted == next,
+            (QueryKind::Induction(_), Verdict::Unsat) => is_safe = true,
             _ => {}
         }
     }

@@ -3,7 +3,7 @@
 use super::projection::Polygon;
 use super::{Reach, Specification, Stars};
 use crate::numbers::Interval;
-use crate::svg::{Frame, each};
+use crate::svg::{Frame, each, ticks};
 
 const FRAME: Frame = Frame { width: 560.0, height: 440.0 };
 const SAMPLES: usize = 500;
@@ -141,24 +141,4 @@ fn zoomed(extent: Interval, zoom: f64) -> Interval {
     let is_point = extent.width() <= 1e-9 * extent.magnitude() + 1e-100;
     let half = 0.5 * zoom * if is_point { extent.magnitude().max(1.0) } else { extent.width() };
     Interval::closed(extent.centre() - half, extent.centre() + half)
-}
-
-/// Three to eight round values in a range, each with its place in pixels and its label.
-fn ticks(range: Interval, pixels: f64) -> Vec<(f64, Option<String>)> {
-    let least = range.width() / 7.0;
-    let power = 10f64.powf(least.log10().floor());
-    let step = [1.0, 2.0, 5.0]
-        .map(|multiple| multiple * power)
-        .into_iter()
-        .find(|&step| step >= least)
-        .unwrap_or(10.0 * power);
-    let places = |step: f64| (-(step * 1.01).log10().floor()).max(0.0) as usize;
-    let label = |value: f64| match range.magnitude() {
-        1e-4..1e7 => format!("{value:.*}", places(step)),
-        _ if value == 0.0 => "0".into(),
-        _ => format!("{value:.*e}", places(step / 10f64.powf(value.abs().log10().floor()))),
-    };
-    let values =
-        ((range.lo / step).ceil() as i64..=(range.hi / step).floor() as i64).map(|count| count as f64 * step);
-    values.map(|value| ((value - range.lo) / range.width() * pixels, Some(label(value)))).collect()
 }

@@ -28,6 +28,14 @@ impl<'a> Known<'a> {
             Node::Ite([condition, a, b]) => {
                 self.is_choice(form, self.literal(condition)?, &value(a)?, &value(b)?)
             }
+            Node::Flow(ref flow) => match self.operator(form) {
+                Some(Operator::Flow(own, operands)) if self.variables.term(*own) == Ok(term) => {
+                    let is_equal =
+                        |(&x, &var): (&Term, &Var)| value(x).is_ok_and(|x| self.same(&x, &var.into()));
+                    flow.operands.iter().zip(operands).all(is_equal)
+                }
+                _ => false,
+            },
             Node::Unspecified(ref call) => {
                 let arguments = call.1.iter().map(|&x| value(x)).collect::<Checked<Vec<_>>>()?;
                 self.is_outside(form, Symbol::Named(call.0[..].into()), &arguments, self.formula.sort(term))

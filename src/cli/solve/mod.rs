@@ -26,21 +26,31 @@ const QUIET_TIME: Duration = Duration::from_millis(500);
 pub struct Args {
     /// A .hys or .smt2 file, which may be gzipped; `-` is standard input
     file: PathBuf,
+    /// For a transition system, draw the proved enclosures, some runs and the target
+    #[arg(long, value_name = "FILE.svg")]
+    plot: Option<PathBuf>,
+    /// The two variables to draw [default: `time` and the first variable, or else the first two]
+    #[arg(long, num_args = 2, value_names = ["X", "Y"], requires = "plot")]
+    axes: Option<Vec<String>>,
     #[command(flatten)]
     query: QueryOptions,
     #[command(flatten)]
     isat: IsatOptions,
 }
 
-pub fn run(Args { file, query, isat }: Args) -> Result<ExitCode, Failure> {
+pub fn run(Args { file, plot, axes, query, isat }: Args) -> Result<ExitCode, Failure> {
     isat.check_usage();
-    let watchdog = query.watchdog(last_words);
+    // A plot is due even after a timeout, and the watchdog would end the process before it.
+    let watchdog = plot.is_none().then(|| query.watchdog(last_words));
     let mut settings = query.settings();
     let draft = query.report.start([&file], &mut settings.proof)?;
     let document = Input::File(&file).open()?;
     // Opening a pipe can take any time.
     settings.timeout = query.settings().timeout;
     let is_script = document.is_smtlib();
+    if is_script && plot.is_some() {
+        return Err(String::from("only a transition system has a plot").into());
+    }
     if is_script && !query.has_parts() {
         drop(watchdog);
         let status = smtlib::run(document, &query, &settings)?;
@@ -50,6 +60,7 @@ pub fn run(Args { file, query, isat }: Args) -> Result<ExitCode, Failure> {
         return Ok(status);
     }
     let mut settings = isat.applied_to(settings);
+    (settings.plot, settings.axes) = (plot, axes.and_then(|names| names.try_into().ok()));
     settings.observer = observer(isat.no_warnings);
     let mut answer = document.solve(isat.max_depth(), &settings)?;
     drop(watchdog);
@@ -59,6 +70,11 @@ pub fn run(Args { file, query, isat }: Args) -> Result<ExitCode, Failure> {
     reply.progress = answer.progress.take();
     if let Some(depth) = answer.depth {
         reply = reply.with("depth", depth).with("safe", answer.safe);
+    }
+    if !answer.induction_failure.is_empty() {
+        let step =
+            answer.induction_failure.iter().map(|(name, value)| (name.clone(), serde_json::json!(value)));
+        reply = reply.with("induction_failure", serde_json::Map::from_iter(step));
     }
     if answer.runtime_dependent {
         reply = reply.with("runtime_dependent", true);
@@ -71,7 +87,8 @@ pub fn run(Args { file, query, isat }: Args) -> Result<ExitCode, Failure> {
         }
         let values = match answer.depth.filter(|_| !isat.imitate) {
             Some(depth) => {
-                witness::table(&reply.model, depth, &isat)
+                system::induction_failure(witness::table(&answer.induction_failure, 1, &isat))
+                    + &witness::table(&reply.model, depth, &isat)
                     + &system::explanation(&answer, settings.start_depth, depth)
             }
             None => witness::list(&reply.model, &answer.is_intermediate, &isat),

@@ -25,3 +25,9 @@ pub fn explanation(answer: &Answer, start: usize, depth: usize) -> String {
         _ => String::new(),
     }
 }
+
+/// `table` is empty unless induction has failed.
+pub fn induction_failure(table: String) -> String {
+    let advice = "Induction fails at this step into the target. If its first state cannot be reached, add that to TARGET.\n";
+    if table.is_empty() { table } else { table + advice }
+}

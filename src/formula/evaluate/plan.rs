@@ -92,7 +92,7 @@ impl<'a> Plan<'a> {
             Node::Truth(value) => graph.connect(if value { Connective::And } else { Connective::Or }, []),
             Node::Constant(ref value) => graph.constant(value),
             Node::Variable(_) => definitions.get(&order[result]).map_or(Op::Input, |&x| Op::Copy(slot(x))),
-            Node::Unspecified(_) | Node::Forall(_) => Op::Input,
+            Node::Unspecified(_) | Node::Forall(_) | Node::Flow(_) => Op::Input,
             ref sum @ (Node::Sum(_) | Node::Rounded(_)) => {
                 let start = operands.len() as u32;
                 operands.extend(sum.operands().iter().copied().map(slot));

@@ -1,6 +1,7 @@
 //! The functions of one argument. Each file holds all that is known about one of them.
 
 mod abs;
+mod affine;
 mod asin;
 mod atan;
 mod erf;

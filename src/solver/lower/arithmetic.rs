@@ -1,12 +1,13 @@
 //! The nonlinear operators.
 
 use super::{Form, Lowering};
+use crate::formula::flow::Flow;
 use crate::formula::{Encoding, Function, MAX_CONSTANT_BITS, Node, Sort, Term};
 use crate::numbers::{Interval, Number};
 use crate::proof::Axiom;
 use crate::proof::literal::{Literal, Var};
 use crate::solver::limit::Deadline;
-use crate::solver::program::Op;
+use crate::solver::program::{FlowCall, Op};
 
 /// Products of more factors than this are left as they were written.
 const MAX_FACTORS: usize = 12;
@@ -22,6 +23,14 @@ impl Lowering {
     fn fold(&mut self, term: Term, node: &Node) -> Form {
         match node {
             Node::Sum(sum) => return self.lower_sum(sum),
+            Node::Flow(flow) => {
+                let call = FlowCall {
+                    operands: self.distinct_variables(&flow.operands),
+                    flow: Flow::clone(flow),
+                    term,
+                };
+                return self.program.add(Op::Flow(call.into()), Sort::Real).into();
+            }
             Node::Rounded(rounded) => return self.lower_rounded(term, rounded),
             _ => {}
         }

@@ -136,6 +136,10 @@ impl Lowering {
                 meanings.inputs.get(&var).map_or(Operator::Free(sort), |&term| Operator::Input(term))
             }
             Op::Row(ref row) => Operator::Row(self.row_definition(var, row, preamble)),
+            Op::Flow(ref call) => {
+                let term = preamble.numbers.get(&call.term);
+                term.map_or(Operator::Free(sort), |&term| Operator::Flow(term, call.operands.to_vec()))
+            }
             Op::Rounded(ref rounded) => {
                 let Some(&term) = preamble.numbers.get(&rounded.term) else { return Operator::Free(sort) };
                 let operands = &rounded.row.operands;

@@ -27,7 +27,7 @@ impl Lowering {
 
     /// A row's operands are distinct, so one that repeats gets a copy. The list is not interned, which
     /// keeps exact rows out of the blocks of rounded ones.
-    fn distinct_variables(&mut self, terms: &[Term]) -> Arc<[Var]> {
+    pub(super) fn distinct_variables(&mut self, terms: &[Term]) -> Arc<[Var]> {
         let mut seen = FxHashSet::default();
         let variable = |&term: &Term| {
             let form = self.form(term).into_owned();

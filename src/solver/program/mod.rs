@@ -5,6 +5,7 @@
 
 mod components;
 mod difference;
+mod flow;
 mod rounded;
 pub mod univariate;
 
@@ -17,6 +18,7 @@ use smallvec::SmallVec;
 
 pub use components::Components;
 pub use difference::Difference;
+pub use flow::FlowCall;
 pub use rounded::RoundedRow;
 
 use crate::formula::{Function, Sort, Term, Weights};
@@ -30,6 +32,7 @@ pub enum Op {
     Approximated(Var),
     Row(Arc<Row>),
     Rounded(Arc<RoundedRow>),
+    Flow(Arc<FlowCall>),
     Apply(Function, Var),
     Product([Var; 2]),
     /// The larger of the first two; the third is the first minus the second.
@@ -109,6 +112,8 @@ pub struct Program {
     pub dense_rows: usize,
     pub is_nonlinear: bool,
     pub has_rounding: bool,
+    /// The number of operators that are flows.
+    pub flows: usize,
     #[cfg(test)]
     pub audit: Option<super::tests::Audit>,
 }
@@ -157,6 +162,7 @@ impl Program {
                 }
                 Step::Single(var) => {
                     let op = &self.ops[var.index()];
+                    self.flows += usize::from(matches!(op, Op::Flow(_)));
                     self.is_nonlinear |=
                         !matches!(op, Op::Approximated(_) | Op::Ite(_) | Op::Atom(_) | Op::All(_));
                     op.operands()
@@ -221,6 +227,7 @@ impl Op {
             Self::Free | Self::Atom(_) | Self::All(_) => &[],
             Self::Row(row) => &row.operands,
             Self::Rounded(rounded) => &rounded.row.operands,
+            Self::Flow(call) => &call.operands,
             Self::Apply(_, operand) | Self::Approximated(operand) => std::slice::from_ref(operand),
             Self::Product(pair) => pair,
             Self::Max(triple) | Self::Ite(triple) => triple,

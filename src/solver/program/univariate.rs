@@ -120,7 +120,9 @@ impl Finder<'_> {
 
     /// `None` unless all operands have one source.
     fn inherit(&self, op: &Op) -> Option<Dependence> {
-        if matches!(op, Op::Approximated(_) | Op::Rounded(_)) || op.operands().len() > MAX_ROW_IN_COMPOSITE {
+        if matches!(op, Op::Approximated(_) | Op::Rounded(_) | Op::Flow(_))
+            || op.operands().len() > MAX_ROW_IN_COMPOSITE
+        {
             return None;
         }
         let varies = |x: &Var| self.dependences[x.index()].source.is_some();
@@ -200,7 +202,7 @@ impl Finder<'_> {
                 Op::All(ref sides) => {
                     Part::All(sides.iter().map(|side| (position(side.var()), !side.is_upper())).collect())
                 }
-                Op::Free | Op::Approximated(_) | Op::Rounded(_) => {
+                Op::Free | Op::Approximated(_) | Op::Rounded(_) | Op::Flow(_) => {
                     unreachable!("a free variable has no nonlinear operators")
                 }
             };

@@ -104,7 +104,8 @@ impl Search<'_> {
     /// About what it costs to evaluate the program at so many points. A gradient costs as much again.
     pub(super) fn evaluation_ticks(&self, lanes: usize) -> u64 {
         let program = self.query.program;
-        (program.size() * (lanes + 2)) as u64 / tunables::EVALUATIONS_PER_TICK
+        (program.flows * lanes) as u64 * tunables::TICKS_PER_FLOW / 2
+            + (program.size() * (lanes + 2)) as u64 / tunables::EVALUATIONS_PER_TICK
             + (program.weights * lanes.div_ceil(GROUP)) as u64 / tunables::WEIGHTS_PER_TICK
     }
 

@@ -84,7 +84,7 @@ impl Point {
         let number = |truth: Option<bool>| truth.map_or(Value::Undecided, Value::Truth).enclosure();
         match *op {
             Op::Free => unreachable!("no step computes a free variable"),
-            Op::Rounded(_) => unreachable!("the generators make no rounded sums"),
+            Op::Rounded(_) | Op::Flow(_) => unreachable!("the generators make no rounded sums and no flows"),
             Op::Row(ref row) => row
                 .summands()
                 .fold(row.constant.enclosure(), |sum, (x, weight)| sum + weight.enclosure() * of(x)),

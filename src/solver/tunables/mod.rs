@@ -112,6 +112,8 @@ pub const LAST_RESORT_TURNS: u64 = 2;
 
 // ---- What things cost, from profiles on one core with AVX2 ----
 
+/// One output of a differential equation, on a box or at a point.
+pub const TICKS_PER_FLOW: u64 = 1_000;
 pub const TICKS_PER_BOUND: u64 = 2;
 pub const TICKS_PER_DECISION: u64 = 5;
 pub const TICKS_PER_CONFLICT: u64 = 30;

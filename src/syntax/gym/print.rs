@@ -160,7 +160,7 @@ impl Notation<'_> {
             Node::Min(pair) => call("min", pair, ""),
             Node::Max(pair) => call("max", pair, ""),
             Node::Ite(triple) => call("ite", triple, ""),
-            Node::Rounded(_) => unreachable!("the networks of a program are read over the real numbers"),
+            Node::Rounded(_) | Node::Flow(_) => unreachable!("a program has real networks, and no flows"),
             Node::Unspecified(unspecified) => call(&unspecified.0, &unspecified.1, ""),
         }
     }

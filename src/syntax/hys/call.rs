@@ -37,6 +37,8 @@ pub enum Builtin {
     Pow,
     Nrt,
     Ite,
+    Diff,
+    During,
 }
 
 impl Builtin {
@@ -51,21 +53,23 @@ impl Builtin {
             "pow" => Self::Pow,
             "nrt" => Self::Nrt,
             "ite" => Self::Ite,
+            "diff" => Self::Diff,
+            "during" => Self::During,
             _ => Self::Plain(FUNCTIONS.iter().find(|(known, _)| *known == name)?.1),
         })
     }
 
     pub fn arity(self) -> usize {
         match self {
-            Self::Plain(_) | Self::Exponential(_) | Self::Logarithm(..) => 1,
-            Self::Min | Self::Max | Self::Pow | Self::Nrt => 2,
+            Self::Plain(_) | Self::Exponential(_) | Self::Logarithm(..) | Self::During => 1,
+            Self::Min | Self::Max | Self::Pow | Self::Nrt | Self::Diff => 2,
             Self::Ite => 3,
         }
     }
 }
 
-impl Parser<'_> {
-    pub fn call(&mut self, builtin: Builtin, name: &str, arguments: Vec<Operand>) -> Parsed<Form> {
+impl<'a> Parser<'a> {
+    pub fn call(&mut self, builtin: Builtin, name: &'a str, arguments: Vec<Operand>) -> Parsed<Form> {
         let term = match builtin {
             Builtin::Plain(function) => {
                 let [x] = self.numbers(name, arguments)?;
@@ -91,6 +95,15 @@ impl Parser<'_> {
                 let radicand = self.number(radicand);
                 self.formula.apply(Function::Root(degree), radicand)
             }
+            Builtin::Diff => {
+                let [term, variable] = self.exactly(name, arguments)?;
+                self.derivative(term, variable)?
+            }
+            Builtin::During => {
+                let [condition] = self.exactly(name, arguments)?;
+                let condition = self.boolean(condition)?;
+                self.during(condition, name)?
+            }
             Builtin::Ite => {
                 let [condition, then, otherwise] = self.exactly(name, arguments)?;
                 let condition = self.boolean(condition)?;
@@ -101,6 +114,25 @@ impl Parser<'_> {
             }
         };
         self.result(term, name)
+    }
+
+    fn derivative(&mut self, term: Operand, variable: Operand) -> Parsed<Term> {
+        let (text, name) = (term.text, variable.text);
+        let (term, variable) = (self.number(term), self.term(variable));
+        if !self.formula.is_variable(variable) || self.formula.sort(variable) != Sort::Real {
+            return Err(self.error(name, "a derivative is taken by a variable of the type float"));
+        }
+        if !self.formula.below(&[term]).contains(&variable) {
+            let message = format!(
+                "this term does not mention {}, so its derivative is 0; equations are not looked through",
+                quote(name)
+            );
+            self.warnings.push((None, self.source.error(text, message)));
+        }
+        let derivative = self.formula.derivative(term, variable);
+        derivative.map_err(|jump| {
+            self.error(text, format!("this has no derivative, since {} passes through {jump}", quote(name)))
+        })
     }
 
     fn exactly<'b, const N: usize>(

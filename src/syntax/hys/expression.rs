@@ -206,8 +206,12 @@ impl<'a> Parser<'a> {
                     self.compute(start, |budget| budget.admit(&value))?;
                     return Ok(Operand { form: Form::Number(value.into()), text: self.since(start) });
                 }
+                (_, "d") if self.second().text == "." => return self.rate(),
                 (Kind::Word, _) if let Some(&symbol) = self.scope.names.get(start) => match symbol {
                     Symbol::Network(network) => self.open_call(Callee::Network(network))?,
+                    Symbol::Variable(_) if self.second().text == "(" && self.third().text == "time" => {
+                        return self.course();
+                    }
                     Symbol::Constant(term) | Symbol::Variable(term) => {
                         let term = self.maybe_primed(term)?;
                         return Ok(Operand { form: self.form_of(term), text: self.since(start) });

@@ -3,6 +3,7 @@
 mod call;
 mod declaration;
 mod expression;
+mod flows;
 mod lexer;
 mod network;
 mod operand;
@@ -73,6 +74,11 @@ pub struct TransitionSystem {
     /// With the ranges of the primed copies.
     pub trans: Vec<Term>,
     pub target: Vec<Term>,
+    /// The hidden variables that stand for each `during` there, and the target with their conditions in their places.
+    pub flags: Vec<Term>,
+    pub target_at_rest: Vec<Term>,
+    /// Whether it was written with differential equations.
+    pub has_flows: bool,
 }
 
 impl Model {

@@ -1,5 +1,6 @@
 //! The parser's state: the token ahead, the names in scope, and the warnings so far.
 
+use super::flows::Dynamics;
 use super::lexer;
 use super::scope::{Scope, Symbol};
 use crate::formula::{Formula, Sort, Term, TermMap};
@@ -25,6 +26,7 @@ pub struct Parser<'a> {
     pub scope: &'a mut Scope,
     /// The primed copy of each variable that has one, while inside `TRANS`.
     pub primed: Option<TermMap<Term>>,
+    pub dynamics: Dynamics<'a>,
     pub token: Token<'a>,
     budget: Budget,
     rest: &'a str,
@@ -40,7 +42,18 @@ impl<'a> Parser<'a> {
         let (token, rest) = lexer::next(unread);
         let mut budget = Budget::default();
         budget.allow_for(unread);
-        Self { source, formula, scope, primed: None, token, budget, rest, unread, warnings: Vec::new() }
+        Self {
+            source,
+            formula,
+            scope,
+            primed: None,
+            dynamics: Dynamics::default(),
+            token,
+            budget,
+            rest,
+            unread,
+            warnings: Vec::new(),
+        }
     }
 
     /// Takes the token ahead.

@@ -42,7 +42,7 @@ impl<W: Write> Printer<'_, W> {
             Node::Min(pair) => self.call("min", pair),
             Node::Max(pair) => self.call("max", pair),
             Node::Ite(triple) => self.call("ite", triple),
-            Node::Rounded(_) => unreachable!("an exported network is read over the real numbers"),
+            Node::Rounded(_) | Node::Flow(_) => unreachable!("an export has real networks, and no flows"),
             Node::Unspecified(..) => unreachable!("the writer puts a variable in its place"),
             Node::Compare(Relation::Less, pair) => self.list(pair, " < ", Self::term),
             Node::Compare(Relation::LessEqual, pair) => self.list(pair, " <= ", Self::term),

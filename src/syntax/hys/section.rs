@@ -58,7 +58,20 @@ impl Parser<'_> {
         let trans = self.constraints(primed_ranges)?;
         self.primed = None;
         self.expect("TARGET")?;
-        Ok(TransitionSystem { state, ranges, init, trans, target: self.constraints(Vec::new())? })
+        self.dynamics.is_in_target = true;
+        let target = self.constraints(Vec::new())?;
+        let mut system = TransitionSystem {
+            state,
+            ranges,
+            init,
+            trans,
+            target_at_rest: target.clone(),
+            target,
+            flags: Vec::new(),
+            has_flows: false,
+        };
+        self.resolve_dynamics(&mut system)?;
+        Ok(system)
     }
 
     /// Appends the constraints of one section.
@@ -87,9 +100,6 @@ pub fn other_language(source: &Source) -> Option<SyntaxError> {
         (token, rest) = lexer::next(rest);
         let message = match token.text {
             "" => return None,
-            "d" if rest.starts_with('.') => {
-                "this is an iSAT-ODE model: differential equations (d.x / d.time) are not supported"
-            }
             "PREFIX" | "DISTR" => "this is a stochastic (SiSAT) model: its quantifiers are not supported",
             _ => continue,
         };

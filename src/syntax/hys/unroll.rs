@@ -17,6 +17,27 @@ impl Unrolling {
         Self { run: [&system.ranges[..], &system.init].concat(), steps: vec![first], system }
     }
 
+    /// The step of k-induction (Sheeran, Singh and Stålmarck, 2000): `run` says that so many states outside the
+    /// target, from any start, lead into it.
+    pub fn induction_step(formula: &mut Formula, system: &TransitionSystem, steps: usize) -> Self {
+        let mut unrolling = Self::new(TransitionSystem { init: Vec::new(), ..system.clone() });
+        for step in 0..steps {
+            // A run that misses a `during` at every moment misses it at the step's end.
+            for target in [&system.target, &system.target_at_rest] {
+                let copy = unrolling.at(formula, target, step);
+                let is_met = formula.and(copy);
+                unrolling.run.push(formula.not(is_met));
+            }
+            unrolling.add_step(formula);
+        }
+        unrolling.run.extend(unrolling.target_at(formula, steps));
+        unrolling
+    }
+
+    pub fn system(&self) -> &TransitionSystem {
+        &self.system
+    }
+
     /// The number of transitions so far.
     pub fn depth(&self) -> usize {
         self.steps.len() - 1

@@ -17,7 +17,7 @@ use crate::numbers::Interval;
 use crate::numbers::kernel::Spread;
 use crate::proof::literal::Var;
 use crate::solver::cdcl::{Conflict, Reason, Trail};
-use crate::solver::program::{Program, Step};
+use crate::solver::program::{Op, Program, Step};
 use crate::solver::tunables;
 use agenda::Agenda;
 
@@ -114,6 +114,10 @@ impl Intervals {
             }
             Step::Single(var) => {
                 self.unclocked += 2;
+                if let Op::Flow(_) = context.program.op(*var) {
+                    context.ticks += tunables::TICKS_PER_FLOW;
+                    self.unclocked += tunables::OPERANDS_PER_CLOCK_CHECK;
+                }
                 narrowing.operator(*var, context.program.op(*var))
             }
         }

@@ -29,6 +29,7 @@ impl Narrowing<'_> {
                     self.restrict(x, function.with(|rules| rules.preimage(of!(y), within)), y, op)?;
                 }
             }
+            Op::Flow(ref call) => self.restrict(y, call.image(|x| of!(x)), y, op)?,
             Op::Product([a, b]) => {
                 let image = of!(a) * of!(b);
                 self.restrict(y, image, y, op)?;

@@ -140,7 +140,7 @@ fn errors_point_at_their_cause() {
         ("DECL boole p; INIT TRANS p'@'; TARGET", "only one"),
         ("DECL static boole p; INIT TRANS @p'; TARGET", "static"),
         ("DECL define k = 1; INIT TRANS @k' = 1; TARGET", "define"),
-        ("DECL float x, time; INIT TRANS @d.x / d.time = 1; TARGET", "ODE"),
+        ("DECL float x, time; INIT TRANS @d.x / d.time = 1; TARGET", "delta_time"),
         ("DECL @PREFIX E. x {0, 1}: EXPR", "stochastic"),
         ("DECL network f = @\"f.onnx; EXPR", "double quotes"),
         ("DECL network f = @\"absent.onnx\"; EXPR", "absent.onnx"),

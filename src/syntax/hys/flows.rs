@@ -1,0 +1,455 @@
+//! Differential equations in iSAT-ODE's form, invariants along them, and `during`.
+//!
+//! While a file is read, a new variable stands in for each of these. At its end they give way to ordinary terms
+//! and [flows](crate::formula::flow), so that a system with equations is a transition system like any other.
+
+use std::sync::Arc;
+
+use super::operand::{Form, Operand};
+use super::parser::{Parsed, Parser};
+use super::scope::Symbol;
+use super::{TransitionSystem, Variable};
+use crate::formula::flow::{Field, Output};
+use crate::formula::{Formula, Function, Linear, Node, Relation, Sort, Term, TermMap};
+use crate::numbers::Number;
+use crate::syntax::token::quote;
+
+/// A solution that is a polynomial in time of at most this degree is written out, and so needs no integrator.
+const MAX_DEGREE: i32 = 6;
+
+/// What stands in for a form, and where that form was first written.
+#[derive(Clone, Copy)]
+struct StandIn<'a> {
+    stand_in: Term,
+    subject: Term,
+    text: &'a str,
+}
+
+#[derive(Default)]
+pub struct Dynamics<'a> {
+    /// Each `d.x / d.time`, and each `x(time)`, with its variable.
+    rates: Vec<StandIn<'a>>,
+    courses: Vec<StandIn<'a>>,
+    /// Each `during(..)`, with its condition.
+    moments: Vec<StandIn<'a>>,
+    pub is_in_target: bool,
+}
+
+/// A variable follows this rate in each step whose guard holds.
+struct Equation {
+    variable: Term,
+    guard: Term,
+    rate: Term,
+}
+
+/// The solution of a step's equations.
+struct Solution {
+    variables: Vec<Term>,
+    /// Each variable in terms of `length`, if the solution is a polynomial.
+    polynomials: Option<Vec<Term>>,
+    field: Arc<Field>,
+    operands: Vec<Term>,
+    /// For each variable, what is added to its flow. One that no rate reads flows from zero, and so stays linear in its start.
+    offsets: Vec<Term>,
+    /// It stands for the time that has passed.
+    length: Term,
+}
+
+impl<'a> Parser<'a> {
+    /// Reads `d.x / d.time`.
+    pub fn rate(&mut self) -> Parsed<Operand<'a>> {
+        let start = self.advance().text;
+        self.advance();
+        let subject = self.moving_variable(self.token.text)?;
+        self.advance();
+        ["/", "d", ".", "time"].into_iter().try_for_each(|text| self.expect(text))?;
+        self.stand_in(subject, start, |dynamics| &mut dynamics.rates)
+    }
+
+    /// Reads `x(time)`.
+    pub fn course(&mut self) -> Parsed<Operand<'a>> {
+        let subject = self.moving_variable(self.token.text)?;
+        let start = self.advance().text;
+        ["(", "time", ")"].into_iter().try_for_each(|text| self.expect(text))?;
+        self.stand_in(subject, start, |dynamics| &mut dynamics.courses)
+    }
+
+    pub fn during(&mut self, condition: Term, text: &'a str) -> Parsed<Term> {
+        if !self.dynamics.is_in_target {
+            return Err(self.error(text, "`during` may stand only in TARGET"));
+        }
+        let stand_in = self.formula.variable(&format!("during {}", self.dynamics.moments.len()), Sort::Bool);
+        self.dynamics.moments.push(StandIn { stand_in, subject: condition, text });
+        Ok(stand_in)
+    }
+
+    fn moving_variable(&self, name: &'a str) -> Parsed<Term> {
+        match (self.scope.names.get(name), &self.primed) {
+            (_, None) => {
+                Err(self.error(name, "a differential equation or an invariant may stand only in TRANS"))
+            }
+            (Some(&Symbol::Variable(term)), Some(primed))
+                if primed.contains_key(&term) && self.formula.sort(term) == Sort::Real =>
+            {
+                Ok(term)
+            }
+            _ => {
+                Err(self
+                    .error(name, format!("{} is no float that can change, so it cannot move", quote(name))))
+            }
+        }
+    }
+
+    fn stand_in(
+        &mut self,
+        subject: Term,
+        start: &'a str,
+        list: for<'b> fn(&'b mut Dynamics<'a>) -> &'b mut Vec<StandIn<'a>>,
+    ) -> Parsed<Operand<'a>> {
+        let text = self.since(start);
+        let list = list(&mut self.dynamics);
+        let stand_in =
+            list.iter().find(|own| own.subject == subject).map(|own| own.stand_in).unwrap_or_else(|| {
+                let stand_in = self.formula.variable(text, Sort::Real);
+                list.push(StandIn { stand_in, subject, text });
+                stand_in
+            });
+        Ok(Operand { form: Form::Number(stand_in.into()), text })
+    }
+
+    /// Replaces all stand-ins.
+    pub fn resolve_dynamics(&mut self, system: &mut TransitionSystem) -> Parsed<()> {
+        let Dynamics { rates, courses, moments, .. } = std::mem::take(&mut self.dynamics);
+        self.refuse_negated(&system.target, &moments)?;
+        let primed: TermMap<Term> =
+            system.state.iter().map(|(variable, next)| (variable.term, *next)).collect();
+        let mut follows: Option<(Solution, Term, Vec<Term>)> = None;
+        if let Some(first) = rates.first().or(courses.first()) {
+            let [time, length] = ["time", "delta_time"].map(|name| match self.scope.names.get(name) {
+                Some(&Symbol::Variable(term) | &Symbol::Constant(term))
+                    if self.formula.sort(term) != Sort::Bool =>
+                {
+                    Ok(term)
+                }
+                _ => Err(self.error(
+                    first.text,
+                    format!("a model with differential equations declares the float `{name}`"),
+                )),
+            });
+            let (time, length) = (time?, length?);
+            let mut equations = Vec::new();
+            for constraint in std::mem::take(&mut system.trans) {
+                self.extract(constraint, Term::TRUE, &rates, &mut equations, &mut system.trans)?;
+            }
+            let always = equations.iter().filter(|own| own.guard == Term::TRUE).map(|own| own.variable);
+            let always = always.chain([time]).collect();
+            follows = Some((
+                self.solve(system, &equations, &courses, [time, length], &primed, first.text)?,
+                length,
+                always,
+            ));
+        }
+        for StandIn { stand_in, subject: condition, .. } in moments {
+            let formula = &mut *self.formula;
+            let mut ways = vec![formula.substitute(&[condition], primed.clone())[0]];
+            if let Some((solution, length, always)) = &follows {
+                let share = hidden(formula, system, "moment", Sort::Real).0;
+                let [zero, one] = [0, 1].map(|end| formula.constant(end.into()));
+                system.trans.extend([formula.less_equal(zero, share), formula.less_equal(share, one)]);
+                let passed = formula.multiply(share, *length);
+                let state = solution.variables.iter().copied().zip(solution.after(formula, passed)).collect();
+                // Only a variable that may jump can end elsewhere than its flow does.
+                let may_jump = |term: &Term| primed.contains_key(term) && !always.contains(term);
+                ways.truncate(usize::from(formula.below(&[condition]).iter().any(may_jump)));
+                ways.extend(formula.substitute(&[condition], state));
+            } else {
+                ways.push(condition);
+            }
+            let ((flag, next), happened) = (hidden(formula, system, "during", Sort::Bool), formula.or(ways));
+            system.flags.push(flag);
+            system.target_at_rest =
+                formula.substitute(&system.target_at_rest, TermMap::from_iter([(stand_in, condition)]));
+            system.init.push(formula.equal(flag, condition));
+            system.trans.push(formula.equal(next, happened));
+            system.target = formula.substitute(&system.target, TermMap::from_iter([(stand_in, flag)]));
+        }
+        Ok(())
+    }
+
+    /// A negated `during` would speak of all moments, and the one moment that is chosen cannot say that.
+    fn refuse_negated(&self, target: &[Term], moments: &[StandIn]) -> Parsed<()> {
+        let is_monotone = |term: Term| matches!(self.formula.node(term), Node::And(_) | Node::Or(_));
+        let tops = Formula::postorder(target, |term| {
+            if is_monotone(term) { self.formula.node(term).operands() } else { &[] }
+        });
+        let mut others: Vec<Term> =
+            tops.into_iter().filter(|&term| !is_monotone(term) && !self.formula.is_variable(term)).collect();
+        others.extend(moments.iter().map(|own| own.subject));
+        let below = self.formula.below(&others);
+        match moments.iter().find(|own| below.contains(&own.stand_in)) {
+            Some(own) => Err(self
+                .error(own.text, "`during` may stand only under `and` and `or`, and not under a negation")),
+            None => Ok(()),
+        }
+    }
+
+    /// Takes the equations out of a constraint that holds where `guard` does, and leaves its other parts in `rest`.
+    fn extract(
+        &mut self,
+        constraint: Term,
+        guard: Term,
+        rates: &[StandIn],
+        equations: &mut Vec<Equation>,
+        rest: &mut Vec<Term>,
+    ) -> Parsed<()> {
+        let mut open = vec![(constraint, guard)];
+        while let Some((term, guard)) = open.pop() {
+            let mentioned = |term: Term| {
+                let below = self.formula.below(&[term]);
+                rates.iter().find(|own| below.contains(&own.stand_in)).copied()
+            };
+            let Some(rate) = mentioned(term) else {
+                rest.push(self.formula.implies(guard, term));
+                continue;
+            };
+            match self.formula.node(term).clone() {
+                Node::And(parts) => open.extend(parts.iter().rev().map(|&part| (part, guard))),
+                Node::Or(parts)
+                    if let ([only], others) = split(&parts, |part| mentioned(part).is_some())
+                        .each_ref()
+                        .map(Vec::as_slice)
+                        .into() =>
+                {
+                    let reasons: Vec<Term> = others.iter().map(|&part| self.formula.not(part)).collect();
+                    open.push((*only, self.formula.and(reasons.into_iter().chain([guard]))));
+                }
+                Node::Compare(Relation::Equal, [left, right])
+                    if left == rate.stand_in && mentioned(right).is_none() =>
+                {
+                    equations.push(Equation { variable: rate.subject, guard, rate: right });
+                }
+                _ => {
+                    return Err(self.error(
+                        rate.text,
+                        "an equation has the form `d.x / d.time = TERM`, alone or after `GUARD ->`",
+                    ));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds the constraints that the equations and the invariants stand for.
+    fn solve(
+        &mut self,
+        system: &mut TransitionSystem,
+        equations: &[Equation],
+        courses: &[StandIn],
+        [time, length]: [Term; 2],
+        primed: &TermMap<Term>,
+        text: &str,
+    ) -> Parsed<Solution> {
+        let formula = &mut *self.formula;
+        let plain: TermMap<Term> = courses.iter().map(|own| (own.stand_in, own.subject)).collect();
+        let [zero, one] = [0, 1].map(|value| formula.constant(value.into()));
+        let mut variables: Vec<Term> = equations
+            .iter()
+            .map(|own| own.variable)
+            .chain(formula.is_variable(time).then_some(time))
+            .collect();
+        variables.sort_unstable();
+        variables.dedup();
+        // A guard is judged at the start, so it reads copies that do not move. So do the plain variables of an invariant.
+        let starts: TermMap<Term> =
+            variables.iter().map(|&x| (x, formula.variable("start", Sort::Real))).collect();
+        let (mut rates, mut clashes) = (Vec::new(), Vec::new());
+        for &variable in &variables {
+            let (mut rate, mut guards) = (if variable == time { one } else { zero }, Vec::<&Equation>::new());
+            for own in equations.iter().filter(|own| own.variable == variable) {
+                clashes.extend(
+                    guards
+                        .iter()
+                        .filter(|other| other.rate != own.rate)
+                        .map(|other| formula.and([other.guard, own.guard])),
+                );
+                let (guard, term) = (
+                    formula.substitute(&[own.guard], starts.clone())[0],
+                    formula.substitute(&[own.rate], plain.clone())[0],
+                );
+                rate = formula.ite(guard, term, rate);
+                guards.push(own);
+            }
+            rates.push(rate);
+        }
+        let (invariants, watched) = invariants(formula, &system.trans, &plain, &starts);
+        let passed = formula.variable("passed", Sort::Real);
+        let scaled: Vec<Term> = rates.iter().map(|&rate| formula.multiply(passed, rate)).collect();
+        let built = Field::new(formula, &variables, &scaled, &watched);
+        let (field, operands) =
+            built.map_err(|jump| self.error(text, format!("a moving variable passes through {jump}")))?;
+        let formula = &mut *self.formula;
+        let unmoved: TermMap<Term> = starts.iter().map(|(&variable, &start)| (start, variable)).collect();
+        let polynomials = polynomials(formula, &variables, &rates, passed)
+            .map(|terms| formula.substitute(&terms, unmoved.clone()));
+        let read = formula.below(&[scaled, watched.clone()].concat());
+        let (mut operands, mut offsets) =
+            (formula.substitute(&operands, unmoved.clone()), vec![zero; variables.len()]);
+        for index in (0..variables.len()).filter(|&index| !read.contains(&variables[index])) {
+            std::mem::swap(&mut operands[index], &mut offsets[index]);
+        }
+        let solution = Solution { operands, offsets, polynomials, variables, field, length: passed };
+
+        let ends: TermMap<Term> =
+            solution.variables.iter().copied().zip(solution.after(formula, length)).collect();
+        let mut throughout = TermMap::default();
+        for (index, (&comparison, &excess)) in invariants.iter().zip(&watched).enumerate() {
+            let Node::Compare(relation, _) = *formula.node(comparison) else {
+                unreachable!("an invariant is a comparison")
+            };
+            let relation = if relation == Relation::Less { relation } else { Relation::LessEqual };
+            let last = formula
+                .substitute(&[excess], ends.iter().chain(&unmoved).map(|(&old, &new)| (old, new)).collect())
+                [0];
+            let values = [
+                formula.substitute(&[excess], unmoved.clone())[0],
+                last,
+                solution.output(formula, Output::Dip(index), length),
+            ];
+            let parts = values.map(|value| formula.compare(relation, zero, value));
+            let earlier = throughout.get(&comparison).copied();
+            throughout.insert(comparison, formula.and(parts.into_iter().chain(earlier)));
+        }
+        system.trans = formula.substitute(&system.trans, throughout);
+        system.trans.push(formula.less_equal(zero, length));
+        for &variable in &solution.variables {
+            let guards: Vec<Term> =
+                equations.iter().filter(|own| own.variable == variable).map(|own| own.guard).collect();
+            let (guard, arrives) =
+                (formula.or(guards), primed.get(&variable).map(|&next| formula.equal(next, ends[&variable])));
+            system.trans.extend(arrives.map(|arrives| formula.implies(guard, arrives)));
+        }
+        let half = formula.constant(Number::from_f64(0.5).expect("it is finite"));
+        if solution.polynomials.is_none() {
+            let exists = solution.output(formula, Output::Exists, length);
+            system.trans.push(formula.less(half, exists));
+        }
+        // Two equations for one variable may or may not have a common solution, so no run is claimed through them.
+        let (clash, open) = (formula.or(clashes), solution.output(formula, Output::Open, length));
+        let is_open = formula.less(half, open);
+        system.trans.push(formula.implies(clash, is_open));
+        system.has_flows = true;
+        let below = formula.below(&system.trans);
+        match courses.iter().find(|own| below.contains(&own.stand_in)) {
+            Some(own) => Err(self.error(own.text, "an invariant is a comparison, and is no part of a guard")),
+            None => Ok(solution),
+        }
+    }
+}
+
+impl Solution {
+    fn output(&self, formula: &mut Formula, output: Output, passed: Term) -> Term {
+        let operands = formula.substitute(&self.operands, TermMap::from_iter([(self.length, passed)]));
+        formula.flow(&self.field, output, &operands)
+    }
+
+    /// Each moving variable after so much time.
+    fn after(&self, formula: &mut Formula, passed: Term) -> Vec<Term> {
+        match &self.polynomials {
+            Some(terms) => formula.substitute(terms, TermMap::from_iter([(self.length, passed)])),
+            None => (0..self.variables.len())
+                .map(|index| {
+                    let flow = self.output(formula, Output::State(index), passed);
+                    let mut total = Linear::from(flow);
+                    total.summands.push((Number::ONE, self.offsets[index]));
+                    formula.sum(total)
+                })
+                .collect(),
+        }
+    }
+}
+
+/// A further variable of the state, which no answer shows, and its primed copy.
+fn hidden(formula: &mut Formula, system: &mut TransitionSystem, kind: &str, sort: Sort) -> (Term, Term) {
+    let name = format!("{kind} {}", system.state.len());
+    let [term, next] = ["", "'"].map(|prime| formula.variable(&format!("{name}{prime}"), sort));
+    system.state.push((Variable { name: name.into(), term }, next));
+    (term, next)
+}
+
+/// The terms that pass a test, and the others.
+fn split(terms: &[Term], test: impl Fn(Term) -> bool) -> [Vec<Term>; 2] {
+    let (passed, others) = terms.iter().partition(|&&term| test(term));
+    [passed, others]
+}
+
+/// The comparisons that mention an `x(time)`, and for each the term that it keeps from falling below zero.
+/// An equation is listed twice.
+fn invariants(
+    formula: &mut Formula,
+    constraints: &[Term],
+    plain: &TermMap<Term>,
+    starts: &TermMap<Term>,
+) -> (Vec<Term>, Vec<Term>) {
+    let (mut comparisons, mut watched, mut moving) =
+        (Vec::new(), Vec::new(), Vec::from_iter(plain.keys().copied()));
+    for term in if plain.is_empty() { Vec::new() } else { formula.below(constraints) } {
+        match *formula.node(term) {
+            ref node if !node.operands().iter().any(|x| moving.contains(x)) => {}
+            Node::Compare(relation, [low, high]) => {
+                for (low, high) in
+                    [(low, high), (high, low)].into_iter().take(1 + usize::from(relation == Relation::Equal))
+                {
+                    let excess = formula.subtract(high, low);
+                    watched.extend(formula.substitute(
+                        &[excess],
+                        plain.iter().chain(starts).map(|(&old, &new)| (old, new)).collect(),
+                    ));
+                    comparisons.push(term);
+                }
+            }
+            _ => moving.push(term),
+        }
+    }
+    (comparisons, watched)
+}
+
+/// The solutions as polynomials in `length`, if the rates are polynomials whose Lie series end.
+fn polynomials(formula: &mut Formula, variables: &[Term], rates: &[Term], length: Term) -> Option<Vec<Term>> {
+    let mut moving = variables.to_vec();
+    for term in formula.below(rates) {
+        let node = formula.node(term);
+        if node.operands().iter().any(|x| moving.contains(x)) {
+            matches!(
+                node,
+                Node::Sum(_) | Node::Product(_) | Node::Ite(_) | Node::Apply(Function::Power(_), _)
+            )
+            .then_some(())?;
+            moving.push(term);
+        }
+    }
+    // A cycle among the variables makes the series endless, and its terms grow fast.
+    let needs: Vec<Vec<Term>> = rates.iter().map(|&rate| formula.below(&[rate])).collect();
+    let mut open: Vec<usize> = (0..variables.len()).collect();
+    while let Some(at) =
+        open.iter().position(|&own| open.iter().all(|&other| !needs[own].contains(&variables[other])))
+    {
+        open.remove(at);
+    }
+    open.is_empty().then_some(())?;
+    let (rates, zero) =
+        (variables.iter().copied().zip(rates.iter().copied()).collect(), formula.constant(Number::ZERO));
+    let series = |&variable: &Term| {
+        let (mut total, mut derivative, mut factor) = (Linear::from(variable), variable, Number::ONE);
+        for degree in 1..=MAX_DEGREE + 1 {
+            derivative = formula.rate(derivative, &rates, true).ok()?;
+            if derivative == zero {
+                return Some(formula.sum(total));
+            }
+            let power = formula.apply(Function::Power(degree as u32), length);
+            factor = factor.checked_div(&degree.into())?;
+            total.summands.push((factor.clone(), formula.multiply(derivative, power)));
+        }
+        None
+    };
+    variables.iter().map(series).collect()
+}
