@@ -46,8 +46,10 @@ struct Basis {
     /// The length of the trail when it was made.
     made: usize,
     composite: usize,
-    /// Of the polygon's grid.
+    /// The polygon's grid has the spacing `2^exponent`.
     exponent: i16,
+    /// The bounds on the argument, for a preimage also those on the result, and the side of a gap that is
+    /// ruled out. The polygon holds for either value of each guard, so no inner variable is needed.
     reasons: SmallVec<[Literal; 5]>,
 }
 
@@ -71,8 +73,8 @@ pub fn find(program: &Program, options: &Options, trail: &Trail) -> Univariates 
     univariate::find(program, &constrained, &|var| is_stand_in(program, trail, var))
 }
 
-/// Whether this is a free number without bounds that is a branch of an `ite`, and is otherwise only
-/// compared with its like. It then stands for a division by zero or the like, on a branch that is seldom taken.
+/// Whether this is a free number without bounds that is a branch of an `ite`, and is otherwise only compared
+/// with other such numbers. It then stands for a division by zero or the like, on a branch that is seldom taken.
 pub fn is_stand_in(program: &Program, trail: &Trail, var: Var) -> bool {
     let is_loose = |&var: &Var| *program.op(var) == Op::Free && !trail.range(var).is_bounded();
     let steps = || program.touching[var.index()].iter().map(|&step| &program.steps[step as usize]);

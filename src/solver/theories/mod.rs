@@ -32,7 +32,7 @@ use crate::proof::literal::{Literal, Side, Var};
 /// The theories that take turns, the cheapest first. One that has nothing to read gives `None`.
 pub fn start_all<'a>(setup: &mut Setup<'a, '_>) -> Vec<Option<Box<dyn Theory + 'a>>> {
     let theories = [
-        // A new theory is one more line here.
+        // A new theory needs a line here, and its `mod` line above.
         composites::start(setup),
         // The simplex may branch without end, and would leave no turn to this one.
         complete::start(setup),

@@ -30,7 +30,8 @@ impl Batches {
     }
 
     /// Calls `work` on batches of `lanes`, where one lane costs about `cost` multiplications. The
-    /// results keep their order, and the first `None` ends the work.
+    /// results keep their order, and the first `None` ends the work. On several threads, a later batch
+    /// may have finished by then, so the results need not be those of the first batches.
     pub fn map<T: Sync, R: Send>(
         &mut self,
         lanes: &[T],

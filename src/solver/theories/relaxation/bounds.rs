@@ -12,8 +12,8 @@ pub struct Empty(pub Var);
 #[derive(Clone, Copy, Debug)]
 struct Limit {
     value: f64,
-    /// Whether it comes from a constraint or a decision. It then says more than the operands do, and
-    /// gets a multiplier.
+    /// Whether it bounds a computed variable and comes from a constraint, a decision or a clause. It then
+    /// says more than the operands do, and gets a multiplier.
     binding: bool,
 }
 

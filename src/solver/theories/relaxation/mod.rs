@@ -75,7 +75,7 @@ struct Frame {
     place: Option<Place>,
 }
 
-/// It serves the search at and above the level that it was made at, which is its root.
+/// The relaxation's state. It is valid from the decision level that it was made at, which is its root.
 #[derive(Clone)]
 struct Relaxation<'a> {
     relaxed: Relaxed<'a>,
@@ -85,8 +85,8 @@ struct Relaxation<'a> {
     deductions: Vec<Deduction>,
     /// The cuts that tighten every backward pass.
     cuts: Arc<[Cut]>,
-    /// The variables of all constraints whose cuts have served so, and those above the sources of a
-    /// quadratic bound. Every later bound may rest on them.
+    /// The variables of all constraints whose cuts have been in `cuts`, and the targets and inputs of each
+    /// quadratic bound. Every later bound may rest on them, so every later reason starts from them too.
     relied: Vec<Var>,
     /// The trail entries before this have been looked at.
     seen: usize,

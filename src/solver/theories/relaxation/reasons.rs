@@ -2,7 +2,11 @@
 //!
 //! A bound from back-substitution rests on far more than the constraints that have multipliers: on
 //! the ends of the box, on the range of each line, and on the magnitudes in the error term. So a
-//! reason holds every bound that was imported from the trail for a variable below the conclusion.
+//! reason holds every bound that was imported from the trail for a variable below the conclusion,
+//! below the ball, or below one of `Relaxation::relied`. `Program::mark_support` defines "below".
+//!
+//! Nothing records which bounds were really read. So code that reads the bounds of any other variable
+//! must add that variable to `relied`, or teach `mark_support` to reach it.
 
 use super::Relaxation;
 use super::relaxed::Backing;
@@ -15,7 +19,7 @@ use crate::solver::theories::Context;
 pub struct Deduction {
     /// How many bounds had been imported from the trail when it was made.
     imports: usize,
-    /// It read only these variables and those that they are computed from.
+    /// It read only the bounds of these variables and of those below them.
     roots: Vec<Var>,
     backing: Option<Backing>,
 }
@@ -45,7 +49,8 @@ impl Relaxation<'_> {
         traced.map_or_else(Vec::new, |(trace, backing)| trace.steps(backing, || self.below(deduction)))
     }
 
-    /// Marks the variables that a deduction rests on. A filed lemma assumes the imports of all variables.
+    /// Marks the variables that a deduction rests on. If the certificate stores whole runs, a lemma assumes
+    /// all that those runs imported, so every variable is marked.
     fn below(&self, deduction: &Deduction) -> Vec<bool> {
         let program = self.relaxed.program;
         let mut below = vec![matches!(deduction.backing, Some(Backing::Lemma(_))); program.size()];

@@ -119,6 +119,7 @@ impl Relaxation<'_> {
             if let Some(literal) =
                 sign.into_iter().find(|&literal| literal.value == 0.0 && !trail.holds(literal))
             {
+                // The leaves' ranges came straight from the trail, with their strictness, so they join the reasons.
                 let bounds = own.leaves.iter().flat_map(|leaf| leaf.sides()).map(|side| trail.bound(side));
                 self.relaxed.bounds.imports.extend(bounds.filter(|bound| bound.value.is_finite()));
                 self.relaxed.record(|| Step::Slopes { goal, leaves: own.leaves.clone() });
