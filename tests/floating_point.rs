@@ -70,6 +70,12 @@ fn what_onnxruntime_computes_on_random_networks_is_enclosed_and_never_refuted() 
 fn every_operator_encloses_what_onnxruntime_computes() {
     let (mut narrow, mut count) = (0, 0);
     for (network, inputs, stored) in fixtures("onnx") {
+        let point = Vec::from_iter(inputs.iter().map(|&x| (x, x)));
+        if let Err(error) = verify_box(&network, &point, &[Vec::new()], &float()) {
+            let causes = ["product in floating point", "an infinite constant"];
+            assert!(causes.iter().any(|cause| error.to_string().contains(cause)), "{error}");
+            continue;
+        }
         let tensors = stored["outputs"].as_array().unwrap().iter();
         let values = tensors.flat_map(|tensor| tensor["values"].as_array().unwrap());
         for (index, (y, (low, high))) in values.zip(enclosures(&network, &inputs)).enumerate() {

@@ -108,6 +108,18 @@ fn induction_proves_safety_for_ever_once_its_base_is_long_enough() {
 }
 
 #[test]
+fn during_sees_the_state_after_a_clock_is_reset() {
+    let model = "DECL float x, time, delta_time; INIT time = 0; x = 0; TRANS time' = 0; delta_time = 1; d.x / d.time = 1; TARGET during(x - time > 3.5);";
+    assert_eq!(certified(&Folder::new().with("m.hys", model), "")["verdict"], "sat");
+}
+
+#[test]
+fn a_tube_takes_zero_over_zero_for_any_number() {
+    let folder = system("x = 0; v = 0", "delta_time = 1; d.x / d.time = 0; v' = x / x'", "v > 1");
+    assert_eq!(certified(&folder, "--max-depth 2")["verdict"], "sat");
+}
+
+#[test]
 fn a_failed_induction_shows_its_step() {
     let folder = Folder::new().with("m.hys", "DECL int n; INIT n = 0; TRANS n' = n + 2; TARGET n = -1;");
     let answer: Value = serde_json::from_str(&folder.text("m.hys --json --timeout 3")).unwrap();
@@ -135,6 +147,8 @@ fn derivatives_follow_the_chain_rule_and_span_a_kink() {
         ("x = 0.5; y = 0.25; diff(f(x, y)[1], y) = -1", "sat"),
         ("x = 0; diff(abs(x), x) = 0.3", "sat"),
         ("diff(abs(x), x) > 1", "unsat"),
+        // The term is x, though the chain rule gives zero times infinity.
+        ("x = 0; diff(nrt(x^3, 3), x) > 0.5", "sat"),
         // The two kinks cancel.
         ("x = 0; diff(relu(x) - relu(-x), x) != 1", "unsat"),
     ] {
@@ -151,6 +165,8 @@ fn forms_without_a_meaning_are_refused() {
         ("d.x / d.time = floor(x)", "x > 1", "a moving variable passes through"),
         ("d.x / d.time = 1", "!during(x > 1)", "not under a negation"),
         ("during(x > 1)", "x > 1", "only in TARGET"),
+        ("d.x / d.time = 1; x(time) != 1", "x > 1", "is not negated"),
+        ("d.x / d.time = 1; x(time) > 1 -> v(time) < 1", "x > 1", "is not negated"),
         ("x' = x", "x(time) > 1", "only in TRANS"),
         ("x' = diff(floor(x), x)", "x > 1", "has no derivative"),
     ] {

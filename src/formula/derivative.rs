@@ -25,14 +25,18 @@ impl Formula {
             return Ok(right);
         }
         // The choice is a function of the point, and another one for each term and each variable.
-        let mut arguments = self.below(&[term]);
-        arguments.retain(|&own| self.is_variable(own));
-        let arguments: Vec<Term> = arguments.into_iter().map(|own| self.as_number(own)).collect();
-        let free =
-            self.unspecified(&format!("diff {} {}", term.index(), variable.index()), &arguments, Sort::Real);
+        let free = self.open_choice(term, variable);
         let (low, high) = (self.min(left, right), self.max(left, right));
         let raised = self.max(free, low);
         Ok(self.min(raised, high))
+    }
+
+    /// An unspecified function of the variables in `term`, and another one for each `key`.
+    fn open_choice(&mut self, term: Term, key: Term) -> Term {
+        let mut arguments = self.below(&[term]);
+        arguments.retain(|&own| self.is_variable(own));
+        let arguments: Vec<Term> = arguments.into_iter().map(|own| self.as_number(own)).collect();
+        self.unspecified(&format!("diff {} {}", term.index(), key.index()), &arguments, Sort::Real)
     }
 
     fn as_number(&mut self, term: Term) -> Term {
@@ -84,7 +88,15 @@ impl Formula {
                 }
                 Node::Apply(function, x) => {
                     let slope = self.slope(function, x).ok_or(Jump::Step)?;
-                    self.sum_of_products([(of(x), slope)])
+                    let rate = self.sum_of_products([(of(x), slope)]);
+                    match (function, self.node(slope)) {
+                        // Where the slope is infinite, the chain rule says nothing, even if `x` is at rest.
+                        (Function::Root(_) | Function::Asin, &Node::Quotient([_, divisor])) => {
+                            let (is_steep, free) = (self.equal(divisor, zero), self.open_choice(own, of(x)));
+                            self.ite(is_steep, free, rate)
+                        }
+                        _ => rate,
+                    }
                 }
                 Node::Max([a, b]) => self.rate_of_max([a, b], [of(a), of(b)], is_after),
                 Node::Min([a, b]) => self.rate_of_max([b, a], [of(a), of(b)], !is_after),

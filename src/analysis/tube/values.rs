@@ -242,6 +242,9 @@ impl Pass<'_> {
             (Op::Copy(x), _) => self.cells[x].clone(),
             (Op::Apply(function, x), _) => self.apply(function, &self.number(x)),
             (Op::Product([a, b]), _) => self.product(&self.number(a), &self.number(b)),
+            (Op::Quotient([_, b]), _) if self.cells[b].range().contains(0.0) => {
+                Cell::anything(Sort::Real, false)
+            }
             (Op::Quotient([a, b]), _) => {
                 let reciprocal = self.apply(Function::Reciprocal, &self.number(b));
                 self.product(&self.number(a), reciprocal.quantity().expect("it is a number"))

@@ -110,6 +110,11 @@ impl<'a> Run<'a> {
             return run(self, inputs);
         }
         let format = self.format_at(node);
+        if node.op_type == "ReduceProd" && format.is_some() {
+            return Err(Fault::Unsupported(
+                "product in floating point, whose order decides whether it underflows".into(),
+            ));
+        }
         if !is_among(MOVING, node) && !is_among(PLAIN, node) {
             for (name, input) in node.input.iter().zip(&mut inputs) {
                 *input = input.take().map(|cases| cases.map(|tensor| self.settled(name, tensor)));
@@ -138,13 +143,16 @@ impl<'a> Run<'a> {
 
     /// Without a `source`, the elements are integers. A constant stays one, and is settled where it is used.
     fn converted(&mut self, tensor: &Tensor, source: Option<Format>, target: Format) -> Tensor {
-        if source.is_some_and(|source| source.coarser(target) == source) {
+        // A result is filed under the coarsest type that its node meets, so it may be of any finer one in the graph.
+        let fits = |format: Format| format.coarser(target) == format;
+        if source.is_some_and(fits) && self.formats.values().copied().all(fits) {
             return tensor.clone();
         }
         tensor.map(|x| {
             let size = self.circuit.range(&x).magnitude();
-            let is_kept =
-                x.known().map_or(source.is_none() && size <= target.max_integer(), |_| size <= target.max);
+            let is_kept = x.known().map_or(source.is_none() && size <= target.max_integer(), |_| {
+                size == 0.0 || (f32::MIN_POSITIVE.into()..=target.max).contains(&size)
+            });
             if is_kept { x } else { self.circuit.blur(x, 1.0, 0.0) }
         })
     }

@@ -142,7 +142,7 @@ impl<'a> Parser<'a> {
                 self.extract(constraint, Term::TRUE, &rates, &mut equations, &mut system.trans)?;
             }
             let always = equations.iter().filter(|own| own.guard == Term::TRUE).map(|own| own.variable);
-            let always = always.chain([time]).collect();
+            let always = always.collect();
             follows = Some((
                 self.solve(system, &equations, &courses, [time, length], &primed, first.text)?,
                 length,
@@ -282,6 +282,21 @@ impl<'a> Parser<'a> {
             rates.push(rate);
         }
         let (invariants, watched) = invariants(formula, &system.trans, &plain, &starts);
+        // Under a negation, a comparison that fails at one moment would count as failing at all of them.
+        let is_monotone = |term: Term| matches!(formula.node(term), Node::And(_) | Node::Or(_));
+        let tops = Formula::postorder(&system.trans, |term| {
+            if is_monotone(term) { formula.node(term).operands() } else { &[] }
+        });
+        let inner = tops
+            .into_iter()
+            .filter(|&term| !is_monotone(term))
+            .flat_map(|term| formula.node(term).operands());
+        if formula.below(&Vec::from_iter(inner.copied())).iter().any(|term| invariants.contains(term)) {
+            return Err(self.error(
+                courses[0].text,
+                "an invariant may stand only under `and` and `or`, or after `GUARD ->`, and is not negated",
+            ));
+        }
         let passed = formula.variable("passed", Sort::Real);
         let scaled: Vec<Term> = rates.iter().map(|&rate| formula.multiply(passed, rate)).collect();
         let built = Field::new(formula, &variables, &scaled, &watched);

@@ -53,6 +53,14 @@ pub fn range(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
     let (start, limit, delta) = (scalar("start", 0)?, scalar("limit", 1)?, scalar("delta", 2)?);
     let steps = (&start - &limit).checked_div(&delta).ok_or_else(|| Fault::Invalid("delta = 0".into()))?;
     let length = count(&[-steps.floor().nearest() as usize])?;
+    // A runtime may add `delta` again and again, which is exact only on small integers.
+    let is_exact =
+        [&start, &limit, &delta].iter().all(|x| x.is_integer() && x.nearest().abs() <= f64::from(1 << 23));
+    if circuit.is_rounding() && !is_exact {
+        return Err(Fault::Unsupported(
+            "range in floating point of other numbers than small integers".into(),
+        ));
+    }
     let value = |index: usize| circuit.affine(delta.clone(), Element::whole(index as i64), start.clone());
     Ok(call.input(0)?.like(vec![length], (0..length).map(value)))
 }
