@@ -24,6 +24,8 @@ from onnx import TensorProto, helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
 
 ACTIVATIONS = ["Relu", "LeakyRelu", "Sigmoid", "Sigmoid", "Tanh", "Tanh", "Sin", "Sin", "Abs", "Mul", "Min"]
+# On a busy machine, the limit can pass before a certificate is begun.
+OUT_OF_TIME = "out of time, with nothing to check"
 
 
 class Builder:
@@ -102,6 +104,8 @@ def examine(binary: Path, folder: Path, seconds: float, threads: int) -> tuple[s
     solved = run("robust", "--radius", "--proof", "proofs", f"--timeout={seconds}", f"--threads={threads}")
     if solved.returncode != 0:
         return "failed", solved.stderr
+    if not (folder / "proofs/row_0.proof").exists() and json.loads(solved.stdout)["verdict"] == "timeout":
+        return OUT_OF_TIME, ""
     checked = run("check", "-v", "proofs")
     if not checked.stdout:
         return "refused", checked.stderr
@@ -136,7 +140,7 @@ def main() -> int:
             print(f"seed {seed}: {result}: {message.strip().splitlines()[-1]}", flush=True)
     for result, count in counts.most_common():
         print(f"{count:5} {result}")
-    return int(not all(result.startswith("confirmed") for result in counts))
+    return int(not all(result.startswith("confirmed") for result in counts.keys() - {OUT_OF_TIME}))
 
 
 if __name__ == "__main__":

@@ -26,6 +26,7 @@ class Dossier:
         proof: StrPath,
         subject: StrPath | Question,
         *,
+        name: str = "question",
         network: Model | Mapping[str, Model] | None = None,
         max_depth: int | None = None,
         epsilon: Epsilon | None = None,
@@ -36,8 +37,8 @@ class Dossier:
     ) -> "Dossier":
         """Check a certificate as `check` does, and keep a copy of it.
 
-        The `subject` is a file, or a result's `question`. That is written into the dossier, and so is each
-        network that has no file.
+        The `subject` is a file, or a result's `question`. That is written into the dossier under the `name`,
+        and so is each network that has no file.
         """
         proof, settings = existing(proof), Settings(arithmetic=arithmetic, library_error=library_error)
         if isinstance(subject, Question):
@@ -45,7 +46,9 @@ class Dossier:
                 raise TypeError("a question holds its networks")
             if subject._is_vacuous:
                 raise ValueError("no values meet the premises, so there is nothing to sign off")
-            question, subject = subject, Path(self._native.next_inputs(settings), "question.hys")
+            if not name or os.path.basename(name) != name:
+                raise ValueError(f"name: expected a name for a file, without a folder, not {name!r}")
+            question, subject = subject, Path(self._native.next_inputs(settings), f"{name}.hys")
             question._save(subject, copies_networks=True)
         if not isinstance(subject, str | os.PathLike):
             raise TypeError("an assessor needs files, so give a path or a result's `question`")

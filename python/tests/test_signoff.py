@@ -41,7 +41,7 @@ def test_a_regression_is_certified_for_its_tolerance(tmp_path):
 
 def test_a_dossier_holds_what_has_no_file(tmp_path):
     x, proof, dossier = icp.real("x", [25, 0, 0], [80, 800, 800]), tmp_path / "p", icp.Dossier(tmp_path / "d")
-    dossier.add(proof, icp.prove(icp.Network(ETCS)(x).argmax() == 1, proof=proof).question)
+    dossier.add(proof, icp.prove(icp.Network(ETCS)(x).argmax() == 1, proof=proof).question, name="it brakes")
     icp.verify(ETCS, SEVERE, proof=proof)
     dossier.add(proof, SEVERE, network=Path(ETCS).read_bytes())
     with pytest.raises(ValueError, match="nothing to sign off"):
