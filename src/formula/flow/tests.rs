@@ -6,13 +6,12 @@ use super::{Field, Output};
 use crate::formula::{Formula, Function, Linear, Sort};
 use crate::numbers::{Interval, Number};
 
-const FUNCTIONS: [Function; 9] = [
+const FUNCTIONS: [Function; 8] = [
     Function::Sin,
     Function::Cos,
     Function::Tanh,
     Function::Sigmoid,
     Function::Atan,
-    Function::Erf,
     Function::Softplus,
     Function::Power(2),
     Function::Abs,
