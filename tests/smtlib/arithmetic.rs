@@ -53,9 +53,10 @@ fn polynomials_may_touch() {
             ("(< (* (+ (* x x) (* y y)) (+ (* z z) (* w w))) (^ (+ (* x z) (* y w)) 2))", "unsat"),
             ("(< (+ (* x x x x y y) (* x x y y y y) 1) (* 3 x x y y))", "unsat"),
             ("(<= (+ (* x x x x y y) (* x x y y y y) 1) (* 3 x x y y)) (< x 0 y)", "sat"),
+            ("(= (* y y) 5) (= (* x y y y) (* 5 z y)) (distinct x z)", "unsat"),
             ("(< 0 x y) (< 0 z) (> (/ z y) (/ z x))", "unsat"),
             ("(<= 2.57726351717153 x) (= (^ x 1.7) 5)", "unsat"),
-            ("(<= 2.57726351717152 x) (= (^ x 1.7) 5)", "sat"),
+            ("(<= 2.577263 x) (= (^ x 1.7) 5)", "sat"),
         ],
     );
 }

@@ -56,10 +56,9 @@ pub struct Clauses {
     watches: Vec<Vec<Watch>>,
     /// The trail entries before this have been propagated.
     head: usize,
-    /// The weight of the learned clauses, how often they have been thinned out, and when last.
+    /// The weight of the learned clauses, and how often they have been thinned out.
     load: usize,
     reductions: usize,
-    last_reduction: u64,
     clock: u64,
 }
 
@@ -214,9 +213,8 @@ impl Clauses {
         result
     }
 
-    /// Once learned clauses weigh too much, deletes half of them: first those that have not been used since the
-    /// last time, and among equals those of high glue (Audemard and Simon, 2009). Short ones with low glue
-    /// stay, and so do those that are reasons.
+    /// Once learned clauses weigh too much, deletes half of them: those of high glue (Audemard and Simon, 2009),
+    /// and among equals those that were used least recently. Short ones with low glue stay, and so do reasons.
     pub fn reduce(&mut self, trail: &mut Trail) {
         if self.load < tunables::FIRST_CLAUSE_LOAD + tunables::CLAUSE_LOAD_STEP * self.reductions {
             return;
@@ -228,11 +226,10 @@ impl Clauses {
                 locked[id as usize] = true;
             }
         }
-        let since = std::mem::replace(&mut self.last_reduction, self.clock);
         let merit = |clause: &Clause| {
             let (glue, last_used) = clause.learned?;
             let may_go = glue > tunables::KEPT_GLUE || clause.length > tunables::KEPT_LENGTH;
-            may_go.then_some((last_used > since, Reverse(glue.min(tunables::MAX_TELLING_GLUE)), last_used))
+            may_go.then_some((Reverse(glue.min(tunables::MAX_TELLING_GLUE)), last_used))
         };
         let mut merits: Vec<_> = self.clauses.iter().filter_map(merit).collect();
         merits.sort_unstable();

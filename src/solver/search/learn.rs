@@ -83,7 +83,9 @@ impl Search<'_> {
         while !(index + 1).is_power_of_two() {
             index -= (1 << index.ilog2()) - 1;
         }
-        let is_due = self.conflicts_since_restart >= tunables::RESTART_CONFLICTS * index.div_ceil(2);
+        let is_early = self.statistics.restarts < tunables::EARLY_RESTARTS;
+        let unit = if is_early { tunables::RESTART_CONFLICTS } else { tunables::LATE_RESTART_CONFLICTS };
+        let is_due = self.conflicts_since_restart >= unit * index.div_ceil(2);
         if is_due {
             (self.conflicts_since_restart, self.statistics.restarts) = (0, self.statistics.restarts + 1);
             self.backtrack(self.base);

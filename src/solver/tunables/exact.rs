@@ -74,6 +74,8 @@ pub const SHARE_OF_A_RELAXATION: f64 = 0.25;
 pub const MAX_KEPT_GROUPS: usize = 1000;
 /// A fractional power such as x^1.7 brings in degrees that products of facts could not afford.
 pub const MAX_STATED_DEGREE: usize = 64;
+/// A polynomial that is not multiplied out is a free variable to them, which hides all conflicts with it.
+pub const MAX_STATED_TERMS: usize = 1000;
 /// A substitution or the clearing of a denominator is left undone if it makes a polynomial longer than this.
 pub const MAX_SUBSTITUTED_TERMS: usize = 600;
 /// Projection is doubly exponential in the number of variables, and the search recurses once for each.

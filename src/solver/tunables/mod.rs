@@ -150,6 +150,10 @@ pub const MAX_COMPONENTS: usize = 8;
 pub const SOLO_TIME: Duration = Duration::from_millis(4);
 /// The unit of the Luby sequence, as in MiniSat.
 pub const RESTART_CONFLICTS: u64 = 100;
+/// After so many restarts the unit is the longer one. Early restarts undo bad first choices, but a hard
+/// refutation takes fewer conflicts in long runs.
+pub const EARLY_RESTARTS: u64 = 15;
+pub const LATE_RESTART_CONFLICTS: u64 = 1500;
 /// As in MiniSat.
 pub const ACTIVITY_DECAY: f64 = 0.95;
 /// A Boolean with less than this share of one bump has had no part in recent conflicts, and is decided
@@ -165,7 +169,7 @@ pub const CLAUSE_OVERHEAD: usize = 30;
 pub const KEPT_GLUE: u32 = 2;
 pub const KEPT_LENGTH: usize = 8;
 /// Beyond this, glue says little about a clause, and its last use says more.
-pub const MAX_TELLING_GLUE: u32 = 12;
+pub const MAX_TELLING_GLUE: u32 = 30;
 /// Minimising a clause recurses this deep at most. Longer chains are rare.
 pub const MAX_MINIMISING_DEPTH: usize = 100;
 /// After this many decisions without a conflict, the leader's splits have to bear on a broken constraint.

@@ -20,6 +20,7 @@ pub fn simplify(
     work: &Work,
 ) -> Costly<Vec<Substitution>> {
     let (mut done, mut tried) = (Vec::new(), Vec::new());
+    lower_powers(ranges, is_whole, work)?;
     while ranges.absurdity.is_none() && !ranges.is_linear() {
         work.spend(ranges.rows.keys().map(|own| own.terms().len()).sum())?;
         let solutions =
@@ -38,7 +39,13 @@ pub fn simplify(
         let renaming = || ranges.rows.keys().find_map(|own| cofactor(own, is_whole, &tried));
         let Some((var, value, reasons)) = simplest.or_else(renaming) else { break };
         tried.push(var);
-        if let Some(new) = substituted(ranges, var, &value, &reasons, is_whole, work)? {
+        if let Some(new) = rewritten(
+            ranges,
+            |own| own.substituted(var, &value, &Polynomial::constant(1), MAX_SUBSTITUTED_TERMS),
+            &reasons,
+            is_whole,
+            work,
+        )? {
             *ranges = new;
             done.push((var, value));
         }
@@ -81,26 +88,54 @@ fn cofactor(
     })
 }
 
-/// Gives `None` if a polynomial would grow too large.
-fn substituted(
+/// Uses each equation such as `y^2 = 5` to lower the powers of its variable in the other constraints.
+fn lower_powers(ranges: &mut Ranges, is_whole: &dyn Fn(Var) -> bool, work: &Work) -> Costly<()> {
+    let roots = ranges.rows.iter().filter_map(|(own, ends)| {
+        let [(power, _)] = own.terms() else { return None };
+        let is_root =
+            power.len() > 1 && power.iter().all(|x| *x == power[0]) && ranges::width(ends)?.is_zero();
+        Some((power.clone(), ends[0].as_ref()?.value.clone(), ranges::reasons(ends))).filter(|_| is_root)
+    });
+    for (power, value, reasons) in roots.collect::<Vec<_>>() {
+        let lower = |(monomial, weight): &(Vec<Var>, Number)| {
+            let (mut monomial, mut weight) = (monomial.clone(), weight.clone());
+            while let Some(rest) = quotient(&monomial, &power) {
+                (monomial, weight) = (rest, &weight * &value);
+            }
+            (monomial, weight)
+        };
+        let change = |own: &Polynomial| {
+            Some(if own.monomials().eq([&power]) {
+                own.clone()
+            } else {
+                Polynomial::new(own.terms().iter().map(lower).collect())
+            })
+        };
+        if ranges.absurdity.is_none()
+            && let Some(new) = rewritten(ranges, change, &reasons, is_whole, work)?
+        {
+            *ranges = new;
+        }
+    }
+    Ok(())
+}
+
+/// Changes each polynomial in a way that `reasons` justify. Gives `None` if one would grow too large.
+fn rewritten(
     ranges: &Ranges,
-    var: Var,
-    value: &Polynomial,
+    change: impl Fn(&Polynomial) -> Option<Polynomial>,
     reasons: &[Literal],
     is_whole: &dyn Fn(Var) -> bool,
     work: &Work,
 ) -> Costly<Option<Ranges>> {
     let mut new = Ranges::default();
     for (polynomial, ends) in &ranges.rows {
-        let mut ends = ends.clone();
-        if polynomial.degree_in(var) > 0 {
-            ends.iter_mut().flatten().for_each(|end| end.reasons = joined(&[&end.reasons, reasons]));
-        }
-        let Some(changed) =
-            polynomial.substituted(var, value, &Polynomial::constant(1), MAX_SUBSTITUTED_TERMS)
-        else {
+        let (Some(changed), mut ends) = (change(polynomial), ends.clone()) else {
             return work.spend(10 * MAX_SUBSTITUTED_TERMS).map(|()| None);
         };
+        if changed != *polynomial {
+            ends.iter_mut().flatten().for_each(|end| end.reasons = joined(&[&end.reasons, reasons]));
+        }
         new.add(&changed, ends, is_whole, work)?;
     }
     Ok(Some(new))

@@ -19,7 +19,9 @@ use crate::solver::limit::Deadline;
 use crate::solver::program::{Op, Program, Step};
 use crate::solver::proof_log::Derivation;
 use crate::solver::theories::simplex::fragment::Fragment;
-use crate::solver::tunables::{ALGEBRA_BOUND_BITS, MAX_DEGREE, MAX_STATED_DEGREE, MAX_TERMS};
+use crate::solver::tunables::{
+    ALGEBRA_BOUND_BITS, MAX_DEGREE, MAX_STATED_DEGREE, MAX_STATED_TERMS, MAX_TERMS,
+};
 use functions::Application;
 pub use stated::stated;
 
@@ -39,6 +41,12 @@ pub enum Scope {
     /// Only what the formula states, with its Booleans as they are now. The results of functions and networks
     /// also have the ranges that the first so many entries give them.
     Stated(usize),
+}
+
+#[derive(Clone, Copy)]
+struct Size {
+    degree: usize,
+    terms: usize,
 }
 
 /// The facts that have been read so far.
@@ -130,7 +138,11 @@ impl<'a> Reading<'a> {
     }
 
     fn expand(&mut self, var: Var) -> Option<Expansion> {
-        let max_degree = if self.is_stated { MAX_STATED_DEGREE } else { MAX_DEGREE };
+        let most = if self.is_stated {
+            Size { degree: MAX_STATED_DEGREE, terms: MAX_STATED_TERMS }
+        } else {
+            Size { degree: MAX_DEGREE, terms: MAX_TERMS }
+        };
         let signed = |x: Var| [x.lower(), x.upper()].map(|side| self.known(side.at_most(0.0)));
         let piece = |second: bool, x: Var, factor: i32, condition: Literal| {
             let Expansion { polynomial, reasons, derivation } = self.expansion(x);
@@ -173,13 +185,11 @@ impl<'a> Reading<'a> {
                     reasons: joined(&reasons),
                     derivation: Derivation::default(),
                 }
-                .if_small(max_degree)
+                .if_small(most)
                 .map(defined)
             }
-            Op::Product([a, b]) => self.expansion(a).times(self.expansion(b), max_degree).map(defined),
-            Op::Apply(Function::Power(exponent), x) => {
-                self.expansion(x).power(exponent, max_degree).map(defined)
-            }
+            Op::Product([a, b]) => self.expansion(a).times(self.expansion(b), most).map(defined),
+            Op::Apply(Function::Power(exponent), x) => self.expansion(x).power(exponent, most).map(defined),
             Op::Ite([guard, a, b]) => {
                 either([guard.is_true(), !guard.is_true()].map(|value| self.known(value)), a, b, 1)
             }
@@ -278,21 +288,21 @@ impl Expansion {
         }
     }
 
-    pub fn power(&self, exponent: u32, max_degree: usize) -> Option<Self> {
-        (exponent as usize <= max_degree).then_some(())?;
-        (1..exponent).try_fold(self.clone(), |power, _| power.times(self, max_degree))
+    fn power(&self, exponent: u32, most: Size) -> Option<Self> {
+        (exponent as usize <= most.degree).then_some(())?;
+        (1..exponent).try_fold(self.clone(), |power, _| power.times(self, most))
     }
 
-    fn times(&self, other: &Self, max_degree: usize) -> Option<Self> {
-        (self.polynomial.terms().len() * other.polynomial.terms().len() <= 4 * MAX_TERMS).then_some(())?;
+    fn times(&self, other: &Self, most: Size) -> Option<Self> {
+        (self.polynomial.terms().len() * other.polynomial.terms().len() <= 4 * most.terms).then_some(())?;
         let reasons = joined(&[&self.reasons, &other.reasons]);
         Self { polynomial: &self.polynomial * &other.polynomial, reasons, derivation: Derivation::default() }
-            .if_small(max_degree)
+            .if_small(most)
     }
 
-    fn if_small(self, max_degree: usize) -> Option<Self> {
+    fn if_small(self, most: Size) -> Option<Self> {
         let terms = self.polynomial.terms();
         let is_short = terms.iter().all(|(_, weight)| weight.heap_bits() < 1000);
-        (is_short && terms.len() <= MAX_TERMS && self.polynomial.degree() <= max_degree).then_some(self)
+        (is_short && terms.len() <= most.terms && self.polynomial.degree() <= most.degree).then_some(self)
     }
 }
