@@ -8,7 +8,9 @@ impl Formula {
         if variables.is_empty() || matches!(self.node(body), Node::Truth(_)) {
             return body;
         }
-        self.intern(Node::Forall([variables, &[body]].concat().into()), Sort::Bool)
+        // One block of variables is searched at once, where two would be a solver inside a solver.
+        let rest = if let Node::Forall(parts) = self.node(body) { &parts[..] } else { &[body] };
+        self.intern(Node::Forall([variables, rest].concat().into()), Sort::Bool)
     }
 
     pub fn exists(&mut self, variables: &[Term], body: Term) -> Term {

@@ -28,6 +28,7 @@ fn a_universal_claim_is_proved_and_never_sampled() {
 fn linear_bodies_need_finitely_many_instances() {
     decides("(and (< a b) (forall ((x Real)) (or (<= x a) (>= x b))))", "unsat");
     decides("(forall ((x Real)) (< x a))", "unsat");
+    decides("(forall ((x Real)) (forall ((y Real)) (=> (= x y) (< a x))))", "unsat");
     decides("(forall ((k Int)) (or (< k a) (> k (+ a 1))))", "unsat");
 }
 
