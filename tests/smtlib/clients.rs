@@ -96,3 +96,12 @@ fn statistics_are_attributes() {
     let (text, _) = responses("(check-sat) (get-info :all-statistics)");
     assert!(text.starts_with("sat (:") && text.contains(":conflicts 0"), "{text}");
 }
+
+#[test]
+fn an_exact_optimum_leaves_no_slack_to_the_next() {
+    let (text, _) = responses(&format!(
+        "{XY} (assert (>= (* x x) 0.1)) (assert (<= 0 y 100)) (assert (or (= y 0) (> (* x x) 0.1)))
+         (minimize (* x x)) (maximize y) (check-sat) (get-objectives)"
+    ));
+    assert!(!text.contains("((* x x) 0.1) (y 100.0)") && text.starts_with("sat"), "{text}");
+}

@@ -72,3 +72,17 @@ fn a_certificate_claims_nothing_about_quantifiers() {
         1
     );
 }
+
+#[test]
+fn an_instance_never_captures_an_inner_variable() {
+    expect(
+        "(declare-const p Bool) (declare-const q Bool) (declare-const a Int) (declare-const b Int)
+         (assert (ite p (= a 1) (= a 5))) (assert (ite q (= b 2) (= b 6)))
+         (assert (forall ((x Int))
+           (let ((r (forall ((y Bool)) (ite y (= x 1) (distinct x 5))))
+                 (s (forall ((y Bool)) (ite y (= x 2) (distinct x 6)))))
+             (and (=> (= x (ite (and p r) 5 a)) r) (=> (= x (ite (and q s) 6 b)) s)))))
+         (check-sat)",
+        "sat",
+    );
+}

@@ -57,8 +57,9 @@ pub fn optimise(
                 progress(oriented(costs))
             }
         });
-        let exact = search.exact_optimum().map(|least| if is_minimum { least } else { -&least });
-        let reached = search.reached().or_else(|| Number::from_f64(search.costs.upper));
+        let least = search.exact_optimum();
+        let exact = least.clone().map(|least| if is_minimum { least } else { -&least });
+        let reached = least.or_else(|| search.reached()).or_else(|| Number::from_f64(search.costs.upper));
         let (bounds, converged) = (oriented(&search.costs), search.costs.is_closed());
         outcome = search.outcome;
         optima.push(Optimum { bounds, converged, exact, is_unbounded });

@@ -106,7 +106,9 @@ impl Bounds {
                 term
             })
         };
-        let roots: Vec<Term> = gaps.into_iter().filter_map(root).collect();
+        let mut roots: Vec<Term> = gaps.into_iter().filter_map(root).collect();
+        // A quantifier in a term may hide the variable, and would come to lie inside its own copy.
+        roots.retain(|&root| !formula.is_quantified(&[root]));
         let values = formula.evaluate(&roots, point);
         let terms =
             roots.into_iter().zip(values).filter_map(|(term, value)| Some((term, value.exact()?.clone())));
