@@ -41,7 +41,7 @@ pub const RELAXATION: Policy = ANY_THEORY;
 /// bounds on the same functions, it waits.
 pub const COMPOSITES: Policy = Policy {
     min_gap: 0.05,
-    max_gap: 0.05,
+    patience: 10.0,
     max_stretch: 800,
     start_up: ALGEBRA.start_up,
     runs_early: true,

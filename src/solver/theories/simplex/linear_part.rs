@@ -84,6 +84,11 @@ impl LinearPart {
         self.simplex.work
     }
 
+    /// Each check looks at all of these.
+    pub fn operator_count(&self) -> usize {
+        self.operators.len()
+    }
+
     /// Gives `false` if the simplex gave up, as it does after `budget` ticks of pivoting; the next check
     /// then goes on from there. A conflict has its cause only if it `records`.
     pub fn check(

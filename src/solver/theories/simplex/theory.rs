@@ -31,7 +31,7 @@ impl Theory for LinearArithmetic {
         let budget = if context.role == Role::Following { context.budget } else { u64::MAX };
         let is_feasible =
             self.part.check(program, trail, budget, context.limit.deadline(), context.log.is_some());
-        context.ticks += self.part.work() - before;
+        context.ticks += self.part.work() - before + self.part.operator_count() as u64;
         if !is_feasible? || context.has_open_booleans {
             return Ok(Finding::Nothing);
         }
