@@ -219,6 +219,7 @@ fn a_competition_list_may_name_several_networks() {
         "(vnnlib-version <2.0>)
          (declare-network f (declare-input X real [3]) (declare-output Y real [2]))
          (declare-network g (declare-input U real [3]) (declare-output V real [2]))
+         (assert (and (<= 0 X[0] 1) (<= 0 X[1] 1) (<= 0 X[2] 1) (<= 0 U[0] 1) (<= 0 U[1] 1) (<= 0 U[2] 1)))
          (assert (> (- Y[0] V[0]) 1000000))",
     );
     let networks = "[('f', 'a net.onnx'), ('g', 'a net.onnx')]";

@@ -22,8 +22,11 @@ const CALLS: [(&str, Option<&str>); 13] = [
     ("verify severe.vnnlib --network etcs.onnx --proof severe.proof", Some("severe.proof")),
     ("check severe.proof severe.vnnlib --network etcs.onnx", None),
     ("export severe.vnnlib --network etcs.onnx", None),
-    ("robust images.csv --network mnist.onnx --row 0 --epsilon 0.5 --out out", Some("out/row0_original.png")),
-    ("attack images.csv --network mnist.onnx --row 1 --out out", Some("out/row1_original.png")),
+    (
+        "robust images.csv --network mnist.onnx --row 0 --epsilon 0.5 --out out",
+        Some("out/row0_counterexample.csv"),
+    ),
+    ("attack images.csv --network mnist.onnx --row 1 --out out", Some("out/row1_attack.csv")),
     ("reach severe.vnnlib --network etcs.onnx --out stars.json", Some("stars.json")),
     ("reach severe.vnnlib --network etcs.onnx --plot stars.svg", Some("stars.svg")),
     ("explore easy.gym", None),

@@ -10,8 +10,7 @@ const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/traps");
 
 fn refuse_opposite(arguments: &[&str], expected: &[&str]) {
     for engine in ["full", "icp"] {
-        let answers =
-            answers(&[arguments, &["--engine", engine, "--threads", "1", "--timeout", "0.5"]].concat(), "");
+        let answers = answers(&[arguments, &["--engine", engine, "--timeout", "0.5"]].concat(), "");
         assert!(!answers.is_empty(), "{arguments:?}");
         for (answer, &expected) in answers.iter().zip(expected) {
             let opposite = if expected == "sat" { "unsat" } else { "sat" };
