@@ -122,3 +122,7 @@ def exact(name: str, number: Number) -> str:
         raise ValueError(f"{name}: expected a finite number, not {number}") from None
     except TypeError:
         raise TypeError(f"{name}: expected a number, not {type(number).__name__}") from None
+
+
+def depths(start: int, last: int | None) -> tuple[int, int | None]:
+    return natural("start_depth", start), None if last is None else natural("max_depth", last)

@@ -8,7 +8,7 @@ from typing import Literal, Unpack
 from numpy.typing import ArrayLike
 
 from . import _native
-from ._arguments import Arithmetic, Norm, Settings, StrPath, existing, natural
+from ._arguments import Arithmetic, Norm, Settings, StrPath, depths, existing
 from ._display import Displayed, Table
 from ._images import Epsilon, Reading, batch, radii
 from ._network import Model, models
@@ -48,6 +48,7 @@ def check(
     network: Model | Mapping[str, Model] | None = None,
     text: str | None = None,
     max_depth: int | None = None,
+    start_depth: int = 0,
     epsilon: Epsilon | None = None,
     norm: Norm = "inf",
     arithmetic: Arithmetic | None = None,
@@ -85,8 +86,7 @@ def check(
         found = [_native.check_property(proof, existing(subject), models(network), settings)]
     elif network is None and (is_path if text is None else subject is None):
         path = existing(subject) if isinstance(subject, str | os.PathLike) else None
-        depth = None if max_depth is None else natural("max_depth", max_depth)
-        found = _native.check_formula(proof, path, text or "", depth, settings)
+        found = _native.check_formula(proof, path, text or "", depths(start_depth, max_depth), settings)
     else:
         raise TypeError("give a formula's path or text, or a property and its network")
     return Table(Confirmation(**fields) for fields in found)

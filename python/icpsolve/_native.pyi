@@ -57,6 +57,7 @@ class _Answer(TypedDict):
     optimum: tuple[float, float] | None
     depth: int | None
     safe: bool
+    induction_failure: list[tuple[str, _Value]]
     progress: _Progress
     notes: _Notes
 
@@ -137,10 +138,16 @@ class Dossier:
     def save(self, program: str) -> tuple[StrPath, list[str]]: ...
 
 def verify(path: str, models: _Models, settings: Settings) -> _Verification: ...
-def solve(path: str | None, text: str, max_depth: int | None, settings: Settings) -> _Answer: ...
+def solve(
+    path: str | None,
+    text: str,
+    depths: tuple[int, int | None],
+    picture: tuple[StrPath | None, tuple[str, str] | None],
+    settings: Settings,
+) -> _Answer: ...
 def check_property(proof: str, path: str, models: _Models, settings: Settings) -> _Confirmation: ...
 def check_formula(
-    proof: str, path: str | None, text: str, max_depth: int | None, settings: Settings
+    proof: str, path: str | None, text: str, depths: tuple[int, int | None], settings: Settings
 ) -> list[_Confirmation]: ...
 def optimise(
     path: str, term: str, is_maximum: bool, tolerance: tuple[float, float], settings: Settings

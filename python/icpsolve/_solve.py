@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Unpack, overload
 
 from . import _native
-from ._arguments import Options, Settings, StrPath, Verdict, existing, natural
+from ._arguments import Options, Settings, StrPath, Verdict, depths, existing
 from ._ask import Conditions, Solution, satisfy
 from ._display import Displayed, Table
 from ._notes import Notes
@@ -32,6 +32,8 @@ class Answer(Notes):
     """Without a verdict, how far the search came."""
     point_to_try: dict[str, Value] | None = None
     """In floating point, values at which the answer depends on how a runtime rounds."""
+    induction_failure: dict[str, Value] | None = None
+    """Without a verdict, a step from `x@0` into the target that keeps induction from proving `safe`."""
 
 
 @overload
@@ -40,6 +42,9 @@ def solve(  # type: ignore[overload-overlap]
     *,
     text: str | None = None,
     max_depth: int | None = None,
+    start_depth: int = 0,
+    plot: StrPath | None = None,
+    axes: tuple[str, str] | None = None,
     **options: Unpack[Options],
 ) -> Answer: ...
 @overload
@@ -49,30 +54,38 @@ def solve(
     *more: Conditions,
     text: str | None = None,
     max_depth: int | None = None,
+    start_depth: int = 0,
+    plot: StrPath | None = None,
+    axes: tuple[str, str] | None = None,
     **options: Unpack[Options],
 ) -> Answer | Solution:
     """Find values that meet conditions which are built from terms, or prove that there are none.
 
     Or decide a .hys formula, or an SMT-LIB script with one check, from a file or from `text`.
-    A transition system is checked up to `max_depth`, or without one until there is an answer.
+    A transition system is checked from `start_depth` up to `max_depth`, or without one until there
+    is an answer. `plot` is a file for an SVG picture of its runs, on the two `axes`.
     """
     start, settings = time.perf_counter(), Settings(**options)
     is_file = isinstance(path, str | bytes | os.PathLike)
-    if path is not None and not is_file and text is None and max_depth is None:
+    is_system = (max_depth, start_depth, plot, axes) != (None, 0, None, None)
+    if path is not None and not is_file and text is None and not is_system:
         return satisfy(Question(conditions([path, *more])), settings)
     if more or (not is_file if text is None else path is not None):
         raise TypeError("give either conditions, a path or a text")
-    if max_depth is not None:
-        natural("max_depth", max_depth)
+    if axes is not None and (isinstance(axes, str) or len(axes) != 2 or plot is None):
+        raise TypeError("axes: give the names of two variables, and a plot")
     file = existing(path) if isinstance(path, str | bytes | os.PathLike) else None
-    return answer(_native.solve(file, text or "", max_depth, settings), time.perf_counter() - start)
+    found = _native.solve(file, text or "", depths(start_depth, max_depth), (plot, axes), settings)
+    return answer(found, time.perf_counter() - start)
 
 
 def answer(found: "_native._Answer", seconds: float) -> Answer:
     model = named(found["model"].values()) if found["verdict"] == "sat" else None
     to_try = named(found["model"].values()) if found["runtime_dependent"] else None
     details = found["optimum"], found["depth"], found["safe"], seconds, progress(found["progress"]), to_try
-    return Answer(found["verdict"], model, *details, **found["notes"])
+    return Answer(
+        found["verdict"], model, *details, named(found["induction_failure"]) or None, **found["notes"]
+    )
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,9 @@ use crate::results::{Answer, Confirmation, Exploration, Reachability, Verificati
 /// How to refine, the most rounds, the number of splits, and the axes of a plot.
 type Refinement = (String, Option<usize>, Option<usize>, Option<[String; 2]>);
 
+/// The first depth of a transition system, and the last.
+type Depths = (usize, Option<usize>);
+
 /// The file, or without one the text.
 fn input<'a>(path: &'a Option<PathBuf>, text: &'a str) -> Input<'a> {
     path.as_deref().map_or(Input::Text(text), Input::File)
@@ -29,10 +32,14 @@ pub fn solve(
     py: Python,
     path: Option<PathBuf>,
     text: String,
-    max_depth: Option<usize>,
+    depths: Depths,
+    picture: (Option<PathBuf>, Option<[String; 2]>),
     settings: Settings,
 ) -> PyResult<Answer> {
-    settings.run(py, move |settings| Ok(icpsolve::solve(input(&path, &text), max_depth, settings)?.into()))
+    settings.run_with_status(py, move |mut settings, _| {
+        (settings.start_depth, (settings.plot, settings.axes)) = (depths.0, picture);
+        Ok(icpsolve::solve(input(&path, &text), depths.1, &settings)?.into())
+    })
 }
 
 #[pyfunction]
@@ -55,12 +62,13 @@ pub fn check_formula(
     proof: PathBuf,
     path: Option<PathBuf>,
     text: String,
-    max_depth: Option<usize>,
+    depths: Depths,
     settings: Settings,
 ) -> PyResult<Vec<Confirmation>> {
-    settings.run(py, move |settings| {
+    settings.run_with_status(py, move |mut settings, _| {
         let (input, mut all) = (input(&path, &text), Vec::new());
-        checker::formula::<Error>(proof, input, max_depth, settings, |found| {
+        settings.start_depth = depths.0;
+        checker::formula::<Error>(proof, input, depths.1, &settings, |found| {
             all.push(Confirmation::new(found, None));
             Ok(())
         })?;

@@ -150,6 +150,7 @@ pub struct Answer {
     optimum: Option<(f64, f64)>,
     depth: Option<usize>,
     safe: bool,
+    induction_failure: Named,
     progress: Progress,
     notes: Notes,
 }
@@ -164,6 +165,7 @@ impl From<icpsolve::Answer> for Answer {
             optimum: found.optimum,
             depth: found.depth,
             safe: found.safe,
+            induction_failure: named(&found.induction_failure),
             progress: progress(found.progress),
             notes: Notes::new(&found.statistics, found.warnings, found.proof_error),
         }
@@ -183,6 +185,7 @@ impl Answer {
             optimum: None,
             depth: None,
             safe: false,
+            induction_failure: Vec::new(),
             progress: None,
             notes,
         }
