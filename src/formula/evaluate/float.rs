@@ -14,6 +14,11 @@ pub trait Floats {
     type Packet;
 
     fn load(&self, slot: Slot) -> Self::Packet;
+
+    /// Estimates the flow `y`. A table that cannot leaves its value as it is.
+    fn estimate(&self, y: Slot) -> Self::Packet {
+        self.load(y)
+    }
 }
 
 impl<T: Float, const N: usize, F: Floats<Packet = Packet<T, N>>> Arithmetic for F {
@@ -93,6 +98,11 @@ impl<T: Float, const N: usize, F: Floats<Packet = Packet<T, N>>> Arithmetic for 
     fn iff(&self, [a, b]: [Slot; 2]) -> Self::Value {
         let (a, b) = (self.load(a), self.load(b));
         a.min(b).max(-a.max(b))
+    }
+
+    #[cold]
+    fn flow(&self, y: Slot) -> Self::Value {
+        self.estimate(y)
     }
 }
 

@@ -25,6 +25,7 @@ pub trait Arithmetic {
     fn compare(&self, relation: Relation, operands: [Slot; 2]) -> Self::Value;
     fn connect(&self, connective: Connective, operands: &[Signed]) -> Self::Value;
     fn iff(&self, operands: [Slot; 2]) -> Self::Value;
+    fn flow(&self, y: Slot) -> Self::Value;
 }
 
 /// The values that a pass fills in.
@@ -94,6 +95,7 @@ impl Graph {
             Op::Compare(relation, pair) => arithmetic.compare(relation, pair),
             Op::Connect(connective, list) => arithmetic.connect(connective, self.operands(list)),
             Op::Iff(pair) => arithmetic.iff(pair),
+            Op::Flow => arithmetic.flow(step.result),
             Op::Block(_) => unreachable!("a block has many results"),
         }
     }

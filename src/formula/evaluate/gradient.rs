@@ -116,7 +116,7 @@ impl<R: Region> Adjoints for Gradient<'_, R> {
         let may_jump = match op {
             Op::Apply(function, _) if function.is_step() => !self.factor(result).is_point(),
             // Only enclosures of a flow are known, and no slopes.
-            Op::Input if matches!(self.plan.formula.node(term), Node::Flow(_)) => true,
+            Op::Flow => true,
             Op::Ite([condition, ..]) => self.region.truth(condition).is_none(),
             _ => !self.plan.formula.is_specified(term, |operand| self.factor(self.plan.slot(operand))),
         };

@@ -70,6 +70,8 @@ pub enum Op {
     /// The start and the end of its operands among the graph's signed Booleans.
     Connect(Connective, [u32; 2]),
     Iff([Slot; 2]),
+    /// An output of a differential equation's step. Whoever built the graph knows it by its result.
+    Flow,
 }
 
 #[derive(Clone, Copy, Debug)]

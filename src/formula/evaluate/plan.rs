@@ -6,6 +6,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::graph::{Connective, Extreme, Graph, Op, Slot};
+use crate::formula::flow::Flow;
 use crate::formula::{Formula, Node, Sum, Term, TermMap};
 
 /// The terms below some roots, through definitions, each after its inputs.
@@ -92,7 +93,8 @@ impl<'a> Plan<'a> {
             Node::Truth(value) => graph.connect(if value { Connective::And } else { Connective::Or }, []),
             Node::Constant(ref value) => graph.constant(value),
             Node::Variable(_) => definitions.get(&order[result]).map_or(Op::Input, |&x| Op::Copy(slot(x))),
-            Node::Unspecified(_) | Node::Forall(_) | Node::Flow(_) => Op::Input,
+            Node::Unspecified(_) | Node::Forall(_) => Op::Input,
+            Node::Flow(_) => Op::Flow,
             ref sum @ (Node::Sum(_) | Node::Rounded(_)) => {
                 let start = operands.len() as u32;
                 operands.extend(sum.operands().iter().copied().map(slot));
@@ -133,6 +135,12 @@ impl<'a> Plan<'a> {
 
     pub fn blocks(&self) -> impl Iterator<Item = Block<'_>> {
         (0..self.blocks.len()).map(|number| self.block(number))
+    }
+
+    /// For the result of an [`Op::Flow`].
+    pub fn flow(&self, y: Slot) -> &'a Flow {
+        let Node::Flow(flow) = self.formula.node(self.order[y]) else { unreachable!("the step is a flow") };
+        flow
     }
 
     /// The operations of one pass, where each weight counts as one.

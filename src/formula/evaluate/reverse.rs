@@ -38,6 +38,11 @@ pub trait Slopes {
     fn switch(&self, _sides: [Slot; 2], _y: Slot) -> Option<Self::Slope> {
         None
     }
+
+    /// The operands of the flow `y`, each with its slope, where those are known.
+    fn flow(&self, _y: Slot) -> Vec<(Slot, Self::Slope)> {
+        Vec::new()
+    }
 }
 
 /// The slopes of one objective in each slot, which a reverse pass accumulates.
@@ -92,6 +97,7 @@ pub fn partials<S: Slopes>(
 ) {
     let ([a, b], [in_a, in_b]) = match op {
         Op::Input | Op::Constant(_) | Op::Block(_) | Op::Connect(..) | Op::Iff(_) => return,
+        Op::Flow => return slopes.flow(result).into_iter().for_each(|(x, slope)| visit(slopes, x, slope)),
         Op::Copy(x) => {
             let one = slopes.one();
             return visit(slopes, x, one);

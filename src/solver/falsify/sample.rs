@@ -12,7 +12,7 @@ use crate::numbers::Number;
 use crate::numbers::kernel::{Lanes, Multiplier};
 use crate::numbers::packet::Packet;
 use crate::proof::literal::{Literal, Var};
-use crate::solver::program::{Block, FlowCall, Op, Program, Step};
+use crate::solver::program::{Block, Op, Program, Step};
 
 /// The lanes of one packet, where there are enough of them: one cache line.
 const WIDE: usize = 8;
@@ -120,10 +120,7 @@ impl<'a> Sample<'a> {
             }
         };
         for &step in &graph.steps {
-            if let Some((y, call)) = self.flow(step.op) {
-                let (_, slopes) = self.estimate(call, 0);
-                call.operands.iter().zip(slopes).for_each(|(x, by)| add(x.index(), by, y.index()));
-            } else if let evaluate::Op::Block(number) = step.op {
+            if let evaluate::Op::Block(number) = step.op {
                 let block = self.load_weights(number as usize);
                 for (y, weights) in block.outputs.iter().zip(&self.weights) {
                     block.operands.iter().zip(*weights).for_each(|(x, &by)| add(x.index(), by, y.index()));
@@ -134,18 +131,6 @@ impl<'a> Sample<'a> {
             });
         }
         self.graph = graph;
-    }
-
-    /// A flow passes for a block, since it has many operands.
-    #[inline]
-    fn flow(&self, op: evaluate::Op) -> Option<(Var, &'a FlowCall)> {
-        let evaluate::Op::Block(number) = op else { return None };
-        let Step::Single(y) = self.program.steps[number as usize] else { return None };
-        if let Op::Flow(call) = self.program.op(y) { Some((y, call)) } else { None }
-    }
-
-    fn estimate(&self, call: &FlowCall, lane: usize) -> (f64, Vec<f64>) {
-        call.flow.estimate(call.operands.iter().map(|&x| self.value(x, lane)))
     }
 
     fn packets<const N: usize>(&mut self) -> Packets<'_, 'a, N> {
@@ -183,7 +168,8 @@ fn graph(program: &Program, is_wanted: impl Fn(&Step) -> bool) -> Graph {
         let result = slot(step.outputs()[0]);
         let op = match *program.op(step.outputs()[0]) {
             Op::Free => continue,
-            Op::Row(_) | Op::Rounded(_) | Op::Flow(_) => evaluate::Op::Block(number),
+            Op::Row(_) | Op::Rounded(_) => evaluate::Op::Block(number),
+            Op::Flow(_) => evaluate::Op::Flow,
             Op::Apply(function, x) => evaluate::Op::Apply(function, slot(x)),
             Op::Approximated(x) => evaluate::Op::Apply(Function::Sigmoid, slot(x)),
             Op::Product(pair) => evaluate::Op::Product(pair.map(slot)),
@@ -217,6 +203,13 @@ impl<const N: usize> Packets<'_, '_, N> {
     fn read(&self, lanes: &Lanes, slot: Slot) -> Packet<f64, N> {
         Packet(*lanes.row(slot.index())[self.first..].first_chunk().expect("the lanes are whole packets"))
     }
+
+    /// A flow's operands, and in each lane its value and its slopes in those.
+    fn estimates(&self, y: Slot) -> (&[Var], [(f64, Vec<f64>); N]) {
+        let Op::Flow(call) = self.sample.program.op(Var(y.0)) else { unreachable!("the step is a flow") };
+        let point = |lane: usize| call.operands.iter().map(move |&x| self.sample.value(x, self.first + lane));
+        (&call.operands, std::array::from_fn(|lane| call.flow.estimate(point(lane))))
+    }
 }
 
 impl<const N: usize> Floats for Packets<'_, '_, N> {
@@ -225,6 +218,10 @@ impl<const N: usize> Floats for Packets<'_, '_, N> {
     #[inline(always)]
     fn load(&self, slot: Slot) -> Self::Packet {
         self.read(&self.sample.values, slot)
+    }
+
+    fn estimate(&self, y: Slot) -> Self::Packet {
+        Packet(self.estimates(y).1.map(|(value, _)| value))
     }
 }
 
@@ -235,12 +232,6 @@ impl<const N: usize> Table<Packet<f64, N>> for Packets<'_, '_, N> {
     }
 
     fn block(&mut self, number: usize) {
-        if let Some((y, call)) = self.sample.flow(evaluate::Op::Block(number as u32)) {
-            for lane in 0..self.sample.lanes {
-                self.sample.values.row_mut(y.index())[lane] = self.sample.estimate(call, lane).0;
-            }
-            return;
-        }
         let block = self.sample.load_weights(number);
         let Sample { values, multiplier, weights, .. } = self.sample;
         for (y, row) in block.outputs.iter().zip(&block.rows) {
@@ -303,6 +294,14 @@ impl<const N: usize> Slopes for Packets<'_, '_, N> {
         let first = self.load(condition).indicator();
         [first, self.one() - first]
     }
+
+    #[cold]
+    fn flow(&self, y: Slot) -> Vec<(Slot, Self::Slope)> {
+        let (operands, lanes) = self.estimates(y);
+        let slope =
+            |index: usize| Packet(lanes.each_ref().map(|(_, own)| own.get(index).copied().unwrap_or(0.0)));
+        operands.iter().enumerate().map(|(index, x)| (Slot(x.0), slope(index))).collect()
+    }
 }
 
 impl<const N: usize> Adjoints for Packets<'_, '_, N> {
@@ -320,16 +319,6 @@ impl<const N: usize> Adjoints for Packets<'_, '_, N> {
     }
 
     fn transposed_block(&mut self, number: usize) {
-        if let Some((y, call)) = self.sample.flow(evaluate::Op::Block(number as u32)) {
-            for lane in 0..self.sample.lanes {
-                let adjoint = self.sample.gradients.row(y.index())[lane];
-                let slopes = if adjoint == 0.0 { Vec::new() } else { self.sample.estimate(call, lane).1 };
-                for (x, slope) in call.operands.iter().zip(slopes) {
-                    self.sample.gradients.row_mut(x.index())[lane] += adjoint * slope;
-                }
-            }
-            return;
-        }
         let block = self.sample.load_weights(number);
         let Sample { gradients, multiplier, weights, .. } = self.sample;
         if block.outputs.iter().all(|y| gradients.row(y.index()).iter().all(|&slope| slope == 0.0)) {

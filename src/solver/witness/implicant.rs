@@ -131,6 +131,11 @@ impl Floats for Doubles<'_> {
     fn load(&self, slot: Slot) -> Self::Packet {
         Packet([self.numbers[slot]])
     }
+
+    fn estimate(&self, y: Slot) -> Self::Packet {
+        let flow = self.plan.flow(y);
+        Packet([flow.estimate(flow.operands.iter().map(|&x| self.numbers[self.plan.slot(x)])).0])
+    }
 }
 
 impl Table<Packet<f64, 1>> for Doubles<'_> {
@@ -139,9 +144,6 @@ impl Table<Packet<f64, 1>> for Doubles<'_> {
         let range = |operand: Term| Interval::point(self.numbers[self.plan.slot(operand)]);
         self.numbers[result] = match op {
             _ if self.keeps_booleans && formula.sort(term) == Sort::Bool => return,
-            Op::Input if let Node::Flow(flow) = formula.node(term) => {
-                flow.estimate(flow.operands.iter().map(|&operand| self.numbers[self.plan.slot(operand)])).0
-            }
             _ if matches!(op, Op::Input) || !formula.is_specified(term, range) => {
                 match &self.point.values[&term] {
                     Value::Truth(truth) => {

@@ -54,7 +54,7 @@ impl Trace<'_> {
 
     fn step(&mut self, Step { result, op }: Step) {
         self.slopes[result] = match op {
-            Op::Input => return,
+            Op::Input | Op::Flow => return,
             Op::Block(number) => return self.block(number as usize),
             Op::Constant(_) | Op::Connect(..) | Op::Iff(_) => None,
             Op::Copy(x) => self.slopes[x].clone(),

@@ -25,6 +25,10 @@ impl Arithmetic for Balls<'_> {
         None
     }
 
+    fn flow(&self, _: Slot) -> Option<Ball> {
+        None
+    }
+
     fn constant(&self, value: &Number) -> Option<Ball> {
         Some(Ball::new(value, self.precision))
     }

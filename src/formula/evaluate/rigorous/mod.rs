@@ -18,7 +18,7 @@ use super::forward::{Arithmetic, Table};
 use super::graph::{Connective, Extreme, Op, Signed, Slot, Step};
 use super::{Assignment, Effort, Plan, Value};
 use crate::formula::function::MAX_EXACT_BITS;
-use crate::formula::{Function, Node, Relation, Sort, Term};
+use crate::formula::{Function, Relation, Sort, Term};
 use crate::numbers::ball::Ball;
 use crate::numbers::{Interval, Number};
 
@@ -183,10 +183,12 @@ impl Arithmetic for Evaluation<'_> {
     type Value = Value;
 
     fn input(&self, slot: Slot) -> Value {
-        match self.plan.formula.node(self.plan.order[slot]) {
-            Node::Flow(flow) => Value::enclosed(flow.enclose(flow.operands.iter().map(|&x| self.range(x)))),
-            _ => self.given(self.plan.order[slot]),
-        }
+        self.given(self.plan.order[slot])
+    }
+
+    fn flow(&self, y: Slot) -> Value {
+        let flow = self.plan.flow(y);
+        Value::enclosed(flow.enclose(flow.operands.iter().map(|&x| self.range(x))))
     }
 
     fn constant(&self, value: &Number) -> Value {
