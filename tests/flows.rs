@@ -76,15 +76,74 @@ fn several_solutions_are_all_covered() {
 }
 
 #[test]
+fn a_right_side_that_jumps_proves_no_run() {
+    // Both sides push x to zero, where it cannot rest.
+    let folder = system("x = 0.5; 1 / 0 = 5", "delta_time = 2; d.x / d.time = -tanh(1 / x)", "time > 1");
+    let answer = folder.text("m.hys --max-depth 1 --timeout 2");
+    assert!(!answer.contains("UNSAFE"), "{answer}");
+}
+
+#[test]
 fn an_invariant_holds_throughout_a_step() {
-    // A throw at 10 m/s is back on the ground after 2 s, and passes 5 m on the way.
-    for (ceiling, verdict) in [("4.5", "unsat"), ("5.5", "sat")] {
-        let throw = format!("delta_time = 2; d.x / d.time = v; d.v / d.time = -10; x(time) <= {ceiling}");
-        assert_eq!(
-            certified(&system("x = 0; v = 10", &throw, "time > 0"), "--max-depth 1")["verdict"],
-            verdict
-        );
+    // A throw at 10 m/s is back on the ground after 2 s, and passes 5 m on the way. The swing passes 10.
+    let throw = "delta_time = 2; d.x / d.time = v; d.v / d.time = -10";
+    let swing = &format!("delta_time = 3; {SWING}");
+    for (motion, invariant, verdict) in [
+        (throw, "x(time) < 5", "unsat"),
+        (throw, "x(time) <= 5", "sat"),
+        (throw, "x(time) >= 0", "sat"),
+        (throw, "x(time) <= 10 * time", "sat"),
+        (throw, "x(time) <= 9.9 * time", "unsat"),
+        (throw, "x(time) <= 10 * time + 0 * time(time)", "unsat"),
+        (swing, "x(time) <= 9.5", "unsat"),
+        (swing, "x(time) <= 11.5", "sat"),
+    ] {
+        let folder = system("x = 0; v = 10", &format!("{motion}; {invariant}"), "time > 0");
+        assert_eq!(certified(&folder, "--max-depth 1")["verdict"], verdict, "{invariant}");
     }
+}
+
+#[test]
+fn a_step_without_a_longest_length_ends_with_its_invariant() {
+    let fall = "d.x / d.time = v; d.v / d.time = 2; x(time) >= 0";
+    // The parabola dips below zero and comes back only if it starts below 4.
+    for (start, verdict) in [("3.9", "unsat"), ("4.1", "sat")] {
+        let folder = system(&format!("x = {start}; v = -4"), fall, "x > 5");
+        assert_eq!(certified(&folder, "--max-depth 1")["verdict"], verdict);
+    }
+}
+
+#[test]
+fn invariants_that_may_take_turns_get_a_warning() {
+    let motion = "delta_time = 1; d.x / d.time = -1; d.v / d.time = 1";
+    for (invariant, warns) in [("x(time) >= 0.4 or v(time) >= 0.4", true), ("x > 0 -> v(time) >= 0.4", false)]
+    {
+        let output = system("x = 1; v = 0", &format!("{motion}; {invariant}"), "v > 0.9")
+            .command("m.hys --max-depth 1")
+            .output()
+            .unwrap();
+        assert_eq!(String::from_utf8_lossy(&output.stderr).contains("may take turns"), warns);
+    }
+}
+
+#[test]
+fn an_objective_is_taken_at_the_depth_that_a_tube_has_found() {
+    let folder = system("x >= 1; x <= 2", "delta_time = 1; d.x / d.time = -1", "x < -0.5");
+    let answer = folder.answer("m.hys --max-depth 3 --minimize x");
+    assert_eq!(answer["depth"], 2);
+    assert!((answer["bounds"][0].as_f64().unwrap() + 1.0).abs() < 1e-3, "{answer}");
+}
+
+#[test]
+fn a_tube_converges_under_high_gains() {
+    // An inverted pendulum on a cart. Its errors grow without end if they are reduced to boxes.
+    let model = "DECL float p, q, x, v, u, time, delta_time;
+        INIT time = 0; p = 0; q = 0; x >= 0.009; x <= 0.01; v = 0;
+        TRANS time' = time + delta_time; delta_time = 0.02; u = tanh(24*p + 21*q + 85*x + 17*v);
+            d.p / d.time = q; d.q / d.time = 2*u; d.x / d.time = v; d.v / d.time = 30.6*sin(x) - 6.2*u*cos(x) - 0.2*v;
+        TARGET abs(x) > 0.02;";
+    let folder = Folder::new().with("m.hys", model);
+    assert_eq!(certified(&folder, "--max-depth 800")["verdict"], "unsat");
 }
 
 #[test]
@@ -149,6 +208,9 @@ fn derivatives_follow_the_chain_rule_and_span_a_kink() {
         ("diff(abs(x), x) > 1", "unsat"),
         // The term is x, though the chain rule gives zero times infinity.
         ("x = 0; diff(nrt(x^3, 3), x) > 0.5", "sat"),
+        ("x = 0; diff(nrt(x, 3)^3, x) > 0.5", "sat"),
+        ("x = 0; diff(sqrt(abs(x)) * sqrt(abs(x)), x) > 0.5", "sat"),
+        ("x = 0; y = 1; diff(ite(y > 0, x, nrt(x, 3)), x) != 1", "unsat"),
         // The two kinks cancel.
         ("x = 0; diff(relu(x) - relu(-x), x) != 1", "unsat"),
     ] {

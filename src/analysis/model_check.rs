@@ -76,13 +76,22 @@ impl ModelChecker {
         &mut self.solver
     }
 
-    /// The copies of terms over the declared variables at a step that has been reached.
+    /// The copies of terms over the declared variables at a step. Tubes may have reached it without the solver.
     pub fn at(&mut self, terms: &[Term], step: usize) -> Vec<Term> {
+        while self.unrolling.depth() < step {
+            self.add_step();
+        }
         self.unrolling.at(self.solver.formula_mut(), terms, step)
     }
 
     pub fn target_at(&mut self, step: usize) -> Vec<Term> {
-        self.unrolling.target_at(self.solver.formula_mut(), step)
+        self.at(&self.unrolling.system().target.clone(), step)
+    }
+
+    /// The new variables' ranges and their transition go in together, so that the solver can find their definitions.
+    fn add_step(&mut self) {
+        let step = self.unrolling.add_step(self.solver.formula_mut());
+        self.solver.assert(step);
     }
 
     /// Tries each depth in turn, and tells `on_depth` of it first. An undecided depth does not end
@@ -94,7 +103,7 @@ impl ModelChecker {
         certificate: &mut Certificate,
         mut on_depth: impl FnMut(usize),
     ) -> Report {
-        let (began, has_flows) = (Instant::now(), self.unrolling.system().has_flows);
+        let (began, has_flows) = (Instant::now(), self.unrolling.system().field.is_some());
         let within =
             |time: Duration| deadline.into_iter().chain([Instant::now() + time]).min().expect("there is one");
         let is_late = || deadline.is_some_and(|deadline| Instant::now() >= deadline);
@@ -220,10 +229,7 @@ impl ModelChecker {
             if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
                 return Outcome::Timeout;
             }
-            // The new variables' ranges and their transition go in together, so that the solver can
-            // find their definitions.
-            let step = self.unrolling.add_step(self.solver.formula_mut());
-            self.solver.assert(step);
+            self.add_step();
         }
         let target = self.target_at(depth);
         let outcome = self.solver.solve(&target, end);

@@ -4,6 +4,7 @@
 
 mod algebra;
 mod bounds;
+mod flow;
 mod intervals;
 mod polynomial;
 mod refutation;
@@ -18,6 +19,7 @@ use std::io::BufRead;
 
 use crate::formula::{Assignment, Formula, Node, Term};
 use crate::proof::{Claim, Context, Name, Names, ReadError, Reader, Terms, Version};
+pub use flow::audit_flows;
 use refutation::Knowledge;
 
 /// The test for a common root takes cubic time.

@@ -21,14 +21,44 @@ impl Formula {
     pub fn derivative(&mut self, term: Term, variable: Term) -> Result<Term, Jump> {
         let rates = TermMap::from_iter([(variable, self.constant(Number::ONE))]);
         let (right, left) = (self.rate(term, &rates, true)?, self.rate(term, &rates, false)?);
-        if right == left {
+        let is_steep = self.is_steep(term, variable);
+        if right == left && is_steep == Term::FALSE {
             return Ok(right);
         }
         // The choice is a function of the point, and another one for each term and each variable.
         let free = self.open_choice(term, variable);
         let (low, high) = (self.min(left, right), self.max(left, right));
         let raised = self.max(free, low);
-        Ok(self.min(raised, high))
+        let between = if right == left { right } else { self.min(raised, high) };
+        Ok(self.ite(is_steep, free, between))
+    }
+
+    /// Whether the variable passes through a root or `asin` where that has an infinite slope. The chain rule then says
+    /// nothing about the whole term, since it may multiply that slope by zero.
+    fn is_steep(&mut self, term: Term, variable: Term) -> Term {
+        let (mut steep, zero) = (TermMap::from_iter([(variable, Term::FALSE)]), self.constant(Number::ZERO));
+        for own in self.below(&[term]) {
+            let node = self.node(own).clone();
+            let of = |operand: &Term| steep.get(operand).copied();
+            let mut reasons: Vec<Term> = node.operands().iter().filter_map(of).collect();
+            match node {
+                _ if reasons.is_empty() => continue,
+                Node::Ite([condition, a, b]) => {
+                    let [a, b] = [a, b].map(|branch| of(&branch).unwrap_or(Term::FALSE));
+                    reasons = vec![self.ite(condition, a, b)];
+                }
+                Node::Apply(Function::Root(_), x) => reasons.push(self.equal(x, zero)),
+                Node::Apply(Function::Asin, x) => {
+                    let ends = [Number::MINUS_ONE, Number::ONE].map(|end| self.constant(end));
+                    reasons.extend(ends.map(|end| self.equal(x, end)));
+                }
+                _ => {}
+            }
+            reasons.sort_unstable();
+            reasons.dedup();
+            steep.insert(own, self.or(reasons));
+        }
+        steep.get(&term).copied().unwrap_or(Term::FALSE)
     }
 
     /// An unspecified function of the variables in `term`, and another one for each `key`.
@@ -44,6 +74,7 @@ impl Formula {
     }
 
     /// How fast `term` changes while some variables move at these rates, just after this moment or just before.
+    /// This holds only where no slope on the way is infinite.
     pub fn rate(&mut self, term: Term, rates: &TermMap<Term>, is_after: bool) -> Result<Term, Jump> {
         let zero = self.constant(Number::ZERO);
         let (mut rates, mut moving) = (rates.clone(), TermSet::from_iter(rates.keys().copied()));
@@ -88,15 +119,7 @@ impl Formula {
                 }
                 Node::Apply(function, x) => {
                     let slope = self.slope(function, x).ok_or(Jump::Step)?;
-                    let rate = self.sum_of_products([(of(x), slope)]);
-                    match (function, self.node(slope)) {
-                        // Where the slope is infinite, the chain rule says nothing, even if `x` is at rest.
-                        (Function::Root(_) | Function::Asin, &Node::Quotient([_, divisor])) => {
-                            let (is_steep, free) = (self.equal(divisor, zero), self.open_choice(own, of(x)));
-                            self.ite(is_steep, free, rate)
-                        }
-                        _ => rate,
-                    }
+                    self.sum_of_products([(of(x), slope)])
                 }
                 Node::Max([a, b]) => self.rate_of_max([a, b], [of(a), of(b)], is_after),
                 Node::Min([a, b]) => self.rate_of_max([b, a], [of(a), of(b)], !is_after),

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use super::{Fault, Sections};
 use crate::analysis::model_check::Depths;
 use crate::analysis::tube::Machine;
-use crate::check::Verdict;
+use crate::check::{Verdict, audit_flows};
 use crate::formula::Formula;
 use crate::proof::QueryKind;
 use crate::syntax::hys::{TransitionSystem, Unrolling};
@@ -25,6 +25,7 @@ pub fn system(
     Depths { start, max }: Depths,
     sections: &mut Sections,
 ) -> Result<Vec<Span>, Fault> {
+    system.field.iter().for_each(|field| audit_flows(&mut formula, field));
     let (original, mut machine, mut unrolling) = (formula.clone(), None, Unrolling::new(system));
     let single = |verdict, depth| Span { verdict, depths: depth..=depth, is_safe: false };
     let is_wanted = |depth: u32| start <= depth as usize && max.is_none_or(|max| depth as usize <= max);

@@ -8,13 +8,15 @@
 mod plot;
 mod recipe;
 mod search;
+#[cfg(test)]
+mod tests;
 mod values;
 
 use std::rc::Rc;
 
 pub use search::{Found, search};
 
-use crate::formula::{Formula, Plan, Term, TermMap, TermSet, Value};
+use crate::formula::{Formula, Term, TermMap, TermSet, Value};
 use crate::numbers::Affine;
 use crate::proof::{Cover, Trial};
 use crate::solver::Deadline;
@@ -49,8 +51,6 @@ pub struct Tubes<'a> {
     machine: &'a Machine,
     init: Stage<'a>,
     step: Stage<'a>,
-    /// The inputs of a step that only the target reads, such as the moment of a `during`.
-    moments: Vec<usize>,
     deadline: &'a Deadline,
 }
 
@@ -110,21 +110,8 @@ impl Machine {
     }
 
     pub fn tubes<'a>(&'a self, deadline: &'a Deadline) -> Tubes<'a> {
-        let Self { formula, step, .. } = self;
-        let needed = Plan::new(formula, step.definitions.clone(), &step.results, |_| Vec::new()).order;
-        let read = Plan::new(formula, step.definitions.clone(), &[step.target], |_| Vec::new()).order;
-        let is_moment = |index: &usize| {
-            let input = &step.inputs[*index];
-            input.is_wide() && read.contains(&input.term) && !needed.contains(&input.term)
-        };
-        let moments = (0..step.inputs.len()).filter(is_moment).collect();
-        Tubes {
-            machine: self,
-            init: Stage::new(formula, &self.init),
-            step: Stage::new(formula, step),
-            moments,
-            deadline,
-        }
+        let [init, step] = [&self.init, &self.step].map(|recipe| Stage::new(&self.formula, recipe));
+        Tubes { machine: self, init, step, deadline }
     }
 }
 
@@ -158,7 +145,7 @@ impl Tubes<'_> {
             |cell: &Cell| cell.quantity().filter(|own| own.exact.is_none()).map(|own| own.form.clone());
         let mut forms: Vec<Affine> = cells.iter().filter_map(inexact).collect();
         let kept = SYMBOLS[0] + SYMBOLS[1] * forms.len();
-        let symbols = Affine::reduce(&mut forms, self.first_symbols(), kept);
+        let symbols = Affine::condense(&mut forms, self.first_symbols(), kept);
         let places = cells.iter_mut().filter(|cell| cell.quantity().is_some_and(|own| own.exact.is_none()));
         for (cell, form) in places.zip(forms) {
             let limits = cell.quantity().map(|own| own.limits.clone()).unwrap_or_default();
@@ -167,16 +154,13 @@ impl Tubes<'_> {
         State { cells, symbols }
     }
 
-    /// Whether the target is excluded on each half of these moments.
-    fn excludes_by_halves(&self, state: &State, shares: &Shares, halvings: usize) -> bool {
-        let Some(&moment) =
-            self.moments.get(halvings % self.moments.len().max(1)).filter(|_| halvings < MAX_HALVINGS)
-        else {
-            return false;
-        };
-        halves(shares, moment).iter().all(|half| {
-            self.paths(Some(state), half).is_some_and(|paths| paths.iter().all(Pass::excludes_target))
-                || self.excludes_by_halves(state, half, halvings + 1)
+    /// Whether the target is excluded on each half of these moments of a step.
+    fn excludes_by_halves(&self, pass: &Pass, shares: &Shares, halvings: usize) -> bool {
+        let moment = self.step.moments.iter().cycle().take(MAX_HALVINGS).nth(halvings);
+        moment.is_some_and(|&moment| {
+            halves(shares, moment).iter().all(|half| {
+                pass.at_moments(half).excludes_target() || self.excludes_by_halves(pass, half, halvings + 1)
+            })
         })
     }
 
@@ -196,9 +180,10 @@ impl Tubes<'_> {
                 paths.iter().for_each(|pass| {
                     blame.iter_mut().zip(&pass.blame).for_each(|(total, own)| *total += own)
                 });
-                let is_clear = depth < first
-                    || paths.iter().all(Pass::excludes_target)
-                    || state.as_ref().is_some_and(|state| self.excludes_by_halves(state, &inputs, 0));
+                let is_clear = |pass: &Pass| {
+                    pass.excludes_target() || (depth > 0 && self.excludes_by_halves(pass, &inputs, 0))
+                };
+                let is_clear = depth < first || paths.iter().all(is_clear);
                 next.extend(paths.iter().map(|pass| Some(self.state_after(pass))));
                 let goes_on = paths.iter().all(|pass| visit(depth, pass));
                 (is_clear && goes_on && next.len() <= MAX_PATHS && !self.deadline.is_past()).then_some(())

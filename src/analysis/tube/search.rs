@@ -14,6 +14,10 @@ use crate::solver::Options;
 /// Each of the first boxes that fail gets a single run, and after those one in so many.
 const TRIALS: [usize; 2] = [16, 4];
 
+/// A single run goes on long after a wide tube has failed. So the runs get this many steps, and then one for so many of
+/// the tubes' steps.
+const TRIAL_STEPS: [usize; 2] = [1000, 3];
+
 /// The inputs of the steps, such as the moment of a `during`, are tried at these shares of their ranges.
 const INPUT_SHARES: [f64; 5] = [1.0, 0.5, 0.0, 0.25, 0.75];
 
@@ -54,6 +58,7 @@ enum Probe {
 pub fn search(tubes: &Tubes, [first, last]: [usize; 2], options: &Options, mut until: Instant) -> Found {
     let (started, mut horizon, mut trial) = (Instant::now(), last + 1, None);
     let (mut nodes, mut queue) = (vec![Node { open: 0, split: None }], VecDeque::from([(0, tubes.whole())]));
+    let (mut tube_steps, mut trial_steps) = (0, 0);
     while !queue.is_empty()
         && horizon > first
         && nodes.len() < MAX_BOXES
@@ -61,16 +66,19 @@ pub fn search(tubes: &Tubes, [first, last]: [usize; 2], options: &Options, mut u
         && !tubes.deadline.is_past()
     {
         let wave: Vec<(usize, Shares)> = queue.drain(..queue.len().min(4 * options.threads - 3)).collect();
+        let may_probe = trial_steps <= TRIAL_STEPS[0] + tube_steps / TRIAL_STEPS[1];
         let examine = |(): &mut (), (index, shares): (usize, Shares)| {
             let reach = tubes.follow(&shares, [first, horizon - 1], |_, pass| !tubes.has_diverged(pass));
-            let is_probed = reach.open < horizon && (index < TRIALS[0] || index % TRIALS[1] == 0);
+            let is_probed =
+                may_probe && reach.open < horizon && (index < TRIALS[0] || index % TRIALS[1] == 0);
             let rng = &mut Rng::with_seed(options.seed ^ index as u64);
-            let probe =
-                if is_probed { tubes.probe(&shares, [first, horizon - 1], rng) } else { Probe::Clear };
+            let probe = is_probed.then(|| tubes.probe(&shares, [first, horizon - 1], rng));
             Some((index, shares, reach, probe))
         };
         for (index, shares, reach, probe) in pool::map(wave, &mut vec![(); options.threads], examine) {
-            match probe {
+            (tube_steps, trial_steps) =
+                (tube_steps + reach.open, trial_steps + probe.as_ref().map_or(0, |_| horizon));
+            match probe.unwrap_or(Probe::Clear) {
                 Probe::Reaches(found) if (found.depth as usize) < horizon => {
                     until = until.min(Instant::now() + started.elapsed().max(LEAST_TIME_AFTER_RUN));
                     (horizon, trial) = (found.depth as usize, Some(found));
@@ -78,6 +86,7 @@ pub fn search(tubes: &Tubes, [first, last]: [usize; 2], options: &Options, mut u
                 Probe::Blocked(depth) if !tubes.deadline.is_past() => horizon = horizon.min(depth),
                 _ => {}
             }
+            log::debug!("the tube of box {index} is clear before depth {}", reach.open);
             nodes[index].open = reach.open;
             match (reach.open < horizon).then(|| tubes.culprit(&shares, &reach)) {
                 Some(Some(input)) => {

@@ -85,6 +85,9 @@ pub struct Stage<'a> {
     plan: Plan<'a>,
     /// Whether a pass forks at this slot. Those are the conditions of choices, and the extremes that they compare.
     forks: Vec<bool>,
+    /// The inputs that only the target reads, such as the moment of a `during`, and whether a slot depends on those.
+    pub moments: Vec<usize>,
+    is_timed: Vec<bool>,
 }
 
 /// The values on one path.
@@ -119,7 +122,18 @@ impl<'a> Stage<'a> {
             };
             marked.iter().for_each(|&operand| forks[plan.slot(operand)] = true);
         }
-        Self { recipe, plan, forks }
+        let below = |roots| Plan::new(formula, recipe.definitions.clone(), roots, |_| Vec::new()).order;
+        let (needed, read) = (below(&recipe.results[..]), below(std::slice::from_ref(&recipe.target)));
+        let is_moment =
+            |input: &Input| input.is_wide() && read.contains(&input.term) && !needed.contains(&input.term);
+        let moments: Vec<usize> =
+            (0..recipe.inputs.len()).filter(|&index| is_moment(&recipe.inputs[index])).collect();
+        let mut is_timed = vec![false; plan.order.len()];
+        moments.iter().for_each(|&index| is_timed[plan.slot(recipe.inputs[index].term)] = true);
+        for (place, &term) in plan.order.iter().enumerate() {
+            is_timed[place] |= plan.inputs(term).iter().any(|&operand| is_timed[plan.slot(operand)]);
+        }
+        Self { recipe, plan, forks, moments, is_timed }
     }
 
     /// All paths on which no constraint is seen to fail. The inputs get the symbols from `symbols` on.
@@ -151,10 +165,10 @@ impl<'a> Stage<'a> {
                 flows,
                 blame: vec![0.0; blamed],
             };
-            self.plan.graph.steps.iter().for_each(|&step| pass.take(step, &given));
+            self.plan.graph.steps.iter().for_each(|&step| pass.take(step, &given, self.forks[step.result]));
             scripts
                 .extend((scripted..pass.choices.len()).map(|fork| [&pass.choices[..fork], &[true]].concat()));
-            if self.recipe.constraints.iter().all(|&term| pass.truth(self.plan.slot(term)) != Some(false)) {
+            if pass.is_possible() {
                 paths.push(pass);
             }
         }
@@ -193,8 +207,30 @@ impl Pass<'_> {
         self.stage.plan.order.contains(&variable).then(|| self.cell(variable).value())
     }
 
+    fn is_possible(&self) -> bool {
+        self.recipe().constraints.iter().all(|&term| self.truth(self.stage.plan.slot(term)) != Some(false))
+    }
+
     pub fn excludes_target(&self) -> bool {
-        matches!(self.cell(self.recipe().target), Cell::Truth(Some(false)))
+        matches!(self.cell(self.recipe().target), Cell::Truth(Some(false))) || !self.is_possible()
+    }
+
+    /// This path with its moments at these shares of the inputs. All that does not depend on them stays as it is.
+    pub fn at_moments(&self, shares: &[[f64; 2]]) -> Self {
+        let Stage { recipe, plan, moments, is_timed, .. } = self.stage;
+        let input = |&index: &usize| {
+            let (own, symbol) = (&recipe.inputs[index], self.shared - shares.len() + index);
+            (own.term, self.stage.input(own, shares[index], symbol))
+        };
+        let given = moments.iter().map(input).collect();
+        let (cells, choices, flows, blame) = Default::default();
+        let mut pass = Self { cells, choices, flows, blame, orders: self.orders.clone(), ..*self };
+        for &step in plan.graph.steps.iter().filter(|step| is_timed[step.result]) {
+            pass.cells.extend_from_slice(&self.cells[pass.cells.len()..step.result.index()]);
+            pass.take(step, &given, false);
+        }
+        pass.cells.extend_from_slice(&self.cells[pass.cells.len()..]);
+        pass
     }
 
     pub fn meets_target(&self) -> bool {
@@ -221,8 +257,8 @@ impl Pass<'_> {
         self.choices[self.forks - 1]
     }
 
-    fn take(&mut self, Step { result, op }: Step, given: &FxHashMap<Term, Cell>) {
-        let (plan, forks) = (&self.stage.plan, self.stage.forks[result]);
+    fn take(&mut self, Step { result, op }: Step, given: &FxHashMap<Term, Cell>, forks: bool) {
+        let plan = &self.stage.plan;
         let term = plan.order[result];
         let defines = |[a, b]: [Slot; 2]| {
             [(a, b), (b, a)]
@@ -231,7 +267,7 @@ impl Pass<'_> {
         };
         let cell = match (op, plan.formula.node(term)) {
             (Op::Block(number), _) => return self.sum_rows(plan.block(number as usize)),
-            (_, Node::Flow(flow)) => self.flow(flow),
+            (Op::Flow, _) => self.flow(plan.flow(result)),
             (_, Node::Constant(value)) => Cell::exact(value.clone()),
             (Op::Input | Op::Constant(_), _) => {
                 match given.get(&term).cloned().unwrap_or(Cell::anything(plan.formula.sort(term), false)) {

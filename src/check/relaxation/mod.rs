@@ -8,7 +8,7 @@ mod ball;
 mod composite;
 mod contraction;
 mod difference;
-mod lines;
+pub(super) mod lines;
 mod quadratic;
 
 use std::rc::Rc;

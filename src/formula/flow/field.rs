@@ -1,10 +1,10 @@
 //! The right side of a differential equation, as a list of operations on Taylor series.
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use rustc_hash::FxHashMap;
 
-use super::Step;
+use super::{Auditor, Step};
 use crate::formula::{Formula, Function, Jump, Node, Sort, Term, TermMap};
 use crate::numbers::Interval;
 
@@ -30,8 +30,23 @@ pub(super) enum Operation {
     Choose([usize; 3]),
 }
 
+/// A field as it was read, in terms of the formula that it was made in.
+#[derive(Debug, Default)]
+pub struct Equations {
+    /// The moving variables, one for each rate, and then the held terms.
+    pub operands: Vec<Term>,
+    pub rates: Vec<Term>,
+    pub watched: Vec<Term>,
+}
+
 #[derive(Debug, Default)]
 pub struct Field {
+    pub equations: Equations,
+    /// Once this is set, no piece counts for more than the auditor can prove.
+    pub auditor: OnceLock<Box<dyn Auditor>>,
+    /// Tests plant a fault by scaling each remainder.
+    #[cfg(test)]
+    pub remainder_share: OnceLock<f64>,
     pub(super) operations: Vec<Operation>,
     /// For each moving variable, its derivative.
     pub(super) rates: Vec<usize>,
@@ -53,13 +68,12 @@ struct Builder<'a> {
 }
 
 impl Field {
-    /// Gives the field and its operands, which are the `variables` and then the terms that they do not move.
     pub fn new(
         formula: &mut Formula,
         variables: &[Term],
         rates: &[Term],
         watched: &[Term],
-    ) -> Result<(Arc<Self>, Vec<Term>), Jump> {
+    ) -> Result<Arc<Self>, Jump> {
         let (held, reciprocals, open) = Default::default();
         let mut builder = Builder {
             formula,
@@ -70,7 +84,7 @@ impl Field {
             reciprocals,
             open,
         };
-        let [rates, watched] = [rates, watched]
+        let [own_rates, own_watched] = [rates, watched]
             .map(|terms| terms.iter().map(|&term| builder.add(term)).collect::<Result<Vec<_>, _>>());
         while let Some((place, function, x)) = builder.open.pop() {
             let term = builder.formula.slope(function, x).ok_or(Jump::Step)?;
@@ -79,9 +93,10 @@ impl Field {
                 *slope = own;
             }
         }
-        let field =
-            Self { operations: builder.operations, rates: rates?, watched: watched?, ..Self::default() };
-        Ok((field.into(), builder.operands))
+        let equations =
+            Equations { operands: builder.operands, rates: rates.into(), watched: watched.into() };
+        let (operations, rates, watched) = (builder.operations, own_rates?, own_watched?);
+        Ok(Self { equations, operations, rates, watched, ..Self::default() }.into())
     }
 }
 

@@ -6,15 +6,15 @@
 
 mod field;
 mod integrate;
+mod piece;
 mod series;
-#[cfg(test)]
-mod tests;
 
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-pub use field::Field;
+pub use field::{Equations, Field};
 pub use integrate::Step;
+pub use piece::{Auditor, Piece};
 
 use super::{Formula, Node, Sort, Term};
 use crate::numbers::{Affine, Interval};

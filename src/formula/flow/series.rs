@@ -47,6 +47,8 @@ impl<'a> Series<'a> {
             Operation::Product([a, b]) => {
                 Affine::products((0..=power).map(|own| (1.0, self.of(a, own), self.of(b, power - own))))
             }
+            // A bounded function of an unspecified value need not be continuous, and so it proves nothing.
+            Operation::Apply { x, .. } if !self.of(x, 0).is_bounded() => Affine::ANYTHING,
             Operation::Apply { function, x, .. } if power == 0 => {
                 function.of_affine(self.of(x, 0), self.of(x, 0).range()).0
             }

@@ -26,6 +26,7 @@ pub use unroll::Unrolling;
 pub use write::write;
 
 use super::source::{Source, SyntaxError};
+use crate::formula::flow::Field;
 use crate::formula::{Formula, Term};
 use crate::network::Runtime;
 
@@ -77,8 +78,8 @@ pub struct TransitionSystem {
     /// The hidden variables that stand for each `during` there, and the target with their conditions in their places.
     pub flags: Vec<Term>,
     pub target_at_rest: Vec<Term>,
-    /// Whether it was written with differential equations.
-    pub has_flows: bool,
+    /// Its differential equations, if it was written with any.
+    pub field: Option<Arc<Field>>,
 }
 
 impl Model {

@@ -68,7 +68,7 @@ impl Parser<'_> {
             target_at_rest: target.clone(),
             target,
             flags: Vec::new(),
-            has_flows: false,
+            field: None,
         };
         self.resolve_dynamics(&mut system)?;
         Ok(system)

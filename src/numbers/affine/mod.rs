@@ -1,5 +1,7 @@
 //! Affine arithmetic (Comba and Stolfi, 1993), rounded outward. A list of forms is a zonotope.
 
+mod reduce;
+
 use super::kernel::{Lanes, Multiplier};
 use super::{Interval, round};
 
@@ -81,6 +83,11 @@ impl Affine {
         Self { centre: 0.0, ..self.clone() }
     }
 
+    /// With an error that is larger by this share.
+    pub fn loosened(self, share: f64) -> Self {
+        Self { error: self.error * (1.0 + share), ..self }
+    }
+
     /// The same number, with its error as this symbol, which nothing else may use.
     pub fn named(mut self, symbol: usize) -> Self {
         if self.error > 0.0 && self.is_bounded() {
@@ -137,21 +144,31 @@ impl Affine {
         if rows.len() < 4 || width < 8 {
             return rows.iter().map(|&(weights, constant)| Self::sum(summands(weights), constant)).collect();
         }
+        // A layer's neurons each have a last symbol of their own, for their errors. Those need no matrix product.
+        let before_last = |x: &&Self| {
+            x.slopes.iter().enumerate().rev().skip(1).find(|(_, slope)| **slope != 0.0).map(|(at, _)| at + 1)
+        };
+        let dense = operands.iter().filter_map(before_last).fold(1, usize::max);
         let (mut lanes, places) = (Lanes::default(), Vec::from_iter(0..operands.len() + rows.len()));
-        lanes.reshape(places.len(), width);
+        lanes.reshape(places.len(), dense);
         for (place, x) in operands.iter().enumerate() {
-            lanes.row_mut(place)[..x.slopes.len()].copy_from_slice(&x.slopes);
+            let own = &x.slopes[..x.slopes.len().min(dense)];
+            lanes.row_mut(place)[..own.len()].copy_from_slice(own);
         }
+        let last = |(index, x): (usize, &&Self)| {
+            Some((index, x.slopes.len().checked_sub(1).filter(|&at| at >= dense)?, *x.slopes.last()?))
+        };
+        let lasts: Vec<(usize, usize, f64)> = operands.iter().enumerate().filter_map(last).collect();
         let (sources, targets) = places.split_at(operands.len());
         let weights: Vec<&[f64]> = rows.iter().map(|&(weights, _)| weights).collect();
         Multiplier::default().apply(&weights, sources, targets, &mut lanes);
         let row = |(&(weights, constant), &place): (&(&'_ [f64], Interval), &usize)| {
             let summands = std::iter::zip(weights, operands).filter(|(weight, _)| **weight != 0.0);
-            Self::summed(
-                summands.map(|(&weight, &x)| (weight, x)),
-                constant,
-                lanes.row(place)[..width].into(),
-            )
+            let mut slopes = Vec::with_capacity(width);
+            slopes.extend(&lanes.row(place)[..dense]);
+            slopes.resize(width, 0.0);
+            lasts.iter().for_each(|&(index, symbol, slope)| slopes[symbol] += weights[index] * slope);
+            Self::summed(summands.map(|(&weight, &x)| (weight, x)), constant, slopes)
         };
         rows.iter().zip(targets).map(row).collect()
     }
@@ -181,36 +198,5 @@ impl Affine {
         }
         let roundings = count + slopes.len() + 4;
         Self::new(centre, slopes, round::above(error, 2.0 * size, roundings))
-    }
-
-    /// Girard's order reduction (2005). Of the symbols from `first` on, it keeps the `kept` that a box would
-    /// enclose worst, and gives each form one symbol for the rest and for its error. Gives the new number of symbols.
-    pub fn reduce(forms: &mut [Self], first: usize, kept: usize) -> usize {
-        let count = forms.iter().map(|form| form.slopes.len().saturating_sub(first)).max().unwrap_or(0);
-        let mut norms = vec![(0.0, 0.0f64); count];
-        for form in forms.iter().filter(|form| form.spread > 0.0) {
-            let scale = form.spread.recip();
-            for ((total, largest), slope) in norms.iter_mut().zip(form.slopes.iter().skip(first)) {
-                (*total, *largest) = (*total + scale * slope.abs(), largest.max(scale * slope.abs()));
-            }
-        }
-        let loss = |symbol: &usize| norms[*symbol].0 - norms[*symbol].1;
-        let mut symbols: Vec<usize> = (0..count).filter(|symbol| loss(symbol) > 1e-9).collect();
-        if symbols.len() > kept {
-            symbols.select_nth_unstable_by(kept, |a, b| loss(b).total_cmp(&loss(a)));
-            symbols.truncate(kept);
-        }
-        let mut next = first + symbols.len();
-        for form in forms.iter_mut().filter(|form| form.is_bounded()) {
-            let mut slopes = std::mem::take(&mut form.slopes);
-            let mut rest = slopes.split_off(first.min(slopes.len()));
-            if !rest.is_empty() {
-                slopes.extend(symbols.iter().map(|&symbol| rest.get_mut(symbol).map_or(0.0, std::mem::take)));
-            }
-            let boxed = Self::new(form.centre, slopes, up(form.error + spread(&rest), 1));
-            *form = boxed.named(next);
-            next = next.max(form.slopes.len());
-        }
-        next
     }
 }

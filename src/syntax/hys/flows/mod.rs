@@ -3,19 +3,18 @@
 //! While a file is read, a new variable stands in for each of these. At its end they give way to ordinary terms
 //! and [flows](crate::formula::flow), so that a system with equations is a transition system like any other.
 
-use std::sync::Arc;
+mod invariant;
+mod solution;
 
 use super::operand::{Form, Operand};
 use super::parser::{Parsed, Parser};
 use super::scope::Symbol;
 use super::{TransitionSystem, Variable};
 use crate::formula::flow::{Field, Output};
-use crate::formula::{Formula, Function, Linear, Node, Relation, Sort, Term, TermMap};
+use crate::formula::{Formula, Node, Relation, Sort, Term, TermMap, TermSet};
 use crate::numbers::Number;
 use crate::syntax::token::quote;
-
-/// A solution that is a polynomial in time of at most this degree is written out, and so needs no integrator.
-const MAX_DEGREE: i32 = 6;
+use solution::{Solution, polynomials};
 
 /// What stands in for a form, and where that form was first written.
 #[derive(Clone, Copy)]
@@ -40,19 +39,6 @@ struct Equation {
     variable: Term,
     guard: Term,
     rate: Term,
-}
-
-/// The solution of a step's equations.
-struct Solution {
-    variables: Vec<Term>,
-    /// Each variable in terms of `length`, if the solution is a polynomial.
-    polynomials: Option<Vec<Term>>,
-    field: Arc<Field>,
-    operands: Vec<Term>,
-    /// For each variable, what is added to its flow. One that no rate reads flows from zero, and so stays linear in its start.
-    offsets: Vec<Term>,
-    /// It stands for the time that has passed.
-    length: Term,
 }
 
 impl<'a> Parser<'a> {
@@ -178,12 +164,8 @@ impl<'a> Parser<'a> {
 
     /// A negated `during` would speak of all moments, and the one moment that is chosen cannot say that.
     fn refuse_negated(&self, target: &[Term], moments: &[StandIn]) -> Parsed<()> {
-        let is_monotone = |term: Term| matches!(self.formula.node(term), Node::And(_) | Node::Or(_));
-        let tops = Formula::postorder(target, |term| {
-            if is_monotone(term) { self.formula.node(term).operands() } else { &[] }
-        });
-        let mut others: Vec<Term> =
-            tops.into_iter().filter(|&term| !is_monotone(term) && !self.formula.is_variable(term)).collect();
+        let mut others = leaves(self.formula, target);
+        others.retain(|&term| !self.formula.is_variable(term));
         others.extend(moments.iter().map(|own| own.subject));
         let below = self.formula.below(&others);
         match moments.iter().find(|own| below.contains(&own.stand_in)) {
@@ -191,6 +173,32 @@ impl<'a> Parser<'a> {
                 .error(own.text, "`during` may stand only under `and` and `or`, and not under a negation")),
             None => Ok(()),
         }
+    }
+
+    /// Each comparison is judged for the whole step on its own, which a negation or an `or` above it may belie.
+    fn review_invariants(&mut self, trans: &[Term], invariants: &TermSet, courses: &[StandIn]) -> Parsed<()> {
+        let Some(&StandIn { text, .. }) = courses.first() else { return Ok(()) };
+        let formula = &*self.formula;
+        let has_invariant =
+            |terms: &[Term]| formula.below(terms).iter().any(|term| invariants.contains(term));
+        // Under a negation, a comparison that fails at one moment would count as failing at all of them.
+        let inner = leaves(formula, trans).into_iter().flat_map(|term| formula.node(term).operands());
+        if has_invariant(&Vec::from_iter(inner.copied())) {
+            return Err(self.error(
+                text,
+                "an invariant may stand only under `and` and `or`, or after `GUARD ->`, and is not negated",
+            ));
+        }
+        let is_choice = |term: Term| match formula.node(term) {
+            Node::Or(parts) => parts.iter().filter(|&&part| has_invariant(&[part])).count() > 1,
+            _ => false,
+        };
+        if formula.below(trans).into_iter().any(is_choice) {
+            let message = "of invariants that are joined by `or`, one has to hold for the whole step; \
+                if they may take turns, write one such as `max(x(time), y(time)) >= 0`";
+            self.warnings.push((None, self.source.error(text, message)));
+        }
+        Ok(())
     }
 
     /// Takes the equations out of a constraint that holds where `guard` does, and leaves its other parts in `rest`.
@@ -281,26 +289,26 @@ impl<'a> Parser<'a> {
             }
             rates.push(rate);
         }
-        let (invariants, watched) = invariants(formula, &system.trans, &plain, &starts);
-        // Under a negation, a comparison that fails at one moment would count as failing at all of them.
-        let is_monotone = |term: Term| matches!(formula.node(term), Node::And(_) | Node::Or(_));
-        let tops = Formula::postorder(&system.trans, |term| {
-            if is_monotone(term) { formula.node(term).operands() } else { &[] }
-        });
-        let inner = tops
-            .into_iter()
-            .filter(|&term| !is_monotone(term))
-            .flat_map(|term| formula.node(term).operands());
-        if formula.below(&Vec::from_iter(inner.copied())).iter().any(|term| invariants.contains(term)) {
-            return Err(self.error(
-                courses[0].text,
-                "an invariant may stand only under `and` and `or`, or after `GUARD ->`, and is not negated",
-            ));
-        }
+        // In `x(time) <= 2 * time`, the clock moves too, unless the file tells it apart from `time(time)`.
+        let is_clock = |variable: Term| variable == time && !plain.values().any(|&own| own == time);
+        let reading = plain.iter().chain(starts.iter().filter(|(variable, _)| !is_clock(**variable)));
+        let (invariants, watched) = invariant::find(
+            formula,
+            &system.trans,
+            plain.keys().copied().collect(),
+            &reading.map(|(&old, &new)| (old, new)).collect(),
+            &variables.iter().copied().zip(rates.iter().copied()).collect(),
+        );
+        self.review_invariants(
+            &system.trans,
+            &invariants.iter().map(|own| own.comparison).collect(),
+            courses,
+        )?;
+        let formula = &mut *self.formula;
         let passed = formula.variable("passed", Sort::Real);
         let scaled: Vec<Term> = rates.iter().map(|&rate| formula.multiply(passed, rate)).collect();
         let built = Field::new(formula, &variables, &scaled, &watched);
-        let (field, operands) =
+        let field =
             built.map_err(|jump| self.error(text, format!("a moving variable passes through {jump}")))?;
         let formula = &mut *self.formula;
         let unmoved: TermMap<Term> = starts.iter().map(|(&variable, &start)| (start, variable)).collect();
@@ -308,7 +316,7 @@ impl<'a> Parser<'a> {
             .map(|terms| formula.substitute(&terms, unmoved.clone()));
         let read = formula.below(&[scaled, watched.clone()].concat());
         let (mut operands, mut offsets) =
-            (formula.substitute(&operands, unmoved.clone()), vec![zero; variables.len()]);
+            (formula.substitute(&field.equations.operands, unmoved.clone()), vec![zero; variables.len()]);
         for index in (0..variables.len()).filter(|&index| !read.contains(&variables[index])) {
             std::mem::swap(&mut operands[index], &mut offsets[index]);
         }
@@ -316,23 +324,12 @@ impl<'a> Parser<'a> {
 
         let ends: TermMap<Term> =
             solution.variables.iter().copied().zip(solution.after(formula, length)).collect();
+        let last = ends.iter().chain(&unmoved).map(|(&old, &new)| (old, new)).collect();
         let mut throughout = TermMap::default();
-        for (index, (&comparison, &excess)) in invariants.iter().zip(&watched).enumerate() {
-            let Node::Compare(relation, _) = *formula.node(comparison) else {
-                unreachable!("an invariant is a comparison")
-            };
-            let relation = if relation == Relation::Less { relation } else { Relation::LessEqual };
-            let last = formula
-                .substitute(&[excess], ends.iter().chain(&unmoved).map(|(&old, &new)| (old, new)).collect())
-                [0];
-            let values = [
-                formula.substitute(&[excess], unmoved.clone())[0],
-                last,
-                solution.output(formula, Output::Dip(index), length),
-            ];
-            let parts = values.map(|value| formula.compare(relation, zero, value));
-            let earlier = throughout.get(&comparison).copied();
-            throughout.insert(comparison, formula.and(parts.into_iter().chain(earlier)));
+        for own in invariants {
+            let holds = own.throughout(formula, &solution, length, [&unmoved, &last]);
+            let both = formula.and(throughout.get(&own.comparison).copied().into_iter().chain([holds]));
+            throughout.insert(own.comparison, both);
         }
         system.trans = formula.substitute(&system.trans, throughout);
         system.trans.push(formula.less_equal(zero, length));
@@ -352,33 +349,11 @@ impl<'a> Parser<'a> {
         let (clash, open) = (formula.or(clashes), solution.output(formula, Output::Open, length));
         let is_open = formula.less(half, open);
         system.trans.push(formula.implies(clash, is_open));
-        system.has_flows = true;
+        system.field = Some(solution.field.clone());
         let below = formula.below(&system.trans);
         match courses.iter().find(|own| below.contains(&own.stand_in)) {
             Some(own) => Err(self.error(own.text, "an invariant is a comparison, and is no part of a guard")),
             None => Ok(solution),
-        }
-    }
-}
-
-impl Solution {
-    fn output(&self, formula: &mut Formula, output: Output, passed: Term) -> Term {
-        let operands = formula.substitute(&self.operands, TermMap::from_iter([(self.length, passed)]));
-        formula.flow(&self.field, output, &operands)
-    }
-
-    /// Each moving variable after so much time.
-    fn after(&self, formula: &mut Formula, passed: Term) -> Vec<Term> {
-        match &self.polynomials {
-            Some(terms) => formula.substitute(terms, TermMap::from_iter([(self.length, passed)])),
-            None => (0..self.variables.len())
-                .map(|index| {
-                    let flow = self.output(formula, Output::State(index), passed);
-                    let mut total = Linear::from(flow);
-                    total.summands.push((Number::ONE, self.offsets[index]));
-                    formula.sum(total)
-                })
-                .collect(),
         }
     }
 }
@@ -397,74 +372,9 @@ fn split(terms: &[Term], test: impl Fn(Term) -> bool) -> [Vec<Term>; 2] {
     [passed, others]
 }
 
-/// The comparisons that mention an `x(time)`, and for each the term that it keeps from falling below zero.
-/// An equation is listed twice.
-fn invariants(
-    formula: &mut Formula,
-    constraints: &[Term],
-    plain: &TermMap<Term>,
-    starts: &TermMap<Term>,
-) -> (Vec<Term>, Vec<Term>) {
-    let (mut comparisons, mut watched, mut moving) =
-        (Vec::new(), Vec::new(), Vec::from_iter(plain.keys().copied()));
-    for term in if plain.is_empty() { Vec::new() } else { formula.below(constraints) } {
-        match *formula.node(term) {
-            ref node if !node.operands().iter().any(|x| moving.contains(x)) => {}
-            Node::Compare(relation, [low, high]) => {
-                for (low, high) in
-                    [(low, high), (high, low)].into_iter().take(1 + usize::from(relation == Relation::Equal))
-                {
-                    let excess = formula.subtract(high, low);
-                    watched.extend(formula.substitute(
-                        &[excess],
-                        plain.iter().chain(starts).map(|(&old, &new)| (old, new)).collect(),
-                    ));
-                    comparisons.push(term);
-                }
-            }
-            _ => moving.push(term),
-        }
-    }
-    (comparisons, watched)
-}
-
-/// The solutions as polynomials in `length`, if the rates are polynomials whose Lie series end.
-fn polynomials(formula: &mut Formula, variables: &[Term], rates: &[Term], length: Term) -> Option<Vec<Term>> {
-    let mut moving = variables.to_vec();
-    for term in formula.below(rates) {
-        let node = formula.node(term);
-        if node.operands().iter().any(|x| moving.contains(x)) {
-            matches!(
-                node,
-                Node::Sum(_) | Node::Product(_) | Node::Ite(_) | Node::Apply(Function::Power(_), _)
-            )
-            .then_some(())?;
-            moving.push(term);
-        }
-    }
-    // A cycle among the variables makes the series endless, and its terms grow fast.
-    let needs: Vec<Vec<Term>> = rates.iter().map(|&rate| formula.below(&[rate])).collect();
-    let mut open: Vec<usize> = (0..variables.len()).collect();
-    while let Some(at) =
-        open.iter().position(|&own| open.iter().all(|&other| !needs[own].contains(&variables[other])))
-    {
-        open.remove(at);
-    }
-    open.is_empty().then_some(())?;
-    let (rates, zero) =
-        (variables.iter().copied().zip(rates.iter().copied()).collect(), formula.constant(Number::ZERO));
-    let series = |&variable: &Term| {
-        let (mut total, mut derivative, mut factor) = (Linear::from(variable), variable, Number::ONE);
-        for degree in 1..=MAX_DEGREE + 1 {
-            derivative = formula.rate(derivative, &rates, true).ok()?;
-            if derivative == zero {
-                return Some(formula.sum(total));
-            }
-            let power = formula.apply(Function::Power(degree as u32), length);
-            factor = factor.checked_div(&degree.into())?;
-            total.summands.push((factor.clone(), formula.multiply(derivative, power)));
-        }
-        None
-    };
-    variables.iter().map(series).collect()
+/// What the constraints join by `and` and `or`.
+fn leaves(formula: &Formula, constraints: &[Term]) -> Vec<Term> {
+    let is_monotone = |term: Term| matches!(formula.node(term), Node::And(_) | Node::Or(_));
+    let parts = |term| if is_monotone(term) { formula.node(term).operands() } else { &[] };
+    Formula::postorder(constraints, parts).into_iter().filter(|&term| !is_monotone(term)).collect()
 }
