@@ -16,7 +16,7 @@ use crate::syntax::vnnlib;
 /// The inputs that a property is about.
 #[derive(Default)]
 pub enum InputRegion {
-    /// A box that is not empty. This usual case is seen at a glance.
+    /// It holds a box that is not empty. This usual case is seen at a glance.
     #[default]
     Box,
     /// Anything else is read again from its text, without the networks. In the property's own formula
@@ -74,7 +74,7 @@ impl InputRegion {
 }
 
 /// Whether each conjunct either is a weak bound on an input or compares outputs alone, and the bounds
-/// leave each input a value.
+/// leave each input a value. Of a disjunction it tries only the first part.
 fn is_nonempty_box(formula: &Formula, constraints: &[Term], inputs: &[Term], outputs: &[Term]) -> bool {
     let inputs: TermSet = inputs.iter().copied().collect();
     // An output that is made directly from inputs could be a term that the property states about them.
@@ -88,6 +88,10 @@ fn is_nonempty_box(formula: &Formula, constraints: &[Term], inputs: &[Term], out
         let (input, low, high) = match *formula.node(conjunct) {
             Node::And(ref parts) => {
                 conjuncts.extend(parts.iter().filter(|&&part| seen.insert(part)));
+                continue;
+            }
+            Node::Or(ref parts) => {
+                conjuncts.extend(Some(parts[0]).filter(|&part| seen.insert(part)));
                 continue;
             }
             Node::Compare(Relation::LessEqual, [a, b]) if inputs.contains(&a) => {

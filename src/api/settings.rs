@@ -59,6 +59,8 @@ pub struct Settings {
     pub rewrite: bool,
     /// Whether to search for witnesses along gradients.
     pub falsify: bool,
+    /// Whether learned clauses are kept. Without that, the search only jumps back.
+    pub learning: bool,
 
     /// How to read a `.hys` file.
     pub dialect: Dialect,
@@ -101,6 +103,7 @@ impl Default for Settings {
             sums: None,
             rewrite: true,
             falsify: true,
+            learning: true,
             dialect: Dialect::Ordinary,
             start_depth: 0,
             plot: None,
@@ -184,6 +187,7 @@ impl Settings {
             sums: self.sums,
             rewrite: self.rewrite,
             falsify: self.falsify,
+            learning: self.learning,
             threads: self.threads.unwrap_or_else(cores).min(room),
             seed: self.seed,
             min_width: self.min_width,

@@ -57,7 +57,9 @@ struct Cli {
     verbose: u8,
 }
 
+// Building the options of all commands would take a tenth of a short query's time.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Solve a .hys or .smt2 file
     #[command(after_help = examples(&["train.hys --timeout 60", "solve circle.smt2 --minimize x --json"]))]

@@ -42,6 +42,9 @@ pub struct Options {
     /// Leave out the gradient search for witnesses
     #[arg(long)]
     pub no_falsify: bool,
+    /// Keep no learned clause beyond its backjump
+    #[arg(long)]
+    pub no_learning: bool,
 }
 
 impl Options {
@@ -52,6 +55,7 @@ impl Options {
         (settings.threads, settings.seed) = (self.threads.map(usize::from), self.seed);
         (settings.engine, settings.encoding, settings.sums) = (self.engine, self.encoding, self.sums);
         (settings.rewrite, settings.falsify) = (!self.no_rewrite, !self.no_falsify);
+        settings.learning = !self.no_learning;
         (settings.stop, settings.observer) = (STOP.clone(), Observer::new(watchdog::observe));
         (settings.candidates, settings.leak_memory) = (true, true);
         settings

@@ -28,7 +28,7 @@ pub use evaluate::{Assignment, Effort, Evaluation, Pivot, Plan, Value};
 pub use function::tests::{FUNCTIONS, reference};
 pub use function::{Function, Rules, Shape};
 pub use rounded::{OperandSizes, Rounded, Tolerance};
-pub use sum::{Linear, Sum, Weights};
+pub use sum::{Linear, Sum, Weights, hash_long};
 use table::NodeTable;
 pub use table::{TermMap, TermSet};
 

@@ -79,8 +79,8 @@ impl Hash for Sum {
 
 /// Hashes the first and the last few values that are not zero, with their positions. Those tell a layer's
 /// rows apart, and reading all weights would take a tenth of a short query's time.
-pub(super) fn hash_long<T: Copy>(values: &[T], bits: impl Fn(T) -> u64, state: &mut impl Hasher) {
-    const ENDS: usize = 16;
+pub fn hash_long<T: Copy>(values: &[T], bits: impl Fn(T) -> u64, state: &mut impl Hasher) {
+    const ENDS: usize = 6;
     let mut words = values.iter().map(|&value| bits(value)).enumerate().filter(|&(_, word)| word != 0);
     // Doubles differ in their high bits, and a product carries only upward.
     let mut write = |(position, word): (usize, u64)| {

@@ -119,6 +119,19 @@ impl Tensor {
         }
     }
 
+    pub fn has_more_nonzeros(&self, count: usize) -> bool {
+        match &self.data {
+            Data::Singles(bytes) => bytes
+                .as_chunks()
+                .0
+                .iter()
+                .filter(|&&word| f32::from_le_bytes(word) != 0.0)
+                .nth(count)
+                .is_some(),
+            Data::Elements(elements) => elements.iter().filter(|&x| *x != Element::ZERO).nth(count).is_some(),
+        }
+    }
+
     /// The first infinite element.
     pub fn infinity(&self) -> Option<f64> {
         match &self.data {
@@ -138,6 +151,34 @@ impl Tensor {
                 offsets.map(|offset| elements[offset].known().expect("the tensor is known").clone()).collect()
             }
         }
+    }
+
+    /// The weights of `count` vectors of one `length`. They start `spacing` apart, from `start` on, and their
+    /// elements lie `step` apart.
+    pub fn vectors(
+        &self,
+        start: usize,
+        [count, spacing]: [usize; 2],
+        [length, step]: [usize; 2],
+    ) -> Vec<Weights> {
+        let vector = |index: usize| self.weights((0..length).map(|at| start + index * spacing + at * step));
+        let (Data::Singles(bytes), 1) = (&self.data, spacing) else {
+            return (0..count).map(vector).collect();
+        };
+        // Columns are read a cache line at a time, since one by one they would load each line many times.
+        const BAND: usize = 16;
+        let (values, whole) = (&bytes.as_chunks::<4>().0[start..], count / BAND * BAND);
+        let (mut band, mut vectors) = (vec![[[0; 4]; BAND]; length], Vec::with_capacity(count));
+        for first in (0..whole).step_by(BAND) {
+            for (line, at) in band.iter_mut().zip((first..).step_by(step)) {
+                line.copy_from_slice(&values[at..at + BAND]);
+            }
+            let column =
+                |at: usize| band.iter().map(|line| f64::from(f32::from_le_bytes(line[at]))).collect();
+            vectors.extend((0..BAND).map(column).map(Weights::Doubles));
+        }
+        vectors.extend((whole..count).map(vector));
+        vectors
     }
 
     pub fn reshape(&self, shape: Vec<usize>) -> Result<Self, Fault> {

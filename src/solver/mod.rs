@@ -111,7 +111,7 @@ impl Solver {
     pub fn assert(&mut self, constraints: &[Term]) {
         self.assertions.extend(constraints);
         self.pending.extend(constraints);
-        self.has_boxes |= Cases::find(self.formula(), constraints.iter()).is_some();
+        self.has_boxes |= Cases::find(self.formula(), constraints).is_some();
     }
 
     /// Decides the assertions together with `assumptions`, which hold for this query only.
@@ -183,13 +183,14 @@ impl Solver {
     fn solve_in_batches(&mut self, assumptions: &[Term], deadline: Option<Instant>) -> Option<Outcome> {
         self.cases = None;
         if self.options.engine == Engine::Icp
-            || !self.has_boxes && Cases::find(self.formula(), assumptions.iter()).is_none()
+            || !self.has_boxes && Cases::find(self.formula(), assumptions).is_none()
         {
             return None;
         }
         let (constraints, deadline) =
             ([&self.assertions, assumptions].concat(), Deadline::new(deadline, &self.options.stop));
-        let cases = self.cases.insert(Cases::find(&self.lowering.formula, constraints.iter())?);
+        let cases =
+            self.cases.insert(Cases::new(&self.lowering.formula, &constraints, self.options.threads)?);
         Some(cases.solve(
             &mut self.lowering.formula,
             &constraints,

@@ -45,6 +45,8 @@ pub struct Options {
     pub sums: Option<Sums>,
     pub rewrite: bool,
     pub falsify: bool,
+    /// Whether a learned clause outlives the backjump that it serves.
+    pub learning: bool,
     pub threads: usize,
     pub seed: u64,
     /// Split no interval narrower than this, and stop at the first candidate, as iSAT does.
@@ -66,6 +68,7 @@ impl Default for Options {
             sums: None,
             rewrite: true,
             falsify: true,
+            learning: true,
             threads: 1,
             seed: 0,
             min_width: None,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::forward::{Arithmetic, Table};
 use super::graph::{Connective, Extreme, Graph, Op, Slot};
 use crate::formula::flow::Flow;
 use crate::formula::{Formula, Node, Sum, Term, TermMap};
@@ -141,6 +142,22 @@ impl<'a> Plan<'a> {
     pub fn flow(&self, y: Slot) -> &'a Flow {
         let Node::Flow(flow) = self.formula.node(self.order[y]) else { unreachable!("the step is a flow") };
         flow
+    }
+
+    /// A forward pass over only those steps that depend on a slot which has `changed`. It marks their results too.
+    #[inline(always)]
+    pub fn update<A: Arithmetic + Table<A::Value>>(&self, table: &mut A, changed: &mut [bool]) {
+        for step in &self.graph.steps {
+            let first = step.result.index();
+            if changed[first]
+                || self.inputs(self.order[first]).iter().any(|x| changed[self.slots[x.index()].index()])
+            {
+                let count =
+                    if let Op::Block(number) = step.op { self.blocks[number as usize][1].len() } else { 1 };
+                changed[first..first + count].fill(true);
+                self.graph.run(std::slice::from_ref(step), table);
+            }
+        }
     }
 
     /// The operations of one pass, where each weight counts as one.

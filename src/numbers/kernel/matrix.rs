@@ -1,7 +1,7 @@
 //! Products of a block's weights with the rows of a [`Lanes`], in place.
 //!
 //! Unlike a matrix library, this reads and writes rows wherever they lie, so the weights are never
-//! copied and rows that are known to be zero are simply left out.
+//! copied. Rows and columns that are known to be zero are simply left out.
 
 use pulp::{Arch, Simd, WithSimd};
 
@@ -10,11 +10,36 @@ use super::Lanes;
 /// Names a row of a [`Lanes`].
 pub trait RowIndex: Copy {
     fn index(self) -> usize;
+
+    /// As the operand at this position in its list: where its weight stands in a row of weights.
+    #[inline(always)]
+    fn column(self, position: usize) -> usize {
+        position
+    }
 }
 
 impl RowIndex for usize {
     fn index(self) -> usize {
         self
+    }
+}
+
+/// An operand in a list that leaves some columns of the matrix out. The others keep their order.
+#[derive(Clone, Copy, Debug)]
+pub struct Column<I> {
+    pub operand: I,
+    pub column: u32,
+}
+
+impl<I: RowIndex> RowIndex for Column<I> {
+    #[inline(always)]
+    fn index(self) -> usize {
+        self.operand.index()
+    }
+
+    #[inline(always)]
+    fn column(self, _: usize) -> usize {
+        self.column as usize
     }
 }
 
@@ -24,43 +49,43 @@ pub struct Multiplier {
     panel: Lanes,
 }
 
-struct Product<'a, I> {
+struct Product<'a, I, J> {
     weights: &'a [&'a [f64]],
     sources: &'a [I],
-    targets: &'a [I],
+    targets: &'a [J],
     lanes: &'a mut Lanes,
     panel: &'a mut Lanes,
 }
 
 impl Multiplier {
     /// Adds `weights[i] · operands` to each `outputs[i]`.
-    pub fn apply<I: RowIndex>(
+    pub fn apply<I: RowIndex, J: RowIndex>(
         &mut self,
         weights: &[&[f64]],
         operands: &[I],
-        outputs: &[I],
+        outputs: &[J],
         lanes: &mut Lanes,
     ) {
         let product = Product { weights, sources: operands, targets: outputs, lanes, panel: &mut self.panel };
-        Arch::new().dispatch(Call::<I, false>(product));
+        Arch::new().dispatch(Call::<I, J, false>(product));
     }
 
     /// Adds the sum over `i` of `weights[i][j] * outputs[i]` to each `operands[j]`.
-    pub fn apply_transposed<I: RowIndex>(
+    pub fn apply_transposed<I: RowIndex, J: RowIndex>(
         &mut self,
         weights: &[&[f64]],
         operands: &[I],
-        outputs: &[I],
+        outputs: &[J],
         lanes: &mut Lanes,
     ) {
         let product = Product { weights, sources: outputs, targets: operands, lanes, panel: &mut self.panel };
-        Arch::new().dispatch(Call::<I, true>(product));
+        Arch::new().dispatch(Call::<J, I, true>(product));
     }
 }
 
-struct Call<'a, I, const TRANSPOSED: bool>(Product<'a, I>);
+struct Call<'a, I, J, const TRANSPOSED: bool>(Product<'a, I, J>);
 
-impl<I: RowIndex, const TRANSPOSED: bool> WithSimd for Call<'_, I, TRANSPOSED> {
+impl<I: RowIndex, J: RowIndex, const TRANSPOSED: bool> WithSimd for Call<'_, I, J, TRANSPOSED> {
     type Output = ();
 
     #[inline(always)]
@@ -69,7 +94,7 @@ impl<I: RowIndex, const TRANSPOSED: bool> WithSimd for Call<'_, I, TRANSPOSED> {
     }
 }
 
-impl<I: RowIndex> Product<'_, I> {
+impl<I: RowIndex, J: RowIndex> Product<'_, I, J> {
     #[inline(always)]
     fn run<S: Simd, const TRANSPOSED: bool>(mut self, simd: S) {
         let vectors = self.lanes.width() / S::F64_LANES;
@@ -134,20 +159,30 @@ impl<I: RowIndex> Product<'_, I> {
     ) -> usize {
         let panel = &self.panel.vectors::<S>(0).as_chunks::<V>().0[..sources.len()];
         let mut sums = [[simd.splat_f64s(0.0); V]; T];
+        // Each column is clamped to the last, which changes none and spares the inner loops their bounds checks.
         if TRANSPOSED {
+            let last = self.targets[target + T - 1].column(target + T - 1);
+            let mut columns = [0; T];
+            for (position, column) in (target..).zip(&mut columns) {
+                *column = self.targets[position].column(position).min(last);
+            }
             for (source, row) in panel.iter().zip(&self.weights[sources]) {
-                for (sum, &weight) in sums.iter_mut().zip(&row[target..target + T]) {
-                    accumulate(simd, sum, weight, source);
+                let row = &row[..=last];
+                for (sum, column) in sums.iter_mut().zip(columns) {
+                    accumulate(simd, sum, row[column], source);
                 }
             }
         } else {
+            let last = self.sources[sources.end - 1].column(sources.end - 1);
             let mut rows: [&[f64]; T] = [&[]; T];
             for (row, weights) in rows.iter_mut().zip(&self.weights[target..target + T]) {
-                *row = &weights[sources.start..][..panel.len()];
+                *row = &weights[..=last];
             }
-            for (index, source) in panel.iter().enumerate() {
+            for ((source, operand), position) in panel.iter().zip(&self.sources[sources.clone()]).zip(sources)
+            {
+                let column = operand.column(position).min(last);
                 for (sum, row) in sums.iter_mut().zip(rows) {
-                    accumulate(simd, sum, row[index], source);
+                    accumulate(simd, sum, row[column], source);
                 }
             }
         }
@@ -191,20 +226,25 @@ mod tests {
             lanes.row_mut(index)[..width].copy_from_slice(row);
         }
 
+        let columns = operands.iter().zip(0..).map(|(&operand, column)| Column { operand, column });
+        let columns: Vec<_> = columns.filter(|_| width.is_multiple_of(2) || random.bool()).collect();
+
         for transposed in [false, true] {
-            let (sources, targets) = if transposed { (outputs, operands) } else { (operands, outputs) };
-            let product = Product { weights: &weights, sources, targets, lanes, panel };
             if transposed {
-                product.run::<S, true>(simd)
+                Product { weights: &weights, sources: outputs, targets: &columns, lanes, panel }
+                    .run::<S, true>(simd)
             } else {
-                product.run::<S, false>(simd)
+                Product { weights: &weights, sources: &columns, targets: outputs, lanes, panel }
+                    .run::<S, false>(simd)
             }
-            for (t, target) in targets.iter().enumerate() {
-                for (s, source) in sources.iter().enumerate() {
-                    let weight = if transposed { weights[s][t] } else { weights[t][s] };
-                    let [source, target] =
-                        expected.get_disjoint_mut([source.index(), target.index()]).unwrap();
-                    target.iter_mut().zip(source).for_each(|(sum, value)| *sum += weight * *value);
+            for (&output, row) in outputs.iter().zip(&weights) {
+                for &Column { operand, column } in &columns {
+                    let pair = if transposed { [output, operand] } else { [operand, output] };
+                    let [source, target] = expected.get_disjoint_mut(pair).unwrap();
+                    target
+                        .iter_mut()
+                        .zip(source)
+                        .for_each(|(sum, value)| *sum += row[column as usize] * *value);
                 }
             }
             for (index, row) in expected.iter().enumerate() {

@@ -6,7 +6,7 @@ mod spectral;
 mod spread;
 
 pub use lanes::{GROUP, Lanes};
-pub use matrix::{Multiplier, RowIndex};
+pub use matrix::{Column, Multiplier, RowIndex};
 pub use spectral::is_contraction;
 pub use spread::{Reach, Spread};
 

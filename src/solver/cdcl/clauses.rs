@@ -220,12 +220,7 @@ impl Clauses {
             return;
         }
         self.reductions += 1;
-        let mut locked = vec![false; self.clauses.len()];
-        for entry in trail.entries() {
-            if let Reason::Clause(id) = entry.reason {
-                locked[id as usize] = true;
-            }
-        }
+        let locked = self.locked(trail);
         let merit = |clause: &Clause| {
             let (glue, last_used) = clause.learned?;
             let may_go = glue > tunables::KEPT_GLUE || clause.length > tunables::KEPT_LENGTH;
@@ -237,6 +232,22 @@ impl Clauses {
         self.delete(trail, |id, clause| !locked[id] && merit(clause).is_some_and(|own| Some(own) <= median));
         // The limit has to stay well above what could not be deleted.
         self.reductions = self.reductions.max(self.load * 5 / (4 * tunables::CLAUSE_LOAD_STEP));
+    }
+
+    /// Deletes every learned clause that is longer than this, and is no reason.
+    pub fn forget(&mut self, length: usize, trail: &mut Trail) {
+        let locked = self.locked(trail);
+        self.delete(trail, |id, clause| !locked[id] && clause.length > length);
+    }
+
+    fn locked(&self, trail: &Trail) -> Vec<bool> {
+        let mut locked = vec![false; self.clauses.len()];
+        for entry in trail.entries() {
+            if let Reason::Clause(id) = entry.reason {
+                locked[id as usize] = true;
+            }
+        }
+        locked
     }
 
     fn delete(&mut self, trail: &mut Trail, doomed: impl Fn(usize, &Clause) -> bool) {

@@ -21,7 +21,7 @@ pub use difference::Difference;
 pub use flow::FlowCall;
 pub use rounded::RoundedRow;
 
-use crate::formula::{Function, Sort, Term, Weights};
+use crate::formula::{Function, Sort, Term, Weights, hash_long};
 use crate::numbers::{Interval, Number};
 use crate::proof::literal::{Literal, Side, Var};
 
@@ -286,14 +286,8 @@ impl Eq for Row {}
 
 impl std::hash::Hash for Row {
     fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
-        (self.operands.first(), self.operands.last(), &self.constant).hash(state);
-        // A sample tells a layer's rows apart without reading every weight again.
-        let stride = self.weights.len().div_ceil(16).max(1);
-        self.weights
-            .iter()
-            .step_by(stride)
-            .for_each(|weight| (weight + 0.0).to_bits().swap_bytes().hash(state));
-        self.operands.iter().step_by(stride).for_each(|operand| operand.hash(state));
+        (self.operands.len(), &self.constant, &self.exact).hash(state);
+        hash_long(&self.operands, |var| var.0.into(), state);
     }
 }
 

@@ -36,9 +36,16 @@ impl Search<'_> {
                 }
             }
         }
+        let is_led = self.scheduler.leader().is_some();
+        self.led_conflicts = if is_led { self.led_conflicts + 1 } else { 0 };
+        if !self.query.options.learning {
+            self.state.clauses.forget(0, &mut self.state.trail);
+        } else if self.led_conflicts == tunables::CONFLICTS_REMEMBERED_BY_LEADER {
+            self.led_conflicts = 0;
+            self.state.clauses.forget(tunables::KEPT_LENGTH, &mut self.state.trail);
+        }
         self.state.clauses.reduce(&mut self.state.trail);
-        self.conflicts_since_restart +=
-            u64::from(self.is_deciding_booleans && self.scheduler.leader().is_none());
+        self.conflicts_since_restart += u64::from(self.is_deciding_booleans && !is_led);
         true
     }
 

@@ -115,6 +115,8 @@ struct Search<'a> {
     is_deciding_booleans: bool,
     conflicts_since_restart: u64,
     decisions_since_conflict: u64,
+    /// The latest conflicts in a row that a leader had its lead at.
+    led_conflicts: u64,
     statistics: Statistics,
     tracker: Option<Tracker<'a>>,
     /// The grid's search skips solutions on purpose, so the audit leaves its clauses alone.
@@ -219,6 +221,7 @@ impl<'a> Search<'a> {
             is_deciding_booleans: false,
             conflicts_since_restart: 0,
             decisions_since_conflict: 0,
+            led_conflicts: 0,
             statistics: Statistics::default(),
             tracker: None,
             #[cfg(test)]
@@ -295,6 +298,14 @@ impl<'a> Search<'a> {
         assert!(self.state.trail.is_open(literal), "a decision is neither true nor false");
         self.statistics.decisions += 1;
         self.track_decision(literal);
+        let (State { intervals, trail, .. }, Query { program, options, .. }) = (&mut self.state, self.query);
+        if intervals.floors.is_empty() && options.engine == Engine::Full {
+            intervals.set_floors(
+                trail,
+                program.size(),
+                tunables::FLOOR_OF_RESOLUTION * self.round.resolution,
+            );
+        }
         self.state.trail.open_level();
         self.state.trail.assign(literal, Reason::Given).expect("an open literal has no conflict");
     }

@@ -97,6 +97,7 @@ impl State {
     /// Forgets all that rests on a query's assumptions.
     pub fn end_query(&mut self, program: &Program) {
         self.backtrack(0);
+        self.intervals.floors.clear();
         self.logger.iter_mut().for_each(|logger| logger.enter(None, self.trail.entries().len()));
         if let Err(conflict) = self.clauses.drop_temporary(&mut self.trail) {
             self.is_refuted = true;

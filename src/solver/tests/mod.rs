@@ -9,6 +9,7 @@ mod point;
 mod refusals;
 mod remainder;
 mod sections;
+mod sieve;
 mod stopping;
 mod structure;
 
@@ -73,6 +74,7 @@ fn random_options(rng: &mut Rng) -> Options {
         rewrite: rng.u8(..4) > 0,
         falsify: rng.u8(..3) == 0,
         seed: rng.u64(..),
+        learning: rng.u8(..8) > 0,
         ..Options::default()
     }
 }

@@ -11,7 +11,7 @@ use crate::formula::{Assignment, Formula, Function, Linear, Sort, Term, Value};
 use crate::numbers::Number;
 use crate::numbers::tests::exact;
 use crate::proof::Step;
-use crate::solver::{Options, Outcome};
+use crate::solver::{Options, Outcome, Solver};
 
 /// No query that is meant to be decided comes near this.
 const LIMIT: Duration = Duration::from_secs(60);
@@ -182,6 +182,16 @@ fn batches_of_boxes_leave_none_out() {
     assert_eq!(verdict(&formula, &constraints, &bytes).unwrap(), Verdict::Sat);
 
     let (safe, safe_constraints) = boxes(greatest + 1.0);
+    for (formula, constraints, is_safe) in [(&formula, &constraints, false), (&safe, &safe_constraints, true)]
+    {
+        let mut sifting = Solver::new(formula.clone(), options.clone());
+        sifting.assert(constraints);
+        assert!(matches!(
+            (sifting.solve(&[], None), is_safe),
+            (Outcome::Sat(_), false) | (Outcome::Unsat, true)
+        ));
+        assert!(sifting.statistics().efforts.iter().any(|own| own.name == "sieve" && own.conflicts >= 199));
+    }
     let (_, bytes) = certify(&safe, &safe_constraints, &options, LIMIT);
     assert_eq!(verdict(&safe, &safe_constraints, &bytes).unwrap(), Verdict::Unsat);
     assert!(verdict(&formula, &constraints, &bytes).is_err());

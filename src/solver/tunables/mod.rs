@@ -15,7 +15,7 @@ pub use exact::*;
 pub use logic::*;
 pub use progress::*;
 pub use structure::*;
-pub use types::{PerSize, Policy, Stage, Strength};
+pub use types::{PerSize, Policy, Share, Stage, Strength};
 pub use witness::*;
 
 // ---- The scheduler ----
@@ -162,6 +162,9 @@ pub const STALE_ACTIVITY: f64 = 1e-3;
 /// Learned clauses are halved once their literals exceed this load, which then grows by a step.
 pub const FIRST_CLAUSE_LOAD: usize = 100_000;
 pub const CLAUSE_LOAD_STEP: usize = 10_000;
+/// Beside a leader, a long clause is hardly more than the decisions of its box, and never applies again. So
+/// those are forgotten after so many conflicts.
+pub const CONFLICTS_REMEMBERED_BY_LEADER: u64 = 64;
 /// What a clause weighs beyond its literals, since its watches are visited at every bound on their sides.
 pub const CLAUSE_OVERHEAD: usize = 30;
 /// A learned clause within both of these is never deleted. The glue is Glucose's; the length keeps out
@@ -212,9 +215,15 @@ pub const GRID_RADII: [f64; 6] = [1.0, 2.0, 4.0, 8.0, 32.0, 1024.0];
 pub const MAX_SWEEPS: usize = 40;
 /// A bound that gains less than this share of the width is not worth waking the neighbours for.
 pub const MIN_GAIN: f64 = 0.02;
+/// Only a first sweep narrows a range that is this much finer than the round's resolution.
+pub const FLOOR_OF_RESOLUTION: f64 = 0.05;
 /// A lone row up to this long is summed term by term, which keeps open ends. A longer one is a dot product.
 pub const MAX_SHORT_ROW: usize = 64;
-/// For a longer row, a conflict that needs two rows of its block gets all operands as reasons, which saves reading weights.
+/// From this length on, a dot product is worth its set-up for the row of a neuron. Where its end comes within
+/// this share of the row's magnitude of a bound, the row is summed term by term after all.
+pub const MIN_NEURON_ROW: usize = 5;
+pub const MAX_TIE: f64 = 1e-13;
+/// For a row longer than this, a conflict that needs two rows of its block gets all operands as reasons, which saves reading weights.
 pub const MAX_ROW_EXPLAINED_ALONE: usize = 8;
 
 // ---- The relaxation ----
@@ -232,28 +241,46 @@ pub const BEFORE_INPUT_SPLITS: &[Stage] = &[
     Stage::lines(None, 0),
     Stage::Descend { lanes: 8, steps: 10 },
     Stage::lines(Some(0), 0),
-    Stage::Descend { lanes: 32, steps: 20 },
+    Stage::Descend { lanes: 16, steps: 10 },
 ];
 /// Splits of operands gain little each, so here the root is tuned for much longer.
 pub const BEFORE_OPERAND_SPLITS: &[Stage] = &[
     Stage::lines(None, 0),
+    Stage::lines(Some(0), 0).on(Share::ByNeed { least: 0.2, factor: 1.0 }),
     Stage::lines(None, 6),
     Stage::Descend { lanes: 8, steps: 5 },
+    Stage::lines(Some(0), 0).on(Share::ByNeed { least: 0.3, factor: 1.5 }),
     Stage::lines(Some(0), 0),
     Stage::lines(None, 30),
     Stage::Descend { lanes: 16, steps: 40 },
-    Stage::v_bounds(None, 40),
-    Stage::v_bounds(Some(6), 40),
+    Stage::v_bounds(None, 40).on(Share::Fixed(ENCLOSED_SHARE)),
+    Stage::v_bounds(Some(3), 40).on(Share::Fixed(0.6)),
     Stage::Descend { lanes: 32, steps: 60 },
+    Stage::v_bounds(Some(5), 40).on(Share::Fixed(0.97)),
     Stage::QUADRATIC,
     Stage::v_bounds(Some(20), 80),
     Stage::QUADRATIC,
 ];
+/// In a stage with a focus, the operators with this share of the loss get V-shaped bounds. The others are
+/// about a third of a convolution's neurons.
+pub const ENCLOSED_SHARE: f64 = 0.97;
+/// The gaps overstate the loss about twice, so a goal that needs to shed this share of it needs to shed nearly
+/// all. Neither a few tighter operands nor tuning can do that.
+pub const MAX_NEED_FOR_FOCUS: f64 = 0.4;
+pub const MAX_NEED_FOR_TUNING: f64 = 0.45;
 /// A narrower box narrows every operand, so all are bounded anew.
-pub const AFTER_INPUT_SPLIT: Strength =
-    Strength { inner: Some(0), goal: 0, v_bounds: false, is_quadratic: false, is_fresh: false };
+pub const AFTER_INPUT_SPLIT: Strength = Strength { inner: Some(0), is_fresh: false, ..Strength::INTERVALS };
 /// A split operand hardly changes the others, so only the goal's tuning goes on.
 pub const AFTER_OPERAND_SPLIT: Strength = Strength { inner: None, goal: 6, ..AFTER_INPUT_SPLIT };
+
+/// After so many rounds, a goal's tuning ends if it lacks this many times what the later half of them has gained.
+pub const MIN_GOAL_ROUNDS: usize = 8;
+pub const GOAL_OPTIMISM: f64 = 3.0;
+/// A block's fixed operands are folded into its constants if at most this share is left. That copies the
+/// other weights, which the positions of a convolution have shared so far. So a program with more than so
+/// many weights takes the second share.
+pub const SHARE_LEFT_BY_FOLDING: [f64; 2] = [0.67, 0.1];
+pub const MAX_WEIGHTS_TO_COPY: usize = 2_000_000;
 
 /// The lanes of one backward pass: few enough that a layer's coefficients stay in the cache.
 pub const BATCH_LANES: usize = 32;
@@ -270,8 +297,10 @@ pub const PRODUCT_LEARNING_RATE: f64 = 0.5;
 pub const RESUMED_ROUND: usize = 4;
 /// The step of β in the first lane, as a share of the main constraint's width. Each further lane doubles it.
 pub const SMALLEST_BETA_STEP: f64 = 0.01;
-/// The sides of the polygon around a smooth function. Its error falls with their square.
-pub const POLYGON_SEGMENTS: usize = 20;
+/// The sides of the polygon around a smooth function. Its error falls with their square. A program with more
+/// than so many variables takes the second number, since there the polygons cost as much as the weights.
+pub const POLYGON_SEGMENTS: [usize; 2] = [20, 10];
+pub const MAX_SIZE_FOR_FINE_POLYGONS: usize = 10_000;
 /// The most slopes in all affine enclosures, which take 64 MB.
 pub const MAX_ENCLOSURE_ENTRIES: usize = 4_000_000;
 /// As a share of the operand's width. With a vaguer enclosure, no V-shaped bound beats the chord.

@@ -100,3 +100,16 @@ pub const QUADRATIC_MEMORIES: [f64; 2] = [0.3, 0.9];
 
 /// A variable of the latest conflicts counts as this much wider for each of them, when one is to be halved.
 pub const ACTIVITY_IN_BISECTION: f64 = 0.02;
+
+/// The sieve gives symbols to so many inputs of a box. With more, bisection seldom ends.
+pub const MAX_SIEVE_SYMBOLS: usize = 4;
+/// Each of its passes computes every term that any box tests, so there may be only so many.
+pub const MAX_SIEVED_TERMS: usize = 256;
+/// The most parts of one box that each of its rounds tries.
+pub const PARTS_PER_BOX: [usize; 4] = [32, 512, 8192, 131_072];
+/// Each box that it refutes allows it so many more parts, which cost about what a search of that box would.
+pub const CREDIT_PER_BOX: usize = 1024;
+/// A part that survives so many bisections probably holds a solution.
+pub const MAX_SIEVE_DEPTH: usize = 40;
+/// A thread takes so many boxes at a time.
+pub const BOXES_PER_SIFTING: usize = 64;

@@ -34,6 +34,8 @@ pub struct PerSize {
 pub struct Strength {
     /// For the operands of inner operators. `None` leaves those to intervals.
     pub inner: Option<usize>,
+    /// Which of those operands get passes, if not all.
+    pub focus: Option<Share>,
     /// For the constraints.
     pub goal: usize,
     /// Whether to compute affine enclosures, which let all later tuning use V-shaped bounds. At the root only.
@@ -42,6 +44,24 @@ pub struct Strength {
     pub is_quadratic: bool,
     /// Whether tuning starts from scratch.
     pub is_fresh: bool,
+}
+
+impl Strength {
+    /// Only draws the lines, on the ranges that intervals give.
+    pub const INTERVALS: Self =
+        Self { inner: None, focus: None, goal: 0, v_bounds: false, is_quadratic: false, is_fresh: true };
+}
+
+/// The share of each layer's loss whose operators get tighter operands.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Share {
+    Fixed(f64),
+    /// It grows with the share of their loss that the goals need to shed. If they need too much, the stage
+    /// is left out.
+    ByNeed {
+        least: f64,
+        factor: f64,
+    },
 }
 
 /// One turn of a leading relaxation before the first split.
@@ -57,13 +77,19 @@ pub enum Stage {
 
 impl Stage {
     pub const fn lines(inner: Option<usize>, goal: usize) -> Self {
-        Self::Bound(Strength { inner, goal, v_bounds: false, is_quadratic: false, is_fresh: true })
+        Self::Bound(Strength { inner, goal, ..Strength::INTERVALS })
     }
 
-    pub const QUADRATIC: Self =
-        Self::Bound(Strength { inner: None, goal: 0, v_bounds: false, is_quadratic: true, is_fresh: true });
+    pub const fn on(self, share: Share) -> Self {
+        match self {
+            Self::Bound(strength) => Self::Bound(Strength { focus: Some(share), ..strength }),
+            descent => descent,
+        }
+    }
+
+    pub const QUADRATIC: Self = Self::Bound(Strength { is_quadratic: true, ..Strength::INTERVALS });
 
     pub const fn v_bounds(inner: Option<usize>, goal: usize) -> Self {
-        Self::Bound(Strength { inner, goal, v_bounds: true, is_quadratic: false, is_fresh: true })
+        Self::Bound(Strength { inner, goal, v_bounds: true, ..Strength::INTERVALS })
     }
 }

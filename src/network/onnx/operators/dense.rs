@@ -90,7 +90,7 @@ impl<'a> Vectors<'a> {
     }
 
     fn is_sparse(&self) -> bool {
-        self.tensor.elements().filter(|x| *x != Element::ZERO).nth(self.tensor.size() / SPARSE).is_none()
+        !self.tensor.has_more_nonzeros(self.tensor.size() / SPARSE)
     }
 }
 
@@ -105,15 +105,21 @@ fn multiply(circuit: &mut Circuit, left: &Vectors, right: &Vectors) -> Result<Te
     sides.sort_by_cached_key(|(side, _)| side.tensor.is_known());
     let [(operands, operand_starts), (weights, weight_starts)] = sides;
     let pairs = operand_starts.into_iter().zip(weight_starts);
-    let is_layer = weights.tensor.is_known() && !operands.tensor.is_known();
+    let is_layer = left.length > 0 && weights.tensor.is_known() && !operands.tensor.is_known();
     if is_layer && (room_for_all_products.is_err() || !weights.is_sparse()) {
-        let (mut lists, mut rows) = (FxHashMap::default(), FxHashMap::default());
-        let neuron = |(operand_start, weight_start)| {
+        let (mut lists, mut matrices) = (FxHashMap::default(), FxHashMap::default());
+        let neuron = |(operand_start, weight_start): (usize, usize)| {
             let list =
                 *lists.entry(operand_start).or_insert_with(|| circuit.list(operands.elements(operand_start)));
-            let row = rows
-                .entry(weight_start)
-                .or_insert_with(|| weights.tensor.weights(weights.offsets(weight_start)));
+            let first = weight_start - weight_start % (weights.count * weights.length);
+            let matrix = matrices.entry(first).or_insert_with(|| {
+                weights.tensor.vectors(
+                    first,
+                    [weights.count, weights.spacing],
+                    [weights.length, weights.step],
+                )
+            });
+            let row = &matrix[(weight_start - first) / weights.spacing];
             circuit.budget.check().map(|()| circuit.row(list, row.clone(), Number::ZERO))
         };
         return Ok(left.tensor.like(shape, pairs.map(neuron).collect::<Result<Vec<_>, _>>()?));

@@ -3,7 +3,7 @@
 use super::operators::is_monotone;
 use crate::proof::literal::{Literal, Side, Var};
 use crate::solver::cdcl::Trail;
-use crate::solver::program::{Op, Row};
+use crate::solver::program::{Op, Row, Step};
 use crate::solver::theories::Explanation;
 use crate::solver::tunables;
 
@@ -23,6 +23,7 @@ pub fn explain(explanation: Explanation) {
     if let Op::Row(row) = op
         && deduced.var() == y
         && row.operands.len() > tunables::MAX_ROW_EXPLAINED_ALONE
+        && matches!(&program.steps[program.steps_through(y) - 1], Step::Block(block) if block.rows.len() > 1)
         && covered.covers(program.steps_through(y), row, trail, position, reasons)
     {
         return;

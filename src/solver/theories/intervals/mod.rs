@@ -34,12 +34,16 @@ pub struct Intervals {
     /// The least gain of a bound, if not a share of the variable's width.
     pub min_progress: Option<f64>,
     pub skips_dense_blocks: bool,
+    /// For each variable, a width at which only the first sweep narrows it further, or none at all. A cycle
+    /// that converges on a point would otherwise wake all readers of that variable with each digit.
+    pub floors: Vec<f32>,
 }
 
 /// What an operator needs in order to narrow a variable.
 struct Narrowing<'a> {
     trail: &'a mut Trail,
     min_progress: Option<f64>,
+    floors: &'a [f32],
 }
 
 impl Theory for Intervals {
@@ -55,7 +59,7 @@ impl Theory for Intervals {
         for sweep in first..tunables::MAX_SWEEPS {
             let upward = sweep % 2 == 0;
             while let Some(index) = start.and_then(|start| self.woken.take(start, upward)) {
-                self.revise(&program.steps[index], context)?;
+                self.revise(&program.steps[index], sweep, context)?;
                 // A step that wakes itself waits for the next sweep, so that the sweeps bound the work.
                 start = index.checked_add_signed(if upward { 1 } else { -1 });
                 let trail = &*context.trail;
@@ -102,8 +106,15 @@ impl Intervals {
         self.woken.grow(program.steps.len());
     }
 
-    fn revise(&mut self, step: &Step, context: &mut Context) -> Result<(), Conflict> {
-        let mut narrowing = Narrowing { trail: context.trail, min_progress: self.min_progress };
+    /// Sets the floors to this share of the present widths.
+    pub fn set_floors(&mut self, trail: &Trail, variables: usize, share: f64) {
+        let floor = |var| (share * trail.range(Var(var)).width().min(tunables::MAX_FIRST_WIDTH)) as f32;
+        self.floors = (0..variables as u32).map(floor).collect();
+    }
+
+    fn revise(&mut self, step: &Step, sweep: usize, context: &mut Context) -> Result<(), Conflict> {
+        let floors = if sweep == 0 { &[] } else { &self.floors[..] };
+        let mut narrowing = Narrowing { trail: context.trail, min_progress: self.min_progress, floors };
         match step {
             Step::Block(block) if self.skips_dense_blocks && block.is_dense() => Ok(()),
             Step::Block(block) => {
@@ -144,7 +155,13 @@ impl Narrowing<'_> {
     #[inline]
     fn narrow(&mut self, var: Var, range: Interval, by: Var) -> Result<(), Conflict> {
         // Measured on what is left, or a small gain at one end is lost to a large one at the other.
-        let width = self.trail.range(var).intersect(range).width();
+        let (before, after) = (self.trail.range(var), self.trail.range(var).intersect(range));
+        let width = after.width();
+        if self.floors.get(var.index()).is_some_and(|&floor| before.width() < floor.into())
+            && !after.is_empty()
+        {
+            return Ok(());
+        }
         for literal in var.within(range) {
             let old = self.trail.bound(literal.side);
             if old.implies(literal) {

@@ -5,8 +5,8 @@ use crate::numbers::kernel::{Reach, Spread};
 use crate::numbers::{Interval, round};
 use crate::proof::literal::Var;
 use crate::solver::cdcl::Conflict;
-use crate::solver::program::{Block, Program, Row};
-use crate::solver::tunables::MAX_SHORT_ROW;
+use crate::solver::program::{Block, Op, Program, Row, Step};
+use crate::solver::tunables::{MAX_SHORT_ROW, MAX_TIE, MIN_NEURON_ROW};
 
 #[derive(Clone, Debug, Default)]
 pub struct Scratch {
@@ -23,6 +23,19 @@ impl Narrowing<'_> {
         scratch: &mut Scratch,
     ) -> Result<(), Conflict> {
         let long = block.is_dense() || block.operands.len() > MAX_SHORT_ROW;
+        if !long && Self::is_neuron(program, block) {
+            let (y, row) = (block.outputs[0], &block.rows[0]);
+            self.spread(&block.operands, &mut scratch.spread);
+            let (reach, known) =
+                (scratch.spread.reach(&row.weights, row.constant.enclosure()), self.trail.range(y));
+            let Interval { lo, hi, .. } = reach.range;
+            let tie = MAX_TIE * reach.magnitude;
+            let may_settle_sign = lo.abs().min(hi.abs()) <= tie && (-known.lo).min(known.hi) > 1e3 * tie;
+            if reach.range.is_bounded() && !may_settle_sign && (known.hi - lo).min(hi - known.lo).abs() > tie
+            {
+                return self.long_row(y, row, reach);
+            }
+        }
         let needs_reach = long || program.is_rounded(block);
         if needs_reach {
             self.spread(&block.operands, &mut scratch.spread);
@@ -43,6 +56,15 @@ impl Narrowing<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Whether the block is a row of several operands that only a function reads. Then a dot product serves,
+    /// unless an end lies so near to zero or to a bound that exactness may decide.
+    fn is_neuron(program: &Program, block: &Block) -> bool {
+        let (&[y], MIN_NEURON_ROW..) = (&block.outputs[..], block.operands.len()) else { return false };
+        let is_function = |step: u32| matches!(program.steps[step as usize], Step::Single(own) if matches!(program.op(own), Op::Apply(..)));
+        matches!(program.touching[y.index()][..], [_, reader] if is_function(reader))
+            && !program.is_rounded(block)
     }
 
     fn short_row(

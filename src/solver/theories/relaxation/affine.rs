@@ -9,7 +9,6 @@ use super::cuts::Cut;
 use crate::numbers::{Interval, round};
 use crate::proof;
 use crate::proof::literal::{Side, Var};
-use crate::solver::program::Step;
 use crate::solver::tunables::{MAX_ENCLOSURE_ENTRIES, MAX_ENCLOSURE_ERROR};
 
 /// A variable is within `error` of `slopes · inputs + middle`, also when a pass computes that in doubles.
@@ -74,24 +73,23 @@ impl Enclosures {
 }
 
 impl Relaxation<'_> {
-    /// Encloses the operand of each function among `steps`, by a backward pass for each of its sides. An
+    /// Encloses the operand of each function among the operators, by a backward pass for each of its sides. An
     /// enclosure that is too vague is dropped.
-    pub(super) fn enclose_operands(&mut self, steps: &[Step]) {
+    pub(super) fn enclose_operands(&mut self, operators: &[Var]) {
         let (relaxed, limit) = (&self.relaxed, self.limit);
         if !relaxed.inputs.iter().all(|&input| relaxed.bounds.is_bounded(input)) {
             return;
         }
-        let operand = |step: &Step| {
-            let y = relaxed.operator(step).filter(|&y| relaxed.is_loose(y))?;
+        let operand = |&y: &Var| {
             Some(relaxed.argument(y).filter(|&x| relaxed.is_substitutable(x))?.sides().map(|side| (side, y)))
         };
-        let mut sides: Vec<(Side, Var)> = steps.iter().filter_map(operand).flatten().collect();
+        let mut sides: Vec<(Side, Var)> = operators.iter().filter_map(operand).flatten().collect();
         relaxed.sort_by_place(&mut sides);
         let entries = AtomicUsize::new(relaxed.enclosures.entries);
         let found = self.batches.map(&sides, relaxed.program.weights, |pass, sides| {
             let summand = |(lane, &(side, _))| Summand { lane, side, weight: 1.0 };
             let objective: Vec<Summand> = sides.iter().enumerate().map(summand).collect();
-            pass.run(relaxed, &objective, objective.len(), Choice::Shared);
+            pass.run_for_bounds(relaxed, &objective, objective.len(), Choice::Shared);
             let mut inputs: Vec<Var> =
                 pass.leaves.iter().copied().filter(|leaf| relaxed.is_input[leaf.index()]).collect();
             inputs.sort_unstable();

@@ -4,7 +4,6 @@
 use super::lines::Graph;
 use crate::formula::composite::Vertex;
 use crate::numbers::Interval;
-use crate::solver::tunables::POLYGON_SEGMENTS;
 
 /// The graph lies between the polygons through these vertices.
 #[derive(Clone, Debug)]
@@ -17,11 +16,10 @@ pub struct Envelope {
 }
 
 impl Envelope {
-    pub fn new(graph: &impl Graph, error: f64) -> Self {
+    pub fn new(graph: &impl Graph, segments: usize, error: f64) -> Self {
         let x = graph.domain();
-        let place = |index: usize| (x.lo + x.width() * index as f64 / POLYGON_SEGMENTS as f64).min(x.hi);
-        let mut places =
-            if graph.is_kink() { vec![x.lo, 0.0] } else { (0..POLYGON_SEGMENTS).map(place).collect() };
+        let place = |index: usize| (x.lo + x.width() * index as f64 / segments as f64).min(x.hi);
+        let mut places = if graph.is_kink() { vec![x.lo, 0.0] } else { (0..segments).map(place).collect() };
         places.push(x.hi);
         places.dedup();
         assert!(places.len() > 1, "a polygon needs a range to span");

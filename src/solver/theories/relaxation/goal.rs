@@ -60,6 +60,9 @@ impl Relaxation<'_> {
                 Lane { constraints: constraints.clone(), ..choices.unwrap_or_default() },
             ));
         }
+        if strength.is_fresh {
+            log::debug!("tuning leaves the constraints a slack of {:.3}", self.beta.best);
+        }
         self.suggestion.point = self.beta.point(&self.relaxed);
         self.suggestion.split = split::after_tuning(&self.beta.pass, self.beta.lane, &self.relaxed);
         Ok(())

@@ -14,6 +14,7 @@ mod bounds;
 mod cuts;
 mod directions;
 mod envelope;
+mod focus;
 mod goal;
 mod hull;
 pub mod lines;
@@ -41,7 +42,7 @@ use crate::solver::cdcl::{Conflict, Entry, Trail};
 use crate::solver::limit::Limit;
 use crate::solver::program::Program;
 use crate::solver::program::univariate::Univariates;
-use crate::solver::tunables::Strength;
+use crate::solver::tunables::{Share, Strength};
 use batches::Batches;
 use beta::BetaSearch;
 use bounds::{Empty, Mark};
@@ -164,7 +165,22 @@ impl<'a> Relaxation<'a> {
     }
 
     fn deduce_all(&mut self, context: &mut Context, strength: Strength) -> Result<(), Conflict> {
-        let swept = self.sweep(context.trail, strength).map_err(|Empty(var)| self.conflict(vec![var]))?;
+        if strength.focus.is_some() {
+            // The goals include the constraints that the trail has gained since the last run.
+            self.sweep(context.trail, Strength::INTERVALS, None)
+                .map_err(|Empty(var)| self.conflict(vec![var]))?;
+        }
+        let focus = strength
+            .focus
+            .filter(|_| !self.limit.is_reached())
+            .and_then(|share| self.focus(context.trail, share));
+        // A later stage bounds all operands anyway.
+        if matches!((strength.focus, &focus), (Some(Share::ByNeed { .. }), None)) {
+            return Ok(());
+        }
+        let swept = self
+            .sweep(context.trail, strength, focus.as_ref())
+            .map_err(|Empty(var)| self.conflict(vec![var]))?;
         if swept {
             self.deduce_signs(context)?;
             self.test_constraints(strength).map_err(|roots| self.conflict(roots))?;

@@ -209,7 +209,7 @@ fn spread_inputs(pass: &mut BackwardPass, relaxed: &Relaxed, radius: impl Fn(Var
                     weights.push(&row[..]);
                     outputs.push(y);
                 }
-                pass.multiplier.apply(&weights, &matrix.operands, &outputs, &mut pass.values);
+                pass.multiplier.apply(&weights, &matrix.columns, &outputs, &mut pass.values);
             }
             _ => {}
         }

@@ -2,10 +2,13 @@
 
 use std::sync::Arc;
 
+use rustc_hash::{FxBuildHasher, FxHashSet};
+
 use super::Relaxation;
 use super::backward::{BackwardPass, Choice, Summand};
 use super::bounds::Empty;
 use super::cuts::Cut;
+use super::focus::Focus;
 use super::relaxed::{Dependence, Relaxed};
 use crate::proof::literal::{Side, Var};
 use crate::proof::{self, Lane};
@@ -19,7 +22,12 @@ pub type Target = (Side, f64);
 
 impl Relaxation<'_> {
     /// Gives `false` if time ran out before the sweep was complete.
-    pub(super) fn sweep(&mut self, trail: &Trail, strength: Strength) -> Result<bool, Empty> {
+    pub(super) fn sweep(
+        &mut self,
+        trail: &Trail,
+        strength: Strength,
+        focus: Option<&Focus>,
+    ) -> Result<bool, Empty> {
         let program = self.relaxed.program;
         for &var in program.free.iter().chain(&program.guards) {
             self.relaxed.bounds.import(var, true, trail)?;
@@ -37,11 +45,15 @@ impl Relaxation<'_> {
         }
         for (index, layer) in program.layers.iter().enumerate() {
             if let Some(rounds) = strength.inner {
-                self.tighten_operands(&program.steps[layer.clone()], rounds)?;
+                let mut operators = self.loose_operators(&program.steps[layer.clone()]);
+                focus.iter().for_each(|focus| focus.narrow(&mut operators, focus.share));
+                self.tighten_operands(operators, rounds)?;
             }
             // V-shaped bounds are exact at a vertex of the box, which a ball cuts off.
             if strength.v_bounds && self.relaxed.ball.is_none() {
-                self.enclose_operands(&program.steps[layer.clone()]);
+                let mut operators = self.loose_operators(&program.steps[layer.clone()]);
+                focus.iter().for_each(|focus| focus.narrow(&mut operators, tunables::ENCLOSED_SHARE));
+                self.enclose_operands(&operators);
             }
             layer.clone().try_for_each(|step| self.relaxed.update(step, trail, with_tangents))?;
             // Reading the clock costs more than a thin layer does.
@@ -68,29 +80,33 @@ impl Relaxation<'_> {
         )
     }
 
-    /// In a wide layer the upper bounds go first. Most ReLUs turn out to be off, and need no lower one.
-    fn tighten_operands(&mut self, steps: &[Step], rounds: usize) -> Result<(), Empty> {
-        let mut targets = self.loose_operands(steps);
-        let has_kinks = steps.iter().any(|step| self.relaxed.kink(step.outputs()[0]).is_some());
-        if has_kinks && targets.len() > 2 * BATCH_LANES {
-            targets.retain(|(side, _)| side.is_upper());
+    fn loose_operators(&self, steps: &[Step]) -> Vec<Var> {
+        steps.iter().map(|step| step.outputs()[0]).filter(|&y| self.relaxed.is_loose(y)).collect()
+    }
+
+    /// In a wide layer the end that is nearer to zero goes first. It settles most ReLUs, which then need
+    /// no other.
+    fn tighten_operands(&mut self, mut operators: Vec<Var>, rounds: usize) -> Result<(), Empty> {
+        let mut targets = self.operands_of(&operators);
+        if targets.len() > 2 * BATCH_LANES && operators.iter().any(|&y| self.relaxed.kink(y).is_some()) {
+            let is_upper_first = |x: Var| self.relaxed.bounds.range(x).centre() < 0.0;
+            targets.retain(|(side, _)| side.is_upper() == is_upper_first(side.var()));
             self.tighten(&targets, rounds)?;
-            targets = self.loose_operands(steps);
-            targets.retain(|(side, _)| !side.is_upper());
+            let done: FxHashSet<Side> = targets.iter().map(|&(side, _)| side).collect();
+            operators.retain(|&y| self.relaxed.is_loose(y));
+            targets = self.operands_of(&operators);
+            targets.retain(|(side, _)| !done.contains(side));
         }
         self.tighten(&targets, rounds)
     }
 
-    fn loose_operands(&self, steps: &[Step]) -> Vec<Target> {
+    /// Both sides of each operand that a pass may bound more tightly than intervals do.
+    fn operands_of(&self, operators: &[Var]) -> Vec<Target> {
         let relaxed = &self.relaxed;
         let exact =
             if self.cuts.is_empty() && relaxed.ball.is_none() { Dependence::Row } else { Dependence::Single };
         let mut targets = Vec::new();
-        for step in steps {
-            let y = step.outputs()[0];
-            if !relaxed.is_loose(y) {
-                continue;
-            }
+        for &y in operators {
             let argument = relaxed.argument(y).or(relaxed.program.difference(y).map(Difference::change));
             let operands: &[Var] = match relaxed.program.op(y) {
                 _ if argument.is_some() => argument.as_slice(),
@@ -102,6 +118,9 @@ impl Relaxation<'_> {
                 operands.iter().filter(gains).flat_map(|x| x.sides()).map(|side| (side, f64::NEG_INFINITY)),
             );
         }
+        // An operand may have many readers, as one of a matrix product has.
+        let mut seen = FxHashSet::with_capacity_and_hasher(targets.len(), FxBuildHasher);
+        targets.retain(|&(side, _)| seen.insert(side));
         relaxed.sort_by_place(&mut targets);
         targets
     }
@@ -137,11 +156,11 @@ fn bound(
 ) -> ([f64; BATCH_LANES], Vec<Option<Lane>>) {
     let objective: Vec<Summand> =
         targets.iter().enumerate().map(|(lane, &(side, _))| Summand { lane, side, weight: 1.0 }).collect();
-    let mut best = [f64::INFINITY; BATCH_LANES];
+    let [mut best, mut earlier_best] = [[f64::INFINITY; BATCH_LANES]; 2];
     let mut choices = vec![None; if relaxed.trace.is_some() { targets.len() } else { 0 }];
     for round in 0..=rounds {
         let choice = Choice::of(round, rounds);
-        pass.run(relaxed, &objective, targets.len(), choice);
+        pass.run_for_bounds(relaxed, &objective, targets.len(), choice);
         let before = best;
         best.iter_mut().zip(pass.maxima(relaxed, cuts)).for_each(|(best, value)| *best = best.min(value));
         for (lane, (kept, &(side, _))) in choices.iter_mut().zip(targets).enumerate() {
@@ -153,6 +172,23 @@ fn bound(
         let is_enough = || targets.iter().zip(best).all(|(&(_, enough), best)| best < enough);
         if round == rounds || is_enough() || limit.is_reached() {
             break;
+        }
+        if round == 0 && targets[0].1.is_finite() {
+            let mut lanes = targets.iter().zip(best).zip(pass.losses(relaxed));
+            if lanes.all(|((&(_, enough), best), loss)| best - enough > tunables::MAX_NEED_FOR_TUNING * loss)
+            {
+                break;
+            }
+        }
+        if round.is_power_of_two() {
+            let lanes = targets.iter().zip(best).zip(std::mem::replace(&mut earlier_best, best));
+            let mut open = lanes.filter(|&((&(_, enough), best), _)| best >= enough);
+            let is_far = |((&(_, enough), best), earlier): ((&Target, f64), f64)| {
+                enough.is_finite() && best - enough > tunables::GOAL_OPTIMISM * (earlier - best)
+            };
+            if round >= tunables::MIN_GOAL_ROUNDS && open.all(is_far) {
+                break;
+            }
         }
         pass.update_alphas(relaxed, round);
     }

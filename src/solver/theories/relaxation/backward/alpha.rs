@@ -6,7 +6,7 @@
 
 use pulp::Simd;
 
-use super::{BackwardPass, by_sign, learning_rate};
+use super::{BackwardPass, add_scaled, by_sign, learning_rate};
 use crate::numbers::kernel::vectorised;
 use crate::proof::literal::Var;
 use crate::solver::program::Step;
@@ -103,12 +103,13 @@ vectorised! {
                     pass.take_end(simd, y, relaxed.bounds.range(y).hi, relaxed.bounds.range(y).lo);
                 }
             }
-            if let ([y], [row], ..=4) = (&outputs[..], &weights[..], matrix.operands.len()) {
-                for (&x, &weight) in matrix.operands.iter().zip(*row) {
-                    pass.add_multiple(simd, *y, x, weight, weight);
+            if let ([y], [row]) = (&outputs[..], &weights[..]) {
+                for own in &matrix.columns {
+                    let (source, target) = pass.values.vector_pair::<S>(own.operand.index(), y.index());
+                    add_scaled(simd, target, source, row[own.column as usize]);
                 }
             } else if matrix.is_substitutable {
-                pass.multiplier.apply(&weights, &matrix.operands, &outputs, &mut pass.values);
+                pass.multiplier.apply(&weights, &matrix.columns, &outputs, &mut pass.values);
             }
         }
     }

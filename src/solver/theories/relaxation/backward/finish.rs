@@ -2,7 +2,7 @@
 
 use pulp::Simd;
 
-use super::BackwardPass;
+use super::{BackwardPass, add_scaled};
 use crate::numbers::kernel::vectorised;
 use crate::numbers::round;
 use crate::proof::literal::{Side, Var};
@@ -151,13 +151,6 @@ impl BackwardPass {
                 add_scaled(simd, sums, self.cut_multipliers.vectors::<S>(number), slope);
             }
         }
-    }
-}
-
-#[inline(always)]
-fn add_scaled<S: Simd>(simd: S, sums: &mut [S::f64s], values: &[S::f64s], factor: f64) {
-    for (sum, &value) in sums.iter_mut().zip(values) {
-        *sum = simd.mul_add_e_f64s(value, simd.splat_f64s(factor), *sum);
     }
 }
 

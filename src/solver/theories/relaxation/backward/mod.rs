@@ -16,7 +16,7 @@ use bitvec::vec::BitVec;
 use pulp::Simd;
 
 use super::lines::{Line, Tangents};
-use super::relaxed::{LinearBounds, Relaxed, Tunable};
+use super::relaxed::{LinearBounds, Relaxed, ShortRow, Tunable};
 use crate::numbers::Interval;
 use crate::numbers::kernel::{GROUP, Lanes, Multiplier, vectorised};
 use crate::proof::literal::{Side, Var};
@@ -53,9 +53,11 @@ pub struct BackwardPass {
     pub ball_points: Lanes,
     pub multiplier: Multiplier,
     /// A variable's coefficients are zero, whatever is stored, unless its stamp is the current one.
-    stamps: Vec<u64>,
-    stamp: u64,
+    stamps: Vec<u16>,
+    stamp: u16,
     pending: BitVec,
+    /// Whether nobody will ask for the coefficients of inner variables.
+    wants_only_bounds: bool,
     /// The products of a weight with a group of lanes, or the like, since the ticks were last taken.
     work: usize,
 }
@@ -95,6 +97,10 @@ impl BackwardPass {
         self.offsets.row_mut(0).fill(0.0);
         self.stamps.resize(size, 0);
         self.pending.resize(relaxed.program.steps.len(), false);
+        if self.stamp == u16::MAX {
+            self.stamp = 0;
+            self.stamps.fill(0);
+        }
         self.stamp += 1;
         self.visited.clear();
         self.leaves.clear();
@@ -118,6 +124,13 @@ impl BackwardPass {
         // A tuned pass chooses lines, and a forward pass follows it.
         let work = if choice == Choice::Shared { weights + operators } else { 2 * weights + 4 * operators };
         self.work += work * lanes.div_ceil(GROUP);
+    }
+
+    /// The same for a caller that reads only the inputs' coefficients, or the maxima.
+    pub fn run_for_bounds(&mut self, relaxed: &Relaxed, objective: &[Summand], lanes: usize, choice: Choice) {
+        self.wants_only_bounds = choice == Choice::Shared;
+        self.run(relaxed, objective, lanes, choice);
+        self.wants_only_bounds = false;
     }
 
     pub fn take_ticks(&mut self) -> u64 {
@@ -145,14 +158,16 @@ impl BackwardPass {
     #[inline(always)]
     fn enter(&mut self, relaxed: &Relaxed, var: Var) -> bool {
         let is_new = std::mem::replace(&mut self.stamps[var.index()], self.stamp) != self.stamp;
+        if !is_new {
+            return false;
+        }
         match relaxed.steps[var.index()] {
-            _ if !is_new => {}
             Some(step) => {
                 self.pending.as_raw_mut_slice()[step as usize / WORD] |= 1 << (step as usize % WORD)
             }
             None => self.leaves.push(var),
         }
-        is_new
+        true
     }
 
     /// Replaces a variable by the end of `range` that each lane's coefficient favours.
@@ -175,10 +190,48 @@ impl BackwardPass {
     fn substitute<S: Simd>(&mut self, simd: S, relaxed: &Relaxed, y: Var, x: Var, above: f64, below: f64) {
         let is_new = self.enter(relaxed, x);
         let (source, target) = self.coefficients.vector_pair::<S>(y.index(), x.index());
+        if above == below && !is_new {
+            return add_scaled(simd, target, source, above);
+        }
         for (sum, &factor) in target.iter_mut().zip(source) {
             let before = if is_new { simd.splat_f64s(0.0) } else { *sum };
             *sum = simd.mul_add_e_f64s(factor, by_sign(simd, factor, above, below), before);
         }
+    }
+
+    /// Goes through the summands of `y` and through their shared lines at once, so that they get no
+    /// coefficients of their own. Each term still goes through the same two products.
+    #[inline(always)]
+    fn through_summands<S: Simd>(
+        &mut self,
+        simd: S,
+        relaxed: &Relaxed,
+        y: Var,
+        summands: impl Iterator<Item = (Var, f64)>,
+    ) {
+        let mut offsets = [0.0; 2];
+        for (summand, weight) in summands {
+            let LinearBounds { operand, second, above, below } = relaxed.lines[summand.index()];
+            let weighted = |[above, below]: [f64; 2]| {
+                if weight > 0.0 { [weight * above, weight * below] } else { [weight * below, weight * above] }
+            };
+            let own = if operand.is_none() && second.is_none() {
+                let range = relaxed.padded(summand);
+                weighted([range.hi, range.lo])
+            } else {
+                weighted([above.offset, below.offset])
+            };
+            offsets = [offsets[0] + own[0], offsets[1] + own[1]];
+            if let Some(x) = operand {
+                let [above, below] = weighted([above.slope, below.slope]);
+                self.substitute(simd, relaxed, y, x, above, below);
+            }
+            if let Some((x, slopes)) = second {
+                let [above, below] = weighted(slopes);
+                self.substitute(simd, relaxed, y, x, above, below);
+            }
+        }
+        self.add_offsets(simd, y, offsets[0], offsets[1]);
     }
 
     #[inline(always)]
@@ -253,6 +306,14 @@ vectorised! {
                 pass.pending.as_raw_mut_slice()[word] ^= 1 << bit;
                 let index = word * WORD + bit as usize;
                 pass.visited.push(index as u32);
+                if let Some(ShortRow { y, operands, weights }) = relaxed.short_rows[index] {
+                    let LinearBounds { above, below, .. } = &relaxed.lines[y.index()];
+                    pass.add_offsets(simd, y, above.offset, below.offset);
+                    for (x, weight) in operands.into_iter().flatten().zip(weights) {
+                        pass.substitute(simd, relaxed, y, x, weight, weight);
+                    }
+                    continue;
+                }
                 let (block, matrix) = match (&relaxed.program.steps[index], &relaxed.matrices[index]) {
                     (Step::Block(block), Some(matrix)) => (block, matrix),
                     (step, _) => {
@@ -272,18 +333,24 @@ vectorised! {
                         pass.concretise(simd, y, relaxed.padded(y));
                     }
                 }
-                count += outputs.len() * matrix.operands.len();
-                if let ([y], [row], ..=4) = (&outputs[..], &weights[..], matrix.operands.len()) {
-                    for (&x, &weight) in matrix.operands.iter().zip(*row) {
+                count += outputs.len() * matrix.columns.len();
+                if let ([y], [row]) = (&outputs[..], &weights[..]) {
+                    let summands = matrix.columns.iter().map(|own| (own.operand, row[own.column as usize]));
+                    if pass.wants_only_bounds && matrix.owns_operands {
+                        count += tunables::WORK_PER_OPERATOR / 4 * matrix.columns.len();
+                        pass.through_summands(simd, relaxed, *y, summands);
+                        continue;
+                    }
+                    for (x, weight) in summands {
                         pass.substitute(simd, relaxed, *y, x, weight, weight);
                     }
                 } else if matrix.is_substitutable {
-                    for &x in matrix.operands.iter() {
+                    for x in matrix.columns.iter().map(|own| own.operand) {
                         if pass.enter(relaxed, x) {
                             pass.coefficients.vectors_mut::<S>(x.index()).fill(simd.splat_f64s(0.0));
                         }
                     }
-                    pass.multiplier.apply_transposed(&weights, &matrix.operands, &outputs, &mut pass.coefficients);
+                    pass.multiplier.apply_transposed(&weights, &matrix.columns, &outputs, &mut pass.coefficients);
                 }
             }
         }
@@ -291,6 +358,13 @@ vectorised! {
             pass.add_penalties(simd, relaxed);
         }
         count
+    }
+}
+
+#[inline(always)]
+fn add_scaled<S: Simd>(simd: S, sums: &mut [S::f64s], values: &[S::f64s], factor: f64) {
+    for (sum, &value) in sums.iter_mut().zip(values) {
+        *sum = simd.mul_add_e_f64s(value, simd.splat_f64s(factor), *sum);
     }
 }
 

@@ -166,6 +166,10 @@ impl BackwardPass {
         let (y, v_bounds, learning_rate) = (enclosure.y.index(), &mut self.v_bounds, faster(learning_rate));
         let (zero, one) = (simd.splat_f64s(0.0), simd.splat_f64s(1.0));
         for (index, &factor) in self.coefficients.vectors::<S>(y).iter().enumerate() {
+            // In a convolution, most lanes have other receptive fields. Their penalties are zero already.
+            if simd.reduce_max_f64s(simd.abs_f64s(factor)) == 0.0 {
+                continue;
+            }
             let is_above = simd.greater_than_f64s(factor, zero);
             let sign = simd.select_f64s(is_above, one, simd.splat_f64s(-1.0));
             let VBound { slope, offset, gamma } =

@@ -100,7 +100,7 @@ impl Relaxed<'_> {
         };
         let (argument, inner) = (fused.argument, self.trace.as_ref().map(|_| fused.inner.clone()));
         let lines = lines_of(&polygon, argument);
-        self.matrices[index] = None;
+        self.drop_matrix(index);
         let narrowed =
             self.bounds.narrow(y, polygon.image()).and_then(|()| self.bounds.import(y, false, trail));
         if let Some(inner) = inner {

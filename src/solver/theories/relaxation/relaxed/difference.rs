@@ -48,7 +48,7 @@ impl Relaxed<'_> {
         self.bounds.narrow(y, Interval::closed(image.lo - slack, image.hi + slack))?;
         self.ticks += tunables::TICKS_PER_LINE_PAIR;
         let Some(lines) = lines.filter(|lines| self.prefers(y, difference, lines)) else { return Ok(false) };
-        self.matrices[index] = None;
+        self.drop_matrix(index);
         self.set_lines(y, Some(lines), None::<&Curve>);
         Ok(true)
     }
@@ -80,7 +80,7 @@ impl Relaxed<'_> {
         if is_tied {
             self.record_drawn(index, Step::Enclose(y));
             self.bounds.narrow(y, self.bounds.range(tie))?;
-            self.matrices[index] = None;
+            self.drop_matrix(index);
             self.set_lines(y, None, None::<&Curve>);
         }
         Ok(is_tied)

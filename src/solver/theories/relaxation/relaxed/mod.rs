@@ -30,6 +30,7 @@ use crate::solver::program::{Difference, Op, Program, Step};
 use crate::solver::tunables;
 use composite::Composites;
 use matrix::Matrix;
+pub use matrix::ShortRow;
 pub use product::Corners;
 pub use trace::{Backing, Place, Trace};
 
@@ -86,6 +87,7 @@ pub struct Relaxed<'a> {
     pub tunable: Vec<Option<Box<Tunable>>>,
     pub corners: Vec<Option<Box<Corners>>>,
     pub matrices: Vec<Option<Box<Matrix>>>,
+    pub short_rows: Vec<Option<ShortRow>>,
     pub enclosures: Arc<Enclosures>,
     pub dependence: Vec<Dependence>,
     /// The step that computes each variable, unless it is free.
@@ -119,7 +121,7 @@ impl<'a> Relaxed<'a> {
             }
         }
         let matrix = |step: &Step| {
-            if let Step::Block(block) = step { Some(Box::new(Matrix::new(block))) } else { None }
+            if let Step::Block(block) = step { Some(Box::new(Matrix::new(block, program))) } else { None }
         };
         let inputs = varying_inputs(program, trail);
         // So few inputs are all directions anyway.
@@ -143,6 +145,7 @@ impl<'a> Relaxed<'a> {
             tunable: vec![None; size],
             corners: vec![None; size],
             matrices: program.steps.iter().map(matrix).collect(),
+            short_rows: vec![None; program.steps.len()],
             enclosures: Arc::default(),
             dependence,
             steps,
@@ -177,8 +180,8 @@ impl<'a> Relaxed<'a> {
     /// batch of them has one receptive field, and its pass visits nothing else.
     pub fn sort_by_place<T>(&self, sides: &mut [(Side, T)]) {
         let below = |&var: &Var| {
-            let operands = self.program.op(var).operands();
-            operands.iter().copied().max_by_key(|x| self.steps[x.index()]).filter(|_| operands.len() <= 2)
+            let operands = Some(self.program.op(var).operands()).filter(|operands| operands.len() <= 2)?;
+            operands.iter().copied().max_by_key(|x| self.steps[x.index()])
         };
         let place = |var: Var| {
             std::iter::successors(Some(var), below).take(4).last().and_then(|x| self.steps[x.index()])

@@ -9,6 +9,7 @@ use crate::solver::program::Op;
 use crate::solver::theories::relaxation::bounds::Empty;
 use crate::solver::theories::relaxation::envelope::Envelope;
 use crate::solver::theories::relaxation::lines::{Curve, Graph, Line};
+use crate::solver::tunables;
 
 pub(super) fn lines_of(graph: &impl Graph, x: Var) -> LinearBounds {
     let (above, below) = (graph.line(1.0), graph.line(-1.0));
@@ -102,7 +103,9 @@ impl Relaxed<'_> {
                 tangents
             });
             let enclosure = self.enclosures.of(y).filter(|own| Some(own.argument) == linear.operand);
-            let envelope = enclosure.map(|_| Envelope::new(curve, self.error));
+            let segments = tunables::POLYGON_SEGMENTS
+                [usize::from(self.program.size() > tunables::MAX_SIZE_FOR_FINE_POLYGONS)];
+            let envelope = enclosure.map(|_| Envelope::new(curve, segments, self.error));
             Box::new(Tunable { above, below, is_kink: curve.is_kink(), envelope })
         });
         linear.above.offset += slack(&[linear.above]);

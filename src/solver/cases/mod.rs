@@ -1,20 +1,27 @@
-//! Decides a disjunction of many boxes in batches, each as a small formula of its own.
+//! Decides a disjunction of many boxes. A sieve refutes the easy ones, and the rest go in batches, each
+//! as a small formula of its own.
 //!
 //! The boxes share nothing that a search could learn. But in one formula, choosing a box gives a value to
 //! the comparisons of all others, and every table has a place for them. So the time would be quadratic.
+
+mod forms;
+mod sieve;
 
 use std::fs::File;
 use std::io::{self, Seek, Write};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use super::statistics::Effort;
 use super::{Deadline, Options, Outcome, Solver, Statistics, tunables, witness};
 use crate::formula::{Assignment, Formula, Node, Pivot, Term, TermMap};
 use crate::pool;
 use crate::proof::{self, Claim};
+pub use sieve::Sieve;
 
 pub struct Cases {
     /// The position of the disjunction among the constraints.
     position: usize,
+    /// The boxes in each batch.
     batch: usize,
     /// For a certificate: each refuted batch's number and section, or why they are not all there.
     sections: Mutex<Option<Result<File, String>>>,
@@ -27,22 +34,49 @@ struct Batch {
 }
 
 impl Cases {
-    pub fn find<'a>(formula: &Formula, constraints: impl Iterator<Item = &'a Term>) -> Option<Self> {
+    /// The position of a disjunction of many boxes.
+    pub fn find(formula: &Formula, constraints: &[Term]) -> Option<usize> {
         let is_bound = |&&term: &&Term| match *formula.node(term) {
             Node::Compare(_, [a, b]) => formula.as_constant(a).or(formula.as_constant(b)).is_some(),
             _ => false,
         };
         let is_box = |&part: &Term| matches!(formula.node(part), Node::And(all) if all.iter().filter(is_bound).nth(1).is_some());
         let has_boxes = |&term: &Term| matches!(formula.node(term), Node::Or(parts) if parts.len() >= tunables::MIN_BOXES_FOR_BATCHES && parts.iter().all(is_box));
-        Some(Self {
-            position: constraints.into_iter().position(has_boxes)?,
-            batch: 0,
-            sections: Mutex::default(),
-        })
+        constraints.iter().position(has_boxes)
+    }
+
+    pub fn new(formula: &Formula, constraints: &[Term], threads: usize) -> Option<Self> {
+        let position = Self::find(formula, constraints)?;
+        let boxes = formula.node(constraints[position]).operands();
+        let one_box = [&constraints[..position], &constraints[position + 1..], &boxes[..1]].concat();
+        let [least, most] = tunables::BOXES_PER_BATCH;
+        let batch =
+            (formula.below(&one_box).len() / tunables::TERMS_PER_BOX).min(boxes.len().div_ceil(threads));
+        Some(Self { position, batch: batch.clamp(least, most), sections: Mutex::default() })
+    }
+
+    /// The boxes that need a search.
+    fn sift(
+        &self,
+        formula: &Formula,
+        constraints: &[Term],
+        options: &Options,
+        deadline: &Deadline,
+        statistics: &mut Statistics,
+    ) -> Vec<Term> {
+        let boxes = formula.node(constraints[self.position]).operands();
+        let common = [&constraints[..self.position], &constraints[self.position + 1..]].concat();
+        let Some(sieve) = (!options.certify).then(|| Sieve::new(formula, common, boxes)).flatten() else {
+            return boxes.into();
+        };
+        let mut effort = Effort::of("sieve");
+        let left = sieve.sift(boxes, options.threads, deadline, &mut effort);
+        statistics.add_effort(effort);
+        left
     }
 
     pub fn solve(
-        &mut self,
+        &self,
         formula: &mut Formula,
         constraints: &[Term],
         options: &Options,
@@ -51,47 +85,45 @@ impl Cases {
     ) -> Outcome {
         let (whole, stop) = (&*formula, options.stop.subordinate());
         let own_options = Options { threads: 1, stop: stop.clone(), ..options.clone() };
-        let boxes = whole.node(constraints[self.position]).operands();
-        let one_box =
-            [&constraints[..self.position], &constraints[self.position + 1..], &boxes[..1]].concat();
-        let [least, most] = tunables::BOXES_PER_BATCH;
-        let share = boxes.len().div_ceil(options.threads);
-        self.batch = (whole.below(&one_box).len() / tunables::TERMS_PER_BOX).min(share).clamp(least, most);
-        let batches = boxes.chunks(self.batch);
-        let (count, found) = (batches.len(), Mutex::new(None));
-        let mut workers = vec![Statistics::default(); options.threads];
-        let refuted = pool::map(batches.zip(0u32..), &mut workers, |statistics, (boxes, number)| {
-            let mut batch = Batch::new(whole, constraints, self.position, boxes, own_options.clone());
-            let outcome = batch.solver.solve(&[], deadline.at);
-            *statistics += batch.solver.statistics();
-            statistics.variables = statistics.variables.max(batch.solver.statistics().variables);
-            statistics.free_variables = batch.solver.statistics().free_variables;
-            match outcome {
-                Outcome::Unsat if options.certify => self.keep_section(number, &batch.solver),
-                Outcome::Sat(point) => {
-                    stop.request();
-                    *found.lock().unwrap_or_else(PoisonError::into_inner) = Some((batch, point));
-                    return None;
+        let boxes = self.sift(whole, constraints, options, deadline, statistics);
+        let size =
+            if options.certify { self.batch } else { self.batch.min(boxes.len().div_ceil(options.threads)) };
+        let batches = boxes.chunks(size.max(1));
+        let (count, shared) = (batches.len(), Mutex::new((statistics, None)));
+        let refuted =
+            pool::map(batches.zip(0u32..), &mut vec![(); options.threads], |(), (boxes, number)| {
+                let mut batch = Batch::new(whole, constraints, self.position, boxes, own_options.clone());
+                let outcome = batch.solver.solve(&[], deadline.at);
+                let (is_refuted, is_late) =
+                    (matches!(outcome, Outcome::Unsat), matches!(outcome, Outcome::Timeout));
+                if is_refuted && options.certify {
+                    self.keep_section(number, &batch.solver);
                 }
-                _ => {}
+                let (statistics, found) = &mut *shared.lock().unwrap_or_else(PoisonError::into_inner);
+                let own = batch.solver.statistics();
+                **statistics += own;
+                (statistics.variables, statistics.free_variables) = (own.variables, own.free_variables);
+                if let Outcome::Sat(_) = outcome {
+                    stop.request();
+                    *found = Some((batch, outcome));
+                } else if let Outcome::Borderline(_) | Outcome::Candidate(_) = outcome {
+                    found.get_or_insert((batch, outcome));
+                }
+                (!stop.is_requested() && !is_late).then_some(is_refuted)
+            });
+        match shared.into_inner().unwrap_or_else(PoisonError::into_inner).1 {
+            Some((batch, Outcome::Sat(point))) => {
+                let point = batch.bring_back(point, formula);
+                witness::checked(formula, constraints, point, deadline).map_or(Outcome::Unknown, Outcome::Sat)
             }
-            (!stop.is_requested() && !matches!(outcome, Outcome::Timeout))
-                .then_some(matches!(outcome, Outcome::Unsat))
-        });
-        for worker in &workers {
-            *statistics += worker;
-            statistics.variables = statistics.variables.max(worker.variables);
-            statistics.free_variables = statistics.free_variables.max(worker.free_variables);
-        }
-        let point = found
-            .into_inner()
-            .unwrap_or_else(PoisonError::into_inner)
-            .map(|(batch, point)| batch.bring_back(point, formula));
-        match point.and_then(|point| witness::checked(formula, constraints, point, deadline)) {
-            Some(witness) => Outcome::Sat(witness),
-            None if refuted.iter().filter(|&&is_refuted| is_refuted).count() == count => Outcome::Unsat,
-            None if deadline.is_past() && !options.stop.is_requested() => Outcome::Timeout,
-            None => Outcome::Unknown,
+            Some((batch, Outcome::Borderline(point))) => {
+                Outcome::Borderline(batch.bring_back(point, formula))
+            }
+            _ if refuted.iter().filter(|&&is_refuted| is_refuted).count() == count => Outcome::Unsat,
+            _ if options.stop.is_requested() => Outcome::Unknown,
+            _ if deadline.is_past() => Outcome::Timeout,
+            Some((batch, Outcome::Candidate(point))) => Outcome::Candidate(batch.bring_back(point, formula)),
+            _ => Outcome::Unknown,
         }
     }
 

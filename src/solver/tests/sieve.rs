@@ -1,0 +1,62 @@
+//! The sieve keeps each box that holds a planted solution, and refutes many that do not.
+
+use super::for_each_seed;
+use super::generator::{Generator, Instance};
+use crate::formula::{Formula, Sort, Term};
+use crate::numbers::Interval;
+use crate::numbers::tests::exact;
+use crate::solver::Deadline;
+use crate::solver::cases::Sieve;
+use crate::solver::statistics::Effort;
+
+fn within(formula: &mut Formula, term: Term, range: Interval) -> [Term; 2] {
+    let [lo, hi] = [range.lo, range.hi].map(|end| formula.constant(exact(end)));
+    [formula.less_equal(lo, term), formula.less_equal(term, hi)]
+}
+
+#[test]
+fn the_sieve_loses_no_planted_solution() {
+    let mut refuted = 0;
+    for_each_seed(60, |rng| {
+        let (mut formula, mut instance) = (Formula::default(), Instance::default());
+        instance.has_extreme_numbers = rng.u8(..4) == 0;
+        let (inputs, is_network, is_dense) = (rng.usize(1..6), rng.bool(), rng.bool());
+        let mut generator = Generator { formula: &mut formula, instance: &mut instance, rng };
+        if is_network {
+            generator.add_network(inputs, is_dense)
+        } else {
+            generator.add_formula()
+        }
+        let mut terms = formula.below(&instance.constraints);
+        terms.retain(|&term| formula.sort(term) != Sort::Bool && formula.as_constant(term).is_none());
+        let values = formula.evaluate(&terms, &instance.planted);
+        let known = terms.into_iter().zip(values.iter().map(|value| value.enclosure()));
+        let (variables, mut others): (Vec<_>, Vec<_>) = known
+            .filter(|(_, value)| value.magnitude() < 1e200)
+            .partition(|&(term, _)| formula.is_variable(term));
+        rng.shuffle(&mut others);
+        let [mut kept, mut missed] = [Vec::new(), Vec::new()];
+        for &(term, value) in others.iter().take(12) {
+            let mut bounds = Vec::new();
+            for &(x, own) in &variables {
+                let reach = if rng.bool() { 0.0 } else { 10f64.powi(rng.i32(-9..1)) };
+                bounds.extend(within(
+                    &mut formula,
+                    x,
+                    own + Interval::closed(-reach * rng.f64(), reach * rng.f64()),
+                ));
+            }
+            for (boxes, shift) in [(&mut kept, 0.0), (&mut missed, 1e3 * (1.0 + value.magnitude()))] {
+                let test = within(&mut formula, term, value + Interval::point(shift));
+                boxes.push(formula.and([&bounds[..], &test].concat()));
+            }
+        }
+        let sift = |boxes: &[Term]| {
+            let sieve = Sieve::new(&formula, instance.constraints.clone(), boxes).unwrap();
+            sieve.sift(boxes, 1, &Deadline::default(), &mut Effort::of("sieve"))
+        };
+        assert_eq!(sift(&kept), kept);
+        refuted += missed.len() - sift(&missed).len();
+    });
+    assert!(refuted > 200, "{refuted}");
+}
