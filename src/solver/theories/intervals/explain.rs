@@ -20,7 +20,7 @@ pub fn explain(explanation: Explanation) {
     let Explanation { program, trail, position, reasons, covered } = explanation;
     let deduced = trail.entries()[position].literal.side;
     let op = program.op(y);
-    if let Op::Row(row) = op
+    if let Some(row) = op.nominal_row()
         && deduced.var() == y
         && row.operands.len() > tunables::MAX_ROW_EXPLAINED_ALONE
         && matches!(&program.steps[program.steps_through(y) - 1], Step::Block(block) if block.rows.len() > 1)
