@@ -8,6 +8,7 @@ mod ball;
 mod hopping;
 mod sample;
 mod standalone;
+mod steps;
 
 use std::cell::OnceCell;
 use std::sync::Arc;
@@ -23,9 +24,11 @@ use super::norm_ball::NormBall;
 use super::program::{Op, Program, Step};
 use crate::formula::Sort;
 use crate::numbers::Interval;
+use crate::numbers::kernel::GROUP;
 use crate::proof::literal::{Literal, Var};
 use crate::solver::tunables;
 use hopping::{Record, Records};
+use steps::Steps;
 
 /// Where to look, and for how long.
 pub struct Attempt<'a> {
@@ -48,6 +51,7 @@ pub struct Falsifier<'a> {
     feeds_network: Vec<bool>,
     /// The ball that a network's inputs lie in, if any. It is looked for on the first trail.
     ball: OnceCell<Option<Arc<NormBall>>>,
+    steps: Steps,
     pub sample: Sample<'a>,
     pub rng: Rng,
     /// Whether a descent goes on as far inside as it can, where rounding errors cannot undo a solution.
@@ -81,6 +85,7 @@ impl<'a> Falsifier<'a> {
             reads_network,
             feeds_network,
             ball: OnceCell::new(),
+            steps: Steps::of(program),
             sample,
             rng,
             goes_deep: false,
@@ -181,14 +186,14 @@ impl<'a> Falsifier<'a> {
         let program = self.program;
         self.sample.reshape(lanes);
         self.attempts += usize::from(steps > 0);
+        if steps > 0 && lanes >= GROUP && !self.steps.is_empty() {
+            self.scatter(region, 0);
+            self.sample.evaluate();
+            self.steps.measure(program, &mut self.sample);
+        }
         // Among many inputs, a random start is no better than the centre until that has failed.
         let centred = if self.attempts <= 1 && self.takes_sign_steps(region) { lanes } else { 2 };
-        for (&var, &range) in program.free.iter().zip(region) {
-            for lane in 0..lanes {
-                let value = if lane < centred { range.centre() } else { self.random(range) };
-                self.set(var, lane, value, range);
-            }
-        }
+        self.scatter(region, centred);
         self.reaches.clear();
         self.reaches.resize(lanes, 1.0);
         for lane in tunables::FRESH_LANES..lanes {
@@ -205,6 +210,16 @@ impl<'a> Falsifier<'a> {
         for &var in program.booleans.iter().filter(|&&var| program.is_free(var)) {
             for margin in self.sample.values.row_mut(var.index()) {
                 *margin = if trail.truth(var).unwrap_or_else(|| self.rng.bool()) { 1.0 } else { -1.0 };
+            }
+        }
+    }
+
+    /// Puts so many lanes at the centre of the region, and the others anywhere in it.
+    fn scatter(&mut self, region: &[Interval], centred: usize) {
+        for (&var, &range) in self.program.free.iter().zip(region) {
+            for lane in 0..self.sample.lanes {
+                let value = if lane < centred { range.centre() } else { self.random(range) };
+                self.set(var, lane, value, range);
             }
         }
     }

@@ -32,6 +32,8 @@ pub struct Sample<'a> {
     pub lanes: usize,
     pub values: Lanes,
     pub gradients: Lanes,
+    /// For the argument of a sign, the width of its [stand-in](super::steps), if that has been measured.
+    pub widths: Vec<f64>,
     multiplier: Multiplier,
     /// Scratch space for the rows of a block.
     weights: Vec<&'a [f64]>,
@@ -40,9 +42,20 @@ pub struct Sample<'a> {
 impl<'a> Sample<'a> {
     pub fn new(program: &'a Program, goals: &[Literal]) -> Self {
         let is_needed = below(program, goals);
-        let (values, gradients, multiplier, weights) = Default::default();
+        let (values, gradients, widths, multiplier, weights) = Default::default();
         let graph = graph(program, |step| step.outputs().iter().any(|var| is_needed[var.index()]));
-        Self { program, graph, is_needed, rest: None, lanes: 0, values, gradients, multiplier, weights }
+        Self {
+            program,
+            graph,
+            is_needed,
+            rest: None,
+            lanes: 0,
+            values,
+            gradients,
+            widths,
+            multiplier,
+            weights,
+        }
     }
 
     /// The free variables need values afterwards.
@@ -280,7 +293,12 @@ impl<const N: usize> Slopes for Packets<'_, '_, N> {
 
     #[inline(always)]
     fn function(&self, function: Function, x: Slot, y: Slot) -> Self::Slope {
-        derivative(function, self.load(x), self.load(y))
+        match self.sample.widths.get(x.index()) {
+            Some(&width) if function == Function::Sign && width > 0.0 => {
+                self.load(x).map(|x| width / (width + x.abs()).powi(2))
+            }
+            _ => derivative(function, self.load(x), self.load(y)),
+        }
     }
 
     #[inline(always)]

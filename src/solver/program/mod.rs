@@ -7,6 +7,7 @@ mod components;
 mod difference;
 mod flow;
 mod rounded;
+mod signs;
 pub mod univariate;
 
 use std::ops::Range;

@@ -14,8 +14,11 @@ use crate::solver::tunables;
 impl Search<'_> {
     /// Many queries end here, before any reasoning. A leader asks for its own descents instead.
     pub(super) fn try_first_points(&mut self) -> Option<Move> {
-        if std::mem::replace(&mut self.has_begun, true) || self.scheduler.leader().is_some() {
+        if std::mem::replace(&mut self.has_begun, true) {
             return None;
+        }
+        if self.scheduler.leader().is_some() {
+            return self.query.program.is_binarised().then(|| self.descend_while_it_pays())?;
         }
         if self.query.options.engine == Engine::Icp {
             return self.test_first_halves();
@@ -30,6 +33,19 @@ impl Search<'_> {
         let guess = self.descend_from_hint(1, steps);
         self.falsifier.sample.values = Lanes::default();
         self.check_if_due(&guess?)
+    }
+
+    /// Lines say little about a sign that may flip, so on a binarised network the descents go before the leader.
+    fn descend_while_it_pays(&mut self) -> Option<Move> {
+        let (lanes, steps) = tunables::FIRST_DESCENT;
+        for attempt in 0.. {
+            if let Some(guess) = self.descend_from_hint(lanes, steps) {
+                return self.check_if_due(&guess);
+            } else if attempt > 0 && !self.falsifier.has_progressed {
+                break;
+            }
+        }
+        None
     }
 
     /// Gives a turn to each search that is due. Only the descents can cope with open Booleans.

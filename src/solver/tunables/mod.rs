@@ -284,6 +284,8 @@ pub const MAX_WEIGHTS_TO_COPY: usize = 2_000_000;
 
 /// The lanes of one backward pass: few enough that a layer's coefficients stay in the cache.
 pub const BATCH_LANES: usize = 32;
+/// More goals than this, as the pixels of a segmentation are, get no passes until the inner operands have had theirs.
+pub const MAX_GOALS_ON_INTERVALS: usize = 1024;
 /// Starting a thread pays from about this many multiplications.
 pub const MIN_SHARED_WORK: usize = 4_000_000;
 /// The gaps in a table of tangents. Each costs every lane of a tuned pass two multiplications.

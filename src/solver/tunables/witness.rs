@@ -24,6 +24,14 @@ pub const PROGRESS_OF_DESCENT: f64 = 0.95;
 /// that it stays in that basin.
 pub const SHORTEST_HOP: f64 = 0.003;
 pub const REACH_AFTER_HOP: f64 = 0.4;
+/// The width of a sign's stand-in, in standard deviations of its argument. That deviation counts as higher by
+/// this share of the mean in its layer.
+pub const STEP_WIDTH: f64 = 3.0;
+pub const LEAST_STEP_SPREAD: f64 = 0.1;
+/// A network is binarised if it has more signs than the choice of a class takes, and one for so many dense rows.
+/// Pooling leaves one for four.
+pub const MAX_SIGNS_OF_CHOICES: usize = 16;
+pub const DENSE_ROWS_PER_SIGN: usize = 8;
 /// Only the first attempts propose a point at which doubles overflow, since checking one needs many bits.
 pub const OVERFLOW_ATTEMPTS: usize = 2;
 /// A point that seems to miss a constraint by more than this is not worth an exact check.

@@ -209,7 +209,10 @@ impl Relaxation<'_> {
     pub(super) fn export(&mut self, context: &mut Context, strength: Strength) -> Result<(), Conflict> {
         let atoms = self.open_atoms(context.trail);
         let targets = self.targets_against(atoms.iter().copied());
-        self.tighten(&targets, strength.goal).map_err(|Empty(var)| self.conflict(vec![var]))?;
+        self.has_inner_bounds |= strength.inner.is_some();
+        if self.has_inner_bounds || targets.len() <= tunables::MAX_GOALS_ON_INTERVALS {
+            self.tighten(&targets, strength.goal).map_err(|Empty(var)| self.conflict(vec![var]))?;
+        }
         for bound in atoms {
             if (!bound).side.at_most(self.relaxed.bounds.limit(!bound.side)).implies(!bound)
                 && !context.trail.holds(!bound)
@@ -244,10 +247,14 @@ impl Relaxation<'_> {
         bounds.map(|bound| ((!bound).side, (!bound).value)).filter(is_worthwhile).collect()
     }
 
-    /// The bounds that undecided atoms would impose, where those could make a clause true.
+    /// The bounds that undecided atoms would impose, where those could make a clause true. The choices
+    /// after a network count as atoms, since only intervals can follow their exact values further.
     fn open_atoms(&self, trail: &Trail) -> Vec<Literal> {
         let program = self.relaxed.program;
-        let mut bounds = Vec::new();
+        let choices = self.choices.iter().filter(|&&x| trail.range(x).contains(0.0));
+        let mut bounds: Vec<Literal> =
+            choices.flat_map(|x| x.sides()).map(|side| side.at_most(0.0)).collect();
+        bounds.retain(|&bound| !trail.holds(bound));
         for &var in program.booleans.iter().filter(|&&var| trail.truth(var).is_none()) {
             if let Op::Atom(atom) = program.op(var) {
                 let enforced = [true, false].into_iter().filter(|&truth| {

@@ -93,6 +93,10 @@ struct Relaxation<'a> {
     seen: usize,
     guards: FxHashSet<Var>,
     homogeneous: Arc<[Homogeneous]>,
+    /// The arguments of the signs that are no activations, such as those of an ArgMax.
+    choices: Arc<[Var]>,
+    /// Whether a run has bounded the inner operators' operands by passes.
+    has_inner_bounds: bool,
     limit: &'a Limit,
     univariates: Arc<Univariates>,
     /// The search has backtracked below the root, so this must start afresh before it runs again.
@@ -117,6 +121,11 @@ impl<'a> Relaxation<'a> {
             seen: 0,
             guards: program.guards.iter().copied().collect(),
             homogeneous: Homogeneous::find(program).into(),
+            choices: match program.is_binarised() {
+                true => Arc::default(),
+                false => program.sign_arguments(0..program.steps.len()).collect(),
+            },
+            has_inner_bounds: false,
             limit,
             univariates,
             has_left_root: false,
