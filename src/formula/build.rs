@@ -3,6 +3,7 @@
 
 use std::convert::Infallible;
 
+use super::function::residual::NORMAL;
 use super::{Formula, Function, Node, Relation, Sort, Term, TermMap};
 use crate::numbers::Number;
 
@@ -97,8 +98,29 @@ impl Formula {
                 let shifted = self.affine(Number::ONE, growth, Number::ONE);
                 self.apply(Function::Log, shifted)
             }
+            Function::Residual => self.spell_out_residual(x),
             _ => self.apply(function, x),
         }
+    }
+
+    /// A float32 is a whole multiple of 2^(e - 23), where e is the whole part of its binary logarithm.
+    fn spell_out_residual(&mut self, x: Term) -> Term {
+        let [zero, two, least, most] = [0.0, 2.0, NORMAL.lo, NORMAL.hi]
+            .map(|x| self.constant(Number::from_f64(x).expect("it is finite")));
+        let size = self.apply(Function::Abs, x);
+        let [log_size, log_two] = [size, two].map(|x| self.apply(Function::Log, x));
+        let binary_log = self.divide(log_size, log_two);
+        let exponent = self.apply(Function::Floor, binary_log);
+        let last_place = self.affine(Number::ONE, exponent, (-23).into());
+        let log_unit = self.multiply(last_place, log_two);
+        let unit = self.apply(Function::Exp, log_unit);
+        let units = self.divide(x, unit);
+        let whole_units = self.spell_out(Function::Round, units);
+        let single = self.multiply(whole_units, unit);
+        let residual = self.subtract(single, x);
+        let limits = [self.less_equal(least, size), self.less_equal(size, most)];
+        let is_normal = self.and(limits);
+        self.ite(is_normal, residual, zero)
     }
 
     pub fn pi(&mut self) -> Term {

@@ -162,7 +162,12 @@ impl Formula {
             self.affine(factor.into(), square, constant.into())
         };
         Some(match function {
-            Function::Relu | Function::Abs | Function::Floor | Function::Round | Function::Sign => {
+            Function::Relu
+            | Function::Abs
+            | Function::Floor
+            | Function::Round
+            | Function::Sign
+            | Function::Residual => {
                 return None;
             }
             Function::Tanh => square_plus(y, -1, 1),

@@ -11,6 +11,7 @@ mod log;
 mod power;
 mod reciprocal;
 mod relu;
+pub mod residual;
 mod root;
 mod round;
 mod sigmoid;
@@ -47,6 +48,7 @@ pub enum Function {
     Round,
     Sign,
     Softplus,
+    Residual,
 }
 
 /// The curvature of a function on an interval inside its domain. The proofs of its linear bounds rest on this.
@@ -142,6 +144,7 @@ impl Function {
             Self::Round => action(&round::Round),
             Self::Sign => action(&sign::Sign),
             Self::Softplus => action(&softplus::Softplus),
+            Self::Residual => action(&residual::Residual),
         }
     }
 

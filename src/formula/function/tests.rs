@@ -86,6 +86,8 @@ pub fn reference(function: Function, at: f64, constants: &mut Consts) -> Number 
         Function::Abs => return exact(at.abs()),
         Function::Floor => return exact(at.floor()),
         Function::Round => return exact(at.round_ties_even()),
+        Function::Residual if !(at as f32).is_normal() => return Number::ZERO,
+        Function::Residual => return &exact((at as f32).into()) - &exact(at),
         Function::Sign => return (i32::from(at > 0.0) - i32::from(at < 0.0)).into(),
         Function::Reciprocal => return (RBig::ONE / exact(at).to_ratio()).into(),
         Function::Power(n) => return exact(at).to_ratio().pow(n as isize).into(),
@@ -171,7 +173,7 @@ fn check_slopes(function: Function, points: [&(f64, Number); 3]) {
 #[test]
 fn every_rule_agrees_with_the_graph() {
     let rng = &mut Rng::with_seed(1);
-    for function in FUNCTIONS {
+    for function in FUNCTIONS.into_iter().chain([Function::Residual]) {
         for &piece in function.domain() {
             let points = graph(function, piece, rng);
             for (index, point) in points.iter().enumerate() {

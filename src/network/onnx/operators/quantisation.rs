@@ -46,7 +46,7 @@ impl Grid {
     }
 
     fn quantise(&self, circuit: &mut Circuit, input: &Tensor, target: Integers) -> Result<Tensor, Fault> {
-        let steps = Tensor::zip([input, &self.scale], |[x, scale]| circuit.divide(x, scale))?;
+        let steps = Tensor::zip([input, &self.scale], |[x, scale]| steps(circuit, x, scale))?;
         let levels = Tensor::zip([&steps, &self.zero], |[steps, zero]| level(circuit, steps, zero, target))?;
         Ok(levels.typed(Some(target)))
     }
@@ -71,6 +71,22 @@ fn zero_point(
 
 fn centred(circuit: &mut Circuit, input: &Tensor, zero: &Tensor) -> Result<Tensor, Fault> {
     Ok(Tensor::zip([input, zero], |[level, zero]| circuit.subtract(level, zero))?.typed(input.integers))
+}
+
+/// `x / scale`. A scale that is computed from the tensor's own range puts common values exactly on a tie, such as
+/// half of the maximum. Which level they get is then decided by the float32 roundings of the scale and of this
+/// quotient, so those two are kept even over the real numbers.
+fn steps(circuit: &mut Circuit, x: Element, scale: Element) -> Element {
+    if circuit.is_rounding() || scale.known().is_some() {
+        return circuit.divide(x, scale);
+    }
+    let single = |circuit: &mut Circuit, x: Element| {
+        let residual = circuit.apply(Function::Residual, x.clone());
+        circuit.total([x, residual])
+    };
+    let scale = single(circuit, scale);
+    let quotient = circuit.divide(x, scale);
+    single(circuit, quotient)
 }
 
 /// `round(steps) + zero`, saturated. The limits are whole, so they can come first, where they narrow what is rounded.
@@ -117,7 +133,7 @@ pub fn quantise_dynamically(call: &Call, circuit: &mut Circuit) -> Result<Vec<Te
     let step = circuit.divide(width.clone(), Element::whole(255));
     let scale = circuit.choose(width, step, Element::ONE);
     let depth = circuit.negate(least);
-    let steps = circuit.divide(depth, scale.clone());
+    let steps = steps(circuit, depth, scale.clone());
     let zero = level(circuit, steps, Element::ZERO, BYTE);
     let grid = Grid {
         scale: Tensor::new(Vec::new(), [scale]),
