@@ -186,6 +186,16 @@ def judge(binary: str, network: Path, point: Array, runs: list[list[float]], rad
     return "within"
 
 
+def examine(binary: str, network: ModelProto, path: Path, point: Array, radius: float) -> str:
+    """Writes the network to `path` and onnxruntime's values beside it, and judges those."""
+    path.write_bytes(network.SerializeToString())
+    runs = [list(map(float, run(network, point, level))) for level in LEVELS]
+    finite = [[y if math.isfinite(y) else None for y in values] for values in runs]
+    stored = {"inputs": list(map(float, point.flat)), "outputs": finite}
+    path.with_suffix(".json").write_text(json.dumps(stored) + "\n")
+    return judge(binary, path, point, runs[: 1 if runs[0] == runs[1] else 2], radius)
+
+
 def measure_library() -> None:
     """Prints each function's largest error in the units of `--library-error`."""
     rng = np.random.default_rng(0)
@@ -242,14 +252,7 @@ def main() -> int:
         for seed in range(arguments.first, arguments.first + arguments.count):
             builder = Builder(seed)
             network, path = builder.build(), (arguments.store or Path(scratch)) / f"{seed}.onnx"
-            path.write_bytes(network.SerializeToString())
-            runs = [list(map(float, run(network, builder.point, level))) for level in LEVELS]
-            if arguments.store:
-                finite = [[y if math.isfinite(y) else None for y in values] for values in runs]
-                stored = {"inputs": list(map(float, builder.point.flat)), "outputs": finite}
-                path.with_suffix(".json").write_text(json.dumps(stored) + "\n")
-            distinct = runs[: 1 if runs[0] == runs[1] else 2]
-            result = judge(arguments.binary, path, builder.point, distinct, [0, 1e-4][seed // 2 % 2])
+            result = examine(arguments.binary, network, path, builder.point, [0, 1e-4][seed // 2 % 2])
             counts[result.split(":")[0]] += 1
             if ":" in result:
                 print(seed, [node.op_type for node in network.graph.node], result, flush=True)

@@ -41,7 +41,7 @@ fn fixtures(folder: &str) -> impl Iterator<Item = (Network, Vec<f64>, Value)> {
 }
 
 #[test]
-fn what_onnxruntime_computes_on_random_networks_is_enclosed_and_never_refuted() {
+fn what_onnxruntime_computes_on_random_networks_and_on_traps_is_enclosed_and_never_refuted() {
     let mut bounded = 0;
     for (network, inputs, stored) in fixtures("rounding") {
         let ends = enclosures(&network, &inputs);
@@ -64,6 +64,28 @@ fn what_onnxruntime_computes_on_random_networks_is_enclosed_and_never_refuted() 
         }
     }
     assert!(bounded >= 24, "{bounded}");
+}
+
+#[test]
+fn an_operator_without_error_bounds_is_refused() {
+    for (name, cause) in [
+        ("product", "product in floating point"),
+        ("running_product", "product in floating point"),
+        ("fractional_range", "range in floating point"),
+    ] {
+        let network =
+            Network::read(bundled(&format!("tests/fixtures/rounding/refused/{name}.onnx"))).unwrap();
+        let error = verify_box(&network, &[(1.0, 1.0)], &[Vec::new()], &float()).unwrap_err().to_string();
+        assert!(error.contains(cause), "{error}");
+    }
+}
+
+#[test]
+fn a_value_outside_a_domain_is_no_counterexample() {
+    let folder =
+        asking("(and (<= X_0 0.25) (>= X_1 0.75) (<= -1 Y_1 1))").with("net.onnx", network(WEIGHTS, "Sqrt"));
+    assert_eq!(folder.answer(REAL)["verdict"], "sat");
+    assert_eq!(folder.answer(FLOAT)["runtime_dependent"], true);
 }
 
 #[test]

@@ -263,7 +263,11 @@ impl Circuit {
             {
                 Element::Known(ratio)
             }
-            (Binary::Quotient, _, Some(divisor)) if let Some(factor) = Number::ONE.checked_div(&divisor) => {
+            // A divisor that is rounded first may even become zero.
+            (Binary::Quotient, _, Some(divisor))
+                if let Some(factor) =
+                    Number::ONE.checked_div(&divisor).filter(|_| !self.is_unsettled(&b)) =>
+            {
                 self.sum([(factor, a)])
             }
             (Binary::Product | Binary::Quotient, ..) if let Some(precision) = self.rounding.precision => {

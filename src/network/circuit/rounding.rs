@@ -30,8 +30,9 @@ pub struct Rounding {
     pub precision: Option<Precision>,
     /// The errors that a list has taken off its operands.
     of_lists: FxHashMap<usize, Tolerance>,
-    /// Operands with the weight zero. They drop out of a sum, but if infinite they would make it NaN.
-    dropped: FxHashSet<Wire>,
+    /// What no result reads, though its overflow would spoil them: operands with the weight zero, which would
+    /// make their sum NaN, and the limits within which a runtime computes as the gates do.
+    watched: FxHashSet<Wire>,
 }
 
 /// Rounds up the result of a few operations on numbers that are not negative.
@@ -139,6 +140,35 @@ impl Circuit {
         self.rounded_gate(&[x], [Number::ZERO], Number::ZERO, tolerance)
     }
 
+    /// `x`, give or take this much.
+    pub fn widened(&mut self, x: Element, radius: f64) -> Element {
+        if !self.is_rounding() {
+            return x;
+        }
+        let x = self.wire(x);
+        self.rounded_gate(
+            &[x],
+            [Number::ONE],
+            Number::ZERO,
+            Tolerance { absolute: radius, ..Tolerance::EXACT },
+        )
+    }
+
+    /// Counts it as an overflow if the magnitude of `x` can reach `limit`.
+    pub fn watch(&mut self, x: Element, limit: f64) {
+        if self.rounding.runtime.is_some() && self.range(&x).magnitude() >= limit {
+            let (x, tolerance) = (self.wire(x), Tolerance { max_operand: limit, ..Tolerance::EXACT });
+            let alarm = self.rounded_gate(&[x], [Number::ZERO], Number::ZERO, tolerance);
+            let alarm = self.wire(alarm);
+            self.rounding.watched.insert(alarm);
+        }
+    }
+
+    /// Whether the present node's type has the number, up to one rounding.
+    pub fn spans(&self, number: &Number) -> bool {
+        self.rounding.precision.is_none_or(|precision| precision.format.spans(number))
+    }
+
     /// A constant that is the exact result of one operation is known only up to its rounding.
     pub fn settled(&mut self, x: Element) -> Element {
         if self.is_unsettled(&x) { self.blur(x, 2.0, 0.0) } else { x }
@@ -155,7 +185,7 @@ impl Circuit {
     /// would otherwise hide the NaN that a runtime passes on.
     pub fn guard(&mut self, results: &mut [&mut Wire]) {
         let mut roots: Vec<Wire> = results.iter().map(|wire| **wire).collect();
-        let mut watched: Vec<Wire> = self.rounding.dropped.iter().copied().collect();
+        let mut watched: Vec<Wire> = self.rounding.watched.iter().copied().collect();
         roots.extend(&watched);
         let is_rounded = |&index: &usize| matches!(self.gates[index], Gate::Rounded(..));
         watched.extend(self.needed_by(&roots).filter(is_rounded).map(Wire));
@@ -259,7 +289,7 @@ impl Circuit {
     ) -> Element {
         summands.retain(|(weight, x)| {
             if let (true, &Element::Wire(wire)) = (weight.is_zero(), x) {
-                self.rounding.dropped.insert(wire);
+                self.rounding.watched.insert(wire);
             }
             !weight.is_zero() && *x != Element::ZERO
         });

@@ -104,7 +104,7 @@ struct Run<'a> {
     /// The initializers, each of which is decoded at its first use.
     stored: FxHashMap<&'a str, &'a proto::Tensor>,
     tensors: FxHashMap<&'a str, Cases>,
-    /// In floating point, the type of each input and of each node's result.
+    /// In floating point, the type of each tensor so far.
     formats: FxHashMap<&'a str, Format>,
     /// Under the name of a linear classifier's label, the scores that decide it.
     raw_scores: FxHashMap<&'a str, Tensor>,

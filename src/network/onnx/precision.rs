@@ -24,6 +24,9 @@ const EXACT: &str = "Abs And ArgMax ArgMin Binarizer Cast CastLike Ceil Clip Equ
 /// Each of their gates is an operation of the runtime, whose bound allows for a constant's own rounding.
 const PLAIN: &str = "Add Conv ConvTranspose Div Gemm MatMul Mul Sub Sum";
 
+/// They convert their first input, even where their arithmetic does nothing.
+const CONVERTING: &str = "Cast CastLike DequantizeLinear FeatureVectorizer LinearRegressor Normalizer Scaler";
+
 /// They may name a type to compute in, or to convert to.
 const TYPE_ATTRIBUTES: [&str; 6] =
     ["dtype", "output_dtype", "precision", "softmax_precision", "stash_type", "to"];
@@ -63,7 +66,10 @@ impl<'a> Run<'a> {
             "CastLike" => self.format_of(node.input.get(1)?),
             _ => inputs
                 .chain(node.attribute.iter().filter_map(of_attribute))
-                .chain((is_single && !is_among(MOVING, node)).then_some(Format::FLOAT32))
+                .chain(
+                    (is_single && (!is_among(MOVING, node) || is_among(CONVERTING, node)))
+                        .then_some(Format::FLOAT32),
+                )
                 .reduce(Format::coarser),
         }
     }
@@ -110,7 +116,10 @@ impl<'a> Run<'a> {
             return run(self, inputs);
         }
         let format = self.format_at(node);
-        if node.op_type == "ReduceProd" && format.is_some() {
+        for name in &node.input {
+            self.formats.extend(self.format_of(name).map(|format| (name.as_str(), format)));
+        }
+        if is_among("CumProd ReduceProd", node) && format.is_some() {
             return Err(Fault::Unsupported(
                 "product in floating point, whose order decides whether it underflows".into(),
             ));
@@ -124,7 +133,7 @@ impl<'a> Run<'a> {
         let spare_roundings = if is_among(PLAIN, node) { 0.0 } else { SPARE_ROUNDINGS };
         self.round_in(format.filter(|_| !is_exact), spare_roundings);
         let mut results = run(self, inputs)?;
-        if let ("Cast" | "CastLike", Some(target)) = (node.op_type.as_str(), format) {
+        if let Some(target) = format.filter(|_| is_among(CONVERTING, node)) {
             let source = self.format_of(&node.input[0]);
             self.round_in(format, 0.0);
             results = results

@@ -94,6 +94,11 @@ pub fn softplus(circuit: &mut Circuit, x: Element) -> Element {
     if circuit.is_rounding() {
         return circuit.apply(Function::Softplus, x);
     }
+    plain_softplus(circuit, x)
+}
+
+/// The same by its formula, as onnxruntime's recurrent layers compute it.
+pub fn plain_softplus(circuit: &mut Circuit, x: Element) -> Element {
     let exponential = circuit.apply(Function::Exp, x);
     let shifted = circuit.total([exponential, Element::ONE]);
     circuit.apply(Function::Log, shifted)

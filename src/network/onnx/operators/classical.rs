@@ -25,6 +25,7 @@ pub fn scaler(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
         let centred = circuit.subtract(x, offset);
         circuit.multiply(scale, centred)
     })
+    .map(|scaled| scaled.typed(None))
 }
 
 pub fn normaliser(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
@@ -33,7 +34,13 @@ pub fn normaliser(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
     let result = match call.text("norm", "MAX") {
         "MAX" => normalisation::divide_by(circuit, &rows, 1, reduction::max),
         "L1" => normalisation::divide_by(circuit, &rows, 1, reduction::norm(1)),
-        "L2" => normalisation::divide_by(circuit, &rows, 1, reduction::norm(2)),
+        "L2" => {
+            // onnxruntime takes the root of x² / Σ x², so an underflow of the square or of that ratio costs this much.
+            let lost = 2.0 * f64::from(f32::MIN_POSITIVE).sqrt();
+            let rows = rows.map(|x| circuit.widened(x, lost));
+            let shares = normalisation::divide_by(circuit, &rows, 1, reduction::norm(2))?;
+            Ok(shares.map(|share| circuit.widened(share, lost)))
+        }
         other => Err(unsupported_mode("norm", other)),
     };
     result?.reshape(input.shape.clone())

@@ -2,6 +2,8 @@
 
 use crate::formula::{Function, Relation};
 use crate::network::circuit::{Binary, Circuit, Element};
+use crate::network::error::Fault;
+use crate::network::onnx::call::Call;
 use crate::network::tensor::{Integers, Tensor};
 use crate::numbers::{Interval, Number};
 
@@ -43,9 +45,50 @@ pub fn converted(circuit: &mut Circuit, input: &Tensor, target: Integers) -> Ten
     let result = match input.integers.map(range) {
         Some([own_least, own_end]) if least <= own_least && own_end <= end => return result,
         Some(_) => result,
-        None => truncated(circuit, result),
+        None => {
+            let whole = truncated(circuit, result);
+            watch_range(circuit, &whole);
+            whole
+        }
     };
     wrapped(circuit, result)
+}
+
+/// A float beyond an integer type's range has no specified conversion. Processors wrap it, saturate it or give the
+/// least value, so a verdict for every runtime has to rule it out.
+fn watch_range(circuit: &mut Circuit, result: &Tensor) {
+    let Some(integers) = result.integers.filter(|_| circuit.rounding.runtime.is_some()) else { return };
+    let [_, end] = range(integers);
+    for x in result.elements() {
+        circuit.watch(x.clone(), end.nearest() - 0.5);
+        if !integers.signed {
+            let deficit = circuit.exactly(|circuit| {
+                let negated = circuit.negate(x);
+                circuit.apply(Function::Relu, negated)
+            });
+            circuit.watch(deficit, 0.5);
+        }
+    }
+}
+
+/// onnxruntime computes these operators on integers in doubles, and converts the result. That is exact only for
+/// moderate numbers.
+pub fn watch_doubles(call: &Call, circuit: &mut Circuit, result: &Tensor) -> Result<(), Fault> {
+    const MODERATE: f64 = (1u64 << 50) as f64;
+    let name = call.node.op_type.as_str();
+    let is_through_doubles = match name {
+        "ReduceMax" | "ReduceMin" => false,
+        _ => name.starts_with("Reduce") || name == "Pow" || (name == "Mod" && call.flag("fmod", false)),
+    };
+    if is_through_doubles && result.integers.is_some() && circuit.rounding.runtime.is_some() {
+        let input = call.input(0)?;
+        let summands = (input.size() / result.size().max(1)).max(1) as f64;
+        let limit = if name == "ReduceL2" { MODERATE.sqrt() } else { MODERATE } / summands;
+        input.elements().for_each(|x| circuit.watch(x, limit));
+        result.elements().for_each(|x| circuit.watch(x, MODERATE));
+        watch_range(circuit, result);
+    }
+    Ok(())
 }
 
 /// The least value, and one more than the greatest.

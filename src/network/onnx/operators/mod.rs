@@ -121,6 +121,7 @@ pub fn run(call: &Call, circuit: &mut Circuit) -> Result<Vec<Tensor>, Fault> {
     match find(call.node).expect("the schedule has only operators that can be read") {
         Found::One(operator) => {
             let result = operator(call, circuit)?;
+            integers::watch_doubles(call, circuit, &result)?;
             Ok(vec![if OVERFLOWING.contains(&name) { integers::wrapped(circuit, result) } else { result }])
         }
         Found::Several(operator) => operator(call, circuit),

@@ -10,6 +10,9 @@ use crate::network::onnx::call::{Call, distinct_axes};
 use crate::network::tensor::Tensor;
 use crate::numbers::Number;
 
+/// One rounding of the largest float16. The room that each sum leaves below an overflow covers it.
+const HARMLESS_SHIFT: f64 = 32.0;
+
 /// `(x - mean) * scale / sqrt(variance + epsilon) + bias`. The root is seldom rational, so each
 /// channel's factor is a term without variables.
 pub fn batch(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
@@ -28,6 +31,8 @@ pub fn batch(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
             && !variance.is_negative()
             && let Some(epsilon) = epsilon.known().filter(|epsilon| !epsilon.is_negative())
             && let Some(factor) = Number::from_f64(scale.nearest() / (variance + epsilon).nearest().sqrt())
+            && circuit.spans(&(variance + epsilon))
+            && circuit.spans(&factor)
         {
             // The spare roundings of the gates below cover those of this factor, and it is a weight to them.
             return Element::Known(factor);
@@ -37,6 +42,12 @@ pub fn batch(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
         circuit.divide(scale, deviation)
     })?;
     Tensor::zip([input, &mean, &factor, &bias], |[x, mean, factor, bias]| {
+        // A runtime may scale the input and the mean apart, and either product can overflow.
+        let shift = factor.known().zip(mean.known()).map(|(factor, mean)| factor.nearest() * mean.nearest());
+        if circuit.is_rounding() && shift.is_none_or(|shift| shift.abs() > HARMLESS_SHIFT) {
+            let products = circuit.dot([x.clone(), mean.clone()].map(|own| (factor.clone(), own)));
+            circuit.watch(products, f64::MAX);
+        }
         let centred = circuit.subtract(x, mean);
         let scaled = circuit.multiply(factor, centred);
         circuit.total([scaled, bias])
@@ -76,7 +87,9 @@ pub fn mean_variance(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault
     let input = call.input(0)?;
     let axes = distinct_axes(call.attribute("axes").map_or(&[0, 2, 3], |axes| &axes.ints), input.rank())?;
     let [centred, _, variances] = moments(circuit, input, |axis| axes.contains(&axis))?;
-    let padding = Element::Known(call.number("epsilon", 1e-9)?);
+    let epsilon = call.number("epsilon", 1e-9)?;
+    // onnxruntime leaves it out.
+    let padding = circuit.widened(Element::Known(epsilon.clone()), epsilon.enclosure().magnitude());
     let divisors = variances.map(|variance| {
         let deviation = circuit.apply(Function::Root(2), variance);
         circuit.total([deviation, padding.clone()])
@@ -117,7 +130,9 @@ pub fn divide_by(
 /// `x / (bias + alpha * mean(x^2))^beta`, with the mean over neighbouring channels.
 pub fn local_response(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
     let (input, size) = (call.input(0)?, call.extent("size")?);
-    circuit.budget.afford(input.cost().saturating_mul(size.min(image_axes(&input.shape)?.1)))?;
+    let (channels, reach) =
+        (image_axes(&input.shape)?.1, if circuit.is_rounding() { usize::MAX } else { size });
+    circuit.budget.afford(input.cost().saturating_mul(reach.min(channels)))?;
     let (bias, beta) = (call.number("bias", 1.0)?, call.number("beta", 0.75)?);
     let share = call.number("alpha", 1e-4)?.checked_div(&(size as i32).into()).expect("the size is positive");
     Ok(input.map_groups(
@@ -128,7 +143,15 @@ pub fn local_response(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Faul
                 let near =
                     &squares[index.saturating_sub((size - 1) / 2)..squares.len().min(index + size / 2 + 1)];
                 let total = circuit.total(near.iter().cloned());
-                let base = circuit.affine(share.clone(), total, bias.clone());
+                let mut base = circuit.affine(share.clone(), total, bias.clone());
+                // onnxruntime slides one sum along the channels, which keeps the errors of all earlier squares.
+                if circuit.is_rounding() {
+                    let passed =
+                        circuit.total(squares[..squares.len().min(index + size / 2 + 1)].iter().cloned());
+                    let largest = circuit.affine(share.abs(), passed, bias.abs());
+                    let error = circuit.noise(largest, 4.0 * (index + size) as f64);
+                    base = circuit.total([base, error]);
+                }
                 let factor = raise(circuit, base, Element::Known(-&beta));
                 circuit.multiply(x, factor)
             };

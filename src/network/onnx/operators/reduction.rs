@@ -20,6 +20,11 @@ pub fn sum(circuit: &mut Circuit, elements: &[Element]) -> Option<Element> {
 
 pub fn mean(circuit: &mut Circuit, elements: &[Element]) -> Option<Element> {
     let share = Number::ONE.checked_div(&i32::try_from(elements.len()).ok()?.into())?;
+    // A runtime adds first, and that sum can overflow.
+    if circuit.is_rounding() {
+        let total = circuit.total(elements.iter().cloned());
+        return Some(circuit.sum([(share, total)]));
+    }
     Some(circuit.sum(elements.iter().map(|element| (share.clone(), element.clone()))))
 }
 
@@ -50,7 +55,13 @@ pub fn norm(degree: u32) -> impl Reducer {
         };
         let powers: Vec<Element> = elements.iter().map(&mut power).collect();
         let total = circuit.total(powers);
-        Some(if degree == 1 { total } else { circuit.apply(Function::Root(degree), total) })
+        let root = if degree == 1 { total } else { circuit.apply(Function::Root(degree), total) };
+        // A runtime rounds the exponent 1 / degree, and the root's logarithm multiplies that error.
+        Some(if degree.is_power_of_two() {
+            root
+        } else {
+            circuit.blur(root, f64::MAX.ln() / f64::from(degree), 0.0)
+        })
     }
 }
 

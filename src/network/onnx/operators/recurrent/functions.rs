@@ -5,7 +5,7 @@ use crate::network::circuit::{Binary, Circuit, Element};
 use crate::network::error::Fault;
 use crate::network::onnx::call::{Call, unsupported_mode};
 use crate::network::onnx::operators::activation::{
-    elu_of, hard_sigmoid_of, leaky_relu_of, softplus, softsign,
+    elu_of, hard_sigmoid_of, leaky_relu_of, plain_softplus, softsign,
 };
 use crate::network::tensor::finite;
 use crate::numbers::Number;
@@ -76,7 +76,7 @@ impl Activation {
             Self::HardSigmoid(slope, shift) => hard_sigmoid_of(circuit, slope, shift, x),
             Self::Elu(alpha) => elu_of(circuit, alpha, x),
             Self::Softsign => softsign(circuit, x),
-            Self::Softplus => softplus(circuit, x),
+            Self::Softplus => plain_softplus(circuit, x),
         }
     }
 }
