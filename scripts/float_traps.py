@@ -70,7 +70,8 @@ TRAPS: dict[str, tuple[str, list[float], str]] = {
     "response_with_running_sum": (
         "float",
         [3e3, 0, 0, 0, 1],
-        "s = Constant<value=int64[4]{1, 5, 1, 1}>() i = Reshape(x, s) y = LRN<size=3, alpha=3.0, bias=0.3>(i)",
+        "s = Constant<value=int64[4]{1, 5, 1, 1}>() i = Reshape(x, s)"
+        "y = LRN<size=3, alpha=3.0, bias=0.3>(i)",
     ),
     "normaliser_whose_square_underflows": (
         "float",
@@ -80,7 +81,8 @@ TRAPS: dict[str, tuple[str, list[float], str]] = {
     "pool_with_rounded_exponent": (
         "float",
         [6.5e12],
-        "f = Floor(x) s = Constant<value=int64[3]{1, 1, 1}>() i = Reshape(f, s) y = LpPool<p=3, kernel_shape=[1]>(i)",
+        "f = Floor(x) s = Constant<value=int64[3]{1, 1, 1}>() i = Reshape(f, s)"
+        "y = LpPool<p=3, kernel_shape=[1]>(i)",
     ),
     "features_become_singles": ("double", [0.1], "y = ai.onnx.ml.FeatureVectorizer<inputdimensions=[1]>(x)"),
     "scaler_that_only_converts": ("double", [0.1], "y = ai.onnx.ml.Scaler<offset=[0.0], scale=[1.0]>(x)"),

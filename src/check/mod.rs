@@ -4,6 +4,7 @@
 
 mod algebra;
 mod bounds;
+mod cells;
 mod flow;
 mod intervals;
 mod polynomial;
@@ -41,6 +42,8 @@ pub enum Refusal {
     Context,
     #[error("it does not refute each part of a disjunction of the input exactly once")]
     Cases,
+    #[error("the enumeration fails: {0}")]
+    Cells(Reason),
     #[error("the witness fails: {0}")]
     Witness(Reason),
     #[error("it has more than the limit of {0} {1}")]
@@ -121,6 +124,12 @@ impl Checker {
         if let Claim::Nothing(reason) = claim {
             return Ok(Verdict::Nothing(reason));
         }
+        if let Claim::Cells { integers, tree } = claim {
+            *self = Self::default();
+            return cells::check(formula, constraints, &integers, &tree)
+                .map(|()| Verdict::Unsat)
+                .map_err(Refusal::Cells);
+        }
         let terms = match reader.version() {
             Version::One => {
                 let terms = formula.below(constraints);
@@ -146,7 +155,7 @@ impl Checker {
                 );
                 Ok(Verdict::Sat)
             }
-            Claim::Cases { .. } => Err(Refusal::Cases),
+            Claim::Cases { .. } | Claim::Cells { .. } => Err(Refusal::Cases),
             Claim::Nothing(_) | Claim::Undecided => Ok(Verdict::Nothing("the query is undecided".into())),
         }
     }

@@ -100,6 +100,11 @@ impl Node {
         }
     }
 
+    /// Whether it turns a number into a neighbouring integer.
+    pub fn is_cast(&self) -> bool {
+        matches!(self, Self::Apply(Function::Floor | Function::Round, _))
+    }
+
     pub fn operands(&self) -> &[Term] {
         match self {
             Self::Truth(_) | Self::Constant(_) | Self::Variable(_) => &[],
@@ -127,6 +132,7 @@ pub struct Formula {
     /// The rows of a layer share one list, so that passes can treat it once.
     operand_lists: FxHashSet<Arc<[Term]>>,
     has_quantifiers: bool,
+    has_casts: bool,
     library_error: Option<f64>,
 }
 
@@ -138,6 +144,7 @@ impl Default for Formula {
             known: NodeTable::default(),
             operand_lists: FxHashSet::default(),
             has_quantifiers: false,
+            has_casts: false,
             library_error: None,
         }
     }
@@ -167,6 +174,11 @@ impl Formula {
             Node::Constant(value) => Some(value),
             _ => None,
         }
+    }
+
+    /// Whether any term [is a cast](Node::is_cast).
+    pub fn has_casts(&self) -> bool {
+        self.has_casts
     }
 
     pub fn is_variable(&self, term: Term) -> bool {
@@ -205,6 +217,7 @@ impl Formula {
     fn push(&mut self, node: Node, sort: Sort) -> Term {
         let term = Term(u32::try_from(self.nodes.len()).expect("memory runs out before the term numbers do"));
         self.has_quantifiers |= matches!(node, Node::Forall(_));
+        self.has_casts |= node.is_cast();
         self.nodes.push(node);
         self.sorts.push(sort);
         term

@@ -26,8 +26,9 @@ pub use tube::{Cover, Trial};
 pub use visit::Part;
 pub use witness::{Built, Given, Root, Witness};
 
+use crate::formula::Term;
 use crate::network::properties::Norm;
-use crate::numbers::Number;
+use crate::numbers::{Interval, Number};
 
 /// A term's place in [`Terms`].
 pub type TermNumber = u32;
@@ -65,7 +66,7 @@ pub enum QueryKind {
     Trial(Trial),
 }
 
-/// What a section says about its query. In format 2, a [`Context`] follows each claim but `Nothing` and `Cases`.
+/// What a section says about its query. In format 2, a [`Context`] follows each claim but `Nothing`, `Cases` and `Cells`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Claim {
     /// The steps of a refutation end the section.
@@ -81,6 +82,32 @@ pub enum Claim {
         disjunction: u32,
         batch: u32,
     },
+    /// Interval arithmetic refutes each leaf of a tree, which is listed in preorder. An inner node cuts the
+    /// range of one of the `integers`, and its first part is the lower one.
+    Cells {
+        integers: Vec<Name>,
+        tree: Vec<Option<Cut>>,
+    },
+}
+
+/// The integer at this position is at most `last`, or else at least one more.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Cut {
+    pub position: u32,
+    pub last: i32,
+}
+
+impl Cut {
+    /// The two parts of a cell, which has a range at that position.
+    pub fn parts(self, cell: &[(Term, Interval)]) -> [Vec<(Term, Interval)>; 2] {
+        let last = f64::from(self.last);
+        [Interval::point(last).and_below(), Interval::point(last + 1.0).and_above()].map(|side| {
+            let mut part = cell.to_vec();
+            let (_, range) = &mut part[self.position as usize];
+            *range = range.intersect(side);
+            part
+        })
+    }
 }
 
 /// How a section relates to the ones before it, and which terms it refers to.

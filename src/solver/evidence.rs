@@ -84,7 +84,7 @@ impl Evidence {
             Claim::Nothing(reason) => return out.write_all(&bytes).map(|()| Some(reason)),
             Claim::Unsat => (&self.preamble.numbered()[self.named..], Written::Refutation, None),
             Claim::Sat(_) => (&witnessed[..], Written::Terms, None),
-            Claim::Undecided | Claim::Cases { .. } => {
+            Claim::Undecided | Claim::Cases { .. } | Claim::Cells { .. } => {
                 (&[][..], Written::Terms, Some("the query is undecided".into()))
             }
         };
@@ -100,6 +100,11 @@ impl Evidence {
         // A job may report a timeout that came before its next query.
         *last = last.map(|before| if before == Written::Refutation { before } else { written });
         Ok(gap)
+    }
+
+    /// The names of the last query's terms.
+    pub fn names(&self) -> &proof::Names {
+        &self.preamble.names
     }
 
     #[cfg(test)]

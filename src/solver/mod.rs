@@ -8,6 +8,7 @@ mod borderline;
 mod cases;
 mod cdcl;
 mod components;
+mod enumeration;
 mod evidence;
 mod falsify;
 mod influence;
@@ -46,6 +47,7 @@ use crate::formula::{Assignment, Formula, Term};
 use crate::proof::{self, Claim, Cube, Names};
 use borderline::Borderline;
 use cases::Cases;
+use enumeration::{Enumeration, Refutation};
 use evidence::Evidence;
 use falsify::Guess;
 use lower::Lowering;
@@ -73,6 +75,8 @@ pub struct Solver {
     /// Whether an assertion is a disjunction of many boxes, and the batches of the last query if it had any.
     has_boxes: bool,
     cases: Option<Cases>,
+    /// If an enumeration has refuted the last query.
+    refutation: Option<Refutation>,
     quantifiers: Quantifiers,
     /// Whether the last query had quantifiers.
     is_quantified: bool,
@@ -89,6 +93,7 @@ impl Solver {
             evidence: options.certify.then(Evidence::default),
             has_boxes: false,
             cases: None,
+            refutation: None,
             quantifiers: Quantifiers::default(),
             is_quantified: false,
             options,
@@ -117,7 +122,7 @@ impl Solver {
     /// Decides the assertions together with `assumptions`, which hold for this query only.
     pub fn solve(&mut self, assumptions: &[Term], deadline: Option<Instant>) -> Outcome {
         let start = Instant::now();
-        self.ledger = Ledger::default();
+        (self.ledger, self.refutation) = (Ledger::default(), None);
         if let Some(evidence) = &mut self.evidence
             && !evidence.begin_query(&self.lowering.formula, &self.assertions, assumptions)
         {
@@ -127,6 +132,9 @@ impl Solver {
             return outcome;
         }
         if let Some(outcome) = self.solve_in_batches(assumptions, deadline) {
+            return outcome;
+        }
+        if let Some(outcome) = self.solve_by_enumeration(assumptions, deadline) {
             return outcome;
         }
         self.lowering.assert(&std::mem::take(&mut self.pending));
@@ -200,6 +208,18 @@ impl Solver {
         ))
     }
 
+    /// Gives `None` unless a few casts are all that varies, and trying their values decides.
+    fn solve_by_enumeration(&mut self, assumptions: &[Term], deadline: Option<Instant>) -> Option<Outcome> {
+        let Self { lowering: Lowering { formula, .. }, assertions, options, statistics, .. } = self;
+        (options.engine == Engine::Full && formula.has_casts()).then_some(())?;
+        let (constraints, deadline) =
+            ([assertions, assumptions].concat(), Deadline::new(deadline, &options.stop));
+        let (outcome, refutation) =
+            Enumeration::find(formula, &constraints)?.solve(options, &deadline, statistics)?;
+        self.refutation = refutation;
+        Some(outcome)
+    }
+
     /// Writes the claim for the last query, whose outcome this is, and what backs it. Its terms are
     /// those of all assertions and then the assumptions. Gives the reason if it claims nothing.
     /// A section may build on the earlier ones, so all of a solver's sections must go to one file.
@@ -210,6 +230,9 @@ impl Solver {
                 out.write_all(&proof::encode(&Claim::Nothing(reason.into()))).map(|()| Some(reason.into()))
             }
             (_, Some(cases), Outcome::Unsat) => cases.certify(out),
+            (evidence, _, Outcome::Unsat) if let Some(refutation) = &self.refutation => {
+                out.write_all(&proof::encode(&refutation.claim(evidence.names()))).map(|()| None)
+            }
             (evidence, ..) => evidence.write(self.formula(), outcome, out),
         }
     }

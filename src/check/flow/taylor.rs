@@ -136,7 +136,7 @@ impl Circuit {
                 return self.push(Gate::Sum(vec![bell], Interval::ZERO));
             }
             Relu | Abs => return self.push(Gate::Side(function, x)),
-            Floor | Round | Sign => return self.push(Gate::Unknown),
+            Floor | Round | Sign | Residual => return self.push(Gate::Unknown),
             Sin => (Cos, x),
             Log => (Reciprocal, x),
             Softplus => (Sigmoid, x),

@@ -5,6 +5,7 @@
 //! searches, which only propose points, and `rigorous` serves every verdict and every printed value.
 //! `reverse` differentiates with any [`Slopes`], of which `gradient` has the intervals that `root` needs.
 
+mod cells;
 mod effort;
 mod float;
 mod forward;
@@ -18,6 +19,7 @@ mod root;
 mod tests;
 mod value;
 
+pub use cells::Cells;
 pub use effort::Effort;
 pub use float::{Floats, derivative, margin};
 pub use forward::{Arithmetic, Table};

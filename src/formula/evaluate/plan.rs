@@ -117,6 +117,10 @@ impl<'a> Plan<'a> {
         graph.push(result, op);
     }
 
+    pub fn contains(&self, term: Term) -> bool {
+        self.slots.get(term.index()).is_some_and(|&slot| self.order[slot] == term)
+    }
+
     pub fn slot(&self, term: Term) -> Slot {
         let slot = self.slots[term.index()];
         assert_eq!(self.order[slot], term, "the term is in the plan");

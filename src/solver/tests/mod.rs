@@ -10,6 +10,7 @@ mod refusals;
 mod remainder;
 mod sections;
 mod sieve;
+mod steps;
 mod stopping;
 mod structure;
 

@@ -30,6 +30,12 @@ pub const MIN_BOXES_FOR_BATCHES: usize = 64;
 /// one box for so many terms of the other constraints, within these limits.
 pub const TERMS_PER_BOX: usize = 32;
 pub const BOXES_PER_BATCH: [usize; 2] = [32, 256];
+/// The search decides a formula with fewer operations than this as fast as an enumeration would.
+pub const MIN_COST_FOR_ENUMERATION: usize = 2000;
+/// Only one in so many terms may read a varying input past the casts, or else those hide too little.
+pub const TERMS_PER_EXPOSED_TERM: usize = 8;
+/// A conversion to an integer type is two casts, one for each sign.
+pub const MAX_ENUMERATED_CASTS: usize = 32;
 /// Division of a whole tensor by one number would give each quotient a congruence lemma with a dozen others.
 pub const MAX_TIED_WITH_ONE_DOMAIN: usize = 8;
 

@@ -58,6 +58,7 @@ pub struct Evaluation<'a> {
     balls: Vec<Option<Ball>>,
     /// What is taken to hold at the points of interest.
     equations: Vec<Equation>,
+    cell: Vec<(Slot, Interval)>,
     /// The operations so far that may lie outside their domains.
     applications: Vec<Application<'a>>,
     /// For exact values, and for cancelling terms in comparisons. They are apart so that a long
@@ -76,6 +77,17 @@ pub struct Evaluation<'a> {
 impl<'a> Plan<'a> {
     pub fn evaluate(&'a self, assignment: &'a Assignment, effort: Effort) -> Evaluation<'a> {
         Evaluation::new(self, assignment, effort).completed()
+    }
+
+    /// The values at those points only where each of these terms lies in its range.
+    pub(super) fn evaluate_within(
+        &'a self,
+        assignment: &'a Assignment,
+        cell: &[(Term, Interval)],
+        effort: Effort,
+    ) -> Evaluation<'a> {
+        let cell = cell.iter().map(|&(term, range)| (self.slot(term), range)).collect();
+        Evaluation { cell, ..Evaluation::new(self, assignment, effort) }.completed()
     }
 
     /// `None` if `is_late` ends the pass. A short pass in doubles is always completed.
@@ -109,6 +121,7 @@ impl<'a> Evaluation<'a> {
             values: Vec::with_capacity(plan.order.len()),
             balls: Vec::new(),
             equations: Vec::new(),
+            cell: Vec::new(),
             applications: Vec::new(),
             value_budget: budget(plan.order.len()),
             sign_budget: budget(plan.order.len() + lengths().sum::<usize>()),
@@ -269,6 +282,16 @@ impl Arithmetic for Evaluation<'_> {
 impl Table<Value> for Evaluation<'_> {
     #[inline(always)]
     fn store(&mut self, step: Step, value: Value) {
+        let value = match step.op {
+            Op::Apply(..)
+                if let Some(&(_, range)) = self.cell.iter().find(|(slot, _)| *slot == step.result) =>
+            {
+                // Where the two do not meet, there is no such point, and any value will do.
+                let both = range.intersect(value.enclosure());
+                if both.is_empty() { value } else { Value::enclosed(both) }
+            }
+            _ => value,
+        };
         let may_be_partial = match step.op {
             Op::Apply(function, _) => function.domain() != [Interval::ENTIRE],
             op => matches!(op, Op::Input | Op::Quotient(_)),

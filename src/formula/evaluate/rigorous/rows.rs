@@ -2,7 +2,7 @@
 
 use super::Evaluation;
 use crate::formula::evaluate::{Block, Effort, Slot, Value};
-use crate::formula::{Node, Sum, Weights};
+use crate::formula::{Node, Sum, Term, Weights};
 use crate::numbers::{Interval, Number, round};
 
 /// Longer rows are summed exactly only at [`Effort::AllRows`], since that is slow for a whole network.
@@ -15,12 +15,16 @@ impl Evaluation<'_> {
         let is_long = block.operands.len() > SHORT_ROW;
         let tries_exactly = (!is_long || self.effort == Effort::AllRows) && !self.value_budget.is_spent();
         // Rounding each operation outward is slow, but keeps exact results exact and open ends open.
+        // Whole numbers need that, since they are often compared with their neighbours.
         let is_rough = is_long
             || (self.effort == Effort::Intervals
+                && !self.ranges.iter().all(|range| range.integers() == *range)
                 && (block.terms.len() > 1 || self.ranges.iter().any(|range| !range.is_point())));
-        let vector = self.ball_vector(block);
+        let (vector, exact_below) =
+            (self.ball_vector(block), is_long.then(|| exact_below(&self.ranges)).flatten());
         for (slot, sum) in block.rows() {
             let exact = tries_exactly.then(|| self.exact_sum(block.operands, sum)).flatten();
+            let exact = exact.or_else(|| whole_sum(sum, &self.ranges, exact_below?));
             let value = exact.map_or_else(|| self.enclosed_sum(sum, is_rough), Value::Exact);
             let radius = self.rounding_radius(slot);
             let value = if radius > 0.0 { Value::Within(value.enclosure().widened(radius)) } else { value };
@@ -40,6 +44,11 @@ impl Evaluation<'_> {
             Node::Rounded(rounded) if self.effort != Effort::Nominal => {
                 let (Sum { weights, constant, .. }, ranges) = (&rounded.sum, self.ranges.iter().copied());
                 let radius = rounded.tolerance.radius_on(&weights.nearest(), constant.enclosure(), ranges);
+                // Outside a domain a runtime has NaN or an infinity, and not the value that an assignment gives.
+                let is_specified =
+                    |&x: &Term| self.plan.formula.is_specified(x, |operand| self.range(operand));
+                let is_number = self.applications.is_empty() || rounded.sum.operands.iter().all(is_specified);
+                let radius = if is_number { radius } else { f64::INFINITY };
                 self.errors.radii.insert(slot.index(), radius);
                 radius
             }
@@ -70,6 +79,32 @@ impl Evaluation<'_> {
         let summands = sum.weights.iter().zip(&self.ranges).map(scaled);
         Value::enclosed(summands.fold(sum.constant.enclosure(), |a, b| a + b))
     }
+}
+
+/// If all ranges are points: the magnitude below which sums of their whole multiples are doubles.
+fn exact_below(ranges: &[Interval]) -> Option<f64> {
+    // A power of two has no bit stored. Any other number falls by its last bit's value when that is cleared.
+    let last_bit = |x: f64| match x.to_bits() {
+        bits if bits << 12 == 0 => x,
+        bits => x - f64::from_bits(bits & (bits - 1)),
+    };
+    ranges.iter().try_fold(f64::MAX, |least, range| match range.lo.abs() {
+        _ if !range.is_point() => None,
+        0.0 => Some(least),
+        size => Some(least.min(last_bit(size) * (2.0 / f64::EPSILON))),
+    })
+}
+
+/// The exact value of a row with whole weights at a point. In binarised and quantised layers such sums often lie
+/// just on a step, which no enclosure could decide.
+fn whole_sum(sum: &Sum, points: &[Interval], exact_below: f64) -> Option<Number> {
+    let Weights::Doubles(weights) = &sum.weights else { return None };
+    let (mut total, mut magnitude) = (0.0, 0.0);
+    for (&weight, point) in weights.iter().zip(points) {
+        (f64::from(weight as i32) == weight).then_some(())?;
+        (total, magnitude) = (total + weight * point.lo, magnitude + (weight * point.lo).abs());
+    }
+    (magnitude < exact_below).then(|| Some(&Number::from_f64(total)? + &sum.constant))?
 }
 
 /// Sums in round-to-nearest, then widens by a running error bound (Higham, "Accuracy and Stability of
