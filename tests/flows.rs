@@ -211,12 +211,24 @@ fn derivatives_follow_the_chain_rule_and_span_a_kink() {
         ("x = 0; diff(nrt(x, 3)^3, x) > 0.5", "sat"),
         ("x = 0; diff(sqrt(abs(x)) * sqrt(abs(x)), x) > 0.5", "sat"),
         ("x = 0; y = 1; diff(ite(y > 0, x, nrt(x, 3)), x) != 1", "unsat"),
+        ("x = -1; diff(log(x), x) > 0", "sat"),
+        ("x > 0; diff(log(x), x) < 0", "unsat"),
         // The two kinks cancel.
         ("x = 0; diff(relu(x) - relu(-x), x) != 1", "unsat"),
     ] {
         let folder = Folder::new()
             .with("m.hys", format!("DECL network f = \"net.onnx\"; float [-1, 1] x, y; EXPR {condition};"));
         assert_eq!(certified(&folder, "")["verdict"], verdict, "{condition}");
+    }
+}
+
+#[test]
+fn a_flow_may_follow_the_gradient_of_a_root_or_a_logarithm_that_is_smooth_everywhere() {
+    // From 1, the solutions reach 0.43987 and 0.21790.
+    for (potential, end) in [("sqrt(1 + x^2)", "0.43987"), ("log(1 + x^2)", "0.21790")] {
+        let descent = format!("delta_time = 1; d.x / d.time = -diff({potential}, x)");
+        let folder = system("x = 1", &descent, &format!("abs(x - {end}) < 0.0001"));
+        assert_eq!(certified(&folder, "--max-depth 1")["verdict"], "sat", "{potential}");
     }
 }
 

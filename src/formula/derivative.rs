@@ -2,8 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Formula, Function, Linear, Node, Sort, Sum, Term, TermMap, TermSet};
-use crate::numbers::Number;
+use super::evaluate::{Assignment, Effort};
+use super::{Formula, Function, Linear, Node, Plan, Sort, Sum, Term, TermMap, TermSet};
+use crate::numbers::{Interval, Number};
 
 /// What keeps a term from being differentiated.
 #[derive(Clone, Copy, Debug, thiserror::Error)]
@@ -33,10 +34,12 @@ impl Formula {
         Ok(self.ite(is_steep, free, between))
     }
 
-    /// Whether the variable passes through a root or `asin` where that has an infinite slope. The chain rule then says
-    /// nothing about the whole term, since it may multiply that slope by zero.
+    /// Whether the variable passes through a root or `asin` where that has an infinite slope, or a logarithm where that
+    /// is unspecified. The chain rule then says nothing about the whole term, since it may multiply that slope by zero.
     fn is_steep(&mut self, term: Term, variable: Term) -> Term {
         let (mut steep, zero) = (TermMap::from_iter([(variable, Term::FALSE)]), self.constant(Number::ZERO));
+        let ranges = self.ranges_below(term);
+        let range = |x: Term| ranges.get(&x).copied().unwrap_or(Interval::ENTIRE);
         for own in self.below(&[term]) {
             let node = self.node(own).clone();
             let of = |operand: &Term| steep.get(operand).copied();
@@ -47,10 +50,17 @@ impl Formula {
                     let [a, b] = [a, b].map(|branch| of(&branch).unwrap_or(Term::FALSE));
                     reasons = vec![self.ite(condition, a, b)];
                 }
-                Node::Apply(Function::Root(_), x) => reasons.push(self.equal(x, zero)),
+                // A condition that never holds is left out, since it would keep the derivative out of a flow.
+                Node::Apply(Function::Root(_), x) if range(x).contains(0.0) => {
+                    reasons.push(self.equal(x, zero))
+                }
+                Node::Apply(Function::Log, x) if !range(x).is_subset(Interval::POSITIVE) => {
+                    reasons.push(self.less_equal(x, zero))
+                }
                 Node::Apply(Function::Asin, x) => {
-                    let ends = [Number::MINUS_ONE, Number::ONE].map(|end| self.constant(end));
-                    reasons.extend(ends.map(|end| self.equal(x, end)));
+                    let ends = [-1, 1].into_iter().filter(|&end| range(x).contains(end.into()));
+                    let ends: Vec<Term> = ends.map(|end| self.constant(end.into())).collect();
+                    reasons.extend(ends.into_iter().map(|end| self.equal(x, end)));
                 }
                 _ => {}
             }
@@ -59,6 +69,14 @@ impl Formula {
             steep.insert(own, self.or(reasons));
         }
         steep.get(&term).copied().unwrap_or(Term::FALSE)
+    }
+
+    /// Encloses each part of the term, whatever values its variables have.
+    fn ranges_below(&self, term: Term) -> TermMap<Interval> {
+        let (plan, anywhere) =
+            (Plan::new(self, Default::default(), &[term], |_| Vec::new()), Assignment::default());
+        let evaluation = plan.evaluate(&anywhere, Effort::Intervals);
+        plan.order.iter().map(|&own| (own, evaluation.range(own))).collect()
     }
 
     /// An unspecified function of the variables in `term`, and another one for each `key`.
