@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::certificate::Certificate;
 use super::induction::{Attempt, Induction};
-use super::tube::{self, Found, Machine};
+use super::tube::{Found, Machine, Search};
 use crate::formula::{Formula, Term, Value};
 use crate::proof::{Cover, QueryKind};
 use crate::solver::{Deadline, Engine, Options, Outcome, Solver};
@@ -107,7 +107,7 @@ impl ModelChecker {
         let within =
             |time: Duration| deadline.into_iter().chain([Instant::now() + time]).min().expect("there is one");
         let is_late = || deadline.is_some_and(|deadline| Instant::now() >= deadline);
-        let (mut depth, mut undecided) = (depths.start, None);
+        let (mut depth, mut undecided, mut search) = (depths.start, None, None);
         // iSAT's own algorithm gets no help.
         let is_full = self.solver.options().engine == Engine::Full;
         let (mut turn, mut turn_start, mut has_tubes, mut are_tubes_due) =
@@ -118,6 +118,7 @@ impl ModelChecker {
             if has_tubes && std::mem::take(&mut are_tubes_due) {
                 let time = depths.max.map_or(turn, |_| turn * TUBE_TURNS[usize::from(has_flows)]);
                 let (found, run) = self.follow_tubes(
+                    &mut search,
                     [depth, depths.max.unwrap_or(4 * depth + 4)],
                     deadline,
                     within(time),
@@ -192,14 +193,18 @@ impl ModelChecker {
     /// Also gives the shown variables along a run into the target, if one is found.
     fn follow_tubes(
         &self,
-        depths: [usize; 2],
+        search: &mut Option<Search>,
+        [first, last]: [usize; 2],
         deadline: Option<Instant>,
         until: Instant,
         certificate: &mut Certificate,
     ) -> (Found, Option<Vec<Vec<Value>>>) {
         let (machine, options) = (self.machine(), self.solver.options());
+        let deadline = Deadline::new(deadline, &options.stop);
+        let tubes = machine.tubes(&deadline);
+        search.take_if(|search| search.last != last);
         let found =
-            tube::search(&machine.tubes(&Deadline::new(deadline, &options.stop)), depths, options, until);
+            search.get_or_insert_with(|| Search::new(&tubes, last)).resume(&tubes, first, options, until);
         let run = found
             .trial
             .as_ref()

@@ -14,7 +14,7 @@ mod values;
 
 use std::rc::Rc;
 
-pub use search::{Found, search};
+pub use search::{Found, Search};
 
 use crate::formula::{Formula, Term, TermMap, TermSet, Value};
 use crate::numbers::Affine;

@@ -54,60 +54,79 @@ enum Probe {
     Blocked(usize),
 }
 
-/// Looks at the depths from `first` to `last`.
-pub fn search(tubes: &Tubes, [first, last]: [usize; 2], options: &Options, mut until: Instant) -> Found {
-    let (started, mut horizon, mut trial) = (Instant::now(), last + 1, None);
-    let (mut nodes, mut queue) = (vec![Node { open: 0, split: None }], VecDeque::from([(0, tubes.whole())]));
-    let (mut tube_steps, mut trial_steps) = (0, 0);
-    while !queue.is_empty()
-        && horizon > first
-        && nodes.len() < MAX_BOXES
-        && Instant::now() < until
-        && !tubes.deadline.is_past()
-    {
-        let wave: Vec<(usize, Shares)> = queue.drain(..queue.len().min(4 * options.threads - 3)).collect();
-        let may_probe = trial_steps <= TRIAL_STEPS[0] + tube_steps / TRIAL_STEPS[1];
-        let examine = |(): &mut (), (index, shares): (usize, Shares)| {
-            let reach = tubes.follow(&shares, [first, horizon - 1], |_, pass| !tubes.has_diverged(pass));
-            let is_probed =
-                may_probe && reach.open < horizon && (index < TRIALS[0] || index % TRIALS[1] == 0);
-            let rng = &mut Rng::with_seed(options.seed ^ index as u64);
-            let probe = is_probed.then(|| tubes.probe(&shares, [first, horizon - 1], rng));
-            Some((index, shares, reach, probe))
-        };
-        for (index, shares, reach, probe) in pool::map(wave, &mut vec![(); options.threads], examine) {
-            (tube_steps, trial_steps) =
-                (tube_steps + reach.open, trial_steps + probe.as_ref().map_or(0, |_| horizon));
-            match probe.unwrap_or(Probe::Clear) {
-                Probe::Reaches(found) if (found.depth as usize) < horizon => {
-                    until = until.min(Instant::now() + started.elapsed().max(LEAST_TIME_AFTER_RUN));
-                    (horizon, trial) = (found.depth as usize, Some(found));
+/// The tree of boxes so far. It lasts from one turn to the next.
+pub struct Search {
+    pub last: usize,
+    /// The first depth that is not worth looking at, since a run reaches the target there or no box can exclude it.
+    horizon: usize,
+    nodes: Vec<Node>,
+    /// The boxes that have no tube yet.
+    queue: VecDeque<(usize, Shares)>,
+    tube_steps: usize,
+    trial_steps: usize,
+}
+
+impl Search {
+    pub fn new(tubes: &Tubes, last: usize) -> Self {
+        let (nodes, queue) = (vec![Node { open: 0, split: None }], VecDeque::from([(0, tubes.whole())]));
+        Self { last, horizon: last + 1, nodes, queue, tube_steps: 0, trial_steps: 0 }
+    }
+
+    /// Looks at the depths from `first` on, which is no less than in the turns before.
+    pub fn resume(&mut self, tubes: &Tubes, first: usize, options: &Options, mut until: Instant) -> Found {
+        let Self { last, horizon, nodes, queue, tube_steps, trial_steps } = self;
+        let (started, mut trial) = (Instant::now(), None);
+        while !queue.is_empty()
+            && *horizon > first
+            && nodes.len() < MAX_BOXES
+            && Instant::now() < until
+            && !tubes.deadline.is_past()
+        {
+            let wave: Vec<(usize, Shares)> =
+                queue.drain(..queue.len().min(4 * options.threads - 3)).collect();
+            let may_probe = *trial_steps <= TRIAL_STEPS[0] + *tube_steps / TRIAL_STEPS[1];
+            let examine = |(): &mut (), (index, shares): (usize, Shares)| {
+                let reach = tubes.follow(&shares, [first, *horizon - 1], |_, pass| !tubes.has_diverged(pass));
+                let is_probed =
+                    may_probe && reach.open < *horizon && (index < TRIALS[0] || index % TRIALS[1] == 0);
+                let rng = &mut Rng::with_seed(options.seed ^ index as u64);
+                let probe = is_probed.then(|| tubes.probe(&shares, [first, *horizon - 1], rng));
+                Some((index, shares, reach, probe))
+            };
+            for (index, shares, reach, probe) in pool::map(wave, &mut vec![(); options.threads], examine) {
+                *tube_steps += reach.open;
+                *trial_steps += if probe.is_some() { *horizon } else { 0 };
+                match probe.unwrap_or(Probe::Clear) {
+                    Probe::Reaches(found) if (found.depth as usize) < *horizon => {
+                        until = until.min(Instant::now() + started.elapsed().max(LEAST_TIME_AFTER_RUN));
+                        (*horizon, trial) = (found.depth as usize, Some(found));
+                    }
+                    Probe::Blocked(depth) if !tubes.deadline.is_past() => *horizon = depth.min(*horizon),
+                    _ => {}
                 }
-                Probe::Blocked(depth) if !tubes.deadline.is_past() => horizon = horizon.min(depth),
-                _ => {}
-            }
-            log::debug!("the tube of box {index} is clear before depth {}", reach.open);
-            nodes[index].open = reach.open;
-            match (reach.open < horizon).then(|| tubes.culprit(&shares, &reach)) {
-                Some(Some(input)) => {
-                    nodes[index].split = Some((input, nodes.len()));
-                    queue.extend((nodes.len()..).zip(halves(&shares, input)));
-                    nodes.extend([(); 2].map(|()| Node { open: 0, split: None }));
+                log::debug!("the tube of box {index} is clear before depth {}", reach.open);
+                nodes[index].open = reach.open;
+                match (reach.open < *horizon).then(|| tubes.culprit(&shares, &reach)) {
+                    Some(Some(input)) => {
+                        nodes[index].split = Some((input, nodes.len()));
+                        queue.extend((nodes.len()..).zip(halves(&shares, input)));
+                        nodes.extend([(); 2].map(|()| Node { open: 0, split: None }));
+                    }
+                    Some(None) => *horizon = reach.open,
+                    None => {}
                 }
-                Some(None) => horizon = reach.open,
-                None => {}
             }
         }
-    }
-    log::info!(
-        "the tubes of {} boxes took {:.3} s",
-        nodes.len() - queue.len(),
-        started.elapsed().as_secs_f64()
-    );
-    Found {
-        cover: cover(&nodes, first),
-        trial,
-        is_finished: horizon <= first || (queue.is_empty() && horizon <= last),
+        log::info!(
+            "the tubes of {} boxes took {:.3} s",
+            nodes.len() - queue.len(),
+            started.elapsed().as_secs_f64()
+        );
+        Found {
+            cover: cover(nodes, first),
+            trial,
+            is_finished: *horizon <= first || (queue.is_empty() && *horizon <= *last),
+        }
     }
 }
 

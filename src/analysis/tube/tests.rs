@@ -1,9 +1,11 @@
 //! Random closed loops, integrated at high precision, stay inside their tubes. A planted fault does not pass the checker.
 
+use std::time::{Duration, Instant};
+
 use fastrand::Rng;
 
-use super::Machine;
 use super::values::Pass;
+use super::{Machine, Search};
 use crate::analysis::certificate::Certificate;
 use crate::analysis::check::{self, Sections};
 use crate::analysis::model_check::{Depths, ModelChecker};
@@ -212,4 +214,18 @@ fn the_checker_catches_a_remainder_that_is_too_small() {
             assert_eq!([is_reached == truth, is_confirmed], [share == 1.0; 2], "{target}, {share}");
         }
     }
+}
+
+#[test]
+fn a_search_takes_up_the_boxes_of_its_last_turn() {
+    let (formula, system) =
+        read("DECL float x; INIT x >= 0; x <= 1; TRANS x' = 3.5 * x * (1 - x); TARGET x < -0.01;");
+    let (machine, deadline) = (Machine::new(&formula, &system), Deadline::default());
+    let (tubes, options) = (machine.tubes(&deadline), Options::default());
+    let mut search = Search::new(&tubes, 5);
+    let cover = search.resume(&tubes, 0, &options, Instant::now() + Duration::from_secs(600)).cover.unwrap();
+    assert!(cover.splits.len() > 1 && cover.last == 5 && tubes.confirms(&cover));
+    // A turn without any time still has all that was found before.
+    let later = search.resume(&tubes, 2, &options, Instant::now()).cover.unwrap();
+    assert_eq!((later.first, later.last, later.splits), (2, 5, cover.splits));
 }
