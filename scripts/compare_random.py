@@ -135,10 +135,14 @@ def numeral(value: int, sort: str) -> str:
 
 
 def ask_z3(formula: Generator, terms: list[str], milliseconds: int) -> str:
-    solver = z3.Solver()
-    solver.set("timeout", milliseconds)
-    solver.from_string("".join([*formula.declarations, *(f"(assert {term})" for term in terms)]))
-    return str(solver.check())
+    """The plain solver starts faster, and the one with tactics decides more."""
+    for make in (z3.SimpleSolver, z3.Solver):
+        solver = make()
+        solver.set("timeout", milliseconds)
+        solver.from_string("".join([*formula.declarations, *(f"(assert {term})" for term in terms)]))
+        if (verdict := str(solver.check())) != "unknown":
+            break
+    return verdict
 
 
 def ask_icpsolve(binary: Path, engine: str, formulas: list[Generator], milliseconds: int) -> list[str]:
@@ -149,7 +153,7 @@ def ask_icpsolve(binary: Path, engine: str, formulas: list[Generator], milliseco
             f'(set-option :timeout {milliseconds}){one.script()}(echo "end")(reset)' for one in rest
         )
         limit = 30 + 2 * len(rest) * milliseconds / 1000
-        command = [str(binary), "-", "--threads", "1", "--engine", engine]
+        command = [str(binary.absolute()), "-", "--threads", "1", "--engine", engine]
         try:
             output = subprocess.run(command, input=text.encode(), capture_output=True, timeout=limit).stdout
         except subprocess.TimeoutExpired as hang:
