@@ -3,7 +3,7 @@
 
 use super::Trail;
 use crate::proof::literal::{Literal, Var};
-use crate::solver::tunables::{ACTIVITY_DECAY, STALE_ACTIVITY};
+use crate::solver::tunables::STALE_ACTIVITY;
 
 #[derive(Clone, Debug)]
 pub struct Activities {
@@ -64,8 +64,8 @@ impl Activities {
         }
     }
 
-    pub fn decay(&mut self) {
-        self.increment /= ACTIVITY_DECAY;
+    pub fn decay(&mut self, factor: f64) {
+        self.increment /= factor;
         if self.increment > 1e100 {
             self.activity.iter_mut().for_each(|activity| *activity /= self.increment);
             self.increment = 1.0;

@@ -50,6 +50,7 @@ impl Search<'_> {
     }
 
     fn analyze(&mut self, conflict: Vec<Literal>) -> Option<Learned> {
+        let decay = if self.is_early() { tunables::ACTIVITY_DECAY } else { tunables::LATE_ACTIVITY_DECAY };
         let State { trail, clauses, intervals, analyzer, activities, logger, .. } = &mut self.state;
         let mut note = |position: Option<usize>, literals: &[Literal]| {
             logger.iter_mut().for_each(|logger| logger.note(position, literals, trail, self.base));
@@ -77,10 +78,14 @@ impl Search<'_> {
         }
         if learned.is_some() {
             analyzer.involved(trail).for_each(|var| activities.bump(var));
-            activities.decay();
+            activities.decay(decay);
         }
         used.into_iter().for_each(|id| clauses.note_use(id));
         learned
+    }
+
+    fn is_early(&self) -> bool {
+        self.statistics.restarts < tunables::EARLY_RESTARTS
     }
 
     /// Restarts after the Luby sequence. Only conflicts among Booleans count, and none beside a leader:
@@ -90,8 +95,8 @@ impl Search<'_> {
         while !(index + 1).is_power_of_two() {
             index -= (1 << index.ilog2()) - 1;
         }
-        let is_early = self.statistics.restarts < tunables::EARLY_RESTARTS;
-        let unit = if is_early { tunables::RESTART_CONFLICTS } else { tunables::LATE_RESTART_CONFLICTS };
+        let unit =
+            if self.is_early() { tunables::RESTART_CONFLICTS } else { tunables::LATE_RESTART_CONFLICTS };
         let is_due = self.conflicts_since_restart >= unit * index.div_ceil(2);
         if is_due {
             (self.conflicts_since_restart, self.statistics.restarts) = (0, self.statistics.restarts + 1);
