@@ -2,10 +2,10 @@
 
 mod smtlib_support;
 
-/// Over the reals `a` to `e` and the integers `m` and `n`, with one thread and with several.
+/// Over the reals `a` to `f` and the integers `m` and `n`, with one thread and with several.
 #[track_caller]
 fn expect(verdict: &str, constraints: &str) {
-    let reals = ["a", "b", "c", "d", "e"].map(|name| format!("(declare-const {name} Real)")).concat();
+    let reals = ["a", "b", "c", "d", "e", "f"].map(|name| format!("(declare-const {name} Real)")).concat();
     let script = format!(
         "{reals} (declare-const m Int) (declare-const n Int) (assert (and {constraints})) (check-sat)"
     );
@@ -91,4 +91,41 @@ fn several_equations_are_met_at_once() {
 fn the_search_ignores_branches_that_are_not_taken() {
     let dead: String = (1..40).map(|k| format!("(/ 1 (- a (/ {k} 40))) ")).collect();
     expect("unsat", &format!("(< 0 a 1) (> (ite (> a 2) (+ {dead}) (* a (- 1 a))) 0.2501)"));
+}
+
+#[test]
+fn a_tight_inequality_in_four_variables_is_proved() {
+    // The least gap between the two means is 0.022774..., where a = 3, b = 2.5 and the others are their geometric mean.
+    let bounds = "(<= 1 a 3) (<= 1 b 3) (<= 1 c 3) (<= 1 d 3) (>= (- a b) 0.5)";
+    let gap = "(- (+ a b c d) (* 4 (exp (/ (log (* a b c d)) 4))))";
+    expect("unsat", &format!("{bounds} (< {gap} 0.0227)"));
+    expect("sat", &format!("{bounds} (< {gap} 0.0228)"));
+}
+
+#[test]
+fn a_bound_within_a_few_doubles_of_a_root_is_refuted() {
+    // The roots are 0.69314718055994530941..., 0.44285440100238858314... and 3.14159265358979323846...
+    expect("unsat", "(= (exp a) 2) (> a 0.69314718055994530942)");
+    expect("unsat", "(= (+ (exp a) a) 2) (< a 0.44285440100238858314)");
+    expect("unsat", "(= (sin a) 0) (< 3.14159265358979323847 a 4)");
+    expect("sat", "(<= (exp a) 2) (> a 0.69314718055994530941)");
+    expect("sat", "(>= (sin a) 0) (< 3.14159265358979323846 a 4)");
+}
+
+#[test]
+fn a_tangency_at_an_irrational_point_is_a_witness() {
+    expect("sat", "(= (+ (* a a) (* b b)) 1) (>= (* a b) 0.5)");
+    expect("sat", "(= (* a a) (+ a 1)) (= (* a a a) (+ (* 2 a) 1)) (= (/ 1 a) (- a 1))");
+    expect("sat", "(= a 2) (= (* (sqrt a) (sqrt (* 3 a))) (* 2 (sqrt 3)))");
+    expect("unsat", "(= (+ (* a a) (* b b)) 1) (>= (* a b) 0.50000000000000000001)");
+}
+
+#[test]
+fn three_points_on_a_circle_are_as_far_apart_as_they_can_be() {
+    let points = [("a", "b"), ("c", "d"), ("e", "f")];
+    let constraints = (0..3).map(|i| {
+        let [(x, y), (u, v)] = [points[i], points[(i + 1) % 3]];
+        format!("(= (+ (* {x} {x}) (* {y} {y})) 1) (>= (+ (^ (- {x} {u}) 2) (^ (- {y} {v}) 2)) 3)")
+    });
+    expect("sat", &constraints.collect::<String>());
 }

@@ -53,6 +53,20 @@ fn a_reason_holds_the_argument_of_a_composite() {
     assert!(folder.text("check p.proof f.smt2").contains("confirmed: unsat"));
 }
 
+#[test]
+fn a_witness_with_square_roots_is_certified_exactly() {
+    let script = |least: &str| {
+        format!(
+            "(declare-const x Real) (declare-const y Real) (assert (= (+ (* x x) (* y y)) 1))
+            (assert (>= (* x y) {least})) (check-sat)"
+        )
+    };
+    let folder = Folder::new().with("f.smt2", script("0.5")).with("g.smt2", script("0.50000000000000000001"));
+    assert_eq!(folder.text("f.smt2 --threads 1 --proof p.proof"), "sat\n");
+    assert!(folder.text("check p.proof f.smt2").contains("confirmed: sat"));
+    assert!(!folder.command("check p.proof g.smt2").output().unwrap().status.success());
+}
+
 const OTHER_INPUT: &str = "it names a term that the input lacks";
 
 #[test]

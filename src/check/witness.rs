@@ -2,7 +2,7 @@
 
 use super::{Checked, require};
 use crate::formula::{Assignment, Evaluation, Formula, Linear, Pivot, Plan, Sort, Term, TermMap, Value};
-use crate::numbers::Interval;
+use crate::numbers::{Interval, Surd};
 use crate::proof::{Built, Given, Root, TermNumber, Terms, Witness};
 
 /// Gives the point that it has confirmed.
@@ -84,6 +84,7 @@ fn build(formula: &mut Formula, terms: &Terms, built: &Built) -> Checked<Term> {
 
 fn assignment(formula: &Formula, terms: &Terms, witness: Witness) -> Checked<Assignment> {
     let (mut values, mut definitions, mut pivots) = (TermMap::default(), TermMap::default(), Vec::new());
+    let mut surds = TermMap::default();
     for (number, given) in witness.values {
         let key = term(formula, terms, number, matches!(given, Given::Truth(_)))?;
         values.insert(
@@ -92,6 +93,16 @@ fn assignment(formula: &Formula, terms: &Terms, witness: Witness) -> Checked<Ass
                 Given::Truth(truth) => Value::Truth(truth),
                 Given::Number(value) if formula.sort(key) == Sort::Real || value.is_integer() => {
                     Value::Exact(value)
+                }
+                Given::Surd(terms) => {
+                    require(
+                        formula.is_variable(key) && formula.sort(key) == Sort::Real,
+                        "only a real variable can be a sum of roots",
+                    )?;
+                    let surd = Surd::of_terms(&terms).ok_or("a sum of roots is too large")?;
+                    let value = Value::Within(surd.enclosure());
+                    surds.insert(key, surd);
+                    value
                 }
                 Given::Number(_) => return Err("an integer's value is not whole"),
             },
@@ -114,5 +125,5 @@ fn assignment(formula: &Formula, terms: &Terms, witness: Witness) -> Checked<Ass
         require(is_new, "a root's variable has two values")?;
         pivots.push(Pivot { sides, variable });
     }
-    Ok(Assignment { values, definitions: definitions.into(), total: true, pivots })
+    Ok(Assignment { values, definitions: definitions.into(), total: true, pivots, surds })
 }

@@ -30,6 +30,8 @@ pub enum Built {
 pub enum Given {
     Truth(bool),
     Number(Number),
+    /// A sum of square roots: each radicand with its weight.
+    Surd(Vec<(u32, Number)>),
 }
 
 /// All these equations together have a solution with each one's variable in its range.

@@ -5,12 +5,12 @@
 //! queries at once. So it goes first, for a small budget. After that the components take turns with
 //! growing budgets, so that a hard one cannot hide an easy refutation of another.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use super::falsify::Guess;
 use super::outcome::Outcome;
 use super::program::{Components, Program};
-use super::search::{self, Query, State};
+use super::search::{self, Budget, Query, State};
 use super::statistics::Statistics;
 use super::witness::{self, Requirements};
 use super::{Engine, tunables};
@@ -30,17 +30,18 @@ pub fn solve(query: &Query, whole: &Requirements, state: &mut State, statistics:
     let may_divide = query.options.engine == Engine::Full && !query.program.has_rounding;
     #[cfg(test)]
     let may_divide = may_divide && query.program.audit.is_none();
-    if let Some(components) = may_divide.then(|| Components::of(query.program)).flatten() {
-        let budget =
-            tunables::JOINT_BUDGET + tunables::JOINT_BUDGET_PER_VARIABLE * query.program.size() as u64;
-        let outcome = search::solve(query, budget, state, statistics)
-            .filter(|outcome| !matches!(outcome, Outcome::Unknown | Outcome::Candidate(_)))
-            .or_else(|| solve_apart(query, whole, &components, budget, statistics));
-        if let Some(outcome) = outcome {
-            return outcome;
+    // Finding them reads the whole program, which a short query of an incremental solver does not.
+    let components = LazyLock::new(|| may_divide.then(|| Components::of(query.program)).flatten());
+    let ticks = tunables::JOINT_BUDGET + tunables::JOINT_BUDGET_PER_VARIABLE * query.program.size() as u64;
+    let joint = search::solve(query, Budget { ticks, binds: &|| components.is_some() }, state, statistics);
+    match joint {
+        None | Some(Outcome::Unknown | Outcome::Candidate(_)) if let Some(components) = &*components => {
+            solve_apart(query, whole, components, ticks, statistics)
+                .or_else(|| search::solve(query, Budget::of(u64::MAX), state, statistics))
         }
+        _ => joint,
     }
-    search::solve(query, u64::MAX, state, statistics).expect("this budget is never spent")
+    .expect("the last budget is never spent")
 }
 
 /// Gives `None` if a component stays undecided, or if the witnesses do not fit together.
@@ -129,7 +130,7 @@ impl Component {
             witness_ticks: &|| requirements.work(),
             ..*whole
         };
-        search::solve(&query, budget, state, statistics)
+        search::solve(&query, Budget::of(budget), state, statistics)
     }
 
     /// A constraint may mention a variable of another component that cancels out of it. The value of
@@ -145,5 +146,6 @@ impl Component {
             .filter_map(|&(term, _)| Some((term, witness.values.get(&term)?.clone())));
         joined.values.extend(own);
         joined.pivots.extend(&witness.pivots);
+        joined.surds.extend(witness.surds.clone());
     }
 }

@@ -241,7 +241,7 @@ impl Solver {
     pub fn closest(&self) -> Option<Assignment> {
         let (values, definitions) =
             (self.ledger.closest.as_ref()?.1.iter().cloned().collect(), self.lowering.definitions.clone());
-        Some(Assignment { values, definitions, total: true, pivots: Vec::new() })
+        Some(Assignment { values, definitions, total: true, ..Assignment::default() })
     }
 
     /// Cubes that cover the last query, each with whether its search has refuted it. `names` are those of

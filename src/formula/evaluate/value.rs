@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Pivot;
 use crate::formula::{Formula, Term, TermMap};
-use crate::numbers::{Interval, Number};
+use crate::numbers::{Interval, Number, Surd};
 
 /// The unit roundoff of single precision, 2^-24.
 const TIGHT: f64 = f32::EPSILON as f64 / 2.0;
@@ -88,9 +88,25 @@ pub struct Assignment {
     pub total: bool,
     /// Where variables have ranges: the equations whose common root in those is the solution.
     pub pivots: Vec<Pivot>,
+    /// Exact irrational values. Each counts only while its variable has its enclosure for a value.
+    pub surds: TermMap<Surd>,
 }
 
 impl Assignment {
+    /// Gives a real variable an exact value, which may be irrational.
+    pub fn set_surd(&mut self, variable: Term, surd: Surd) {
+        self.values
+            .insert(variable, surd.rational().map_or_else(|| Value::Within(surd.enclosure()), Value::Exact));
+        self.surds.insert(variable, surd);
+    }
+
+    /// A variable's exact value, if that is irrational and known.
+    pub fn surd(&self, variable: Term) -> Option<&Surd> {
+        self.surds
+            .get(&variable)
+            .filter(|surd| self.values.get(&variable) == Some(&Value::Within(surd.enclosure())))
+    }
+
     /// The partial operations to which it gives a value.
     pub fn partial_keys(&self, formula: &Formula) -> Vec<Term> {
         self.values.keys().copied().filter(|&term| formula.is_partial(term)).collect()

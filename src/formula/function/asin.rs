@@ -32,6 +32,11 @@ impl Rules for Asin {
         if divisor == Interval::ZERO { Interval::NONNEGATIVE } else { Interval::ONE / divisor }
     }
 
+    fn higher_derivatives(&self, x: Interval, _: Interval, slope: Interval) -> Option<[Interval; 2]> {
+        let cube = slope.power(3);
+        (x.magnitude() < 1.0).then(|| [x * cube, cube * (slope.power(2).scaled(3.0) - Interval::point(2.0))])
+    }
+
     fn shape(&self, _: Interval) -> Shape {
         Shape::ConcaveConvex
     }

@@ -39,6 +39,11 @@ impl Rules for Atan {
         Interval::ONE / (Interval::ONE + x.power(2))
     }
 
+    fn higher_derivatives(&self, x: Interval, _: Interval, slope: Interval) -> Option<[Interval; 2]> {
+        let square = slope * slope;
+        Some([(x * square).scaled(-2.0), square * (Interval::point(6.0) - slope.scaled(8.0))])
+    }
+
     fn shape(&self, _: Interval) -> Shape {
         Shape::ConvexConcave
     }

@@ -32,6 +32,10 @@ impl Rules for Erf {
         (-x.power(2)).exp().scaled(2.0) / Interval::PI.root(2)
     }
 
+    fn higher_derivatives(&self, x: Interval, _: Interval, slope: Interval) -> Option<[Interval; 2]> {
+        Some([(x * slope).scaled(-2.0), (x.power(2).scaled(4.0) - Interval::point(2.0)) * slope])
+    }
+
     fn shape(&self, _: Interval) -> Shape {
         Shape::ConvexConcave
     }

@@ -31,6 +31,10 @@ impl Rules for Exp {
         y
     }
 
+    fn higher_derivatives(&self, _: Interval, y: Interval, _: Interval) -> Option<[Interval; 2]> {
+        Some([y, y])
+    }
+
     fn shape(&self, _: Interval) -> Shape {
         Shape::Convex
     }

@@ -31,6 +31,10 @@ impl Rules for Log {
         Interval::ONE / x
     }
 
+    fn higher_derivatives(&self, _: Interval, _: Interval, slope: Interval) -> Option<[Interval; 2]> {
+        Some([-slope.power(2), slope.power(3).scaled(2.0)])
+    }
+
     fn shape(&self, _: Interval) -> Shape {
         Shape::Concave
     }

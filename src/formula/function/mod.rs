@@ -18,6 +18,7 @@ mod sigmoid;
 mod sign;
 mod softplus;
 mod tanh;
+mod taylor;
 #[cfg(test)]
 pub mod tests;
 mod wave;
@@ -87,6 +88,12 @@ pub trait Rules {
     /// Encloses the one-sided derivatives on `x`, given that `y` encloses the values there.
     fn derivative(&self, x: Interval, y: Interval) -> Interval;
 
+    /// Encloses the second and third derivatives on `x`, given enclosures of the values and the first
+    /// derivative there. `None` if they may not exist.
+    fn higher_derivatives(&self, _x: Interval, _y: Interval, _slope: Interval) -> Option<[Interval; 2]> {
+        None
+    }
+
     fn shape(&self, x: Interval) -> Shape;
 
     /// The disjoint intervals on which the function is defined. Elsewhere its value is
@@ -151,6 +158,12 @@ impl Function {
     /// Whether its values are integers, which makes it constant between its jumps.
     pub fn is_step(self) -> bool {
         matches!(self, Self::Floor | Self::Round | Self::Sign)
+    }
+
+    /// Whether no polynomial equation describes its graph, even piece by piece.
+    pub fn is_transcendental(self) -> bool {
+        use Function::{Abs, Power, Reciprocal, Relu, Root};
+        !self.is_step() && !matches!(self, Abs | Power(_) | Reciprocal | Relu | Root(_))
     }
 
     pub fn domain(self) -> &'static [Interval] {

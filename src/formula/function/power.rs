@@ -31,6 +31,14 @@ impl Rules for Power {
         x.power(self.0 - 1).scaled(self.0.into())
     }
 
+    fn higher_derivatives(&self, x: Interval, _: Interval, _: Interval) -> Option<[Interval; 2]> {
+        let term = |order: u32| {
+            let power = if self.0 > order { x.power(self.0 - order) } else { Interval::ONE };
+            (0..order).fold(power, |product, k| product.scaled((self.0 - k).into()))
+        };
+        Some([term(2), term(3)])
+    }
+
     fn shape(&self, _: Interval) -> Shape {
         if self.is_increasing() { Shape::ConcaveConvex } else { Shape::Convex }
     }

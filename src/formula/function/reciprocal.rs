@@ -31,6 +31,10 @@ impl Rules for Reciprocal {
         -y.power(2)
     }
 
+    fn higher_derivatives(&self, _: Interval, y: Interval, slope: Interval) -> Option<[Interval; 2]> {
+        Some([(y * slope).scaled(-2.0), slope.power(2).scaled(-6.0)])
+    }
+
     fn shape(&self, x: Interval) -> Shape {
         if x.lo >= 0.0 { Shape::Convex } else { Shape::Concave }
     }

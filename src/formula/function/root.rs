@@ -32,6 +32,16 @@ impl Rules for Root {
         if divisor == Interval::ZERO { Interval::NONNEGATIVE } else { Interval::ONE / divisor }
     }
 
+    fn higher_derivatives(&self, x: Interval, _: Interval, slope: Interval) -> Option<[Interval; 2]> {
+        if x.lo <= 0.0 && x.hi >= 0.0 {
+            return None;
+        }
+        // Each derivative is the one before, times (1/n - k) / x.
+        let (degree, share) = (f64::from(self.0), Interval::ONE / x.scaled(self.0.into()));
+        let second = (slope * share).scaled(1.0 - degree);
+        Some([second, (second * share).scaled(1.0 - 2.0 * degree)])
+    }
+
     fn shape(&self, _: Interval) -> Shape {
         Shape::ConvexConcave
     }

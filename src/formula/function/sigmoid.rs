@@ -34,6 +34,10 @@ impl Rules for Sigmoid {
         (y * (Interval::ONE - y)).intersect(Interval::point(0.25) - square).intersect(Interval::POSITIVE)
     }
 
+    fn higher_derivatives(&self, _: Interval, y: Interval, slope: Interval) -> Option<[Interval; 2]> {
+        Some([slope * (Interval::ONE - y.scaled(2.0)), slope * (Interval::ONE - slope.scaled(6.0))])
+    }
+
     fn shape(&self, _: Interval) -> Shape {
         Shape::ConvexConcave
     }

@@ -32,6 +32,11 @@ impl Rules for Softplus {
         x.sigmoid()
     }
 
+    fn higher_derivatives(&self, _: Interval, _: Interval, slope: Interval) -> Option<[Interval; 2]> {
+        let second = slope * (Interval::ONE - slope);
+        Some([second, second * (Interval::ONE - slope.scaled(2.0))])
+    }
+
     fn shape(&self, _: Interval) -> Shape {
         Shape::Convex
     }

@@ -31,6 +31,10 @@ impl Rules for Tanh {
         Interval::ONE - y.power(2)
     }
 
+    fn higher_derivatives(&self, _: Interval, y: Interval, slope: Interval) -> Option<[Interval; 2]> {
+        Some([(y * slope).scaled(-2.0), slope * (Interval::point(4.0) - slope.scaled(6.0))])
+    }
+
     fn shape(&self, _: Interval) -> Shape {
         Shape::ConvexConcave
     }

@@ -6,7 +6,7 @@ use dashu_ratio::RBig;
 use fastrand::Rng;
 
 use super::{Function, Shape};
-use crate::numbers::tests::{around, assert_holds, double, exact};
+use crate::numbers::tests::{around, assert_holds, double, exact, taylor};
 use crate::numbers::{Interval, Number};
 
 /// Enough to tell `cos(5e-324)` from 1.
@@ -244,4 +244,44 @@ fn ties_round_to_even() {
         );
         assert_eq!(Function::Round.enclose(arguments(Interval::point(odd))), Interval::point(odd));
     }
+}
+
+#[test]
+fn a_function_of_a_taylor_model_holds_its_value() {
+    let rng = &mut Rng::with_seed(1);
+    for _ in 0..150 {
+        let (symbols, arguments) = taylor::polynomials(rng);
+        for (function, (x, at)) in
+            FUNCTIONS.into_iter().flat_map(|own| arguments.iter().map(move |x| (own, x)))
+        {
+            let (model, image) = function.of_taylor(x, x.range().intersect(around(rng, *at)));
+            let value = function.enclose(*at);
+            assert!(!taylor::value_at(&model, symbols).intersect(value).is_empty(), "{function:?} of {x:?}");
+            assert!(!image.intersect(value).is_empty(), "{function:?} of {x:?}");
+        }
+    }
+}
+
+/// A wrong third derivative would show only in a remainder, which has room to hide it.
+#[test]
+fn each_higher_derivative_is_the_slope_of_the_one_before() {
+    let derivatives = |function: Function, x: f64| {
+        let x = Some(Interval::point(x)).filter(|&x| function.is_defined_on(x))?;
+        let (y, slope) = (function.enclose(x), function.slopes(x));
+        let [second, third] = function.with(|rules| rules.higher_derivatives(x, y, slope))?;
+        Some([slope, second, third].map(Interval::centre))
+    };
+    let mut compared = 0;
+    for (function, x) in FUNCTIONS.into_iter().flat_map(|own| [-2.5, -0.7, 0.3, 1.9].map(|x| (own, x))) {
+        let [Some(left), Some(own), Some(right)] = [x - 1e-6, x, x + 1e-6].map(|x| derivatives(function, x))
+        else {
+            continue;
+        };
+        for order in [1, 2] {
+            let secant = (right[order - 1] - left[order - 1]) / 2e-6;
+            assert!((secant - own[order]).abs() < 1e-6 * (1.0 + secant.abs()), "{function:?} at {x}");
+            compared += 1;
+        }
+    }
+    assert!(compared > 120, "{compared}");
 }

@@ -68,6 +68,10 @@ impl Rules for Wave {
         }
     }
 
+    fn higher_derivatives(&self, _: Interval, y: Interval, slope: Interval) -> Option<[Interval; 2]> {
+        Some([-y, -slope])
+    }
+
     /// The second derivative is minus the value.
     fn shape(&self, x: Interval) -> Shape {
         match self.image(x) {

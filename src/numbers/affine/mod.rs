@@ -32,9 +32,8 @@ fn spread(slopes: &[f64]) -> f64 {
 
 impl From<Interval> for Affine {
     fn from(range: Interval) -> Self {
-        let centre = range.centre();
-        let error = round::sum(range.hi, -centre).1.max(round::sum(centre, -range.lo).1);
-        Self::new(centre, Vec::new(), if range.is_empty() { f64::INFINITY } else { error })
+        let (centre, error) = range.ball();
+        Self::new(centre, Vec::new(), error)
     }
 }
 

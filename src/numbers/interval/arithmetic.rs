@@ -129,6 +129,14 @@ impl Interval {
         part(Self::POSITIVE).hull(part(-Self::POSITIVE))
     }
 
+    /// The centre, and at least the distance from there to both ends. That is infinite for an empty interval.
+    #[inline]
+    pub fn ball(self) -> (f64, f64) {
+        let centre = self.centre();
+        let radius = round::sum(self.hi, -centre).1.max(round::sum(centre, -self.lo).1);
+        (centre, if self.is_empty() { f64::INFINITY } else { radius })
+    }
+
     pub fn abs(self) -> Self {
         self.intersect(Self::NONNEGATIVE).hull((-self).intersect(Self::NONNEGATIVE))
     }

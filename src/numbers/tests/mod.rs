@@ -3,6 +3,7 @@
 mod interval;
 mod lp;
 mod number;
+pub mod taylor;
 
 use fastrand::Rng;
 

@@ -188,6 +188,7 @@ impl Batch {
                 .iter()
                 .map(|own| Pivot { sides: own.sides.map(&mut back), variable: back(own.variable) })
                 .collect(),
+            surds: point.surds.into_iter().map(|(term, surd)| (back(term), surd)).collect(),
             total: point.total,
         }
     }

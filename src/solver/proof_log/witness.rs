@@ -48,6 +48,10 @@ pub fn describe(
             (Some(&number), Value::Exact(value)) => {
                 witness.values.push((number, Given::Number(value.clone())))
             }
+            (Some(&number), _) if let Some(surd) = point.surd(*term) => {
+                let terms = surd.terms().map(|(radicand, weight)| (radicand, weight.clone()));
+                witness.values.push((number, Given::Surd(terms.collect())))
+            }
             _ => {}
         }
     }

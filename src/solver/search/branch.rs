@@ -88,7 +88,7 @@ impl Search<'_> {
             values: program.inputs.iter().map(|&(term, var)| (term, value(var))).collect(),
             definitions: self.query.definitions.clone(),
             total: true,
-            pivots: Vec::new(),
+            ..Assignment::default()
         });
         Move::SetAside
     }

@@ -2,6 +2,10 @@
 //! rest is linear. After Borralleras et al., "SAT Modulo Linear Arithmetic for Solving Polynomial
 //! Constraints" (2012). It has a state of its own, so nothing that it learns reaches a proof.
 
+use std::collections::VecDeque;
+
+use rustc_hash::FxHashSet;
+
 use super::scheduler::Task;
 use super::{Move, Search, State, assume};
 use crate::formula::{Assignment, Function, Sort};
@@ -24,9 +28,21 @@ pub struct Grid<'a> {
 }
 
 impl<'a> Grid<'a> {
-    pub fn new(main: &Search<'a>) -> Self {
+    /// One for each distinct choice of the factors. Factors that many products share keep the grid small. Those that
+    /// have a sign are often multipliers, as in Farkas's lemma, where 0 and 1 are enough whatever the other numbers are.
+    pub fn all(main: &Search<'a>) -> VecDeque<Self> {
         let program = main.query.program;
-        let (factors, mut sorts, mut state) = (factors(program), program.sorts.clone(), State::default());
+        let ranges = program.free.iter().zip(main.assumed_region.iter());
+        let signed: FxHashSet<Var> =
+            ranges.filter(|(_, range)| range.lo >= 0.0 || range.hi <= 0.0).map(|(&var, _)| var).collect();
+        let mut choices = vec![factors(program, &FxHashSet::default()), factors(program, &signed)];
+        choices.dedup();
+        choices.into_iter().map(|factors| Self::new(main, factors)).collect()
+    }
+
+    fn new(main: &Search<'a>, factors: Vec<Var>) -> Self {
+        let program = main.query.program;
+        let (mut sorts, mut state) = (program.sorts.clone(), State::default());
         factors.iter().for_each(|var| sorts[var.index()] = Sort::Int);
         state.trail.grow(&sorts);
         let limit = &main.round.limit;
@@ -37,6 +53,7 @@ impl<'a> Grid<'a> {
             limit,
             trail: &state.trail,
             kept: &mut state.kept,
+            certifies: false,
         });
         let search = Search::with_theories(main.query, main.round, state, vec![simplex]);
         #[cfg(test)]
@@ -49,6 +66,10 @@ impl<'a> Grid<'a> {
         let start = self.search.scheduler.total();
         let witness = self.search_until(start + budget);
         (witness, self.search.scheduler.total() - start)
+    }
+
+    pub fn is_exhausted(&self) -> bool {
+        !self.is_in_stage && self.radii.len() == 0
     }
 
     fn search_until(&mut self, end: u64) -> Option<Assignment> {
@@ -123,8 +144,8 @@ impl<'a> Grid<'a> {
 }
 
 /// Free variables whose values leave the program piecewise linear. Of a product's two factors,
-/// they fix the one that more products share.
-fn factors(program: &Program) -> Vec<Var> {
+/// they fix the one that is `preferred`, or else the one that more products share.
+fn factors(program: &Program, preferred: &FxHashSet<Var>) -> Vec<Var> {
     let (mut is_fixed, mut uses) = (vec![false; program.size()], vec![0.0; program.size()]);
     let outputs = || program.steps.iter().flat_map(Step::outputs).copied();
     for y in outputs().rev() {
@@ -142,7 +163,8 @@ fn factors(program: &Program) -> Vec<Var> {
     for y in outputs() {
         match *program.op(y) {
             Op::Product([a, b]) if !is_fixed[a.index()] && !is_fixed[b.index()] => {
-                fix(&mut is_fixed, if uses[a.index()] >= uses[b.index()] { a } else { b })
+                let merit = |x: Var| (preferred.contains(&x), uses[x.index()]);
+                fix(&mut is_fixed, if merit(a) >= merit(b) { a } else { b })
             }
             Op::Apply(Function::Relu | Function::Abs | Function::Floor, _) => {}
             Op::Apply(_, x) => fix(&mut is_fixed, x),

@@ -19,6 +19,7 @@ mod tracker;
 mod turns;
 mod witness;
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
@@ -60,12 +61,30 @@ pub struct Query<'a> {
     pub monitor: Option<&'a Monitor<'a>>,
 }
 
+/// The ticks on one thread after which a search gives up.
+#[derive(Clone, Copy)]
+pub struct Budget<'a> {
+    pub ticks: u64,
+    /// Whether giving up is of any use. That may be dear to find out, so it is asked only once the ticks are spent.
+    pub binds: &'a (dyn Fn() -> bool + Sync),
+}
+
+impl Budget<'_> {
+    pub fn of(ticks: u64) -> Self {
+        Self { ticks, binds: &|| true }
+    }
+
+    fn is_spent(self, ticks: u64) -> bool {
+        ticks >= self.ticks && (self.binds)()
+    }
+}
+
 /// One pass through the whole search space. It sets a box aside once that is narrower than
 /// `resolution`, and ends after `patience` such boxes.
-struct Round {
+struct Round<'a> {
     resolution: f64,
     patience: usize,
-    budget: u64,
+    budget: Budget<'a>,
     set_aside: AtomicUsize,
     limit: Limit,
 }
@@ -91,7 +110,7 @@ enum Ending {
 #[derive(Clone)]
 struct Search<'a> {
     query: &'a Query<'a>,
-    round: &'a Round,
+    round: &'a Round<'a>,
     state: State,
     base: usize,
     /// The threads that a theory may use, which is one once the search itself is shared.
@@ -103,7 +122,8 @@ struct Search<'a> {
     /// Who gets the credit for the next conflict.
     last_deducer: Option<Task>,
     falsifier: Falsifier<'a>,
-    grid: Option<Box<Grid<'a>>>,
+    /// Once they have started, they take turns.
+    grids: Option<VecDeque<Grid<'a>>>,
     justifier: Justifier,
     bisector: Option<Bisector>,
     /// The free numbers' ranges under the assumptions, and where the last descent before any split ran.
@@ -124,18 +144,28 @@ struct Search<'a> {
     is_grid: bool,
 }
 
-/// Gives `None` if it has no outcome after about `budget` ticks on one thread.
-pub fn solve(query: &Query, budget: u64, state: &mut State, statistics: &mut Statistics) -> Option<Outcome> {
-    let last_tick = statistics.ticks.saturating_add(budget);
+/// Gives `None` if it has no outcome within the budget.
+pub fn solve(
+    query: &Query,
+    budget: Budget,
+    state: &mut State,
+    statistics: &mut Statistics,
+) -> Option<Outcome> {
+    let first_tick = statistics.ticks;
     let rounds = if query.options.min_width.is_some() { &[(0.0, 1)] } else { &tunables::ROUNDS[..] };
     let mut outcome = Outcome::Unknown;
     for &(resolution, patience) in rounds {
         if let Some(store) = query.store {
             state.logger.get_or_insert_default().begin_round(store, &query.assumptions);
         }
-        let budget = last_tick.saturating_sub(statistics.ticks);
-        let round =
-            Round { resolution, patience, budget, set_aside: 0.into(), limit: Limit::new(query.deadline) };
+        let left = Budget { ticks: budget.ticks.saturating_sub(statistics.ticks - first_tick), ..budget };
+        let round = Round {
+            resolution,
+            patience,
+            budget: left,
+            set_aside: 0.into(),
+            limit: Limit::new(query.deadline),
+        };
         state.catch_up(query.program, &round.limit);
         let (ending, candidate) = if state.is_refuted {
             (Ending::Exhausted, None)
@@ -158,7 +188,7 @@ pub fn solve(query: &Query, budget: u64, state: &mut State, statistics: &mut Sta
             Ending::Witness(witness) => return Some(Outcome::Sat(witness)),
             Ending::Exhausted if set_aside == 0 => return Some(Outcome::Unsat),
             Ending::Interrupted if query.deadline.stop.is_requested() => return Some(Outcome::Unknown),
-            Ending::Interrupted if statistics.ticks >= last_tick => return None,
+            Ending::Interrupted if budget.is_spent(statistics.ticks - first_tick) => return None,
             Ending::Interrupted if set_aside < patience => return Some(Outcome::Timeout),
             _ => outcome = candidate.map_or(outcome, Outcome::Candidate),
         }
@@ -174,7 +204,7 @@ fn assume(query: &Query, state: &mut State, limit: &Limit) -> Result<(), Conflic
 }
 
 impl<'a> Search<'a> {
-    fn new(query: &'a Query<'a>, round: &'a Round, mut state: State) -> Self {
+    fn new(query: &'a Query<'a>, round: &'a Round<'a>, mut state: State) -> Self {
         let State { trail, kept, .. } = &mut state;
         let theories = match query.options.engine {
             Engine::Full => theories::start_all(&mut Setup {
@@ -183,6 +213,7 @@ impl<'a> Search<'a> {
                 univariates: theories::composites::find(query.program, query.options, trail).into(),
                 trail,
                 kept,
+                certifies: query.store.is_some(),
             }),
             Engine::Icp => Vec::new(),
         };
@@ -191,7 +222,7 @@ impl<'a> Search<'a> {
 
     fn with_theories(
         query: &'a Query<'a>,
-        round: &'a Round,
+        round: &'a Round<'a>,
         state: State,
         theories: Vec<Option<Box<dyn Theory + 'a>>>,
     ) -> Self {
@@ -211,7 +242,7 @@ impl<'a> Search<'a> {
             advice: Advice::default(),
             last_deducer: None,
             falsifier,
-            grid: None,
+            grids: None,
             justifier: Justifier::default(),
             bisector: None,
             first_region: region.clone(),
@@ -242,7 +273,7 @@ impl<'a> Search<'a> {
 
     /// Searches all that lies above the base level. `pause` is asked before each decision.
     fn explore(&mut self, mut pause: impl FnMut(&mut Self) -> bool) -> Ending {
-        while self.scheduler.total() < self.round.budget && !self.round.limit.is_reached() {
+        while !self.round.budget.is_spent(self.scheduler.total()) && !self.round.limit.is_reached() {
             let step = self.propagate().and_then(|()| self.next_move());
             #[cfg(test)]
             let step = self.audit_step(step);

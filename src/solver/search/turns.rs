@@ -19,6 +19,12 @@ impl Search<'_> {
             return Ok(Move::Propagate);
         }
         let boolean = self.next_boolean();
+        // The grid does not depend on the box, and a theory that refutes every box would leave it no turn.
+        if self.grids.is_some()
+            && let Some(witness) = self.search_grid_if_due()
+        {
+            return Ok(witness);
+        }
         // The leader goes last, since it nearly always has a move, and the others are seldom due.
         let leader = self.scheduler.leader();
         for id in self.theory_ids().filter(|&id| Some(id) != leader).chain(leader) {

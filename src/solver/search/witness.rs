@@ -68,7 +68,7 @@ impl Search<'_> {
         }
         found
             .or_else(|| self.scheduler.is_due(Task::LeastSquares).then(|| self.fit())?)
-            .or_else(|| self.scheduler.is_due(Task::Grid).then(|| self.search_grid())?)
+            .or_else(|| self.search_grid_if_due())
     }
 
     /// Descends from the advised point. This is not rationed, since whoever asks for it is. But on a large
@@ -139,11 +139,16 @@ impl Search<'_> {
         found
     }
 
-    fn search_grid(&mut self) -> Option<Move> {
-        let mut grid = self.grid.take().unwrap_or_else(|| Box::new(Grid::new(self)));
+    pub(super) fn search_grid_if_due(&mut self) -> Option<Move> {
+        self.scheduler.is_due(Task::Grid).then_some(())?;
+        if self.grids.is_none() {
+            self.grids = Some(Grid::all(self));
+        }
+        let grids = self.grids.as_mut()?;
+        let mut grid = grids.pop_front()?;
         let (witness, ticks) = grid.advance(self.scheduler.budget(Task::Grid));
         self.scheduler.end_turn(Task::Grid, ticks, false);
-        self.grid = Some(grid);
+        grids.extend(Some(grid).filter(|grid| !grid.is_exhausted()));
         witness.map(Move::Stop)
     }
 

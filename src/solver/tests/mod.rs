@@ -19,6 +19,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use fastrand::Rng;
 
+pub use generator::{Generator, Instance};
 pub use point::Point;
 
 use super::{Engine, Options, Sums};

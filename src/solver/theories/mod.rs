@@ -13,6 +13,7 @@ mod explain;
 pub mod intervals;
 pub mod relaxation;
 pub mod simplex;
+mod taylor;
 
 use std::sync::Arc;
 
@@ -25,18 +26,26 @@ use super::limit::Limit;
 use super::program::Program;
 use super::program::univariate::Univariates;
 use super::tunables::{self, Policy};
+use crate::formula::Sort;
 use crate::numbers::Interval;
 use crate::proof::Step;
 use crate::proof::literal::{Literal, Side, Var};
 
 /// The theories that take turns, the cheapest first. One that has nothing to read gives `None`.
 pub fn start_all<'a>(setup: &mut Setup<'a, '_>) -> Vec<Option<Box<dyn Theory + 'a>>> {
+    let mut exact = [simplex::theory::start(setup), complete::start(setup)];
+    // On integers the simplex may branch without end, and would leave no turn to `complete`.
+    if setup.program.sorts.contains(&Sort::Int) {
+        exact.reverse();
+    }
+    let [first_exact, second_exact] = exact;
     let theories = [
         // A new theory needs a line here, and its `mod` line above.
         composites::start(setup),
-        // The simplex may branch without end, and would leave no turn to this one.
-        complete::start(setup),
-        simplex::theory::start(setup),
+        first_exact,
+        second_exact,
+        // The relaxation may find conflict after conflict, and would leave no turn to this one.
+        taylor::start(setup),
         relaxation::start(setup),
         algebra::theory::start(setup),
     ];
@@ -129,6 +138,8 @@ pub struct Setup<'a, 'b> {
     /// It holds the assertions and the assumptions.
     pub trail: &'b Trail,
     pub kept: &'b mut Kept,
+    /// Whether a certificate is being written.
+    pub certifies: bool,
     /// The subgraphs that are functions of one variable.
     pub univariates: Arc<Univariates>,
 }

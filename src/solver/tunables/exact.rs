@@ -66,6 +66,8 @@ pub const COMPLETE: Policy =
 pub const DELAY_WITHOUT_CERTIFICATES: u64 = 20_000_000;
 /// The result of a transcendental function is free there, so a conflict is either plain or absent.
 pub const MAX_TICKS_BESIDE_FUNCTIONS: u64 = 50_000;
+/// The precision of a function's value in a box that is a few doubles wide. The lines through it hold about 106 bits.
+pub const PRECISE_LINE_BITS: usize = 128;
 /// Where turn after turn meets the same constraints, up to so many turns in a row are left out.
 pub const LONGEST_REST: u32 = 255;
 /// The share of a turn for each attempt that comes before the one that is complete.

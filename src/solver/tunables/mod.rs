@@ -8,6 +8,7 @@ mod exact;
 mod logic;
 mod progress;
 mod structure;
+mod taylor;
 mod types;
 mod witness;
 
@@ -15,6 +16,7 @@ pub use exact::*;
 pub use logic::*;
 pub use progress::*;
 pub use structure::*;
+pub use taylor::*;
 pub use types::{PerSize, Policy, Share, Stage, Strength};
 pub use witness::*;
 
@@ -156,6 +158,8 @@ pub const EARLY_RESTARTS: u64 = 15;
 pub const LATE_RESTART_CONFLICTS: u64 = 1500;
 /// As in MiniSat.
 pub const ACTIVITY_DECAY: f64 = 0.95;
+/// After the early restarts. A longer memory keeps a hard refutation on the same variables.
+pub const LATE_ACTIVITY_DECAY: f64 = 0.99;
 /// A Boolean with less than this share of one bump has had no part in recent conflicts, and is decided
 /// only if a constraint depends on it.
 pub const STALE_ACTIVITY: f64 = 1e-3;

@@ -77,6 +77,15 @@ pub const MAX_ROOT_EQUATIONS: usize = 200;
 /// The relative radii of the boxes around a root. A box must be wider than the rounding of the
 /// equations, and so narrow that the other constraints hold all over it.
 pub const ROOT_RADII: [f64; 4] = [2e-15, 1e-13, 1e-11, 1e-8];
+/// Sums of square roots are guessed for at most so many variables, since each of them has to be recognised.
+pub const MAX_SURD_UNKNOWNS: usize = 40;
+/// So many may be pinned to integers first, which is enough to fix a rigid motion in the plane or a rotation in space.
+pub const MAX_PINNED_UNKNOWNS: usize = 3;
+/// The two leading coefficients of a guessed polynomial together, and how far its root may be from the value. At a
+/// tangency a value has only half of its digits, and one in a few hundred is then taken for a root by chance.
+pub const MAX_SURD_COEFFICIENT: i32 = 40;
+pub const SURD_TOLERANCE: f64 = 3e-8;
+pub const TICKS_PER_SURD: usize = 80;
 
 /// After a point at which rounding decides, the search for a witness may take so many times as long as the
 /// query has so far, and at least this long. It cannot end by itself where exact arithmetic barely fails.

@@ -11,6 +11,7 @@ mod implicant;
 mod linear;
 mod newton;
 mod repair;
+mod surds;
 #[cfg(test)]
 mod tests;
 

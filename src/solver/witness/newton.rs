@@ -93,12 +93,13 @@ pub fn polish(
     implicant: &Implicant,
     start: &Assignment,
     margin: f64,
+    movable: &dyn Fn(Term) -> bool,
 ) -> Option<Assignment> {
     let (mut point, mut work) = (start.clone(), 0);
     let mut is_active = vec![false; implicant.comparisons.len()];
     let mut length = f64::INFINITY;
     for _ in 0..tunables::MAX_NEWTON_STEPS {
-        let jacobian = Jacobian::new(repairer, implicant, &point, |_| true);
+        let jacobian = Jacobian::new(repairer, implicant, &point, movable);
         let near: Vec<_> =
             implicant.comparisons.iter().enumerate().filter(|(_, x)| jacobian.is_near(x)).collect();
         work += jacobian.work(repairer, near.len());

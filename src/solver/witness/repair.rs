@@ -8,7 +8,7 @@ use fastrand::Rng;
 use super::bounds::{self, Bounds};
 use super::check::Check;
 use super::implicant::Implicant;
-use super::{existence, linear, newton};
+use super::{existence, linear, newton, surds};
 use crate::formula::evaluate::SHORT_ROW;
 use crate::formula::{Assignment, Effort, Function, Node, Sort, Term, TermMap, Value, Weights};
 use crate::numbers::Number;
@@ -120,7 +120,7 @@ impl<'a> Repairer<'a> {
             values,
             definitions: self.check.plan.definitions.clone(),
             total: true,
-            pivots: Vec::new(),
+            ..Assignment::default()
         }
     }
 
@@ -180,8 +180,10 @@ impl<'a> Repairer<'a> {
             // How far a coordinate may move to become a short fraction, and the room that inequalities get.
             let (tolerance, margin) = [(1e-5, 1e-7), (1e-2, 0.0), (0.0, 1e-12)][round as usize];
             rational(point, tolerance).or_else(|| {
-                let polished = newton::polish(self, &implicant, point, margin)?;
-                rational(&polished, 1e-11).or_else(|| existence::prove(self, &implicant, &polished))
+                let polished = newton::polish(self, &implicant, point, margin, &|_| true)?;
+                rational(&polished, 1e-11)
+                    .or_else(|| existence::prove(self, &implicant, &polished))
+                    .or_else(|| (margin == 0.0).then(|| surds::guess(self, &implicant, &polished))?)
             })
         })
     }

@@ -7,8 +7,9 @@ mod centred;
 mod partial;
 mod rows;
 mod sign;
+mod surds;
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 
 use partial::Application;
 pub use rows::SHORT_ROW;
@@ -56,15 +57,17 @@ pub struct Evaluation<'a> {
     /// By slot at [`Effort::Bits`], and otherwise empty. A Boolean has none, nor has a number that is too
     /// uncertain.
     balls: Vec<Option<Ball>>,
+    surds: RefCell<surds::Surds>,
     /// What is taken to hold at the points of interest.
     equations: Vec<Equation>,
     cell: Vec<(Slot, Interval)>,
     /// The operations so far that may lie outside their domains.
     applications: Vec<Application<'a>>,
-    /// For exact values, and for cancelling terms in comparisons. They are apart so that a long
+    /// For exact values, for cancelling terms in comparisons, and for surds. They are apart so that a long
     /// exact computation cannot keep an evident equation from being seen.
     value_budget: Budget,
     sign_budget: Budget,
+    surd_budget: Budget,
     /// How many more pairs of terms the present search for a sign may compare.
     comparisons: Cell<usize>,
     /// The most summands that one difference is expanded into.
@@ -120,11 +123,13 @@ impl<'a> Evaluation<'a> {
             effort,
             values: Vec::with_capacity(plan.order.len()),
             balls: Vec::new(),
+            surds: RefCell::default(),
             equations: Vec::new(),
             cell: Vec::new(),
             applications: Vec::new(),
             value_budget: budget(plan.order.len()),
             sign_budget: budget(plan.order.len() + lengths().sum::<usize>()),
+            surd_budget: budget(0),
             comparisons: Cell::new(0),
             // An equation that was solved for one variable expands into its own sum and the solution.
             max_summands: sign::MAX_SUMMANDS + 2 * lengths().max().unwrap_or(0),

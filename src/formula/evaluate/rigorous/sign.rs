@@ -105,6 +105,9 @@ impl Evaluation<'_> {
         {
             return Interval::ZERO;
         }
+        if let Some(difference) = (depth == DEPTH).then(|| self.rational_difference(a, b)).flatten() {
+            return sign_of(Interval::point(f64::from(difference.cmp(&Number::ZERO) as i8)));
+        }
         let has_budget = self.comparisons.replace(self.comparisons.get().saturating_sub(1)) > 0;
         let form = depth.checked_sub(1).filter(|_| has_budget).and_then(|depth| self.difference(depth, a, b));
         form.map_or(rough, |form| rough.intersect(self.sign_of_form(depth - 1, &form)))
@@ -167,7 +170,7 @@ impl Evaluation<'_> {
     }
 
     /// `term` as an exact multiple of one of its inputs.
-    fn as_multiple(&self, term: Term) -> Option<(Number, Term)> {
+    pub(super) fn as_multiple(&self, term: Term) -> Option<(Number, Term)> {
         let exact = |term: Term| self.value(term).exact().cloned();
         match *self.plan.formula.node(term) {
             Node::Variable(_) => Some((Number::ONE, *self.plan.definitions.get(&term)?)),

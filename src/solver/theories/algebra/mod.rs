@@ -14,7 +14,7 @@ mod tests;
 pub mod theory;
 mod univariate;
 
-pub use expand::stated;
+pub use expand::{is_pinned, stated};
 pub use fact::{Fact, Sign, joined};
 pub use group::Group;
 pub use polynomial::{Polynomial, quotient};

@@ -21,7 +21,7 @@ use crate::formula::{Function, Sort, Value};
 use crate::numbers::Number;
 use crate::proof::literal::{Literal, Var};
 use crate::solver::cdcl::{Conflict, Trail};
-use crate::solver::program::Op;
+use crate::solver::program::{Op, Program};
 use crate::solver::tunables::{self, Policy};
 use ranges::Ranges;
 use work::{Costly, Spent, Work};
@@ -44,7 +44,9 @@ impl Decision {
 }
 
 #[derive(Clone, Default)]
-struct Complete {
+struct Complete<'a> {
+    /// A program without polynomials or integers. It has something to offer there only where doubles are too coarse.
+    waits_on: Option<&'a Program>,
     /// By the hash of a group of constraints. Only guesses and effort rest on this, so a collision does no harm.
     groups: FxHashMap<u64, Progress>,
     /// How many turns to let pass, and how many to let pass after the next that brings nothing new.
@@ -69,11 +71,12 @@ pub fn start<'a>(setup: &mut Setup<'a, '_>) -> Option<Box<dyn Theory + 'a>> {
             Op::Product(_) | Op::Apply(Function::Power(_) | Function::Root(_) | Function::Reciprocal, _)
         )
     };
-    (program.sorts.contains(&Sort::Int) || program.ops.iter().any(is_algebraic))
-        .then(|| Box::new(Complete::default()) as _)
+    let waits = !program.sorts.contains(&Sort::Int) && !program.ops.iter().any(is_algebraic);
+    (!waits || program.ops.iter().any(is_opaque))
+        .then(|| Box::new(Complete { waits_on: waits.then_some(program), ..Complete::default() }) as _)
 }
 
-impl Theory for Complete {
+impl Theory for Complete<'_> {
     fn name(&self) -> &'static str {
         "complete"
     }
@@ -91,7 +94,7 @@ impl Theory for Complete {
                 .hash_one(Vec::from_iter(facts.iter().map(|fact| (&fact.polynomial, fact.sign))));
             let progress = self.groups.entry(key).or_default();
             if !progress.is_settled {
-                let is_function = |&var: &Var| is_transcendental(program.op(var));
+                let is_function = |&var: &Var| is_opaque(program.op(var));
                 let has_function =
                     facts.iter().any(|fact| fact.polynomial.monomials().flatten().any(is_function));
                 let most = if has_function { tunables::MAX_TICKS_BESIDE_FUNCTIONS } else { u64::MAX };
@@ -128,8 +131,9 @@ impl Theory for Complete {
         Ok(if is_solved { Finding::Point(guess.collect()) } else { Finding::Nothing })
     }
 
-    fn is_ready(&mut self, _: &Trail) -> bool {
-        self.rest.checked_sub(1).map(|left| self.rest = left).is_none()
+    fn is_ready(&mut self, trail: &Trail) -> bool {
+        self.waits_on.is_none_or(|program| algebra::is_pinned(program, trail))
+            && self.rest.checked_sub(1).map(|left| self.rest = left).is_none()
     }
 
     fn policy(&self) -> Policy {
@@ -137,9 +141,9 @@ impl Theory for Complete {
     }
 }
 
-fn is_transcendental(op: &Op) -> bool {
-    use Function::{Abs, Floor, Power, Reciprocal, Relu, Root};
-    matches!(op, Op::Apply(function, _) if !matches!(function, Abs | Floor | Power(_) | Reciprocal | Relu | Root(_)))
+/// Whether the facts leave the result free, apart from its range and some identities.
+fn is_opaque(op: &Op) -> bool {
+    matches!(op, Op::Apply(function, _) if function.is_transcendental() || matches!(function, Function::Round | Function::Sign))
 }
 
 fn decide(facts: Vec<Fact>, is_whole: &dyn Fn(Var) -> bool, attempt: u64, work: &Work) -> Costly<Decision> {

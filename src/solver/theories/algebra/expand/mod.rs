@@ -23,7 +23,7 @@ use crate::solver::tunables::{
     ALGEBRA_BOUND_BITS, MAX_DEGREE, MAX_STATED_DEGREE, MAX_STATED_TERMS, MAX_TERMS,
 };
 use functions::Application;
-pub use stated::stated;
+pub use stated::{is_pinned, stated};
 
 /// A variable equals the polynomial wherever the reasons hold.
 #[derive(Clone)]

@@ -1,14 +1,18 @@
 //! The constraints as the formula states them, for a procedure that has no use for the bounds of a box.
 
+use super::functions::Application;
 use super::{Reading, Scope};
 use crate::formula::{Function, Sort};
+use crate::numbers::ball::Ball;
+use crate::numbers::{Interval, Number};
 use crate::solver::cdcl::Trail;
 use crate::solver::limit::Deadline;
 use crate::solver::program::{Op, Program};
 use crate::solver::proof_log::Derivation;
 use crate::solver::theories::algebra::{Fact, Polynomial, Sign, joined};
+use crate::solver::theories::composites::is_stand_in;
 use crate::solver::theories::simplex::fragment::Fragment;
-use crate::solver::tunables::MAX_SUBSTITUTED_TERMS;
+use crate::solver::tunables::{MAX_FIXED_WIDTH, MAX_SUBSTITUTED_TERMS, PRECISE_LINE_BITS};
 
 /// The facts have no derivations and no denominators. There are none if the deadline comes first. Also gives the
 /// ticks that it took.
@@ -29,6 +33,10 @@ pub fn stated(
     else {
         return (None, scanning);
     };
+    if is_pinned(program, trail) {
+        let transcendental = applications.iter().filter(|own| own.function.is_transcendental());
+        facts.extend(transcendental.filter_map(|own| precise_lines(program, trail, own)).flatten());
+    }
     for inverse in applications.iter().rev().filter(|own| own.function == Function::Reciprocal) {
         let Op::Apply(_, divisor) = *program.op(inverse.var) else { unreachable!("it is an application") };
         // The reasons of an application put its argument on one side of zero.
@@ -45,4 +53,32 @@ pub fn stated(
     }
     let terms: usize = facts.iter().map(|fact| 8 + fact.polynomial.terms().len()).sum();
     (Some(facts), scanning + 2 * work + terms as u64)
+}
+
+/// Whether the box is so narrow that doubles can tell nothing more about it.
+pub fn is_pinned(program: &Program, trail: &Trail) -> bool {
+    let is_narrow =
+        |range: Interval| range.is_bounded() && range.width() <= MAX_FIXED_WIDTH * range.magnitude();
+    program.free.iter().all(|&var| is_narrow(trail.range(var)) || is_stand_in(program, trail, var))
+}
+
+/// Two parallel lines around a function, by the mean value theorem from a value in high precision. Their
+/// distance is about the square of the argument's width, so on a few doubles they hold twice a double's digits.
+fn precise_lines(program: &Program, trail: &Trail, application: &Application) -> Option<[Fact; 2]> {
+    let Op::Apply(function, x) = *program.op(application.var) else { unreachable!("it is an application") };
+    let range = Some(trail.range(x)).filter(|range| range.is_bounded())?;
+    let (centre, exact) = (range.centre(), Number::from_f64);
+    let slopes =
+        Some(function.slopes(range.hull(Interval::point(centre)))).filter(|slopes| slopes.is_bounded())?;
+    let ball = |value: f64| Some(Ball::new(&exact(value)?, PRECISE_LINE_BITS));
+    let value = ball(centre).and_then(|centre| function.with(|rules| rules.precise_image(&centre)))?;
+    let (rough, slope) = (value.enclosure().centre(), slopes.centre());
+    let rest = (&value - &ball(rough)?).enclosure()
+        + (slopes - Interval::point(slope)) * (range - Interval::point(centre));
+    let constant = |value: f64| exact(value).map(Polynomial::constant);
+    let line = &constant(rough)? + &(&application.argument - &constant(centre)?).scaled(&exact(slope)?);
+    let excess = &Polynomial::monomial(&[application.var]) - &line;
+    let reasons = [&application.reasons[..], &x.within(range)];
+    let rooms = [&excess - &constant(rest.lo)?, &constant(rest.hi)? - &excess];
+    Some(rooms.map(|room| Fact::new(room, Sign::Nonnegative, &reasons, Derivation::default())))
 }
