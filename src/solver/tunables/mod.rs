@@ -158,14 +158,15 @@ pub const EARLY_RESTARTS: u64 = 15;
 pub const LATE_RESTART_CONFLICTS: u64 = 1500;
 /// As in MiniSat.
 pub const ACTIVITY_DECAY: f64 = 0.95;
-/// After the early restarts. A longer memory keeps a hard refutation on the same variables.
+/// After the early restarts. A longer memory saves about a sixth of the conflicts of a hard refutation.
 pub const LATE_ACTIVITY_DECAY: f64 = 0.99;
 /// A Boolean with less than this share of one bump has had no part in recent conflicts, and is decided
 /// only if a constraint depends on it.
 pub const STALE_ACTIVITY: f64 = 1e-3;
-/// Learned clauses are halved once their literals exceed this load, which then grows by a step.
+/// Learned clauses are halved once their literals exceed this load, which then grows by a step. On random
+/// 3-SAT, a step of 10,000 saves few conflicts and makes each one dearer.
 pub const FIRST_CLAUSE_LOAD: usize = 100_000;
-pub const CLAUSE_LOAD_STEP: usize = 10_000;
+pub const CLAUSE_LOAD_STEP: usize = 1_500;
 /// Beside a leader, a long clause is hardly more than the decisions of its box, and never applies again. So
 /// those are forgotten after so many conflicts.
 pub const CONFLICTS_REMEMBERED_BY_LEADER: u64 = 64;
