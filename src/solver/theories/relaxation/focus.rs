@@ -18,7 +18,9 @@ impl Relaxation<'_> {
     /// Weighs the operators by one pass for the goals that are furthest from their targets. An operator's
     /// loss is the gap between its lines times its coefficient, as in the choice of a split.
     pub(super) fn focus(&mut self, trail: &Trail, share: Share) -> Option<Focus> {
-        let mut targets = self.open_targets(trail);
+        // A few of very many goals would not stand for the others.
+        let mut targets =
+            Some(self.open_targets(trail)).filter(|all| all.len() <= tunables::MAX_GOALS_ON_INTERVALS)?;
         let (relaxed, pass) = (&self.relaxed, self.batches.own());
         targets.iter_mut().for_each(|(side, enough)| *enough = relaxed.bounds.limit(*side) - *enough);
         targets.sort_by(|a, b| b.1.total_cmp(&a.1));
