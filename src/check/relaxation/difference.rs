@@ -51,13 +51,14 @@ impl Differences {
     /// Writes the goal as a sum of ever older variables with interval coefficients, and encloses that.
     pub fn enclose(&self, variables: &Variables, bounds: &Bounds, goal: Var, leaves: &[Var]) -> Interval {
         let (mut factors, mut total) = (BTreeMap::from([(goal, Interval::ONE)]), Interval::ZERO);
+        let mut of_leaves = BTreeMap::new();
         while let Some((var, factor)) = factors.pop_last() {
             let mut add = |x: Var, part: Interval| {
                 let sum = factors.entry(x).or_insert(Interval::ZERO);
                 *sum = *sum + factor * part;
             };
             match (self.0.get(&var), variables.row(var), variables.operator(var)) {
-                _ if leaves.contains(&var) => total = total + factor * bounds.range(var),
+                _ if leaves.contains(&var) => _ = of_leaves.insert(var, factor),
                 (Some(multiple), ..) => add(multiple.change, multiple.slopes(bounds)),
                 (_, Some(row), _) => {
                     row.summands().for_each(|(x, weight)| add(x, weight.enclosure()));
@@ -67,8 +68,36 @@ impl Differences {
                 _ => total = total + factor * bounds.range(var),
             }
         }
-        total
+        for &norm in leaves {
+            for (x, ratios) in ratios_to(variables, norm) {
+                if let Some(factor) = of_leaves.remove(&x) {
+                    let sum = of_leaves.entry(norm).or_insert(Interval::ZERO);
+                    *sum = *sum + factor * ratios;
+                }
+            }
+        }
+        of_leaves.into_iter().fold(total, |total, (leaf, factor)| total + factor * bounds.range(leaf))
     }
+}
+
+/// Variables that are `norm` times a number in an interval, since `norm` is at least a share of their magnitude.
+fn ratios_to(variables: &Variables, norm: Var) -> Vec<(Var, Interval)> {
+    // Each of these is at most `norm` times its positive number.
+    let (mut below, mut found) = (BTreeMap::from([(norm, 1.0)]), Vec::new());
+    while let Some((var, most)) = below.pop_last() {
+        match (variables.operator(var), variables.row(var)) {
+            (&Operator::Apply(Function::Abs, x), _) => found.push((x, Interval::closed(-most, most))),
+            (&Operator::Max([a, b, _]), _) => below.extend([(a, most), (b, most)]),
+            (_, Some(row)) if row.constant.is_zero() && row.operands.len() == 1 => {
+                let scaled = row.summands().map(|(x, weight)| (x, weight.enclosure()));
+                let positive = scaled.filter(|(_, weight)| weight.lo > 0.0);
+                let limits = positive.map(|(x, weight)| (x, (Interval::point(most) / weight).hi));
+                below.extend(limits.filter(|(_, most)| most.is_finite()));
+            }
+            _ => {}
+        }
+    }
+    found
 }
 
 fn confirm(

@@ -121,6 +121,58 @@ fn positive_slopes_prove_monotonicity_with_no_margin() {
 }
 
 #[test]
+fn slopes_prove_a_lipschitz_constant_down_to_no_distance() {
+    let mut formula = Formula::default();
+    let (inputs, ranges) = inputs(&mut formula, 4, 0.0, 1.0);
+    // With all weights at 1/2, both slopes are 2·sigmoid'(1/2) at the origin, and lower elsewhere.
+    let slope = 0.47;
+    let [first, second] =
+        [0, 2].map(|at| network(&mut formula, &inputs[at..at + 2], 8, Function::Sigmoid, || 0.5));
+    let rise = formula.subtract(first, second);
+    let [near, far] = [0, 1].map(|at| {
+        let step = formula.subtract(inputs[at], inputs[at + 2]);
+        formula.apply(Function::Abs, step)
+    });
+    let half = formula.affine(Number::from_f64(0.5).unwrap(), far, Number::ZERO);
+    for (norm, least) in [(formula.max(near, half), 3.0 * slope), (formula.add(near, half), 2.0 * slope)] {
+        let [holding, broken] = [1.01, 0.9].map(|share| {
+            let limit = formula.affine(Number::from_f64(share * least).unwrap(), norm, Number::ZERO);
+            [&ranges[..], &[formula.less(limit, rise)]].concat()
+        });
+        assert!(refutation(&formula, &holding).iter().any(|step| matches!(step, Step::Slopes { .. })));
+        let (outcome, _) = certify(&formula, &broken, &Options::default(), LIMIT);
+        assert!(matches!(outcome, Outcome::Sat(_)));
+    }
+}
+
+#[test]
+fn a_lipschitz_constant_is_found_beside_an_output_layer_of_any_width() {
+    // The output layers dissolve into the constraint, into a row of their own, or not at all.
+    for width in [3, 8, 16, 24] {
+        let mut formula = Formula::default();
+        let (inputs, ranges) = inputs(&mut formula, 6, -1.0, 1.0);
+        let [first, second] = [0, 3].map(|at| {
+            let mut rng = Rng::with_seed(1);
+            network(&mut formula, &inputs[at..at + 3], width, Function::Tanh, || rng.f32() - 0.5)
+        });
+        let rise = formula.subtract(first, second);
+        let [a, b, c] = [0, 1, 2].map(|at| {
+            let step = formula.subtract(inputs[at], inputs[at + 3]);
+            formula.apply(Function::Abs, step)
+        });
+        for join in [Formula::max, Formula::add] {
+            let pair = join(&mut formula, a, b);
+            let norm = join(&mut formula, pair, c);
+            // No weight exceeds 1/2, so no slope exceeds a quarter of the width.
+            let limit = formula.affine((width as i32).into(), norm, Number::ZERO);
+            let constraints = [&ranges[..], &[formula.less(limit, rise)]].concat();
+            let steps = refutation(&formula, &constraints);
+            assert!(steps.iter().any(|step| matches!(step, Step::Slopes { .. })), "{width}");
+        }
+    }
+}
+
+#[test]
 fn a_function_of_one_variable_has_an_inverse() {
     // Each summand is 0 at both ends of [0, 1] and positive between, so no x can be near a half.
     let mut formula = Formula::default();

@@ -56,6 +56,8 @@ pub const INNER_BALL: f64 = 0.9999;
 /// A difference of two copies is sought up to so many operators below a constraint. Deeper down, as in
 /// the maxima of a pooling layer, rows look like differences far more often than they are.
 pub const MAX_DEPTH_OF_DIFFERENCE: usize = 8;
+/// A norm's last magnitude lies at most this far below it, even in a balanced tree of maxima over an image.
+pub const MAX_DEPTH_OF_NORM: usize = 20;
 /// Matching recurses once for each operator on a path, so this bounds the stack.
 pub const MAX_DEPTH_OF_COPIES: usize = 1_000;
 /// Two unrelated rows of random weights leave 0.7 of their weight, and pruning half of a row leaves 0.15.

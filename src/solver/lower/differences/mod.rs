@@ -87,11 +87,21 @@ impl Matcher<'_> {
         if computed < 2 || self.lowering.program.differences.contains_key(&var) {
             return computed >= 2;
         }
-        let summands = row.summands().filter(|(_, weight)| !weight.is_zero()).collect();
-        let paired = self.pair_up(summands, SHORT);
-        let is_difference = paired.is_nonlinear && 4 * paired.changes.len() >= computed;
+        // The distance of the inputs, which a Lipschitz constant multiplies, has no partner.
+        let summands = row.summands().filter(|(_, weight)| !weight.is_zero());
+        let (distances, mut others): (Vec<Summand>, Vec<Summand>) =
+            summands.partition(|&(x, _)| pairing::is_distance(&self.lowering.program, x));
+        let mut constant = row.constant.clone();
+        if let ([(only, weight)], [_, ..]) = (&others[..], &distances[..]) {
+            let form = self.lowering.expand(*only).scaled(weight);
+            (others, constant) = (form.summands.to_vec(), &constant + &form.constant);
+        }
+        let mut paired = self.pair_up(others, SHORT);
+        let is_difference = paired.is_nonlinear && 4 * paired.changes.len() >= computed - distances.len();
         if is_difference {
-            let form = self.sum(paired, row.constant.clone());
+            // Among the rest, they would make the sum keep the zeros of the cancelled copies.
+            paired.changes.extend(distances.into_iter().map(|(distance, weight)| (weight, distance.into())));
+            let form = self.sum(paired, constant);
             let change = self.lowering.variable(&form);
             self.note(var, Difference::Equal { change, via: None });
         }

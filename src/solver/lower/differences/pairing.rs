@@ -4,10 +4,11 @@ use std::mem::discriminant;
 
 use rustc_hash::FxHashMap;
 
+use crate::formula::Function;
 use crate::numbers::Number;
 use crate::proof::literal::Var;
 use crate::solver::program::{Op, Program};
-use crate::solver::tunables::{MAX_DISTANCE_OF_COPIES, MAX_UNCANCELLED_SHARE};
+use crate::solver::tunables::{MAX_DEPTH_OF_NORM, MAX_DISTANCE_OF_COPIES, MAX_UNCANCELLED_SHARE};
 
 pub type Summand = (Var, Number);
 
@@ -32,6 +33,19 @@ pub fn cancel_shared(first: Vec<Summand>, second: Vec<Summand>) -> (Vec<Summand>
         second.iter().filter(|(var, _)| unmatched.contains_key(var)).map(|(var, weight)| (*var, -weight)),
     );
     (shared, others)
+}
+
+/// Whether a variable looks like a part of the L1 or L∞ distance of two inputs: `|x - y|`, or sums and maxima of such.
+pub fn is_distance(program: &Program, var: Var) -> bool {
+    let part = |&var: &Var| match program.op(var) {
+        &Op::Max([_, last, _]) => Some(last),
+        Op::Row(row) => row.operands.last().copied(),
+        _ => None,
+    };
+    let leaf = std::iter::successors(Some(var), part).take(MAX_DEPTH_OF_NORM).last().unwrap_or(var);
+    let &Op::Apply(Function::Abs, step) = program.op(leaf) else { return false };
+    let is_input = |&x: &Var| *program.op(x) == Op::Free;
+    matches!(program.op(step), Op::Row(row) if row.operands.len() == 2 && row.operands.iter().all(is_input))
 }
 
 /// Pairs the first half with the second, if their weights then cancel.

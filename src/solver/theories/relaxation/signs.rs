@@ -4,11 +4,16 @@
 //! rounding. But if the copies have the same weights, the difference is `Σ Jᵢ·δᵢ` over the differences δ
 //! of their inputs. One backward pass in intervals encloses each J, as ReluVal's interval gradient does
 //! (Wang et al., 2018), and a product with an exact 0 stays 0.
+//!
+//! A Lipschitz constant is proved alike. In `f(x) - f(y) - K·‖δ‖`, each δ is a bounded multiple of the norm.
+
+use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
 use super::Relaxation;
 use super::relaxed::Relaxed;
+use crate::formula::Function;
 use crate::numbers::Interval;
 use crate::proof::Step;
 use crate::proof::literal::Var;
@@ -21,8 +26,10 @@ use crate::solver::theories::Context;
 pub struct Homogeneous {
     /// That difference, and the variables between it and the leaves, each before its operands.
     inner: Vec<Var>,
-    /// The differences of the inputs.
+    /// The differences of the inputs, and the norms of those.
     leaves: Vec<Var>,
+    /// For each norm: the variables whose magnitudes are at most a multiple of it, with those multiples.
+    norms: Vec<(Var, Vec<(Var, f64)>)>,
 }
 
 impl Homogeneous {
@@ -41,7 +48,7 @@ impl Homogeneous {
 
     fn below(program: &Program, goal: Var, is_inner: &mut [bool]) -> Option<Self> {
         let (mut open, mut inner, mut leaves) = (vec![goal], Vec::new(), Vec::new());
-        let (mut is_seen, mut is_homogeneous) = (vec![false; program.size()], true);
+        let (mut is_seen, mut is_homogeneous, mut norms) = (vec![false; program.size()], true, Vec::new());
         while let Some(var) = open.pop() {
             if std::mem::replace(&mut is_seen[var.index()], true) {
                 continue;
@@ -57,12 +64,17 @@ impl Homogeneous {
                     is_homogeneous &= row.constant.is_zero();
                     open.extend(row.operands.iter());
                 }
-                _ => is_homogeneous = false,
+                _ => {
+                    let bounded = bounded_by(program, var);
+                    is_homogeneous &= !bounded.is_empty();
+                    leaves.push(var);
+                    norms.push((var, bounded));
+                }
             }
         }
         inner.retain(|var| !leaves.contains(var));
         inner.sort_unstable_by_key(|&var| std::cmp::Reverse(program.steps_through(var)));
-        (is_homogeneous && inner.first() == Some(&goal)).then_some(Self { inner, leaves })
+        (is_homogeneous && inner.first() == Some(&goal)).then_some(Self { inner, leaves, norms })
     }
 
     /// Encloses each leaf's factor.
@@ -90,8 +102,32 @@ impl Homogeneous {
                 _ => unreachable!("any other operator is not homogeneous"),
             }
         }
+        for (norm, bounded) in &self.norms {
+            for &(leaf, multiple) in bounded {
+                let Some(factor) = factors.remove(&leaf) else { continue };
+                let total = factors.entry(*norm).or_insert(Interval::ZERO);
+                *total = *total + factor * Interval::closed(-multiple, multiple);
+            }
+        }
         factors
     }
+}
+
+/// Each x with a multiple c such that `|x| <= c * norm`, if the norm is made of magnitudes, weights and maxima.
+fn bounded_by(program: &Program, norm: Var) -> Vec<(Var, f64)> {
+    let (mut open, mut bounded) = (BTreeMap::from([(norm, 1.0)]), Vec::new());
+    while let Some((var, multiple)) = open.pop_last() {
+        match program.op(var) {
+            &Op::Apply(Function::Abs, x) => bounded.push((x, multiple)),
+            &Op::Max([a, b, _]) => open.extend([(a, multiple), (b, multiple)]),
+            Op::Row(row) if row.constant.is_zero() && matches!(row.weights[..], [weight] if weight > 0.0) => {
+                let larger = (Interval::point(multiple) / row.weighted(0, Interval::ONE)).hi;
+                open.extend(larger.is_finite().then_some((row.operands[0], larger)));
+            }
+            _ => {}
+        }
+    }
+    bounded
 }
 
 impl Relaxation<'_> {
@@ -100,7 +136,7 @@ impl Relaxation<'_> {
         for own in self.homogeneous.clone().iter() {
             let (goal, trail) = (own.inner[0], &*context.trail);
             let has_sign = |&leaf: &Var| trail.range(leaf).lo >= 0.0 || trail.range(leaf).hi <= 0.0;
-            if !own.leaves.iter().all(has_sign)
+            if own.norms.is_empty() && !own.leaves.iter().all(has_sign)
                 || !Interval::closed(trail.range(goal).lo, trail.range(goal).hi).contains(0.0)
             {
                 continue;
