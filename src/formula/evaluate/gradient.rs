@@ -115,6 +115,7 @@ impl<R: Region> Adjoints for Gradient<'_, R> {
         let (adjoint, term) = (self.of(result)?, self.plan.order[result]);
         let may_jump = match op {
             Op::Apply(function, _) if function.is_step() => !self.factor(result).is_point(),
+            Op::Apply(Function::Residual, _) => true,
             // Only enclosures of a flow are known, and no slopes.
             Op::Flow => true,
             Op::Ite([condition, ..]) => self.region.truth(condition).is_none(),

@@ -7,8 +7,9 @@ use fastrand::Rng;
 use super::certified::{certify, verdict};
 use super::for_each_seed;
 use crate::check::Verdict;
-use crate::formula::{Formula, Function, Sort, Sum, Term};
-use crate::numbers::Number;
+use crate::formula::evaluate::Cells;
+use crate::formula::{Formula, Function, Sort, Sum, Term, Tolerance};
+use crate::numbers::{Interval, Number};
 use crate::proof::{self, Claim, Cut, Reader};
 use crate::solver::{Options, Outcome, Solver};
 
@@ -128,6 +129,27 @@ fn an_enumeration_with_a_gap_is_refused() {
         let refusal = verdict(&formula, &constraints, &bytes).unwrap_err().to_string();
         assert!(refusal.contains(cause), "{refusal}");
     }
+}
+
+#[test]
+fn a_cell_that_only_a_rounding_error_reaches_is_not_refuted() {
+    let (mut formula, mut constraints) = (Formula::default(), Vec::new());
+    let x = bounded(&mut formula, [0.0, 4.9], &mut constraints);
+    let blurred = |formula: &mut Formula, x: Term| {
+        let (operands, weights) = (formula.operand_list(&[x]), [Number::ONE].into_iter().collect());
+        let tolerance = Tolerance { absolute: 0.25, ..Tolerance::EXACT };
+        formula.rounded(Sum { operands, weights, constant: Number::ZERO }, tolerance, 4.0)
+    };
+    let converted = blurred(&mut formula, x);
+    let position = formula.apply(Function::Floor, converted);
+    let output = blurred(&mut formula, position);
+    let cells = |formula: &mut Formula, limit: f64| {
+        let constraints = exceeding(formula, &constraints, output, limit);
+        let cells = Cells::new(formula, &constraints);
+        [4.0, 5.0].map(|value| cells.is_refuted(&[(position, Interval::point(value))]))
+    };
+    assert_eq!(cells(&mut formula, 5.0), [true, false]);
+    assert_eq!(cells(&mut formula, 5.5), [true, true]);
 }
 
 #[test]

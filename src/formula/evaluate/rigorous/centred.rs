@@ -29,8 +29,9 @@ impl Evaluation<'_> {
     /// Encloses a weighted sum of slots for all errors.
     pub(super) fn centred(&self, summands: &[(Slot, f64)]) -> Option<Interval> {
         let Errors { radii, nominal, forms } = &self.errors;
-        if self.effort == Effort::Intervals || radii.is_empty() || forms.replace(forms.get() + 1) >= MAX_FORMS
-        {
+        // The form starts from the values without errors, but it may take an error to reach a cell.
+        let applies = self.effort != Effort::Intervals && !radii.is_empty() && self.cell.is_empty();
+        if !applies || forms.replace(forms.get() + 1) >= MAX_FORMS {
             return None;
         }
         let slopes = error_gradient(self.plan, self, summands)?;
