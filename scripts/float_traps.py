@@ -70,8 +70,7 @@ TRAPS: dict[str, tuple[str, list[float], str]] = {
     "response_with_running_sum": (
         "float",
         [3e3, 0, 0, 0, 1],
-        "s = Constant<value=int64[4]{1, 5, 1, 1}>() i = Reshape(x, s)"
-        "y = LRN<size=3, alpha=3.0, bias=0.3>(i)",
+        "s = Constant<value=int64[4]{1, 5, 1, 1}>() i = Reshape(x, s)y = LRN<size=3, alpha=3.0, bias=0.3>(i)",
     ),
     "normaliser_whose_square_underflows": (
         "float",
@@ -100,6 +99,26 @@ TRAPS: dict[str, tuple[str, list[float], str]] = {
     ),
     "deviation_without_epsilon": ("float", [1e-6, 3e-6], "y = MeanVarianceNormalization<axes=[0]>(x)"),
     "outside_a_domain": ("float", [2], "a = Asin(x) y = Sigmoid(a)"),
+    "zero_over_zero": ("float", [0], "z = Constant<value=float{0}>() q = Div(z, x) y = Tanh(q)"),
+    "test_for_infinity": ("float", [100], "e = Exp(x) t = IsInf(e) y = Cast<to=1>(t)"),
+    "test_for_nan": ("float", [-1], "r = Sqrt(x) t = IsNaN(r) y = Cast<to=1>(t)"),
+    "comparison_with_infinity": (
+        "float",
+        [100],
+        "i = Constant<value=float{inf}>() e = Exp(x) t = Less(e, i) y = Cast<to=1>(t)",
+    ),
+    "mask_over_an_overflow": (
+        "float",
+        [100, 0],
+        "m = Constant<value=float[2]{-inf, 0}>() e = Exp(x) z = Add(e, m) y = Softmax(z)",
+    ),
+    # On these two, the tests also ask for what another runtime may compute.
+    "sum_of_three": (
+        "float",
+        [1],
+        "a = Constant<value=float{1e8}>() b = Constant<value=float{-1e8}>() y = Sum(a, b, x)",
+    ),
+    "subnormal_limit": ("float", [-1], "c = Constant<value=float{1e-40}>() m = Max(x, c) y = Sign(m)"),
 }
 
 # Floating point has no bounds for these, so it has to refuse them.

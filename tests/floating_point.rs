@@ -67,6 +67,16 @@ fn what_onnxruntime_computes_on_random_networks_and_on_traps_is_enclosed_and_nev
 }
 
 #[test]
+fn another_order_of_summation_and_a_flushed_limit_are_enclosed() {
+    // onnxruntime gives 1 for both.
+    for (name, input) in [("sum_of_three", 1.0), ("subnormal_limit", -1.0)] {
+        let network = Network::read(bundled(&format!("tests/fixtures/rounding/{name}.onnx"))).unwrap();
+        let (low, high) = enclosures(&network, &[input])[0];
+        assert!(low <= 0.0 && high.is_finite(), "{name}: [{low}, {high}]");
+    }
+}
+
+#[test]
 fn an_operator_without_error_bounds_is_refused() {
     for (name, cause) in [
         ("product", "product in floating point"),

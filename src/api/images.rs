@@ -296,11 +296,13 @@ impl Batch {
         checked.map_err(ErrorKind::Images.about(self.path.display()))
     }
 
-    /// Repeats the warnings. The network's are about reading it over the real numbers.
+    /// Repeats the warnings that apply in the job's arithmetic.
     pub(super) fn warn(&self, job: &Job) {
-        let warnings =
-            if job.numerics().runtime().is_some() { &self.images.warnings } else { &self.warnings };
-        warnings.iter().for_each(|warning| job.warn(warning));
+        let of_network = match job.numerics().runtime() {
+            Some(_) => self.network.inner.warnings_of_runtimes(),
+            None => self.network.warnings(),
+        };
+        of_network.iter().chain(&self.images.warnings).for_each(|warning| job.warn(warning));
     }
 
     /// Repeats the warnings, and has workers examine the rows. `worker` makes one from its share of the

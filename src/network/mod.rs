@@ -59,6 +59,8 @@ pub struct Network {
     results: Vec<Wire>,
     classes: Classes,
     warnings: Vec<String>,
+    /// So many of those, at their start, apply only over the real numbers.
+    real_warnings: usize,
     origin: onnx::Origin,
 }
 
@@ -110,6 +112,11 @@ impl Network {
     /// What a user should know before trusting a verdict about this model.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
+    }
+
+    /// The warnings that remain in floating point.
+    pub fn warnings_of_runtimes(&self) -> &[String] {
+        &self.warnings[self.real_warnings..]
     }
 
     /// New variables `X_0`, `X_1`, ... for the inputs, and the outputs for those.

@@ -187,6 +187,7 @@ impl Circuit {
             }
         }
         if let Some(infinity) = infinity {
+            rest.iter().for_each(|&(_, wire)| self.assume_finite(&Element::Wire(wire)));
             return infinity;
         }
         match rest[..] {
@@ -254,6 +255,9 @@ impl Circuit {
         // Against an infinity, every real number compares as zero does.
         let order = a.as_infinity().unwrap_or(0.0).total_cmp(&b.as_infinity().unwrap_or(0.0));
         let has_infinity = a.as_infinity().or(b.as_infinity()).is_some();
+        if has_infinity {
+            [&a, &b].into_iter().for_each(|x| self.assume_finite(x));
+        }
         match (operation, a.known().cloned(), b.known().cloned()) {
             _ if self.budget.is_spent() => Element::ZERO,
             (Binary::Product, Some(factor), _) => self.sum([(factor, b)]),

@@ -30,8 +30,8 @@ pub struct Rounding {
     pub precision: Option<Precision>,
     /// The errors that a list has taken off its operands.
     of_lists: FxHashMap<usize, Tolerance>,
-    /// What no result reads, though its overflow would spoil them: operands with the weight zero, which would
-    /// make their sum NaN, and the limits within which a runtime computes as the gates do.
+    /// What no result reads, though its overflow would spoil them: the operands that were taken to be finite,
+    /// and the limits within which a runtime computes as the gates do.
     watched: FxHashSet<Wire>,
 }
 
@@ -159,8 +159,14 @@ impl Circuit {
         if self.rounding.runtime.is_some() && self.range(&x).magnitude() >= limit {
             let (x, tolerance) = (self.wire(x), Tolerance { max_operand: limit, ..Tolerance::EXACT });
             let alarm = self.rounded_gate(&[x], [Number::ZERO], Number::ZERO, tolerance);
-            let alarm = self.wire(alarm);
-            self.rounding.watched.insert(alarm);
+            self.assume_finite(&alarm);
+        }
+    }
+
+    /// Notes that a result does not read `x` only because that is neither infinite nor NaN.
+    pub fn assume_finite(&mut self, x: &Element) {
+        if let (Some(_), &Element::Wire(wire)) = (self.rounding.runtime, x) {
+            self.rounding.watched.insert(wire);
         }
     }
 
@@ -288,8 +294,8 @@ impl Circuit {
         precision: Precision,
     ) -> Element {
         summands.retain(|(weight, x)| {
-            if let (true, &Element::Wire(wire)) = (weight.is_zero(), x) {
-                self.rounding.watched.insert(wire);
+            if weight.is_zero() {
+                self.assume_finite(x);
             }
             !weight.is_zero() && *x != Element::ZERO
         });

@@ -11,6 +11,7 @@ mod schedule;
 mod stored;
 #[cfg(test)]
 mod tests;
+mod warnings;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -154,7 +155,7 @@ impl<'a> Run<'a> {
         }
         for name in graph.output.iter().map(|output| &output.name).chain(&interface.hidden) {
             let tensor = self.tensor(name)?;
-            let tensor = self.settled(name, &tensor);
+            let tensor = self.settled(name, &tensor, false);
             results.extend(tensor.elements().map(|element| self.circuit.wire(element)));
             self.circuit.budget.spend(tensor.cost());
             self.circuit.check().map_err(|fault| fault.in_tensor(name))?;
@@ -165,19 +166,16 @@ impl<'a> Run<'a> {
             self.circuit.guard(&mut Vec::from_iter(results.iter_mut().chain(&mut classes.scores)));
             self.circuit.check()?;
         }
-        let warnings = Vec::from_iter(half_precision(&varying, nodes).filter(|_| interface.runtime.is_none()).map(|name| {
-            format!(
-                "the model computes in {name}, but is read over the real numbers; \
-                 its rounding errors can break a property that is proved here, unless the arithmetic is `float`"
-            )
-        }));
+        let of_reals = warnings::of_half_precision(&varying, nodes).filter(|_| interface.runtime.is_none());
+        let of_runtimes = self.warning_of_saturation(nodes);
         Ok(Network {
             inputs,
             outputs,
             circuit: self.circuit,
             results,
             classes,
-            warnings,
+            real_warnings: usize::from(of_reals.is_some()),
+            warnings: of_reals.into_iter().chain(of_runtimes).collect(),
             origin: origin.clone(),
         })
     }
@@ -239,18 +237,6 @@ fn run(call: &Call, circuit: &mut Circuit) -> Result<Vec<Tensor>, Fault> {
     }
     results.iter().try_for_each(|result| circuit.budget.afford(result.cost()))?;
     call.refuse_unread_attributes().map(|()| results)
-}
-
-/// The 16-bit floating-point type in which the model computes, if any.
-///
-/// Every tensor that depends on the inputs has its type from an input or from a cast. So weights that
-/// are stored in 16 bits and widened before their use do not count, and indeed they lose nothing.
-fn half_precision(inputs: &[&proto::ValueInfo], nodes: &[&proto::Node]) -> Option<&'static str> {
-    let declared = inputs.iter().filter_map(|input| input.r#type.as_ref()?.tensor_type.as_ref());
-    let casts = nodes.iter().filter(|node| node.op_type == "Cast").flat_map(|node| &node.attribute);
-    let targets = casts.filter(|attribute| attribute.name == "to").map(|attribute| attribute.i);
-    let mut codes = declared.map(|tensor| i64::from(tensor.elem_type)).chain(targets);
-    codes.find_map(|code| ElementType::new(code).ok()?.half_precision())
 }
 
 /// The declared shape. A dynamic dimension takes its size from `wanted`, or else is 1.

@@ -88,18 +88,18 @@ impl<'a> Run<'a> {
         tensor
     }
 
-    /// The tensor, with room for the rounding of any constants that a node has folded.
-    pub(super) fn settled(&mut self, name: &str, tensor: &Tensor) -> Tensor {
-        let is_computed = tensor.integers.is_none() && !self.stored.contains_key(name);
-        self.round_in(self.format_of(name).filter(|_| is_computed), 0.0);
-        // A subnormal constant is as the file gives it.
+    /// The tensor, with room for the rounding of any constants that a node has folded. A subnormal
+    /// constant is as the file gives it, unless the runtime `may_flush` it.
+    pub(super) fn settled(&mut self, name: &str, tensor: &Tensor, may_flush: bool) -> Tensor {
+        let may_change = tensor.integers.is_none() && (may_flush || !self.stored.contains_key(name));
+        self.round_in(self.format_of(name).filter(|_| may_change), 0.0);
         let is_stated = |x: &Element| {
             x.known().is_some_and(|value| {
                 value.as_f64().is_some_and(|value| value.abs() < f32::MIN_POSITIVE.into())
             })
         };
         let needs_room = self.circuit.is_rounding()
-            && tensor.elements().any(|x| self.circuit.is_unsettled(&x) && !is_stated(&x));
+            && tensor.elements().any(|x| self.circuit.is_unsettled(&x) && (may_flush || !is_stated(&x)));
         let settled = if needs_room { tensor.map(|x| self.circuit.settled(x)) } else { tensor.clone() };
         self.round_in(None, 0.0);
         settled
@@ -125,8 +125,12 @@ impl<'a> Run<'a> {
             ));
         }
         if !is_among(MOVING, node) && !is_among(PLAIN, node) {
+            // No gate of an exact node allows for the flushing of a constant, such as the lower limit of a Clip.
+            let varies = |cases: &Cases| cases.plain().is_none_or(|tensor| !tensor.is_known());
+            let may_flush =
+                is_among(EXACT, node) && !is_among(CONVERTING, node) && inputs.iter().flatten().any(varies);
             for (name, input) in node.input.iter().zip(&mut inputs) {
-                *input = input.take().map(|cases| cases.map(|tensor| self.settled(name, tensor)));
+                *input = input.take().map(|cases| cases.map(|tensor| self.settled(name, tensor, may_flush)));
             }
         }
         let is_exact = is_among(MOVING, node) || is_among(EXACT, node);

@@ -296,6 +296,30 @@ fn half_precision_is_noted_where_a_runtime_would_round_to_it() {
 }
 
 #[test]
+fn int8_weights_that_a_runtime_may_saturate_get_a_warning() {
+    // The types are int8 and uint8. Weights that only widen never meet an integer kernel.
+    for (data_type, weight, quantises, is_warned) in
+        [(3, -65, true, true), (3, 64, true, false), (2, 255, true, false), (3, 127, false, false)]
+    {
+        let network = changed(|graph| {
+            let weights = proto::Tensor { data_type, int32_data: vec![weight], ..floats("w", &[1, 1], &[]) };
+            graph.initializer = vec![floats("s", &[], &[0.5]), weights];
+            graph.node = vec![
+                node("QuantizeLinear", &["x0", "s"], "q"),
+                node("DequantizeLinear", &["q", "s"], "x"),
+                node("DequantizeLinear", &["w", "s"], "v"),
+                node("Mul", &[if quantises { "x" } else { "x0" }, "v"], &graph.output[0].name),
+            ];
+        });
+        assert_eq!(
+            network.unwrap().warnings_of_runtimes().concat().contains("saturate"),
+            is_warned,
+            "{weight}"
+        );
+    }
+}
+
+#[test]
 fn an_input_with_a_default_varies_if_the_query_declares_every_input() {
     let mut model = decode(&fixture("external_13"));
     let graph = model.graph.as_mut().unwrap();

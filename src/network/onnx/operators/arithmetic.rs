@@ -2,13 +2,17 @@
 
 use super::integers::{truncate, truncated};
 use crate::formula::{Function, Relation};
+use crate::network::budget::ELEMENT;
 use crate::network::circuit::{Binary, Circuit, Element};
 use crate::network::error::Fault;
 use crate::network::onnx::call::{Call, unsupported_mode};
-use crate::network::tensor::Tensor;
+use crate::network::tensor::{Tensor, broadcast, broadcast_strides, count};
 use crate::numbers::Number;
 
 pub fn sum(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
+    if circuit.is_rounding() && call.input_count() > 2 {
+        return sum_in_any_order(call, circuit);
+    }
     let is_whole = call.input(0)?.integers.is_some();
     combine(call, circuit, |circuit, pair| {
         let total = circuit.total(pair.clone());
@@ -17,6 +21,18 @@ pub fn sum(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
         }
         total
     })
+}
+
+/// The errors of a sum from left to right would not cover a runtime that starts elsewhere.
+fn sum_in_any_order(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
+    let inputs: Vec<&Tensor> = [call.input(0)?].into_iter().chain(call.further_inputs()).collect();
+    let shape = inputs.iter().try_fold(Vec::new(), |shape, input| broadcast(&shape, &input.shape))?;
+    let size = count(&shape)?;
+    circuit.budget.afford(count(&[size, inputs.len()])? * ELEMENT)?;
+    let spread = |input: &&Tensor| input.view(shape.clone(), &broadcast_strides(&input.shape, shape.len()));
+    let summands: Vec<Tensor> = inputs.iter().map(spread).collect();
+    let total = |offset| circuit.total(summands.iter().map(|summand| summand.get(offset)));
+    Ok(Tensor::new(shape, (0..size).map(total)))
 }
 
 pub fn product(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
@@ -61,8 +77,8 @@ pub fn divide(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
 }
 
 pub fn mean(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
-    let count = Element::whole(1 + call.further_inputs().count() as i64);
-    Ok(sum(call, circuit)?.map(|total| circuit.divide(total, count.clone())))
+    let divisor = Element::whole(1 + call.further_inputs().count() as i64);
+    Ok(sum(call, circuit)?.map(|total| circuit.divide(total, divisor.clone())))
 }
 
 /// The remainder has the sign of the divisor or, with `fmod`, that of the dividend.

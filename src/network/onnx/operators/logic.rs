@@ -37,15 +37,26 @@ pub fn exclusive_or(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault>
 }
 
 /// No real number is NaN.
-pub fn is_nan(call: &Call, _: &mut Circuit) -> Result<Tensor, Fault> {
-    Ok(call.input(0)?.map(|_| Element::ZERO).typed(Some(Integers::BOOLEAN)))
+pub fn is_nan(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
+    test_for_special(call, circuit, |_| false)
 }
 
 /// Only a constant can be infinite.
-pub fn is_infinite(call: &Call, _: &mut Circuit) -> Result<Tensor, Fault> {
+pub fn is_infinite(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
     let detects = ["detect_positive", "detect_negative"].map(|name| call.flag(name, true));
-    let test = |x: Element| x.as_infinity().is_some_and(|infinity| detects[usize::from(infinity < 0.0)]);
-    Ok(call.input(0)?.map(|x| Element::whole(test(x).into())).typed(Some(Integers::BOOLEAN)))
+    test_for_special(call, circuit, |infinity| detects[usize::from(infinity < 0.0)])
+}
+
+fn test_for_special(
+    call: &Call,
+    circuit: &mut Circuit,
+    detects: impl Fn(f64) -> bool,
+) -> Result<Tensor, Fault> {
+    let test = |x: Element| {
+        circuit.assume_finite(&x);
+        Element::whole(x.as_infinity().is_some_and(&detects).into())
+    };
+    Ok(call.input(0)?.map(test).typed(Some(Integers::BOOLEAN)))
 }
 
 pub fn cast(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
