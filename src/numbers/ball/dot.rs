@@ -15,6 +15,8 @@ const MAX_LENGTH: usize = 1 << 24;
 
 /// Balls in units of one power of two.
 pub struct Vector {
+    /// Where the balls other than zero stand. After a ReLU, most are zero.
+    positions: Vec<usize>,
     /// For each place from the lowest, the signed digits of all midpoints.
     digits: Vec<Vec<i64>>,
     radii: Vec<i64>,
@@ -27,25 +29,28 @@ impl Vector {
     /// from 1 for the absolute error to be harmless.
     pub fn new(balls: &[&Ball]) -> Option<Self> {
         let precision = balls.first().filter(|_| balls.len() <= MAX_LENGTH)?.precision;
-        let nonzero = || balls.iter().filter(|ball| !ball.is_zero());
+        let positions: Vec<usize> = (0..balls.len()).filter(|&position| !balls[position].is_zero()).collect();
+        let nonzero = || positions.iter().map(|&position| balls[position]);
         let top = nonzero().map(|ball| ball.top()).max()?;
         let is_moderate = (&top).unsigned_abs() < RADIUS_BITS.into();
         (is_moderate || nonzero().all(|ball| ball.top() + precision / 2 >= top)).then_some(())?;
         let inexact = nonzero().filter(|ball| !ball.radius.is_zero());
         let coarsest = inexact.map(|ball| &ball.exponent + ball.radius.bit_len() - RADIUS_BITS);
         let exponent = coarsest.fold(top - precision, IBig::max);
-        let scaled: Vec<(IBig, UBig)> = balls.iter().map(|ball| ball.rescaled(&exponent)).collect();
+        let scaled: Vec<(IBig, UBig)> = nonzero().map(|ball| ball.rescaled(&exponent)).collect();
         let length = scaled.iter().map(|(midpoint, _)| bits(midpoint)).max()?;
         let digits = |place| scaled.iter().map(|(midpoint, _)| digit(midpoint, place)).collect();
         Some(Self {
             digits: (0..length).step_by(DIGIT_BITS).map(digits).collect(),
             radii: scaled.iter().map(|(_, radius)| i64::try_from(radius).ok()).collect::<Option<_>>()?,
             unit: Ball { exponent, ..Ball::exact(IBig::ONE, 0, precision) },
+            positions,
         })
     }
 
     /// The weights are finite, and there is one for each ball.
     pub fn dot(&self, weights: &[f64]) -> Ball {
+        let weights: Vec<f64> = self.positions.iter().map(|&position| weights[position]).collect();
         let (mut lowest, mut highest) = (i32::MAX, i32::MIN);
         for (mantissa, exponent) in weights.iter().filter(|&&weight| weight != 0.0).copied().map(decode) {
             lowest = lowest.min(exponent + mantissa.trailing_zeros() as i32);

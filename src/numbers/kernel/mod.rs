@@ -1,10 +1,12 @@
 //! SIMD kernels. The instruction set is chosen at run time: AVX-512, AVX2, NEON or none.
 
+mod ends;
 mod lanes;
 mod matrix;
 mod spectral;
 mod spread;
 
+pub use ends::Ends;
 pub use lanes::{GROUP, Lanes};
 pub use matrix::{Column, Multiplier, RowIndex};
 pub use spectral::is_contraction;

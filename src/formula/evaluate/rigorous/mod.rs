@@ -21,6 +21,7 @@ use super::{Assignment, Effort, Plan, Value};
 use crate::formula::function::MAX_EXACT_BITS;
 use crate::formula::{Function, Relation, Sort, Term};
 use crate::numbers::ball::Ball;
+use crate::numbers::kernel::Ends;
 use crate::numbers::{Interval, Number};
 
 /// The exact work that a pass may do before it carries on in intervals, in operations on small
@@ -74,6 +75,7 @@ pub struct Evaluation<'a> {
     max_summands: usize,
     /// Scratch space for the enclosures of a block's operands.
     ranges: Vec<Interval>,
+    ends: Ends,
     errors: centred::Errors,
 }
 
@@ -134,6 +136,7 @@ impl<'a> Evaluation<'a> {
             // An equation that was solved for one variable expands into its own sum and the solution.
             max_summands: sign::MAX_SUMMANDS + 2 * lengths().max().unwrap_or(0),
             ranges: Vec::new(),
+            ends: Ends::default(),
             errors: centred::Errors::default(),
         }
     }

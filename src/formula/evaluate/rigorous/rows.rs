@@ -3,7 +3,7 @@
 use super::Evaluation;
 use crate::formula::evaluate::{Block, Effort, Slot, Value};
 use crate::formula::{Node, Sum, Term, Weights};
-use crate::numbers::{Interval, Number, round};
+use crate::numbers::{Interval, Number};
 
 /// Longer rows are summed exactly only at [`Effort::AllRows`], since that is slow for a whole network.
 pub const SHORT_ROW: usize = 16;
@@ -20,6 +20,9 @@ impl Evaluation<'_> {
             || (self.effort == Effort::Intervals
                 && !self.ranges.iter().all(|range| range.integers() == *range)
                 && (block.terms.len() > 1 || self.ranges.iter().any(|range| !range.is_point())));
+        if is_rough {
+            self.ends.set(&self.ranges);
+        }
         let (vector, exact_below) =
             (self.ball_vector(block), is_long.then(|| exact_below(&self.ranges)).flatten());
         for (slot, sum) in block.rows() {
@@ -67,7 +70,7 @@ impl Evaluation<'_> {
     #[inline]
     fn enclosed_sum(&self, sum: &Sum, is_rough: bool) -> Value {
         if let (Weights::Doubles(weights), true) = (&sum.weights, is_rough)
-            && let total = dot(weights, &self.ranges, sum.constant.enclosure())
+            && let total = self.ends.dot(weights, sum.constant.enclosure())
             && total.is_bounded()
         {
             return Value::Within(total);
@@ -105,26 +108,4 @@ fn whole_sum(sum: &Sum, points: &[Interval], exact_below: f64) -> Option<Number>
         (total, magnitude) = (total + weight * point.lo, magnitude + (weight * point.lo).abs());
     }
     (magnitude < exact_below).then(|| Some(&Number::from_f64(total)? + &sum.constant))?
-}
-
-/// Sums in round-to-nearest, then widens by a running error bound (Higham, "Accuracy and Stability of
-/// Numerical Algorithms", section 3.3), which is about ten times tighter than the a-priori one.
-///
-/// Each product and each partial sum errs by at most 2^-53 times its computed magnitude, apart from
-/// underflow. The factor 1.001 covers the rounding of the magnitudes' own sum, for up to 10^12 terms.
-#[inline]
-fn dot(weights: &[f64], ranges: &[Interval], constant: Interval) -> Interval {
-    let larger = |a: f64, b: f64| if a < b { b } else { a };
-    let (mut low, mut high, mut magnitudes) = (constant.lo, constant.hi, 0.0);
-    for (weight, range) in weights.iter().zip(ranges) {
-        let (a, b) = (weight * range.lo, weight * range.hi);
-        let (least, most) = if a < b { (a, b) } else { (b, a) };
-        (low, high) = (low + least, high + most);
-        magnitudes += larger(-least, most) + larger(-low, high);
-    }
-    if !(low.is_finite() && high.is_finite()) {
-        return Interval::ENTIRE;
-    }
-    let error = magnitudes * (1.001 * f64::EPSILON / 2.0) + round::UNDERFLOW;
-    Interval::closed((low - error).next_down(), (high + error).next_up())
 }
