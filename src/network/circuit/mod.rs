@@ -387,22 +387,21 @@ impl Circuit {
     /// The indices of the gates below `results`, oldest first.
     fn needed_by(&self, results: &[Wire]) -> impl Iterator<Item = usize> {
         let (mut needed, mut list_seen) = (vec![false; self.gates.len()], vec![false; self.lists.len()]);
-        let mut stack = results.to_vec();
-        while let Some(Wire(index)) = stack.pop() {
-            if std::mem::replace(&mut needed[index], true) {
-                continue;
-            }
-            match &self.gates[index] {
+        results.iter().for_each(|wire| needed[wire.0] = true);
+        for (index, gate) in self.gates.iter().enumerate().rev() {
+            let operands: &[Wire] = match gate {
+                _ if !needed[index] => &[],
                 Gate::Row(List(list), ..) | Gate::Rounded(List(list), ..)
                     if !std::mem::replace(&mut list_seen[*list], true) =>
                 {
-                    stack.extend(&self.lists[*list]);
+                    &self.lists[*list]
                 }
-                Gate::Input(_) | Gate::Constant(_) | Gate::Row(..) | Gate::Rounded(..) => {}
-                Gate::Apply(_, x) => stack.push(*x),
-                Gate::Binary(_, operands) => stack.extend(operands),
-                Gate::Choose(operands) => stack.extend(operands),
-            }
+                Gate::Input(_) | Gate::Constant(_) | Gate::Row(..) | Gate::Rounded(..) => &[],
+                Gate::Apply(_, x) => std::slice::from_ref(x),
+                Gate::Binary(_, operands) => operands,
+                Gate::Choose(operands) => operands,
+            };
+            operands.iter().for_each(|wire| needed[wire.0] = true);
         }
         (0..needed.len()).filter(move |&index| needed[index])
     }

@@ -102,7 +102,7 @@ struct Run<'a> {
     folder: Option<&'a Path>,
     /// The names of the outputs, and of the tensors that nodes read.
     used: FxHashSet<&'a str>,
-    /// The initializers, each of which is decoded at its first use.
+    /// The initializers. Only those that a node or an output needs are decoded.
     stored: FxHashMap<&'a str, &'a proto::Tensor>,
     tensors: FxHashMap<&'a str, Cases>,
     /// In floating point, the type of each tensor so far.
@@ -143,12 +143,17 @@ impl<'a> Run<'a> {
             first += port.size();
             inputs.push(port);
         }
+        // The budget grows with the weights. The first layers of a convolutional network have the fewest
+        // weights and the most neurons, so all weights are admitted first.
         for node in nodes {
-            self.node(node).map_err(|fault| {
-                let name = [&node.name].into_iter().chain(&node.output).find(|name| !name.is_empty());
-                let name = name.cloned().unwrap_or_default();
-                Fault::InNode { name, operator: node.op_type.clone(), fault: fault.into() }
-            })?;
+            for name in node.input.iter().filter(|name| !name.is_empty()) {
+                if self.stored.contains_key(name.as_str()) {
+                    self.cases(name).map_err(|fault| in_node(node, fault))?;
+                }
+            }
+        }
+        for node in nodes {
+            self.node(node).map_err(|fault| in_node(node, fault))?;
         }
         if graph.output.is_empty() {
             return Err(Fault::Incomplete("output"));
@@ -214,6 +219,15 @@ impl<'a> Run<'a> {
         let tensor = stored::decode(stored, self.folder, &mut self.circuit.budget)
             .map_err(|fault| fault.in_tensor(name))?;
         Ok(self.tensors.entry(name).or_insert(tensor.into()).clone())
+    }
+}
+
+fn in_node(node: &proto::Node, fault: Fault) -> Fault {
+    let name = [&node.name].into_iter().chain(&node.output).find(|name| !name.is_empty());
+    Fault::InNode {
+        name: name.cloned().unwrap_or_default(),
+        operator: node.op_type.clone(),
+        fault: fault.into(),
     }
 }
 

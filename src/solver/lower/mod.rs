@@ -241,6 +241,9 @@ impl Lowering {
             Some(definition) => std::slice::from_ref(definition),
             None => self.formula.node(term).operands(),
         });
+        // A table that grows hashes its rows anew, and so reads weights from all over the memory.
+        self.known
+            .reserve(order.iter().filter(|&&term| !self.formula.node(term).operands().is_empty()).count());
         for term in order {
             if !self.is_lowered(term) {
                 if deadline.is_past() {

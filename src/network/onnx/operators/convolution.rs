@@ -90,17 +90,28 @@ fn convolve(call: &Call, circuit: &mut Circuit, window: &Window, groups: &Groups
             let rows = is_constant
                 .then(|| &*rows.entry(pattern).or_insert_with(|| (0..groups.filters).map(row).collect()));
             for filter in 0..groups.filters {
-                let response = match rows {
-                    Some(rows) => circuit.row(operands, rows[filter].clone(), Number::ZERO),
-                    None => {
-                        circuit.budget.check()?;
-                        circuit
-                            .dot(offsets(filter).map(|offset| weights.get(offset)).zip(taps().map(operand)))
+                let bias = biases
+                    .as_ref()
+                    .map_or(Element::ZERO, |biases| biases.get(group * groups.filters + filter));
+                output[(slab * groups.filters + filter) * fields.len() + position] = match (rows, bias) {
+                    (Some(rows), Element::Known(bias)) if circuit.rounding.precision.is_none() => {
+                        circuit.row(operands, rows[filter].clone(), bias)
+                    }
+                    (rows, bias) => {
+                        let response = match rows {
+                            Some(rows) => circuit.row(operands, rows[filter].clone(), Number::ZERO),
+                            None => {
+                                circuit.budget.check()?;
+                                circuit.dot(
+                                    offsets(filter)
+                                        .map(|offset| weights.get(offset))
+                                        .zip(taps().map(operand)),
+                                )
+                            }
+                        };
+                        circuit.total(biases.is_some().then_some(bias).into_iter().chain([response]))
                     }
                 };
-                let bias = biases.as_ref().map(|biases| biases.get(group * groups.filters + filter));
-                output[(slab * groups.filters + filter) * fields.len() + position] =
-                    circuit.total(bias.into_iter().chain([response]));
             }
         }
     }
