@@ -21,7 +21,8 @@ pub struct Progress {
     /// limit a network's inputs. Above zero there is a solution. The low end is the margin of `closest` in
     /// plain floating point, and an end that is unknown is infinite.
     pub margin: (f64, f64),
-    /// The best point so far, if there is one. While the search runs, this has only its free variables.
+    /// The best point so far, if there is one. While the search runs, and for a very large network,
+    /// this has only its free variables.
     pub closest: Vec<(String, Value)>,
 }
 
@@ -29,7 +30,9 @@ impl Progress {
     /// Where the solver's last query ended, with the values of these terms.
     pub(super) fn of(solver: &Solver, named: impl IntoIterator<Item = (String, Term)>) -> Self {
         let closest = solver.closest().map(|point| {
-            let (names, terms): (Vec<_>, Vec<_>) = named.into_iter().unzip();
+            let is_shown =
+                |(_, term): &(String, Term)| solver.is_quick_to_evaluate() || point.values.contains_key(term);
+            let (names, terms): (Vec<_>, Vec<_>) = named.into_iter().filter(is_shown).unzip();
             names
                 .into_iter()
                 .zip(model::values(solver.formula(), &terms, &point).into_iter().map(Value))

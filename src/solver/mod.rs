@@ -244,6 +244,11 @@ impl Solver {
         Some(Assignment { values, definitions, total: true, ..Assignment::default() })
     }
 
+    /// Whether the terms' values at that point are soon found.
+    pub fn is_quick_to_evaluate(&self) -> bool {
+        self.lowering.program.size() + self.lowering.program.weights / 32 <= tunables::MAX_SIZE_OF_CLOSEST
+    }
+
     /// Cubes that cover the last query, each with whether its search has refuted it. `names` are those of
     /// the query's terms.
     pub fn remainder(&self, names: &Names) -> Vec<(Cube, bool)> {

@@ -15,3 +15,6 @@ pub const MAX_PART_DEPTH: usize = 256;
 pub const MIN_PART_WORK: f64 = 1.0 / 32.0;
 /// With more free variables, no closest point is kept. Its copies would add a tenth to the memory of such a formula.
 pub const MAX_INPUTS_OF_CLOSEST: usize = 1 << 18;
+/// The closest point is evaluated after the time limit, so only in a program with at most so many variables, where
+/// 32 weights count as one. That takes about a third of a second.
+pub const MAX_SIZE_OF_CLOSEST: usize = 200_000;
