@@ -278,6 +278,13 @@ pub struct Lane {
     pub ball: Option<(Var, f64)>,
 }
 
+impl Lane {
+    /// The slack of the bound on this side, with no choices of its own.
+    pub fn of_constraint(side: Side) -> Self {
+        Self { constraints: vec![(side, 1.0)], ..Self::default() }
+    }
+}
+
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Tuned {
     pub var: Var,

@@ -2,17 +2,12 @@
 
 use super::for_each_seed;
 use super::generator::{Generator, Instance};
+use super::structure::within;
 use crate::formula::{Formula, Sort, Term};
 use crate::numbers::Interval;
-use crate::numbers::tests::exact;
 use crate::solver::Deadline;
 use crate::solver::cases::Sieve;
 use crate::solver::statistics::Effort;
-
-fn within(formula: &mut Formula, term: Term, range: Interval) -> [Term; 2] {
-    let [lo, hi] = [range.lo, range.hi].map(|end| formula.constant(exact(end)));
-    [formula.less_equal(lo, term), formula.less_equal(term, hi)]
-}
 
 #[test]
 fn the_sieve_loses_no_planted_solution() {
@@ -40,14 +35,12 @@ fn the_sieve_loses_no_planted_solution() {
             let mut bounds = Vec::new();
             for &(x, own) in &variables {
                 let reach = if rng.bool() { 0.0 } else { 10f64.powi(rng.i32(-9..1)) };
-                bounds.extend(within(
-                    &mut formula,
-                    x,
-                    own + Interval::closed(-reach * rng.f64(), reach * rng.f64()),
-                ));
+                let range = own + Interval::closed(-reach * rng.f64(), reach * rng.f64());
+                bounds.extend(within(&mut formula, x, range.lo, range.hi));
             }
             for (boxes, shift) in [(&mut kept, 0.0), (&mut missed, 1e3 * (1.0 + value.magnitude()))] {
-                let test = within(&mut formula, term, value + Interval::point(shift));
+                let range = value + Interval::point(shift);
+                let test = within(&mut formula, term, range.lo, range.hi);
                 boxes.push(formula.and([&bounds[..], &test].concat()));
             }
         }

@@ -16,7 +16,7 @@ use crate::solver::{Options, Outcome, Solver};
 /// No query that is meant to be decided comes near this.
 const LIMIT: Duration = Duration::from_secs(60);
 
-fn within(formula: &mut Formula, x: Term, lo: f64, hi: f64) -> [Term; 2] {
+pub fn within(formula: &mut Formula, x: Term, lo: f64, hi: f64) -> [Term; 2] {
     [at_least(formula, x, lo), at_most(formula, x, hi)]
 }
 
@@ -37,6 +37,22 @@ fn inputs(formula: &mut Formula, count: usize, lo: f64, hi: f64) -> (Vec<Term>, 
     (inputs, bounds)
 }
 
+fn row(formula: &mut Formula, operands: &[Term], weight: &mut impl FnMut() -> f32) -> Term {
+    let summands = operands.iter().map(|&x| (exact(weight().into()), x)).collect();
+    formula.sum(Linear { summands, constant: exact(weight().into()) })
+}
+
+fn layer(
+    formula: &mut Formula,
+    inputs: &[Term],
+    width: usize,
+    function: Function,
+    weight: &mut impl FnMut() -> f32,
+) -> Vec<Term> {
+    let sums: Vec<Term> = (0..width).map(|_| row(formula, inputs, weight)).collect();
+    sums.into_iter().map(|sum| formula.apply(function, sum)).collect()
+}
+
 /// One hidden layer, and one output.
 fn network(
     formula: &mut Formula,
@@ -45,13 +61,8 @@ fn network(
     function: Function,
     mut weight: impl FnMut() -> f32,
 ) -> Term {
-    let mut row = |formula: &mut Formula, operands: &[Term]| {
-        let summands = operands.iter().map(|&x| (exact(weight().into()), x)).collect();
-        formula.sum(Linear { summands, constant: exact(weight().into()) })
-    };
-    let sums: Vec<Term> = (0..width).map(|_| row(formula, inputs)).collect();
-    let hidden: Vec<Term> = sums.into_iter().map(|sum| formula.apply(function, sum)).collect();
-    row(formula, &hidden)
+    let hidden = layer(formula, inputs, width, function, &mut weight);
+    row(formula, &hidden, &mut weight)
 }
 
 /// The steps of a refutation that the checker has confirmed.
@@ -104,6 +115,43 @@ fn a_quadratic_bound_checks_and_never_excludes_a_known_value() {
         }
     });
     assert!(coupled > 0);
+}
+
+/// Every other network has a choice among its neurons, which has no lines until its guard is decided.
+#[test]
+fn refinement_checks_and_never_excludes_a_known_value() {
+    let (mut cuts, mut splits, mut has_choice) = (0, 0, false);
+    for_each_seed(8, |rng| {
+        let (mut formula, mut weight) = (Formula::default(), || 1.1 * (rng.f32() - 0.5));
+        let (inputs, bounds) = inputs(&mut formula, 26, -1.0, 1.0);
+        let mut hidden = layer(&mut formula, &inputs, 9, Function::Relu, &mut weight);
+        has_choice = !has_choice;
+        if has_choice {
+            let sum = row(&mut formula, &inputs, &mut weight);
+            let (guard, [high, low]) =
+                (at_least(&mut formula, sum, 0.0), [2.1, 1.9].map(|x| formula.constant(exact(x))));
+            hidden.push(formula.ite(guard, high, low));
+        }
+        let hidden = layer(&mut formula, &hidden, 9, Function::Relu, &mut weight);
+        let output = network(&mut formula, &hidden, 9, Function::Relu, weight);
+        let reached = local_maximum(&formula, &inputs, output);
+        let [near, far] = [reached, reached + 0.1]
+            .map(|limit| [&bounds[..], &[at_least(&mut formula, output, limit)]].concat());
+        let blind = Options { falsify: false, ..Options::default() };
+        assert!(!matches!(certify(&formula, &near, &blind, LIMIT / 100).0, Outcome::Unsat));
+
+        let (outcome, bytes) = certify(&formula, &far, &Options::default(), LIMIT);
+        assert!(verdict(&formula, &far, &bytes).is_ok(), "{outcome:?}");
+        for step in
+            matches!(outcome, Outcome::Unsat).then(|| Refutation::decode(&bytes).steps).into_iter().flatten()
+        {
+            let Step::Bound(lanes) = step else { continue };
+            let inner = || lanes.iter().filter(|lane| lane.goal.is_some());
+            cuts += inner().filter(|lane| !lane.cuts.is_empty()).count();
+            splits += inner().filter(|lane| !lane.constraints.is_empty()).count();
+        }
+    });
+    assert!(cuts > 0 && splits > 0, "{cuts} bounds use a cut, and {splits} a split");
 }
 
 #[test]

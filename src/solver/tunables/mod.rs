@@ -259,10 +259,13 @@ pub const BEFORE_OPERAND_SPLITS: &[Stage] = &[
     Stage::lines(None, 30),
     Stage::Descend { lanes: 16, steps: 40 },
     Stage::v_bounds(None, 40).on(Share::Fixed(ENCLOSED_SHARE)),
-    Stage::v_bounds(Some(3), 40).on(Share::Fixed(0.6)),
+    Stage::v_bounds(Some(3), 40).on(Share::ByNeed { least: 0.6, factor: 0.0 }),
     Stage::Descend { lanes: 32, steps: 60 },
-    Stage::v_bounds(Some(5), 40).on(Share::Fixed(0.97)),
+    Stage::v_bounds(Some(6), 40).on(Share::Fixed(0.97)),
     Stage::QUADRATIC,
+    Stage::Bound(FIRST_REFINEMENT),
+    Stage::Bound(FIRST_REFINEMENT),
+    Stage::Bound(FIRST_REFINEMENT),
     Stage::v_bounds(Some(20), 80),
     Stage::QUADRATIC,
 ];
@@ -278,6 +281,29 @@ pub const AFTER_INPUT_SPLIT: Strength = Strength { inner: Some(0), is_fresh: fal
 /// A split operand hardly changes the others, so only the goal's tuning goes on.
 pub const AFTER_OPERAND_SPLIT: Strength = Strength { inner: None, goal: 6, ..AFTER_INPUT_SPLIT };
 
+/// A refinement at the root has only the goal's cut to use. After splits, each lane's multipliers need more rounds.
+const FIRST_REFINEMENT: Strength = Strength {
+    inner: Some(3),
+    focus: Some(Share::Fixed(0.95)),
+    is_refinement: true,
+    goal: 40,
+    ..Strength::INTERVALS
+};
+pub const REFINEMENT: Strength =
+    Strength { inner: Some(5), focus: None, goal: 12, is_fresh: false, ..FIRST_REFINEMENT };
+/// A box is refined only if it lacks this many times what its best split promises, so that a whole tree is still to come.
+pub const MIN_SPLITS_FOR_REFINEMENT: f64 = 2.0;
+/// A refinement pays if it gains this share of that promise. After so many in a row that do not, the plain
+/// turns get this many times its cost before the next.
+pub const PAYING_REFINEMENT: f64 = 0.5;
+pub const MAX_FAILED_REFINEMENTS: u32 = 4;
+pub const GAP_OF_REFINEMENT: u64 = 8;
+/// Each lane of a refinement has multipliers for the latest so many splits.
+pub const MAX_REFINING_SPLITS: usize = 8;
+/// The goal's cut is used if its value at the centre of the box is below this share of its reach. A shallower
+/// one leaves each operand nearly its whole range.
+pub const MAX_CENTRE_OF_CUT: f64 = 0.5;
+
 /// After so many rounds, a goal's tuning ends if it lacks this many times what the later half of them has gained.
 pub const MIN_GOAL_ROUNDS: usize = 8;
 pub const GOAL_OPTIMISM: f64 = 3.0;
@@ -289,8 +315,9 @@ pub const MAX_WEIGHTS_TO_COPY: usize = 2_000_000;
 
 /// The lanes of one backward pass: few enough that a layer's coefficients stay in the cache.
 pub const BATCH_LANES: usize = 32;
-/// More goals than this, as the pixels of a segmentation are, get no passes until the inner operands have had theirs.
-pub const MAX_GOALS_ON_INTERVALS: usize = 1024;
+/// More goals than this, as a thousand classes or the pixels of a segmentation are, get a trial before the inner
+/// operands have had their passes.
+pub const MAX_GOALS_ON_INTERVALS: usize = 256;
 /// Starting a thread pays from about this many multiplications.
 pub const MIN_SHARED_WORK: usize = 4_000_000;
 /// The gaps in a table of tangents. Each costs every lane of a tuned pass two multiplications.
@@ -304,6 +331,9 @@ pub const PRODUCT_LEARNING_RATE: f64 = 0.5;
 pub const RESUMED_ROUND: usize = 4;
 /// The step of β in the first lane, as a share of the main constraint's width. Each further lane doubles it.
 pub const SMALLEST_BETA_STEP: f64 = 0.01;
+/// For each lane, the share of the last box's multipliers that it starts from. Those of a refuted box may be so
+/// large that they make the next bound a hundred times worse than the root's.
+pub const RESUMED_SHARES: [f64; 8] = [1.0, 1.0, 0.0, 1.0, 0.5, 1.0, 1.0, 1.0];
 /// The sides of the polygon around a smooth function. Its error falls with their square. A program with more
 /// than so many variables takes the second number, since there the polygons cost as much as the weights.
 pub const POLYGON_SEGMENTS: [usize; 2] = [20, 10];
@@ -320,6 +350,9 @@ pub const MAX_LP_COLUMNS: usize = 100;
 /// The cuts that tighten every pass, and how many of them one lane takes. Each costs every lane of every pass.
 pub const MAX_KEPT_CUTS: usize = 8;
 pub const LAGRANGIAN_STEPS: usize = 3;
+/// The goal's cut is tuned for so many rounds, and a lane's multiplier for it found in so many bisections.
+pub const GOAL_CUT_ROUNDS: usize = 12;
+pub const CUT_BISECTIONS: usize = 9;
 /// If the cuts leave this many times the room that the lines lose, a constraint is probably missing from the LP.
 pub const SUSPICIOUS_SLACK: f64 = 2.0;
 /// Each bound that is imported from the trail lengthens the reasons, so it has to gain this share of

@@ -36,6 +36,8 @@ pub struct Strength {
     pub inner: Option<usize>,
     /// Which of those operands get passes, if not all.
     pub focus: Option<Share>,
+    /// Whether their passes use the splits and the goal's cut.
+    pub is_refinement: bool,
     /// For the constraints.
     pub goal: usize,
     /// Whether to compute affine enclosures, which let all later tuning use V-shaped bounds. At the root only.
@@ -48,20 +50,25 @@ pub struct Strength {
 
 impl Strength {
     /// Only draws the lines, on the ranges that intervals give.
-    pub const INTERVALS: Self =
-        Self { inner: None, focus: None, goal: 0, v_bounds: false, is_quadratic: false, is_fresh: true };
+    pub const INTERVALS: Self = Self {
+        inner: None,
+        focus: None,
+        is_refinement: false,
+        goal: 0,
+        v_bounds: false,
+        is_quadratic: false,
+        is_fresh: true,
+    };
 }
 
 /// The share of each layer's loss whose operators get tighter operands.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Share {
+    /// If the goals need to shed too much of their loss, all operators take part.
     Fixed(f64),
     /// It grows with the share of their loss that the goals need to shed. If they need too much, the stage
     /// is left out.
-    ByNeed {
-        least: f64,
-        factor: f64,
-    },
+    ByNeed { least: f64, factor: f64 },
 }
 
 /// One turn of a leading relaxation before the first split.

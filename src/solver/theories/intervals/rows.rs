@@ -23,20 +23,8 @@ impl Narrowing<'_> {
         scratch: &mut Scratch,
     ) -> Result<(), Conflict> {
         let long = block.is_dense() || block.operands.len() > MAX_SHORT_ROW;
-        if !long && Self::is_neuron(program, block) {
-            let (y, row) = (block.outputs[0], &block.rows[0]);
-            self.spread(&block.operands, &mut scratch.spread);
-            let (reach, known) =
-                (scratch.spread.reach(&row.weights, row.constant.enclosure()), self.trail.range(y));
-            let Interval { lo, hi, .. } = reach.range;
-            let tie = MAX_TIE * reach.magnitude;
-            let may_settle_sign = lo.abs().min(hi.abs()) <= tie && (-known.lo).min(known.hi) > 1e3 * tie;
-            if reach.range.is_bounded() && !may_settle_sign && (known.hi - lo).min(hi - known.lo).abs() > tie
-            {
-                return self.long_row(y, row, reach);
-            }
-        }
-        let needs_reach = long || program.is_rounded(block);
+        let are_neurons = !long && are_neurons(program, block);
+        let needs_reach = long || are_neurons || program.is_rounded(block);
         if needs_reach {
             self.spread(&block.operands, &mut scratch.spread);
         }
@@ -44,7 +32,8 @@ impl Narrowing<'_> {
         for (&y, row) in block.outputs.iter().zip(&block.rows) {
             let reach = needs_reach.then(|| scratch.spread.reach(&row.weights, row.constant.enclosure()));
             let radius = reach.map_or(0.0, |reach| errors.radius(y, reach.magnitude));
-            match reach.filter(|_| long).map(|reach| Reach { range: reach.range.widened(radius), ..reach }) {
+            let is_enough = |reach: &Reach| long || (are_neurons && !is_tie(*reach, self.trail.range(y)));
+            match reach.filter(is_enough).map(|reach| Reach { range: reach.range.widened(radius), ..reach }) {
                 _ if radius == f64::INFINITY => {}
                 Some(reach) if reach.range.is_bounded() => self.long_row(y, row, reach)?,
                 // An unbounded layer rarely yields a bound, and never a useful one.
@@ -56,15 +45,6 @@ impl Narrowing<'_> {
             }
         }
         Ok(())
-    }
-
-    /// Whether the block is a row of several operands that only a function reads. Then a dot product serves,
-    /// unless an end lies so near to zero or to a bound that exactness may decide.
-    fn is_neuron(program: &Program, block: &Block) -> bool {
-        let (&[y], MIN_NEURON_ROW..) = (&block.outputs[..], block.operands.len()) else { return false };
-        let is_function = |step: u32| matches!(program.steps[step as usize], Step::Single(own) if matches!(program.op(own), Op::Apply(..)));
-        matches!(program.touching[y.index()][..], [_, reader] if is_function(reader))
-            && !program.is_rounded(block)
     }
 
     fn short_row(
@@ -130,4 +110,18 @@ impl Narrowing<'_> {
         }
         Ok(())
     }
+}
+
+/// Whether the rows have several operands, and only a function reads each. Then a dot product serves, but for a tie.
+fn are_neurons(program: &Program, block: &Block) -> bool {
+    let is_function = |step: u32| matches!(program.steps[step as usize], Step::Single(y) if matches!(program.op(y), Op::Apply(..)));
+    let is_neuron = |y: &Var| matches!(program.touching[y.index()][..], [_, reader] if is_function(reader));
+    block.operands.len() >= MIN_NEURON_ROW && block.outputs.iter().all(is_neuron)
+}
+
+/// Whether an exact sum might settle the row's sign, or miss its `known` range, where the dot product does not.
+fn is_tie(Reach { range: Interval { lo, hi, .. }, magnitude, .. }: Reach, known: Interval) -> bool {
+    let tie = MAX_TIE * magnitude;
+    let has_open_sign = (-known.lo).min(known.hi) > 1e3 * tie;
+    (has_open_sign && lo.abs().min(hi.abs()) <= tie) || (known.hi - lo).min(hi - known.lo).abs() <= tie
 }

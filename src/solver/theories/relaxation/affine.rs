@@ -9,7 +9,7 @@ use super::cuts::Cut;
 use crate::numbers::{Interval, round};
 use crate::proof;
 use crate::proof::literal::{Side, Var};
-use crate::solver::tunables::{MAX_ENCLOSURE_ENTRIES, MAX_ENCLOSURE_ERROR};
+use crate::solver::tunables::{MAX_ENCLOSURE_ENTRIES, MAX_ENCLOSURE_ERROR, MIN_LOOSE_WIDTH};
 
 /// A variable is within `error` of `slopes · inputs + middle`, also when a pass computes that in doubles.
 #[derive(Clone, Debug)]
@@ -90,6 +90,15 @@ impl Relaxation<'_> {
             let summand = |(lane, &(side, _))| Summand { lane, side, weight: 1.0 };
             let objective: Vec<Summand> = sides.iter().enumerate().map(summand).collect();
             pass.run_for_bounds(relaxed, &objective, objective.len(), Choice::Shared);
+            // The checker gives a slope to an operator without lines, such as an undecided `ite`. That would move
+            // the corners of its V-shaped bounds away from the solver's.
+            let lacks_lines = |&step: &u32| {
+                let y = relaxed.program.steps[step as usize].outputs()[0];
+                !relaxed.is_substitutable(y) && relaxed.bounds.range(y).width() > MIN_LOOSE_WIDTH
+            };
+            if relaxed.trace.is_some() && pass.visited.iter().any(lacks_lines) {
+                return Some((Vec::new(), Vec::new()));
+            }
             let mut inputs: Vec<Var> =
                 pass.leaves.iter().copied().filter(|leaf| relaxed.is_input[leaf.index()]).collect();
             inputs.sort_unstable();

@@ -13,7 +13,7 @@ use crate::numbers::kernel::GROUP;
 use crate::numbers::round;
 use crate::proof::literal::{Side, Var};
 use crate::solver::limit::Limit;
-use crate::solver::tunables::{RESUMED_ROUND, SMALLEST_BETA_STEP};
+use crate::solver::tunables::{MAX_NEED_FOR_TUNING, RESUMED_ROUND, RESUMED_SHARES, SMALLEST_BETA_STEP};
 
 #[derive(Clone, Default)]
 pub struct BetaSearch {
@@ -22,7 +22,9 @@ pub struct BetaSearch {
     /// negative one refutes them.
     pub best: f64,
     pub lane: usize,
+    /// The constraint that the lines are tuned for.
     main: Option<Side>,
+    /// For each constraint so far, its multiplier in the last best bound.
     multipliers: FxHashMap<Side, f64>,
 }
 
@@ -42,13 +44,17 @@ impl BetaSearch {
             && self.pass.alpha.width() > 0;
         let start = |&(side, guess): &(Side, f64)| {
             let last = self.multipliers.get(&side).copied().filter(|_| resumes).unwrap_or(guess);
-            std::array::from_fn(|lane| if lane % 2 == 1 && guess > 0.0 { guess } else { last })
+            std::array::from_fn(|lane| {
+                if lane % 2 == 1 && guess > 0.0 { guess } else { RESUMED_SHARES[lane] * last }
+            })
         };
         let mut weights: Vec<[f64; GROUP]> =
             [[1.0; GROUP]].into_iter().chain(combination[1..].iter().map(start)).collect();
         let sides: Vec<Side> = combination.iter().map(|&(side, _)| side).collect();
         let first = if resumes { RESUMED_ROUND } else { 0 };
         self.best = f64::INFINITY;
+        // Tuning only the lines cannot gain more than those lose. V-shaped bounds and multipliers can.
+        let has_only_lines = !may_resume && sides.len() == 1 && relaxed.enclosures.groups.is_empty();
         for round in (first..=first + rounds).take_while(|&round| round == first || !limit.is_reached()) {
             if round > first {
                 self.pass.update_alphas(relaxed, round - 1);
@@ -65,8 +71,23 @@ impl BetaSearch {
                 let combination = sides.into_iter().map(|side| (side, self.multipliers[&side]));
                 return Some(combination.filter(|&(_, multiplier)| multiplier > 0.0).collect());
             }
+            if round == 0
+                && has_only_lines
+                && self.best > MAX_NEED_FOR_TUNING * self.pass.losses(relaxed)[self.lane]
+            {
+                break;
+            }
         }
         None
+    }
+
+    /// The last multipliers of these constraints, where they are positive. A new main constraint stands alone.
+    pub fn combination(&self, constraints: &[Side]) -> Vec<(Side, f64)> {
+        if self.main.is_none_or(|main| !constraints.contains(&main)) {
+            return constraints.iter().take(1).map(|&side| (side, 1.0)).collect();
+        }
+        let known = constraints.iter().filter_map(|side| Some((*side, *self.multipliers.get(side)?)));
+        known.filter(|&(_, multiplier)| multiplier > 0.0).collect()
     }
 
     /// The point of the box at which the best bound is reached, or nearly so.
@@ -113,7 +134,6 @@ impl BetaSearch {
         })
     }
 
-    /// Raises the multiplier of a constraint that the maximiser breaks, and lowers the others.
     fn adjust(
         &self,
         relaxed: &Relaxed,
@@ -121,15 +141,28 @@ impl BetaSearch {
         weights: &mut [[f64; GROUP]],
         learning_rate: f64,
     ) {
-        let width = |side: Side| relaxed.bounds.range(side.var()).width() + 1e-100;
         for (&side, weights) in constraints.iter().zip(weights).skip(1) {
-            let mut step = learning_rate * SMALLEST_BETA_STEP * width(constraints[0]) / width(side);
-            for (weight, value) in weights.iter_mut().zip(self.pass.values.row(side.var().index())) {
-                let excess = (side.sign() * value - relaxed.bounds.limit(side)) / width(side);
-                let moved = *weight + step * excess.clamp(-1.0, 1.0);
-                *weight = if moved.is_nan() { 0.0 } else { moved.clamp(0.0, round::HUGE) };
-                step *= 2.0;
+            for (lane, weight) in weights.iter_mut().enumerate() {
+                let rate = learning_rate * SMALLEST_BETA_STEP * f64::from(1 << lane);
+                *weight = moved(*weight, rate, [constraints[0], side], &self.pass, lane, relaxed);
             }
         }
     }
+}
+
+/// The multiplier of a constraint after one step, which is up if the lane's maximiser breaks it and else down.
+/// Each of the two sides is measured by its width.
+pub fn moved(
+    weight: f64,
+    rate: f64,
+    [main, constraint]: [Side; 2],
+    pass: &BackwardPass,
+    lane: usize,
+    relaxed: &Relaxed,
+) -> f64 {
+    let width = |side: Side| relaxed.bounds.range(side.var()).width() + 1e-100;
+    let value = constraint.sign() * pass.values.row(constraint.var().index())[lane];
+    let excess = (value - relaxed.bounds.limit(constraint)) / width(constraint);
+    let moved = weight + rate * width(main) / width(constraint) * excess.clamp(-1.0, 1.0);
+    if moved.is_nan() { 0.0 } else { moved.clamp(0.0, round::HUGE) }
 }

@@ -34,9 +34,9 @@ impl Relaxation<'_> {
         let needs = targets.iter().zip(&totals).map(|(&(_, excess), total)| (excess / total).min(1.0));
         let need = needs.clone().fold(0.0, f64::max);
         let share = match share {
+            _ if need >= tunables::MAX_NEED_FOR_FOCUS => return None,
             Share::Fixed(share) => share,
-            Share::ByNeed { least, factor } if need < tunables::MAX_NEED_FOR_FOCUS => least + factor * need,
-            Share::ByNeed { .. } => return None,
+            Share::ByNeed { least, factor } => least + factor * need,
         };
         let weights: Vec<f64> = needs.zip(&totals).map(|(need, total)| need / total.max(1e-30)).collect();
         let mut losses = vec![0.0; relaxed.program.size()];

@@ -7,6 +7,7 @@ use super::cuts::{self, Cut};
 use super::relaxed::Dependence;
 use super::sweep::Target;
 use super::{Relaxation, split};
+use crate::numbers::kernel::GROUP;
 use crate::numbers::lp::Deepest;
 use crate::numbers::round;
 use crate::proof::literal::{Literal, Side, Var};
@@ -64,7 +65,8 @@ impl Relaxation<'_> {
             log::debug!("tuning leaves the constraints a slack of {:.3}", self.beta.best);
         }
         self.suggestion.point = self.beta.point(&self.relaxed);
-        self.suggestion.split = split::after_tuning(&self.beta.pass, self.beta.lane, &self.relaxed);
+        (self.suggestion.split, self.suggestion.promise) =
+            split::after_tuning(&self.beta.pass, self.beta.lane, &self.relaxed);
         Ok(())
     }
 
@@ -80,7 +82,10 @@ impl Relaxation<'_> {
         let used: Vec<(Side, f64)> =
             combination.iter().copied().filter(|&(_, weight)| weight > 0.0).collect();
         if cuts::refute(&cuts, &multipliers, &self.relaxed) {
-            let first = self.relaxed.record_cuts(used.iter().map(|&(side, _)| side)).unwrap_or(0);
+            let first = self
+                .relaxed
+                .record_cuts(used.iter().map(|&(side, _)| Lane::of_constraint(side)))
+                .unwrap_or(0);
             let cuts = (first..).zip(used.iter().map(|&(_, weight)| weight)).collect();
             return Err(self.refuted(&used, Lane { cuts, ..Lane::default() }));
         }
@@ -105,7 +110,7 @@ impl Relaxation<'_> {
     }
 
     /// The bounds that say more than their operands do, the latest steps first.
-    fn constraints(&self) -> Vec<Side> {
+    pub(super) fn constraints(&self) -> Vec<Side> {
         let relaxed = &self.relaxed;
         let sides =
             relaxed.program.steps.iter().rev().flat_map(|step| step.outputs()).flat_map(|var| var.sides());
@@ -191,7 +196,7 @@ impl Relaxation<'_> {
             .take(MAX_KEPT_CUTS)
             .cloned()
             .collect();
-        self.relaxed.record_kept_cuts(self.cuts.iter().map(|cut| cut.source));
+        self.relaxed.record_kept_cuts(self.cuts.iter().map(|cut| Lane::of_constraint(cut.source)));
         for cut in self.cuts.iter() {
             if !self.relied.contains(&cut.source.var()) {
                 self.relied.push(cut.source.var());
@@ -207,12 +212,15 @@ impl Relaxation<'_> {
 
     /// Puts on the trail what the other theories can use: the atoms that are ruled out, and the shrunken box.
     pub(super) fn export(&mut self, context: &mut Context, strength: Strength) -> Result<(), Conflict> {
-        let atoms = self.open_atoms(context.trail);
+        // Once the Booleans make all constraints true, the other atoms do not matter in this box.
+        let is_settled = context.role == Role::Leading && !context.has_open_booleans && !strength.is_fresh;
+        let mut atoms = self.open_choices(context.trail);
+        if !is_settled {
+            atoms.extend(self.open_atoms(context.trail));
+        }
         let targets = self.targets_against(atoms.iter().copied());
         self.has_inner_bounds |= strength.inner.is_some();
-        if self.has_inner_bounds || targets.len() <= tunables::MAX_GOALS_ON_INTERVALS {
-            self.tighten(&targets, strength.goal).map_err(|Empty(var)| self.conflict(vec![var]))?;
-        }
+        self.tighten_goals(&targets, strength.goal).map_err(|Empty(var)| self.conflict(vec![var]))?;
         for bound in atoms {
             if (!bound).side.at_most(self.relaxed.bounds.limit(!bound.side)).implies(!bound)
                 && !context.trail.holds(!bound)
@@ -233,11 +241,22 @@ impl Relaxation<'_> {
         Ok(())
     }
 
+    /// While only intervals bound the inner operands, one batch shows whether many goals are worth their passes.
+    fn tighten_goals(&mut self, targets: &[Target], rounds: usize) -> Result<(), Empty> {
+        let is_trial = !self.has_inner_bounds && targets.len() > tunables::MAX_GOALS_ON_INTERVALS;
+        let (first, rest) = targets.split_at(if is_trial { GROUP } else { targets.len() });
+        self.tighten(first, rounds)?;
+        if first.iter().any(|&(side, enough)| self.relaxed.bounds.limit(side) < enough) && is_trial {
+            self.tighten(rest, rounds)?;
+        }
+        Ok(())
+    }
+
     /// What would refute a constraint or an undecided atom by itself.
     pub(super) fn open_targets(&self, trail: &Trail) -> Vec<Target> {
         let constraints =
             self.constraints().into_iter().map(|side| side.at_most(self.relaxed.bounds.limit(side)));
-        self.targets_against(constraints.chain(self.open_atoms(trail)))
+        self.targets_against(constraints.chain(self.open_choices(trail)).chain(self.open_atoms(trail)))
     }
 
     fn targets_against(&self, bounds: impl Iterator<Item = Literal>) -> Vec<Target> {
@@ -247,14 +266,16 @@ impl Relaxation<'_> {
         bounds.map(|bound| ((!bound).side, (!bound).value)).filter(is_worthwhile).collect()
     }
 
-    /// The bounds that undecided atoms would impose, where those could make a clause true. The choices
-    /// after a network count as atoms, since only intervals can follow their exact values further.
-    fn open_atoms(&self, trail: &Trail) -> Vec<Literal> {
-        let program = self.relaxed.program;
+    /// The choices after a network count as atoms, since only intervals can follow their exact values further.
+    fn open_choices(&self, trail: &Trail) -> Vec<Literal> {
         let choices = self.choices.iter().filter(|&&x| trail.range(x).contains(0.0));
-        let mut bounds: Vec<Literal> =
-            choices.flat_map(|x| x.sides()).map(|side| side.at_most(0.0)).collect();
-        bounds.retain(|&bound| !trail.holds(bound));
+        let bounds = choices.flat_map(|x| x.sides()).map(|side| side.at_most(0.0));
+        bounds.filter(|&bound| !trail.holds(bound)).collect()
+    }
+
+    /// The bounds that undecided atoms would impose, where those could make a clause true.
+    fn open_atoms(&self, trail: &Trail) -> Vec<Literal> {
+        let (program, mut bounds) = (self.relaxed.program, Vec::new());
         for &var in program.booleans.iter().filter(|&&var| trail.truth(var).is_none()) {
             if let Op::Atom(atom) = program.op(var) {
                 let enforced = [true, false].into_iter().filter(|&truth| {

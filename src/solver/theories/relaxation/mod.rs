@@ -20,6 +20,7 @@ mod hull;
 pub mod lines;
 mod quadratic;
 mod reasons;
+mod refine;
 mod relaxed;
 mod signs;
 mod split;
@@ -27,6 +28,7 @@ mod sweep;
 #[cfg(test)]
 mod tests;
 mod theory;
+mod tuning;
 
 use std::sync::Arc;
 
@@ -51,7 +53,7 @@ use reasons::Deduction;
 use relaxed::{Place, Relaxed};
 use signs::Homogeneous;
 use split::Split;
-use sweep::Target;
+use sweep::{Scope, Target};
 
 /// What the last run suggests.
 #[derive(Clone, Debug, Default)]
@@ -62,6 +64,8 @@ struct Suggestion {
     /// The least slack of any cut at that point, in units of what the lines behind that cut lose.
     /// Above 1, exact lines would probably leave the point feasible too.
     slack: f64,
+    /// After tuning, what the operator that loses most adds to the bound.
+    promise: f64,
 }
 
 /// The state before the first run at a level.
@@ -71,6 +75,7 @@ struct Frame {
     mark: Mark,
     deductions: usize,
     relied: usize,
+    refined: usize,
     cuts: Arc<[Cut]>,
     seen: usize,
     place: Option<Place>,
@@ -89,6 +94,9 @@ struct Relaxation<'a> {
     /// The variables of all constraints whose cuts have been in `cuts`, and the targets and inputs of each
     /// quadratic bound. Every later bound may rest on them, so every later reason starts from them too.
     relied: Vec<Var>,
+    /// The imports before this have had a refinement.
+    refined: usize,
+    account: refine::Account,
     /// The trail entries before this have been looked at.
     seen: usize,
     guards: FxHashSet<Var>,
@@ -118,6 +126,8 @@ impl<'a> Relaxation<'a> {
             deductions: Vec::new(),
             cuts: Arc::new([]),
             relied: Vec::new(),
+            refined: 0,
+            account: refine::Account::default(),
             seen: 0,
             guards: program.guards.iter().copied().collect(),
             homogeneous: Homogeneous::find(program).into(),
@@ -159,6 +169,7 @@ impl<'a> Relaxation<'a> {
                 mark: self.relaxed.bounds.mark(),
                 deductions: self.deductions.len(),
                 relied: self.relied.len(),
+                refined: self.refined,
                 cuts: self.cuts.clone(),
                 seen: self.seen,
                 place: self.relaxed.trace.as_ref().map(Trace::place),
@@ -174,22 +185,14 @@ impl<'a> Relaxation<'a> {
     }
 
     fn deduce_all(&mut self, context: &mut Context, strength: Strength) -> Result<(), Conflict> {
+        let trail = &*context.trail;
         if strength.focus.is_some() {
             // The goals include the constraints that the trail has gained since the last run.
-            self.sweep(context.trail, Strength::INTERVALS, None)
+            self.sweep(trail, Strength::INTERVALS, &Scope::default())
                 .map_err(|Empty(var)| self.conflict(vec![var]))?;
         }
-        let focus = strength
-            .focus
-            .filter(|_| !self.limit.is_reached())
-            .and_then(|share| self.focus(context.trail, share));
-        // A later stage bounds all operands anyway.
-        if matches!((strength.focus, &focus), (Some(Share::ByNeed { .. }), None)) {
-            return Ok(());
-        }
-        let swept = self
-            .sweep(context.trail, strength, focus.as_ref())
-            .map_err(|Empty(var)| self.conflict(vec![var]))?;
+        let Some(scope) = self.scope(trail, strength) else { return Ok(()) };
+        let swept = self.sweep(trail, strength, &scope).map_err(|Empty(var)| self.conflict(vec![var]))?;
         if swept {
             self.deduce_signs(context)?;
             self.test_constraints(strength).map_err(|roots| self.conflict(roots))?;
@@ -211,6 +214,17 @@ impl<'a> Relaxation<'a> {
         Ok(())
     }
 
+    /// Gives `None` for a stage that would gain nothing.
+    fn scope(&mut self, trail: &Trail, strength: Strength) -> Option<Scope> {
+        let first_step = if strength.is_refinement { self.prepare_refinement(strength.is_fresh)? } else { 0 };
+        let share = strength.focus.filter(|_| !self.limit.is_reached());
+        match (share, share.and_then(|share| self.focus(trail, share))) {
+            // A later stage bounds all operands anyway.
+            (Some(Share::ByNeed { .. }), None) => None,
+            (_, focus) => Some(Scope { first_step, focus }),
+        }
+    }
+
     /// Undoes the runs above the trail's level.
     fn pop_frames(&mut self, trail: &Trail) {
         self.has_left_root |= trail.level() < self.relaxed.root;
@@ -218,7 +232,7 @@ impl<'a> Relaxation<'a> {
             self.relaxed.restore(frame.mark, frame.place);
             self.deductions.truncate(frame.deductions);
             self.relied.truncate(frame.relied);
-            (self.cuts, self.seen) = (frame.cuts, frame.seen);
+            (self.cuts, self.seen, self.refined) = (frame.cuts, frame.seen, frame.refined);
         }
         self.seen = self.seen.min(trail.entries().len());
     }

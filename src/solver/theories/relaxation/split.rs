@@ -40,8 +40,8 @@ pub fn after_plain_pass(pass: &mut BackwardPass, relaxed: &Relaxed, cuts: &[Cut]
 }
 
 /// After tuning, a line's loss is measured where the bound is reached. A tangent there loses next to
-/// nothing, so a hundredth of the gap breaks ties.
-pub fn after_tuning(pass: &BackwardPass, lane: usize, relaxed: &Relaxed) -> Option<Split> {
+/// nothing, so a hundredth of the gap breaks ties. Also gives the largest loss.
+pub fn after_tuning(pass: &BackwardPass, lane: usize, relaxed: &Relaxed) -> (Option<Split>, f64) {
     let loss = |y: Var| {
         let (factor, op) = (pass.coefficient(y, lane), relaxed.program.op(y));
         match (
@@ -64,12 +64,8 @@ pub fn after_tuning(pass: &BackwardPass, lane: usize, relaxed: &Relaxed) -> Opti
             _ => factor.abs() * relaxed.gap(y),
         }
     };
-    operand_or_input(
-        pass,
-        lane,
-        &pass.loose_operators(relaxed).map(|y| (y, loss(y))).collect::<Vec<_>>(),
-        relaxed,
-    )
+    let losses: Vec<(Var, f64)> = pass.loose_operators(relaxed).map(|y| (y, loss(y))).collect();
+    (operand_or_input(pass, lane, &losses, relaxed), losses.iter().fold(0.0, |most, own| own.1.max(most)))
 }
 
 /// Lets the operator that loses most compete with the input that moves the objective most. An input

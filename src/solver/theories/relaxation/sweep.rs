@@ -5,20 +5,25 @@ use std::sync::Arc;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::Relaxation;
-use super::backward::{BackwardPass, Choice, Summand};
 use super::bounds::Empty;
-use super::cuts::Cut;
 use super::focus::Focus;
-use super::relaxed::{Dependence, Relaxed};
+use super::relaxed::Dependence;
+use super::tuning::Tuning;
 use crate::proof::literal::{Side, Var};
 use crate::proof::{self, Lane};
 use crate::solver::cdcl::Trail;
-use crate::solver::limit::Limit;
 use crate::solver::program::{Difference, Op, Step};
 use crate::solver::tunables::{self, BATCH_LANES, Strength};
 
 /// A side to bound, and a value below which no more strength is needed.
 pub type Target = (Side, f64);
+
+/// The operators whose operands get passes. By default those are all.
+#[derive(Default)]
+pub struct Scope {
+    pub first_step: usize,
+    pub focus: Option<Focus>,
+}
 
 impl Relaxation<'_> {
     /// Gives `false` if time ran out before the sweep was complete.
@@ -26,7 +31,7 @@ impl Relaxation<'_> {
         &mut self,
         trail: &Trail,
         strength: Strength,
-        focus: Option<&Focus>,
+        Scope { first_step, focus }: &Scope,
     ) -> Result<bool, Empty> {
         let program = self.relaxed.program;
         for &var in program.free.iter().chain(&program.guards) {
@@ -44,10 +49,12 @@ impl Relaxation<'_> {
             Arc::make_mut(&mut self.relaxed.enclosures).clear();
         }
         for (index, layer) in program.layers.iter().enumerate() {
-            if let Some(rounds) = strength.inner {
+            if let Some(rounds) = strength.inner.filter(|_| layer.start >= *first_step) {
+                let splits =
+                    if strength.is_refinement { self.splits_before(layer.start) } else { Vec::new() };
                 let mut operators = self.loose_operators(&program.steps[layer.clone()]);
                 focus.iter().for_each(|focus| focus.narrow(&mut operators, focus.share));
-                self.tighten_operands(operators, rounds)?;
+                self.tighten_operands(operators, &splits, rounds)?;
             }
             // V-shaped bounds are exact at a vertex of the box, which a ball cuts off.
             if strength.v_bounds && self.relaxed.ball.is_none() {
@@ -86,18 +93,23 @@ impl Relaxation<'_> {
 
     /// In a wide layer the end that is nearer to zero goes first. It settles most ReLUs, which then need
     /// no other.
-    fn tighten_operands(&mut self, mut operators: Vec<Var>, rounds: usize) -> Result<(), Empty> {
+    fn tighten_operands(
+        &mut self,
+        mut operators: Vec<Var>,
+        splits: &[Side],
+        rounds: usize,
+    ) -> Result<(), Empty> {
         let mut targets = self.operands_of(&operators);
         if targets.len() > 2 * BATCH_LANES && operators.iter().any(|&y| self.relaxed.kink(y).is_some()) {
             let is_upper_first = |x: Var| self.relaxed.bounds.range(x).centre() < 0.0;
             targets.retain(|(side, _)| side.is_upper() == is_upper_first(side.var()));
-            self.tighten(&targets, rounds)?;
+            self.tighten_under(splits, &targets, rounds)?;
             let done: FxHashSet<Side> = targets.iter().map(|&(side, _)| side).collect();
             operators.retain(|&y| self.relaxed.is_loose(y));
             targets = self.operands_of(&operators);
             targets.retain(|(side, _)| !done.contains(side));
         }
-        self.tighten(&targets, rounds)
+        self.tighten_under(splits, &targets, rounds)
     }
 
     /// Both sides of each operand that a pass may bound more tightly than intervals do.
@@ -127,12 +139,17 @@ impl Relaxation<'_> {
 
     /// Bounds each target by a backward pass.
     pub(super) fn tighten(&mut self, targets: &[Target], rounds: usize) -> Result<(), Empty> {
+        self.tighten_under(&[], targets, rounds)
+    }
+
+    /// The same, where each lane also tunes a multiplier for each of these constraints.
+    fn tighten_under(&mut self, splits: &[Side], targets: &[Target], rounds: usize) -> Result<(), Empty> {
         let (relaxed, cuts, limit) = (&self.relaxed, &self.cuts[..], self.limit);
         let cost = relaxed.program.weights * (rounds + 1);
         let is_long = targets.len().saturating_mul(cost) > tunables::WORK_PER_CLOCK_CHECK;
         let mut found = self.batches.map(targets, cost, |pass, chunk| {
             (!is_long || !limit.is_reached())
-                .then(|| (chunk.to_vec(), bound(pass, relaxed, cuts, chunk, rounds, limit)))
+                .then(|| (chunk.to_vec(), Tuning { relaxed, cuts, splits, rounds, limit }.bound(pass, chunk)))
         });
         let lanes: Vec<Lane> =
             found.iter_mut().flat_map(|(_, (_, lanes))| lanes.drain(..).flatten()).collect();
@@ -143,54 +160,4 @@ impl Relaxation<'_> {
         let mut found = found.into_iter().flat_map(|(chunk, (values, _))| chunk.into_iter().zip(values));
         found.try_for_each(|((side, _), value)| self.relaxed.bounds.tighten(side, value))
     }
-}
-
-/// Gives the best bounds, and for a trace, the choices behind those that gain something.
-fn bound(
-    pass: &mut BackwardPass,
-    relaxed: &Relaxed,
-    cuts: &[Cut],
-    targets: &[Target],
-    rounds: usize,
-    limit: &Limit,
-) -> ([f64; BATCH_LANES], Vec<Option<Lane>>) {
-    let objective: Vec<Summand> =
-        targets.iter().enumerate().map(|(lane, &(side, _))| Summand { lane, side, weight: 1.0 }).collect();
-    let [mut best, mut earlier_best] = [[f64::INFINITY; BATCH_LANES]; 2];
-    let mut choices = vec![None; if relaxed.trace.is_some() { targets.len() } else { 0 }];
-    for round in 0..=rounds {
-        let choice = Choice::of(round, rounds);
-        pass.run_for_bounds(relaxed, &objective, targets.len(), choice);
-        let before = best;
-        best.iter_mut().zip(pass.maxima(relaxed, cuts)).for_each(|(best, value)| *best = best.min(value));
-        for (lane, (kept, &(side, _))) in choices.iter_mut().zip(targets).enumerate() {
-            if best[lane] < before[lane].min(relaxed.bounds.limit(side)) {
-                let choices = pass.choices(relaxed, lane, choice, cuts.len());
-                *kept = Some(Lane { goal: Some(side), claim: Some(best[lane]), ..choices });
-            }
-        }
-        let is_enough = || targets.iter().zip(best).all(|(&(_, enough), best)| best < enough);
-        if round == rounds || is_enough() || limit.is_reached() {
-            break;
-        }
-        if round == 0 && targets[0].1.is_finite() {
-            let mut lanes = targets.iter().zip(best).zip(pass.losses(relaxed));
-            if lanes.all(|((&(_, enough), best), loss)| best - enough > tunables::MAX_NEED_FOR_TUNING * loss)
-            {
-                break;
-            }
-        }
-        if round.is_power_of_two() {
-            let lanes = targets.iter().zip(best).zip(std::mem::replace(&mut earlier_best, best));
-            let mut open = lanes.filter(|&((&(_, enough), best), _)| best >= enough);
-            let is_far = |((&(_, enough), best), earlier): ((&Target, f64), f64)| {
-                enough.is_finite() && best - enough > tunables::GOAL_OPTIMISM * (earlier - best)
-            };
-            if round >= tunables::MIN_GOAL_ROUNDS && open.all(is_far) {
-                break;
-            }
-        }
-        pass.update_alphas(relaxed, round);
-    }
-    (best, choices)
 }

@@ -52,6 +52,9 @@ impl Theory for Relaxation<'_> {
             self.relaxed.trace = context.record(|logger, graph| logger.start_trace(graph, is_filed));
         }
         self.run(context, strength)?;
+        if strength == tunables::AFTER_OPERAND_SPLIT && !context.has_open_booleans {
+            self.refine_if_due(context)?;
+        }
         context.advice = Some(self.advice());
         Ok(match stage {
             Some(_) => Finding::Unfinished,

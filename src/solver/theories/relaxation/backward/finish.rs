@@ -3,12 +3,12 @@
 use pulp::Simd;
 
 use super::{BackwardPass, add_scaled};
-use crate::numbers::kernel::vectorised;
+use crate::numbers::kernel::{GROUP, vectorised};
 use crate::numbers::round;
 use crate::proof::literal::{Side, Var};
 use crate::solver::theories::relaxation::cuts::Cut;
 use crate::solver::theories::relaxation::relaxed::Relaxed;
-use crate::solver::tunables::{LAGRANGIAN_STEPS, MAX_DIRECTIONS, MAX_KEPT_CUTS};
+use crate::solver::tunables::{CUT_BISECTIONS, LAGRANGIAN_STEPS, MAX_DIRECTIONS, MAX_KEPT_CUTS};
 
 impl BackwardPass {
     /// Reads the cut for the bound on `source` off a lane whose objective was the opposite side.
@@ -130,26 +130,82 @@ impl BackwardPass {
                 }
             }
         }
-        self.add_cuts(simd, relaxed, cuts);
+        for (number, cut) in cuts.iter().enumerate() {
+            self.add_cut(simd, relaxed, number, cut);
+        }
         self.work += count * count * cuts.len() * self.offsets.width() / 2;
     }
 
-    /// Adds each cut, times its multiplier, to each lane.
+    /// The same among many inputs. The maximum is convex in a cut's multiplier, so bisection finds where its
+    /// slope changes sign.
     #[inline(always)]
-    fn add_cuts<S: Simd>(&mut self, simd: S, relaxed: &Relaxed, cuts: &[Cut]) {
+    fn bisect_multipliers<S: Simd>(&mut self, simd: S, relaxed: &Relaxed, cuts: &[Cut]) {
+        let zero = simd.splat_f64s(0.0);
+        self.cut_multipliers.reshape(cuts.len(), self.offsets.width());
+        let mut terms: Vec<(Var, f64, f64)> = Vec::new();
         for (number, cut) in cuts.iter().enumerate() {
-            add_scaled(
-                simd,
-                self.offsets.vectors_mut::<S>(0),
-                self.cut_multipliers.vectors::<S>(number),
-                cut.offset,
+            // The slope for large multipliers is the cut's maximum. Each input that a lane holds at its other end lowers that.
+            let (centre, reach) = cut.reach(relaxed);
+            let reached = relaxed
+                .inputs
+                .iter()
+                .zip(&cut.slopes)
+                .filter(|&(&x, &slope)| slope != 0.0 && self.is_live(x));
+            terms.clear();
+            terms.extend(
+                reached.map(|(&x, &slope)| (x, slope.recip(), slope.abs() * relaxed.bounds.range(x).width())),
             );
-            for (&input, &slope) in relaxed.inputs.iter().zip(&cut.slopes).filter(|(_, slope)| **slope != 0.0)
-            {
-                self.touch(relaxed, input);
-                let sums = self.coefficients.vectors_mut::<S>(input.index());
-                add_scaled(simd, sums, self.cut_multipliers.vectors::<S>(number), slope);
+            self.work += terms.len() * CUT_BISECTIONS * self.offsets.width().div_ceil(GROUP);
+            for vector in 0..self.offsets.vectors::<S>(0).len() {
+                // An input changes ends at the multiplier -coefficient / slope.
+                let turn = |&(x, reciprocal, _): &(Var, f64, f64)| {
+                    simd.mul_f64s(
+                        self.coefficients.vectors::<S>(x.index())[vector],
+                        simd.splat_f64s(-reciprocal),
+                    )
+                };
+                let (mut mean, mut low) = (zero, zero);
+                for term in &terms {
+                    mean =
+                        simd.mul_add_e_f64s(simd.max_f64s(turn(term), zero), simd.splat_f64s(term.2), mean);
+                }
+                // By Markov's inequality, the slope is positive from here on.
+                let mut step = simd
+                    .mul_f64s(mean, simd.splat_f64s(1.0 / (centre + reach).max(1e-3 * reach).max(1e-100)));
+                for _ in 0..CUT_BISECTIONS {
+                    step = simd.mul_f64s(step, simd.splat_f64s(0.5));
+                    let (middle, mut held) = (simd.add_f64s(low, step), zero);
+                    for term in &terms {
+                        let is_held = simd.greater_than_f64s(turn(term), middle);
+                        held = simd.add_f64s(held, simd.select_f64s(is_held, simd.splat_f64s(term.2), zero));
+                    }
+                    low = simd.select_f64s(
+                        simd.greater_than_f64s(held, simd.splat_f64s(centre + reach)),
+                        middle,
+                        low,
+                    );
+                }
+                self.cut_multipliers.vectors_mut::<S>(number)[vector] = low;
             }
+            if self.cut_multipliers.row(number).iter().any(|&multiplier| multiplier != 0.0) {
+                self.add_cut(simd, relaxed, number, cut);
+            }
+        }
+    }
+
+    /// Adds a cut, times its multiplier, to each lane.
+    #[inline(always)]
+    fn add_cut<S: Simd>(&mut self, simd: S, relaxed: &Relaxed, number: usize, cut: &Cut) {
+        add_scaled(
+            simd,
+            self.offsets.vectors_mut::<S>(0),
+            self.cut_multipliers.vectors::<S>(number),
+            cut.offset,
+        );
+        for (&input, &slope) in relaxed.inputs.iter().zip(&cut.slopes).filter(|(_, slope)| **slope != 0.0) {
+            self.touch(relaxed, input);
+            let sums = self.coefficients.vectors_mut::<S>(input.index());
+            add_scaled(simd, sums, self.cut_multipliers.vectors::<S>(number), slope);
         }
     }
 }
@@ -167,7 +223,9 @@ fn rise<S: Simd>(simd: S, slopes: &[S::f64s], cut: &[f64], multiplier: S::f64s, 
 
 vectorised! {
     fn finish<'a>(simd, pass: &'a mut BackwardPass, relaxed: &'a Relaxed<'a>, cuts: &'a [Cut]) -> () {
-        if !cuts.is_empty() {
+        if !relaxed.splits_inputs {
+            pass.bisect_multipliers(simd, relaxed, cuts);
+        } else if !cuts.is_empty() {
             pass.lagrangian_steps(simd, relaxed, cuts);
         }
         if let Some(ball) = &relaxed.ball {

@@ -52,6 +52,8 @@ pub struct BackwardPass {
     pub ball_multipliers: Vec<f64>,
     pub ball_points: Lanes,
     pub multiplier: Multiplier,
+    /// Whether tuning keeps to plain lines.
+    pub shuns_v_bounds: bool,
     /// A variable's coefficients are zero, whatever is stored, unless its stamp is the current one.
     stamps: Vec<u16>,
     stamp: u16,
@@ -117,7 +119,7 @@ impl BackwardPass {
             self.v_bounds.clear();
         }
         let weights = backward(self, relaxed, choice) + 2 * self.v_bounds.entries;
-        if !resumes && choice != Choice::Shared {
+        if !resumes && choice != Choice::Shared && !self.shuns_v_bounds {
             self.choose_v_bounds(relaxed);
         }
         let operators = tunables::WORK_PER_OPERATOR * (self.visited.len() + self.leaves.len());

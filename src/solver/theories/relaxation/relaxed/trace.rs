@@ -9,7 +9,7 @@ use std::mem::take;
 use std::sync::Arc;
 
 use super::{LinearBounds, Relaxed};
-use crate::proof::literal::{Literal, Side};
+use crate::proof::literal::Literal;
 use crate::proof::{Lane, Slopes, Step};
 use crate::solver::program::Op;
 use crate::solver::proof_log::{Handle, Id, Kind, SCRATCH_CLAUSE, StepBuffer, Store};
@@ -107,6 +107,9 @@ impl Trace {
                 let is_needed = |lane: &&Lane| lane.goal.is_none_or(|goal| below[goal.var().index()]);
                 Some(Step::Bound(lanes.iter().filter(is_needed).cloned().collect()))
             }
+            Step::Affine(vars) => {
+                Some(Step::Affine(vars.iter().copied().filter(|x| below[x.index()]).collect()))
+            }
             _ => Some(step.clone()),
         };
         let repeated = self.history.iter().flatten().take(length).filter_map(needed);
@@ -183,11 +186,10 @@ impl Relaxed<'_> {
         }
     }
 
-    /// Records the cuts of these constraints, and gives the first one's number.
-    pub fn record_cuts(&mut self, sources: impl Iterator<Item = Side>) -> Option<u32> {
+    /// Records the cuts of these lanes, and gives the first one's number.
+    pub fn record_cuts(&mut self, lanes: impl IntoIterator<Item = Lane>) -> Option<u32> {
         let place = &mut self.trace.as_mut()?.place;
-        let lanes: Vec<Lane> =
-            sources.map(|side| Lane { constraints: vec![(side, 1.0)], ..Lane::default() }).collect();
+        let lanes = Vec::from_iter(lanes);
         let first = place.cuts;
         place.cuts += lanes.len() as u32;
         self.record(|| Step::Cut(lanes));
@@ -195,8 +197,8 @@ impl Relaxed<'_> {
     }
 
     /// Records the cuts that end each pass from now on.
-    pub fn record_kept_cuts(&mut self, sources: impl Iterator<Item = Side>) {
-        if let (Some(first), Some(trace)) = (self.record_cuts(sources), &mut self.trace) {
+    pub fn record_kept_cuts(&mut self, lanes: impl IntoIterator<Item = Lane>) {
+        if let (Some(first), Some(trace)) = (self.record_cuts(lanes), &mut self.trace) {
             trace.place.kept = first;
         }
     }
