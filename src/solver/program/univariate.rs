@@ -168,6 +168,9 @@ impl Finder<'_> {
         let source = source.filter(|_| bends >= 2)?;
         let mut inner = Vec::new();
         self.collect_inner(y, &mut inner);
+        if self.is_shared_chain(&inner) {
+            return None;
+        }
         let is_linear = |x: &Var| {
             let own = self.dependences[x.index()];
             own.nonlinear == 0 && own.source == Some(source) && !(self.is_unknown)(*x)
@@ -209,6 +212,13 @@ impl Finder<'_> {
             positions.insert(var, function.push(part));
         }
         Some((argument, inner, function))
+    }
+
+    /// Whether each operator reads only the one before, and another step reads one of them too, as in a tanh
+    /// beside its derivative. Intervals are exact on a chain, and its shared part needs lines of its own anyway.
+    fn is_shared_chain(&self, inner: &[Var]) -> bool {
+        inner.iter().all(|&var| self.program.op(var).operands().len() == 1)
+            && inner[..inner.len() - 1].iter().any(|var| self.program.touching[var.index()].len() > 2)
     }
 
     fn collect_inner(&self, var: Var, inner: &mut Vec<Var>) {
