@@ -174,6 +174,14 @@ mod tests {
     fn every_command_shows_an_example_that_is_a_valid_call() {
         let mut program = Cli::command();
         program.clone().debug_assert();
+        let descriptions = |program: &clap::Command| {
+            let visible = program.get_subcommands().filter(|own| !own.is_hide_set());
+            visible.map(|own| own.get_about().unwrap().to_string()).collect::<Vec<_>>()
+        };
+        let listed = descriptions(&program);
+        program = program.disable_help_subcommand(true);
+        program.build();
+        assert_eq!(descriptions(&program), listed, "a command's options have replaced its description");
         for command in program.get_subcommands_mut().filter(|command| !command.is_hide_set()) {
             let help = command.render_help().to_string();
             let (_, calls) = help.split_once("Examples:\n").expect("the help has examples");

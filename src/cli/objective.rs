@@ -3,7 +3,7 @@
 use icpsolve::Direction;
 use serde_json::{Value as Json, json};
 
-/// What the command line asks to optimise, if anything.
+// A doc comment here would replace the description of each command that has these options.
 #[derive(Clone, Debug, Default, clap::Args)]
 #[group(multiple = false)]
 pub struct Goal {
