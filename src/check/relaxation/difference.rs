@@ -58,7 +58,10 @@ impl Differences {
                 *sum = *sum + factor * part;
             };
             match (self.0.get(&var), variables.row(var), variables.operator(var)) {
-                _ if leaves.contains(&var) => _ = of_leaves.insert(var, factor),
+                _ if leaves.contains(&var) => {
+                    let sum = of_leaves.entry(var).or_insert(Interval::ZERO);
+                    *sum = *sum + factor;
+                }
                 (Some(multiple), ..) => add(multiple.change, multiple.slopes(bounds)),
                 (_, Some(row), _) => {
                     row.summands().for_each(|(x, weight)| add(x, weight.enclosure()));

@@ -14,7 +14,7 @@ pub struct Pivot {
 
 impl<'a> Plan<'a> {
     /// The values at the roots of the assignment's equations, if its box is proved to hold one.
-    /// The pivots' variables differ, and only they have ranges.
+    /// The pivots' variables differ, and any other variable with a range is a surd.
     pub fn at_root(&'a self, boxed: &'a Assignment) -> Option<Evaluation<'a>> {
         let range = |pivot: &Pivot| boxed.values[&pivot.variable].enclosure();
         let at = |place: fn(Interval) -> f64| {

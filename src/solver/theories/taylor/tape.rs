@@ -115,6 +115,8 @@ impl Tape {
             op if !op.dependencies().all(|operand| self.places.contains_key(&operand)) => return None,
             Op::Approximated(_) | Op::Rounded(_) | Op::Flow(_) => return None,
             Op::Free if !can_move(range) || is_stand_in(program, trail, var) => Operation::Constant,
+            // An open Boolean may be either in every box.
+            Op::Free if program.sort(var) == Sort::Bool => Operation::Constant,
             Op::Free if program.sort(var) != Sort::Real || range.magnitude() > tunables::VAST_WIDTH => {
                 return None;
             }
