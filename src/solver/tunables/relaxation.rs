@@ -47,8 +47,9 @@ pub const MAX_NEED_FOR_FOCUS: f64 = 0.4;
 pub const MAX_NEED_FOR_TUNING: f64 = 0.45;
 /// A narrower box narrows every operand, so all are bounded anew.
 pub const AFTER_INPUT_SPLIT: Strength = Strength { inner: Some(0), is_fresh: false, ..Strength::INTERVALS };
-/// A split operand hardly changes the others, so only the goal's tuning goes on.
-pub const AFTER_OPERAND_SPLIT: Strength = Strength { inner: None, goal: 6, ..AFTER_INPUT_SPLIT };
+/// A split operand hardly changes the others, so only the goal's tuning goes on. With six rounds, the multipliers
+/// can lag behind a deep dive, which then takes thousands of splits.
+pub const AFTER_OPERAND_SPLIT: Strength = Strength { inner: None, goal: 8, ..AFTER_INPUT_SPLIT };
 
 /// A refinement at the root has only the goal's cut to use. After splits, each lane's multipliers need more rounds.
 const FIRST_REFINEMENT: Strength = Strength {
