@@ -174,13 +174,17 @@ def _solution(found: "_native._Answer", question: Question, start: float) -> Sol
 
 def satisfy(question: Question, settings: Settings) -> Solution:
     start = time.perf_counter()
+
+    def solve_file(path: str) -> Solution:
+        return _solution(_native.solve(path, "", (0, None), (None, None), settings), question, start)
+
     if settings.remainder is not None and not Path(settings.remainder, "suite.csv").exists():
         # The parts refer to the question, so it has to outlive this call. The library refuses an older suite.
         os.makedirs(settings.remainder, exist_ok=True)
         question.save(kept := os.path.join(settings.remainder, "question.hys"))
-        return _solution(_native.solve(kept, "", None, settings), question, start)
+        return solve_file(kept)
     with question._as_file() as (path, _):
-        return _solution(_native.solve(path, "", None, settings), question, start)
+        return solve_file(path)
 
 
 def prove(claim: Conditions, given: Conditions = (), **options: Unpack[Options]) -> Proof:
