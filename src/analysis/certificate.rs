@@ -92,6 +92,11 @@ impl Certificate {
         self.write(claim, true, |_| Ok(None));
     }
 
+    /// The later sections are about a network that has stayed whole.
+    pub fn note_tensors(&mut self) {
+        self.write(QueryKind::Tensors, false, |_| Ok(None));
+    }
+
     fn note_arithmetic(&mut self, formula: &Formula) {
         if let Some(library_error) = formula.library_error()
             && !std::mem::replace(&mut self.is_float, true)

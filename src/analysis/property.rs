@@ -7,7 +7,10 @@ use std::sync::Arc;
 use super::vacuity::InputRegion;
 use crate::formula::{Formula, Sort, Term, TermMap};
 use crate::input;
-use crate::network::{Arithmetic, Interface, Network, NetworkError, Numerics};
+use crate::network::{
+    self, Applied, Arithmetic, Interface, Layered, Model, Network, NetworkError, Numerics, Port,
+};
+use crate::solver;
 use crate::syntax::objective::{Goal, Objective};
 use crate::syntax::source::{Source, SyntaxError};
 use crate::syntax::vnnlib::{self, Declaration, Specification, Tensor, Twin};
@@ -56,10 +59,10 @@ impl NetworkFile {
         Self { name, path, bytes: None }
     }
 
-    pub fn read(&self, interface: &Interface) -> Result<Network, NetworkError> {
+    pub fn read(&self, interface: &Interface) -> Result<Model, NetworkError> {
         match &self.bytes {
-            Some(bytes) => Network::decode(&self.path, bytes, interface),
-            None => Network::read_with(&self.path, interface),
+            Some(bytes) => Model::decode(&self.path, bytes, interface),
+            None => Model::read(&self.path, interface),
         }
     }
 
@@ -103,6 +106,52 @@ fn assign<'a>(files: &'a [NetworkFile], declared: &[Declaration]) -> Result<Vec<
     Ok(assigned)
 }
 
+/// Which networks keep their tensors whole, if they can.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Whole {
+    #[default]
+    None,
+    /// Those that would take gigabytes as terms.
+    Large,
+    All,
+}
+
+impl Whole {
+    pub fn admits(self, network: &Layered) -> bool {
+        self == Self::All || (self == Self::Large && solver::is_large(&network.layers))
+    }
+}
+
+/// A network in the form that a property uses.
+#[derive(Debug)]
+pub enum Reading {
+    Terms(Arc<Network>),
+    Tensors(Layered),
+}
+
+impl Reading {
+    pub fn of(model: &Model, whole: Whole) -> Result<Self, NetworkError> {
+        let layered =
+            (whole != Whole::None).then(|| model.layered()).flatten().filter(|own| whole.admits(own));
+        layered.map_or_else(|| Ok(Self::Terms(model.network()?.into())), |own| Ok(Self::Tensors(own)))
+    }
+
+    /// The inputs and the outputs.
+    pub fn ports(&self) -> [&[Port]; 2] {
+        match self {
+            Self::Terms(network) => [network.inputs(), network.outputs()],
+            Self::Tensors(network) => [&network.input, &network.output].map(std::slice::from_ref),
+        }
+    }
+
+    pub fn warnings(&self) -> &[String] {
+        match self {
+            Self::Terms(network) => network.warnings(),
+            Self::Tensors(network) => &network.warnings,
+        }
+    }
+}
+
 /// Constraints on the inputs and outputs of networks, which together describe a violation.
 #[derive(Default)]
 pub struct Property {
@@ -122,18 +171,21 @@ pub struct Property {
     pub region: InputRegion,
     pub warnings: Vec<String>,
     pub numerics: Numerics,
+    /// If its one network has stayed whole. The outputs are then variables, which `formula` leaves free.
+    pub network: Option<Applied>,
+    whole: Whole,
 }
 
 impl Property {
     /// One with no constraints yet, and its terms `X_i` and `Y_i`.
-    pub fn about(network: &Network) -> (Self, Vec<Term>, Vec<Term>) {
+    pub fn about(network: &Reading) -> (Self, Vec<Term>, Vec<Term>) {
         Self::default().declare(network)
     }
 
-    fn declare(self, network: &Network) -> (Self, Vec<Term>, Vec<Term>) {
-        let mut property = self;
-        let (inputs, outputs) = network.declare(&mut property.formula);
-        let outputs = property.keep_apart(outputs);
+    fn declare(self, network: &Reading) -> (Self, Vec<Term>, Vec<Term>) {
+        let (mut property, count) = (self, network.ports()[0].iter().map(Port::size).sum());
+        let inputs = network::declare_inputs(&mut property.formula, count);
+        let outputs = property.apply(network, &inputs).expect("there is a variable for each input");
         for (side, terms) in [("X", &inputs), ("Y", &outputs)] {
             property
                 .named
@@ -148,8 +200,9 @@ impl Property {
         files: &[NetworkFile],
         goal: Option<&Goal>,
         numerics: Numerics,
+        whole: Whole,
     ) -> Result<Self, PropertyError> {
-        Self { numerics, ..Self::default() }.fill(path, files, goal)
+        Self { numerics, whole, ..Self::default() }.fill(path, files, goal)
     }
 
     /// Gives each output a variable of its own. Otherwise a constraint on an output that equals an
@@ -157,6 +210,16 @@ impl Property {
     pub fn read_apart(path: &Path, files: &[NetworkFile]) -> Result<Self, PropertyError> {
         let numerics = Numerics { arithmetic: Some(Arithmetic::Real), ..Numerics::default() };
         Self { stand_ins: Some(TermMap::default()), numerics, ..Self::default() }.fill(path, files, None)
+    }
+
+    fn apply(&mut self, network: &Reading, inputs: &[Term]) -> Result<Vec<Term>, NetworkError> {
+        let outputs = match network {
+            Reading::Terms(network) => network.apply(&mut self.formula, inputs)?,
+            Reading::Tensors(network) => {
+                self.network.insert(network.apply(&mut self.formula, inputs)).outputs.clone()
+            }
+        };
+        Ok(self.keep_apart(outputs))
     }
 
     fn keep_apart(&mut self, mut terms: Vec<Term>) -> Vec<Term> {
@@ -185,8 +248,8 @@ impl Property {
     ) -> Result<Self, PropertyError> {
         let Some(mut query) = Specification::read(source)? else {
             let [file] = files else { return Err(Misfit::OneNetwork(files.len()).into()) };
-            let network =
-                file.read(&Interface { runtime: self.numerics.runtime(), ..Interface::default() })?;
+            let model = file.read(&Interface { runtime: self.numerics.runtime(), ..Interface::default() })?;
+            let network = Reading::of(&model, self.whole)?;
             let (mut property, inputs, outputs) = self.declare(&network);
             property.warnings = network.warnings().into();
             let formula = &mut property.formula;
@@ -198,6 +261,9 @@ impl Property {
         let (mut property, declared) = (self, query.networks.clone());
         if declared.iter().flat_map(|network| network.inputs.iter().chain(&network.outputs)).any(is_float) {
             property.numerics.arithmetic.get_or_insert(Arithmetic::Float);
+        }
+        if declared.len() > 1 {
+            property.whole = Whole::None;
         }
         for (network, file) in declared.iter().zip(assign(files, &declared)?) {
             property.add_network(&mut query, source, network, file)?;
@@ -224,20 +290,22 @@ impl Property {
         let (hidden, hidden_names): (Vec<Tensor>, _) = declared.hidden.iter().cloned().unzip();
         let input_shapes = declared.inputs.iter().map(|tensor| tensor.shape.clone()).collect();
         let runtime = self.numerics.runtime();
-        let network = file.read(&Interface { input_shapes, hidden: hidden_names, runtime })?;
+        let network =
+            Reading::of(&file.read(&Interface { input_shapes, hidden: hidden_names, runtime })?, self.whole)?;
+        let [input_ports, output_ports] = network.ports();
         if !matches!(declared.twin, Some(Twin::Equal(_))) {
             self.warnings.extend_from_slice(network.warnings());
         }
         let counts = [
-            ("inputs", declared.inputs.len(), network.inputs().len()),
-            ("outputs", declared.outputs.len(), network.outputs().len() - hidden.len()),
+            ("inputs", declared.inputs.len(), input_ports.len()),
+            ("outputs", declared.outputs.len(), output_ports.len() - hidden.len()),
         ];
         if let Some(&(side, stated, actual)) = counts.iter().find(|(_, stated, actual)| stated != actual) {
             let misfit = Misfit::Count { side, declared: stated, actual };
             return Err(source.error_at(&declared.span, misfit.to_string()).into());
         }
         let tensors: Vec<&Tensor> = declared.inputs.iter().chain(&declared.outputs).chain(&hidden).collect();
-        for (tensor, port) in tensors.iter().zip(network.inputs().iter().chain(network.outputs())) {
+        for (tensor, port) in tensors.iter().zip(input_ports.iter().chain(output_ports)) {
             // An axis of size 1, such as the batch, changes no element's place.
             let long_axes =
                 |shape: &[usize]| shape.iter().copied().filter(|&extent| extent != 1).collect::<Vec<_>>();
@@ -250,8 +318,7 @@ impl Property {
         }
         let inputs = declared.inputs.iter().flat_map(element_names);
         let mut terms: Vec<Term> = inputs.map(|name| self.formula.variable(&name, Sort::Real)).collect();
-        let outputs = network.apply(&mut self.formula, &terms)?;
-        let outputs = self.keep_apart(outputs);
+        let outputs = self.apply(&network, &terms)?;
         self.inputs.extend(&terms);
         self.outputs.extend(&outputs[..declared.outputs.iter().map(Tensor::size).sum()]);
         terms.extend(outputs);

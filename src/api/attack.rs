@@ -151,7 +151,7 @@ pub fn run<E: From<Error> + Send>(
     batch.refuse_tolerance()?;
     settings.refuse_float("an attack")?;
     settings.run(|job| {
-        let (strategy, network) = (&options.strategy(batch, settings)?, &batch.network.inner);
+        let (strategy, network) = (&options.strategy(batch, settings)?, &*batch.terms);
         let classifier = Classifier::new(network);
         let predictor = &classifier.predictor();
         let target = Target { network, predictor, surrogate: &Surrogate::new(predictor) };

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::analysis::check::{self, Fault, ImageChecker, ScriptChecker, Sections};
 use crate::analysis::classifier::Classifier;
-use crate::analysis::property::Property;
+use crate::analysis::property::{Property, Whole};
 use crate::analysis::vacuity::Trust;
 use crate::analysis::{batch, language};
 use crate::check::Verdict as Shown;
@@ -141,7 +141,7 @@ pub fn property(
     settings: &Settings,
 ) -> Result<Confirmation, Error> {
     let (proof, path) = (proof.as_ref(), property.as_ref());
-    settings.run(|job| job.confirm(job.open_sections(proof)?, job.read_property(path, networks, false)?))
+    settings.run(|job| job.confirm(proof, |whole| job.read_property(path, networks, whole)))
 }
 
 /// Checks the certificate of [`verify_box`](crate::verify_box).
@@ -153,8 +153,7 @@ pub fn box_property(
     settings: &Settings,
 ) -> Result<Confirmation, Error> {
     let proof = proof.as_ref();
-    settings
-        .run(|job| job.confirm(job.open_sections(proof)?, job.box_property(network, ends, unsafe_regions)?))
+    settings.run(|job| job.confirm(proof, |whole| job.box_property(network, ends, unsafe_regions, whole)))
 }
 
 /// Checks the folder of certificates that [`robust`](crate::robust) filled. `each` gets a confirmation
@@ -174,7 +173,7 @@ pub fn images<E: From<Error> + Send>(
         // Opening a certificate may tell the arithmetic.
         job.open_sections(&batch::certificate_path(folder, batch.rows()[0]))?;
         batch.warn(job);
-        let classifier = Classifier::new(&batch.network.under(job.numerics())?.inner);
+        let classifier = Classifier::new(&*batch.network.under(job.numerics())?);
         let checker = ImageChecker {
             images: &batch.images,
             criterion: batch.criterion(&classifier, settings.norm, units.as_deref()),
@@ -215,12 +214,20 @@ impl Job<'_> {
             Sections::open(proof, Deadline::new(self.deadline, &self.options.stop)).map_err(refusal)?;
         self.default_to(sections.arithmetic().map_err(refusal)?);
         sections.part = self.read_part()?.map(|part| part.cube);
+        sections.surroundings().helpers = self.options.threads - 1;
         sections.shown = self.settings.shows_witness.then(Vec::new);
         Ok(sections)
     }
 
-    fn confirm(&self, mut sections: Sections, property: Property) -> Result<Confirmation, Error> {
-        let Property { mut formula, constraints, region, mut named, inputs, .. } = property;
+    fn confirm(
+        &self,
+        proof: &Path,
+        read: impl FnOnce(Whole) -> Result<Property, Error>,
+    ) -> Result<Confirmation, Error> {
+        let mut sections = self.open_sections(proof)?;
+        let property = read(if sections.is_on_tensors { Whole::All } else { Whole::None })?;
+        let Property { mut formula, constraints, region, mut named, inputs, network, .. } = property;
+        sections.surroundings().network = network.map(|own| own.application);
         if let Some(shown) = &mut sections.shown {
             // An output may be the very term of an input, so only a term's first name counts as the input's.
             let mut unseen: TermSet = inputs.iter().copied().collect();

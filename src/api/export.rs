@@ -6,7 +6,7 @@ use std::path::Path;
 
 use super::{Batch, Encoding, Error, ErrorKind, Network, Observer, Onnx, Settings, files};
 use crate::analysis::classifier::Classifier;
-use crate::analysis::property::Property;
+use crate::analysis::property::{Property, Reading, Whole};
 use crate::input;
 use crate::network::properties;
 pub use crate::network::properties::Scenario;
@@ -27,7 +27,7 @@ impl Export {
             (path.as_ref(), Settings { observer: Observer::new(|_| {}), ..Settings::default() });
         let property = quiet.run(|job| {
             job.default_to(super::Arithmetic::Real);
-            job.read_property(path, networks, false)
+            job.read_property(path, networks, Whole::None)
         })?;
         let names: Vec<String> = networks.iter().map(|model| file_name(&model.0.path)).collect();
         Ok(Self::new(property, &names.join(", "), &file_name(path)))
@@ -35,7 +35,7 @@ impl Export {
 
     /// That the network advises braking throughout a scenario of the ETCS study.
     pub fn etcs(network: &Network, scenario: Scenario) -> Result<Self, Error> {
-        let (mut property, inputs, outputs) = Property::about(&network.inner);
+        let (mut property, inputs, outputs) = Property::about(&Reading::Terms(network.terms()?));
         let (Ok(inputs), Ok(outputs)) = (inputs[..].try_into(), outputs[..].try_into()) else {
             return Err(network.misfit(&format!(
                 "an ETCS network has 3 inputs and 2 outputs, but this one has {} and {}",
@@ -54,12 +54,12 @@ impl Export {
         let ((radius, units), row) = (batch.radius(epsilon)?, batch.rows()[0]);
         batch.refuse_tolerance()?;
         batch.check_classes()?;
-        let (mut property, inputs, _) = Property::about(&batch.network.inner);
-        let (_, scores) = batch.network.inner.apply_classifier(&mut property.formula, &inputs);
+        let (mut property, inputs, _) = Property::about(&Reading::Terms(batch.terms.clone()));
+        let (_, scores) = batch.terms.apply_classifier(&mut property.formula, &inputs);
         let (formula, pixels, count) = (&mut property.formula, batch.images.pixels(row), scores.len());
-        let label = batch.label(row).unwrap_or_else(|| {
-            Classifier::new(&batch.network.inner).predictor().classify_fully(&pixels).label()
-        });
+        let label = batch
+            .label(row)
+            .unwrap_or_else(|| Classifier::new(&batch.terms).predictor().classify_fully(&pixels).label());
         let (rivals, who) = match rival {
             Some(class) if class >= count => {
                 let cause =

@@ -110,7 +110,8 @@ impl Images {
     pub fn read(&self, network: &Network) -> Result<Batch, Error> {
         let Self { path, values, column_names, labels, reading, rows } = self;
         let network = &network.classifier();
-        let shape = batch::input_shape(&network.inner).map_err(|cause| network.misfit(cause))?;
+        let terms = network.terms()?;
+        let shape = batch::input_shape(&terms).map_err(|cause| network.misfit(cause))?;
         if reading.tolerance.is_some()
             && (labels.is_some() || reading.labels.is_some() || !reading.class_names.is_empty())
         {
@@ -118,8 +119,7 @@ impl Images {
                 ErrorKind::Setting.with("a tolerance is for regression, which has no labels or classes")
             );
         }
-        let (classes, class_names) =
-            (Some(network.inner.class_count()), class_names(&reading.class_names, network)?);
+        let (classes, class_names) = (Some(terms.class_count()), class_names(&reading.class_names, network)?);
         let reading = Reading { classes, class_names, ..reading.clone() };
         let images = match values {
             Some(values) => images::Images::from_values(path, (values, column_names), &reading, shape),
@@ -137,6 +137,7 @@ impl Images {
         let warnings = [network.warnings(), &images.warnings].concat();
         Ok(Batch {
             network: network.clone(),
+            terms,
             images: images.into(),
             path: path.clone(),
             reading,
@@ -148,7 +149,8 @@ impl Images {
 
 /// The names that were given, unless they do not fit the network, or else the network's own.
 fn class_names(given: &[String], network: &Network) -> Result<Vec<String>, Error> {
-    let (own, count) = (network.inner.class_names(), network.inner.class_count());
+    let terms = network.terms()?;
+    let (own, count) = (terms.class_names(), terms.class_count());
     let fault = match given.len() {
         0 => return Ok(own.into()),
         _ if !own.is_empty() && own != given => format!("the model has labels of its own, which are {own:?}"),
@@ -165,6 +167,7 @@ fn class_names(given: &[String], network: &Network) -> Result<Vec<String>, Error
 #[derive(Clone)]
 pub struct Batch {
     pub(super) network: Network,
+    pub(super) terms: Arc<crate::network::Network>,
     pub(super) images: Arc<images::Images>,
     /// What messages call the images.
     pub(super) path: PathBuf,
@@ -255,13 +258,13 @@ impl Batch {
         units: Option<&'a [Number]>,
     ) -> Criterion<'a> {
         let (range, tolerance) = (self.images.range.as_ref(), self.reading.tolerance.as_ref());
-        Criterion { network: &self.network.inner, classifier, range, norm, units, tolerance }
+        Criterion { network: &self.terms, classifier, range, norm, units, tolerance }
     }
 
     /// The command line's options that read the file in this way, apart from a file of labels.
     pub(super) fn flags(&self) -> Vec<String> {
         let Reading { label_column, class_names, tolerance, scale, range, .. } = &self.reading;
-        let is_given = !class_names.is_empty() && self.network.inner.class_names().is_empty();
+        let is_given = !class_names.is_empty() && self.terms.class_names().is_empty();
         let flags = [
             Some(format!("--row={}-{}", self.rows[0], self.rows[self.rows.len() - 1])),
             label_column.as_ref().map(|column| format!("--label={column}")),
@@ -292,14 +295,14 @@ impl Batch {
 
     /// For jobs that defend labels: each label is a class.
     pub(super) fn check_classes(&self) -> Result<(), Error> {
-        let checked = batch::check_labels(&self.images, &self.rows, &self.network.inner);
+        let checked = batch::check_labels(&self.images, &self.rows, &self.terms);
         checked.map_err(ErrorKind::Images.about(self.path.display()))
     }
 
     /// Repeats the warnings that apply in the job's arithmetic.
     pub(super) fn warn(&self, job: &Job) {
         let of_network = match job.numerics().runtime() {
-            Some(_) => self.network.inner.warnings_of_runtimes(),
+            Some(_) => self.terms.warnings_of_runtimes(),
             None => self.network.warnings(),
         };
         of_network.iter().chain(&self.images.warnings).for_each(|warning| job.warn(warning));
@@ -352,7 +355,7 @@ impl fmt::Display for Batch {
                 .try_for_each(|column| writeln!(out, "the target, in {column}, is not used"))?;
             return write!(out, "each output has to stay within {tolerance} of its value at the row");
         }
-        if let Some(threshold) = self.network.inner.class_threshold() {
+        if let Some(threshold) = self.terms.class_threshold() {
             writeln!(out, "the output means class 1 above {}, and otherwise class 0", threshold.nearest())?;
         }
         if (0..).zip(self.class_names()).any(|(class, name): (usize, _)| *name != class.to_string()) {

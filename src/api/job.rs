@@ -10,7 +10,7 @@ use super::{Direction, Error, ErrorKind, Event, Progress, Settings, Statistics, 
 use crate::analysis::certificate::Certificate;
 use crate::analysis::optimise::{Optimum, optimise};
 use crate::formula::{Assignment, Term};
-use crate::network::{Arithmetic, Numerics};
+use crate::network::{Applied, Arithmetic, Numerics};
 use crate::numbers::Interval;
 use crate::pool;
 use crate::solver::{self, Options, Outcome, Solver};
@@ -175,6 +175,13 @@ impl Job<'_> {
         };
         self.notify(Event::Decided(self.verdict(&decision.outcome)));
         decision
+    }
+
+    pub fn decide_with_network(&self, solver: &mut Solver, network: &Applied) -> Decision {
+        solver.listener = Some(self.settings.observer.listener());
+        let outcome = solver.solve_with_network(network, self.deadline);
+        self.notify(Event::Decided(self.verdict(&outcome)));
+        outcome.into()
     }
 
     pub fn verdict(&self, outcome: &Outcome) -> Verdict {

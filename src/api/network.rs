@@ -2,11 +2,11 @@
 
 use std::borrow::Cow;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::{Error, ErrorKind};
-use crate::analysis::property::NetworkFile;
-use crate::network::{self, Interface, Numerics};
+use crate::analysis::property::{NetworkFile, Reading, Whole};
+use crate::network::{self, Interface, Numerics, Port};
 
 /// An ONNX model that is yet to be read. A VNN-LIB 2.0 query has a say in how: it can fix dynamic
 /// dimensions, and name inner tensors.
@@ -36,8 +36,9 @@ impl Onnx {
 
     /// Reads the model, with 1 for each dynamic dimension.
     pub fn read(&self) -> Result<Network, Error> {
-        let network = self.0.read(&Interface::default()).map_err(ErrorKind::Network.because())?;
-        Ok(Network { inner: network.into(), path: self.0.path.as_path().into() })
+        let model = self.0.read(&Interface::default()).map_err(ErrorKind::Network.because())?;
+        let first = Reading::of(&model, Whole::All).map_err(ErrorKind::Network.because())?;
+        Ok(Network::new(first, self.0.path.as_path().into()))
     }
 
     pub(super) fn files(models: &[Self]) -> Vec<NetworkFile> {
@@ -48,12 +49,18 @@ impl Onnx {
 /// A neural network. Any number of problems and queries can share one, and a clone is cheap.
 #[derive(Clone, Debug)]
 pub struct Network {
-    pub(super) inner: Arc<network::Network>,
+    first: Arc<Reading>,
+    /// For one that was read as tensors, its terms, once a job has needed them.
+    terms: Arc<OnceLock<Result<Arc<network::Network>, Error>>>,
     /// What messages call it.
     pub(super) path: Arc<Path>,
 }
 
 impl Network {
+    fn new(first: Reading, path: Arc<Path>) -> Self {
+        Self { first: first.into(), terms: Arc::default(), path }
+    }
+
     /// Reads an ONNX file; a `.gz` file is unpacked.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
         Onnx::file(path).read()
@@ -71,22 +78,22 @@ impl Network {
 
     /// How many numbers go in, over all input tensors.
     pub fn input_count(&self) -> usize {
-        self.inner.input_size()
+        self.first.ports()[0].iter().map(Port::size).sum()
     }
 
     /// How many numbers come out, over all output tensors.
     pub fn output_count(&self) -> usize {
-        self.inner.output_size()
+        self.first.ports()[1].iter().map(Port::size).sum()
     }
 
     /// The name of each output tensor, and how many numbers it has.
     pub fn output_tensors(&self) -> Vec<(String, usize)> {
-        self.inner.outputs().iter().map(|port| (port.name.clone(), port.size())).collect()
+        self.first.ports()[1].iter().map(|port| (port.name.clone(), port.size())).collect()
     }
 
     /// The shape of the input tensor. Several tensors count as one flat list.
     pub fn input_shape(&self) -> Vec<usize> {
-        match self.inner.inputs() {
+        match self.first.ports()[0] {
             [input] => input.shape.clone(),
             _ => vec![self.input_count()],
         }
@@ -95,22 +102,45 @@ impl Network {
     /// The same network as `robust` and `attack` see it. If the model has a label output, the only output
     /// left is the one with a number for each class, or else the scores that decide the label.
     pub fn classifier(&self) -> Self {
-        match self.inner.classifier() {
-            Cow::Borrowed(_) => self.clone(),
-            Cow::Owned(inner) => Self { inner: inner.into(), path: self.path.clone() },
+        // Layers have no label output, but a single number stands for two classes.
+        let has_classes = matches!(*self.first, Reading::Tensors(_)) && self.output_count() > 1;
+        let terms = (!has_classes).then(|| self.terms().ok()).flatten();
+        match terms.as_deref().map(network::Network::classifier) {
+            Some(Cow::Owned(inner)) => Self::new(Reading::Terms(inner.into()), self.path.clone()),
+            _ => self.clone(),
         }
     }
 
     /// What a user should know about any answer on this network. Each job repeats these.
     pub fn warnings(&self) -> &[String] {
-        self.inner.warnings()
+        self.first.warnings()
     }
 
-    /// This network in the arithmetic that a job has been asked for.
-    pub(super) fn under(&self, numerics: Numerics) -> Result<Self, Error> {
-        let Some(runtime) = numerics.runtime() else { return Ok(self.clone()) };
-        let rounded = self.inner.rounded(&self.path, runtime).map_err(ErrorKind::Network.because())?;
-        Ok(Self { inner: rounded.into(), path: self.path.clone() })
+    /// It fails for a network that is too large for anything but tensors.
+    pub(super) fn terms(&self) -> Result<Arc<network::Network>, Error> {
+        match &*self.first {
+            Reading::Terms(network) => Ok(network.clone()),
+            Reading::Tensors(own) => {
+                let compile = || own.model().network().map(Arc::new).map_err(ErrorKind::Network.because());
+                self.terms.get_or_init(compile).clone()
+            }
+        }
+    }
+
+    /// Its terms in the arithmetic that a job has been asked for.
+    pub(super) fn under(&self, numerics: Numerics) -> Result<Arc<network::Network>, Error> {
+        let Some(runtime) = numerics.runtime() else { return self.terms() };
+        self.terms()?.rounded(&self.path, runtime).map(Arc::new).map_err(ErrorKind::Network.because())
+    }
+
+    /// The same for a job that can also take tensors.
+    pub(super) fn reading(&self, numerics: Numerics, whole: Whole) -> Result<Reading, Error> {
+        match &*self.first {
+            Reading::Tensors(own) if numerics.runtime().is_none() && whole.admits(own) => {
+                Ok(Reading::Tensors(own.clone()))
+            }
+            _ => self.under(numerics).map(Reading::Terms),
+        }
     }
 
     /// An error about this network.

@@ -134,7 +134,7 @@ impl Problem {
         }
         let network = network.under(self.numerics)?;
         let outputs =
-            network.inner.apply(self.solver.formula_mut(), &inputs).map_err(ErrorKind::Network.because())?;
+            network.apply(self.solver.formula_mut(), &inputs).map_err(ErrorKind::Network.because())?;
         network.warnings().iter().for_each(|warning| log::warn!("{warning}"));
         Ok(outputs.into_iter().map(|output| self.own(output)).collect())
     }

@@ -7,6 +7,7 @@ use super::{Error, ErrorKind, Onnx, Verdict};
 use crate::analysis::part::Part;
 use crate::bench::{RemainderFolder, Subject};
 use crate::formula::{Formula, Term};
+use crate::network::Applied;
 use crate::proof::{Cube, QueryKind};
 use crate::solver::Solver;
 use crate::syntax::objective::Objective;
@@ -17,6 +18,8 @@ pub(super) struct Query<'a> {
     pub assertions: Vec<Term>,
     pub assumptions: Vec<Term>,
     pub objectives: Vec<Objective>,
+    /// One whose outputs are variables of the formula. There are then no assumptions, objectives or parts.
+    pub network: Option<Applied>,
     /// The file and the networks that it was read from.
     pub origin: (&'a Path, &'a [Onnx]),
 }
@@ -38,7 +41,7 @@ impl Job<'_> {
 
     /// Decides the query, and writes its certificate and its remainder. Also gives why one of those failed.
     pub(super) fn answer(&self, query: Query) -> Result<(Solver, Decision, Option<Error>), Error> {
-        let Query { mut formula, assertions, mut assumptions, objectives, origin } = query;
+        let Query { mut formula, assertions, mut assumptions, objectives, network, origin } = query;
         if !objectives.is_empty() {
             self.refuse_parts("an optimisation")?;
         }
@@ -61,7 +64,13 @@ impl Job<'_> {
         let mut solver = Solver::new(formula, self.options.clone());
         solver.assert(&assertions);
         drop(assertions);
-        let decision = self.decide(&mut solver, &assumptions, &objectives, self.deadline);
+        let decision = match &network {
+            Some(network) => {
+                certificate.note_tensors();
+                self.decide_with_network(&mut solver, network)
+            }
+            None => self.decide(&mut solver, &assumptions, &objectives, self.deadline),
+        };
         let is_cut_short = match self.verdict(&decision.outcome) {
             Verdict::Sat | Verdict::Unsat => false,
             verdict => verdict == Verdict::Timeout || self.options.stop.is_requested(),

@@ -100,7 +100,7 @@ pub fn run(
     }
     let path = property.as_ref();
     settings.refuse_float("reach")?;
-    settings.run(|job| job.reach(job.read_property(path, networks, true)?, options))
+    settings.run(|job| job.reach(job.announce(Property::read_apart(path, &Onnx::files(networks)))?, options))
 }
 
 impl Job<'_> {

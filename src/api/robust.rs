@@ -97,7 +97,7 @@ impl Batch {
         self.check_classes()?;
         settings.run(|job| {
             job.refuse_parts("a batch of images")?;
-            let classifier = Classifier::new(&self.network.under(job.numerics())?.inner);
+            let classifier = Classifier::new(&*self.network.under(job.numerics())?);
             let (predictor, criterion) =
                 (classifier.predictor(), self.criterion(&classifier, settings.norm, units.as_deref()));
             if let Some(Err(error)) = settings.proof.as_deref().map(files::create_folder) {

@@ -152,7 +152,10 @@ impl Job<'_> {
         match problem {
             Problem::Constraints(assertions) => {
                 let (assumptions, objectives) = (Vec::new(), Vec::from_iter(objective));
-                self.solve_query(Query { formula, assertions, assumptions, objectives, origin }, variables)
+                self.solve_query(
+                    Query { formula, assertions, assumptions, objectives, network: None, origin },
+                    variables,
+                )
             }
             Problem::System(system) => self.check_system(formula, system, &variables, objective, depths),
         }
@@ -182,7 +185,10 @@ impl Job<'_> {
         let variables =
             variables.map(|(name, term)| Variable { name: name.trim_matches('|').into(), term: *term });
         let (assertions, assumptions) = (outermost.into(), [pushed, &assumptions].concat());
-        Ok((Query { formula, assertions, assumptions, objectives, origin }, variables.collect()))
+        Ok((
+            Query { formula, assertions, assumptions, objectives, network: None, origin },
+            variables.collect(),
+        ))
     }
 
     fn solve_query(&self, query: Query, variables: Vec<Variable>) -> Result<Answer, Error> {

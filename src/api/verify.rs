@@ -7,11 +7,11 @@ use super::job::Job;
 use super::query::Query;
 use super::{Arithmetic, Error, ErrorKind, Network, Onnx, Progress, Settings, Statistics, Value, Verdict};
 use crate::analysis::model;
-use crate::analysis::property::{Property, PropertyError};
+use crate::analysis::property::{Property, PropertyError, Whole};
 use crate::analysis::vacuity::{InputRegion, Trust};
 use crate::formula::{Formula, Linear, Term};
 use crate::numbers::Number;
-use crate::solver::{Deadline, Outcome};
+use crate::solver::{Deadline, Engine, Options, Outcome};
 use crate::syntax::objective::Objective;
 use crate::syntax::vnnlib;
 
@@ -97,7 +97,7 @@ pub fn verify(
     settings: &Settings,
 ) -> Result<Verification, Error> {
     let path = property.as_ref();
-    settings.run(|job| job.verify(job.read_property(path, networks, false)?, (path, networks)))
+    settings.run(|job| job.verify(job.read_property(path, networks, job.whole())?, (path, networks)))
 }
 
 /// Looks for inputs within their `(low, high)` ends whose outputs lie in one of the `unsafe_regions`,
@@ -108,22 +108,43 @@ pub fn verify_box(
     unsafe_regions: &[Vec<Halfspace>],
     settings: &Settings,
 ) -> Result<Verification, Error> {
-    settings.run(|job| job.verify(job.box_property(network, ends, unsafe_regions)?, (Path::new(""), &[])))
+    settings.run(|job| {
+        job.verify(job.box_property(network, ends, unsafe_regions, job.whole())?, (Path::new(""), &[]))
+    })
 }
 
 impl Job<'_> {
-    /// With `apart`, each output has a variable of its own: see [`Property::read_apart`].
+    /// Tensors serve one plain query. Only the search has optima, parts, certificates of refutations, and the options
+    /// that choose its methods.
+    fn whole(&self) -> Whole {
+        let (Options { engine, encoding, sums, rewrite, min_width, min_progress, certify, .. }, settings) =
+            (&self.options, self.settings);
+        let is_plain = (*engine, *encoding, *sums, *rewrite) == (Engine::Full, None, None, true)
+            && min_width.or(*min_progress).is_none();
+        match (is_plain, &settings.objective, &settings.part, &settings.remainder) {
+            (true, None, None, None) if *certify => Whole::Large,
+            (true, None, None, None) => Whole::All,
+            _ => Whole::None,
+        }
+    }
+
     pub(super) fn read_property(
         &self,
         path: &Path,
         networks: &[Onnx],
-        apart: bool,
+        whole: Whole,
     ) -> Result<Property, Error> {
-        let files = Onnx::files(networks);
-        let property = match apart {
-            true => Property::read_apart(path, &files),
-            false => Property::read(path, &files, self.goal().as_ref(), self.numerics()),
-        };
+        self.announce(Property::read(
+            path,
+            &Onnx::files(networks),
+            self.goal().as_ref(),
+            self.numerics(),
+            whole,
+        ))
+    }
+
+    /// Passes on the warnings of a property that has been read.
+    pub(super) fn announce(&self, property: Result<Property, PropertyError>) -> Result<Property, Error> {
         let property = property.map_err(refusal)?;
         property.warnings.iter().for_each(|warning| self.warn(warning));
         Ok(property)
@@ -135,6 +156,7 @@ impl Job<'_> {
         network: &Network,
         ends: &[(f64, f64)],
         unsafe_regions: &[Vec<Halfspace>],
+        whole: Whole,
     ) -> Result<Property, Error> {
         // An empty box or list would make the property hold for no reason of the network's.
         if unsafe_regions.is_empty() {
@@ -148,9 +170,9 @@ impl Job<'_> {
             return Err(ErrorKind::Operand.with(cause));
         }
         check_count("inputs", network.input_count(), "the box", ends.len())?;
-        let network = &network.under(self.numerics())?;
+        let network = &network.reading(self.numerics(), whole)?;
         network.warnings().iter().for_each(|warning| self.warn(warning));
-        let (mut property, inputs, outputs) = Property::about(&network.inner);
+        let (mut property, inputs, outputs) = Property::about(network);
         let Property { formula, constraints, objective, .. } = &mut property;
         for (&input, &(low, high)) in inputs.iter().zip(ends) {
             let [low, high] = [low, high].map(|end| Number::from_f64(end).map(|end| formula.constant(end)));
@@ -192,13 +214,24 @@ impl Job<'_> {
     }
 
     fn verify(&self, property: Property, origin: (&Path, &[Onnx])) -> Result<Verification, Error> {
-        let Property { formula, constraints, objective, named, inputs, outputs, tensors, region, .. } =
-            property;
+        let Property {
+            formula,
+            constraints,
+            objective,
+            named,
+            inputs,
+            outputs,
+            tensors,
+            region,
+            network,
+            ..
+        } = property;
         let query = Query {
             formula,
             assertions: constraints,
             assumptions: Vec::new(),
             objectives: Vec::from_iter(objective),
+            network,
             origin,
         };
         let (solver, decision, proof_error) = self.answer(query)?;

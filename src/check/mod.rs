@@ -17,7 +17,9 @@ mod variables;
 mod witness;
 
 use std::io::BufRead;
+use std::sync::Arc;
 
+use crate::formula::tensor::Application;
 use crate::formula::{Assignment, Formula, Node, Term};
 use crate::proof::{Claim, Context, Name, Names, ReadError, Reader, Terms, Version};
 pub use flow::audit_flows;
@@ -79,9 +81,29 @@ pub struct Checker {
     knowledge: Knowledge,
     /// The last point that it has confirmed, for whoever wants to show it.
     pub witness: Option<Assignment>,
+    pub surroundings: Surroundings,
+}
+
+/// What stays the same for all sections.
+#[derive(Clone, Default)]
+pub struct Surroundings {
+    /// The network that gives some variables their values. A refutation does not need it.
+    pub network: Option<Arc<Application>>,
+    /// How many threads may work besides the caller's.
+    pub helpers: usize,
+    /// Ends the evaluation of that network early.
+    pub is_late: Option<Arc<dyn Fn() -> bool + Send + Sync>>,
 }
 
 impl Checker {
+    pub fn within(surroundings: Surroundings) -> Self {
+        Self { surroundings, ..Self::default() }
+    }
+
+    fn forget(&mut self) {
+        *self = Self::within(self.surroundings.clone());
+    }
+
     /// Checks the reader's next claim against these constraints.
     pub fn check(
         &mut self,
@@ -90,7 +112,7 @@ impl Checker {
         reader: &mut Reader<impl BufRead>,
     ) -> Result<Verdict, Refusal> {
         // A refused section may stop anywhere, so nothing of it may stay.
-        self.check_section(formula, constraints, reader).inspect_err(|_| *self = Self::default())
+        self.check_section(formula, constraints, reader).inspect_err(|_| self.forget())
     }
 
     /// Whether the checker has reached every bound that the sections claim.
@@ -107,7 +129,7 @@ impl Checker {
     ) -> Result<Verdict, Refusal> {
         match reader.read()? {
             Claim::Cases { disjunction, batch } => {
-                *self = Self::default();
+                self.forget();
                 check_cases(formula, constraints, disjunction as usize, batch as usize, reader)
             }
             claim => self.check_claim(claim, formula, constraints, reader),
@@ -125,7 +147,7 @@ impl Checker {
             return Ok(Verdict::Nothing(reason));
         }
         if let Claim::Cells { integers, tree } = claim {
-            *self = Self::default();
+            self.forget();
             return cells::check(formula, constraints, &integers, &tree)
                 .map(|()| Verdict::Unsat)
                 .map_err(Refusal::Cells);
@@ -133,7 +155,7 @@ impl Checker {
         let terms = match reader.version() {
             Version::One => {
                 let terms = formula.below(constraints);
-                *self = Self::default();
+                self.forget();
                 self.assert(formula, constraints, &terms);
                 terms
             }
@@ -142,6 +164,7 @@ impl Checker {
         match claim {
             Claim::Unsat => {
                 let assumptions = &constraints[self.asserted.len()..];
+                self.knowledge.relaxation.set_threads(1 + self.surroundings.helpers);
                 self.knowledge
                     .refute(formula, &self.names, terms, assumptions, reader)
                     .map(|()| Verdict::Unsat)
@@ -151,7 +174,8 @@ impl Checker {
             }
             Claim::Sat(witness) => {
                 self.witness = Some(
-                    witness::check(formula, constraints, Terms(terms), witness).map_err(Refusal::Witness)?,
+                    witness::check(formula, constraints, Terms(terms), witness, &self.surroundings)
+                        .map_err(Refusal::Witness)?,
                 );
                 Ok(Verdict::Sat)
             }
@@ -169,7 +193,7 @@ impl Checker {
     ) -> Result<Vec<Term>, Refusal> {
         let context: Context = reader.read()?;
         if !context.continues {
-            *self = Self::default();
+            self.forget();
         }
         // All that is known so far follows from `self.asserted`, so this query must have those too.
         let asserted = constraints.get(..context.asserted as usize);

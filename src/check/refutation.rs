@@ -21,7 +21,7 @@ pub struct Knowledge {
     variables: Variables,
     meanings: Meanings,
     bounds: Bounds,
-    relaxation: Relaxation,
+    pub relaxation: Relaxation,
     /// The number of operands in the input so far.
     operands: usize,
     /// The first step whose bound came out weaker than it claims. The checker goes on with the

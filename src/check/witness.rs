@@ -1,6 +1,6 @@
 //! Confirms a solution by evaluating the constraints as read.
 
-use super::{Checked, require};
+use super::{Checked, Surroundings, require};
 use crate::formula::{Assignment, Evaluation, Formula, Linear, Pivot, Plan, Sort, Term, TermMap, Value};
 use crate::numbers::{Interval, Surd};
 use crate::proof::{Built, Given, Root, TermNumber, Terms, Witness};
@@ -11,12 +11,18 @@ pub fn check(
     constraints: &[Term],
     mut terms: Terms,
     witness: Witness,
+    Surroundings { network, helpers, is_late }: &Surroundings,
 ) -> Checked<Assignment> {
     for built in &witness.terms {
         let term = build(formula, &terms, built)?;
         terms.0.push(term);
     }
-    let point = assignment(formula, &terms, witness)?;
+    let mut point = assignment(formula, &terms, witness)?;
+    if let Some(network) = network {
+        network
+            .complete(&mut point, 1 + helpers, &|| is_late.as_ref().is_some_and(|is_late| is_late()))
+            .ok_or("it gives the network no exact inputs")?;
+    }
     let sides = point.pivots.iter().flat_map(|pivot| pivot.sides);
     let roots: Vec<Term> = constraints.iter().copied().chain(sides).collect();
     let plan = Plan::new(formula, point.definitions.clone(), &roots, <[_]>::to_vec);

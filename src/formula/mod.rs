@@ -15,6 +15,7 @@ mod quantifier;
 mod rounded;
 mod sum;
 mod table;
+pub mod tensor;
 
 use std::sync::Arc;
 

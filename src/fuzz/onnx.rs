@@ -9,7 +9,7 @@ use prost::Message;
 
 use super::files;
 use crate::formula::{Assignment, Formula, Value};
-use crate::network::{Interface, Network, Runtime, operator_names, proto};
+use crate::network::{Interface, Model, Network, Runtime, operator_names, proto};
 use crate::numbers::Number;
 
 const ATTRIBUTES: &str = "activation_alpha activation_beta activations allowzero alpha approximate auto_pad axes \
@@ -38,8 +38,13 @@ pub fn run(bytes: &[u8]) -> bool {
         }
         model.encode_to_vec()
     });
-    let network =
-        Network::decode(Path::new("input"), edited.as_deref().unwrap_or(model), &Interface::default());
+    let model = Model::decode(Path::new("input"), edited.as_deref().unwrap_or(model), &Interface::default());
+    if let Some(layers) = model.as_ref().ok().and_then(Model::layered).map(|own| own.layers) {
+        let (point, is_small) =
+            (vec![Number::ONE; layers.input().size()], layers.multiplications() <= MAX_EVALUATED);
+        black_box(is_small.then(|| layers.enclose(&point, (&|_| false, &|_| true), 1, &|| false)));
+    }
+    let network = model.and_then(|model| model.network());
     let Ok(network) = network.map_err(|error| black_box(error.to_string())) else { return false };
     let runtime = Runtime { library_error: Runtime::LIBRARY_ERROR };
     network.rounded(Path::new("input"), runtime).iter().chain([&network]).for_each(evaluate);

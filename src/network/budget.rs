@@ -18,6 +18,8 @@ const MAX_CONSTANT_BITS: usize = 1 << 16;
 
 /// The cost of a gate, and of the term that it becomes.
 pub const GATE: usize = 192;
+/// The cost of a neuron that stays in its tensor.
+pub const NEURON: usize = 64;
 /// The cost of an element of a tensor, or of a summand.
 pub const ELEMENT: usize = 16;
 /// The cost of a weight in a row, or of reading a stored element.

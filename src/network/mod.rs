@@ -9,14 +9,16 @@ mod circuit;
 mod classes;
 mod error;
 pub mod images;
+mod layered;
 mod onnx;
 pub mod properties;
 mod tensor;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub use arithmetic::{Arithmetic, Numerics, Runtime};
 pub use error::NetworkError;
+pub use layered::{Applied, Layered};
 #[cfg(any(test, feature = "fuzzing"))]
 pub use onnx::proto;
 pub use onnx::{OPSETS, operator_names};
@@ -50,6 +52,52 @@ pub struct Interface {
     pub runtime: Option<Runtime>,
 }
 
+/// An ONNX file, decoded. It can be read as a [`Network`], and often as layers too.
+#[derive(Clone, Debug)]
+pub struct Model {
+    /// What messages call it.
+    path: PathBuf,
+    origin: onnx::Origin,
+}
+
+impl Model {
+    /// A `.gz` file is unpacked.
+    pub fn read(path: &Path, interface: &Interface) -> Result<Self, NetworkError> {
+        Self::new(path, onnx::Origin::read(path, interface))
+    }
+
+    /// For a model in memory. Errors call it `name`.
+    pub fn decode(name: &Path, bytes: &[u8], interface: &Interface) -> Result<Self, NetworkError> {
+        Self::new(name, onnx::Origin::decode(bytes, interface))
+    }
+
+    fn new(path: &Path, origin: Result<onnx::Origin, error::Fault>) -> Result<Self, NetworkError> {
+        let origin = origin.map_err(|fault| NetworkError::File { path: path.into(), fault })?;
+        Ok(Self { path: path.into(), origin })
+    }
+
+    /// The same model with these inner tensors as further outputs.
+    fn showing(&self, hidden: Vec<String>) -> Self {
+        Self { path: self.path.clone(), origin: self.origin.showing(hidden) }
+    }
+
+    pub fn network(&self) -> Result<Network, NetworkError> {
+        Network::from_file(&self.path, self.origin.compile())
+    }
+
+    /// `None` unless the model has one input and one output, is convolutional or wide, computes in real numbers, and has only
+    /// operators that have a form as layers.
+    pub fn layered(&self) -> Option<Layered> {
+        let mut layered = self.origin.layers(self)?;
+        name_in(&mut layered.warnings, &self.path);
+        Some(layered)
+    }
+}
+
+fn name_in(warnings: &mut [String], path: &Path) {
+    warnings.iter_mut().for_each(|warning| *warning = format!("{}: {warning}", path.display()));
+}
+
 /// A function from numbers to numbers, which can be written into any formula.
 #[derive(Clone, Debug)]
 pub struct Network {
@@ -78,18 +126,13 @@ impl Network {
     }
 
     pub fn read_with(path: &Path, interface: &Interface) -> Result<Self, NetworkError> {
-        Self::from_file(path, onnx::read(path, interface))
-    }
-
-    /// Reads an ONNX model from memory. Errors call it `name`.
-    pub fn decode(name: &Path, bytes: &[u8], interface: &Interface) -> Result<Self, NetworkError> {
-        Self::from_file(name, onnx::decode(bytes, interface))
+        Model::read(path, interface)?.network()
     }
 
     /// Puts the file's name before the fault, or before each warning.
     fn from_file(path: &Path, read: Result<Self, error::Fault>) -> Result<Self, NetworkError> {
         let mut network = read.map_err(|fault| NetworkError::File { path: path.into(), fault })?;
-        network.warnings.iter_mut().for_each(|warning| *warning = format!("{}: {warning}", path.display()));
+        name_in(&mut network.warnings, path);
         Ok(network)
     }
 
@@ -127,7 +170,7 @@ impl Network {
     }
 
     pub fn declare_inputs(&self, formula: &mut Formula) -> Vec<Term> {
-        (0..self.input_size()).map(|index| formula.variable(&format!("X_{index}"), Sort::Real)).collect()
+        declare_inputs(formula, self.input_size())
     }
 
     /// The outputs for these inputs. Both list one tensor after another, each in row-major order.
@@ -138,4 +181,9 @@ impl Network {
         }
         Ok(self.circuit.write(formula, inputs, &self.results))
     }
+}
+
+/// New variables `X_0`, `X_1`, ...
+pub fn declare_inputs(formula: &mut Formula, count: usize) -> Vec<Term> {
+    (0..count).map(|index| formula.variable(&format!("X_{index}"), Sort::Real)).collect()
 }

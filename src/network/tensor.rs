@@ -49,6 +49,17 @@ enum Data {
     Elements(Rc<[Element]>),
 }
 
+/// Finite little-endian float32 values.
+#[derive(Clone, Debug)]
+pub struct Singles(Bytes);
+
+impl Singles {
+    #[inline]
+    pub fn get(&self, offset: usize) -> f32 {
+        f32::from_le_bytes(self.0.as_chunks().0[offset])
+    }
+}
+
 impl Tensor {
     pub fn new(shape: Vec<usize>, elements: impl IntoIterator<Item = Element>) -> Self {
         Self { shape, integers: None, data: Data::Elements(elements.into_iter().collect()) }
@@ -100,6 +111,18 @@ impl Tensor {
             }
             Data::Elements(elements) => elements[offset].clone(),
         }
+    }
+
+    /// `None` unless each element is exactly a finite float32.
+    pub fn singles(&self) -> Option<Singles> {
+        if let Data::Singles(bytes) = &self.data {
+            return Some(Singles(bytes.clone()));
+        }
+        let single = |element: Element| {
+            let value = element.known()?.as_f64()?;
+            (f64::from(value as f32) == value).then(|| (value as f32).to_le_bytes())
+        };
+        Some(Singles(self.elements().map(single).collect::<Option<Vec<_>>>()?.concat().into()))
     }
 
     pub fn elements(&self) -> impl Iterator<Item = Element> {

@@ -27,6 +27,8 @@ pub trait Float:
 
     fn narrow(value: f64) -> Self;
 
+    fn magnitude(self) -> Self;
+
     /// Two to the power of a whole number to which `SHIFT` has been added.
     fn power_of_two(shifted: Self) -> Self;
 }
@@ -43,6 +45,11 @@ impl Float for f64 {
     #[inline(always)]
     fn narrow(value: f64) -> Self {
         value
+    }
+
+    #[inline(always)]
+    fn magnitude(self) -> Self {
+        self.abs()
     }
 
     #[inline(always)]
@@ -63,6 +70,11 @@ impl Float for f32 {
     #[inline(always)]
     fn narrow(value: f64) -> Self {
         value as f32
+    }
+
+    #[inline(always)]
+    fn magnitude(self) -> Self {
+        self.abs()
     }
 
     #[inline(always)]
@@ -128,6 +140,17 @@ impl<T: Float, const N: usize> Packet<T, N> {
     #[inline(always)]
     pub fn min(self, other: Self) -> Self {
         self.zip(other, |a, b| if b < a { b } else { a })
+    }
+
+    /// A lane that is NaN becomes `low`.
+    #[inline(always)]
+    pub fn clamp(self, low: T, high: T) -> Self {
+        Self::splat(low).max(self).min(Self::splat(high))
+    }
+
+    #[inline(always)]
+    pub fn abs(self) -> Self {
+        self.map(T::magnitude)
     }
 
     /// `then` in the lanes that are positive, and `otherwise` in the rest.

@@ -64,6 +64,8 @@ pub enum QueryKind {
     /// These two are their own claims.
     Cover(Cover),
     Trial(Trial),
+    /// No query either. The sections after it have variables for the outputs of their network.
+    Tensors,
 }
 
 /// What a section says about its query. In format 2, a [`Context`] follows each claim but `Nothing`, `Cases` and `Cells`.

@@ -2,7 +2,8 @@
 //!
 //! `lower` turns terms into a `program`, and `search` decides that, one of its `components` at a time if
 //! need be. The search learns with `cdcl`, deduces with the `theories`, and has `witness` check what
-//! `falsify` and `least_squares` propose. `proof_log` keeps what a certificate needs.
+//! `falsify` and `least_squares` propose. `proof_log` keeps what a certificate needs. A convolutional network
+//! first goes to `tensors`.
 
 mod borderline;
 mod cases;
@@ -25,6 +26,7 @@ mod quantifiers;
 mod remainder;
 mod search;
 mod statistics;
+pub mod tensors;
 #[cfg(test)]
 mod tests;
 mod theories;
@@ -41,6 +43,7 @@ pub use options::{Engine, Options, Sums};
 pub use outcome::Outcome;
 pub use progress::{Ledger, Listener};
 pub use statistics::Statistics;
+pub use tensors::is_large;
 pub use theories::relaxation::lines::{Curve, Graph, Line};
 
 use crate::formula::{Assignment, Formula, Term};
@@ -78,8 +81,10 @@ pub struct Solver {
     /// If an enumeration has refuted the last query.
     refutation: Option<Refutation>,
     quantifiers: Quantifiers,
-    /// Whether the last query had quantifiers.
-    is_quantified: bool,
+    /// Why the last query's answer has no certificate, if that is known without the evidence.
+    uncertified: Option<&'static str>,
+    /// Whether it has ended on a network's tensors, so that the outputs are mere variables.
+    is_on_tensors: bool,
 }
 
 impl Solver {
@@ -95,7 +100,8 @@ impl Solver {
             cases: None,
             refutation: None,
             quantifiers: Quantifiers::default(),
-            is_quantified: false,
+            uncertified: None,
+            is_on_tensors: false,
             options,
             statistics: Statistics::default(),
             listener: None,
@@ -179,8 +185,9 @@ impl Solver {
     /// Gives `None` unless a constraint has a quantifier.
     fn solve_quantified(&mut self, assumptions: &[Term], deadline: Option<Instant>) -> Option<Outcome> {
         let Self { lowering: Lowering { formula, .. }, assertions, options, statistics, .. } = self;
-        self.is_quantified = formula.is_quantified(assertions) || formula.is_quantified(assumptions);
-        self.is_quantified.then(|| {
+        let is_quantified = formula.is_quantified(assertions) || formula.is_quantified(assumptions);
+        self.uncertified = is_quantified.then_some("the query has quantifiers");
+        is_quantified.then(|| {
             let (constraints, deadline) =
                 ([assertions, assumptions].concat(), Deadline::new(deadline, &options.stop));
             self.quantifiers.solve(formula, &constraints, options, &deadline, statistics)
@@ -224,11 +231,12 @@ impl Solver {
     /// those of all assertions and then the assumptions. Gives the reason if it claims nothing.
     /// A section may build on the earlier ones, so all of a solver's sections must go to one file.
     pub fn certify(&self, outcome: &Outcome, out: &mut dyn Write) -> io::Result<Option<String>> {
+        if let Some(reason) = self.uncertified {
+            return out
+                .write_all(&proof::encode(&Claim::Nothing(reason.into())))
+                .map(|()| Some(reason.into()));
+        }
         match (self.evidence.as_ref().expect("the options ask for certificates"), &self.cases, outcome) {
-            _ if self.is_quantified => {
-                let reason = "the query has quantifiers";
-                out.write_all(&proof::encode(&Claim::Nothing(reason.into()))).map(|()| Some(reason.into()))
-            }
             (_, Some(cases), Outcome::Unsat) => cases.certify(out),
             (evidence, _, Outcome::Unsat) if let Some(refutation) = &self.refutation => {
                 out.write_all(&proof::encode(&refutation.claim(evidence.names()))).map(|()| None)
@@ -246,7 +254,9 @@ impl Solver {
 
     /// Whether the terms' values at that point are soon found.
     pub fn is_quick_to_evaluate(&self) -> bool {
-        self.lowering.program.size() + self.lowering.program.weights / 32 <= tunables::MAX_SIZE_OF_CLOSEST
+        !self.is_on_tensors
+            && self.lowering.program.size() + self.lowering.program.weights / 32
+                <= tunables::MAX_SIZE_OF_CLOSEST
     }
 
     /// Cubes that cover the last query, each with whether its search has refuted it. `names` are those of

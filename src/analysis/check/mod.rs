@@ -7,13 +7,14 @@ mod system;
 
 use std::io::{self, BufReader, Read};
 use std::path::Path;
+use std::sync::Arc;
 
 pub use images::ImageChecker;
 pub use script::ScriptChecker;
 pub use system::{Span, system};
 
 use super::model;
-use crate::check::{Checker, Refusal, Verdict};
+use crate::check::{Checker, Refusal, Surroundings, Verdict};
 use crate::formula::{Formula, Term, Value};
 use crate::input;
 use crate::network::Arithmetic;
@@ -48,6 +49,8 @@ pub struct Sections {
     pub solution: Vec<(String, Value)>,
     /// The error of library functions, if the sections so far are about floating point.
     library_error: Option<f64>,
+    /// Whether they are about a network that has stayed whole.
+    pub is_on_tensors: bool,
     /// What [`Self::arithmetic`] has read ahead.
     ahead: Option<Option<QueryKind>>,
 }
@@ -66,22 +69,32 @@ impl Sections {
         let name = path.display().to_string();
         let stream = input::open_any_length(path);
         let stream = stream.map_err(|error| Fault::Certificate(format!("cannot read {name}: {error}")))?;
+        let own = deadline.clone();
+        let is_late = move || own.is_past();
         match Reader::new(BufReader::with_capacity(1 << 16, Timed(stream, deadline.clone()))) {
             Ok(reader) => Ok(Self {
                 name,
                 reader,
-                checker: Checker::default(),
+                checker: Checker::within(Surroundings {
+                    is_late: Some(Arc::new(is_late)),
+                    ..Surroundings::default()
+                }),
                 count: 0,
                 deadline,
                 part: None,
                 shown: None,
                 solution: Vec::new(),
                 library_error: None,
+                is_on_tensors: false,
                 ahead: None,
             }),
             Err(_) if deadline.is_past() => Err(Fault::Stopped),
             Err(error) => Err(Fault::Certificate(format!("{name}: {error}"))),
         }
+    }
+
+    pub fn surroundings(&mut self) -> &mut Surroundings {
+        &mut self.checker.surroundings
     }
 
     /// The arithmetic that the certificate records.
@@ -116,6 +129,7 @@ impl Sections {
                 .and_then(|is_over| (!is_over).then(|| self.reader.read()).transpose());
             match query.map_err(|error| self.refusal(error))? {
                 Some(QueryKind::Float { library_error }) => self.library_error = Some(library_error),
+                Some(QueryKind::Tensors) => self.is_on_tensors = true,
                 query => return Ok(query),
             }
         }

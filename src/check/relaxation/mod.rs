@@ -11,7 +11,7 @@ mod difference;
 pub(super) mod lines;
 mod quadratic;
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
@@ -24,12 +24,16 @@ use super::{Checked, require};
 use crate::formula::Function;
 use crate::formula::composite::Cells;
 use crate::numbers::{Interval, round};
+use crate::pool;
 use crate::proof::literal::Var;
 use crate::proof::{CompositeLines, DifferenceLines, Lane, Operator, Slopes};
 use backward::{BackwardPass, LANES, Lanes};
 use composite::Composites;
 use difference::Differences;
 use lines::Graph;
+
+/// With fewer variables, a pass is over before a thread has started.
+const MIN_SHARED_VARIABLES: usize = 1000;
 
 /// What a backward pass replaces a variable by.
 enum Substitution {
@@ -69,15 +73,15 @@ struct AffineEnclosure {
 
 pub struct Relaxation {
     substitutions: Scoped<Substitution>,
-    enclosures: Scoped<Option<Rc<AffineEnclosure>>>,
+    enclosures: Scoped<Option<Arc<AffineEnclosure>>>,
     composites: Composites,
     differences: Differences,
     functions: FxHashMap<Function, Cells>,
     cuts: Vec<LinearBound>,
     /// For each open scope, the number of cuts before it.
     marks: Vec<usize>,
-    /// A pass's coefficients, anchors and penalties. The first and the last are zero between passes.
-    scratch: [Vec<Lanes>; 3],
+    /// For each thread, a pass's coefficients, anchors and penalties. The first and the last are zero between passes.
+    scratch: Vec<[Vec<Lanes>; 3]>,
 }
 
 impl Default for Relaxation {
@@ -240,27 +244,42 @@ impl Relaxation {
         self.substitutions.set(y.index(), Substitution::None);
     }
 
-    fn run(&mut self, variables: &Variables, bounds: &Bounds, lanes: &[Lane]) -> Checked<Vec<LinearBound>> {
+    pub fn set_threads(&mut self, threads: usize) {
+        self.scratch.resize_with(threads, Default::default);
+    }
+
+    /// Runs a pass for each group of lanes, and gives what `read` makes of each group's results.
+    fn run<T: Send>(
+        &mut self,
+        variables: &Variables,
+        bounds: &Bounds,
+        lanes: &[Lane],
+        read: impl Fn(Vec<LinearBound>) -> Vec<T> + Sync,
+    ) -> Checked<Vec<T>> {
         let mut scratch = std::mem::take(&mut self.scratch);
-        let results = BackwardPass::run(self, variables, bounds, lanes, &mut scratch);
+        scratch.resize_with(scratch.len().max(1), Default::default);
+        let threads = if variables.count() < MIN_SHARED_VARIABLES { 1 } else { scratch.len() };
+        let results = pool::map(lanes.chunks(LANES), &mut scratch[..threads], |scratch, group| {
+            Some(BackwardPass::run(self, variables, bounds, group, scratch).map(&read))
+        });
         self.scratch = scratch;
-        results
+        Ok(results.into_iter().collect::<Checked<Vec<_>>>()?.into_iter().flatten().collect())
     }
 
     /// Gives whether each lane's bound is at least as tight as the one that it claims.
     pub fn bound(&mut self, variables: &Variables, bounds: &mut Bounds, lanes: &[Lane]) -> Checked<bool> {
-        let mut meets_claims = true;
-        for group in lanes.chunks(LANES) {
-            for (lane, linear) in group.iter().zip(self.run(variables, bounds, group)?) {
-                match (lane.goal, linear.maximum(bounds)) {
-                    (Some(goal), maximum) => {
-                        bounds.assert(goal.at_most(maximum));
-                        let holds = |claim: f64| bounds.is_refuted() || bounds.limit(goal) <= claim;
-                        meets_claims &= lane.claim.is_none_or(holds);
-                    }
-                    (None, ..0.0) => bounds.refute(),
-                    (None, _) => return Err("the combination of constraints may be nonnegative"),
+        let (mut meets_claims, before) = (true, &*bounds);
+        let maxima =
+            self.run(variables, before, lanes, |all| all.iter().map(|own| own.maximum(before)).collect())?;
+        for (lane, maximum) in lanes.iter().zip(maxima) {
+            match (lane.goal, maximum) {
+                (Some(goal), maximum) => {
+                    bounds.assert(goal.at_most(maximum));
+                    let holds = |claim: f64| bounds.is_refuted() || bounds.limit(goal) <= claim;
+                    meets_claims &= lane.claim.is_none_or(holds);
                 }
+                (None, ..0.0) => bounds.refute(),
+                (None, _) => return Err("the combination of constraints may be nonnegative"),
             }
         }
         Ok(meets_claims)
@@ -270,19 +289,20 @@ impl Relaxation {
     pub fn cut(&mut self, variables: &Variables, bounds: &Bounds, lanes: &[Lane]) -> Checked {
         require(lanes.iter().all(|lane| lane.goal.is_none()), "a cut has a goal")?;
         for group in lanes.chunks(LANES) {
-            let cuts = self.run(variables, bounds, group)?;
+            let cuts = self.run(variables, bounds, group, |all| all)?;
             self.cuts.extend(cuts);
         }
         Ok(())
     }
 
     pub fn enclose_affinely(&mut self, variables: &Variables, bounds: &Bounds, vars: &[Var]) -> Checked {
-        for group in vars.chunks(LANES / 2) {
-            let goals = group.iter().flat_map(|x| x.sides());
-            let lanes: Vec<Lane> = goals.map(|goal| Lane { goal: Some(goal), ..Lane::default() }).collect();
-            for (x, pair) in group.iter().zip(self.run(variables, bounds, &lanes)?.as_chunks().0) {
-                self.enclosures.set(x.index(), Some(Rc::new(AffineEnclosure::between(pair, bounds))));
-            }
+        let goals = vars.iter().flat_map(|x| x.sides());
+        let lanes: Vec<Lane> = goals.map(|goal| Lane { goal: Some(goal), ..Lane::default() }).collect();
+        let read = |all: Vec<LinearBound>| {
+            all.as_chunks().0.iter().map(|pair| AffineEnclosure::between(pair, bounds)).collect()
+        };
+        for (x, enclosure) in vars.iter().zip(self.run(variables, bounds, &lanes, read)?) {
+            self.enclosures.set(x.index(), Some(Arc::new(enclosure)));
         }
         Ok(())
     }

@@ -89,7 +89,11 @@ impl Relaxation {
         for group in vars.chunks(LANES / 2) {
             let lanes: Vec<Lane> = group.iter().flat_map(|var| var.sides()).map(lane).collect();
             rows.extend(
-                self.run(variables, bounds, &lanes)?.as_chunks().0.iter().map(|pair| sources.between(pair)),
+                self.run(variables, bounds, &lanes, |all| all)?
+                    .as_chunks()
+                    .0
+                    .iter()
+                    .map(|pair| sources.between(pair)),
             );
         }
         let scaled = |(row, own): (&Affine, &Coupled)| {
@@ -104,7 +108,7 @@ impl Relaxation {
             "the spectral norm may exceed 1",
         )?;
 
-        let objective = self.run(variables, bounds, &[lane(*goal)])?.remove(0);
+        let objective = self.run(variables, bounds, &[lane(*goal)], |all| all)?.remove(0);
         let slopes = sources.slopes_of(&objective);
         let mut total = Interval::closed(f64::NEG_INFINITY, sources.rest_of(&objective, &slopes, 1.0));
         let mut sums: Vec<(f64, f64)> = slopes.iter().map(|&slope| (slope, slope.abs())).collect();

@@ -7,7 +7,7 @@ use crate::formula::{Formula, Node, Term};
 
 /// The precisions of the balls. With the first, most numbers fit two words and need no allocation. The last
 /// exceeds the 1,074 binary places of the smallest double.
-pub(super) const PRECISIONS: [usize; 3] = [96, 512, 1280];
+pub const PRECISIONS: [usize; 3] = [96, 512, 1280];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effort {

@@ -41,16 +41,7 @@ impl<T: Float, const N: usize, F: Floats<Packet = Packet<T, N>>> Arithmetic for 
 
     #[inline(always)]
     fn apply(&self, function: Function, x: Slot) -> Self::Value {
-        let (x, one) = (self.load(x), Packet::splat(T::ONE));
-        let is_lone_double = N == 1 && size_of::<T>() == size_of::<f64>();
-        match function {
-            Function::Relu => x.max(Packet::ZERO),
-            // A lone double is about to be polished, so it keeps the library's accuracy. Elsewhere the
-            // vectorised sigmoid is worth its cancellation near zero.
-            Function::Sigmoid if !is_lone_double => x.sigmoid(),
-            Function::Tanh if !is_lone_double => (x + x).sigmoid() * (one + one) - one,
-            _ => function.with(|rules| x.map(|x| T::narrow(rules.value(x.into())))),
-        }
+        activate(function, self.load(x))
     }
 
     #[inline(always)]
@@ -117,6 +108,19 @@ pub fn margin<T: Float>(room: T, strict: bool) -> T {
         if strict { -T::MIN_POSITIVE } else { T::MIN_POSITIVE }
     } else {
         -T::MAX
+    }
+}
+
+#[inline(always)]
+pub fn activate<T: Float, const N: usize>(function: Function, x: Packet<T, N>) -> Packet<T, N> {
+    let (one, is_lone_double) = (Packet::splat(T::ONE), N == 1 && size_of::<T>() == size_of::<f64>());
+    match function {
+        Function::Relu => x.max(Packet::ZERO),
+        // A lone double is about to be polished, so it keeps the library's accuracy. Elsewhere the
+        // vectorised sigmoid is worth its cancellation near zero.
+        Function::Sigmoid if !is_lone_double => x.sigmoid(),
+        Function::Tanh if !is_lone_double => (x + x).sigmoid() * (one + one) - one,
+        _ => function.with(|rules| x.map(|x| T::narrow(rules.value(x.into())))),
     }
 }
 

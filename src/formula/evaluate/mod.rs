@@ -20,8 +20,8 @@ mod tests;
 mod value;
 
 pub use cells::Cells;
-pub use effort::Effort;
-pub use float::{Floats, derivative, margin};
+pub use effort::{Effort, PRECISIONS};
+pub use float::{Floats, activate, derivative, margin};
 pub use forward::{Arithmetic, Table};
 pub use gradient::{Region, gradient};
 pub use graph::{Connective, Extreme, Graph, Op, Signed, Slot, Step};

@@ -107,6 +107,11 @@ impl Circuit {
         Element::Wire(self.push(Gate::Input(index)))
     }
 
+    /// The index that [`Self::input`] was given for this wire, if it is an input.
+    pub fn input_number(&self, wire: Wire) -> Option<usize> {
+        if let Gate::Input(index) = self.gates[wire.0] { Some(index) } else { None }
+    }
+
     pub fn wire(&mut self, element: Element) -> Wire {
         match element {
             Element::Known(value) => self.push(Gate::Constant(value)),

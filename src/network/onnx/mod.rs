@@ -3,6 +3,7 @@
 mod call;
 mod cases;
 mod labels;
+mod layers;
 mod operators;
 mod part_count;
 mod precision;
@@ -44,57 +45,37 @@ pub struct Origin {
 }
 
 impl Origin {
-    pub fn compile_for(&self, runtime: Runtime) -> Result<Network, Fault> {
-        compile(&Self {
-            interface: Interface { runtime: Some(runtime), ..self.interface.clone() },
-            ..self.clone()
-        })
+    pub fn read(path: &Path, interface: &Interface) -> Result<Self, Fault> {
+        let bytes = input::read(path)?;
+        part_count::check(&bytes)?;
+        let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+        let model = proto::Model::decode(Bytes::from(bytes))?.into();
+        Ok(Self { model, folder: Some(folder.into()), interface: interface.clone() })
     }
-}
 
-pub fn read(path: &Path, interface: &Interface) -> Result<Network, Fault> {
-    let bytes = input::read(path)?;
-    part_count::check(&bytes)?;
-    let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
-    let model = proto::Model::decode(Bytes::from(bytes))?.into();
-    compile(&Origin { model, folder: Some(folder.into()), interface: interface.clone() })
-}
+    /// A model in memory has no folder, and so no external data.
+    pub fn decode(bytes: &[u8], interface: &Interface) -> Result<Self, Fault> {
+        part_count::check(bytes)?;
+        Ok(Self { model: proto::Model::decode(bytes)?.into(), folder: None, interface: interface.clone() })
+    }
 
-/// A model in memory has no folder, and so no external data.
-pub fn decode(bytes: &[u8], interface: &Interface) -> Result<Network, Fault> {
-    part_count::check(bytes)?;
-    compile(&Origin {
-        model: proto::Model::decode(bytes)?.into(),
-        folder: None,
-        interface: interface.clone(),
-    })
-}
+    pub fn showing(&self, hidden: Vec<String>) -> Self {
+        Self { interface: Interface { hidden, ..self.interface.clone() }, ..self.clone() }
+    }
 
-fn compile(origin @ Origin { model, folder, interface }: &Origin) -> Result<Network, Fault> {
-    let graph = model.graph.as_ref().ok_or(Fault::Incomplete("graph"))?;
-    let opset = model.opset_import.iter().find(|set| operators::is_standard(&set.domain));
-    let outputs = graph.output.iter().map(|output| &output.name).chain(&interface.hidden);
-    let nodes = schedule::needed(graph, outputs.clone())?;
-    let used = nodes.iter().flat_map(|node| &node.input).chain(outputs);
-    let mut run = Run {
-        used: used.map(String::as_str).filter(|name| !name.is_empty()).collect(),
-        // A graph of another domain's operators alone need not import the standard one.
-        opset: opset
-            .or(model
-                .opset_import
-                .first()
-                .filter(|_| nodes.iter().all(|node| !operators::is_standard(&node.domain))))
-            .ok_or(Fault::Incomplete("operator set"))?
-            .version,
-        folder: folder.as_deref(),
-        formats: FxHashMap::default(),
-        stored: graph.initializer.iter().map(|tensor| (tensor.name.as_str(), tensor)).collect(),
-        tensors: FxHashMap::default(),
-        raw_scores: FxHashMap::default(),
-        circuit: Circuit::default(),
-    };
-    run.circuit.rounding.runtime = interface.runtime;
-    run.graph(graph, &nodes, origin)
+    pub fn compile_for(&self, runtime: Runtime) -> Result<Network, Fault> {
+        Self { interface: Interface { runtime: Some(runtime), ..self.interface.clone() }, ..self.clone() }
+            .compile()
+    }
+
+    pub fn compile(&self) -> Result<Network, Fault> {
+        let (run, nodes) = Run::start(self)?;
+        run.graph(self.graph()?, &nodes, self)
+    }
+
+    fn graph(&self) -> Result<&proto::Graph, Fault> {
+        self.model.graph.as_ref().ok_or(Fault::Incomplete("graph"))
+    }
 }
 
 struct Run<'a> {
@@ -113,6 +94,60 @@ struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
+    /// Also gives the nodes to run, in their order.
+    fn start(
+        origin @ Origin { model, folder, interface }: &'a Origin,
+    ) -> Result<(Self, Vec<&'a proto::Node>), Fault> {
+        let graph = origin.graph()?;
+        let opset = model.opset_import.iter().find(|set| operators::is_standard(&set.domain));
+        let outputs = graph.output.iter().map(|output| &output.name).chain(&interface.hidden);
+        let nodes = schedule::needed(graph, outputs.clone())?;
+        let used = nodes.iter().flat_map(|node| &node.input).chain(outputs);
+        let mut run = Run {
+            used: used.map(String::as_str).filter(|name| !name.is_empty()).collect(),
+            // A graph of another domain's operators alone need not import the standard one.
+            opset: opset
+                .or(model
+                    .opset_import
+                    .first()
+                    .filter(|_| nodes.iter().all(|node| !operators::is_standard(&node.domain))))
+                .ok_or(Fault::Incomplete("operator set"))?
+                .version,
+            folder: folder.as_deref(),
+            formats: FxHashMap::default(),
+            stored: graph.initializer.iter().map(|tensor| (tensor.name.as_str(), tensor)).collect(),
+            tensors: FxHashMap::default(),
+            raw_scores: FxHashMap::default(),
+            circuit: Circuit::default(),
+        };
+        run.circuit.rounding.runtime = interface.runtime;
+        Ok((run, nodes))
+    }
+
+    /// An input may have a stored default. Old exporters list all weights so, and hence such an input
+    /// varies only in a query that declares every input, as VNN-LIB 2.0 prescribes.
+    fn varying_inputs(&self, graph: &'a proto::Graph, interface: &Interface) -> Vec<&'a proto::ValueInfo> {
+        let declares_all = interface.input_shapes.len() == graph.input.len();
+        graph
+            .input
+            .iter()
+            .filter(|input| declares_all || !self.stored.contains_key(input.name.as_str()))
+            .collect()
+    }
+
+    /// The budget grows with the weights. The first layers of a convolutional network have the fewest
+    /// weights and the most neurons, so all weights are admitted first.
+    fn admit_weights(&mut self, nodes: &[&'a proto::Node]) -> Result<(), Fault> {
+        for node in nodes {
+            for name in node.input.iter().filter(|name| !name.is_empty()) {
+                if self.stored.contains_key(name.as_str()) {
+                    self.cases(name).map_err(|fault| in_node(node, fault))?;
+                }
+            }
+        }
+        Ok(())
+    }
+
     fn graph(
         mut self,
         graph: &'a proto::Graph,
@@ -121,12 +156,7 @@ impl<'a> Run<'a> {
     ) -> Result<Network, Fault> {
         let (mut inputs, mut outputs, mut results) = (Vec::new(), Vec::new(), Vec::new());
         let mut first = 0;
-        // An input may have a stored default. Old exporters list all weights so, and hence such an input
-        // varies only in a query that declares every input, as VNN-LIB 2.0 prescribes.
-        let declares_all = interface.input_shapes.len() == graph.input.len();
-        let varies =
-            |input: &&proto::ValueInfo| declares_all || !self.stored.contains_key(input.name.as_str());
-        let varying: Vec<&proto::ValueInfo> = graph.input.iter().filter(varies).collect();
+        let varying = self.varying_inputs(graph, interface);
         for input in &varying {
             let wanted = interface.input_shapes.get(inputs.len()).map_or(&[][..], Vec::as_slice);
             let shape = input_shape(input, wanted).map_err(|fault| fault.in_tensor(&input.name))?;
@@ -143,15 +173,7 @@ impl<'a> Run<'a> {
             first += port.size();
             inputs.push(port);
         }
-        // The budget grows with the weights. The first layers of a convolutional network have the fewest
-        // weights and the most neurons, so all weights are admitted first.
-        for node in nodes {
-            for name in node.input.iter().filter(|name| !name.is_empty()) {
-                if self.stored.contains_key(name.as_str()) {
-                    self.cases(name).map_err(|fault| in_node(node, fault))?;
-                }
-            }
-        }
+        self.admit_weights(nodes)?;
         for node in nodes {
             self.node(node).map_err(|fault| in_node(node, fault))?;
         }

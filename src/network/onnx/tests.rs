@@ -151,7 +151,8 @@ fn altered(name: &str, change: impl FnOnce(&mut proto::Graph)) -> Result<Network
     let mut model = decode(&path);
     change(model.graph.as_mut().unwrap());
     let (model, folder) = (model.into(), path.parent().map(Into::into));
-    compile(&super::Origin { model, folder, interface: Interface::default() })
+    super::Origin { model, folder, interface: Interface::default() }
+        .compile()
         .map_err(|fault| fault.to_string())
 }
 
@@ -328,7 +329,7 @@ fn an_input_with_a_default_varies_if_the_query_declares_every_input() {
     graph.node = vec![node("Add", &["x0", "b"], &graph.output[0].name)];
     for (declared, point, sum) in [(1, &[2.0; 3][..], 3), (2, &[2.0; 6], 4)] {
         let interface = Interface { input_shapes: vec![vec![1, 3]; declared], ..Interface::default() };
-        let network = super::decode(&model.encode_to_vec(), &interface).unwrap();
+        let network = Origin::decode(&model.encode_to_vec(), &interface).unwrap().compile().unwrap();
         assert_eq!(
             (network.input_size(), &values_at(&network, point)[0]),
             (point.len(), &Value::Exact(sum.into()))
@@ -466,6 +467,6 @@ fn a_graph_of_too_many_parts_is_refused_before_it_is_decoded() {
         [&field, content].concat()
     };
     let attributes = field(5, &[]).repeat(2_000_000);
-    let fault = super::decode(&field(7, &field(1, &attributes)), &Interface::default()).unwrap_err();
+    let fault = Origin::decode(&field(7, &field(1, &attributes)), &Interface::default()).unwrap_err();
     assert!(fault.to_string().starts_with("the graph is too large: the limit is 2000000"), "{fault}");
 }

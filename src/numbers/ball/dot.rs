@@ -50,22 +50,56 @@ impl Vector {
 
     /// The weights are finite, and there is one for each ball.
     pub fn dot(&self, weights: &[f64]) -> Ball {
-        let weights: Vec<f64> = self.positions.iter().map(|&position| weights[position]).collect();
+        self.dot_digits(&Digits::new(self.positions.iter().map(|&position| weights[position])), |at| at)
+    }
+
+    /// The same for rows that many vectors share.
+    pub fn dot_each(&self, rows: &Rows) -> impl Iterator<Item = Ball> {
+        rows.0.iter().map(|row| self.dot_digits(row, |at| self.positions[at]))
+    }
+
+    /// `column` tells where the weight of each ball other than zero stands.
+    fn dot_digits(&self, weights: &Digits, column: impl Fn(usize) -> usize) -> Ball {
+        let (mut midpoint, mut radius) = (IBig::ZERO, IBig::ZERO);
+        let mut row = Vec::with_capacity(self.positions.len());
+        for digits in weights.places.iter().rev() {
+            row.clear();
+            row.extend((0..self.positions.len()).map(|at| digits[column(at)]));
+            let by_digit = |total: IBig, digits: &Vec<i64>| (total << DIGIT_BITS) + dot(&row, digits);
+            midpoint = (midpoint << DIGIT_BITS) + self.digits.iter().rev().fold(IBig::ZERO, by_digit);
+            row.iter_mut().for_each(|digit| *digit = digit.abs());
+            radius = (radius << DIGIT_BITS) + dot(&row, &self.radii);
+        }
+        self.unit.rounded(midpoint, radius.into_parts().1, &self.unit.exponent + weights.lowest)
+    }
+}
+
+/// The signed digits of a row's weights, for each place from the lowest, which has the value 2^`lowest`.
+struct Digits {
+    lowest: i32,
+    places: Vec<Vec<i64>>,
+}
+
+impl Digits {
+    fn new(weights: impl Iterator<Item = f64>) -> Self {
+        let weights: Vec<f64> = weights.collect();
         let (mut lowest, mut highest) = (i32::MAX, i32::MIN);
         for (mantissa, exponent) in weights.iter().filter(|&&weight| weight != 0.0).copied().map(decode) {
             lowest = lowest.min(exponent + mantissa.trailing_zeros() as i32);
             highest = highest.max(exponent + 53);
         }
-        let (mut midpoint, mut radius) = (IBig::ZERO, IBig::ZERO);
-        for place in (lowest..highest).step_by(DIGIT_BITS) {
-            let shift = (place - lowest) as usize;
-            let mut row: Vec<i64> = weights.iter().map(|&weight| digit_of_double(weight, place)).collect();
-            let by_digit = |total: IBig, digits: &Vec<i64>| (total << DIGIT_BITS) + dot(&row, digits);
-            midpoint += self.digits.iter().rev().fold(IBig::ZERO, by_digit) << shift;
-            row.iter_mut().for_each(|digit| *digit = digit.abs());
-            radius += IBig::from(dot(&row, &self.radii)) << shift;
-        }
-        self.unit.rounded(midpoint, radius.into_parts().1, &self.unit.exponent + lowest)
+        let digits = |place| weights.iter().map(|&weight| digit_of_double(weight, place)).collect();
+        Self { lowest, places: (lowest..highest).step_by(DIGIT_BITS).map(digits).collect() }
+    }
+}
+
+/// The rows of a matrix, cut into digits.
+pub struct Rows(Vec<Digits>);
+
+impl Rows {
+    /// `weight` takes a row and a column, and is finite.
+    pub fn new(count: usize, length: usize, weight: impl Fn(usize, usize) -> f64) -> Self {
+        Self((0..count).map(|row| Digits::new((0..length).map(|column| weight(row, column)))).collect())
     }
 }
 

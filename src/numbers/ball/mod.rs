@@ -15,7 +15,7 @@ use std::ops::{Add, Mul, Neg, Sub};
 use dashu_base::{BitTest, Signed, UnsignedAbs};
 use dashu_int::{IBig, UBig};
 
-pub use dot::Vector;
+pub use dot::{Rows, Vector};
 
 use super::{Interval, Number, round};
 
@@ -129,7 +129,7 @@ impl Ball {
         Self::exact(mantissa.into(), exponent as isize, precision)
     }
 
-    fn is_zero(&self) -> bool {
+    pub fn is_zero(&self) -> bool {
         self.midpoint.is_zero() && self.radius.is_zero()
     }
 

@@ -31,6 +31,20 @@ pub struct Column<I> {
     pub column: u32,
 }
 
+/// The columns in which any of these rows is not zero, each with its `operand`.
+pub fn nonzero_columns<'a, I>(
+    rows: impl Iterator<Item = &'a [f64]>,
+    operand: impl Fn(usize) -> I,
+) -> Vec<Column<I>> {
+    let mut is_used: Vec<bool> = Vec::new();
+    for row in rows {
+        is_used.resize(is_used.len().max(row.len()), false);
+        is_used.iter_mut().zip(row).for_each(|(is_used, &entry)| *is_used |= entry != 0.0);
+    }
+    let used = (0..is_used.len()).filter(|&column| is_used[column]);
+    used.map(|column| Column { operand: operand(column), column: column as u32 }).collect()
+}
+
 impl<I: RowIndex> RowIndex for Column<I> {
     #[inline(always)]
     fn index(self) -> usize {

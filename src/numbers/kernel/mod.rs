@@ -3,12 +3,14 @@
 mod ends;
 mod lanes;
 mod matrix;
+mod sparse;
 mod spectral;
 mod spread;
 
 pub use ends::Ends;
 pub use lanes::{GROUP, Lanes};
-pub use matrix::{Column, Multiplier, RowIndex};
+pub use matrix::{Column, Multiplier, RowIndex, nonzero_columns};
+pub use sparse::{Entry, Lane, SparseProduct, SparseVector, sparse_roundings};
 pub use spectral::is_contraction;
 pub use spread::{Reach, Spread};
 
@@ -34,6 +36,13 @@ macro_rules! vectorised {
 }
 
 pub(crate) use vectorised;
+
+/// Runs `work` as compiled for the best instruction set, for loops that the compiler vectorises by itself. It must be
+/// inlined, with all that it calls.
+#[inline(always)]
+pub fn vectorise<T>(work: impl FnOnce() -> T) -> T {
+    pulp::Arch::new().dispatch(work)
+}
 
 /// Rounds to nearest, and ends with the shorter of the two.
 pub fn dot(a: &[f64], b: &[f64]) -> f64 {

@@ -1,7 +1,10 @@
 //! Proves that a matrix has a spectral norm of at most 1.
 
-use super::{Lanes, Multiplier, dot};
+use std::iter::repeat;
+
+use super::{Column, Lanes, Multiplier, dot, nonzero_columns};
 use crate::numbers::round;
+use crate::pool;
 
 /// The columns of the factor that are computed together, one in each lane.
 const BLOCK: usize = 32;
@@ -13,36 +16,23 @@ const BLOCK: usize = 32;
 /// floating point proves that, once the diagonal is lowered by all that rounding can lose (Rump,
 /// "Verification of positive definiteness", 2006). If it succeeds, no row of B or of the factor is longer
 /// than 1. So each entry of B·Bᵀ + L·Lᵀ errs by at most γ of the longest sum, and the norm by as much for each row.
-pub fn is_contraction(rows: &[Vec<f64>], gives_up: impl Fn() -> bool) -> bool {
+pub fn is_contraction(rows: &[Vec<f64>], threads: usize, gives_up: impl Fn() -> bool + Sync) -> bool {
     let (count, length) = (rows.len(), rows.last().map_or(0, Vec::len));
     // The factor of 8 is slack for a checker whose entries differ in their last bits.
     let diagonal = 1.0 - 8.0 * count as f64 * round::relative_error(count + length) - 1e-9;
-    let slots: Vec<usize> = (0..length.max(count) + count).collect();
-    let (operands, outputs) = slots.split_at(length.max(count));
-    let (mut factor, mut lanes, mut multiplier) =
-        (vec![Vec::new(); count], Lanes::default(), Multiplier::default());
-    lanes.reshape(slots.len(), BLOCK);
-    for start in (0..count).step_by(BLOCK) {
-        let end = count.min(start + BLOCK);
-        outputs[start..].iter().for_each(|&slot| lanes.row_mut(slot).fill(0.0));
-        // Each run of one length is multiplied by itself, since the kernel reads all rows to one end.
-        for matrix in [rows, &factor] {
-            let used = matrix[end - 1].len();
-            for column in 0..used {
-                let entries = matrix[start..end].iter().map(|row| row.get(column).copied().unwrap_or(0.0));
-                lanes.row_mut(column).iter_mut().zip(entries).for_each(|(lane, entry)| *lane = entry);
-            }
-            let mut first = start;
-            for run in matrix[start..].chunk_by(|a, b| a.len().min(used) == b.len().min(used)) {
-                let weights: Vec<&[f64]> = run.iter().map(Vec::as_slice).collect();
-                let targets = &outputs[first..first + run.len()];
-                multiplier.apply(&weights, &operands[..run[0].len().min(used)], targets, &mut lanes);
-                first += run.len();
-            }
-        }
+    let (starts, mut scratch) = ((0..count).step_by(BLOCK), vec![<(Lanes, Multiplier)>::default(); threads]);
+    let gram = pool::map(starts.clone(), &mut scratch, |scratch, start| {
+        (!gives_up()).then(|| products(rows, start, vec![[0.0; BLOCK]; count - start], scratch))
+    });
+    if gram.len() < starts.len() {
+        return false;
+    }
+    let mut factor = vec![Vec::new(); count];
+    for (start, sums) in starts.zip(gram) {
+        let (end, sums) = (count.min(start + BLOCK), products(&factor, start, sums, &mut scratch[0]));
         for row in start..count {
             let (earlier, own) = factor.split_at_mut(row);
-            let (own, sums): (&mut Vec<f64>, _) = (&mut own[0], lanes.row(outputs[row]));
+            let (own, sums): (&mut Vec<f64>, _) = (&mut own[0], &sums[row - start]);
             for column in start..end.min(row) {
                 let pivot = &earlier[column];
                 own.push((-sums[column - start] - dot(&own[start..], &pivot[start..column])) / pivot[column]);
@@ -60,6 +50,36 @@ pub fn is_contraction(rows: &[Vec<f64>], gives_up: impl Fn() -> bool) -> bool {
         }
     }
     true
+}
+
+/// For each row from `start` on, adds its products with the block of rows that begins there.
+fn products(
+    matrix: &[Vec<f64>],
+    start: usize,
+    mut sums: Vec<[f64; BLOCK]>,
+    (lanes, multiplier): &mut (Lanes, Multiplier),
+) -> Vec<[f64; BLOCK]> {
+    let block = &matrix[start..matrix.len().min(start + BLOCK)];
+    // In a convolution, the block's receptive fields leave most columns zero.
+    let columns = nonzero_columns(block.iter().map(Vec::as_slice), |column| sums.len() + column);
+    lanes.reshape(sums.len() + block[block.len() - 1].len(), BLOCK);
+    sums.iter().enumerate().for_each(|(row, sums)| lanes.row_mut(row).copy_from_slice(sums));
+    for &Column { operand, column } in &columns {
+        let entries =
+            block.iter().map(|row| row.get(column as usize).copied().unwrap_or(0.0)).chain(repeat(0.0));
+        lanes.row_mut(operand).iter_mut().zip(entries).for_each(|(lane, entry)| *lane = entry);
+    }
+    // Each run of one length is multiplied by itself, since the kernel reads all rows to one end.
+    let mut first = 0;
+    for run in matrix[start..].chunk_by(|a, b| a.len() == b.len()) {
+        let (weights, targets) =
+            (Vec::from_iter(run.iter().map(Vec::as_slice)), Vec::from_iter(first..first + run.len()));
+        let read = columns.partition_point(|own| (own.column as usize) < run[0].len());
+        multiplier.apply(&weights, &columns[..read], &targets, lanes);
+        first += run.len();
+    }
+    sums.iter_mut().enumerate().for_each(|(row, sums)| sums.copy_from_slice(lanes.row(row)));
+    sums
 }
 
 #[cfg(test)]
@@ -83,7 +103,7 @@ mod tests {
         }
         for (norm, expected) in [(0.9999, true), (1.0001, false)] {
             let scaled = |row: &Vec<f64>| row.iter().map(|entry| entry * norm / square.sqrt()).collect();
-            assert_eq!(is_contraction(&rows.iter().map(scaled).collect::<Vec<_>>(), || false), expected);
+            assert_eq!(is_contraction(&rows.iter().map(scaled).collect::<Vec<_>>(), 2, || false), expected);
         }
     }
 }

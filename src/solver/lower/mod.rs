@@ -47,6 +47,7 @@ use super::limit::Deadline;
 use super::options::{Engine, Options, Runtimes, Sums};
 use super::program::{Op, Program, Row};
 use crate::formula::{Encoding, Formula, Node, Sort, Term, TermMap};
+use crate::numbers::Interval;
 use crate::proof::Hints;
 use crate::proof::literal::{Literal, Var};
 
@@ -91,6 +92,8 @@ pub struct Lowering {
     /// The variables that equal a term, and the asserted constraints that remain besides.
     pub definitions: Arc<TermMap<Term>>,
     pub constraints: Vec<Term>,
+    /// Ranges that terms are known to have wherever the assertions hold. The next query moves them into the program.
+    pub ranges: Vec<(Term, Interval)>,
     backlog: Backlog,
     encoding: Option<Encoding>,
     sums: Sums,
@@ -131,6 +134,7 @@ impl Lowering {
             program,
             definitions: Arc::default(),
             constraints: Vec::new(),
+            ranges: Vec::new(),
             backlog: Backlog::default(),
             encoding: options.encoding,
             sums: options.sums.unwrap_or(if full { Sums::Flat } else { Sums::Balanced }),
@@ -180,6 +184,10 @@ impl Lowering {
         let literals = self.literals(&conjuncts);
         if self.rewrite && self.sums == Sums::Flat {
             self.find_differences(deadline);
+        }
+        for (term, range) in std::mem::take(&mut self.ranges) {
+            let var = self.lowered(term).is_some().then(|| self.variable_for(term));
+            self.program.ranges.extend(var.map(|var| (var, range)));
         }
         self.schedule(deadline)?;
         Some((conjuncts, literals))

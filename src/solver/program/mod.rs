@@ -99,6 +99,8 @@ pub struct Program {
     /// The asserted constraints.
     pub facts: Vec<Literal>,
     pub lemmas: Vec<Lemma>,
+    /// Ranges that follow from the facts. The relaxation starts from them, and no certificate can.
+    pub ranges: Vec<(Var, Interval)>,
     /// Each of these rows is a block of its own.
     pub differences: FxHashMap<Var, Difference>,
     /// The free numbers, the Booleans, and the conditions of `Ite`s that some constraint needs.

@@ -263,7 +263,10 @@ impl<'a> Search<'a> {
     fn run(&mut self) -> Ending {
         let start = Instant::now();
         let is_worth_sharing = |search: &mut Self| {
-            search.threads > 1 && search.state.trail.level() > 1 && start.elapsed() > tunables::SOLO_TIME
+            let Statistics { conflicts, relaxation_conflicts, .. } = search.statistics;
+            let is_learning = search.is_deciding_booleans && 2 * relaxation_conflicts <= conflicts;
+            let solo = if is_learning { tunables::SOLO_TIME_OF_LEARNING } else { tunables::SOLO_TIME };
+            search.threads > 1 && search.state.trail.level() > 1 && start.elapsed() > solo
         };
         self.start_tracking();
         let ending = self.explore(is_worth_sharing);

@@ -10,6 +10,7 @@ mod progress;
 mod relaxation;
 mod structure;
 mod taylor;
+mod tensors;
 mod types;
 mod witness;
 
@@ -19,6 +20,7 @@ pub use progress::*;
 pub use relaxation::*;
 pub use structure::*;
 pub use taylor::*;
+pub use tensors::*;
 pub use types::{PerSize, Policy, Share, Stage, Strength};
 pub use witness::*;
 
@@ -152,6 +154,9 @@ pub const BUDGET_GROWTH: u64 = 4;
 pub const MAX_COMPONENTS: usize = 8;
 /// A shorter search is not worth starting a thread for.
 pub const SOLO_TIME: Duration = Duration::from_millis(4);
+/// Among Booleans, each part of a search has to learn most clauses for itself. Divided before the activities have
+/// settled, a short refutation takes up to three times the conflicts.
+pub const SOLO_TIME_OF_LEARNING: Duration = Duration::from_millis(1500);
 /// The unit of the Luby sequence, as in MiniSat.
 pub const RESTART_CONFLICTS: u64 = 100;
 /// After so many restarts the unit is the longer one. Early restarts undo bad first choices, but a hard

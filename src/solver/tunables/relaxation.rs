@@ -38,6 +38,18 @@ pub const BEFORE_OPERAND_SPLITS: &[Stage] = &[
     Stage::v_bounds(Some(20), 80),
     Stage::QUADRATIC,
 ];
+/// Descents and the tuning of inner bounds have had their turns on whole tensors, so what those lack comes first.
+pub const AFTER_TENSORS: &[Stage] = &[
+    Stage::lines(None, 0),
+    Stage::QUADRATIC,
+    Stage::Descend { lanes: 32, steps: 60 },
+    Stage::v_bounds(Some(0), 40),
+    Stage::Bound(FIRST_REFINEMENT),
+    Stage::Bound(FIRST_REFINEMENT),
+    Stage::Bound(FIRST_REFINEMENT),
+    Stage::v_bounds(Some(20), 80),
+    Stage::QUADRATIC,
+];
 /// In a stage with a focus, the operators with this share of the loss get V-shaped bounds. The others are
 /// about a third of a convolution's neurons.
 pub const ENCLOSED_SHARE: f64 = 0.97;
@@ -47,6 +59,10 @@ pub const MAX_NEED_FOR_FOCUS: f64 = 0.4;
 pub const MAX_NEED_FOR_TUNING: f64 = 0.45;
 /// A narrower box narrows every operand, so all are bounded anew.
 pub const AFTER_INPUT_SPLIT: Strength = Strength { inner: Some(0), is_fresh: false, ..Strength::INTERVALS };
+/// A product's central plane is loosest at the corners of the box, where bounds are reached. Among at least so many
+/// products, tuning the planes saves two fifths of the boxes.
+pub const AFTER_SPLIT_OF_FACTORS: Strength = Strength { goal: 3, ..AFTER_INPUT_SPLIT };
+pub const MIN_TUNED_PRODUCTS: usize = 8;
 /// A split operand hardly changes the others, so only the goal's tuning goes on. With six rounds, the multipliers
 /// can lag behind a deep dive, which then takes thousands of splits.
 pub const AFTER_OPERAND_SPLIT: Strength = Strength { inner: None, goal: 8, ..AFTER_INPUT_SPLIT };

@@ -78,6 +78,12 @@ pub const MAX_TIED_SHARE: f64 = 0.25;
 pub const COUPLED_NEURONS: std::ops::RangeInclusive<usize> = 16..=4_000;
 /// The rows of a quadratic bound take up to 128 MB.
 pub const MAX_COUPLING_ENTRIES: usize = 16_000_000;
+/// So many neighbouring rows share a list of the sources that they read, and threads share a product with so many entries.
+pub const ROWS_PER_BAND: usize = 48;
+pub const MIN_SHARED_ENTRIES: usize = 1_000_000;
+/// Early rounds underestimate the norm, and a factorisation costs a round for every fifty neurons. So it waits until the
+/// norm may be higher by the share 1 / round, for each so many neurons.
+pub const NEURONS_PER_CAUTION: f64 = 300.0;
 /// A quadratic bound is proved on at least so many cells of each graph, and tuned on so many points.
 pub const COUPLED_CELLS: usize = 128;
 pub const COUPLED_POINTS: usize = 40;

@@ -13,28 +13,61 @@ use crate::network::tensor::{Tensor, count};
 use crate::numbers::Number;
 
 /// How the channels and filters divide into groups that do not mix.
-struct Groups {
-    count: usize,
+pub struct Groups {
+    pub count: usize,
     /// In each group.
-    channels: usize,
-    filters: usize,
+    pub channels: usize,
+    pub filters: usize,
     /// How many kernels lie between those of neighbouring filters, and of neighbouring channels.
     filter_step: usize,
     channel_step: usize,
 }
 
+impl Groups {
+    /// Which of the stored kernels joins a channel of a group to one of its filters.
+    #[inline]
+    pub fn kernel(&self, group: usize, channel: usize, filter: usize) -> usize {
+        group * self.filters * self.channels + filter * self.filter_step + channel * self.channel_step
+    }
+}
+
+pub struct Geometry {
+    pub groups: Groups,
+    pub window: Window,
+}
+
+impl Geometry {
+    /// For an input with these spatial extents.
+    pub fn of(call: &Call, spatial: &[usize], is_transposed: bool) -> Result<Self, Fault> {
+        let (count, (outer, inner, kernel)) = kernels(call)?;
+        Ok(if is_transposed {
+            let groups = Groups {
+                count,
+                channels: outer / count,
+                filters: inner,
+                filter_step: 1,
+                channel_step: inner,
+            };
+            Self { groups, window: Window::transposed(call, spatial, kernel)? }
+        } else {
+            let groups = Groups {
+                count,
+                channels: inner,
+                filters: outer / count,
+                filter_step: inner,
+                channel_step: 1,
+            };
+            Self { groups, window: Window::forward(call, spatial, kernel)? }
+        })
+    }
+}
+
 pub fn forward(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
-    let (count, (filters, channels, kernel)) = kernels(call)?;
-    let groups = Groups { count, channels, filters: filters / count, filter_step: channels, channel_step: 1 };
-    let window = Window::forward(call, image_axes(&call.input(0)?.shape)?.2, kernel)?;
-    convolve(call, circuit, &window, &groups)
+    convolve(call, circuit, false)
 }
 
 pub fn transposed(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
-    let (count, (channels, filters, kernel)) = kernels(call)?;
-    let groups = Groups { count, channels: channels / count, filters, filter_step: 1, channel_step: filters };
-    let window = Window::transposed(call, image_axes(&call.input(0)?.shape)?.2, kernel)?;
-    convolve(call, circuit, &window, &groups)
+    convolve(call, circuit, true)
 }
 
 /// Two extents, and the spatial ones.
@@ -52,9 +85,10 @@ fn kernels<'a>(call: &'a Call) -> Result<(usize, Axes<'a>), Fault> {
     }
 }
 
-fn convolve(call: &Call, circuit: &mut Circuit, window: &Window, groups: &Groups) -> Result<Tensor, Fault> {
+fn convolve(call: &Call, circuit: &mut Circuit, is_transposed: bool) -> Result<Tensor, Fault> {
     let (input, weights) = (call.input(0)?, call.input(1)?);
     let (images, channels, spatial) = image_axes(&input.shape)?;
+    let Geometry { groups, window } = &Geometry::of(call, spatial, is_transposed)?;
     if channels != groups.count * groups.channels {
         return Err(Fault::Mismatch(input.shape.clone(), weights.shape.clone()));
     }
@@ -76,9 +110,8 @@ fn convolve(call: &Call, circuit: &mut Circuit, window: &Window, groups: &Groups
             };
             let operands = circuit.list(taps().map(operand));
             let offsets = |filter: usize| {
-                let first = group * groups.filters * groups.channels + filter * groups.filter_step;
                 taps().map(move |(channel, tap)| {
-                    (first + channel * groups.channel_step) * kernel_size + tap.kernel
+                    groups.kernel(group, channel, filter) * kernel_size + tap.kernel
                 })
             };
             let row = |filter: usize| weights.weights(offsets(filter));

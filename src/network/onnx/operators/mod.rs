@@ -5,7 +5,7 @@ mod arithmetic;
 mod attention;
 mod classical;
 mod constants;
-mod convolution;
+pub mod convolution;
 mod dense;
 mod einsum;
 mod elementary;
@@ -23,7 +23,7 @@ mod reduction;
 mod resize;
 mod softmax;
 mod table;
-mod window;
+pub mod window;
 
 use super::call::Call;
 use super::proto::Node;

@@ -31,8 +31,12 @@ pub struct Bounds {
 pub struct Mark(usize, usize);
 
 impl Bounds {
-    pub fn new(variables: usize) -> Self {
-        let limits = vec![Limit { value: f64::INFINITY, binding: false }; 2 * variables];
+    /// The `known` ranges need no reasons.
+    pub fn new(variables: usize, known: &[(Var, Interval)]) -> Self {
+        let mut limits = vec![Limit { value: f64::INFINITY, binding: false }; 2 * variables];
+        for &(var, range) in known {
+            (limits[var.upper().index()].value, limits[var.lower().index()].value) = (range.hi, -range.lo);
+        }
         Self { limits, undo: Vec::new(), imports: Vec::new(), moved: vec![true; variables] }
     }
 

@@ -52,14 +52,18 @@ impl Relaxation<'_> {
 impl Focus {
     /// Keeps the fewest of a layer's operators that have this share of its loss, in their order.
     pub fn narrow(&self, operators: &mut Vec<Var>, share: f64) {
-        let mut losses: Vec<f32> = operators.iter().map(|y| self.losses[y.index()]).collect();
-        losses.sort_unstable_by(|a, b| b.total_cmp(a));
-        let mut wanted = share * losses.iter().map(|&loss| f64::from(loss)).sum::<f64>();
-        let is_last = |&loss: &f32| {
-            wanted -= f64::from(loss);
-            wanted <= 0.0
-        };
-        let bar = losses.into_iter().find(is_last).unwrap_or(0.0);
+        let bar = bar_for_share(operators.iter().map(|y| self.losses[y.index()]).collect(), share);
         operators.retain(|y| self.losses[y.index()] >= bar);
     }
+}
+
+/// The least of the fewest losses that make up this share of all.
+pub fn bar_for_share(mut losses: Vec<f32>, share: f64) -> f32 {
+    losses.sort_unstable_by(|a, b| b.total_cmp(a));
+    let mut wanted = share * losses.iter().map(|&loss| f64::from(loss)).sum::<f64>();
+    let is_last = |&loss: &f32| {
+        wanted -= f64::from(loss);
+        wanted <= 0.0
+    };
+    losses.into_iter().find(is_last).unwrap_or(0.0)
 }

@@ -64,6 +64,9 @@ impl Relaxation<'_> {
         if strength.is_fresh {
             log::debug!("tuning leaves the constraints a slack of {:.3}", self.beta.best);
         }
+        if self.relaxed.splits_inputs {
+            return Ok(());
+        }
         self.suggestion.point = self.beta.point(&self.relaxed);
         (self.suggestion.split, self.suggestion.promise) =
             split::after_tuning(&self.beta.pass, self.beta.lane, &self.relaxed);
@@ -96,7 +99,7 @@ impl Relaxation<'_> {
         if self.relaxed.splits_inputs {
             self.keep(&cuts).map_err(|Empty(var)| vec![var])?;
         }
-        if strength.goal == 0 {
+        if strength.goal == 0 || self.relaxed.splits_inputs {
             self.bound_combination(&used);
             self.suggestion.split = split::after_plain_pass(self.batches.own(), &self.relaxed, &cuts);
         }

@@ -7,14 +7,14 @@
 //! into cuts over the inputs, and looks for a Farkas combination of those that no point of the box satisfies.
 
 mod affine;
-mod backward;
+pub mod backward;
 mod batches;
 mod beta;
 mod bounds;
 mod cuts;
 mod directions;
-mod envelope;
-mod focus;
+pub mod envelope;
+pub mod focus;
 mod goal;
 mod hull;
 pub mod lines;
@@ -42,9 +42,9 @@ use crate::formula::Sort;
 use crate::proof::literal::{Literal, Var};
 use crate::solver::cdcl::{Conflict, Entry, Trail};
 use crate::solver::limit::Limit;
-use crate::solver::program::Program;
 use crate::solver::program::univariate::Univariates;
-use crate::solver::tunables::{Share, Strength};
+use crate::solver::program::{Op, Program};
+use crate::solver::tunables::{self, Share, Strength};
 use batches::Batches;
 use beta::BetaSearch;
 use bounds::{Empty, Mark};
@@ -103,6 +103,8 @@ struct Relaxation<'a> {
     homogeneous: Arc<[Homogeneous]>,
     /// The arguments of the signs that are no activations, such as those of an ArgMax.
     choices: Arc<[Var]>,
+    /// Whether many of the nonlinear operators are products.
+    is_bilinear: bool,
     /// Whether a run has bounded the inner operators' operands by passes.
     has_inner_bounds: bool,
     limit: &'a Limit,
@@ -114,6 +116,12 @@ struct Relaxation<'a> {
     /// Whether it has left an earlier root, as it does for each of many boxes.
     is_later_root: bool,
     suggestion: Suggestion,
+}
+
+fn is_bilinear(program: &Program) -> bool {
+    let count = |is_meant: fn(&Op) -> bool| program.ops.iter().filter(|op| is_meant(op)).count();
+    let products = count(|op| matches!(op, Op::Product(_)));
+    products >= tunables::MIN_TUNED_PRODUCTS.max(count(|op| matches!(op, Op::Apply(..) | Op::Max(_))) / 2)
 }
 
 impl<'a> Relaxation<'a> {
@@ -135,7 +143,8 @@ impl<'a> Relaxation<'a> {
                 true => Arc::default(),
                 false => program.sign_arguments(0..program.steps.len()).collect(),
             },
-            has_inner_bounds: false,
+            is_bilinear: is_bilinear(program),
+            has_inner_bounds: !program.ranges.is_empty(),
             limit,
             univariates,
             has_left_root: false,

@@ -44,6 +44,7 @@ impl Theory for Relaxation<'_> {
             Some(&Stage::Descend { lanes, steps }) => return Ok(Finding::Promising { lanes, steps }),
             Some(&Stage::Bound(strength)) => strength,
             None if is_leading && !self.relaxed.splits_inputs => tunables::AFTER_OPERAND_SPLIT,
+            None if is_leading && self.is_bilinear => tunables::AFTER_SPLIT_OF_FACTORS,
             None => tunables::AFTER_INPUT_SPLIT,
         };
         if self.frames.is_empty() {
@@ -111,6 +112,12 @@ impl Relaxation<'_> {
     fn stages(&self) -> &'static [Stage] {
         if self.relaxed.splits_inputs {
             tunables::BEFORE_INPUT_SPLITS
+        } else if !self.relaxed.program.ranges.is_empty() {
+            if crate::solver::tensors::xp("AT", 1.0) > 0.0 {
+                tunables::AFTER_TENSORS
+            } else {
+                tunables::BEFORE_OPERAND_SPLITS
+            }
         } else {
             tunables::BEFORE_OPERAND_SPLITS
         }

@@ -34,9 +34,12 @@ impl Relaxation<'_> {
         let excesses: Vec<f64> = targets.iter().map(excess).collect();
         let Some((system, objectives)) = self.system(&targets) else { return Ok(0) };
         let (limit, rounds) = (self.limit, AtomicUsize::new(0));
+        // Threads share the targets, or else each product.
+        let is_shared = objectives.len() < 2 * threads && system.entries() >= tunables::MIN_SHARED_ENTRIES;
+        let (workers, threads) = if is_shared { (1, threads) } else { (threads, 1) };
         let found =
-            pool::map(objectives.iter().zip(excesses), &mut vec![(); threads], |(), (objective, excess)| {
-                match search(&system, objective, excess, limit, &rounds) {
+            pool::map(objectives.iter().zip(excesses), &mut vec![(); workers], |(), (objective, excess)| {
+                match search(&system, objective, excess, (limit, threads), &rounds) {
                     Ok(found) => Some(Some(found)),
                     // While one target is far out of reach, closing the others would settle nothing.
                     Err(left) => (left < tunables::HOPELESS_SHARE * excess).then_some(None),
@@ -61,16 +64,20 @@ fn search(
     system: &System,
     objective: &Objective,
     excess_of_lines: f64,
-    limit: &Limit,
+    (limit, threads): (&Limit, usize),
     rounds: &AtomicUsize,
 ) -> Result<(QuadraticBound, f64), f64> {
-    let mut tuner = Tuner::new(system, objective);
+    let mut tuner = Tuner::new(system, objective, threads);
     let (mut best, mut earlier_best, mut next_attempt) = (f64::INFINITY, f64::INFINITY, 0);
     for round in (1..=tunables::MAX_QUADRATIC_ROUNDS).take_while(|_| !limit.is_reached()) {
         rounds.fetch_add(1, Ordering::Relaxed);
-        let excess = tuner.step(round) - objective.enough;
-        if excess < 0.0 && round >= next_attempt {
-            if let Some(found) = prove::prove(system, objective, &tuner.multipliers(), limit) {
+        let (estimate, spread) = tuner.step(round);
+        let (excess, caution) = (
+            estimate - objective.enough,
+            system.neurons.len() as f64 / crate::solver::tensors::xp("QC", tunables::NEURONS_PER_CAUTION),
+        );
+        if excess + spread * caution / (round as f64) < 0.0 && round >= next_attempt {
+            if let Some(found) = prove::prove(system, objective, &tuner.multipliers(), limit, threads) {
                 return Ok(found);
             }
             next_attempt = round + round / 4 + 4;

@@ -11,6 +11,9 @@ use crate::solver::theories::relaxation::affine::Affine;
 /// Rounding is bounded relative to sums of magnitudes, which holds while no factor is beyond this or its inverse.
 const MODERATE: f64 = 1e40;
 
+/// The sources' weights are raised by at most this share.
+const MAX_RAISE: f64 = 0.5;
+
 /// The power iteration underestimates the spectral norm. So the sources' weights are raised by as much as
 /// the bound can afford, and one factorisation then shows whether that is enough.
 pub fn prove(
@@ -18,12 +21,13 @@ pub fn prove(
     objective: &Objective,
     tuned: &Multipliers,
     limit: &Limit,
+    threads: usize,
 ) -> Option<(QuadraticBound, f64)> {
     let terms = Terms::new(system, objective, tuned);
     let roots = |raise: f64| tuned.weights.iter().map(|weight| (raise * weight).sqrt()).collect::<Vec<_>>();
-    let (low, high) = (terms.bound(&roots(1.0)), terms.bound(&roots(1.25)));
+    let (low, high) = (terms.bound(&roots(1.0)), terms.bound(&roots(1.0 + MAX_RAISE)));
     // The bound is convex in the factor, so it stays below this chord.
-    let weights = roots(1.0 + 0.25 * (0.9 * (objective.enough - low) / (high - low)).min(1.0));
+    let weights = roots(1.0 + MAX_RAISE * (0.9 * (objective.enough - low) / (high - low)).min(1.0));
     let is_moderate = weights.iter().all(|weight| (1.0 / MODERATE..MODERATE).contains(weight));
     let bound = Some(terms.bound(&weights))
         .filter(|&bound| is_moderate && low < bound && bound < objective.enough)?;
@@ -32,7 +36,7 @@ pub fn prove(
         row.slopes.iter().zip(&weights).map(|(slope, weight)| slope * pull / weight).collect()
     };
     let matrix: Vec<Vec<f64>> = system.rows.iter().zip(&terms.pulls).map(scaled).collect();
-    if !is_contraction(&matrix, || limit.is_reached()) {
+    if !is_contraction(&matrix, threads, || limit.is_reached()) {
         log::debug!("the spectral norm is too large");
         return None;
     }

@@ -8,7 +8,8 @@ use rustc_hash::FxHashMap;
 use crate::formula::Function;
 use crate::formula::composite::{Cells, Polygon};
 use crate::numbers::Interval;
-use crate::numbers::kernel::{Lanes, Multiplier};
+use crate::numbers::kernel::{Column, Lanes, Multiplier, nonzero_columns};
+use crate::pool;
 use crate::proof::literal::{Side, Var};
 use crate::solver::program::Op;
 use crate::solver::theories::relaxation::Relaxation;
@@ -37,8 +38,8 @@ pub struct System {
     pub ranges: Vec<Interval>,
     /// For each neuron, its operand in terms of the sources.
     pub rows: Vec<Affine>,
-    /// Runs of rows that have one length.
-    layers: Vec<Range<usize>>,
+    /// Runs of rows that have one length, each with the sources that it reads.
+    bands: Vec<(Range<usize>, Vec<Column<usize>>)>,
     /// The slots of the sources in a table of lanes, followed by those of the rows.
     slots: Vec<usize>,
 }
@@ -105,12 +106,16 @@ impl Relaxation<'_> {
             offset: cut.offset,
         });
         let mut end = 0;
-        let layers = neurons.chunk_by(|a, b| a.depth == b.depth).map(|layer| {
-            end += layer.len();
-            end - layer.len()..end
+        let bands = neurons
+            .chunk_by(|a, b| a.depth == b.depth)
+            .flat_map(|layer| layer.chunks(tunables::ROWS_PER_BAND));
+        let bands = bands.filter(|_| is_complete).map(|band| {
+            end += band.len();
+            let own = end - band.len()..end;
+            (own.clone(), nonzero_columns(rows[own].iter().map(|row| &row.slopes[..]), |source| source))
         });
-        let (layers, slots) = (layers.collect(), (0..ranges.len() + rows.len()).collect());
-        let system = System { inputs: self.relaxed.inputs.clone(), neurons, ranges, rows, layers, slots };
+        let (bands, slots) = (bands.collect(), (0..ranges.len() + rows.len()).collect());
+        let system = System { inputs: self.relaxed.inputs.clone(), neurons, ranges, rows, bands, slots };
         is_complete.then(|| (system, objectives.collect()))
     }
 
@@ -123,13 +128,16 @@ impl Relaxation<'_> {
         for layer in &program.layers {
             let depth = relaxed.inputs.len() + candidates.len();
             let results = program.steps[layer.clone()].iter().filter_map(|step| relaxed.operator(step));
+            let mut own = Vec::new();
             for y in results.filter(|&y| is_below[y.index()] && relaxed.is_loose(y)) {
                 let operand = relaxed
                     .argument(y)
                     .or(relaxed.kink(y))
                     .filter(|&x| relaxed.lines[y.index()].operand == Some(x));
-                candidates.extend(operand.map(|operand| (y, operand, depth)));
+                own.extend(operand.map(|operand| (operand.upper(), y)));
             }
+            relaxed.sort_by_place(&mut own);
+            candidates.extend(own.into_iter().map(|(operand, y)| (y, operand.var(), depth)));
         }
         let entries: usize = candidates.iter().map(|&(.., depth)| depth).sum();
         let is_bounded = relaxed.inputs.iter().all(|&input| relaxed.bounds.is_bounded(input));
@@ -181,18 +189,28 @@ impl System {
         self.rows.iter().map(|row| row.slopes.len()).sum()
     }
 
-    /// In a table of the sources followed by the rows, computes the rows from the sources, or if
-    /// `transposed`, the sources from the rows.
-    pub fn multiply(&self, lanes: &mut Lanes, multiplier: &mut Multiplier, transposed: bool) {
+    /// In the first worker's table, which has the sources followed by the rows: computes the rows from the sources,
+    /// or if `transposed`, the sources from the rows.
+    pub fn multiply(&self, workers: &mut [(Lanes, Multiplier)], transposed: bool) {
         let (sources, rows) = self.slots.split_at(self.ranges.len());
-        if transposed { sources } else { rows }.iter().for_each(|&slot| lanes.row_mut(slot).fill(0.0));
-        for layer in &self.layers {
-            let weights: Vec<&[f64]> = self.rows[layer.clone()].iter().map(|row| &row.slopes[..]).collect();
-            let (operands, outputs) = (&sources[..weights[0].len()], &rows[layer.clone()]);
+        let (given, results) = if transposed { (rows, sources) } else { (sources, rows) };
+        let ((first, _), others) = workers.split_first_mut().expect("there is a worker");
+        results.iter().for_each(|&slot| first.row_mut(slot).fill(0.0));
+        for (own, _) in others {
+            own.reshape(self.slots.len(), first.width());
+            given.iter().chain(results).for_each(|&slot| own.row_mut(slot).copy_from_slice(first.row(slot)));
+        }
+        pool::map(self.bands.iter().rev(), workers, |(lanes, multiplier), (band, operands)| {
+            let weights: Vec<&[f64]> = self.rows[band.clone()].iter().map(|row| &row.slopes[..]).collect();
             match transposed {
-                true => multiplier.apply_transposed(&weights, operands, outputs, lanes),
-                false => multiplier.apply(&weights, operands, outputs, lanes),
+                true => multiplier.apply_transposed(&weights, operands, &rows[band.clone()], lanes),
+                false => multiplier.apply(&weights, operands, &rows[band.clone()], lanes),
             }
+            Some(())
+        });
+        let ((first, _), others) = workers.split_first_mut().expect("there is a worker");
+        for ((own, _), &slot) in others.iter().flat_map(|own| results.iter().map(move |slot| (own, slot))) {
+            first.row_mut(slot).iter_mut().zip(own.row(slot)).for_each(|(sum, part)| *sum += part);
         }
     }
 }

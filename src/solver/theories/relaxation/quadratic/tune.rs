@@ -73,8 +73,8 @@ pub struct Tuner<'a> {
     /// The squared spectral norm, as far as the power iteration has got, and each source's share of it.
     norm: f64,
     shares: Vec<f64>,
-    lanes: Lanes,
-    multiplier: Multiplier,
+    /// A table for each thread. The first holds the operands and the results of each product.
+    workers: Vec<(Lanes, Multiplier)>,
     rng: Rng,
 }
 
@@ -83,7 +83,7 @@ fn radius(range: Interval) -> f64 {
 }
 
 impl<'a> Tuner<'a> {
-    pub fn new(system: &'a System, objective: &Objective) -> Self {
+    pub fn new(system: &'a System, objective: &Objective, threads: usize) -> Self {
         let slopes: Vec<f64> = objective
             .slopes
             .iter()
@@ -125,10 +125,11 @@ impl<'a> Tuner<'a> {
         };
         let rows: Vec<Row> =
             system.neurons.iter().zip(&system.rows).zip(&sources[inputs..]).map(row).collect();
-        let (offset, mut lanes) = (objective.offset + dot(&objective.slopes, &middles), Lanes::default());
-        lanes.reshape(sources.len() + rows.len(), GROUP);
-        let (shares, multiplier) = (vec![0.0; sources.len()], Multiplier::default());
-        let mut tuner = Self { system, sources, rows, offset, norm: 1.0, shares, lanes, multiplier, rng };
+        let (offset, shares) =
+            (objective.offset + dot(&objective.slopes, &middles), vec![0.0; sources.len()]);
+        let mut workers = vec![<(Lanes, Multiplier)>::default(); threads];
+        workers[0].0.reshape(sources.len() + rows.len(), GROUP);
+        let mut tuner = Self { system, sources, rows, offset, norm: 1.0, shares, workers, rng };
         tuner.iterate(&vec![0.0; tuner.rows.len()], &vec![0.0; tuner.sources.len()]);
         tuner
     }
@@ -140,14 +141,14 @@ impl<'a> Tuner<'a> {
             self.rows.iter().map(|row| dot(&row.singular, &row.singular)).sum::<f64>().sqrt() + 1e-100;
         for (index, (row, rider)) in self.rows.iter().zip(on_rows).enumerate() {
             let (lanes, factor) =
-                (self.lanes.row_mut(count + index), row.pull.sqrt() / (row.radius * length));
+                (self.workers[0].0.row_mut(count + index), row.pull.sqrt() / (row.radius * length));
             lanes[..RIDER].copy_from_slice(&row.singular.map(|entry| entry * factor));
             lanes[RIDER] = rider / row.radius;
         }
-        self.system.multiply(&mut self.lanes, &mut self.multiplier, true);
+        self.system.multiply(&mut self.workers, true);
         let mut back = Vec::with_capacity(count);
         for (index, (source, rider)) in self.sources.iter().zip(on_sources).enumerate() {
-            let (lanes, own) = (self.lanes.row_mut(index), radius(source.range));
+            let (lanes, own) = (self.workers[0].0.row_mut(index), radius(source.range));
             let factor = own * own / source.weight;
             self.shares[index] = factor * dot(&lanes[..RIDER], &lanes[..RIDER]);
             back.push(own * lanes[RIDER]);
@@ -155,17 +156,18 @@ impl<'a> Tuner<'a> {
             lanes[RIDER] = own * rider;
         }
         self.norm = self.shares.iter().sum::<f64>() + 1e-100;
-        self.system.multiply(&mut self.lanes, &mut self.multiplier, false);
+        self.system.multiply(&mut self.workers, false);
         let forth = self.rows.iter_mut().enumerate().map(|(index, row)| {
-            let (lanes, factor) = (self.lanes.row(count + index), row.pull.sqrt() / (row.radius * self.norm));
+            let (lanes, factor) =
+                (self.workers[0].0.row(count + index), row.pull.sqrt() / (row.radius * self.norm));
             row.singular = from_fn(|lane| lanes[lane] * factor);
             lanes[RIDER] / row.radius
         });
         (back, forth.collect())
     }
 
-    /// Moves all parameters once. Gives an estimate of the bound before that.
-    pub fn step(&mut self, round: usize) -> f64 {
+    /// Moves all parameters once. Gives an estimate of the bound before that, and the part of it that grows with the norm.
+    pub fn step(&mut self, round: usize) -> (f64, f64) {
         let (inputs, age) = (self.system.inputs.len(), round as f64);
         let temperature = (tunables::FIRST_TEMPERATURE / (1.0 + age / tunables::COOLING_ROUNDS))
             .max(tunables::LAST_TEMPERATURE);
@@ -218,7 +220,7 @@ impl<'a> Tuner<'a> {
             let noise = adam.noise * square.sqrt();
             row.singular.iter_mut().for_each(|entry| *entry += noise * (self.rng.f64() - 0.5));
         }
-        estimate + (tunables::NORM_ALLOWANCE + 1.0 / age) * spread
+        (estimate + (tunables::NORM_ALLOWANCE + 1.0 / age) * spread, spread)
     }
 
     /// With these, the spectral norm is about 1.

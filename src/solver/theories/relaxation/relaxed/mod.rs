@@ -135,7 +135,7 @@ impl<'a> Relaxed<'a> {
         Self {
             program,
             root: trail.level(),
-            bounds: Bounds::new(size),
+            bounds: Bounds::new(size, &program.ranges),
             inputs,
             is_input,
             influences,

@@ -2,7 +2,7 @@
 
 use super::{LinearBounds, Relaxed};
 use crate::formula::Function;
-use crate::numbers::Interval;
+use crate::numbers::{Interval, round};
 use crate::proof::literal::Var;
 use crate::solver::program::Op;
 use crate::solver::theories::relaxation::lines::Line;
@@ -19,11 +19,15 @@ pub struct Corners {
     pub area: f64,
 }
 
-/// `a * b` is its tangent plane at any point, plus the product of the two deviations from there.
+/// `a * b` is its tangent plane at any point, plus the product of the two deviations from there. The ranges are bounded.
 fn plane([x, y]: [Interval; 2], point: [f64; 2], sign: f64) -> [f64; 3] {
-    let [p, q] = point.map(Interval::point);
-    let rest = (x - p) * (y - q) - p * q;
-    [point[1], point[0], if sign > 0.0 { rest.hi } else { rest.lo }]
+    let ([p, q], mut most, mut size) = (point, f64::MIN, 0.0f64);
+    for (a, b) in [(x.lo, y.lo), (x.lo, y.hi), (x.hi, y.lo), (x.hi, y.hi)] {
+        let rest = sign * (a - p) * (b - q);
+        (most, size) = (most.max(rest), size.max(rest.abs()));
+    }
+    // A corner's term rounds in two differences, their product and the sum.
+    [q, p, sign * round::above(most - sign * p * q, size + (p * q).abs(), 4)]
 }
 
 impl Relaxed<'_> {

@@ -1,0 +1,254 @@
+//! The rigorous values of all layers at one point: in intervals of doubles, or else in balls.
+//!
+//! Each dense layer widens an enclosure about tenfold, so the seventeen of a ResNet-18 use up all bits of a double.
+
+use super::{Application, Convolution, Layers, Operator, Scaling};
+use crate::formula::evaluate::PRECISIONS;
+use crate::formula::{Assignment, Function, Value};
+use crate::numbers::ball::{Ball, Rows, Vector};
+use crate::numbers::{Interval, Number};
+use crate::pool;
+
+/// A thread takes so many neurons at a time.
+const NEURONS_PER_JOB: usize = 8192;
+
+/// A number type. An operation gives `None` where it has no enclosure.
+trait Enclosures: Sync {
+    type Value: Clone + Send + Sync;
+
+    fn number(&self, value: &Number) -> Self::Value;
+    fn add(&self, a: &Self::Value, b: &Self::Value) -> Self::Value;
+    fn multiply(&self, a: &Self::Value, b: &Self::Value) -> Self::Value;
+    fn max(&self, a: &Self::Value, b: &Self::Value) -> Self::Value;
+    fn apply(&self, function: Function, x: &Self::Value) -> Option<Self::Value>;
+    /// Without the biases.
+    fn convolve(&self, by: &Convolution, x: &[Self::Value], threads: usize) -> Option<Vec<Self::Value>>;
+    fn range(&self, x: &Self::Value) -> Interval;
+
+    fn factor(&self, scaling: &Scaling) -> Option<Self::Value> {
+        let root = self.apply(Function::Root(2), &self.number(&scaling.variance))?;
+        let reciprocal = Some(root).filter(|_| scaling.variance != Number::ONE);
+        let factor = self.number(&scaling.factor);
+        reciprocal.map_or(Some(factor.clone()), |root| {
+            Some(self.multiply(&factor, &self.apply(Function::Reciprocal, &root)?))
+        })
+    }
+}
+
+struct Intervals;
+
+impl Enclosures for Intervals {
+    type Value = Interval;
+
+    fn number(&self, value: &Number) -> Interval {
+        value.enclosure()
+    }
+
+    fn add(&self, a: &Interval, b: &Interval) -> Interval {
+        *a + *b
+    }
+
+    fn multiply(&self, a: &Interval, b: &Interval) -> Interval {
+        *a * *b
+    }
+
+    fn max(&self, a: &Interval, b: &Interval) -> Interval {
+        a.max(*b)
+    }
+
+    fn apply(&self, function: Function, x: &Interval) -> Option<Interval> {
+        Some(if function == Function::Relu { x.max(Interval::ZERO) } else { function.enclose(*x) })
+    }
+
+    fn convolve(&self, by: &Convolution, x: &[Interval], threads: usize) -> Option<Vec<Interval>> {
+        Some(by.enclose(x, threads))
+    }
+
+    fn range(&self, x: &Interval) -> Interval {
+        *x
+    }
+}
+
+struct Balls<'a> {
+    precision: usize,
+    is_late: &'a (dyn Fn() -> bool + Sync),
+}
+
+impl Enclosures for Balls<'_> {
+    type Value = Ball;
+
+    fn number(&self, value: &Number) -> Ball {
+        Ball::new(value, self.precision)
+    }
+
+    fn add(&self, a: &Ball, b: &Ball) -> Ball {
+        a + b
+    }
+
+    fn multiply(&self, a: &Ball, b: &Ball) -> Ball {
+        a * b
+    }
+
+    fn max(&self, a: &Ball, b: &Ball) -> Ball {
+        a.max(b)
+    }
+
+    fn apply(&self, function: Function, x: &Ball) -> Option<Ball> {
+        function.with(|rules| rules.precise_image(x))
+    }
+
+    fn convolve(&self, by: &Convolution, x: &[Ball], threads: usize) -> Option<Vec<Ball>> {
+        let (zero, length) = (self.number(&Number::ZERO), by.kernel_size * by.channels);
+        let rows_of = |group: usize| {
+            let weights = &by.weights[by.offset(group, 0, 0)..];
+            Rows::new(by.filters, length, |filter, at| weights[at * by.filters + filter].into())
+        };
+        let (rows, count) = (Vec::from_iter((0..by.groups).map(rows_of)), by.fields.positions() * by.groups);
+        let slabs = pool::map(0..count, &mut vec![(); threads], |(), slab| {
+            let (group, mut field) = (slab % by.groups, vec![&zero; length]);
+            for &tap in by.fields.of(slab / by.groups) {
+                let operands = &x[by.first_operand(tap, group)..][..by.channels];
+                field[tap.kernel as usize * by.channels..]
+                    .iter_mut()
+                    .zip(operands)
+                    .for_each(|(own, x)| *own = x);
+            }
+            match field.iter().all(|x| x.is_zero()) {
+                _ if (self.is_late)() => None,
+                true => Some(vec![zero.clone(); by.filters]),
+                false => Some(Vector::new(&field)?.dot_each(&rows[group]).collect()),
+            }
+        });
+        (slabs.len() == count).then(|| slabs.into_iter().flatten().collect())
+    }
+
+    fn range(&self, x: &Ball) -> Interval {
+        x.enclosure()
+    }
+}
+
+impl Scaling {
+    /// Encloses `factor / sqrt(variance)`.
+    pub fn slope(&self) -> Interval {
+        Intervals.factor(self).unwrap_or(Interval::ENTIRE)
+    }
+}
+
+impl Layers {
+    /// Encloses the values at `point`, layer by layer, with as many bits as it takes until each output is `tight`.
+    /// Only the layers that are `wanted` keep their values, and the last. Gives `None` once it is late.
+    pub fn enclose(
+        &self,
+        point: &[Number],
+        (wanted, is_tight): (&dyn Fn(usize) -> bool, &dyn Fn(Interval) -> bool),
+        threads: usize,
+        is_late: &(dyn Fn() -> bool + Sync),
+    ) -> Option<Vec<Vec<Interval>>> {
+        let mut values = self.run(&Intervals, point, wanted, threads, is_late)?;
+        for precision in PRECISIONS {
+            if values[self.output_layer()].iter().all(|&range| is_tight(range)) {
+                break;
+            }
+            match self.run(&Balls { precision, is_late }, point, wanted, threads, is_late) {
+                Some(tighter) => values = tighter,
+                None => break,
+            }
+        }
+        (!is_late()).then_some(values)
+    }
+
+    fn run<E: Enclosures>(
+        &self,
+        numbers: &E,
+        point: &[Number],
+        wanted: &dyn Fn(usize) -> bool,
+        threads: usize,
+        is_late: &(dyn Fn() -> bool + Sync),
+    ) -> Option<Vec<Vec<Interval>>> {
+        let (mut values, mut ranges): (Vec<Vec<E::Value>>, _) = (Vec::new(), Vec::new());
+        for (index, layer) in self.iter().enumerate() {
+            let (size, channels) = (layer.layout.size(), layer.layout.channels);
+            let each = |value: &(dyn Fn(usize) -> Option<E::Value> + Sync)| {
+                in_parallel(size, threads, is_late, value)
+            };
+            let x = layer.operands.first().map_or(&[][..], |&operand| &values[operand]);
+            let own = match &layer.operator {
+                Operator::Input => point.iter().map(|value| numbers.number(value)).collect(),
+                Operator::Convolve(convolution) => {
+                    let bias = |&bias: &f32| Some(numbers.number(&Number::from_f64(bias.into())?));
+                    let biases: Vec<E::Value> = convolution.biases.iter().map(bias).collect::<Option<_>>()?;
+                    let sums = numbers.convolve(convolution, x, threads)?;
+                    each(&|at| Some(numbers.add(&sums[at], &biases[at % channels])))?
+                }
+                Operator::Scale(scalings) => {
+                    let parts = |own: &Scaling| {
+                        Some([numbers.number(&-&own.mean), numbers.factor(own)?, numbers.number(&own.shift)])
+                    };
+                    let parts: Vec<[E::Value; 3]> = scalings.iter().map(parts).collect::<Option<_>>()?;
+                    each(&|at| {
+                        let [before, factor, after] = &parts[at % parts.len()];
+                        Some(numbers.add(&numbers.multiply(&numbers.add(&x[at], before), factor), after))
+                    })?
+                }
+                Operator::Add => each(&|at| Some(numbers.add(&x[at], &values[layer.operands[1]][at])))?,
+                &Operator::Apply(function) => each(&|at| numbers.apply(function, &x[at]))?,
+                Operator::MaxPool(fields) => each(&|at| {
+                    let taps = fields.of(at / channels).iter();
+                    let mut field = taps.map(|tap| &x[tap.position as usize * channels + at % channels]);
+                    let first = field.next()?.clone();
+                    Some(field.fold(first, |most, x| numbers.max(&most, x)))
+                })?,
+                Operator::Gather(sources) => each(&|at| {
+                    Some(
+                        sources[at]
+                            .map_or_else(|| numbers.number(&Number::ZERO), |at| x[at as usize].clone()),
+                    )
+                })?,
+            };
+            let kept = if wanted(index) || index == self.output_layer() { size } else { 0 };
+            ranges.push(in_parallel(kept, threads, is_late, &|at| Some(numbers.range(&own[at])))?);
+            values.push(own);
+            self.spent_by(index).for_each(|spent| values[spent] = Vec::new());
+        }
+        Some(ranges)
+    }
+}
+
+fn in_parallel<T: Send>(
+    count: usize,
+    threads: usize,
+    is_late: &(dyn Fn() -> bool + Sync),
+    value: &(dyn Fn(usize) -> Option<T> + Sync),
+) -> Option<Vec<T>> {
+    let parts = pool::map((0..count).step_by(NEURONS_PER_JOB), &mut vec![(); threads], |(), first| {
+        (!is_late())
+            .then(|| (first..count.min(first + NEURONS_PER_JOB)).map(value).collect::<Option<Vec<T>>>())?
+    });
+    let mut all = Vec::with_capacity(count);
+    parts.into_iter().for_each(|mut part| all.append(&mut part));
+    (all.len() == count).then_some(all)
+}
+
+impl Application {
+    /// Gives the outputs their values under an assignment, in which an input without a value is zero.
+    /// It fails if an input has no exact value, or once it is late.
+    pub fn complete(
+        &self,
+        assignment: &mut Assignment,
+        threads: usize,
+        is_late: &(dyn Fn() -> bool + Sync),
+    ) -> Option<()> {
+        let value = |x| match assignment.values.get(x) {
+            _ if assignment.definitions.contains_key(x) => None,
+            Some(value) => value.exact().cloned(),
+            None => assignment.total.then_some(Number::ZERO),
+        };
+        let point: Vec<Number> = self.inputs.iter().map(value).collect::<Option<_>>()?;
+        let is_plain = assignment.pivots.is_empty() && assignment.surds.is_empty();
+        (is_plain && self.outputs.iter().all(|y| !assignment.definitions.contains_key(y))).then_some(())?;
+        let is_tight = |range| Value::Within(range).is_tight();
+        let values = self.layers.enclose(&point, (&|_| false, &is_tight), threads, is_late)?.pop()?;
+        assignment.values.extend(self.outputs.iter().copied().zip(values.into_iter().map(Value::enclosed)));
+        Some(())
+    }
+}

@@ -1,0 +1,193 @@
+//! Reads a model as [`Layers`], if each node that depends on its input has such a form.
+//!
+//! Nodes on constants run as they do for a circuit. Nothing here reports a fault: a model that has no layers is
+//! left to the circuit, which either reads it or says why not.
+
+mod linear;
+mod moving;
+mod pointwise;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::call::Call;
+use super::proto::Node;
+use super::{Origin, Run, input_shape, operators, warnings};
+use crate::formula::tensor::{Layer, Layers, Layout, Operator};
+use crate::network::budget::{Budget, NEURON};
+use crate::network::tensor::{Tensor, count};
+use crate::network::{Layered, Model, Port};
+
+/// Several passes take time that is quadratic in this.
+const MAX_LAYERS: usize = 2000;
+
+/// A smaller network without a convolution is written as terms in less time than a pass on tensors would save.
+const MIN_DENSE_INPUTS: usize = 256;
+const MIN_DENSE_WEIGHTS: usize = 1 << 15;
+
+/// A tensor that depends on the input: the neurons of a layer, in ONNX's order.
+#[derive(Clone)]
+struct Varying {
+    layer: usize,
+    shape: Vec<usize>,
+}
+
+#[derive(Default)]
+struct Builder {
+    layers: Vec<Layer>,
+}
+
+impl Origin {
+    /// For [`Model::layered`].
+    pub fn layers(&self, model: &Model) -> Option<Layered> {
+        let graph = self.graph().ok()?;
+        let is_convolution = |node: &Node| matches!(&*node.op_type, "Conv" | "ConvTranspose");
+        let is_plain = self.interface.runtime.is_none() && self.interface.hidden.is_empty();
+        is_plain.then_some(())?;
+        let (mut run, nodes) = Run::start(self).ok()?;
+        let ([input], [output]) = (&run.varying_inputs(graph, &self.interface)[..], &graph.output[..]) else {
+            return None;
+        };
+        (!input.name.is_empty()).then_some(())?;
+        let wanted = self.interface.input_shapes.first().map_or(&[][..], Vec::as_slice);
+        let (shape, mut builder) = (input_shape(input, wanted).ok()?, Builder::default());
+        let weights =
+            graph.initializer.iter().map(|own| own.raw_data.len() / 4 + own.float_data.len()).sum::<usize>();
+        let is_wide = count(&shape).ok()? >= MIN_DENSE_INPUTS && weights >= MIN_DENSE_WEIGHTS;
+        (is_wide || nodes.iter().copied().any(is_convolution)).then_some(())?;
+        let first = builder.push(Operator::Input, Vec::new(), shape.clone(), &mut run.circuit.budget)?;
+        run.stored.remove(input.name.as_str());
+        run.admit_weights(&nodes).ok()?;
+        let mut varying = FxHashMap::from_iter([(input.name.as_str(), first)]);
+        // A name has to mean one tensor, or the two readings could not refer to each other.
+        let mut names: FxHashSet<&str> = run.stored.keys().copied().chain([input.name.as_str()]).collect();
+        let mut results = nodes.iter().flat_map(|node| &node.output).filter(|name| !name.is_empty());
+        results.all(|name| names.insert(name)).then_some(())?;
+        let mut operands = Vec::new();
+        for node in &nodes {
+            builder.node(&mut run, node, &mut varying)?;
+            if let ("Relu" | "Sigmoid" | "Tanh", Some(name)) = (&*node.op_type, node.input.first()) {
+                operands.extend(varying.get(&**name).map(|x| (name.clone(), x.layer)));
+            }
+        }
+        let last = varying.remove(output.name.as_str()).filter(|last| last.layer > 0)?;
+        builder.layers.truncate(last.layer + 1);
+        operands.retain(|&(_, layer)| layer < last.layer);
+        let of_reals = warnings::of_half_precision(&[input], &nodes);
+        Some(Layered {
+            layers: Layers::new(builder.layers).into(),
+            input: Port { name: input.name.clone(), shape },
+            output: Port { name: output.name.clone(), shape: last.shape },
+            warnings: of_reals.into_iter().chain(run.warning_of_saturation(&nodes)).collect(),
+            operands,
+            model: model.clone(),
+        })
+    }
+}
+
+/// The layout that a convolution needs, if the shape is that of one image. Any other shape is flat.
+fn layout_of(shape: &[usize]) -> Layout {
+    let size = shape.iter().product();
+    match *shape {
+        [1, channels, _, ..] if size > 0 => Layout { channels, positions: size / channels },
+        _ => Layout { channels: size, positions: 1 },
+    }
+}
+
+impl Builder {
+    fn node<'a>(
+        &mut self,
+        run: &mut Run<'a>,
+        node: &'a Node,
+        varying: &mut FxHashMap<&'a str, Varying>,
+    ) -> Option<()> {
+        let operands: Vec<Option<Varying>> =
+            node.input.iter().map(|name| varying.get(&**name).cloned()).collect();
+        if operands.iter().all(Option::is_none) {
+            return run.node(node).ok();
+        } else if moving::is_moving(node) {
+            return self.trace(run, node, &operands).map(|results| varying.extend(results));
+        }
+        let mut constant = |(name, operand): (&'a String, &Option<Varying>)| {
+            if name.is_empty() || operand.is_some() {
+                return Some(None);
+            }
+            let tensor = run.cases(name).ok()?.plain()?.clone();
+            (tensor.is_known() && tensor.integers.is_none()).then_some(Some(tensor))
+        };
+        let constants: Option<Vec<Option<Tensor>>> = match &*node.op_type {
+            // Its axes are integers.
+            "ReduceMean"
+                if let [_, axes] = &node.input[..]
+                    && !axes.is_empty() =>
+            {
+                operands[1]
+                    .is_none()
+                    .then(|| Some(vec![None, Some(run.cases(axes).ok()?.plain()?.clone())]))?
+            }
+            _ => node.input.iter().zip(&operands).map(&mut constant).collect(),
+        };
+        let call = Call::new(node, run.opset, 1, run.folder, constants?);
+        let (name, others) = node.output.split_first()?;
+        (operators::is_standard(&node.domain) && others.iter().all(String::is_empty)).then_some(())?;
+        let result = self.operator(&call, &operands, &mut run.circuit.budget)?;
+        call.refuse_unread_attributes().ok()?;
+        varying.insert(name, result);
+        Some(())
+    }
+
+    fn operator(
+        &mut self,
+        call: &Call,
+        operands: &[Option<Varying>],
+        budget: &mut Budget,
+    ) -> Option<Varying> {
+        let name = &*call.node.op_type;
+        if let ("Add" | "Sum" | "Sub" | "Mul" | "Div", [a, b]) = (name, operands) {
+            return self.binary(call, [a.as_ref(), b.as_ref()], budget);
+        }
+        let (x, others) = operands.split_first()?;
+        let x = x.as_ref().filter(|_| others.iter().all(Option::is_none))?;
+        match name {
+            "Conv" | "ConvTranspose" => self.convolution(call, x, budget),
+            "Gemm" => self.gemm(call, x, budget),
+            "MatMul" => self.matmul(call, x, budget),
+            "AveragePool" | "MaxPool" => self.pool(call, x, budget),
+            "GlobalAveragePool" | "ReduceMean" => self.spatial_mean(call, x, budget),
+            _ => self.pointwise(call, x, budget),
+        }
+    }
+
+    /// Adds a layer whose layout follows from its shape.
+    fn push(
+        &mut self,
+        operator: Operator,
+        operands: Vec<usize>,
+        shape: Vec<usize>,
+        budget: &mut Budget,
+    ) -> Option<Varying> {
+        count(&shape).ok()?;
+        self.push_layer(Layer { operator, operands, layout: layout_of(&shape) }, shape, budget)
+    }
+
+    fn push_layer(&mut self, layer: Layer, shape: Vec<usize>, budget: &mut Budget) -> Option<Varying> {
+        (layer.layout.size() > 0 && self.layers.len() < MAX_LAYERS).then_some(())?;
+        budget.afford(NEURON * layer.layout.size()).ok()?;
+        self.layers.push(layer);
+        Some(Varying { layer: self.layers.len() - 1, shape })
+    }
+
+    fn layout(&self, x: &Varying) -> Layout {
+        self.layers[x.layer].layout
+    }
+
+    /// The same tensor in this layout.
+    fn arranged(&mut self, x: &Varying, layout: Layout, budget: &mut Budget) -> Option<Varying> {
+        let before = self.layout(x);
+        if before == layout {
+            return Some(x.clone());
+        }
+        let sources = (0..layout.size()).map(|at| Some(before.neuron(layout.offset(at)) as u32)).collect();
+        let layer = Layer { operator: Operator::Gather(sources), operands: vec![x.layer], layout };
+        self.push_layer(layer, x.shape.clone(), budget)
+    }
+}

@@ -1,0 +1,195 @@
+//! What the constraints ask of the outputs: linear goals under conjunctions and disjunctions.
+//!
+//! Whatever has another form counts as true. So every solution meets the conditions, and not the other way round.
+
+use crate::formula::{Formula, Node, Relation, Term, TermMap};
+use crate::numbers::Interval;
+
+/// Nested sums could multiply out to any length.
+const MAX_SUMMANDS: usize = 1 << 16;
+
+/// `weights · outputs + constant`. As a goal, it has to be at least zero.
+#[derive(Clone)]
+pub struct Goal {
+    /// By neuron. One may come several times.
+    pub weights: Vec<(u32, Interval)>,
+    pub constant: Interval,
+}
+
+impl Goal {
+    fn sum<'a>(
+        summands: impl IntoIterator<Item = (Interval, Option<&'a Self>)>,
+        constant: Interval,
+    ) -> Option<Self> {
+        summands.into_iter().try_fold(Self { weights: Vec::new(), constant }, |mut sum, (factor, summand)| {
+            sum.weights.extend(summand?.weights.iter().map(|&(neuron, weight)| (neuron, factor * weight)));
+            sum.constant = sum.constant + factor * summand?.constant;
+            (sum.weights.len() <= MAX_SUMMANDS).then_some(sum)
+        })
+    }
+
+    /// In plain floating point.
+    pub fn estimate(&self, output: impl Fn(u32) -> f64) -> f64 {
+        self.weights.iter().fold(self.constant.lo, |sum, &(neuron, weight)| sum + weight.lo * output(neuron))
+    }
+
+    pub fn at(&self, output: impl Fn(usize) -> Interval) -> Interval {
+        self.weights
+            .iter()
+            .fold(self.constant, |sum, &(neuron, weight)| sum + weight * output(neuron as usize))
+    }
+}
+
+/// Its parts are earlier conditions.
+enum Condition {
+    Goal(usize),
+    All(Vec<usize>),
+    Any(Vec<usize>),
+}
+
+const TRUE: Condition = Condition::All(Vec::new());
+
+#[derive(Default)]
+pub struct Conditions {
+    pub goals: Vec<Goal>,
+    /// For each goal: a comparison, and the truth value that it can have only where the goal holds.
+    sources: Vec<(Term, bool)>,
+    /// The last is the whole.
+    tree: Vec<Condition>,
+}
+
+impl Conditions {
+    /// `outputs` are variables, by neuron.
+    pub fn read(formula: &Formula, constraints: &[Term], outputs: &[Term]) -> Self {
+        let plain = |neuron: u32| Goal { weights: vec![(neuron, Interval::ONE)], constant: Interval::ZERO };
+        let neurons: TermMap<u32> = outputs.iter().copied().zip(0..).collect();
+        // For each Boolean, the conditions for it to be true and to be false.
+        let (mut own, mut forms, mut needs) =
+            (Self::default(), TermMap::default(), TermMap::<[usize; 2]>::default());
+        for term in formula.below(constraints) {
+            let node = formula.node(term);
+            let parts = |truth: usize| node.operands().iter().map(|part| needs[part][truth]).collect();
+            let mut at_most = |a: Term, b: Term, truth: bool| {
+                let summands = [(Interval::ONE, forms.get(&b)), (-Interval::ONE, forms.get(&a))];
+                Goal::sum(summands, Interval::ZERO).map_or(TRUE, |goal| {
+                    own.goals.push(goal);
+                    own.sources.push((term, truth));
+                    Condition::Goal(own.goals.len() - 1)
+                })
+            };
+            let pair = match *node {
+                Node::Truth(true) => [TRUE, Condition::Any(Vec::new())],
+                Node::Truth(false) => [Condition::Any(Vec::new()), TRUE],
+                Node::Not(_) => [Condition::All(parts(1)), Condition::All(parts(0))],
+                Node::And(_) => [Condition::All(parts(0)), Condition::Any(parts(1))],
+                Node::Or(_) => [Condition::Any(parts(0)), Condition::All(parts(1))],
+                Node::Compare(Relation::Equal, [a, b]) => [
+                    Condition::All(
+                        [at_most(a, b, true), at_most(b, a, true)].map(|side| own.push(side)).into(),
+                    ),
+                    TRUE,
+                ],
+                Node::Compare(_, [a, b]) => [at_most(a, b, true), at_most(b, a, false)],
+                _ => [TRUE, TRUE],
+            };
+            needs.insert(term, pair.map(|condition| own.push(condition)));
+            let form = match node {
+                Node::Variable(_) => neurons.get(&term).copied().map(plain),
+                Node::Constant(value) => Goal::sum([], value.enclosure()),
+                Node::Sum(sum) => {
+                    let summands = sum.summands().map(|(weight, x)| (weight.enclosure(), forms.get(&x)));
+                    Goal::sum(summands, sum.constant.enclosure())
+                }
+                _ => None,
+            };
+            forms.extend(form.map(|form| (term, form)));
+        }
+        own.push(Condition::All(constraints.iter().map(|term| needs[term][0]).collect()));
+        own
+    }
+
+    fn push(&mut self, condition: Condition) -> usize {
+        self.tree.push(condition);
+        self.tree.len() - 1
+    }
+
+    /// The margin of each condition, if the goals have these. A condition fails where its margin is negative.
+    fn margins(&self, of_goals: &[f64]) -> Vec<f64> {
+        let mut margins: Vec<f64> = Vec::with_capacity(self.tree.len());
+        for condition in &self.tree {
+            margins.push(match condition {
+                Condition::Goal(goal) if of_goals[*goal].is_nan() => f64::INFINITY,
+                Condition::Goal(goal) => of_goals[*goal],
+                Condition::All(parts) => {
+                    parts.iter().map(|&part| margins[part]).fold(f64::INFINITY, f64::min)
+                }
+                Condition::Any(parts) => {
+                    parts.iter().map(|&part| margins[part]).fold(f64::NEG_INFINITY, f64::max)
+                }
+            });
+        }
+        margins
+    }
+
+    pub fn margin(&self, of_goals: &[f64]) -> f64 {
+        self.margins(of_goals)[self.tree.len() - 1]
+    }
+
+    /// The comparisons that these upper bounds on the goals settle.
+    pub fn truths(&self, bounds: &[f64]) -> Vec<(Term, bool)> {
+        let refuted = self.sources.iter().zip(bounds).filter(|&(_, &bound)| bound < 0.0);
+        refuted.map(|(&(term, truth), _)| (term, !truth)).collect()
+    }
+
+    /// Goals whose refutation would refute the whole, given upper `bounds` on all. Of a conjunction it takes the
+    /// part that fails most clearly at a point where the goals have these `values`.
+    pub fn to_refute(&self, bounds: &[f64], values: &[f64]) -> Vec<usize> {
+        let (bounds, values) = (self.margins(bounds), self.margins(values));
+        let (mut is_needed, mut goals) = (vec![false; self.tree.len()], Vec::new());
+        is_needed[self.tree.len() - 1] = true;
+        // The share of the way from its value to its bound that lies below zero.
+        let promise = |&part: &usize| -values[part] / (bounds[part].min(1e30) - values[part]);
+        for (index, condition) in self.tree.iter().enumerate().rev() {
+            match condition {
+                _ if !is_needed[index] || bounds[index] < 0.0 => {}
+                Condition::Goal(goal) => goals.push(*goal),
+                Condition::Any(parts) => parts.iter().for_each(|&part| is_needed[part] = true),
+                Condition::All(parts) => {
+                    let failing = parts.iter().copied().filter(|&part| values[part] < 0.0);
+                    let best = failing.max_by(|a, b| promise(a).total_cmp(&promise(b)));
+                    best.into_iter().for_each(|part| is_needed[part] = true);
+                }
+            }
+        }
+        goals
+    }
+
+    /// The goal that a descent works on at a point with these `values`: of a conjunction the part that fails most, and
+    /// of a disjunction the one of this `rank` by its `prospects`, as far as those are not refuted.
+    pub fn to_meet(&self, values: &[f64], prospects: &Prospects, rank: usize) -> Option<usize> {
+        let (values, mut index) = (self.margins(values), self.tree.len() - 1);
+        loop {
+            index = match (&self.tree[index], &prospects.0[index][..]) {
+                (&Condition::Goal(goal), _) => return Some(goal),
+                (Condition::All(parts), _) => {
+                    *parts.iter().min_by(|&&a, &&b| values[a].total_cmp(&values[b]))?
+                }
+                (Condition::Any(_), ranked) => ranked[rank.checked_rem(ranked.len())?],
+            };
+        }
+    }
+
+    /// Ranks the parts of each disjunction by the goals' `values` at some point, without those that `bounds` refute.
+    pub fn prospects(&self, bounds: &[f64], values: &[f64]) -> Prospects {
+        let (bounds, values) = (self.margins(bounds), self.margins(values));
+        let rank = |condition: &Condition| {
+            let parts = if let Condition::Any(parts) = condition { &parts[..] } else { &[] };
+            let mut open: Vec<usize> = parts.iter().copied().filter(|&part| bounds[part] >= 0.0).collect();
+            open.sort_by(|&a, &b| values[b].total_cmp(&values[a]));
+            open
+        };
+        Prospects(self.tree.iter().map(rank).collect())
+    }
+}
+
+pub struct Prospects(Vec<Vec<usize>>);

@@ -1,0 +1,125 @@
+//! Decides a query on a network whose tensors have stayed whole, before any neuron has a term. `docs/tensors.md`
+//! describes the method.
+//!
+//! It reads a box of inputs, and linear conditions on the outputs. Descents and ever stronger bounds take turns, and with
+//! few inputs the box is bisected. What stays open goes to the search, with the bounds that have been found.
+
+mod backward;
+mod conditions;
+mod descent;
+mod goals;
+mod lines;
+mod region;
+mod relaxed;
+mod report;
+mod sheet;
+mod sweep;
+#[cfg(test)]
+mod tests;
+mod turns;
+mod v_bound;
+mod zonotope;
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::{Deadline, Outcome, Solver, tunables};
+use crate::formula::Formula;
+use crate::formula::tensor::Layers;
+use crate::network::Applied;
+use turns::{Ending, Knowledge, Query};
+
+pub fn xp(name: &str, default: f64) -> f64 {
+    std::env::var(name).map_or(default, |v| v.parse().unwrap())
+}
+
+/// Whether the network would take gigabytes as terms.
+pub fn is_large(layers: &Layers) -> bool {
+    layers.multiplications() > tunables::MAX_MULTIPLICATIONS_AS_TERMS
+}
+
+impl Solver {
+    /// Decides the assertions, in which variables stand for this network's outputs. It is the solver's only query.
+    pub fn solve_with_network(&mut self, network: &Applied, deadline: Option<Instant>) -> Outcome {
+        let (application, limit) = (&network.application, Deadline::new(deadline, &self.options.stop));
+        let Self { lowering, assertions, options, listener, evidence, .. } = self;
+        let formula = &lowering.formula;
+        evidence.iter_mut().for_each(|evidence| _ = evidence.begin_query(formula, assertions, &[]));
+        let Some((query, region)) =
+            Query::read(application, (formula, assertions), options, &limit, listener.as_ref())
+        else {
+            return self.solve_as_terms(network, None, deadline);
+        };
+        let ending = query.search(region);
+        let (report, knowledge) = query.finish();
+        self.ledger = report.finish(&mut self.statistics, ending.as_ref().is_err_and(Ending::is_open));
+        self.is_on_tensors = true;
+        match ending {
+            Ok(()) => {
+                self.uncertified =
+                    Some("the network is too large to be written as terms, and bounds on tensors have none");
+                Outcome::Unsat
+            }
+            Err(Ending::Witness(point)) => Outcome::Sat(point),
+            Err(_) if limit.stop.is_requested() => Outcome::Unknown,
+            Err(_) if limit.is_past() => Outcome::Timeout,
+            Err(Ending::Exhausted) if is_large(&application.layers) => Outcome::Unknown,
+            Err(Ending::Exhausted | Ending::Misread) => self.solve_as_terms(network, knowledge, deadline),
+        }
+    }
+
+    fn solve_as_terms(
+        &mut self,
+        network: &Applied,
+        knowledge: Option<Knowledge>,
+        deadline: Option<Instant>,
+    ) -> Outcome {
+        let start = Instant::now();
+        let terms = match network.spell_out(&mut self.lowering.formula) {
+            Ok(terms) => terms,
+            Err(error) => {
+                log::warn!("the query is open on whole tensors, and the search cannot go on: {error}");
+                return Outcome::Unknown;
+            }
+        };
+        let mut replacements = terms.outputs.clone();
+        if let Some(Knowledge { ranges, truths }) = knowledge {
+            replacements.extend(truths.into_iter().map(|(term, truth)| (term, Formula::truth(truth))));
+            let known = terms
+                .operands
+                .into_iter()
+                .flat_map(|(layer, terms)| terms.into_iter().zip(ranges[layer].clone()));
+            self.lowering.ranges.extend(known);
+        }
+        let assertions =
+            self.lowering.formula.substitute(&std::mem::take(&mut self.assertions), replacements);
+        // A checker would read the outputs as variables.
+        (self.evidence, self.options.certify, self.is_on_tensors) = (None, false, false);
+        self.pending.clear();
+        self.assert(&assertions);
+        self.statistics.lower_seconds += start.elapsed().as_secs_f64();
+        let mut outcome = self.solve(&[], deadline);
+        self.uncertified = Some("the network was first read as tensors");
+        Arc::make_mut(&mut self.lowering.definitions).extend(terms.outputs.clone());
+        if let Outcome::Sat(point) | Outcome::Candidate(point) = &mut outcome {
+            Arc::make_mut(&mut point.definitions).extend(terms.outputs);
+        }
+        outcome
+    }
+}
+
+#[allow(dead_code)]
+pub fn dev_decide(
+    network: &Applied,
+    formula: &Formula,
+    c: &[crate::formula::Term],
+    options: &super::Options,
+    limit: &Deadline,
+) -> &'static str {
+    let (query, region) = Query::read(&network.application, (formula, c), options, limit, None).unwrap();
+    match query.search(region) {
+        Ok(()) => "unsat",
+        Err(Ending::Witness(_)) => "sat",
+        _ => "open",
+    }
+}
