@@ -126,21 +126,21 @@ impl Whole {
 #[derive(Debug)]
 pub enum Reading {
     Terms(Arc<Network>),
-    Tensors(Layered),
+    Tensors(Arc<Layered>),
 }
 
 impl Reading {
     pub fn of(model: &Model, whole: Whole) -> Result<Self, NetworkError> {
         let layered =
             (whole != Whole::None).then(|| model.layered()).flatten().filter(|own| whole.admits(own));
-        layered.map_or_else(|| Ok(Self::Terms(model.network()?.into())), |own| Ok(Self::Tensors(own)))
+        layered.map_or_else(|| Ok(Self::Terms(model.network()?.into())), |own| Ok(Self::Tensors(own.into())))
     }
 
     /// The inputs and the outputs.
     pub fn ports(&self) -> [&[Port]; 2] {
         match self {
             Self::Terms(network) => [network.inputs(), network.outputs()],
-            Self::Tensors(network) => [&network.input, &network.output].map(std::slice::from_ref),
+            Self::Tensors(network) => [std::slice::from_ref(&network.input), &network.outputs],
         }
     }
 
@@ -171,7 +171,7 @@ pub struct Property {
     pub region: InputRegion,
     pub warnings: Vec<String>,
     pub numerics: Numerics,
-    /// If its one network has stayed whole. The outputs are then variables, which `formula` leaves free.
+    /// If its one network has stayed whole. Its last layer is then a list of variables, which `formula` leaves free.
     pub network: Option<Applied>,
     whole: Whole,
 }

@@ -102,8 +102,9 @@ impl Network {
     /// The same network as `robust` and `attack` see it. If the model has a label output, the only output
     /// left is the one with a number for each class, or else the scores that decide the label.
     pub fn classifier(&self) -> Self {
-        // Layers have no label output, but a single number stands for two classes.
-        let has_classes = matches!(*self.first, Reading::Tensors(_)) && self.output_count() > 1;
+        // One output with a number for each class needs no terms.
+        let has_classes = matches!(self.first.ports()[1], [only] if only.size() > 1)
+            && matches!(*self.first, Reading::Tensors(_));
         let terms = (!has_classes).then(|| self.terms().ok()).flatten();
         match terms.as_deref().map(network::Network::classifier) {
             Some(Cow::Owned(inner)) => Self::new(Reading::Terms(inner.into()), self.path.clone()),

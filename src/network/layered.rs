@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::circuit::{Circuit, Wire};
 use super::{Model, NetworkError, Port};
 use crate::formula::tensor::{Application, Layers};
 use crate::formula::{Formula, Sort, Term, TermMap};
@@ -10,11 +11,21 @@ use crate::formula::{Formula, Sort, Term, TermMap};
 pub struct Layered {
     pub layers: Arc<Layers>,
     pub input: Port,
-    pub output: Port,
+    pub outputs: Vec<Port>,
     pub warnings: Vec<String>,
     /// The tensors that activations read: each one's name in the model, and its layer.
     pub(super) operands: Vec<(String, usize)>,
+    pub(super) head: Arc<Head>,
     pub(super) model: Model,
+}
+
+/// The way from the last layer to the model's outputs.
+#[derive(Debug)]
+pub(super) struct Head {
+    /// The names of the tensors in that layer, whose elements are the inputs of the circuit.
+    pub exits: Vec<String>,
+    pub circuit: Circuit,
+    pub results: Vec<Wire>,
 }
 
 /// Such a network on some variables of a formula.
@@ -24,23 +35,25 @@ pub struct Applied {
     network: Layered,
     /// In ONNX's order.
     inputs: Vec<Term>,
+    /// Terms over the variables of the last layer.
     pub outputs: Vec<Term>,
 }
 
 /// The terms of an [`Applied`] network.
 pub struct SpelledOut {
-    /// Under the variables that have stood for them.
+    /// Those of the last layer, under the variables that have stood for them.
     pub outputs: TermMap<Term>,
     /// For each layer that an activation reads, its neurons.
     pub operands: Vec<(usize, Vec<Term>)>,
 }
 
 impl Layered {
-    /// There is a variable for each input. The outputs get new ones.
+    /// There is a variable for each input. The neurons of the last layer get new ones.
     pub fn apply(&self, formula: &mut Formula, inputs: &[Term]) -> Applied {
-        let output = |index| formula.variable(&format!("Y_{index}"), Sort::Real);
-        let outputs: Vec<Term> = (0..self.output.size()).map(output).collect();
-        let application = Application::new(self.layers.clone(), inputs, &outputs).into();
+        let variable = |index| formula.variable(&format!("Z_{index}"), Sort::Real);
+        let last: Vec<Term> = (0..self.layers.output().size()).map(variable).collect();
+        let application = Application::new(self.layers.clone(), inputs, &last).into();
+        let outputs = self.head.circuit.write(formula, &last, &self.head.results);
         Applied { application, network: self.clone(), inputs: inputs.into(), outputs }
     }
 
@@ -51,15 +64,19 @@ impl Layered {
 
 impl Applied {
     pub fn spell_out(&self, formula: &mut Formula) -> Result<SpelledOut, NetworkError> {
-        let Layered { layers, operands, model, .. } = &self.network;
-        let network = model.showing(operands.iter().map(|(name, _)| name.clone()).collect()).network()?;
-        let mut terms = network.apply(formula, &self.inputs)?.into_iter();
-        let outputs = self.outputs.iter().copied().zip(&mut terms).collect();
-        let by_neuron = |&(_, layer): &(String, usize)| {
+        let Layered { layers, operands, head, model, .. } = &self.network;
+        let shown = head.exits.iter().chain(operands.iter().map(|(name, _)| name));
+        let terms = model.showing(shown.cloned().collect()).network()?.apply(formula, &self.inputs)?;
+        let mut rest = &terms[self.outputs.len()..];
+        let mut next = |layer: usize| {
             let layout = layers[layer].layout;
-            let own: Vec<Term> = terms.by_ref().take(layout.size()).collect();
-            (layer, (0..layout.size()).map(|neuron| own[layout.offset(neuron)]).collect())
+            let own = rest.split_off(..layout.size()).expect("both readings have the same shapes");
+            Vec::from_iter((0..layout.size()).map(|neuron| own[layout.offset(neuron)]))
         };
-        Ok(SpelledOut { outputs, operands: operands.iter().map(by_neuron).collect() })
+        let outputs = self.application.outputs.iter().copied().zip(next(layers.output_layer())).collect();
+        Ok(SpelledOut {
+            outputs,
+            operands: operands.iter().map(|&(_, layer)| (layer, next(layer))).collect(),
+        })
     }
 }

@@ -85,8 +85,8 @@ impl Model {
         Network::from_file(&self.path, self.origin.compile())
     }
 
-    /// `None` unless the model has one input and one output, is convolutional or wide, computes in real numbers, and has only
-    /// operators that have a form as layers.
+    /// `None` unless the model has one input, is convolutional or wide, computes in real numbers, and has a form as layers
+    /// up to its last product with a matrix.
     pub fn layered(&self) -> Option<Layered> {
         let mut layered = self.origin.layers(self)?;
         name_in(&mut layered.warnings, &self.path);

@@ -26,7 +26,7 @@ mod quantifiers;
 mod remainder;
 mod search;
 mod statistics;
-pub mod tensors;
+mod tensors;
 #[cfg(test)]
 mod tests;
 mod theories;

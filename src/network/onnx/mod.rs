@@ -22,7 +22,7 @@ use prost::bytes::Bytes;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::arithmetic::{Format, Runtime};
-use super::circuit::Circuit;
+use super::circuit::{Circuit, Wire};
 use super::error::Fault;
 use super::tensor::{Tensor, count};
 use super::{Interface, Network, Port};
@@ -154,8 +154,7 @@ impl<'a> Run<'a> {
         nodes: &[&'a proto::Node],
         origin @ Origin { interface, .. }: &'a Origin,
     ) -> Result<Network, Fault> {
-        let (mut inputs, mut outputs, mut results) = (Vec::new(), Vec::new(), Vec::new());
-        let mut first = 0;
+        let (mut inputs, mut first) = (Vec::new(), 0);
         let varying = self.varying_inputs(graph, interface);
         for input in &varying {
             let wanted = interface.input_shapes.get(inputs.len()).map_or(&[][..], Vec::as_slice);
@@ -180,14 +179,8 @@ impl<'a> Run<'a> {
         if graph.output.is_empty() {
             return Err(Fault::Incomplete("output"));
         }
-        for name in graph.output.iter().map(|output| &output.name).chain(&interface.hidden) {
-            let tensor = self.tensor(name)?;
-            let tensor = self.settled(name, &tensor, false);
-            results.extend(tensor.elements().map(|element| self.circuit.wire(element)));
-            self.circuit.budget.spend(tensor.cost());
-            self.circuit.check().map_err(|fault| fault.in_tensor(name))?;
-            outputs.push(Port { name: name.clone(), shape: tensor.shape });
-        }
+        let names = graph.output.iter().map(|output| &output.name).chain(&interface.hidden);
+        let (outputs, mut results) = self.results(names.map(String::as_str))?;
         let mut classes = self.classes(nodes, &graph.output, &results)?;
         if interface.runtime.is_some() {
             self.circuit.guard(&mut Vec::from_iter(results.iter_mut().chain(&mut classes.scores)));
@@ -205,6 +198,20 @@ impl<'a> Run<'a> {
             warnings: of_reals.into_iter().chain(of_runtimes).collect(),
             origin: origin.clone(),
         })
+    }
+
+    /// These tensors as outputs, and the wires of all their elements.
+    fn results(&mut self, names: impl IntoIterator<Item = &'a str>) -> Result<(Vec<Port>, Vec<Wire>), Fault> {
+        let (mut outputs, mut results) = (Vec::new(), Vec::new());
+        for name in names {
+            let tensor = self.tensor(name)?;
+            let tensor = self.settled(name, &tensor, false);
+            results.extend(tensor.elements().map(|element| self.circuit.wire(element)));
+            self.circuit.budget.spend(tensor.cost());
+            self.circuit.check().map_err(|fault| fault.in_tensor(name))?;
+            outputs.push(Port { name: name.into(), shape: tensor.shape });
+        }
+        Ok((outputs, results))
     }
 
     fn node(&mut self, node: &'a proto::Node) -> Result<(), Fault> {

@@ -252,11 +252,11 @@ mod tests {
         compare_both_types(pulp::Scalar::new());
         #[cfg(target_arch = "x86_64")]
         {
-            pulp::x86::V3::try_new().map(compare_both_types);
-            pulp::x86::V4::try_new().map(compare_both_types);
+            pulp::x86::V3::try_new().into_iter().for_each(compare_both_types);
+            pulp::x86::V4::try_new().into_iter().for_each(compare_both_types);
         }
         #[cfg(target_arch = "aarch64")]
-        pulp::aarch64::Neon::try_new().map(compare_both_types);
+        pulp::aarch64::Neon::try_new().into_iter().for_each(compare_both_types);
     }
 
     #[test]

@@ -10,7 +10,7 @@ use super::relaxed::{OFFSETS_PER_SUM, Relaxed, UNDERFLOW};
 use super::sheet::{LANES, Row, Sheet};
 use super::v_bound::VBounds;
 use crate::formula::tensor::{Layer, Operator};
-use crate::numbers::kernel::vectorise;
+use crate::numbers::kernel::{Lane, vectorise};
 use crate::solver::theories::relaxation::backward::learning_rate;
 
 pub type Totals = [f64; LANES];
@@ -220,7 +220,7 @@ impl<'a> Pass<'a> {
 impl Relaxed<'_> {
     /// These neurons of a layer before their lines, from the sheets of the earlier layers. It may take a sheet that no
     /// later layer reads.
-    pub fn linear_part<T: crate::numbers::kernel::Lane, const N: usize>(
+    pub fn linear_part<T: Lane, const N: usize>(
         &self,
         layer: usize,
         sheets: &mut [Sheet<T, N>],

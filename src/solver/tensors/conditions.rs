@@ -2,8 +2,8 @@
 //!
 //! Whatever has another form counts as true. So every solution meets the conditions, and not the other way round.
 
-use crate::formula::{Formula, Node, Relation, Term, TermMap};
-use crate::numbers::Interval;
+use crate::formula::{Formula, Function, Node, Relation, Sum, Term, TermMap, TermSet};
+use crate::numbers::{Interval, Number};
 
 /// Nested sums could multiply out to any length.
 const MAX_SUMMANDS: usize = 1 << 16;
@@ -56,6 +56,8 @@ pub struct Conditions {
     sources: Vec<(Term, bool)>,
     /// The last is the whole.
     tree: Vec<Condition>,
+    /// The goals of the comparisons that choose between numbers, as those of an arg max do.
+    pub switches: Vec<usize>,
 }
 
 impl Conditions {
@@ -66,10 +68,12 @@ impl Conditions {
         // For each Boolean, the conditions for it to be true and to be false.
         let (mut own, mut forms, mut needs) =
             (Self::default(), TermMap::default(), TermMap::<[usize; 2]>::default());
-        for term in formula.below(constraints) {
+        let terms = formula.below(constraints);
+        for &term in &terms {
             let node = formula.node(term);
             let parts = |truth: usize| node.operands().iter().map(|part| needs[part][truth]).collect();
             let mut at_most = |a: Term, b: Term, truth: bool| {
+                let [a, b] = peeled(formula, [a, b]);
                 let summands = [(Interval::ONE, forms.get(&b)), (-Interval::ONE, forms.get(&a))];
                 Goal::sum(summands, Interval::ZERO).map_or(TRUE, |goal| {
                     own.goals.push(goal);
@@ -105,6 +109,10 @@ impl Conditions {
             forms.extend(form.map(|form| (term, form)));
         }
         own.push(Condition::All(constraints.iter().map(|term| needs[term][0]).collect()));
+        let guard =
+            |&term: &Term| if let Node::Ite([guard, ..]) = *formula.node(term) { Some(guard) } else { None };
+        let guards = TermSet::from_iter(formula.below(&Vec::from_iter(terms.iter().filter_map(guard))));
+        own.switches = (0..own.goals.len()).filter(|&goal| guards.contains(&own.sources[goal].0)).collect();
         own
     }
 
@@ -193,3 +201,31 @@ impl Conditions {
 }
 
 pub struct Prospects(Vec<Vec<usize>>);
+
+/// Two terms that compare as these do: the logits, if these are two results of a softmax or of its logarithm.
+fn peeled(formula: &Formula, sides: [Term; 2]) -> [Term; 2] {
+    let is_positive = |term: Term| match formula.node(term) {
+        Node::Sum(sum) if !sum.constant.is_negative() => sum.summands().all(|(weight, x)| {
+            weight.is_positive() && matches!(formula.node(x), Node::Apply(Function::Exp, _))
+        }),
+        _ => false,
+    };
+    let inner = |sides: &[Term; 2]| match sides.map(|side| formula.node(side)) {
+        [&Node::Quotient([a, total]), &Node::Quotient([b, same])] => {
+            (total == same && is_positive(total)).then_some([a, b])
+        }
+        [&Node::Apply(Function::Exp, a), &Node::Apply(Function::Exp, b)] => Some([a, b]),
+        [Node::Sum(left), Node::Sum(right)] if left.constant == right.constant => {
+            let ([a, shift], [b, same]) = (as_difference(left)?, as_difference(right)?);
+            (shift == same).then_some([a, b])
+        }
+        _ => None,
+    };
+    std::iter::successors(Some(sides), inner).last().unwrap_or(sides)
+}
+
+/// The `a` and the `b` of a sum `a - b` and a constant.
+fn as_difference(sum: &Sum) -> Option<[Term; 2]> {
+    let with = |wanted: Number| sum.summands().find(|(weight, _)| *weight == wanted).map(|(_, x)| x);
+    (sum.operands.len() == 2).then_some([with(Number::ONE)?, with(Number::MINUS_ONE)?])
+}

@@ -45,6 +45,15 @@ impl<'a> Goals<'a> {
         self.query.conditions.margin(&self.estimates())
     }
 
+    /// Whether the centre meets the conditions, so that only settled switches can refute the box.
+    fn needs_switches(&self) -> bool {
+        self.central_margin() >= 0.0
+    }
+
+    pub fn is_refuted(&self) -> bool {
+        self.margin() < 0.0 || (self.needs_switches() && self.query.fails_within(&self.relaxed, &self.bounds))
+    }
+
     /// An upper bound on their margin. The box is refuted if it is negative.
     pub fn margin(&self) -> f64 {
         self.query.conditions.margin(&self.bounds)
@@ -52,7 +61,12 @@ impl<'a> Goals<'a> {
 
     /// The goals to refute, the one with the highest bound first.
     pub fn open(&self) -> Vec<usize> {
-        let mut open = self.query.conditions.to_refute(&self.bounds, &self.estimates());
+        let (conditions, values) = (&self.query.conditions, self.estimates());
+        let mut open = conditions.to_refute(&self.bounds, &values);
+        if self.needs_switches() {
+            open = conditions.switches.clone();
+            open.retain(|&goal| values[goal] < 0.0 && self.bounds[goal] >= 0.0);
+        }
         let order = |goal: usize| [self.bounds[goal], self.values[goal].hi];
         open.sort_by(|&a, &b| order(b)[0].total_cmp(&order(a)[0]).then(order(b)[1].total_cmp(&order(a)[1])));
         open
@@ -85,7 +99,6 @@ impl<'a> Goals<'a> {
         let mut focus = None;
         if let Some(Focusing { max_need, least, factor }) = sweep.focus {
             let (losses, need) = self.losses.take().unwrap_or_else(|| self.find_losses());
-            log::debug!("need {need:.3}");
             if need >= max_need {
                 self.losses = Some((losses, need));
                 return false;
@@ -110,7 +123,7 @@ impl<'a> Goals<'a> {
         let mut open = self.open();
         let rest = open.split_off(open.len().min(LANES));
         self.corners = self.tighten_some(&open, rounds);
-        if open.iter().any(|&goal| self.bounds[goal] < 0.0) {
+        if self.needs_switches() || open.iter().any(|&goal| self.bounds[goal] < 0.0) {
             self.tighten_some(&rest, rounds);
         }
     }

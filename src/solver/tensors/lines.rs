@@ -100,7 +100,7 @@ impl Centre {
             return Linearised::within(range);
         }
         // Above is a chord of max(x, others.hi), which is convex. Below, the result is at least each of x and others.lo.
-        let slope = ((x.hi - others.hi) / x.width()).max(0.0).min(1.0);
+        let slope = if x.hi > others.hi { ((x.hi - others.hi) / x.width()).min(1.0) } else { 0.0 };
         let rest = |y: f64, x: f64, slope: f64| Interval::point(y) - Interval::point(x).scaled(slope);
         let offset = rest(others.hi, x.lo, slope).hi.max(rest(x.hi.max(others.hi), x.hi, slope).hi);
         let (least, lower) = (x.lo.max(others.lo), if is_parallel { slope } else { 1.0 });

@@ -29,10 +29,6 @@ use crate::formula::tensor::Layers;
 use crate::network::Applied;
 use turns::{Ending, Knowledge, Query};
 
-pub fn xp(name: &str, default: f64) -> f64 {
-    std::env::var(name).map_or(default, |v| v.parse().unwrap())
-}
-
 /// Whether the network would take gigabytes as terms.
 pub fn is_large(layers: &Layers) -> bool {
     layers.multiplications() > tunables::MAX_MULTIPLICATIONS_AS_TERMS
@@ -63,8 +59,8 @@ impl Solver {
             Err(Ending::Witness(point)) => Outcome::Sat(point),
             Err(_) if limit.stop.is_requested() => Outcome::Unknown,
             Err(_) if limit.is_past() => Outcome::Timeout,
-            Err(Ending::Exhausted) if is_large(&application.layers) => Outcome::Unknown,
-            Err(Ending::Exhausted | Ending::Misread) => self.solve_as_terms(network, knowledge, deadline),
+            Err(_) if is_large(&application.layers) => Outcome::Unknown,
+            Err(_) => self.solve_as_terms(network, knowledge, deadline),
         }
     }
 
@@ -105,21 +101,5 @@ impl Solver {
             Arc::make_mut(&mut point.definitions).extend(terms.outputs);
         }
         outcome
-    }
-}
-
-#[allow(dead_code)]
-pub fn dev_decide(
-    network: &Applied,
-    formula: &Formula,
-    c: &[crate::formula::Term],
-    options: &super::Options,
-    limit: &Deadline,
-) -> &'static str {
-    let (query, region) = Query::read(&network.application, (formula, c), options, limit, None).unwrap();
-    match query.search(region) {
-        Ok(()) => "unsat",
-        Err(Ending::Witness(_)) => "sat",
-        _ => "open",
     }
 }

@@ -44,6 +44,12 @@ pub struct Bounds {
     last_update: u32,
 }
 
+impl Bounds {
+    pub fn ranges(&self) -> impl Iterator<Item = Interval> {
+        self.centres.iter().zip(&self.deviations).map(|(&centre, &rest)| centre + rest)
+    }
+}
+
 pub struct Relaxed<'a> {
     pub layers: &'a Layers,
     pub bounds: Vec<Bounds>,
@@ -92,10 +98,7 @@ impl<'a> Relaxed<'a> {
 
     /// For each layer that has centres, the ranges of its values.
     pub fn ranges(&self) -> Vec<Vec<Interval>> {
-        let of = |own: &Bounds| {
-            own.centres.iter().zip(&own.deviations).map(|(&centre, &rest)| centre + rest).collect()
-        };
-        self.bounds.iter().map(of).collect()
+        self.bounds.iter().map(|own| own.ranges().collect()).collect()
     }
 
     /// Takes over the [`Self::ranges`] of a box around this one.

@@ -50,37 +50,24 @@ impl Relaxed<'_> {
             if self.deadline.is_past() {
                 return false;
             }
-            let t0 = std::time::Instant::now();
             let chosen = |own: &Self, share: fn(&Focus) -> f64| {
                 let mut loose = own.loose_neurons(layer);
                 focus.inspect(|focus| focus.narrow(layer, &mut loose, share(focus)));
                 loose
             };
-            let mut n = 0;
             if let Some(rounds) = sweep.inner {
-                let c = chosen(self, |focus| focus.share);
-                n = c.len();
-                self.tighten_operands(layer, c, rounds);
+                self.tighten_operands(layer, chosen(self, |focus| focus.share), rounds);
             }
-            let t1 = t0.elapsed();
             self.update(layer);
             if sweep.goal > 0 || sweep.inner > Some(0) {
-                self.make_tunable(layer, chosen(self, |_| super::xp("TUN", 1.0)));
+                self.make_tunable(layer, chosen(self, |_| 1.0));
             }
             if sweep.v_bounds {
-                let mut neurons = chosen(self, |_| super::xp("ENC", tunables::ENCLOSED_SHARE));
+                let mut neurons = chosen(self, |_| tunables::ENCLOSED_SHARE);
                 neurons.retain(|&at| self.bounds[layer].tunable[at].is_some());
                 self.enclose_operands(layer, &neurons);
             }
             zonotope.iter_mut().for_each(|zonotope| zonotope.narrow(self, layer));
-            if n > 0 {
-                log::trace!(
-                    "   layer {layer}: {n} chosen, {} loose of {}, {t1:.1?} {:.1?}",
-                    self.loose_neurons(layer).len(),
-                    self.layers[layer].layout.size(),
-                    t0.elapsed()
-                );
-            }
         }
         true
     }

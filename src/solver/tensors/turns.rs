@@ -9,37 +9,15 @@ use super::descent::Descent;
 use super::goals::Goals;
 use super::is_large;
 use super::region::Region;
+use super::relaxed::Relaxed;
 use super::report::Report;
 use super::zonotope::Zonotope;
 use crate::formula::tensor::Application;
-use crate::formula::{Assignment, Formula, Term, Value};
+use crate::formula::{Assignment, Effort, Formula, Plan, Term, Value};
 use crate::numbers::Interval;
 use crate::pool;
 use crate::solver::tunables::{self, Turn};
 use crate::solver::{Deadline, Listener, Options, witness};
-
-fn turns(name: &str, default: &[Turn]) -> Vec<Turn> {
-    let Ok(text) = std::env::var(name) else { return default.to_vec() };
-    text.split(' ')
-        .map(|s| {
-            let (kind, rest) = s.split_at(1);
-            if kind == "D" {
-                return Turn::Descent(rest.parse().unwrap());
-            }
-            let p: Vec<&str> = rest.split(',').collect();
-            let f = |i: usize| p.get(i).map_or(0.0, |x| x.parse().unwrap());
-            let Turn::Sweep(mut sweep) =
-                tunables::focused(p[0].parse().ok(), p[1].parse().unwrap(), kind == "V", [f(2), f(3), f(4)])
-            else {
-                unreachable!()
-            };
-            if p.len() == 2 {
-                sweep.focus = None
-            }
-            Turn::Sweep(sweep)
-        })
-        .collect()
-}
 
 pub struct Query<'a> {
     pub application: &'a Application,
@@ -134,19 +112,16 @@ impl<'a> Query<'a> {
         let mut goals =
             Goals::new(self, &root.region, root.bounds.clone(), threads).ok_or(Ending::Exhausted)?;
         let mut zonotope = is_narrow.then(|| Zonotope::new(&goals.relaxed, &varying));
-        let first = if is_narrow {
-            turns("SR", tunables::TURNS_BEFORE_BISECTION)
-        } else {
-            turns("ST", tunables::TURNS_ON_MANY_INPUTS)
-        };
-        if self.take_turns(&first, &root, &mut goals, zonotope.as_mut(), &mut rng)? {
+        let first = if is_narrow { tunables::TURNS_BEFORE_BISECTION } else { tunables::TURNS_ON_MANY_INPUTS };
+        if self.take_turns(first, &root, &mut goals, zonotope.as_mut(), &mut rng)? {
             return Ok(());
         }
         let is_beyond_search = is_large(&self.application.layers)
             || goals.relaxed.loose_count() > *tunables::COUPLED_NEURONS.end();
         if is_beyond_search
             && !is_narrow
-            && self.take_turns(&turns("SL", tunables::LAST_TURNS), &root, &mut goals, None, &mut rng)?
+            && goals.central_margin() < 0.0
+            && self.take_turns(tunables::LAST_TURNS, &root, &mut goals, None, &mut rng)?
         {
             return Ok(());
         }
@@ -171,7 +146,7 @@ impl<'a> Query<'a> {
     fn examine(&self, part: Part, rng: &mut Rng) -> Result<Option<[Part; 2]>, Ending> {
         let mut goals = Goals::new(self, &part.region, part.bounds.clone(), 1).ok_or(Ending::Exhausted)?;
         goals.relaxed.inherit(&part.ranges);
-        if self.take_turns(&turns("SB", tunables::TURNS_AFTER_BISECTION), &part, &mut goals, None, rng)? {
+        if self.take_turns(tunables::TURNS_AFTER_BISECTION, &part, &mut goals, None, rng)? {
             self.report.close(part.depth);
             return Ok(None);
         }
@@ -199,24 +174,27 @@ impl<'a> Query<'a> {
     /// Gives whether the box is refuted. A zonotope joins the first sweep.
     fn take_turns(
         &self,
-        turns: &[Turn],
+        mut turns: &[Turn],
         Part { region, depth, .. }: &Part,
         goals: &mut Goals,
         mut zonotope: Option<&mut Zonotope>,
         rng: &mut Rng,
     ) -> Result<bool, Ending> {
         let threads = goals.relaxed.threads;
-        // No bound could refute a box whose centre meets the conditions.
+        // No bound on a goal could refute a box whose centre meets the conditions.
         if goals.central_margin() >= 0.0 {
             self.try_descent(
                 &Descent { region, bounds: &goals.bounds, corners: None, steps: 3, threads },
                 rng,
             )?;
-            return Err(Ending::Misread);
+            if self.conditions.switches.is_empty() || *depth > 0 {
+                return Err(Ending::Misread);
+            }
+            turns = tunables::TURNS_ON_SWITCHES;
         }
         for &turn in turns {
-            if goals.margin() < 0.0 {
-                break;
+            if goals.is_refuted() {
+                return Ok(true);
             } else if self.deadline.is_past() {
                 return Err(Ending::Exhausted);
             }
@@ -237,15 +215,31 @@ impl<'a> Query<'a> {
                 Turn::Sweep(_) => {}
             }
         }
-        Ok(goals.margin() < 0.0)
+        Ok(goals.is_refuted())
     }
 
-    /// It ends the work if a point meets the conditions.
+    /// Whether intervals show a constraint to be false, given the ranges of the outputs and the comparisons
+    /// that these bounds on the goals settle.
+    pub fn fails_within(&self, relaxed: &Relaxed, bounds: &[f64]) -> bool {
+        let settled = |(term, truth)| (term, Formula::truth(truth));
+        let mut formula = self.formula.clone();
+        let rest = formula
+            .substitute(self.constraints, self.conditions.truths(bounds).into_iter().map(settled).collect());
+        let ranges = relaxed.bounds[relaxed.layers.output_layer()].ranges().map(Value::enclosed);
+        let values = self.application.outputs.iter().copied().zip(ranges).collect();
+        let (ranges, plan) = (
+            Assignment { values, ..Assignment::default() },
+            Plan::new(&formula, Arc::default(), &rest, |_| Vec::new()),
+        );
+        let evaluation = plan.evaluate(&ranges, Effort::Intervals);
+        rest.iter().any(|&constraint| evaluation.value(constraint).truth() == Some(false))
+    }
+
+    /// It ends the work if a point meets the conditions, unless switches may still show that there is no witness.
     fn try_descent(&self, attempt: &Descent, rng: &mut Rng) -> Result<(), Ending> {
         let Some(best) = self.options.falsify.then(|| self.descend(attempt, rng)).flatten() else {
             return Ok(());
         };
-        log::debug!("descent {:.4}", best.margin);
         let values = || {
             let exact =
                 |(neuron, &value): (usize, &f32)| Value::Exact(attempt.region.near(neuron, value.into()));
@@ -260,7 +254,10 @@ impl<'a> Query<'a> {
         self.application
             .complete(&mut point, attempt.threads, &|| self.deadline.is_past())
             .ok_or(Ending::Exhausted)?;
-        Err(witness::checked(self.formula, self.constraints, point, self.deadline)
-            .map_or(Ending::Misread, Ending::Witness))
+        match witness::checked(self.formula, self.constraints, point, self.deadline) {
+            Some(witness) => Err(Ending::Witness(witness)),
+            None if self.conditions.switches.is_empty() => Err(Ending::Misread),
+            None => Ok(()),
+        }
     }
 }

@@ -1,12 +1,14 @@
 //! V-shaped bounds on whole layers. `theories/relaxation/backward/v_bound.rs` explains them, and
 //! `docs/relaxation.md` has the derivation.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use super::backward::{Pass, Totals, Tuned, by_sign, sum_rows};
 use super::lines;
 use super::relaxed::Relaxed;
 use super::sheet::{LANES, Row, Sheet, distinct};
 use crate::formula::tensor::Operator;
-use crate::numbers::kernel::{Entry, SparseProduct, vectorise};
+use crate::numbers::kernel::{Entry, SparseProduct, sparse_roundings, vectorise};
 use crate::pool;
 use crate::solver::tunables::{MAX_ENCLOSURE_ENTRIES, MAX_ENCLOSURE_ERROR};
 
@@ -52,12 +54,11 @@ impl Relaxed<'_> {
 
     /// Gives V-shaped bounds to these tunable neurons of an activation, unless an operand's enclosure is too vague.
     pub fn enclose_operands(&mut self, layer: usize, neurons: &[usize]) {
-        let room =
-            (super::xp("ENT", MAX_ENCLOSURE_ENTRIES as f64) as usize).saturating_sub(self.enclosures.entries);
-        let taken = std::sync::atomic::AtomicUsize::new(0);
+        let room = MAX_ENCLOSURE_ENTRIES.saturating_sub(self.enclosures.entries);
+        let taken = AtomicUsize::new(0);
         let found = pool::map(neurons.chunks(GROUP), &mut vec![(); self.threads], |(), neurons| {
             let (group, polygons) = self.enclose(layer, neurons);
-            let before = taken.fetch_add(group.inputs.len() * GROUP, std::sync::atomic::Ordering::Relaxed);
+            let before = taken.fetch_add(group.inputs.len() * GROUP, Ordering::Relaxed);
             (before < room && !self.deadline.is_past()).then_some((group, polygons))
         });
         for (group, polygons) in found.into_iter().filter(|(_, polygons)| !polygons.is_empty()) {
@@ -100,11 +101,10 @@ impl Relaxed<'_> {
             let (high, negated_low, deviation) =
                 (rests[column], rests[GROUP + column], self.operand(layer).deviations[neuron]);
             // This covers a pass's evaluation of the enclosure at its anchor, whose sum is as long as the inputs are many.
-            let share = self.error
-                + f64::from(f32::EPSILON) * crate::numbers::kernel::sparse_roundings(slopes.len()) as f64;
+            let share = self.error + f64::from(f32::EPSILON) * sparse_roundings(slopes.len()) as f64;
             let error =
                 0.5 * (high + negated_low) + share * (magnitudes[column] + high.abs() + negated_low.abs());
-            (error < super::xp("ERR", MAX_ENCLOSURE_ERROR) * deviation.width()).then_some(())?;
+            (error < MAX_ENCLOSURE_ERROR * deviation.width()).then_some(())?;
             let (vertices, steepest, room) =
                 lines::polygon(function, self.centre(layer, neuron, neuron), deviation, self.error);
             let (middle, error) = ((0.5 * (high - negated_low)) as f32, error as f32);

@@ -49,16 +49,8 @@ impl Zonotope {
         {
             return self.batches.clear();
         }
-        let t0 = std::time::Instant::now();
         self.advance(relaxed, layer);
         let (rests, spreads) = (&self.rests[layer], &self.spreads[layer]);
-        log::trace!(
-            "   layer {layer}: {} batches, rest {:.2e} spread {:.2e} {:.1?}",
-            self.batches.len(),
-            rests.iter().map(|r| r.width() / 2.0).sum::<f64>() / rests.len() as f64,
-            spreads.iter().sum::<f64>() / rests.len() as f64,
-            t0.elapsed()
-        );
         (0..rests.len()).for_each(|at| relaxed.narrow(layer, at, rests[at].widened(spreads[at])));
     }
 

@@ -32,7 +32,7 @@ const fn plain(inner: Option<usize>, goal: usize) -> Turn {
     Turn::Sweep(Sweep { inner, goal, v_bounds: false, focus: None })
 }
 
-pub const fn focused(
+const fn focused(
     inner: Option<usize>,
     goal: usize,
     v_bounds: bool,
@@ -59,6 +59,9 @@ pub const TURNS_ON_MANY_INPUTS: &[Turn] = &[
 ];
 /// These follow where the loose neurons are too many for a quadratic bound, which is the search's best means.
 pub const LAST_TURNS: &[Turn] = &[Turn::Descent(60), focused(Some(20), 80, true, [ANY_NEED, 1.0, 0.0])];
+/// Each switch that is settled counts, so none has the focus.
+pub const TURNS_ON_SWITCHES: &[Turn] =
+    &[plain(None, 0), plain(Some(0), 0), plain(None, 16), plain(Some(3), 32)];
 /// A half of a box is cheaper than tuning the inner bounds. Its descent only tries the corners that the bounds point to.
 pub const TURNS_BEFORE_BISECTION: &[Turn] = &[plain(Some(0), 10), Turn::Descent(10)];
 pub const TURNS_AFTER_BISECTION: &[Turn] = &[plain(Some(0), 10), Turn::Descent(0)];

@@ -1,4 +1,5 @@
-//! Reads a model as [`Layers`], if each node that depends on its input has such a form.
+//! Reads a model as [`Layers`], and as a circuit for its *head*: what follows the last product with a matrix and has
+//! no form as layers, such as a softmax or a count of labels.
 //!
 //! Nodes on constants run as they do for a circuit. Nothing here reports a fault: a model that has no layers is
 //! left to the circuit, which either reads it or says why not.
@@ -14,6 +15,7 @@ use super::proto::Node;
 use super::{Origin, Run, input_shape, operators, warnings};
 use crate::formula::tensor::{Layer, Layers, Layout, Operator};
 use crate::network::budget::{Budget, NEURON};
+use crate::network::layered::Head;
 use crate::network::tensor::{Tensor, count};
 use crate::network::{Layered, Model, Port};
 
@@ -36,49 +38,55 @@ struct Builder {
     layers: Vec<Layer>,
 }
 
+/// The tensors that layers compute, by name.
+type Tensors<'a> = FxHashMap<&'a str, Varying>;
+
+fn is_convolution(node: &Node) -> bool {
+    matches!(&*node.op_type, "Conv" | "ConvTranspose")
+}
+
 impl Origin {
     /// For [`Model::layered`].
     pub fn layers(&self, model: &Model) -> Option<Layered> {
         let graph = self.graph().ok()?;
-        let is_convolution = |node: &Node| matches!(&*node.op_type, "Conv" | "ConvTranspose");
-        let is_plain = self.interface.runtime.is_none() && self.interface.hidden.is_empty();
-        is_plain.then_some(())?;
+        (self.interface.runtime.is_none() && self.interface.hidden.is_empty()).then_some(())?;
         let (mut run, nodes) = Run::start(self).ok()?;
-        let ([input], [output]) = (&run.varying_inputs(graph, &self.interface)[..], &graph.output[..]) else {
-            return None;
-        };
-        (!input.name.is_empty()).then_some(())?;
+        let [input] = run.varying_inputs(graph, &self.interface)[..] else { return None };
         let wanted = self.interface.input_shapes.first().map_or(&[][..], Vec::as_slice);
         let (shape, mut builder) = (input_shape(input, wanted).ok()?, Builder::default());
         let weights =
             graph.initializer.iter().map(|own| own.raw_data.len() / 4 + own.float_data.len()).sum::<usize>();
         let is_wide = count(&shape).ok()? >= MIN_DENSE_INPUTS && weights >= MIN_DENSE_WEIGHTS;
         (is_wide || nodes.iter().copied().any(is_convolution)).then_some(())?;
-        let first = builder.push(Operator::Input, Vec::new(), shape.clone(), &mut run.circuit.budget)?;
         run.stored.remove(input.name.as_str());
-        run.admit_weights(&nodes).ok()?;
-        let mut varying = FxHashMap::from_iter([(input.name.as_str(), first)]);
         // A name has to mean one tensor, or the two readings could not refer to each other.
         let mut names: FxHashSet<&str> = run.stored.keys().copied().chain([input.name.as_str()]).collect();
         let mut results = nodes.iter().flat_map(|node| &node.output).filter(|name| !name.is_empty());
-        results.all(|name| names.insert(name)).then_some(())?;
-        let mut operands = Vec::new();
-        for node in &nodes {
-            builder.node(&mut run, node, &mut varying)?;
-            if let ("Relu" | "Sigmoid" | "Tanh", Some(name)) = (&*node.op_type, node.input.first()) {
-                operands.extend(varying.get(&**name).map(|x| (name.clone(), x.layer)));
-            }
-        }
-        let last = varying.remove(output.name.as_str()).filter(|last| last.layer > 0)?;
-        builder.layers.truncate(last.layer + 1);
-        operands.retain(|&(_, layer)| layer < last.layer);
+        (!input.name.is_empty() && results.all(|name| names.insert(name))).then_some(())?;
+        run.admit_weights(&nodes).ok()?;
+
+        let first = builder.push(Operator::Input, Vec::new(), shape.clone(), &mut run.circuit.budget)?;
+        let mut varying = Tensors::from_iter([(input.name.as_str(), first)]);
+        let head = builder.body(&mut run, &nodes, &mut varying)?;
+        let outputs: Vec<&str> = graph.output.iter().map(|output| output.name.as_str()).collect();
+        let read = head.iter().flat_map(|node| &node.input).map(String::as_str).chain(outputs.clone());
+        let exits = builder.end_with(read, &varying, &mut run)?;
+        head.iter().try_for_each(|node| run.node(node)).ok()?;
+        let (outputs, results) = run.results(outputs).ok()?;
+
+        let activations = nodes.iter().filter(|node| matches!(&*node.op_type, "Relu" | "Sigmoid" | "Tanh"));
+        let operands = activations.filter_map(|node| {
+            let (name, last) = (node.input.first()?, builder.layers.len() - 1);
+            varying.get(&**name).filter(|x| x.layer < last).map(|x| (name.clone(), x.layer))
+        });
         let of_reals = warnings::of_half_precision(&[input], &nodes);
         Some(Layered {
-            layers: Layers::new(builder.layers).into(),
             input: Port { name: input.name.clone(), shape },
-            output: Port { name: output.name.clone(), shape: last.shape },
+            outputs,
             warnings: of_reals.into_iter().chain(run.warning_of_saturation(&nodes)).collect(),
-            operands,
+            operands: operands.collect(),
+            head: Head { exits, circuit: run.circuit, results }.into(),
+            layers: Layers::new(builder.layers).into(),
             model: model.clone(),
         })
     }
@@ -94,12 +102,49 @@ fn layout_of(shape: &[usize]) -> Layout {
 }
 
 impl Builder {
-    fn node<'a>(
+    /// Builds the layers, and gives the nodes that are left for the head.
+    fn body<'a>(
         &mut self,
         run: &mut Run<'a>,
-        node: &'a Node,
-        varying: &mut FxHashMap<&'a str, Varying>,
-    ) -> Option<()> {
+        nodes: &[&'a Node],
+        varying: &mut Tensors<'a>,
+    ) -> Option<Vec<&'a Node>> {
+        let (mut head, mut postponed) = (Vec::new(), FxHashSet::default());
+        for &node in nodes {
+            let (length, is_late) = (self.layers.len(), node.input.iter().any(|x| postponed.contains(x)));
+            if is_late || self.node(run, node, varying).is_none() {
+                (!is_convolution(node) && !matches!(&*node.op_type, "Gemm" | "MatMul")).then_some(())?;
+                self.layers.truncate(length);
+                postponed.extend(node.output.iter().filter(|name| !name.is_empty()));
+                head.push(node);
+            }
+        }
+        Some(head)
+    }
+
+    /// Ends with a layer that holds, one after another, those of these tensors that layers compute. They become the
+    /// inputs of the run's circuit. Gives their names.
+    fn end_with<'a>(
+        &mut self,
+        read: impl Iterator<Item = &'a str>,
+        varying: &Tensors,
+        run: &mut Run<'a>,
+    ) -> Option<Vec<String>> {
+        let mut seen = FxHashSet::default();
+        let exits: Vec<&str> = read.filter(|name| varying.contains_key(name) && seen.insert(*name)).collect();
+        let tensors: Vec<&Varying> = exits.iter().map(|name| &varying[name]).collect();
+        let size = self.stand_in(run, exits.iter().copied().zip(tensors.iter().copied()));
+        let last = match tensors[..] {
+            [only] => only.clone(),
+            _ => {
+                self.gather(&tensors, &Vec::from_iter((0..size).map(Some)), &[size], &mut run.circuit.budget)?
+            }
+        };
+        self.layers.truncate(last.layer + 1);
+        (last.layer > 0).then(|| exits.into_iter().map(String::from).collect())
+    }
+
+    fn node<'a>(&mut self, run: &mut Run<'a>, node: &'a Node, varying: &mut Tensors<'a>) -> Option<()> {
         let operands: Vec<Option<Varying>> =
             node.input.iter().map(|name| varying.get(&**name).cloned()).collect();
         if operands.iter().all(Option::is_none) {

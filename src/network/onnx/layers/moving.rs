@@ -3,6 +3,7 @@
 
 use super::{Builder, Varying, layout_of};
 use crate::formula::tensor::Operator;
+use crate::network::budget::Budget;
 use crate::network::circuit::Element;
 use crate::network::onnx::Run;
 use crate::network::onnx::proto::Node;
@@ -23,18 +24,11 @@ impl Builder {
         node: &'a Node,
         operands: &[Option<Varying>],
     ) -> Option<Vec<(&'a str, Varying)>> {
-        // Each operand, with the number of its first input.
-        let (mut sources, mut count) = (Vec::new(), 0);
-        for (name, x) in node.input.iter().zip(operands).filter_map(|(name, x)| Some((name, x.as_ref()?))) {
-            let numbers = count..count + self.layout(x).size();
-            let inputs =
-                Tensor::new(x.shape.clone(), numbers.clone().map(|number| run.circuit.input(number)));
-            run.tensors.insert(name, inputs.into());
-            sources.push((x, count));
-            count = numbers.end;
-        }
+        let named =
+            node.input.iter().zip(operands).filter_map(|(name, x)| Some((name.as_str(), x.as_ref()?)));
+        self.stand_in(run, named);
         run.circuit.check().and_then(|()| run.node(node)).ok()?;
-        let mut results = Vec::new();
+        let (sources, mut results) = (Vec::from_iter(operands.iter().flatten()), Vec::new());
         for name in node.output.iter().filter(|&name| run.used.contains(&**name)) {
             let tensor = run.tensors.get(&**name)?.plain()?;
             if tensor.is_known() {
@@ -46,25 +40,50 @@ impl Builder {
             };
             let origins: Vec<Option<usize>> = tensor.elements().map(origin).collect::<Option<_>>()?;
             let shape = Some(tensor.shape.clone()).filter(|_| tensor.integers.is_none())?;
-            let mut total = None;
-            for &(x, first) in &sources {
-                let (budget, size) = (&mut run.circuit.budget, self.layout(x).size());
-                let offset = |origin: &Option<usize>| {
-                    origin.and_then(|at| at.checked_sub(first)).filter(|&at| at < size)
-                };
-                let offsets: Vec<Option<usize>> = origins.iter().map(offset).collect();
-                let part = if offsets.iter().copied().eq((0..size).map(Some)) {
-                    Varying { shape: shape.clone(), ..*x }
-                } else {
-                    let (before, after) = (self.layout(x), layout_of(&shape));
-                    let source = |neuron| offsets[after.offset(neuron)].map(|at| before.neuron(at) as u32);
-                    let gather = Operator::Gather((0..after.size()).map(source).collect());
-                    self.push(gather, vec![x.layer], shape.clone(), budget)?
-                };
-                total = Some(total.map_or(Some(part.clone()), |total| self.add(&total, &part, budget))?);
-            }
-            results.push((name.as_str(), total?));
+            results.push((name.as_str(), self.gather(&sources, &origins, &shape, &mut run.circuit.budget)?));
         }
         Some(results)
+    }
+
+    /// Lets new inputs of the circuit stand for these tensors, numbered from zero. Gives their count.
+    pub(super) fn stand_in<'a, 'b>(
+        &self,
+        run: &mut Run<'a>,
+        tensors: impl Iterator<Item = (&'a str, &'b Varying)>,
+    ) -> usize {
+        tensors.fold(0, |first, (name, x)| {
+            let numbers = first..first + self.layout(x).size();
+            let inputs =
+                Tensor::new(x.shape.clone(), numbers.clone().map(|number| run.circuit.input(number)));
+            run.tensors.insert(name, inputs.into());
+            numbers.end
+        })
+    }
+
+    /// A tensor whose elements come from these places in the `sources`, counted through all, or else are zero.
+    pub(super) fn gather(
+        &mut self,
+        sources: &[&Varying],
+        origins: &[Option<usize>],
+        shape: &[usize],
+        budget: &mut Budget,
+    ) -> Option<Varying> {
+        let (mut total, mut first) = (None, 0);
+        for &x in sources {
+            let (before, after) = (self.layout(x), layout_of(shape));
+            let offset =
+                |origin: &Option<usize>| (*origin)?.checked_sub(first).filter(|&at| at < before.size());
+            let offsets: Vec<Option<usize>> = origins.iter().map(offset).collect();
+            let part = if offsets.iter().copied().eq((0..before.size()).map(Some)) {
+                Varying { shape: shape.into(), ..*x }
+            } else {
+                let source = |neuron| offsets[after.offset(neuron)].map(|at| before.neuron(at) as u32);
+                let gather = Operator::Gather((0..after.size()).map(source).collect());
+                self.push(gather, vec![x.layer], shape.into(), budget)?
+            };
+            total = Some(total.map_or(Some(part.clone()), |total| self.add(&total, &part, budget))?);
+            first += before.size();
+        }
+        total
     }
 }

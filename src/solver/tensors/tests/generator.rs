@@ -13,6 +13,7 @@ struct Tensor(String, Vec<i64>);
 
 struct Builder<'a> {
     rng: &'a mut Rng,
+    scale: f32,
     graph: proto::Graph,
 }
 
@@ -26,16 +27,38 @@ fn port(Tensor(name, shape): &Tensor) -> proto::ValueInfo {
     proto::ValueInfo { name: name.clone(), r#type: Some(proto::Type { tensor_type }) }
 }
 
-pub fn random_model(rng: &mut Rng) -> Model {
+/// What follows the last layer.
+#[derive(Clone, Copy)]
+pub enum Head {
+    None,
+    /// The operator, on three scores.
+    Normalised(&'static str),
+    /// The sum of the positions of the highest channels.
+    Count,
+}
+
+/// The weights of each convolution are up to `scale`.
+pub fn random_model(rng: &mut Rng, scale: f32, head: Head) -> Model {
     let input = Tensor("x".into(), vec![rng.i64(1..=3), rng.i64(4..=7), rng.i64(4..=7)]);
     let mut builder =
-        Builder { rng, graph: proto::Graph { input: vec![port(&input)], ..Default::default() } };
+        Builder { rng, scale, graph: proto::Graph { input: vec![port(&input)], ..Default::default() } };
     let mut x = builder.convolution(&input);
     for _ in 0..builder.rng.usize(1..=4) {
         x = builder.activation(&x);
         x = builder.block(&x);
     }
-    let output = builder.head(&x);
+    let output = match head {
+        Head::None if builder.rng.u8(..4) == 0 => builder.activation(&x),
+        Head::None => builder.scores(&x),
+        Head::Normalised(operator) => {
+            let scores = builder.scores(&x);
+            builder.node(operator, &[&scores.0], Vec::new(), &scores.1)
+        }
+        Head::Count => {
+            let labels = builder.node("ArgMax", &[&x.0], vec![integers("axis", &[1])], &[]);
+            builder.node("ReduceSum", &[&labels.0], Vec::new(), &[1, 1, 1])
+        }
+    };
     builder.graph.output.push(port(&output));
     let opset_import = vec![proto::OperatorSet { domain: String::new(), version: 18 }];
     let bytes = proto::Model { graph: Some(builder.graph), opset_import }.encode_to_vec();
@@ -109,7 +132,7 @@ impl Builder<'_> {
         attributes.push(integers("group", &[groups]));
         let outer = if is_transposed { [x.1[0], filters / groups] } else { [filters, x.1[0] / groups] };
         let (weights, biases) = (
-            self.floats(&[outer[0], outer[1], kernel, kernel], [-0.7, 0.7]),
+            self.floats(&[outer[0], outer[1], kernel, kernel], [-self.scale, self.scale]),
             self.floats(&[filters], [-0.3, 0.3]),
         );
         let operator = if is_transposed { "ConvTranspose" } else { "Conv" };
@@ -191,10 +214,9 @@ impl Builder<'_> {
         self.convolution(&x)
     }
 
-    fn head(&mut self, x: &Tensor) -> Tensor {
+    fn scores(&mut self, x: &Tensor) -> Tensor {
         let (x, channels) = (self.activation(x), x.1[0]);
-        let x = match self.rng.u8(..4) {
-            0 => return x,
+        let x = match self.rng.u8(..3) {
             1 => self.node("GlobalAveragePool", &[&x.0], Vec::new(), &[channels, 1, 1]),
             2 => {
                 let axes = self.list(&[-1, 2]);

@@ -2,10 +2,13 @@
 
 mod generator;
 
+use std::time::{Duration, Instant};
+
 use fastrand::Rng;
 
 use super::descent::Descent;
 use super::goals::Goals;
+use super::region::Region;
 use super::turns::Query;
 use super::zonotope::Zonotope;
 use crate::formula::{Assignment, Formula, Term, Value};
@@ -15,7 +18,7 @@ use crate::numbers::{Interval, Number};
 use crate::solver::tests::for_each_seed;
 use crate::solver::tunables::Sweep;
 use crate::solver::{Deadline, Options, Outcome, Solver};
-use generator::random_model;
+use generator::{Head, random_model};
 
 struct Instance {
     formula: Formula,
@@ -25,10 +28,14 @@ struct Instance {
 }
 
 impl Instance {
-    /// Some inputs are fixed, at numbers that are no doubles.
     fn new(rng: &mut Rng) -> Self {
+        Self::with(rng, 0.7, Head::None)
+    }
+
+    /// Some inputs are fixed, at numbers that are no doubles.
+    fn with(rng: &mut Rng, scale: f32, head: Head) -> Self {
         let (mut formula, layered) =
-            (Formula::default(), random_model(rng).layered().expect("it has layers"));
+            (Formula::default(), random_model(rng, scale, head).layered().expect("it has layers"));
         let inputs = declare_inputs(&mut formula, layered.input.size());
         let (share, radius, mut constraints) = ([0.05, 1.0][rng.usize(..2)], rng.i32(1..300), Vec::new());
         for &input in &inputs {
@@ -40,11 +47,7 @@ impl Instance {
         Self { network: layered.apply(&mut formula, &inputs), formula, constraints }
     }
 
-    fn with_query<T>(
-        &self,
-        constraints: &[Term],
-        work: impl FnOnce(&Query, &super::region::Region) -> T,
-    ) -> T {
+    fn with_query<T>(&self, constraints: &[Term], work: impl FnOnce(&Query, &Region) -> T) -> T {
         let (options, deadline) = (Options::default(), Deadline::default());
         let read =
             Query::read(&self.network.application, (&self.formula, constraints), &options, &deadline, None);
@@ -56,6 +59,32 @@ impl Instance {
     fn reaching(&mut self, output: usize, threshold: f64) -> Vec<Term> {
         let threshold = self.formula.constant(exact(threshold));
         [&self.constraints[..], &[self.formula.less_equal(threshold, self.network.outputs[output])]].concat()
+    }
+
+    fn solve(&self, constraints: &[Term], rng: &mut Rng) -> (Solver, Outcome) {
+        let options = Options { threads: 2, seed: rng.u64(..), ..Options::default() };
+        let mut solver = Solver::new(self.formula.clone(), options);
+        solver.assert(constraints);
+        let outcome =
+            solver.solve_with_network(&self.network, Some(Instant::now() + Duration::from_millis(300)));
+        (solver, outcome)
+    }
+
+    /// A corner of the box, by neuron.
+    fn corner(&self, rng: &mut Rng) -> Vec<Number> {
+        self.with_query(&self.constraints, |_, region| {
+            let end = |at: usize| region.near(at, [region.range(at).lo, region.range(at).hi][rng.usize(..2)]);
+            (0..self.network.application.inputs.len()).map(end).collect()
+        })
+    }
+
+    /// The model's outputs at a point.
+    fn outputs(&self, point: Vec<Number>) -> Vec<Interval> {
+        let application = &self.network.application;
+        let values = application.inputs.iter().copied().zip(point.into_iter().map(Value::Exact)).collect();
+        let mut point = Assignment { values, ..Assignment::default() };
+        application.complete(&mut point, 1, &|| false).unwrap();
+        self.formula.evaluate(&self.network.outputs, &point).iter().map(Value::enclosure).collect()
     }
 
     /// A point at which an output is high, and the values of all layers there.
@@ -139,11 +168,8 @@ fn verdicts_agree_with_the_peak() {
         let peak = values[values.len() - 1][0].lo;
         for threshold in [peak - 1e-3, peak + 0.05] {
             let constraints = instance.reaching(0, threshold);
-            let options = Options { threads: 2, seed: rng.u64(..), ..Options::default() };
-            let mut solver = Solver::new(instance.formula.clone(), options);
-            solver.assert(&constraints);
-            let deadline = std::time::Instant::now() + std::time::Duration::from_millis(300);
-            match solver.solve_with_network(&instance.network, Some(deadline)) {
+            let (solver, outcome) = instance.solve(&constraints, rng);
+            match outcome {
                 Outcome::Unsat => {
                     assert!(threshold > peak);
                     verdicts[0] += 1;
@@ -158,4 +184,57 @@ fn verdicts_agree_with_the_peak() {
         }
     });
     assert!(verdicts.iter().all(|&count| count > 0), "{verdicts:?}");
+}
+
+#[test]
+fn ranges_hold_the_corners_where_single_precision_overflows_or_underflows() {
+    for_each_seed(60, |rng| {
+        let scale = [1e-36, 1e-12, 1e6, 1e18][rng.usize(..4)];
+        let mut instance = Instance::with(rng, scale, Head::None);
+        let (layers, corner) = (instance.network.application.layers.clone(), instance.corner(rng));
+        let values = layers.enclose(&corner, (&|_| true, &|_| true), 1, &|| false).unwrap();
+        let constraints = instance.reaching(0, 1e300);
+        instance.with_query(&constraints, |query, region| {
+            let mut goals = Goals::new(query, region, vec![f64::INFINITY; 2], 1).unwrap();
+            let mut zonotope = Zonotope::new(&goals.relaxed, &Vec::from_iter(region.varying()));
+            goals.sweep(Sweep { inner: Some(2), goal: 2, v_bounds: true, focus: None }, Some(&mut zonotope));
+            for (ranges, values) in goals.relaxed.ranges().iter().zip(&values) {
+                assert!(ranges.iter().zip(values).all(|(&range, &value)| meets(range, value)));
+            }
+        });
+    });
+}
+
+#[test]
+fn a_comparison_of_probabilities_is_decided_by_their_logits() {
+    let mut verdicts = [0; 2];
+    for_each_seed(40, |rng| {
+        let head = Head::Normalised(["Softmax", "LogSoftmax"][rng.usize(..2)]);
+        let mut instance = Instance::with(rng, 0.7, head);
+        let outputs = instance.outputs(instance.corner(rng));
+        let [low, high] = if outputs[0].lo < outputs[1].lo { [0, 1] } else { [1, 0] };
+        for [a, b] in [[low, high], [high, low]] {
+            let order = instance.formula.less(instance.network.outputs[a], instance.network.outputs[b]);
+            let (solver, outcome) = instance.solve(&[&instance.constraints[..], &[order]].concat(), rng);
+            assert!(a == high || !matches!(outcome, Outcome::Unsat), "the corner is a solution");
+            verdicts[usize::from(matches!(outcome, Outcome::Unsat))] += usize::from(solver.is_on_tensors);
+        }
+    });
+    assert!(verdicts.iter().all(|&count| count > 0), "{verdicts:?}");
+}
+
+#[test]
+fn settled_comparisons_bound_a_count_of_labels() {
+    let mut refuted = 0;
+    for_each_seed(40, |rng| {
+        let mut instance = Instance::with(rng, 0.7, Head::Count);
+        let count = instance.outputs(instance.corner(rng))[0].lo;
+        for threshold in [count, count + 3.0] {
+            let constraints = instance.reaching(0, threshold);
+            let (solver, outcome) = instance.solve(&constraints, rng);
+            assert!(threshold > count || !matches!(outcome, Outcome::Unsat), "the corner is a solution");
+            refuted += usize::from(solver.is_on_tensors && matches!(outcome, Outcome::Unsat));
+        }
+    });
+    assert!(refuted > 0);
 }

@@ -1,7 +1,7 @@
 //! Refinement: bounds the inner operands anew, in the part of the box that the constraints leave.
 //!
 //! The neurons of a deep layer move together, so a split on one narrows the others too, once their passes
-//! have a multiplier for it (Wang et al., 2021, appendix A.3). And a goal that is nearly refuted can hold only near
+//! have a multiplier for it (Wang et al., 2021). And a goal that is nearly refuted can hold only near
 //! one vertex of the box, where every operand has a narrower range (Kotha et al., 2023).
 
 use super::Relaxation;

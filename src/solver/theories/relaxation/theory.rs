@@ -113,11 +113,7 @@ impl Relaxation<'_> {
         if self.relaxed.splits_inputs {
             tunables::BEFORE_INPUT_SPLITS
         } else if !self.relaxed.program.ranges.is_empty() {
-            if crate::solver::tensors::xp("AT", 1.0) > 0.0 {
-                tunables::AFTER_TENSORS
-            } else {
-                tunables::BEFORE_OPERAND_SPLITS
-            }
+            tunables::AFTER_TENSORS
         } else {
             tunables::BEFORE_OPERAND_SPLITS
         }

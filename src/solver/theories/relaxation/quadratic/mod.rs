@@ -72,10 +72,8 @@ fn search(
     for round in (1..=tunables::MAX_QUADRATIC_ROUNDS).take_while(|_| !limit.is_reached()) {
         rounds.fetch_add(1, Ordering::Relaxed);
         let (estimate, spread) = tuner.step(round);
-        let (excess, caution) = (
-            estimate - objective.enough,
-            system.neurons.len() as f64 / crate::solver::tensors::xp("QC", tunables::NEURONS_PER_CAUTION),
-        );
+        let (excess, caution) =
+            (estimate - objective.enough, system.neurons.len() as f64 / tunables::NEURONS_PER_CAUTION);
         if excess + spread * caution / (round as f64) < 0.0 && round >= next_attempt {
             if let Some(found) = prove::prove(system, objective, &tuner.multipliers(), limit, threads) {
                 return Ok(found);
