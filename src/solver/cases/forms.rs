@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use crate::formula::evaluate::{Arithmetic, Connective, Extreme, Op, Signed, Slot, Step, Table};
 use crate::formula::{Function, Plan, Relation, Weights};
-use crate::numbers::kernel::{Column, GROUP, Lanes, Multiplier};
+use crate::numbers::kernel::{Column, GROUP, Lanes, Multiplier, vectorise};
 use crate::numbers::packet::Packet;
 use crate::numbers::{Interval, Number, round};
 use crate::solver::{Curve, Graph, Line};
@@ -40,7 +40,10 @@ pub struct Forms<'a> {
     linear: Lanes,
     errors: Lanes,
     radii: Vec<Doubles>,
-    changed: Vec<bool>,
+    /// The inputs that have been set since the last pass. `None` before the first.
+    changed: Option<Vec<Slot>>,
+    /// Those before that pass, and the steps that depend on them. The parts of one box change the same inputs.
+    last: (Vec<Slot>, Vec<Step>),
     multiplier: Multiplier,
 }
 
@@ -93,8 +96,8 @@ impl<'a> Forms<'a> {
         linear.reshape(size, GROUP * (1 + symbols));
         errors.reshape(size, GROUP);
         (0..size).for_each(|slot| errors.row_mut(slot).fill(f64::INFINITY));
-        let (radii, changed) = (vec![Packet::splat(f64::INFINITY); size], vec![true; size]);
-        Self { plan, matrices, linear, errors, radii, changed, multiplier }
+        let radii = vec![Packet::splat(f64::INFINITY); size];
+        Self { plan, matrices, linear, errors, radii, changed: None, last: Default::default(), multiplier }
     }
 
     /// Gives an input its range in each lane, and there perhaps a symbol that no other input has.
@@ -108,15 +111,22 @@ impl<'a> Forms<'a> {
             error.0[lane] = if symbol.is_some() { self.matrices.rounding * radius } else { radius };
         }
         self.finish(slot, error, Doubles::from_fn(|lane| lanes[lane].0.magnitude()));
-        self.changed[slot] = true;
+        self.changed.iter_mut().for_each(|changed| changed.push(slot));
     }
 
     /// Computes anew all that depends on the inputs that have been set.
     pub fn update(&mut self) {
-        let (plan, mut changed) = (self.plan, std::mem::take(&mut self.changed));
-        plan.update(self, &mut changed);
-        changed.fill(false);
-        self.changed = changed;
+        let (plan, mut last) = (self.plan, std::mem::take(&mut self.last));
+        let changed = self.changed.replace(Vec::new());
+        if let Some(changed) = changed.as_ref().filter(|&changed| *changed != last.0) {
+            last = (changed.clone(), plan.dependents(changed));
+        }
+        let steps = if changed.is_some() { &last.1 } else { &plan.graph.steps };
+        vectorise(
+            #[inline(always)]
+            || plan.graph.run(steps, self),
+        );
+        self.last = last;
     }
 
     pub fn range(&self, slot: Slot, lane: usize) -> Interval {
@@ -321,6 +331,7 @@ impl Table<Linearised> for Forms<'_> {
         self.finish(result, error, presence);
     }
 
+    #[inline(always)]
     fn block(&mut self, number: usize) {
         let (block, matrix) = (self.plan.block(number), &self.matrices.blocks[number]);
         let columns = block.operands.iter().zip(0..).filter(|(x, _)| self.error(**x).0 != [0.0; GROUP]);

@@ -2,7 +2,7 @@
 //!
 //! Whatever has another form counts as true. So every solution meets the conditions, and not the other way round.
 
-use crate::formula::{Formula, Function, Node, Relation, Sum, Term, TermMap, TermSet};
+use crate::formula::{Formula, Function, Node, Relation, Sum, Term, TermMap, TermSet, Value};
 use crate::numbers::{Interval, Number};
 
 /// Nested sums could multiply out to any length.
@@ -52,11 +52,11 @@ const TRUE: Condition = Condition::All(Vec::new());
 #[derive(Default)]
 pub struct Conditions {
     pub goals: Vec<Goal>,
-    /// For each goal: a comparison, and the truth value that it can have only where the goal holds.
-    sources: Vec<(Term, bool)>,
+    /// For each goal: a comparison or a sign, and the value that it has wherever the goal fails.
+    sources: Vec<(Term, Value)>,
     /// The last is the whole.
     tree: Vec<Condition>,
-    /// The goals of the comparisons that choose between numbers, as those of an arg max do.
+    /// The goals of the signs, and of the comparisons that choose between numbers, as in an arg max.
     pub switches: Vec<usize>,
 }
 
@@ -72,12 +72,15 @@ impl Conditions {
         for &term in &terms {
             let node = formula.node(term);
             let parts = |truth: usize| node.operands().iter().map(|part| needs[part][truth]).collect();
-            let mut at_most = |a: Term, b: Term, truth: bool| {
-                let [a, b] = peeled(formula, [a, b]);
-                let summands = [(Interval::ONE, forms.get(&b)), (-Interval::ONE, forms.get(&a))];
+            // A side that is absent is zero.
+            let mut at_most = |sides: [Option<Term>; 2], otherwise: Value| {
+                let [a, b] =
+                    if let [Some(a), Some(b)] = sides { peeled(formula, [a, b]).map(Some) } else { sides };
+                let summands = [(Interval::ONE, b), (-Interval::ONE, a)].into_iter();
+                let summands = summands.filter_map(|(factor, side)| Some((factor, forms.get(&side?))));
                 Goal::sum(summands, Interval::ZERO).map_or(TRUE, |goal| {
                     own.goals.push(goal);
-                    own.sources.push((term, truth));
+                    own.sources.push((term, otherwise));
                     Condition::Goal(own.goals.len() - 1)
                 })
             };
@@ -87,13 +90,18 @@ impl Conditions {
                 Node::Not(_) => [Condition::All(parts(1)), Condition::All(parts(0))],
                 Node::And(_) => [Condition::All(parts(0)), Condition::Any(parts(1))],
                 Node::Or(_) => [Condition::Any(parts(0)), Condition::All(parts(1))],
-                Node::Compare(Relation::Equal, [a, b]) => [
-                    Condition::All(
-                        [at_most(a, b, true), at_most(b, a, true)].map(|side| own.push(side)).into(),
-                    ),
-                    TRUE,
+                Node::Compare(Relation::Equal, [a, b]) => {
+                    let sides = [[a, b], [b, a]].map(|sides| at_most(sides.map(Some), Value::Truth(false)));
+                    [Condition::All(sides.map(|side| own.push(side)).into()), TRUE]
+                }
+                Node::Compare(_, [a, b]) => [
+                    at_most([Some(a), Some(b)], Value::Truth(false)),
+                    at_most([Some(b), Some(a)], Value::Truth(true)),
                 ],
-                Node::Compare(_, [a, b]) => [at_most(a, b, true), at_most(b, a, false)],
+                Node::Apply(Function::Sign, x) => [
+                    at_most([None, Some(x)], Value::Exact(Number::MINUS_ONE)),
+                    at_most([Some(x), None], Value::Exact(Number::ONE)),
+                ],
                 _ => [TRUE, TRUE],
             };
             needs.insert(term, pair.map(|condition| own.push(condition)));
@@ -112,7 +120,8 @@ impl Conditions {
         let guard =
             |&term: &Term| if let Node::Ite([guard, ..]) = *formula.node(term) { Some(guard) } else { None };
         let guards = TermSet::from_iter(formula.below(&Vec::from_iter(terms.iter().filter_map(guard))));
-        own.switches = (0..own.goals.len()).filter(|&goal| guards.contains(&own.sources[goal].0)).collect();
+        let is_switch = |(term, value): &(Term, Value)| value.truth().is_none() || guards.contains(term);
+        own.switches = (0..own.goals.len()).filter(|&goal| is_switch(&own.sources[goal])).collect();
         own
     }
 
@@ -143,10 +152,10 @@ impl Conditions {
         self.margins(of_goals)[self.tree.len() - 1]
     }
 
-    /// The comparisons that these upper bounds on the goals settle.
-    pub fn truths(&self, bounds: &[f64]) -> Vec<(Term, bool)> {
+    /// The comparisons and signs that these upper bounds on the goals settle.
+    pub fn settled(&self, bounds: &[f64]) -> Settled {
         let refuted = self.sources.iter().zip(bounds).filter(|&(_, &bound)| bound < 0.0);
-        refuted.map(|(&(term, truth), _)| (term, !truth)).collect()
+        Settled(refuted.map(|(source, _)| source.clone()).collect())
     }
 
     /// Goals whose refutation would refute the whole, given upper `bounds` on all. Of a conjunction it takes the
@@ -201,6 +210,21 @@ impl Conditions {
 }
 
 pub struct Prospects(Vec<Vec<usize>>);
+
+/// Terms that have one value in the whole box.
+#[derive(Default)]
+pub struct Settled(Vec<(Term, Value)>);
+
+impl Settled {
+    /// Their constants, as replacements.
+    pub fn constants(self, formula: &mut Formula) -> TermMap<Term> {
+        let constant = |(term, value): (Term, Value)| match value {
+            Value::Exact(number) => (term, formula.constant(number)),
+            _ => (term, Formula::truth(value == Value::Truth(true))),
+        };
+        self.0.into_iter().map(constant).collect()
+    }
+}
 
 /// Two terms that compare as these do: the logits, if these are two results of a softmax or of its logarithm.
 fn peeled(formula: &Formula, sides: [Term; 2]) -> [Term; 2] {

@@ -1,6 +1,7 @@
 //! Upper bounds on the goals in one box.
 
 use super::backward::{Pass, Totals, sum_rows};
+use super::conditions::Settled;
 use super::region::Region;
 use super::relaxed::{Bounds, Relaxed};
 use super::sheet::{LANES, Sheet};
@@ -50,8 +51,18 @@ impl<'a> Goals<'a> {
         self.central_margin() >= 0.0
     }
 
+    fn last(&self) -> &Bounds {
+        &self.relaxed.bounds[self.relaxed.layers.output_layer()]
+    }
+
+    pub fn fails_at_centre(&self) -> bool {
+        self.query.fails_within(self.last().centres.iter().copied(), Settled::default())
+    }
+
     pub fn is_refuted(&self) -> bool {
-        self.margin() < 0.0 || (self.needs_switches() && self.query.fails_within(&self.relaxed, &self.bounds))
+        let settled = || self.query.conditions.settled(&self.bounds);
+        self.margin() < 0.0
+            || (self.needs_switches() && self.query.fails_within(self.last().ranges(), settled()))
     }
 
     /// An upper bound on their margin. The box is refuted if it is negative.

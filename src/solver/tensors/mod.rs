@@ -24,7 +24,6 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::{Deadline, Outcome, Solver, tunables};
-use crate::formula::Formula;
 use crate::formula::tensor::Layers;
 use crate::network::Applied;
 use turns::{Ending, Knowledge, Query};
@@ -79,8 +78,8 @@ impl Solver {
             }
         };
         let mut replacements = terms.outputs.clone();
-        if let Some(Knowledge { ranges, truths }) = knowledge {
-            replacements.extend(truths.into_iter().map(|(term, truth)| (term, Formula::truth(truth))));
+        if let Some(Knowledge { ranges, settled }) = knowledge {
+            replacements.extend(settled.constants(&mut self.lowering.formula));
             let known = terms
                 .operands
                 .into_iter()

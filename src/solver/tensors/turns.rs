@@ -4,12 +4,11 @@ use std::sync::{Arc, OnceLock};
 
 use fastrand::Rng;
 
-use super::conditions::Conditions;
+use super::conditions::{Conditions, Settled};
 use super::descent::Descent;
 use super::goals::Goals;
 use super::is_large;
 use super::region::Region;
-use super::relaxed::Relaxed;
 use super::report::Report;
 use super::zonotope::Zonotope;
 use crate::formula::tensor::Application;
@@ -33,8 +32,7 @@ pub struct Query<'a> {
 /// What holds in the whole box.
 pub struct Knowledge {
     pub ranges: Ranges,
-    /// Comparisons that have one truth value.
-    pub truths: Vec<(Term, bool)>,
+    pub settled: Settled,
 }
 
 /// The ranges of the activations' operands and results, by layer and neuron.
@@ -127,8 +125,8 @@ impl<'a> Query<'a> {
         }
         root.smears = varying.into_iter().zip(zonotope.map_or(Vec::new(), |own| own.smears)).collect();
         (root.ranges, root.bounds) = (goals.relaxed.ranges().into(), goals.into_bounds());
-        let truths = self.conditions.truths(&root.bounds);
-        self.knowledge.get_or_init(|| Knowledge { ranges: root.ranges.clone(), truths });
+        let settled = self.conditions.settled(&root.bounds);
+        self.knowledge.get_or_init(|| Knowledge { ranges: root.ranges.clone(), settled });
         let mut workers: Vec<Rng> = (0..threads).map(|_| rng.fork()).collect();
         pool::drain(self.bisect(root)?, &mut workers, |rng, part, donor| {
             let mut open = vec![part];
@@ -183,12 +181,10 @@ impl<'a> Query<'a> {
         let threads = goals.relaxed.threads;
         // No bound on a goal could refute a box whose centre meets the conditions.
         if goals.central_margin() >= 0.0 {
-            self.try_descent(
-                &Descent { region, bounds: &goals.bounds, corners: None, steps: 3, threads },
-                rng,
-            )?;
-            if self.conditions.switches.is_empty() || *depth > 0 {
-                return Err(Ending::Misread);
+            let has_switches = !self.conditions.switches.is_empty() && *depth == 0;
+            if !(has_switches && goals.fails_at_centre()) {
+                let attempt = Descent { region, bounds: &goals.bounds, corners: None, steps: 3, threads };
+                return self.try_descent(&attempt, rng).and(Err(Ending::Misread));
             }
             turns = tunables::TURNS_ON_SWITCHES;
         }
@@ -218,14 +214,11 @@ impl<'a> Query<'a> {
         Ok(goals.is_refuted())
     }
 
-    /// Whether intervals show a constraint to be false, given the ranges of the outputs and the comparisons
-    /// that these bounds on the goals settle.
-    pub fn fails_within(&self, relaxed: &Relaxed, bounds: &[f64]) -> bool {
-        let settled = |(term, truth)| (term, Formula::truth(truth));
+    /// Whether intervals show a constraint to be false, where the neurons of the last layer have these ranges.
+    pub fn fails_within(&self, ranges: impl Iterator<Item = Interval>, settled: Settled) -> bool {
         let mut formula = self.formula.clone();
-        let rest = formula
-            .substitute(self.constraints, self.conditions.truths(bounds).into_iter().map(settled).collect());
-        let ranges = relaxed.bounds[relaxed.layers.output_layer()].ranges().map(Value::enclosed);
+        let constants = settled.constants(&mut formula);
+        let (rest, ranges) = (formula.substitute(self.constraints, constants), ranges.map(Value::enclosed));
         let values = self.application.outputs.iter().copied().zip(ranges).collect();
         let (ranges, plan) = (
             Assignment { values, ..Assignment::default() },
