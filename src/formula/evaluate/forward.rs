@@ -67,7 +67,7 @@ impl Graph {
     }
 
     #[inline(always)]
-    pub fn run<A: Arithmetic + Table<A::Value>>(&self, steps: &[Step], table: &mut A) {
+    pub(super) fn run<A: Arithmetic + Table<A::Value>>(&self, steps: &[Step], table: &mut A) {
         for &step in steps {
             if let Op::Block(number) = step.op {
                 table.block(number as usize);

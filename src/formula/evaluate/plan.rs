@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::forward::{Arithmetic, Table};
 use super::graph::{Connective, Extreme, Graph, Op, Slot, Step};
 use crate::formula::flow::Flow;
 use crate::formula::{Formula, Node, Sum, Term, TermMap};
@@ -147,19 +148,30 @@ impl<'a> Plan<'a> {
         flow
     }
 
-    /// The steps that depend on these slots, in their order.
-    pub fn dependents(&self, slots: &[Slot]) -> Vec<Step> {
-        let mut is_reached = vec![false; self.order.len()];
-        slots.iter().for_each(|&slot| is_reached[slot] = true);
-        let depends = |step: &Step| {
-            let (first, inputs) = (step.result.index(), self.inputs(self.order[step.result]));
-            let count =
-                if let Op::Block(number) = step.op { self.blocks[number as usize][1].len() } else { 1 };
-            let is_next = inputs.iter().any(|x| is_reached[self.slots[x.index()]]);
-            is_reached[first..first + count].iter_mut().for_each(|own| *own |= is_next);
-            is_next
-        };
-        self.graph.steps.iter().copied().filter(depends).collect()
+    /// A forward pass over only those steps that depend on a slot which has `changed`. It marks their results too.
+    #[inline(always)]
+    pub fn update<A: Arithmetic + Table<A::Value>>(&self, table: &mut A, changed: &mut [bool]) {
+        for step in &self.graph.steps {
+            let first = step.result.index();
+            if changed[first] || self.reads(step, |x| changed[x.index()]) {
+                let count =
+                    if let Op::Block(number) = step.op { self.blocks[number as usize][1].len() } else { 1 };
+                changed[first..first + count].fill(true);
+                self.graph.run(std::slice::from_ref(step), table);
+            }
+        }
+    }
+
+    /// Whether a step has an operand that passes the test.
+    #[inline(always)]
+    fn reads(&self, step: &Step, test: impl Fn(Slot) -> bool) -> bool {
+        // The steps of a network's layers need no look at the formula, which would miss the cache.
+        match step.op {
+            Op::Apply(_, x) => test(x),
+            Op::Product([a, b]) | Op::Quotient([a, b]) => test(a) || test(b),
+            Op::Block(number) => self.block(number as usize).operands.iter().any(|&x| test(x)),
+            _ => self.inputs(self.order[step.result]).iter().any(|x| test(self.slots[x.index()])),
+        }
     }
 
     /// The operations of one pass, where each weight counts as one.

@@ -36,14 +36,13 @@ struct Matrix {
 pub struct Forms<'a> {
     plan: &'a Plan<'a>,
     matrices: &'a Matrices,
-    /// A packet of centres, and then one of slopes for each symbol.
-    linear: Lanes,
+    centres: Lanes,
     errors: Lanes,
+    /// A packet for each symbol. Most numbers depend on none, and their rows here mean nothing.
+    slopes: Lanes,
+    has_slopes: Vec<bool>,
     radii: Vec<Doubles>,
-    /// The inputs that have been set since the last pass. `None` before the first.
-    changed: Option<Vec<Slot>>,
-    /// Those before that pass, and the steps that depend on them. The parts of one box change the same inputs.
-    last: (Vec<Slot>, Vec<Step>),
+    changed: Vec<bool>,
     multiplier: Multiplier,
 }
 
@@ -92,41 +91,50 @@ impl Matrices {
 impl<'a> Forms<'a> {
     /// At first, each input may be anything.
     pub fn new(plan: &'a Plan<'a>, matrices: &'a Matrices, symbols: usize) -> Self {
-        let (size, (mut linear, mut errors, multiplier)) = (plan.order.len(), <(Lanes, Lanes, _)>::default());
-        linear.reshape(size, GROUP * (1 + symbols));
+        let (size, (mut centres, mut errors, mut slopes, multiplier)) =
+            (plan.order.len(), <(Lanes, Lanes, Lanes, _)>::default());
+        centres.reshape(size, GROUP);
         errors.reshape(size, GROUP);
+        slopes.reshape(size, GROUP * symbols);
         (0..size).for_each(|slot| errors.row_mut(slot).fill(f64::INFINITY));
-        let radii = vec![Packet::splat(f64::INFINITY); size];
-        Self { plan, matrices, linear, errors, radii, changed: None, last: Default::default(), multiplier }
+        let (radii, changed) = (vec![Packet::splat(f64::INFINITY); size], vec![true; size]);
+        Self {
+            plan,
+            matrices,
+            centres,
+            errors,
+            slopes,
+            has_slopes: vec![false; size],
+            radii,
+            changed,
+            multiplier,
+        }
     }
 
     /// Gives an input its range in each lane, and there perhaps a symbol that no other input has.
     pub fn set(&mut self, slot: Slot, lanes: [(Interval, Option<usize>); GROUP]) {
-        let (row, mut error) = (self.linear.row_mut(slot.index()), Doubles::ZERO);
-        row.fill(0.0);
+        let (slopes, mut error) = (self.slopes.row_mut(slot.index()), Doubles::ZERO);
+        slopes.fill(0.0);
         for (lane, (range, symbol)) in lanes.into_iter().enumerate() {
             let [middle, radius] = middle_and_radius(range);
-            row[lane] = middle;
-            symbol.into_iter().for_each(|symbol| row[GROUP * (1 + symbol) + lane] = radius);
+            self.centres.row_mut(slot.index())[lane] = middle;
+            symbol.into_iter().for_each(|symbol| slopes[GROUP * symbol + lane] = radius);
             error.0[lane] = if symbol.is_some() { self.matrices.rounding * radius } else { radius };
         }
+        self.has_slopes[slot] = lanes.iter().any(|(_, symbol)| symbol.is_some());
         self.finish(slot, error, Doubles::from_fn(|lane| lanes[lane].0.magnitude()));
-        self.changed.iter_mut().for_each(|changed| changed.push(slot));
+        self.changed[slot] = true;
     }
 
     /// Computes anew all that depends on the inputs that have been set.
     pub fn update(&mut self) {
-        let (plan, mut last) = (self.plan, std::mem::take(&mut self.last));
-        let changed = self.changed.replace(Vec::new());
-        if let Some(changed) = changed.as_ref().filter(|&changed| *changed != last.0) {
-            last = (changed.clone(), plan.dependents(changed));
-        }
-        let steps = if changed.is_some() { &last.1 } else { &plan.graph.steps };
+        let (plan, mut changed) = (self.plan, std::mem::take(&mut self.changed));
         vectorise(
             #[inline(always)]
-            || plan.graph.run(steps, self),
+            || plan.update(self, &mut changed),
         );
-        self.last = last;
+        changed.fill(false);
+        self.changed = changed;
     }
 
     pub fn range(&self, slot: Slot, lane: usize) -> Interval {
@@ -136,12 +144,12 @@ impl<'a> Forms<'a> {
 
     #[inline(always)]
     pub fn centre(&self, slot: Slot) -> Doubles {
-        Packet(self.packets(slot)[0])
+        Packet(self.centres.row(slot.index()).as_chunks().0[0])
     }
 
     #[inline(always)]
-    fn packets(&self, slot: Slot) -> &[[f64; GROUP]] {
-        self.linear.row(slot.index()).as_chunks().0
+    fn slopes(&self, slot: Slot) -> &[[f64; GROUP]] {
+        if self.has_slopes[slot] { self.slopes.row(slot.index()).as_chunks().0 } else { &[] }
     }
 
     #[inline(always)]
@@ -152,20 +160,24 @@ impl<'a> Forms<'a> {
     /// Completes a number whose centre and slopes are in place. It is exactly 0 in the lanes where `presence` is.
     #[inline(always)]
     fn finish(&mut self, slot: Slot, error: Doubles, presence: Doubles) {
-        let spread =
-            self.packets(slot)[1..].iter().fold(Doubles::ZERO, |sum, &slopes| sum + abs(Packet(slopes)));
+        let mut spread = Doubles::ZERO;
+        for &slopes in self.slopes(slot) {
+            spread = spread + abs(Packet(slopes));
+        }
         let size = abs(self.centre(slot)) + spread + error;
         let mut error = error + size * self.matrices.rounding + presence.indicator() * round::UNDERFLOW;
         let mut radius = spread + error;
-        let is_bounded = size.0.map(|size| size <= round::HUGE);
-        for lane in (0..GROUP).filter(|&lane| is_bounded != [true; GROUP] && !is_bounded[lane]) {
-            self.linear
-                .row_mut(slot.index())
-                .iter_mut()
-                .skip(lane)
-                .step_by(GROUP)
-                .for_each(|part| *part = 0.0);
-            (error.0[lane], radius.0[lane]) = (f64::INFINITY, f64::INFINITY);
+        if !size.0.iter().fold(true, |all, &size| all & (size <= round::HUGE)) {
+            for lane in (0..GROUP).filter(|&lane| size.0[lane] > round::HUGE || size.0[lane].is_nan()) {
+                self.centres.row_mut(slot.index())[lane] = 0.0;
+                self.slopes
+                    .row_mut(slot.index())
+                    .iter_mut()
+                    .skip(lane)
+                    .step_by(GROUP)
+                    .for_each(|own| *own = 0.0);
+                (error.0[lane], radius.0[lane]) = (f64::INFINITY, f64::INFINITY);
+            }
         }
         self.errors.row_mut(slot.index()).copy_from_slice(&error.0);
         self.radii[slot] = radius;
@@ -174,9 +186,11 @@ impl<'a> Forms<'a> {
     /// The lower and the upper end of `a - b`.
     #[inline(always)]
     fn difference(&self, [a, b]: [Slot; 2]) -> [Doubles; 2] {
-        let slopes = self.packets(a)[1..].iter().zip(&self.packets(b)[1..]);
-        let radius =
-            slopes.fold(self.error(a) + self.error(b), |sum, (&a, &b)| sum + abs(Packet(a) - Packet(b)));
+        let slope =
+            |x: Slot, symbol: usize| self.slopes(x).get(symbol).copied().map_or(Doubles::ZERO, Packet);
+        let radius = (0..self.slopes.width() / GROUP).fold(self.error(a) + self.error(b), |sum, symbol| {
+            sum + abs(slope(a, symbol) - slope(b, symbol))
+        });
         let centre = self.centre(a) - self.centre(b);
         [centre - radius, centre + radius]
     }
@@ -317,35 +331,49 @@ impl Table<Linearised> for Forms<'_> {
         }
         let mut presence = abs(constant) + error;
         error = error + abs(constant) * self.matrices.rounding;
-        let row = self.linear.row_mut(result.index()).as_chunks_mut().0;
-        row.fill([0.0; GROUP]);
-        row[0] = constant.0;
-        for (x, factor) in summands.into_iter().flatten() {
+        let (mut centre, mut has_slopes) = (constant, false);
+        for summand in summands {
+            let Some((x, factor)) = summand else { continue };
             let own = self.error(x);
             (error, presence) = (error + abs(factor) * own, presence + abs(factor).min(own));
-            let (source, target) = self.linear.pair(x.index(), result.index());
-            for (sum, &part) in target.as_chunks_mut().0.iter_mut().zip(source.as_chunks().0) {
-                *sum = (Packet(*sum) + factor * Packet(part)).0;
+            centre = centre + factor * self.centre(x);
+            if self.has_slopes[x] && factor.0 != [0.0; GROUP] {
+                let (source, target) = self.slopes.pair(x.index(), result.index());
+                for (sum, &part) in target.as_chunks_mut().0.iter_mut().zip(source.as_chunks().0) {
+                    *sum = (if has_slopes { Packet(*sum) } else { Doubles::ZERO } + factor * Packet(part)).0;
+                }
+                has_slopes = true;
             }
         }
+        self.centres.row_mut(result.index()).copy_from_slice(&centre.0);
+        self.has_slopes[result] = has_slopes;
         self.finish(result, error, presence);
     }
 
     #[inline(always)]
     fn block(&mut self, number: usize) {
         let (block, matrix) = (self.plan.block(number), &self.matrices.blocks[number]);
-        let columns = block.operands.iter().zip(0..).filter(|(x, _)| self.error(**x).0 != [0.0; GROUP]);
-        let columns: Vec<_> = columns.map(|(x, column)| Column { operand: x.index(), column }).collect();
+        let (mut columns, mut varying) = (Vec::with_capacity(block.operands.len()), Vec::new());
+        for (&x, column) in block.operands.iter().zip(0..) {
+            if self.error(x).0 != [0.0; GROUP] {
+                columns.push(Column { operand: x.index(), column });
+                varying.extend(columns.last().filter(|_| self.has_slopes[x]).copied());
+            }
+        }
         let outputs: Vec<usize> = (block.first.index()..).take(block.terms.len()).collect();
         for (&y, &[centre, error]) in outputs.iter().zip(&matrix.constants) {
-            self.linear.row_mut(y).fill(0.0);
-            self.linear.row_mut(y)[..GROUP].fill(centre);
-            self.errors.row_mut(y).fill(error + self.matrices.rounding * centre.abs());
+            self.centres.row_mut(y).copy_from_slice(&[centre; GROUP]);
+            self.errors.row_mut(y).copy_from_slice(&[error + self.matrices.rounding * centre.abs(); GROUP]);
+            self.has_slopes[y] = !varying.is_empty();
+            if self.has_slopes[y] {
+                self.slopes.row_mut(y).fill(0.0);
+            }
         }
-        for (rows, table) in [(&matrix.weights, &mut self.linear), (&matrix.sizes, &mut self.errors)] {
-            let rows: Vec<&[f64]> = rows.iter().map(|row| &row[..]).collect();
-            self.multiplier.apply(&rows, &columns, &outputs, table);
-        }
+        let [weights, sizes] =
+            [&matrix.weights, &matrix.sizes].map(|rows| Vec::from_iter(rows.iter().map(|row| &row[..])));
+        self.multiplier.apply(&weights, &columns, &outputs, &mut self.centres);
+        self.multiplier.apply(&sizes, &columns, &outputs, &mut self.errors);
+        self.multiplier.apply(&weights, &varying, &outputs, &mut self.slopes);
         for (y, [centre, error]) in (block.first.0..).map(Slot).zip(&matrix.constants) {
             self.finish(y, self.error(y), Doubles::splat(columns.len() as f64 + centre.abs() + error));
         }

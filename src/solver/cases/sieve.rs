@@ -28,12 +28,14 @@ pub struct Sieve<'a> {
     positions: FxHashMap<Term, usize>,
 }
 
-/// A box and what it asks of the other terms.
+/// A box, and what it asks of the other terms. Neighbours with the same ranges, such as one for each side of an output,
+/// are one case.
 struct Case {
     ranges: Vec<Interval>,
     /// The positions of the widest inputs, which have symbols and are bisected.
     varying: Vec<usize>,
-    tests: Vec<(Slot, Interval)>,
+    /// Each of those conjunctions, and its tests.
+    members: Vec<(Term, Vec<(Slot, Interval)>)>,
     /// How many of its parts have had a pass, and how many are not refuted.
     tried: usize,
     open: usize,
@@ -107,8 +109,12 @@ impl<'a> Sieve<'a> {
                     return Some(some.to_vec());
                 }
                 let mut cases: Vec<Case> = some.iter().map(|&own| self.case(own)).collect();
+                cases.dedup_by(|next, kept| {
+                    (next.ranges == kept.ranges).then(|| kept.members.append(&mut next.members)).is_some()
+                });
                 *passes += self.bisect(&mut cases, most_parts, &credit, deadline);
-                Some(some.iter().zip(cases).filter(|(_, case)| case.open > 0).map(|(&own, _)| own).collect())
+                cases.retain(|case| case.open > 0);
+                Some(cases.into_iter().flat_map(|case| case.members).map(|(own, _)| own).collect())
             });
             left = kept.concat();
         }
@@ -134,7 +140,7 @@ impl<'a> Sieve<'a> {
         varying.sort_by(|&a, &b| ranges[b].width().total_cmp(&ranges[a].width()));
         varying.truncate(tunables::MAX_SIEVE_SYMBOLS);
         let open = usize::from(!ranges.iter().any(|range| range.is_empty()));
-        Case { ranges, varying, tests, tried: 0, open }
+        Case { ranges, varying, members: vec![(conjunction, tests)], tried: 0, open }
     }
 
     /// Refutes the cases that it can, and counts the passes.
@@ -178,7 +184,7 @@ impl<'a> Sieve<'a> {
                 let fails =
                     |&(slot, wanted): &(Slot, Interval)| forms.range(slot, lane).intersect(wanted).is_empty();
                 case.tried += 1;
-                if case.tests.iter().any(fails) {
+                if case.members.iter().all(|(_, tests)| tests.iter().any(fails)) {
                     case.open -= 1;
                     credit.fetch_add(
                         if case.open == 0 { tunables::CREDIT_PER_BOX as isize } else { 0 },
