@@ -110,7 +110,11 @@ impl<'a> Query<'a> {
         let mut goals =
             Goals::new(self, &root.region, root.bounds.clone(), threads).ok_or(Ending::Exhausted)?;
         let mut zonotope = is_narrow.then(|| Zonotope::new(&goals.relaxed, &varying));
-        let first = if is_narrow { tunables::TURNS_BEFORE_BISECTION } else { tunables::TURNS_ON_MANY_INPUTS };
+        let first = if is_narrow {
+            tunables::TURNS_BEFORE_BISECTION
+        } else {
+            turns("TURNS_ON_MANY_INPUTS", tunables::TURNS_ON_MANY_INPUTS)
+        };
         if self.take_turns(first, &root, &mut goals, zonotope.as_mut(), &mut rng)? {
             return Ok(());
         }
@@ -204,9 +208,12 @@ impl<'a> Query<'a> {
                 }
                 Turn::Sweep(sweep) if goals.sweep(sweep, zonotope.take()) => {
                     self.report.sweep((*depth == 0).then(|| goals.margin()));
-                    let highest =
-                        || Vec::from_iter(goals.open().into_iter().take(10).map(|goal| goals.bounds[goal]));
-                    log::debug!("{sweep:?} leaves bounds too high by {:.3?}", highest());
+                    let excesses = || Vec::from_iter(goals.open().into_iter().map(|goal| goals.bounds[goal]));
+                    log::debug!(
+                        "{sweep:?} leaves {} bounds too high, by {:.3?}",
+                        excesses().len(),
+                        excesses()
+                    );
                 }
                 Turn::Sweep(_) => {}
             }

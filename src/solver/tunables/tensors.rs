@@ -32,6 +32,10 @@ const fn plain(inner: Option<usize>, goal: usize) -> Turn {
     Turn::Sweep(Sweep { inner, goal, v_bounds: false, focus: None })
 }
 
+const fn shaped(inner: Option<usize>, goal: usize) -> Turn {
+    Turn::Sweep(Sweep { inner, goal, v_bounds: true, focus: None })
+}
+
 const fn focused(
     inner: Option<usize>,
     goal: usize,
@@ -61,7 +65,7 @@ pub const TURNS_ON_MANY_INPUTS: &[Turn] = &[
 pub const LAST_TURNS: &[Turn] = &[Turn::Descent(60), focused(Some(20), 80, true, [ANY_NEED, 1.0, 0.0])];
 /// Each switch that is settled counts, so none has the focus.
 pub const TURNS_ON_SWITCHES: &[Turn] =
-    &[plain(None, 0), plain(Some(0), 0), plain(None, 16), plain(Some(3), 32)];
+    &[plain(None, 0), plain(Some(0), 0), shaped(None, 30), shaped(Some(3), 30)];
 /// A half of a box is cheaper than tuning the inner bounds. Its descent only tries the corners that the bounds point to.
 pub const TURNS_BEFORE_BISECTION: &[Turn] = &[plain(Some(0), 10), Turn::Descent(10)];
 pub const TURNS_AFTER_BISECTION: &[Turn] = &[plain(Some(0), 10), Turn::Descent(0)];
@@ -90,4 +94,4 @@ pub const MAX_CENTRE_WIDTH: f64 = 1e-4;
 pub const MIN_DEVIATION_GAIN: f64 = 1e-3;
 /// A thread draws so many neurons' lines at a time, and starting one pays from so many products with a row of lanes.
 pub const LINES_PER_JOB: usize = 2048;
-pub const MIN_SHARED_ROW_WORK: usize = 600_000;
+pub const MIN_SHARED_ROW_WORK: usize = 250_000;

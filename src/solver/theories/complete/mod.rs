@@ -83,7 +83,8 @@ impl Theory for Complete<'_> {
 
     fn propagate(&mut self, context: &mut Context) -> Result<Finding, Conflict> {
         let (program, trail) = (context.program, &*context.trail);
-        let (facts, reading) = algebra::stated(program, trail, context.base, context.limit.deadline());
+        let (facts, reading) =
+            algebra::stated(program, trail, (context.base, context.budget), context.limit.deadline());
         context.ticks += reading;
         let Some(facts) = facts else { return Ok(Finding::Nothing) };
         let (mut values, mut is_solved, mut left) = (FxHashMap::default(), true, context.budget);

@@ -12,14 +12,16 @@ use crate::solver::proof_log::Derivation;
 use crate::solver::theories::algebra::{Fact, Polynomial, Sign, joined};
 use crate::solver::theories::composites::is_stand_in;
 use crate::solver::theories::simplex::fragment::Fragment;
-use crate::solver::tunables::{MAX_FIXED_WIDTH, MAX_SUBSTITUTED_TERMS, PRECISE_LINE_BITS};
+use crate::solver::tunables::{
+    FREE_CLEARING_TICKS, MAX_FIXED_WIDTH, MAX_SUBSTITUTED_TERMS, PRECISE_LINE_BITS, TICKS_PER_CLEARED_TERM,
+};
 
-/// The facts have no derivations and no denominators. There are none if the deadline comes first. Also gives the
-/// ticks that it took.
+/// The facts have no derivations and no denominators. There are none if the deadline comes first, or if clearing the
+/// denominators takes far more than the `budget`. Also gives the ticks that it took.
 pub fn stated(
     program: &Program,
     trail: &Trail,
-    base: usize,
+    (base, budget): (usize, u64),
     deadline: &Deadline,
 ) -> (Option<Vec<Fact>>, u64) {
     let first_split =
@@ -37,6 +39,7 @@ pub fn stated(
         let transcendental = applications.iter().filter(|own| own.function.is_transcendental());
         facts.extend(transcendental.filter_map(|own| precise_lines(program, trail, own)).flatten());
     }
+    let mut clearing = 0;
     for inverse in applications.iter().rev().filter(|own| own.function == Function::Reciprocal) {
         let Op::Apply(_, divisor) = *program.op(inverse.var) else { unreachable!("it is an application") };
         // The reasons of an application put its argument on one side of zero.
@@ -46,8 +49,12 @@ pub fn stated(
             if let Some(cleared) =
                 fact.polynomial.substituted(inverse.var, &sign, &size, MAX_SUBSTITUTED_TERMS)
             {
+                clearing += TICKS_PER_CLEARED_TERM * cleared.terms().len() as u64;
                 (fact.polynomial, fact.reasons) = (cleared, joined(&[&fact.reasons, &inverse.reasons]));
             }
+        }
+        if clearing > budget + FREE_CLEARING_TICKS {
+            return (None, scanning + 2 * work + clearing);
         }
         facts.push(Fact::new(size, Sign::Positive, &[&inverse.reasons], Derivation::default()));
     }
