@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::{Error, ErrorKind};
 use crate::analysis::property::{NetworkFile, Reading, Whole};
-use crate::network::{self, Interface, Numerics, Port};
+use crate::network::{self, Interface, Layered, Numerics, Port};
 
 /// An ONNX model that is yet to be read. A VNN-LIB 2.0 query has a say in how: it can fix dynamic
 /// dimensions, and name inner tensors.
@@ -134,14 +134,16 @@ impl Network {
         self.terms()?.rounded(&self.path, runtime).map(Arc::new).map_err(ErrorKind::Network.because())
     }
 
-    /// The same for a job that can also take tensors.
+    /// Its tensors, if it has them and the job can take them.
+    pub(super) fn tensors(&self, numerics: Numerics, whole: Whole) -> Option<&Arc<Layered>> {
+        let Reading::Tensors(own) = &*self.first else { return None };
+        (numerics.runtime().is_none() && whole.admits(own)).then_some(own)
+    }
+
+    /// Those, or else its terms.
     pub(super) fn reading(&self, numerics: Numerics, whole: Whole) -> Result<Reading, Error> {
-        match &*self.first {
-            Reading::Tensors(own) if numerics.runtime().is_none() && whole.admits(own) => {
-                Ok(Reading::Tensors(own.clone()))
-            }
-            _ => self.under(numerics).map(Reading::Terms),
-        }
+        let tensors = self.tensors(numerics, whole).cloned().map(Reading::Tensors);
+        tensors.map_or_else(|| self.under(numerics).map(Reading::Terms), Ok)
     }
 
     /// An error about this network.

@@ -103,8 +103,10 @@ impl Batch {
             if let Some(Err(error)) = settings.proof.as_deref().map(files::create_folder) {
                 job.warn(format_args!("{error}; the answers will have no certificates"));
             }
+            let tensors =
+                self.network.tensors(job.numerics(), job.whole()).filter(|_| settings.proof.is_none());
             let worker = |options| {
-                let mut examiner = Examiner::new(&predictor, criterion, options);
+                let mut examiner = Examiner::new(&predictor, criterion, tensors.map(|own| &**own), options);
                 move |row| self.examine_row(job, &mut examiner, row, question)
             };
             self.distribute(job, worker, each)

@@ -116,7 +116,7 @@ pub fn verify_box(
 impl Job<'_> {
     /// Tensors serve one plain query. Only the search has optima, parts, certificates of refutations, and the options
     /// that choose its methods.
-    fn whole(&self) -> Whole {
+    pub(super) fn whole(&self) -> Whole {
         let (Options { engine, encoding, sums, rewrite, min_width, min_progress, certify, .. }, settings) =
             (&self.options, self.settings);
         let is_plain = (*engine, *encoding, *sums, *rewrite) == (Engine::Full, None, None, true)

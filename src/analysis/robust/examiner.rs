@@ -6,8 +6,9 @@ use super::{Bracket, Criterion, Example, Finding, Question};
 use crate::analysis::certificate::Certificate;
 use crate::analysis::classifier::{Classifier, Predictor};
 use crate::analysis::model;
-use crate::formula::{Assignment, Value};
+use crate::formula::{Assignment, Formula, Value};
 use crate::network::properties::Norm;
+use crate::network::{Layered, declare_inputs};
 use crate::numbers::Number;
 use crate::proof::QueryKind;
 use crate::solver::{Deadline, Options, Outcome, Solver, Statistics};
@@ -28,6 +29,9 @@ pub struct Examiner<'a> {
     criterion: Criterion<'a>,
     solver: Solver,
     queries: usize,
+    /// The same network as whole tensors, if its boxes are to be decided on those, and the work that has gone there.
+    tensors: Option<&'a Layered>,
+    on_tensors: Statistics,
 }
 
 /// The work on one image.
@@ -40,13 +44,17 @@ struct Examination<'a> {
 }
 
 impl<'a> Examiner<'a> {
-    pub fn new(predictor: &'a Predictor, criterion: Criterion<'a>, options: Options) -> Self {
-        Self {
-            predictor,
-            criterion,
-            solver: Solver::new(predictor.classifier.formula.clone(), options),
-            queries: 0,
-        }
+    pub fn new(
+        predictor: &'a Predictor,
+        criterion: Criterion<'a>,
+        tensors: Option<&'a Layered>,
+        options: Options,
+    ) -> Self {
+        // A small dense network gains more from one solver for several queries.
+        let is_box = criterion.norm == Norm::Infinity && criterion.tolerance.is_none();
+        let tensors = tensors.filter(|network| is_box && !network.layers.is_dense());
+        let solver = Solver::new(predictor.classifier.formula.clone(), options);
+        Self { predictor, criterion, solver, queries: 0, tensors, on_tensors: Statistics::default() }
     }
 
     /// Without a label, the network's own answer is defended. `progress` hears of each gain in knowledge.
@@ -63,7 +71,7 @@ impl<'a> Examiner<'a> {
         let Criterion { norm, tolerance, .. } = self.criterion;
         let leaves_much = self.solver.options().certify || norm != Norm::Infinity || tolerance.is_some();
         if self.queries >= if leaves_much { 1 } else { QUERIES_PER_SOLVER } {
-            *self = Self::new(self.predictor, self.criterion, self.solver.options().clone());
+            *self = Self::new(self.predictor, self.criterion, self.tensors, self.solver.options().clone());
         }
         let (started, before) = (Instant::now(), self.solver.statistics().clone());
         let deadline = question.limit().and_then(|limit| started.checked_add(limit));
@@ -84,7 +92,8 @@ impl<'a> Examiner<'a> {
             let deadline = Instant::now().checked_add(POINT_TIME).into_iter().chain(deadline).min();
             self.probe(&mut work, &Number::ZERO, deadline);
         }
-        let statistics = self.solver.statistics().since(&before);
+        let mut statistics = self.solver.statistics().since(&before);
+        statistics += &std::mem::take(&mut self.on_tensors);
         Finding { seconds: started.elapsed().as_secs_f64(), statistics, ..work.finding }
     }
 
@@ -143,13 +152,44 @@ impl<'a> Examiner<'a> {
         Example { inputs: values, scores: outputs, class }
     }
 
+    fn solve(
+        &mut self,
+        pixels: &[Number],
+        label: usize,
+        radius: &Number,
+        deadline: Option<Instant>,
+    ) -> Outcome {
+        let Classifier { inputs, scores, .. } = self.predictor.classifier;
+        let Some(network) = self.tensors else {
+            let assumptions =
+                self.criterion.constraints(self.solver.formula_mut(), scores, pixels, label, radius);
+            self.queries += 1;
+            return self.solver.solve(&assumptions, deadline);
+        };
+        // The inputs are the first terms of both formulas, and the outputs are in the order of the scores.
+        let mut formula = Formula::default();
+        assert_eq!(declare_inputs(&mut formula, inputs.len()), *inputs);
+        let network = network.apply(&mut formula, inputs);
+        let constraints = self.criterion.constraints(&mut formula, &network.outputs, pixels, label, radius);
+        let mut solver = Solver::new(formula, self.solver.options().clone());
+        solver.assert(&constraints);
+        let outcome = solver.solve_with_network(&network, deadline);
+        self.on_tensors += solver.statistics();
+        match outcome {
+            Outcome::Sat(point) => {
+                let values =
+                    inputs.iter().copied().zip(model::values(solver.formula(), inputs, &point)).collect();
+                Outcome::Sat(Assignment { values, ..Assignment::default() })
+            }
+            Outcome::Candidate(_) | Outcome::Borderline(_) => Outcome::Unknown,
+            other => other,
+        }
+    }
+
     /// Asks about one radius. Gives whether the bracket now settles it.
     fn probe(&mut self, work: &mut Examination, radius: &Number, deadline: Option<Instant>) -> bool {
         let finding = &mut work.finding;
-        let (formula, scores) = (self.solver.formula_mut(), &self.predictor.classifier.scores);
-        let assumptions = self.criterion.constraints(formula, scores, work.pixels, finding.label, radius);
-        self.queries += 1;
-        let outcome = self.solver.solve(&assumptions, deadline);
+        let outcome = self.solve(work.pixels, finding.label, radius, deadline);
         match &outcome {
             Outcome::Unsat => finding.bracket.proved = Some(radius.clone()),
             Outcome::Sat(witness) => {

@@ -110,11 +110,7 @@ impl<'a> Query<'a> {
         let mut goals =
             Goals::new(self, &root.region, root.bounds.clone(), threads).ok_or(Ending::Exhausted)?;
         let mut zonotope = is_narrow.then(|| Zonotope::new(&goals.relaxed, &varying));
-        let first = if is_narrow {
-            tunables::TURNS_BEFORE_BISECTION
-        } else {
-            turns("TURNS_ON_MANY_INPUTS", tunables::TURNS_ON_MANY_INPUTS)
-        };
+        let first = if is_narrow { tunables::TURNS_BEFORE_BISECTION } else { tunables::TURNS_ON_MANY_INPUTS };
         if self.take_turns(first, &root, &mut goals, zonotope.as_mut(), &mut rng)? {
             return Ok(());
         }
