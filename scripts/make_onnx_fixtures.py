@@ -302,6 +302,16 @@ def cnn(m: Model) -> None:
     m.case("Softmax", m.op("Gemm", pooled, m.weights(8, 3)))
 
 
+def vast(m: Model) -> None:
+    """It has too many multiplications to become terms, but their operands are zero. The class is the mean's sign."""
+    x, zero = m.input(1, 1, 32, 32), m.floats(np.full(256, -100))
+    features = m.op("Relu", m.op("Conv", x, m.weights(256, 1, 1, 1), zero))
+    kernels = m.op("Expand", m.floats(1), m.ints([256, 256, 3, 3]))
+    nothing = m.op("Conv", m.op("Conv", features, kernels, pads=[1] * 4), m.weights(1, 256, 1, 1))
+    mean = m.op("Flatten", m.op("GlobalAveragePool", m.op("Add", x, nothing)))
+    m.case("MatMul", mean, m.floats([[-1, 1]]))
+
+
 def lstm(m: Model) -> None:
     parameters = [m.weights(1, 12, 4), m.weights(1, 12, 3), m.weights(1, 24)]
     _, last = m.node("LSTM", m.input(5, 1, 4), *parameters, results=2, hidden_size=3)
@@ -695,7 +705,7 @@ def main() -> None:
             model = Model(opset)
             family(model)
             model.save(FIXTURES / "onnx", family.__name__)
-    for classifier in (halves, logit, softmax, labelled, cnn, lstm, rnn):
+    for classifier in (halves, logit, softmax, labelled, cnn, vast, lstm, rnn):
         model = Model(14)
         classifier(model)
         model.save(FIXTURES / "classifiers", classifier.__name__)
