@@ -13,7 +13,8 @@ const CHECK: &str = "check p.proof p.vnnlib --network net.onnx";
 
 /// A classifier, a box of this radius around its sample input, and onnxruntime's outputs there.
 fn around(classifier: &str, radius: f64, violation: &str) -> (Folder, Vec<f64>) {
-    let read = |suffix| fs::read(bundled(&format!("tests/fixtures/classifiers/{classifier}_14.{suffix}"))).unwrap();
+    let read =
+        |suffix| fs::read(bundled(&format!("tests/fixtures/classifiers/{classifier}_14.{suffix}"))).unwrap();
     let sample: Value = serde_json::from_slice(&read("json")).unwrap();
     let numbers = |list: &Value| serde_json::from_value::<Vec<f64>>(list.clone()).unwrap();
     let (inputs, outputs) = (numbers(&sample["inputs"]), numbers(&sample["outputs"][0]["values"]));
@@ -43,14 +44,17 @@ fn a_counterexample_has_the_outputs_of_the_model() {
     let answer = folder.answer(&format!("{VERIFY} --stats"));
     assert!(has_ended_on_tensors(&answer), "{answer}");
     for (at, expected) in outputs.iter().enumerate() {
-        let [low, high] = serde_json::from_value::<[f64; 2]>(answer["model"][format!("Y_{at}")].clone()).unwrap();
+        let [low, high] =
+            serde_json::from_value::<[f64; 2]>(answer["model"][format!("Y_{at}")].clone()).unwrap();
         assert!((low - expected).abs() < 1e-6 && (high - expected).abs() < 1e-6, "{answer}");
     }
 }
 
 #[test]
 fn the_search_decides_what_tensors_cannot_read() {
-    for (violation, verdict) in [("(<= Y_2 0.5)", "unsat"), ("(and (>= Y_2 Y_0) (>= (+ X_0 X_1) -0.07))", "sat")] {
+    for (violation, verdict) in
+        [("(<= Y_2 0.5)", "unsat"), ("(and (>= Y_2 Y_0) (>= (+ X_0 X_1) -0.07))", "sat")]
+    {
         assert_eq!(around("cnn", 0.01, violation).0.answer(VERIFY)["verdict"], verdict, "{violation}");
     }
 }
@@ -60,7 +64,8 @@ fn robust_gives_the_verdicts_that_it_gives_on_terms() {
     let folder = around("cnn", 0.0, "true").0;
     for (epsilon, verdict) in [(0.01, "unsat"), (1.0, "sat")] {
         for flags in ["", " --no-rewrite"] {
-            let call = format!("robust row.csv --network net.onnx --scale 1 --epsilon {epsilon}{flags} --json");
+            let call =
+                format!("robust row.csv --network net.onnx --scale 1 --epsilon {epsilon}{flags} --json");
             let answer: Value = serde_json::from_str(folder.text(&call).lines().next().unwrap()).unwrap();
             assert_eq!(answer["verdict"], verdict, "{call}");
         }
@@ -70,7 +75,8 @@ fn robust_gives_the_verdicts_that_it_gives_on_terms() {
 #[test]
 fn a_network_that_is_too_large_for_terms_has_certificates_for_witnesses_only() {
     let either = ["(>= Y_0 Y_1)", "(>= Y_1 Y_0)"].map(|violation| around("vast", 0.001, violation));
-    let [(holds, _), (fails, _)] = if either[0].1[0] > 0.0 { [&either[0], &either[1]] } else { [&either[1], &either[0]] };
+    let [(holds, _), (fails, _)] =
+        if either[0].1[0] > 0.0 { [&either[0], &either[1]] } else { [&either[1], &either[0]] };
     assert_eq!(holds.answer(&format!("{VERIFY} --proof p.proof"))["verdict"], "sat");
     assert_eq!(holds.text(CHECK), "confirmed: sat\n");
 

@@ -4,6 +4,9 @@ use std::array::from_fn;
 
 use super::{Interval, round};
 
+/// Coordinate descent comes near enough to a minimiser in so many sweeps.
+const DESCENT_SWEEPS: usize = 8;
+
 /// A number within `error` of `centre + slopes · e + eᵀ · curvature · e`, where each of the `N` symbols of `e`
 /// lies in [-1, 1]. A model with an infinite error may be any number.
 ///
@@ -50,7 +53,7 @@ impl<const N: usize> Taylor<N> {
         quadratic: 0.0,
     };
 
-    #[inline]
+    #[inline(always)]
     fn new(centre: f64, slopes: [f64; N], curvature: [[f64; N]; N], error: f64) -> Self {
         let up = 1.0 + round::relative_error(2 * N);
         let columns = curvature.iter().fold([0.0; N], |sums, row| from_fn(|j| sums[j] + row[j].abs()));
@@ -95,7 +98,7 @@ impl<const N: usize> Taylor<N> {
     }
 
     /// `constant` plus a weighted sum, for weights at most one rounding from the truth.
-    #[inline]
+    #[inline(always)]
     pub fn sum<'a>(summands: impl IntoIterator<Item = (f64, &'a Self)>, constant: Interval) -> Self {
         let (mut centre, mut error) = constant.ball();
         let (mut slopes, mut curvature) = ([0.0; N], [[0.0; N]; N]);
@@ -112,7 +115,7 @@ impl<const N: usize> Taylor<N> {
         Self::new(centre, slopes, curvature, round::above(error, size, count))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn times(&self, other: &Self) -> Self {
         let (a, b) = (self, other);
         let slopes = from_fn(|i| a.centre * b.slopes[i] + b.centre * a.slopes[i]);
@@ -130,7 +133,7 @@ impl<const N: usize> Taylor<N> {
 
     /// `c₀ + c₁d + c₂d² + c₃d³` for any coefficients in these ranges, where `d` is this number less its
     /// centre, and is known to be at most `reach` in magnitude.
-    #[inline]
+    #[inline(always)]
     pub fn polynomial(&self, coefficients: [Interval; 4], reach: f64) -> Self {
         if !coefficients.iter().all(|own| own.magnitude() <= round::HUGE) {
             return Self::ANYTHING;
@@ -144,6 +147,33 @@ impl<const N: usize> Taylor<N> {
         let error = truncated + r0 + reach * (r1 + reach * (r2 + reach * coefficients[3].magnitude()));
         let size = error + c0.abs() + self.radius() * (c1.abs() + self.radius() * c2.abs());
         Self::new(c0, self.slopes.map(|slope| c1 * slope), curvature, round::above(error, size, 16))
+    }
+
+    /// This model less some squares, and so below it, as in Makino and Berz's quadratic fast bounder. The squares vanish near
+    /// its minimiser and take up its convex part, which [`Self::minimum`] would bound poorly. Any squares would be sound.
+    pub fn less_squares(&self) -> Self {
+        let dot = |a: &[f64; N], b: &[f64; N]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
+        let (mut point, mut rest) = ([0.0; N], self.curvature);
+        for i in (0..N).cycle().take(DESCENT_SWEEPS * N) {
+            point[i] = 0.0;
+            let (slope, bend) = (self.slopes[i] + 2.0 * dot(&rest[i], &point), rest[i][i]);
+            point[i] = if 2.0 * bend > slope.abs() { -0.5 * slope / bend } else { -slope.signum() };
+        }
+        // A Cholesky factorisation, for as long as some pivot is the largest entry of its row.
+        let mut lower = self.clone();
+        for _ in 0..N {
+            let is_pivot = |&i: &usize| rest[i][i] > 0.0 && rest[i].iter().all(|own| own.abs() <= rest[i][i]);
+            let Some(i) = (0..N).filter(is_pivot).max_by(|&i, &j| rest[i][i].total_cmp(&rest[j][j])) else {
+                break;
+            };
+            let factor = rest[i].map(|own| own / rest[i][i].sqrt());
+            rest = from_fn(|j| {
+                from_fn(|k| if j == i || k == i { 0.0 } else { rest[j][k] - factor[j] * factor[k] })
+            });
+            let line = Self::new(-dot(&factor, &point), factor, [[0.0; N]; N], 0.0);
+            lower = Self::sum([(1.0, &lower), (-1.0, &line.times(&line))], Interval::ZERO);
+        }
+        lower
     }
 
     /// Fixes each symbol in which the polynomial is monotonic at its better end, which may make it monotonic

@@ -21,11 +21,13 @@ impl Function {
     }
 }
 
-/// Taylor's coefficients at `centre`, with Lagrange's remainder on `span` as the last one. At a kink, that is
-/// the first derivative.
+/// Taylor's coefficients at `centre`, with Lagrange's remainder on `span` as the last one. Without higher derivatives,
+/// that is the first.
 fn expansion(rules: &dyn Rules, centre: Interval, span: Interval, image: Interval) -> Option<[Interval; 4]> {
-    if rules.shape(span) == Shape::Discontinuous {
-        return None;
+    match rules.shape(span) {
+        Shape::Discontinuous => return None,
+        Shape::Kink if span.lo < 0.0 && span.hi > 0.0 => return along_chord(rules, centre, span),
+        _ => {}
     }
     let (value, slopes) = (rules.image(centre), rules.derivative(span, image));
     let smooth = rules.higher_derivatives(span, image, slopes).and_then(|[_, third]| {
@@ -35,4 +37,14 @@ fn expansion(rules: &dyn Rules, centre: Interval, span: Interval, image: Interva
     });
     Some(smooth.unwrap_or([value, slopes, Interval::ZERO, Interval::ZERO]))
         .filter(|coefficients| !coefficients.iter().any(|own| own.is_empty()))
+}
+
+/// For a kink at zero between two straight pieces. What any slope leaves of them is extreme at the kink or at an end, and
+/// the chord's leaves least.
+fn along_chord(rules: &dyn Rules, centre: Interval, span: Interval) -> Option<[Interval; 4]> {
+    let slope =
+        Some((rules.value(span.hi) - rules.value(span.lo)) / span.width()).filter(|own| own.is_finite())?;
+    let [low, kink, high] =
+        [span.lo, 0.0, span.hi].map(Interval::point).map(|at| rules.image(at) - (at - centre).scaled(slope));
+    Some([low.hull(kink).hull(high), Interval::point(slope), Interval::ZERO, Interval::ZERO])
 }

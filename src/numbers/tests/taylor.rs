@@ -56,6 +56,7 @@ fn a_model_holds_its_value_and_stays_above_its_minimum() {
             };
             let least = (0..N).fold(Interval::point(minimum.bound), |sum, i| sum + climb(i));
             assert!(least.lo <= value.hi, "{model:?}");
+            assert!(model.less_squares().minimum().bound <= value.hi, "{model:?}");
             rises += minimum.rises.iter().filter(|&&rise| rise != 0.0).count();
         }
     }
@@ -70,4 +71,12 @@ fn overflow_gives_a_model_that_says_nothing() {
     {
         assert_eq!((model.range(), model.minimum().bound), (Interval::ENTIRE, f64::NEG_INFINITY));
     }
+}
+
+#[test]
+fn a_narrow_valley_is_bounded_once_its_squares_are_subtracted() {
+    let [x, y, z] = [0, 1, 2].map(|i| Taylor::<N>::symbol(i, Interval::closed(-1.0, 1.0)));
+    let across = Taylor::sum([(1.0, &x), (2.0, &y), (-1.0, &z)], Interval::point(0.5));
+    let valley = across.times(&across);
+    assert!(valley.minimum().bound < -1.0 && valley.less_squares().minimum().bound > -1e-12);
 }

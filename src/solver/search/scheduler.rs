@@ -147,7 +147,8 @@ impl Scheduler {
 
     /// By how much the lead stretches a task's gaps. A short lead stretches them little.
     fn stretch(&self, policy: &Policy) -> u64 {
-        (1 + tunables::STRETCH_PER_LEAD * u64::from(self.lead)).min(policy.max_stretch)
+        let relief = if self.total < tunables::LONG_SEARCH_TICKS { 1 } else { policy.late_relief };
+        (1 + tunables::STRETCH_PER_LEAD * u64::from(self.lead) / relief).min(policy.max_stretch)
     }
 
     pub fn is_due(&self, task: Task) -> bool {

@@ -63,7 +63,7 @@ impl Relaxed<'_> {
                 self.make_tunable(layer, chosen(self, |_| 1.0));
             }
             if sweep.v_bounds {
-                let mut neurons = chosen(self, |_| tunables::ENCLOSED_SHARE);
+                let mut neurons = chosen(self, |focus| focus.share.max(tunables::ENCLOSED_SHARE));
                 neurons.retain(|&at| self.bounds[layer].tunable[at].is_some());
                 self.enclose_operands(layer, &neurons);
             }

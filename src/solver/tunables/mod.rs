@@ -35,6 +35,7 @@ pub const ANY_THEORY: Policy = Policy {
     max_gap: 12.0,
     patience: 3.0,
     max_stretch: 32,
+    late_relief: 1,
     start_up: PerSize { variable: 0, weight: 0 },
     budget_share: 0.125,
     runs_early: false,
@@ -104,6 +105,8 @@ pub const TICKS_PER_FAILURE: u64 = 100_000;
 pub const CONFLICTS_PER_GAP: f64 = 8.0;
 /// Each conflict of a lead stretches the other tasks' gaps by this much, so a small layer costs them little.
 pub const STRETCH_PER_LEAD: u64 = 4;
+/// About a second.
+pub const LONG_SEARCH_TICKS: u64 = 5_000_000;
 /// However long a lead lasts, every task keeps one part in this many of the effort.
 pub const MAX_STRETCHED_GAP: f64 = 400.0;
 /// Even on the largest network, this many conflicts by the others show that the relaxation is not needed on every box.
@@ -156,7 +159,7 @@ pub const MAX_COMPONENTS: usize = 8;
 pub const SOLO_TIME: Duration = Duration::from_millis(4);
 /// Among Booleans, each part of a search has to learn most clauses for itself. Divided before the activities have
 /// settled, a short refutation takes up to three times the conflicts.
-pub const SOLO_TIME_OF_LEARNING: Duration = Duration::from_millis(1500);
+pub const SOLO_TIME_OF_LEARNING: Duration = Duration::from_secs(3);
 /// The unit of the Luby sequence, as in MiniSat.
 pub const RESTART_CONFLICTS: u64 = 100;
 /// After so many restarts the unit is the longer one. Early restarts undo bad first choices, but a hard

@@ -12,6 +12,8 @@ pub struct Policy {
     pub patience: f64,
     /// The most by which another theory's lead multiplies the gap.
     pub max_stretch: u64,
+    /// The stretch is divided by this once the search has proved to be long.
+    pub late_relief: u64,
     /// About the ticks of its first turn for each of the program's variables and weights. Beside a
     /// leader, that turn waits as if it had been wasted already.
     pub start_up: PerSize,

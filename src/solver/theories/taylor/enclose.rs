@@ -33,7 +33,7 @@ impl<const N: usize> Enclosure<N> {
 
     /// Each operand comes with the factor by which the operation passes its error on. The rest of the error
     /// is the operation's own, and is laid to the inputs that move the operands.
-    #[inline]
+    #[inline(always)]
     fn new(model: Taylor<N>, range: Interval, operands: &[(f64, &Self)]) -> Self {
         let passed = |&(gain, x): &(f64, &Self)| finite(gain.abs() * finite(x.model.error()));
         let own = (finite(model.error()) - operands.iter().map(passed).sum::<f64>()).max(0.0);
@@ -51,7 +51,7 @@ impl<const N: usize> Enclosure<N> {
         Self::new(range.into(), range, &Vec::from_iter(causes.iter().map(|&x| (0.0, x))))
     }
 
-    #[inline]
+    #[inline(always)]
     fn sum<'a>(summands: impl Iterator<Item = (f64, &'a Self)> + Clone, constant: Interval) -> Self {
         let model = Taylor::sum(summands.clone().map(|(weight, x)| (weight, &x.model)), constant);
         let blame = summands.clone().fold([0.0; N], |blame, (weight, x)| {
@@ -80,6 +80,7 @@ fn is_poor<const N: usize>(model: &Taylor<N>) -> bool {
 }
 
 /// Fills `values`. Gives `None` if some node has no value in its range, so that the box holds no solution.
+#[inline(always)]
 pub fn enclose<const N: usize>(
     tape: &Tape,
     inputs: &[Interval; N],

@@ -17,6 +17,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use super::{Context, Finding, Setup, Theory};
 use crate::formula::{Function, Sort, Value};
 use crate::numbers::Interval;
+use crate::numbers::kernel::vectorise;
 use crate::solver::cdcl::{Conflict, Trail};
 use crate::solver::program::Op;
 use crate::solver::tunables::{self, Policy};
@@ -37,7 +38,8 @@ struct BranchAndPrune<const N: usize> {
 }
 
 struct Frontier<const N: usize> {
-    waiting: Vec<[Interval; N]>,
+    /// Each with its case.
+    waiting: Vec<(usize, [Interval; N])>,
     /// The boxes that are not refuted yet, including those in a worker's hands.
     open: usize,
     is_stuck: bool,
@@ -77,19 +79,19 @@ fn is_curved(op: &Op) -> bool {
 
 impl<const N: usize> BranchAndPrune<N> {
     fn new(tape: Tape, trail: &Trail) -> Self {
-        let first = tape.first_box();
+        let waiting = Vec::from_iter((0..tape.cases.len()).rev().map(|case| (case, tape.first_box())));
         let passes = |operation: &Operation| match operation {
             Operation::Sum(summands, _) => 2 + summands.len() / 2,
             Operation::Apply(..) => 2 + tunables::COEFFICIENTS_PER_FUNCTION / (N * N + 20),
             Operation::Product(_) => 3,
             _ => 1,
         };
-        let passes =
-            tape.nodes.iter().map(|node| passes(&node.operation)).sum::<usize>() + 8 * tape.constraints.len();
+        let passes = tape.nodes.iter().map(|node| passes(&node.operation)).sum::<usize>()
+            + 8 * tape.cases.iter().map(Vec::len).max().unwrap_or(0);
         Self {
             tape: Arc::new(tape),
             premises: trail.entries().len(),
-            frontier: Arc::new(Mutex::new(Frontier { waiting: vec![first], open: 1, is_stuck: false })),
+            frontier: Arc::new(Mutex::new(Frontier { open: waiting.len(), waiting, is_stuck: false })),
             values: Vec::new(),
             ticks_per_box: 1 + (passes * (N * N + 20) / tunables::COEFFICIENTS_PER_TICK) as u64,
         }
@@ -118,16 +120,19 @@ impl<const N: usize> Theory for BranchAndPrune<N> {
 
     fn propagate(&mut self, context: &mut Context) -> Result<Finding, Conflict> {
         while context.ticks < context.budget && !context.limit.is_reached() {
-            let Some(inputs) = self.frontier().waiting.pop() else { break };
+            let Some((case, inputs)) = self.frontier().waiting.pop() else { break };
             context.ticks += self.ticks_per_box;
-            let pruned = enclose(&self.tape, &inputs, &mut self.values)
-                .map_or(Pruned::Refuted, |()| prune(&self.tape, &inputs, &self.values));
+            let pruned = vectorise(
+                #[inline(always)]
+                || enclose(&self.tape, &inputs, &mut self.values),
+            )
+            .map_or(Pruned::Refuted, |()| prune(&self.tape, case, &inputs, &self.values));
             let mut frontier = self.frontier();
             match pruned {
                 Pruned::Refuted => frontier.open -= 1,
-                Pruned::Narrowed(smaller) => frontier.waiting.push(smaller),
+                Pruned::Narrowed(smaller) => frontier.waiting.push((case, smaller)),
                 Pruned::Halved(halves) => {
-                    frontier.waiting.extend(halves);
+                    frontier.waiting.extend(halves.map(|half| (case, half)));
                     frontier.open += 1;
                 }
                 Pruned::Stuck => {

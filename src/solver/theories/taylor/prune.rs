@@ -26,9 +26,14 @@ struct Open<const N: usize> {
 }
 
 /// `values` enclose the tape's nodes on the box `inputs`.
-pub fn prune<const N: usize>(tape: &Tape, inputs: &[Interval; N], values: &[Enclosure<N>]) -> Pruned<N> {
+pub fn prune<const N: usize>(
+    tape: &Tape,
+    case: usize,
+    inputs: &[Interval; N],
+    values: &[Enclosure<N>],
+) -> Pruned<N> {
     let (mut open, mut narrowed) = (Vec::new(), *inputs);
-    for constraint in &tape.constraints {
+    for constraint in &tape.cases[case] {
         let Enclosure { model, blame, .. } = &values[constraint.node];
         if model.range().scaled(constraint.sign).hi > constraint.limit {
             let excess = Taylor::sum([(constraint.sign, model)], Interval::point(-constraint.limit));
@@ -48,6 +53,9 @@ pub fn prune<const N: usize>(tape: &Tape, inputs: &[Interval; N], values: &[Encl
                 return Pruned::Refuted;
             }
         }
+    }
+    if narrow(&joined.less_squares(), inputs, &mut narrowed).is_none() {
+        return Pruned::Refuted;
     }
     let width = |ranges: &[Interval; N], i: usize| ranges[i].width() / tape.inputs[i].1.width();
     let wide = || (0..tape.inputs.len()).filter(|&i| width(inputs, i) > tunables::TAYLOR_RESOLUTION);

@@ -46,7 +46,8 @@ pub struct Constraint {
 pub struct Tape {
     pub nodes: Vec<Node>,
     pub inputs: Vec<(Var, Interval)>,
-    pub constraints: Vec<Constraint>,
+    /// A solution meets all constraints of some case. There is one for each part of a disjunction.
+    pub cases: Vec<Vec<Constraint>>,
     places: FxHashMap<Var, usize>,
 }
 
@@ -58,9 +59,9 @@ pub fn can_move(range: Interval) -> bool {
 impl Tape {
     /// `None` if the constraints depend on anything that boxes of the inputs do not settle.
     pub fn new(program: &Program, trail: &Trail) -> Option<Self> {
-        let (mut tape, goals) = (Self::default(), goals(program, trail));
+        let (mut tape, cases) = (Self::default(), cases(program, trail));
         let mut is_goal = vec![false; program.size()];
-        goals.iter().for_each(|goal| is_goal[goal.var().index()] = true);
+        cases.iter().flatten().for_each(|goal| is_goal[goal.var().index()] = true);
         // A Boolean with a value is not evaluated, unless it is a goal.
         let is_settled =
             |var: Var| program.sort(var) == Sort::Bool && trail.truth(var).is_some() && !is_goal[var.index()];
@@ -97,7 +98,8 @@ impl Tape {
                 limit: goal.value,
             })
         };
-        tape.constraints = goals.iter().map(constraint).collect::<Option<_>>()?;
+        tape.cases =
+            cases.iter().map(|goals| goals.iter().map(constraint).collect()).collect::<Option<_>>()?;
         let is_bent = |node: &Node| matches!(node.operation, Operation::Product(_) | Operation::Apply(..));
         (!tape.inputs.is_empty() && tape.nodes.iter().any(is_bent)).then_some(tape)
     }
@@ -151,6 +153,32 @@ impl Tape {
             }
         })
     }
+}
+
+/// The goals, once for each open part of their longest disjunction. As a Boolean, that would give no slopes to narrow
+/// a box by, or to combine with those of the other goals.
+fn cases(program: &Program, trail: &Trail) -> Vec<Vec<Literal>> {
+    let mut goals = goals(program, trail);
+    let parts = |goal: &Literal| match program.op(goal.var()) {
+        Op::All(sides) if *goal == !goal.var().is_true() && sides.len() <= tunables::MAX_TAYLOR_CASES => {
+            &sides[..]
+        }
+        _ => &[],
+    };
+    let longest = (0..goals.len()).max_by_key(|&at| parts(&goals[at]).len());
+    let Some(longest) = longest.filter(|&at| !parts(&goals[at]).is_empty()) else { return vec![goals] };
+    let open = parts(&goals.remove(longest)).iter().filter(|side| !trail.holds(side.boolean()));
+    let as_bound = |literal: Literal| match program.op(literal.var()) {
+        Op::Atom(atom) => atom.consequence(literal == literal.var().is_true()),
+        _ => literal,
+    };
+    let conjuncts = |part: Literal| match program.op(part.var()) {
+        Op::All(sides) if part == part.var().is_true() => {
+            sides.iter().map(|side| as_bound(side.boolean())).collect()
+        }
+        _ => vec![as_bound(part)],
+    };
+    open.map(|side| [conjuncts(!side.boolean()), goals.clone()].concat()).collect()
 }
 
 /// The asserted and assumed literals, with comparisons as bounds and conjunctions taken apart.

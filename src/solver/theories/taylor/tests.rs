@@ -12,7 +12,7 @@ use crate::solver::tests::{Generator, Instance, for_each_seed};
 
 #[test]
 fn no_box_loses_a_planted_solution() {
-    let (mut halved, mut narrowed) = (0, 0);
+    let (mut halved, mut narrowed, mut disjunctions) = (0, 0, 0);
     for_each_seed(600, |rng| {
         let (mut formula, mut instance) = (Formula::default(), Instance::default());
         let (kind, inputs) = (rng.u8(..4), rng.usize(1..4));
@@ -38,23 +38,30 @@ fn no_box_loses_a_planted_solution() {
         let meets = |inputs: &[Interval; 6]| {
             point.iter().zip(inputs).all(|(own, &range)| !own.intersect(range).is_empty())
         };
-        let (mut inputs, mut values) = (tape.first_box(), Vec::new());
-        while holds(&inputs) {
-            enclose(&tape, &inputs, &mut values).expect("each node has a value at the solution");
-            inputs = match prune(&tape, &inputs, &values) {
-                Pruned::Refuted => panic!("{inputs:?} is refuted"),
-                Pruned::Stuck => break,
-                Pruned::Narrowed(smaller) => {
-                    narrowed += 1;
-                    smaller
+        let keeps_solution = |case: usize| {
+            let (mut inputs, mut values) = (tape.first_box(), Vec::new());
+            while holds(&inputs) {
+                enclose(&tape, &inputs, &mut values).expect("each node has a value at the solution");
+                inputs = match prune(&tape, case, &inputs, &values) {
+                    Pruned::Refuted => return false,
+                    Pruned::Stuck => break,
+                    Pruned::Narrowed(smaller) => {
+                        narrowed += 1;
+                        smaller
+                    }
+                    Pruned::Halved(halves) => {
+                        halved += 1;
+                        halves[usize::from(meets(&halves[1]))]
+                    }
+                };
+                if !meets(&inputs) {
+                    return false;
                 }
-                Pruned::Halved(halves) => {
-                    halved += 1;
-                    halves[usize::from(meets(&halves[1]))]
-                }
-            };
-            assert!(meets(&inputs), "{inputs:?} lacks {point:?}");
-        }
+            }
+            true
+        };
+        assert!((0..tape.cases.len()).any(keeps_solution), "every case loses {point:?}");
+        disjunctions += usize::from(tape.cases.len() > 1);
     });
-    assert!(halved > 500 && narrowed > 50, "{halved} {narrowed}");
+    assert!(halved > 500 && narrowed > 50 && disjunctions > 0, "{halved} {narrowed} {disjunctions}");
 }
