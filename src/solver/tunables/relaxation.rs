@@ -115,6 +115,10 @@ pub const LEARNING_RATE_ROUNDS: f64 = 5.0;
 pub const PRODUCT_LEARNING_RATE: f64 = 0.5;
 /// Tuning that resumes in the next box goes on as from this round, since it starts near the optimum.
 pub const RESUMED_ROUND: usize = 4;
+/// A goal that the search has just chosen starts from nothing, and all its splits build on the result.
+pub const ROUNDS_FOR_NEW_GOAL: usize = 80;
+/// A ReLU that is bounded from below loses little, so its gap counts by this share.
+pub const LOSS_BELOW_KINK: f64 = 0.02;
 /// The step of β in the first lane, as a share of the main constraint's width. Each further lane doubles it.
 pub const SMALLEST_BETA_STEP: f64 = 0.01;
 /// For each lane, the share of the last box's multipliers that it starts from. Those of a refuted box may be so

@@ -13,7 +13,9 @@ use crate::numbers::kernel::GROUP;
 use crate::numbers::round;
 use crate::proof::literal::{Side, Var};
 use crate::solver::limit::Limit;
-use crate::solver::tunables::{MAX_NEED_FOR_TUNING, RESUMED_ROUND, RESUMED_SHARES, SMALLEST_BETA_STEP};
+use crate::solver::tunables::{
+    MAX_NEED_FOR_TUNING, RESUMED_ROUND, RESUMED_SHARES, ROUNDS_FOR_NEW_GOAL, SMALLEST_BETA_STEP,
+};
 
 #[derive(Clone, Default)]
 pub struct BetaSearch {
@@ -52,6 +54,8 @@ impl BetaSearch {
             [[1.0; GROUP]].into_iter().chain(combination[1..].iter().map(start)).collect();
         let sides: Vec<Side> = combination.iter().map(|&(side, _)| side).collect();
         let first = if resumes { RESUMED_ROUND } else { 0 };
+        let is_new_goal = may_resume && !resumes && !relaxed.splits_inputs;
+        let rounds = if is_new_goal { rounds.max(ROUNDS_FOR_NEW_GOAL) } else { rounds };
         self.best = f64::INFINITY;
         // Tuning only the lines cannot gain more than those lose. V-shaped bounds and multipliers can.
         let has_only_lines = !may_resume && sides.len() == 1 && relaxed.enclosures.groups.is_empty();

@@ -1,5 +1,7 @@
 //! The top of a run: what the relaxation says about the constraints and the undecided atoms.
 
+use rustc_hash::FxHashSet;
+
 use super::backward::{Choice, Summand};
 use super::beta::BetaSearch;
 use super::bounds::Empty;
@@ -13,7 +15,7 @@ use crate::numbers::round;
 use crate::proof::literal::{Literal, Side, Var};
 use crate::proof::{Lane, Step};
 use crate::solver::cdcl::{Conflict, Trail};
-use crate::solver::program::Op;
+use crate::solver::program::{Op, Program};
 use crate::solver::theories::{Context, Role};
 use crate::solver::tunables::{self, BATCH_LANES, MAX_CUTS, MAX_KEPT_CUTS, Strength};
 
@@ -112,7 +114,8 @@ impl Relaxation<'_> {
         combination.iter().map(|(side, _)| side.var()).collect()
     }
 
-    /// The bounds that say more than their operands do, the latest steps first.
+    /// The bounds that say more than their operands do, the latest steps first. The first becomes the main one, so those come
+    /// last that merely say that another goal has been refuted.
     pub(super) fn constraints(&self) -> Vec<Side> {
         let relaxed = &self.relaxed;
         let sides =
@@ -121,10 +124,12 @@ impl Relaxation<'_> {
             sides.filter(|&side| relaxed.bounds.is_binding(side) && relaxed.is_substitutable(side.var()));
         // Every pass ends on the ball anyway. Its own cut serves only to shrink the box.
         let ball = relaxed.ball.as_ref().filter(|_| !relaxed.splits_inputs).map(|ball| ball.sum.upper());
-        binding
-            .filter(|&side| Some(side) != ball)
-            .take((tunables::MAX_CUT_ENTRIES / (relaxed.inputs.len() + 1)).clamp(1, MAX_CUTS))
-            .collect()
+        let mut sides: Vec<Side> = binding.filter(|&side| Some(side) != ball).collect();
+        if !relaxed.splits_inputs {
+            sides.sort_by_key(|side| self.opposites.contains(side));
+        }
+        sides.truncate((tunables::MAX_CUT_ENTRIES / (relaxed.inputs.len() + 1)).clamp(1, MAX_CUTS));
+        sides
     }
 
     /// The bounds that keep an operand to one side of its kink, but fail in a part of the box.
@@ -278,17 +283,29 @@ impl Relaxation<'_> {
 
     /// The bounds that undecided atoms would impose, where those could make a clause true.
     fn open_atoms(&self, trail: &Trail) -> Vec<Literal> {
-        let (program, mut bounds) = (self.relaxed.program, Vec::new());
-        for &var in program.booleans.iter().filter(|&&var| trail.truth(var).is_none()) {
-            if let Op::Atom(atom) = program.op(var) {
-                let enforced = [true, false].into_iter().filter(|&truth| {
-                    program.enforced[if truth { var.is_true() } else { !var.is_true() }.side.index()]
-                });
-                bounds.extend(
-                    enforced.map(|truth| atom.consequence(truth)).filter(|&bound| !trail.holds(bound)),
-                );
-            }
-        }
-        bounds
+        let program = self.relaxed.program;
+        let open = program.booleans.iter().filter(|&&var| trail.truth(var).is_none());
+        open.flat_map(|&var| consequences(program, var)).filter(|&bound| !trail.holds(bound)).collect()
     }
+}
+
+/// The sides that are opposite to one that a clause can ask to bound, and that none asks for themselves.
+pub(super) fn opposites(program: &Program) -> FxHashSet<Side> {
+    let asked: FxHashSet<Side> = program
+        .booleans
+        .iter()
+        .flat_map(|&var| consequences(program, var))
+        .chain(program.facts.iter().copied())
+        .map(|bound| bound.side)
+        .collect();
+    asked.iter().map(|&side| !side).filter(|side| !asked.contains(side)).collect()
+}
+
+/// For an atom, the bounds that it would impose with each value that could make a clause true.
+fn consequences(program: &Program, var: Var) -> impl Iterator<Item = Literal> {
+    let values = [(true, var.is_true()), (false, !var.is_true())].into_iter();
+    values.filter_map(move |(truth, literal)| match program.op(var) {
+        Op::Atom(atom) if program.enforced[literal.side.index()] => Some(atom.consequence(truth)),
+        _ => None,
+    })
 }

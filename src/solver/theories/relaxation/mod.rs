@@ -39,7 +39,7 @@ pub use theory::{NAME, start};
 
 use super::Context;
 use crate::formula::Sort;
-use crate::proof::literal::{Literal, Var};
+use crate::proof::literal::{Literal, Side, Var};
 use crate::solver::cdcl::{Conflict, Entry, Trail};
 use crate::solver::limit::Limit;
 use crate::solver::program::univariate::Univariates;
@@ -103,6 +103,8 @@ struct Relaxation<'a> {
     homogeneous: Arc<[Homogeneous]>,
     /// The arguments of the signs that are no activations, such as those of an ArgMax.
     choices: Arc<[Var]>,
+    /// A bound on one of these comes from a learned clause, and not from the formula.
+    opposites: Arc<FxHashSet<Side>>,
     /// Whether many of the nonlinear operators are products.
     is_bilinear: bool,
     /// Whether a run has bounded the inner operators' operands by passes.
@@ -143,6 +145,7 @@ impl<'a> Relaxation<'a> {
                 true => Arc::default(),
                 false => program.sign_arguments(0..program.steps.len()).collect(),
             },
+            opposites: goal::opposites(program).into(),
             is_bilinear: is_bilinear(program),
             has_inner_bounds: !program.ranges.is_empty(),
             limit,

@@ -49,7 +49,11 @@ pub fn after_tuning(pass: &BackwardPass, lane: usize, relaxed: &Relaxed) -> (Opt
             relaxed.argument(y),
             &relaxed.tunable[y.index()],
         ) {
-            (Some(x), ..) => -x.lo * x.hi / x.width() * if factor > 0.0 { factor } else { -0.1 * factor },
+            (Some(x), ..) => {
+                let (gap, weight) =
+                    (-x.lo * x.hi / x.width(), factor.max(-tunables::LOSS_BELOW_KINK * factor));
+                (1.0 - pass.v_bounds.share(y, lane)) * gap * weight + pass.v_bounds.loss(y, lane)
+            }
             (_, Some(x), Some(_)) => {
                 let [alpha, slope, offset] =
                     [&pass.alpha, &pass.slopes, &pass.values].map(|table| table.row(y.index())[lane]);

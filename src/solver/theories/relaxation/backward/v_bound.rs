@@ -63,6 +63,11 @@ impl VBounds {
         if self.is_used(y) { self.penalty(y, lane) * self.distances.row(y.index())[lane] } else { 0.0 }
     }
 
+    /// The weight of the V-shaped bound of `y`, beside its line.
+    pub fn share(&self, y: Var, lane: usize) -> f64 {
+        if self.is_used(y) { self.shares.row(y.index())[lane] } else { 0.0 }
+    }
+
     /// The γ of `y`, times the size of its coefficient.
     pub fn penalty(&self, y: Var, lane: usize) -> f64 {
         if self.is_used(y) { self.penalties.row(y.index())[lane] } else { 0.0 }
