@@ -2,7 +2,7 @@
 """Write the operator fixtures in tests/fixtures/onnx, with onnxruntime's values for them.
 
 Each model holds the cases of one operator family at one opset, and each case is an output.
-Tiny classifiers go to tests/fixtures/classifiers.
+Tiny classifiers go to tests/fixtures/classifiers, and one that is too large for terms to tests/fixtures/large.
 The JSON file beside a model has the inputs, and the shape and values of each output. Needs onnxruntime.
 Operators that are too new for it get their values from ONNX's reference implementation.
 """
@@ -705,10 +705,13 @@ def main() -> None:
             model = Model(opset)
             family(model)
             model.save(FIXTURES / "onnx", family.__name__)
-    for classifier in (halves, logit, softmax, labelled, cnn, vast, lstm, rnn):
+    for classifier in (halves, logit, softmax, labelled, cnn, lstm, rnn):
         model = Model(14)
         classifier(model)
         model.save(FIXTURES / "classifiers", classifier.__name__)
+    model = Model(14)
+    vast(model)
+    model.save(FIXTURES / "large", "vast")
 
 
 if __name__ == "__main__":

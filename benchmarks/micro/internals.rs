@@ -1,5 +1,8 @@
 //! The solver's private modules, compiled from their own source, and a timer.
 
+#[path = "../../src/pool/mod.rs"]
+pub mod pool;
+
 #[path = "../../src/numbers/mod.rs"]
 pub mod numbers;
 

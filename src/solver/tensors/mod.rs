@@ -25,6 +25,7 @@ use std::time::Instant;
 
 use super::{Deadline, Outcome, Solver, tunables};
 use crate::formula::tensor::Layers;
+use crate::formula::{Assignment, Sort, Term, Value};
 use crate::network::Applied;
 use turns::{Ending, Knowledge, Query};
 
@@ -55,12 +56,27 @@ impl Solver {
                     Some("the network is too large to be written as terms, and bounds on tensors have none");
                 Outcome::Unsat
             }
-            Err(Ending::Witness(point)) => Outcome::Sat(point),
+            Err(Ending::Witness(point)) => Outcome::Sat(self.with_tight_outputs(network, point)),
             Err(_) if limit.stop.is_requested() => Outcome::Unknown,
             Err(_) if limit.is_past() => Outcome::Timeout,
             Err(_) if is_large(&application.layers) => Outcome::Unknown,
             Err(_) => self.solve_as_terms(network, knowledge, deadline),
         }
+    }
+
+    /// Enclosures of the last layer leave a tie in the head open. The network's terms can settle it, if they fit.
+    fn with_tight_outputs(&mut self, network: &Applied, mut point: Assignment) -> Assignment {
+        let formula = &mut self.lowering.formula;
+        let is_decision = |&term: &Term| formula.sort(term) != Sort::Real;
+        let decisions: Vec<Term> = formula.below(&network.outputs).into_iter().filter(is_decision).collect();
+        if !is_large(&network.application.layers)
+            && !formula.evaluate(&decisions, &point).iter().all(Value::is_tight)
+            && let Ok(terms) = network.spell_out(formula)
+        {
+            point.values.retain(|term, _| !terms.outputs.contains_key(term));
+            point.definitions = terms.outputs.into();
+        }
+        point
     }
 
     fn solve_as_terms(

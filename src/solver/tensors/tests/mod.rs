@@ -214,7 +214,7 @@ fn a_comparison_of_probabilities_is_decided_by_their_logits() {
         let outputs = instance.outputs(instance.corner(rng));
         let [low, high] = if outputs[0].lo < outputs[1].lo { [0, 1] } else { [1, 0] };
         for [a, b] in [[low, high], [high, low]] {
-            let order = instance.formula.less(instance.network.outputs[a], instance.network.outputs[b]);
+            let order = instance.formula.less_equal(instance.network.outputs[a], instance.network.outputs[b]);
             let (solver, outcome) = instance.solve(&[&instance.constraints[..], &[order]].concat(), rng);
             assert!(a == high || !matches!(outcome, Outcome::Unsat), "the corner is a solution");
             verdicts[usize::from(matches!(outcome, Outcome::Unsat))] += usize::from(solver.is_on_tensors);

@@ -122,19 +122,14 @@ impl BetaSearch {
         weights: &[[f64; GROUP]],
         round: usize,
     ) -> [f64; GROUP] {
-        let (mut objective, mut sums) = (Vec::new(), [(0.0, 0.0); GROUP]);
-        for (&side, weights) in constraints.iter().zip(weights) {
-            for (lane, &weight) in weights.iter().enumerate() {
-                objective.push(Summand { lane, side: !side, weight });
-                let room = weight * relaxed.bounds.limit(side);
-                sums[lane] = (sums[lane].0 + room, sums[lane].1 + room.abs());
-            }
-        }
-        self.pass.run(relaxed, &objective, GROUP, Choice::Tuned(round));
+        let in_lane =
+            |lane: usize| constraints.iter().zip(weights).map(move |(&side, own)| (side, own[lane]));
+        let summands =
+            |lane: usize| in_lane(lane).map(move |(side, weight)| Summand { lane, side: !side, weight });
+        self.pass.run(relaxed, &Vec::from_iter((0..GROUP).flat_map(summands)), GROUP, Choice::Tuned(round));
         let mut maxima = self.pass.maxima(relaxed, &[]);
-        sums.map(|(room, size)| {
-            let maximum = maxima.next().unwrap_or(f64::INFINITY);
-            round::above(room + maximum, size + maximum.abs(), constraints.len())
+        std::array::from_fn(|lane| {
+            relaxed.bounds.with_constants(maxima.next().unwrap_or(f64::INFINITY), in_lane(lane))
         })
     }
 

@@ -31,6 +31,19 @@ pub struct Bounds {
 pub struct Mark(usize, usize);
 
 impl Bounds {
+    /// A pass leaves out the constant of each constraint's slack. This adds those, with their multipliers, and rounds up.
+    pub fn with_constants(
+        &self,
+        maximum: f64,
+        constraints: impl ExactSizeIterator<Item = (Side, f64)>,
+    ) -> f64 {
+        let (count, constants) =
+            (constraints.len(), constraints.map(|(side, weight)| weight * self.limit(side)));
+        let (total, size) =
+            constants.fold((maximum, maximum.abs()), |(total, size), own| (total + own, size + own.abs()));
+        if count == 0 { maximum } else { round::above(total, size, count) }
+    }
+
     /// The `known` ranges need no reasons.
     pub fn new(variables: usize, known: &[(Var, Interval)]) -> Self {
         let mut limits = vec![Limit { value: f64::INFINITY, binding: false }; 2 * variables];

@@ -11,7 +11,6 @@ use super::sweep::Target;
 use super::{Relaxation, split};
 use crate::numbers::kernel::GROUP;
 use crate::numbers::lp::Deepest;
-use crate::numbers::round;
 use crate::proof::literal::{Literal, Side, Var};
 use crate::proof::{Lane, Step};
 use crate::solver::cdcl::{Conflict, Trail};
@@ -183,15 +182,9 @@ impl Relaxation<'_> {
     /// Passes a combination of constraints back as one objective, so that its parts cancel before any
     /// line is chosen.
     fn refute_jointly(&mut self, combination: &[(Side, f64)]) -> bool {
-        let summands = combination.iter().map(|&(side, weight)| weight * self.relaxed.bounds.limit(side));
-        let (room, magnitude) =
-            summands.fold((0.0, 0.0), |(sum, size), term| (sum + term, size + term.abs()));
         self.bound_combination(combination);
-        self.batches
-            .own()
-            .maxima(&self.relaxed, &[])
-            .next()
-            .is_some_and(|maximum| maximum < -round::above(room, magnitude, combination.len()))
+        let maximum = self.batches.own().maxima(&self.relaxed, &[]).next();
+        maximum.is_some_and(|own| self.relaxed.bounds.with_constants(own, combination.iter().copied()) < 0.0)
     }
 
     /// Keeps the cuts that bite for the passes to come, and narrows the box and the constrained

@@ -7,7 +7,6 @@
 use super::Relaxation;
 use super::backward::{Choice, Summand};
 use super::cuts::Cut;
-use crate::numbers::round;
 use crate::proof::Lane;
 use crate::proof::literal::Side;
 use crate::solver::cdcl::Conflict;
@@ -103,8 +102,7 @@ impl Relaxation<'_> {
         let choice = Choice::Tuned(tunables::GOAL_CUT_ROUNDS);
         pass.run(relaxed, &objective, 1, choice);
         pass.shuns_v_bounds = false;
-        let rooms = combination.iter().map(|&(side, weight)| weight * relaxed.bounds.limit(side));
-        let room = round::above(rooms.clone().sum(), rooms.map(f64::abs).sum(), combination.len());
+        let room = relaxed.bounds.with_constants(0.0, combination.iter().copied());
         let cut = pass.cut(0, relaxed, combination[0].0, room)?;
         let choices = relaxed.trace.as_ref().map(|_| pass.choices(relaxed, 0, choice, 0)).unwrap_or_default();
         Some((cut, Lane { constraints: combination.into(), ..choices }))

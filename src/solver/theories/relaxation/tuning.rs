@@ -5,7 +5,6 @@ use super::beta;
 use super::cuts::Cut;
 use super::relaxed::Relaxed;
 use super::sweep::Target;
-use crate::numbers::round;
 use crate::proof::Lane;
 use crate::proof::literal::Side;
 use crate::solver::limit::Limit;
@@ -41,7 +40,8 @@ impl Tuning<'_> {
             pass.run_for_bounds(relaxed, &objective, targets.len(), choice);
             let lanes = objective.chunks(1 + splits.len());
             for ((best, maximum), own) in best.iter_mut().zip(pass.maxima(relaxed, cuts)).zip(lanes.clone()) {
-                *best = best.min(self.with_rooms(maximum, &own[1..]));
+                let slacks = own[1..].iter().map(|slack| (!slack.side, slack.weight));
+                *best = best.min(relaxed.bounds.with_constants(maximum, slacks));
             }
             for (lane, (kept, own)) in choices.iter_mut().zip(lanes).enumerate() {
                 if best[lane] < before[lane].min(relaxed.bounds.limit(own[0].side)) {
@@ -71,14 +71,6 @@ impl Tuning<'_> {
             }
         }
         (best, choices)
-    }
-
-    /// A pass leaves out the constant of each slack.
-    fn with_rooms(&self, maximum: f64, slacks: &[Summand]) -> f64 {
-        let rooms = slacks.iter().map(|slack| slack.weight * self.relaxed.bounds.limit(!slack.side));
-        let (total, size) =
-            rooms.fold((maximum, maximum.abs()), |(total, size), room| (total + room, size + room.abs()));
-        if slacks.is_empty() { maximum } else { round::above(total, size, slacks.len()) }
     }
 
     /// Whether more rounds may bring an open target below its value. `earlier` are the bounds after half as many rounds.
