@@ -52,6 +52,10 @@ impl Activities {
         }
     }
 
+    pub fn shuffle_phases(&mut self, rng: &mut fastrand::Rng) {
+        self.phases.iter_mut().flatten().for_each(|phase| *phase = rng.bool());
+    }
+
     /// The activity of `var`, as a share of what one bump adds now.
     pub fn recent(&self, var: Var) -> f64 {
         self.activity[var.index()] / self.increment

@@ -9,7 +9,7 @@ use super::minimise::{Cut, Minimiser};
 use super::{Clauses, Trail};
 use crate::proof::literal::{Literal, Var};
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Learned {
     /// The asserting literal, then one of the backjump level, then the rest. No side repeats.
     pub literals: Vec<Literal>,

@@ -89,7 +89,7 @@ impl Clauses {
         trail.assign(*open.first().unwrap_or(&literals[0]), Reason::Clause(id))
     }
 
-    /// Adds a clause whose literals are false but for the first, and asserts that one.
+    /// Adds a clause, and asserts its first literal if all the others are false.
     pub fn learn(&mut self, learned: Learned, lemma: Option<u32>, trail: &mut Trail) -> Result<(), Conflict> {
         self.clock += 1;
         self.load += learned.literals.len() + CLAUSE_OVERHEAD;
@@ -97,7 +97,8 @@ impl Clauses {
         let clause =
             Clause { learned: usage, temporary, origin: Origin::Learned(lemma), ..Clause::default() };
         let id = self.store(clause, &learned.literals, trail);
-        trail.assign(learned.literals[0], Reason::Clause(id))
+        let is_unit = learned.literals[1..].iter().all(|&literal| trail.holds(!literal));
+        if is_unit { trail.assign(learned.literals[0], Reason::Clause(id)) } else { Ok(()) }
     }
 
     fn store(&mut self, clause: Clause, literals: &[Literal], trail: &mut Trail) -> u32 {

@@ -26,6 +26,7 @@ impl Search<'_> {
             #[cfg(test)]
             self.audit_clause(&learned);
             self.statistics.learned_clauses += 1;
+            self.exchange.iter().for_each(|exchange| exchange.send(&learned));
             self.backtrack(learned.backjump);
             self.track_flip(learned.literals[0]);
             match self.state.clauses.learn(learned, lemma, &mut self.state.trail) {

@@ -12,6 +12,7 @@ mod grid;
 mod justify;
 mod learn;
 mod polarity;
+mod portfolio;
 mod scheduler;
 mod share;
 mod state;
@@ -43,6 +44,7 @@ use crate::proof::literal::Literal;
 use bisect::Bisector;
 use grid::Grid;
 use justify::Justifier;
+use portfolio::Exchange;
 use scheduler::{Scheduler, Task};
 use tracker::Tracker;
 
@@ -103,7 +105,7 @@ enum Ending {
     Witness(Assignment),
     /// The time, the budget or the patience with boxes set aside ran out, or another worker has the answer.
     Interrupted,
-    WorthSharing,
+    Paused,
 }
 
 /// One worker's part of a round.
@@ -139,6 +141,8 @@ struct Search<'a> {
     led_conflicts: u64,
     statistics: Statistics,
     tracker: Option<Tracker<'a>>,
+    /// Only in a portfolio.
+    exchange: Option<Exchange>,
     /// The grid's search skips solutions on purpose, so the audit leaves its clauses alone.
     #[cfg(test)]
     is_grid: bool,
@@ -255,6 +259,7 @@ impl<'a> Search<'a> {
             led_conflicts: 0,
             statistics: Statistics::default(),
             tracker: None,
+            exchange: None,
             #[cfg(test)]
             is_grid: false,
         }
@@ -262,16 +267,36 @@ impl<'a> Search<'a> {
 
     fn run(&mut self) -> Ending {
         let start = Instant::now();
-        let is_worth_sharing = |search: &mut Self| {
-            let Statistics { conflicts, relaxation_conflicts, .. } = search.statistics;
-            let is_learning = search.is_deciding_booleans && 2 * relaxation_conflicts <= conflicts;
-            let solo = if is_learning { tunables::SOLO_TIME_OF_LEARNING } else { tunables::SOLO_TIME };
-            search.threads > 1 && search.state.trail.level() > 1 && start.elapsed() > solo
+        let is_worth_sharing = |search: &Self| {
+            let solo = if search.is_learning() {
+                tunables::TIME_BEFORE_DIVIDING_BOOLEANS
+            } else {
+                tunables::SOLO_TIME
+            };
+            search.state.trail.level() > 1 && start.elapsed() > solo
+        };
+        // A certificate keeps each worker's lemmas apart.
+        let is_worth_a_portfolio = |search: &Self| {
+            search.query.store.is_none()
+                && search.query.options.learning
+                && search.is_learning()
+                && search.statistics.conflicts >= tunables::CONFLICTS_BEFORE_PORTFOLIO
+                && start.elapsed() > tunables::SOLO_TIME
         };
         self.start_tracking();
-        let ending = self.explore(is_worth_sharing);
+        let mut ending = self.explore(|search| {
+            search.threads > 1 && (is_worth_sharing(search) || is_worth_a_portfolio(search))
+        });
+        if matches!(ending, Ending::Paused) && !is_worth_sharing(self) {
+            ending = self.run_portfolio(is_worth_sharing);
+        }
         self.track_ending(&ending);
-        if matches!(ending, Ending::WorthSharing) { self.share() } else { ending }
+        if matches!(ending, Ending::Paused) { self.share() } else { ending }
+    }
+
+    /// Whether clauses do the work, and not the relaxation.
+    fn is_learning(&self) -> bool {
+        self.is_deciding_booleans && 2 * self.statistics.relaxation_conflicts <= self.statistics.conflicts
     }
 
     /// Searches all that lies above the base level. `pause` is asked before each decision.
@@ -286,7 +311,7 @@ impl<'a> Search<'a> {
                     let is_paused = pause(self);
                     self.decide(literal);
                     if is_paused {
-                        return Ending::WorthSharing;
+                        return Ending::Paused;
                     }
                     continue;
                 }

@@ -74,6 +74,7 @@ pub struct Scheduler {
     /// The theory that may lead, and its lead.
     contender: Option<TheoryId>,
     lead: u32,
+    is_frugal: bool,
 }
 
 impl Scheduler {
@@ -108,7 +109,15 @@ impl Scheduler {
             (0..).zip(policies()).filter_map(|(id, (_, policy))| Some((id, policy.head_start?)));
         let best = head_starts.max_by_key(|&(_, lead)| lead);
         let (contender, lead) = (best.map(|(id, _)| TheoryId(id)), best.map_or(0, |(_, lead)| lead));
-        Self { accounts: accounts.collect(), clock: 0, total: 0, conflicts: 0, contender, lead }
+        Self {
+            accounts: accounts.collect(),
+            clock: 0,
+            total: 0,
+            conflicts: 0,
+            contender,
+            lead,
+            is_frugal: false,
+        }
     }
 
     #[inline]
@@ -137,6 +146,12 @@ impl Scheduler {
         self.contender.filter(|_| self.lead > 0)
     }
 
+    /// Ends the lead, and gives the least share to each task that has found no conflict. That suits a worker beside
+    /// one that runs them all as usual.
+    pub fn become_frugal(&mut self) {
+        (self.lead, self.is_frugal) = (0, true);
+    }
+
     pub fn role(&self, task: Task) -> Role {
         match self.leader() {
             None => Role::Equal,
@@ -154,7 +169,8 @@ impl Scheduler {
     pub fn is_due(&self, task: Task) -> bool {
         let Account { policy, start_up, turns, failures, ended, wasted, conflicts, .. } =
             &self.accounts[Self::index(task)];
-        let stretch = self.stretch(policy);
+        let stretch =
+            if self.is_frugal && *conflicts == 0 { policy.max_stretch } else { self.stretch(policy) };
         match self.role(task) {
             Role::Leading => true,
             Role::Following if *turns == 0 && *start_up > 0 => {

@@ -19,7 +19,7 @@ struct Cube {
 }
 
 /// Ends the search for all workers unless it is disarmed, and so even after a panic.
-struct Alarm<'a>(Option<&'a Limit>);
+pub struct Alarm<'a>(pub Option<&'a Limit>);
 
 impl Drop for Alarm<'_> {
     fn drop(&mut self) {
@@ -30,17 +30,10 @@ impl Drop for Alarm<'_> {
 impl Search<'_> {
     /// Goes on with all threads. Gives `Exhausted` only once every part is.
     pub(super) fn share(&mut self) -> Ending {
-        let threads = std::mem::replace(&mut self.threads, 1);
-        self.scheduler.report(&mut self.statistics);
         // A helper deletes the clauses behind these.
         let given = self.given();
         self.record(|logger, graph| logger.derive(given, graph));
-        let new_helper = |_| {
-            let mut helper = Search { statistics: Statistics::default(), ..self.clone() };
-            (helper.falsifier.rng, helper.state.trail.assigned) = (self.falsifier.rng.fork(), 0);
-            helper
-        };
-        let mut helpers: Vec<Self> = (1..threads).map(new_helper).collect();
+        let mut helpers = self.start_helpers();
         let mut workers: Vec<_> =
             [&mut *self].into_iter().chain(&mut helpers).map(|search| (search, None)).collect();
         let drained = pool::drain([None], &mut workers, |(search, witness), cube, donor| {
@@ -57,13 +50,29 @@ impl Search<'_> {
             alarm.0.map_or(Ok(()), |_| Err(()))
         });
         let witness = workers.into_iter().find_map(|(_, witness)| witness);
+        self.take_in(helpers);
+        witness.map_or(drained.map_or(Ending::Interrupted, |()| Ending::Exhausted), Ending::Witness)
+    }
+
+    /// Copies of this search, one for each of its other threads.
+    pub(super) fn start_helpers(&mut self) -> Vec<Self> {
+        let threads = std::mem::replace(&mut self.threads, 1);
+        self.scheduler.report(&mut self.statistics);
+        let new_helper = |_| {
+            let mut helper = Search { statistics: Statistics::default(), ..self.clone() };
+            (helper.falsifier.rng, helper.state.trail.assigned) = (self.falsifier.rng.fork(), 0);
+            helper
+        };
+        (1..threads).map(new_helper).collect()
+    }
+
+    pub(super) fn take_in(&mut self, helpers: Vec<Self>) {
         for mut helper in helpers {
             helper.scheduler.report(&mut self.statistics);
             self.statistics += &helper.statistics;
             self.statistics.propagations += helper.state.trail.assigned;
             self.candidate = self.candidate.take().or(helper.candidate);
         }
-        witness.map_or(drained.map_or(Ending::Interrupted, |()| Ending::Exhausted), Ending::Witness)
     }
 
     /// Never asks for a pause.

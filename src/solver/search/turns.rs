@@ -15,7 +15,7 @@ impl Search<'_> {
         if let Some(witness) = self.try_first_points() {
             return Ok(witness);
         }
-        if self.restart_if_due() {
+        if self.restart_if_due() || self.import_clauses()? {
             return Ok(Move::Propagate);
         }
         let boolean = self.next_boolean();

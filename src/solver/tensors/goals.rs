@@ -114,7 +114,8 @@ impl<'a> Goals<'a> {
                 self.losses = Some((losses, need));
                 return false;
             }
-            focus = Some(Focus { losses, share: least + factor * need });
+            let share = if need < tunables::MAX_NEED_FOR_FOCUS { least + factor * need } else { 1.0 };
+            focus = Some(Focus { losses, share });
         }
         self.losses = None;
         // A sweep that the deadline has cut short leaves layers without lines.

@@ -145,3 +145,28 @@ fn threads_leave_no_part_of_the_search_out() {
         }
     });
 }
+
+/// The formulas are at the threshold of random 3-SAT, and their queries last long enough for a portfolio.
+#[test]
+fn exchanged_clauses_change_no_verdict_of_this_or_a_later_query() {
+    let mut verdicts = [0; 2];
+    for_each_seed(6, |rng| {
+        let mut formula = Formula::default();
+        let atoms: Vec<Term> = (0..130).map(|_| formula.variable("x", Sort::Bool)).collect();
+        let literals: Vec<Term> = atoms.into_iter().flat_map(|atom| [atom, formula.not(atom)]).collect();
+        let mut pick = || literals[rng.usize(..literals.len())];
+        let clauses: Vec<Term> = (0..540).map(|_| formula.or([pick(), pick(), pick()])).collect();
+        let mut solvers = [1, 3].map(|threads| {
+            let mut solver = Solver::new(formula.clone(), Options { threads, ..Options::default() });
+            solver.assert(&clauses);
+            solver
+        });
+        for assumptions in [&[pick(), pick()][..], &[pick()], &[]] {
+            let [alone, together] =
+                solvers.each_mut().map(|solver| matches!(solver.solve(assumptions, None), Outcome::Unsat));
+            assert_eq!(alone, together);
+            verdicts[usize::from(alone)] += 1;
+        }
+    });
+    assert!(verdicts.iter().all(|&count| count > 0), "{verdicts:?}");
+}

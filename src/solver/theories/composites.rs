@@ -20,6 +20,7 @@ use crate::numbers::Interval;
 use crate::proof::literal::{Literal, Var};
 use crate::proof::{CompositeLines, Step};
 use crate::solver::cdcl::{Activities, Conflict, Reason, Trail};
+use crate::solver::influence::influences;
 use crate::solver::options::Options;
 use crate::solver::program::univariate::{self, Univariates};
 use crate::solver::program::{self, Op, Program};
@@ -38,6 +39,8 @@ struct Composites {
     /// By the position of the composite.
     gaps: IndexMap<usize, Gap, FxBuildHasher>,
     deductions: Vec<Basis>,
+    /// By variable: the root of its influence. Before there are conflicts, that tells which gaps matter.
+    weights: Arc<[f64]>,
 }
 
 /// What a deduction or a gap rests on.
@@ -93,6 +96,7 @@ pub fn start<'a>(setup: &mut Setup<'a, '_>) -> Option<Box<dyn Theory + 'a>> {
             .for_each(|var| readers.entry(var).or_default().push(position));
     }
     let cells = found.functions.iter().map(|(function, _)| Cells::new(function.clone())).collect();
+    let weights = influences(setup.program).iter().map(|own| own.weight.sqrt()).collect();
     Some(Box::new(Composites {
         found,
         cells,
@@ -101,6 +105,7 @@ pub fn start<'a>(setup: &mut Setup<'a, '_>) -> Option<Box<dyn Theory + 'a>> {
         head: 0,
         gaps: IndexMap::default(),
         deductions: Vec::new(),
+        weights,
     }))
 }
 
@@ -229,8 +234,11 @@ impl Theory for Composites {
 
     fn choice(&self, trail: &Trail, activities: &Activities) -> Option<Literal> {
         let open = self.gaps.values().filter(|gap| gap.sides.iter().all(|&side| trail.is_open(side)));
-        let activity = |literal: &Literal| activities.recent(literal.var());
-        open.map(|gap| gap.sides[0]).max_by(|a, b| activity(a).total_cmp(&activity(b)))
+        let merit = |literal: &Literal| {
+            (tunables::PRIOR_ACTIVITY + activities.recent(literal.var()))
+                * self.weights[literal.var().index()]
+        };
+        open.map(|gap| gap.sides[0]).max_by(|a, b| merit(a).total_cmp(&merit(b)))
     }
 
     fn policy(&self) -> Policy {

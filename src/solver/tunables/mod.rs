@@ -159,7 +159,10 @@ pub const MAX_COMPONENTS: usize = 8;
 pub const SOLO_TIME: Duration = Duration::from_millis(4);
 /// Among Booleans, each part of a search has to learn most clauses for itself. Divided before the activities have
 /// settled, a short refutation takes up to three times the conflicts.
-pub const SOLO_TIME_OF_LEARNING: Duration = Duration::from_secs(3);
+pub const TIME_BEFORE_DIVIDING_BOOLEANS: Duration = Duration::from_secs(3);
+/// Until then, and after so many conflicts, the threads are a portfolio that exchanges clauses up to this length.
+pub const CONFLICTS_BEFORE_PORTFOLIO: u64 = 10;
+pub const MAX_EXCHANGED_LENGTH: usize = 30;
 /// The unit of the Luby sequence, as in MiniSat.
 pub const RESTART_CONFLICTS: u64 = 100;
 /// After so many restarts the unit is the longer one. Early restarts undo bad first choices, but a hard
@@ -173,6 +176,8 @@ pub const LATE_ACTIVITY_DECAY: f64 = 0.99;
 /// A Boolean with less than this share of one bump has had no part in recent conflicts, and is decided
 /// only if a constraint depends on it.
 pub const STALE_ACTIVITY: f64 = 1e-3;
+/// A number with a gap starts with this share of one bump.
+pub const PRIOR_ACTIVITY: f64 = 0.01;
 /// Learned clauses are halved once their literals exceed this load, which then grows by a step. On random
 /// 3-SAT, a step of 10,000 saves few conflicts and makes each one dearer.
 pub const FIRST_CLAUSE_LOAD: usize = 100_000;

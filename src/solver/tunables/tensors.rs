@@ -16,7 +16,8 @@ pub struct Sweep {
 pub struct Focusing {
     /// From this need on, the sweep is left out.
     pub max_need: f64,
-    /// The share of each layer's loss that gets passes is `least + factor * need`.
+    /// The share of each layer's loss that gets passes is `least + factor * need`, or all of it from
+    /// [`MAX_NEED_FOR_FOCUS`](super::MAX_NEED_FOR_FOCUS) on.
     pub least: f64,
     pub factor: f64,
 }
@@ -58,8 +59,7 @@ pub const TURNS_ON_MANY_INPUTS: &[Turn] = &[
     focused(None, 30, true, [0.2, 0.0, 0.0]),
     focused(Some(3), 30, true, [0.2, 0.6, 0.0]),
     Turn::Descent(20),
-    // The need is near 1 where losses snowball through many layers. A neuron that is left out then spoils all later ones.
-    focused(Some(6), 40, true, [ANY_NEED, 0.94, 0.07]),
+    focused(Some(6), 40, true, [ANY_NEED, 0.955, 0.0]),
     focused(Some(20), 80, true, [0.1, 1.0, 0.0]),
 ];
 /// These follow where the loose neurons are too many for a quadratic bound, which is the search's best means.
