@@ -62,8 +62,8 @@ pub const MAX_STURM_SIZE: usize = 15_000;
 /// They need no boxes, so a turn ends a query or is lost. Hence the turns are few and grow quickly.
 pub const COMPLETE: Policy =
     Policy { first: 6_000, min_gap: 0.75, max_gap: 2.0, patience: 8.0, budget_share: 1.0, ..super::ALGEBRA };
-/// Clearing denominators may exceed a turn's budget by so many ticks. On the softmaxes of a transformer it would take seconds.
-pub const FREE_CLEARING_TICKS: u64 = 200_000;
+/// Multiplying out, and clearing denominators, may each exceed a turn's budget by so many ticks. On a transformer they would take seconds.
+pub const FREE_READING_TICKS: u64 = 200_000;
 pub const TICKS_PER_CLEARED_TERM: u64 = 8;
 /// While a certificate is being written, a theory that has none waits for so many ticks, about two seconds.
 pub const DELAY_WITHOUT_CERTIFICATES: u64 = 20_000_000;

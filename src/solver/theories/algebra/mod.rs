@@ -37,11 +37,13 @@ pub fn refute(
     deadline: &Deadline,
 ) -> (Option<Conflict>, u64) {
     let (fragment, sorting) = (Fragment::new(program), program.size() as u64 / 4);
-    let reading = fragment
-        .is_nonlinear
-        .then(|| Reading::new(program, &fragment, trail, Scope::Prefix(length), deadline));
-    let Some(Reading { facts, hints, implications, work, .. }) = reading.flatten() else {
-        return (None, sorting);
+    let reading = match fragment.is_nonlinear {
+        true => Reading::new(program, &fragment, trail, Scope::Prefix(length), (budget, deadline)),
+        false => Err(0),
+    };
+    let Reading { facts, hints, implications, work, .. } = match reading {
+        Ok(reading) => reading,
+        Err(work) => return (None, sorting + work),
     };
     let (mut contradiction, mut spent) = (univariate::refute(&facts, deadline), 0);
     let mut groups = Group { facts, hints, implications }.split().into_iter();

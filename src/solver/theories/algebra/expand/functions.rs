@@ -41,7 +41,7 @@ impl Reading<'_> {
             derivation,
         };
         let earlier = self.applications[self.applications.len().saturating_sub(MAX_RELATIVES)..].to_vec();
-        self.work += 4 * earlier.len() as u64;
+        self.work += (earlier.len() * new.argument.terms().len().max(4)) as u64;
         for old in &earlier {
             if let Some((polynomial, law)) = new.in_terms_of(old) {
                 let reasons = joined(&[&new.reasons, &old.reasons]);

@@ -20,7 +20,7 @@ use crate::solver::program::{Op, Program, Step};
 use crate::solver::proof_log::Derivation;
 use crate::solver::theories::simplex::fragment::Fragment;
 use crate::solver::tunables::{
-    ALGEBRA_BOUND_BITS, MAX_DEGREE, MAX_STATED_DEGREE, MAX_STATED_TERMS, MAX_TERMS,
+    ALGEBRA_BOUND_BITS, FREE_READING_TICKS, MAX_DEGREE, MAX_STATED_DEGREE, MAX_STATED_TERMS, MAX_TERMS,
 };
 use functions::Application;
 pub use stated::{is_pinned, stated};
@@ -67,14 +67,14 @@ pub struct Reading<'a> {
 }
 
 impl<'a> Reading<'a> {
-    /// Gives `None` if the deadline comes first.
+    /// Gives the work done if the deadline comes first, or if that is far more than the `budget`.
     pub fn new(
         program: &'a Program,
         fragment: &'a Fragment,
         trail: &'a Trail,
         scope: Scope,
-        deadline: &Deadline,
-    ) -> Option<Self> {
+        (budget, deadline): (u64, &Deadline),
+    ) -> Result<Self, u64> {
         let (expansions, applications, facts, hints, implications, work) = Default::default();
         let (Scope::Prefix(prefix) | Scope::Stated(prefix), is_stated) =
             (scope, matches!(scope, Scope::Stated(_)));
@@ -96,8 +96,8 @@ impl<'a> Reading<'a> {
         let numbers = (program.free.iter().chain(outputs).copied())
             .filter(|&var| fragment.uses(var) && program.sort(var) != Sort::Bool);
         for var in numbers.clone() {
-            if deadline.is_past() {
-                return None;
+            if deadline.is_past() || reading.work > budget.saturating_add(FREE_READING_TICKS) {
+                return Err(reading.work);
             }
             let expansion = reading.expand(var).map_or_else(
                 || Expansion::of(var),
@@ -106,7 +106,8 @@ impl<'a> Reading<'a> {
                     ..found
                 },
             );
-            reading.work += 4 + 2 * expansion.polynomial.terms().len() as u64;
+            reading.work +=
+                4 + (2 * expansion.polynomial.terms().len()).max(program.op(var).operands().len()) as u64;
             reading.expansions.insert(var, expansion);
         }
         reading.read_constraints();
@@ -115,7 +116,7 @@ impl<'a> Reading<'a> {
             matches!(program.op(var), Op::Free | Op::Apply(Function::Floor | Function::Reciprocal, _))
         };
         numbers.filter(|&var| !is_stated || !is_implied(var)).for_each(|var| reading.read_range(var));
-        Some(reading)
+        Ok(reading)
     }
 
     pub fn expansion(&self, var: Var) -> &Expansion {

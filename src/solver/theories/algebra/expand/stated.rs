@@ -13,11 +13,11 @@ use crate::solver::theories::algebra::{Fact, Polynomial, Sign, joined};
 use crate::solver::theories::composites::is_stand_in;
 use crate::solver::theories::simplex::fragment::Fragment;
 use crate::solver::tunables::{
-    FREE_CLEARING_TICKS, MAX_FIXED_WIDTH, MAX_SUBSTITUTED_TERMS, PRECISE_LINE_BITS, TICKS_PER_CLEARED_TERM,
+    FREE_READING_TICKS, MAX_FIXED_WIDTH, MAX_SUBSTITUTED_TERMS, PRECISE_LINE_BITS, TICKS_PER_CLEARED_TERM,
 };
 
-/// The facts have no derivations and no denominators. There are none if the deadline comes first, or if clearing the
-/// denominators takes far more than the `budget`. Also gives the ticks that it took.
+/// The facts have no derivations and no denominators. There are none if the deadline comes first, or if reading them
+/// takes far more than the `budget`. Also gives the ticks that it took.
 pub fn stated(
     program: &Program,
     trail: &Trail,
@@ -30,11 +30,11 @@ pub fn stated(
         .entries()
         .partition_point(|entry| first_split.is_none_or(|split| (entry.level as usize) < split));
     let (fragment, scanning) = (Fragment::new(program), (program.size() + trail.entries().len()) as u64 / 4);
-    let Some(Reading { mut facts, applications, work, .. }) =
-        Reading::new(program, &fragment, trail, Scope::Stated(prefix), deadline)
-    else {
-        return (None, scanning);
-    };
+    let Reading { mut facts, applications, work, .. } =
+        match Reading::new(program, &fragment, trail, Scope::Stated(prefix), (budget, deadline)) {
+            Ok(reading) => reading,
+            Err(work) => return (None, scanning + 2 * work),
+        };
     if is_pinned(program, trail) {
         let transcendental = applications.iter().filter(|own| own.function.is_transcendental());
         facts.extend(transcendental.filter_map(|own| precise_lines(program, trail, own)).flatten());
@@ -53,7 +53,7 @@ pub fn stated(
                 (fact.polynomial, fact.reasons) = (cleared, joined(&[&fact.reasons, &inverse.reasons]));
             }
         }
-        if clearing > budget + FREE_CLEARING_TICKS {
+        if clearing > budget + FREE_READING_TICKS {
             return (None, scanning + 2 * work + clearing);
         }
         facts.push(Fact::new(size, Sign::Positive, &[&inverse.reasons], Derivation::default()));
