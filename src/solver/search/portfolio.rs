@@ -39,9 +39,10 @@ impl Exchange {
 }
 
 impl Search<'_> {
-    /// Goes on with all threads, until one has the answer or `is_over` holds for this one.
+    /// Goes on with several threads, until one has the answer or `is_over` holds for this one.
     pub(super) fn run_portfolio(&mut self, is_over: impl Fn(&Self) -> bool + Sync) -> Ending {
-        let (threads, mut helpers) = (self.threads, self.start_helpers());
+        let (all_threads, threads) = (self.threads, self.threads.min(tunables::MAX_PORTFOLIO));
+        let mut helpers = self.start_helpers(threads);
         for helper in &mut helpers {
             helper.tracker = None;
             helper.scheduler.become_frugal();
@@ -66,7 +67,7 @@ impl Search<'_> {
             alarm.0.take_if(|_| matches!(ending, Ending::Paused));
             Some(ending)
         });
-        (self.threads, self.exchange) = (threads, None);
+        (self.threads, self.exchange) = (all_threads, None);
         self.take_in(helpers);
         let rank = |ending: &Ending| match ending {
             Ending::Witness(_) => 0,

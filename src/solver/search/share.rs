@@ -33,7 +33,7 @@ impl Search<'_> {
         // A helper deletes the clauses behind these.
         let given = self.given();
         self.record(|logger, graph| logger.derive(given, graph));
-        let mut helpers = self.start_helpers();
+        let mut helpers = self.start_helpers(self.threads);
         let mut workers: Vec<_> =
             [&mut *self].into_iter().chain(&mut helpers).map(|search| (search, None)).collect();
         let drained = pool::drain([None], &mut workers, |(search, witness), cube, donor| {
@@ -54,9 +54,9 @@ impl Search<'_> {
         witness.map_or(drained.map_or(Ending::Interrupted, |()| Ending::Exhausted), Ending::Witness)
     }
 
-    /// Copies of this search, one for each of its other threads.
-    pub(super) fn start_helpers(&mut self) -> Vec<Self> {
-        let threads = std::mem::replace(&mut self.threads, 1);
+    /// Copies of this search, one for each further thread.
+    pub(super) fn start_helpers(&mut self, threads: usize) -> Vec<Self> {
+        self.threads = 1;
         self.scheduler.report(&mut self.statistics);
         let new_helper = |_| {
             let mut helper = Search { statistics: Statistics::default(), ..self.clone() };

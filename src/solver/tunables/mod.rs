@@ -163,6 +163,8 @@ pub const TIME_BEFORE_DIVIDING_BOOLEANS: Duration = Duration::from_secs(3);
 /// Until then, and after so many conflicts, the threads are a portfolio that exchanges clauses up to this length.
 pub const CONFLICTS_BEFORE_PORTFOLIO: u64 = 10;
 pub const MAX_EXCHANGED_LENGTH: usize = 30;
+/// Each worker of a portfolio has to propagate the clauses of all.
+pub const MAX_PORTFOLIO: usize = 8;
 /// The unit of the Luby sequence, as in MiniSat.
 pub const RESTART_CONFLICTS: u64 = 100;
 /// After so many restarts the unit is the longer one. Early restarts undo bad first choices, but a hard
