@@ -2,7 +2,7 @@
 """Write the operator fixtures in tests/fixtures/onnx, with onnxruntime's values for them.
 
 Each model holds the cases of one operator family at one opset, and each case is an output.
-Tiny classifiers go to tests/fixtures/classifiers, and one that is too large for terms to tests/fixtures/large.
+Tiny classifiers go to tests/fixtures/classifiers, and one too large for terms to tests/fixtures/large.
 The JSON file beside a model has the inputs, and the shape and values of each output. Needs onnxruntime.
 Operators that are too new for it get their values from ONNX's reference implementation.
 """
@@ -303,7 +303,7 @@ def cnn(m: Model) -> None:
 
 
 def vast(m: Model) -> None:
-    """It has too many multiplications to become terms, but their operands are zero. The class is the mean's sign."""
+    """Too many multiplications for terms, though their operands are zero. The class is the mean's sign."""
     x, zero = m.input(1, 1, 32, 32), m.floats(np.full(256, -100))
     features = m.op("Relu", m.op("Conv", x, m.weights(256, 1, 1, 1), zero))
     kernels = m.op("Expand", m.floats(1), m.ints([256, 256, 3, 3]))
