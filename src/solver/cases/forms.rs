@@ -332,8 +332,8 @@ impl Table<Linearised> for Forms<'_> {
         let mut presence = abs(constant) + error;
         error = error + abs(constant) * self.matrices.rounding;
         let (mut centre, mut has_slopes) = (constant, false);
-        for summand in summands {
-            let Some((x, factor)) = summand else { continue };
+        for summand in &summands {
+            let &Some((x, factor)) = summand else { continue };
             let own = self.error(x);
             (error, presence) = (error + abs(factor) * own, presence + abs(factor).min(own));
             centre = centre + factor * self.centre(x);

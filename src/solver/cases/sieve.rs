@@ -36,15 +36,19 @@ struct Case {
     varying: Vec<usize>,
     /// Each of those conjunctions, and its tests.
     members: Vec<(Term, Vec<(Slot, Interval)>)>,
-    /// How many of its parts have had a pass, and how many are not refuted.
+    /// How many of its parts have had a pass in this round, and how many are not refuted.
     tried: usize,
     open: usize,
+    /// Between rounds, the parts that are not refuted.
+    parts: Vec<Part>,
 }
 
+/// A box, and the parts that earlier rounds have left of it, if one has begun on it.
+type Remnant = (Term, Option<Vec<Part>>);
+
 /// A part of a box, as the ranges of its varying inputs.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 struct Part {
-    case: usize,
     ranges: Vec<Interval>,
     depth: usize,
 }
@@ -90,7 +94,7 @@ impl<'a> Sieve<'a> {
 
     /// Gives the boxes that it has not refuted, and adds its work to `effort`.
     ///
-    /// Each round allows more parts for one box. All rounds draw on one credit, which each refuted box adds
+    /// Each round goes on with more parts for one box. All rounds draw on one credit, which each refuted box adds
     /// to. So little time goes to boxes of a kind that needs a search.
     pub fn sift(
         &self,
@@ -100,30 +104,33 @@ impl<'a> Sieve<'a> {
         effort: &mut Effort,
     ) -> Vec<Term> {
         let first = tunables::PARTS_PER_BOX[0] * boxes.len() + tunables::CREDIT_PER_BOX;
-        let (credit, mut passes, mut left) =
-            (AtomicIsize::new(first as isize), vec![0; threads], boxes.to_vec());
+        let (credit, mut passes) = (AtomicIsize::new(first as isize), vec![0; threads]);
+        let mut left: Vec<Remnant> = boxes.iter().map(|&own| (own, None)).collect();
         for most_parts in tunables::PARTS_PER_BOX {
-            let size = (left.len() / threads).clamp(1, tunables::BOXES_PER_SIFTING);
+            let size = (left.len() / (4 * threads)).clamp(1, tunables::BOXES_PER_SIFTING);
             let kept = pool::map(left.chunks(size), &mut passes, |passes, some| {
                 if credit.load(Relaxed) <= 0 || deadline.is_past() {
                     return Some(some.to_vec());
                 }
-                let mut cases: Vec<Case> = some.iter().map(|&own| self.case(own)).collect();
+                let mut cases: Vec<Case> = some.iter().map(|own| self.case(own)).collect();
                 cases.dedup_by(|next, kept| {
-                    (next.ranges == kept.ranges).then(|| kept.members.append(&mut next.members)).is_some()
+                    let is_same = next.ranges == kept.ranges && next.parts == kept.parts;
+                    is_same.then(|| kept.members.append(&mut next.members)).is_some()
                 });
                 *passes += self.bisect(&mut cases, most_parts, &credit, deadline);
-                cases.retain(|case| case.open > 0);
-                Some(cases.into_iter().flat_map(|case| case.members).map(|(own, _)| own).collect())
+                let remnants = |Case { members, parts, .. }| {
+                    members.into_iter().map(move |(own, _)| (own, Some(Vec::clone(&parts))))
+                };
+                Some(cases.into_iter().filter(|case| case.open > 0).flat_map(remnants).collect())
             });
             left = kept.concat();
         }
         effort.ticks += (passes.iter().sum::<usize>() * self.plan.cost()) as u64 / tunables::WEIGHTS_PER_TICK;
         effort.conflicts += (boxes.len() - left.len()) as u64;
-        left
+        left.into_iter().map(|(own, _)| own).collect()
     }
 
-    fn case(&self, conjunction: Term) -> Case {
+    fn case(&self, &(conjunction, ref parts): &Remnant) -> Case {
         let (mut ranges, mut tests) = (vec![Interval::ENTIRE; self.inputs.len()], Vec::new());
         for &conjunct in self.plan.formula.node(conjunction).operands().iter().chain(&self.common) {
             let (term, range) = test(self.plan.formula, conjunct);
@@ -139,8 +146,11 @@ impl<'a> Sieve<'a> {
             (0..ranges.len()).filter(|&position| is_wide(ranges[position])).collect();
         varying.sort_by(|&a, &b| ranges[b].width().total_cmp(&ranges[a].width()));
         varying.truncate(tunables::MAX_SIEVE_SYMBOLS);
-        let open = usize::from(!ranges.iter().any(|range| range.is_empty()));
-        Case { ranges, varying, members: vec![(conjunction, tests)], tried: 0, open }
+        let parts = parts.clone().unwrap_or_else(|| {
+            let whole = Part { ranges: varying.iter().map(|&position| ranges[position]).collect(), depth: 0 };
+            if ranges.iter().any(|range| range.is_empty()) { Vec::new() } else { vec![whole] }
+        });
+        Case { ranges, varying, members: vec![(conjunction, tests)], tried: 0, open: parts.len(), parts }
     }
 
     /// Refutes the cases that it can, and counts the passes.
@@ -154,21 +164,16 @@ impl<'a> Sieve<'a> {
         let symbols = cases.iter().map(|case| case.varying.len()).max().unwrap_or(0);
         let (mut forms, mut passes) = (Forms::new(&self.plan, &self.matrices, symbols), 0);
         let mut set = vec![[(Interval::ENTIRE, None); GROUP]; self.inputs.len()];
-        let whole = |(index, case): (usize, &Case)| Part {
-            case: index,
-            ranges: case.varying.iter().map(|&position| case.ranges[position]).collect(),
-            depth: 0,
-        };
-        let mut open: Vec<Part> =
-            cases.iter().enumerate().rev().filter(|(_, case)| case.open > 0).map(whole).collect();
-        while !open.is_empty() && !deadline.is_past() {
+        let mut open: Vec<(usize, Part)> = Vec::new();
+        for (index, case) in cases.iter_mut().enumerate().rev() {
+            open.extend(case.parts.drain(..).map(|part| (index, part)));
+        }
+        while !open.is_empty() && credit.load(Relaxed) > 0 && !deadline.is_past() {
             let parts = take_parts(&mut open, cases);
-            if credit.fetch_sub(parts.len() as isize, Relaxed) <= 0 {
-                break;
-            }
+            credit.fetch_sub(parts.len() as isize, Relaxed);
             for (position, (&slot, old)) in self.inputs.iter().zip(&mut set).enumerate() {
                 let new = std::array::from_fn(|lane| {
-                    let Part { case, ranges, .. } = &parts[lane % parts.len()];
+                    let (case, Part { ranges, .. }) = &parts[lane % parts.len()];
                     let symbol = cases[*case].varying.iter().position(|&own| own == position);
                     (symbol.map_or(cases[*case].ranges[position], |symbol| ranges[symbol]), symbol)
                 });
@@ -178,9 +183,8 @@ impl<'a> Sieve<'a> {
             }
             forms.update();
             passes += 1;
-            let mut given_up = Vec::new();
-            for (lane, part) in parts.into_iter().enumerate() {
-                let case = &mut cases[part.case];
+            for (lane, (index, part)) in parts.into_iter().enumerate() {
+                let case = &mut cases[index];
                 let fails =
                     |&(slot, wanted): &(Slot, Interval)| forms.range(slot, lane).intersect(wanted).is_empty();
                 case.tried += 1;
@@ -190,32 +194,37 @@ impl<'a> Sieve<'a> {
                         if case.open == 0 { tunables::CREDIT_PER_BOX as isize } else { 0 },
                         Relaxed,
                     );
-                } else if case.tried + GROUP <= most_parts
-                    && !part.ranges.is_empty()
-                    && part.depth < tunables::MAX_SIEVE_DEPTH
-                {
+                } else if !part.ranges.is_empty() && part.depth < tunables::MAX_SIEVE_DEPTH {
                     case.open += 1;
-                    open.extend(part.halves());
+                    let halves = part.halves();
+                    if case.tried + GROUP <= most_parts {
+                        open.extend(halves.map(|half| (index, half)));
+                    } else {
+                        case.parts.extend(halves);
+                    }
                 } else {
-                    given_up.push(part.case);
+                    case.parts.push(part);
                 }
             }
-            open.retain(|part| !given_up.contains(&part.case));
+            // Once a part of a box has to wait for the next round, so do the others.
+            let waiting = Vec::from_iter(open.extract_if(.., |(index, _)| !cases[*index].parts.is_empty()));
+            waiting.into_iter().rev().for_each(|(index, part)| cases[index].parts.insert(0, part));
         }
+        open.into_iter().for_each(|(index, part)| cases[index].parts.push(part));
         passes
     }
 }
 
 /// The parts for one pass. A box that has needed bisection gets all lanes, since then only what depends on
 /// its varying inputs changes from pass to pass.
-fn take_parts(open: &mut Vec<Part>, cases: &mut [Case]) -> Vec<Part> {
-    let Part { case, depth, .. } = open[open.len() - 1];
-    let count = open.iter().rev().take(GROUP).take_while(|part| depth == 0 || part.case == case).count();
+fn take_parts(open: &mut Vec<(usize, Part)>, cases: &mut [Case]) -> Vec<(usize, Part)> {
+    let (case, Part { depth, .. }) = open[open.len() - 1];
+    let count = open.iter().rev().take(GROUP).take_while(|(own, _)| depth == 0 || *own == case).count();
     let mut parts = open.split_off(open.len() - count);
     while depth > 0 && parts.len() < GROUP {
-        let largest = (0..parts.len()).min_by_key(|&index| parts[index].depth).unwrap_or(0);
-        let halves = parts.remove(largest).halves();
-        parts.extend(halves);
+        let largest = (0..parts.len()).min_by_key(|&index| parts[index].1.depth).unwrap_or(0);
+        let halves = parts.remove(largest).1.halves();
+        parts.extend(halves.map(|half| (case, half)));
         cases[case].open += 1;
     }
     parts

@@ -3,8 +3,8 @@
 use super::for_each_seed;
 use super::generator::{Generator, Instance};
 use super::structure::within;
-use crate::formula::{Formula, Sort, Term};
-use crate::numbers::Interval;
+use crate::formula::{Formula, Function, Sort, Term};
+use crate::numbers::{Interval, Number};
 use crate::solver::Deadline;
 use crate::solver::cases::Sieve;
 use crate::solver::statistics::Effort;
@@ -52,4 +52,25 @@ fn the_sieve_loses_no_planted_solution() {
         refuted += missed.len() - sift(&missed).len();
     });
     assert!(refuted > 200, "{refuted}");
+}
+
+/// The waves' peaks take several rounds to refute. Only the highest one, at either end, passes the lower bar.
+#[test]
+fn later_rounds_of_the_sieve_go_on_with_every_open_part() {
+    for (slope, highest) in [(1e-3, 1.4151), (-1e-3, 1.4141)] {
+        let mut formula = Formula::default();
+        let x = formula.variable("x", Sort::Real);
+        let angle = formula.affine(40.into(), x, Number::ZERO);
+        let tilt = formula.affine(Number::from_f64(slope).unwrap(), x, Number::ZERO);
+        let [sine, cosine] = [Function::Sin, Function::Cos].map(|wave| formula.apply(wave, angle));
+        let waves = formula.add(sine, cosine);
+        let height = formula.add(waves, tilt);
+        let boxes = [highest, 1.4153].map(|bar| {
+            let bounds = [within(&mut formula, x, 0.0, 1.0), within(&mut formula, height, bar, 2.0)];
+            formula.and(bounds.concat())
+        });
+        let sieve = Sieve::new(&formula, Vec::new(), &boxes).unwrap();
+        let sift = |own: Term| sieve.sift(&[own], 1, &Deadline::default(), &mut Effort::of("sieve"));
+        assert_eq!(boxes.map(sift), [vec![boxes[0]], vec![]]);
+    }
 }
