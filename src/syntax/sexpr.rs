@@ -73,6 +73,11 @@ impl<'a> Sexpr<'a> {
         self.0[0].text
     }
 
+    /// The number of its lists and atoms, with itself.
+    pub fn size(self) -> usize {
+        self.0.len()
+    }
+
     pub fn items(self) -> Option<Items<'a>> {
         self.text().starts_with('(').then(|| Items(&self.0[1..]))
     }

@@ -11,6 +11,9 @@ use crate::numbers::Number;
 use crate::syntax::sexpr::{self, Items, Sexpr};
 use crate::syntax::source::{Source, SyntaxError};
 
+/// So many fit the cache. Where all comparisons differ, more would only slow the reading.
+const MAX_KEPT_COMPARISONS: usize = 8192;
+
 enum Task<'a> {
     /// Put the value of this term on the stack.
     Read(Sexpr<'a>),
@@ -46,6 +49,8 @@ struct Reader<'a, 'r> {
     values: Vec<Operand>,
     /// For each value, whether it is real in the script.
     are_real: Vec<bool>,
+    /// Comparisons of two atoms by their text, since the boxes of a property repeat most of theirs.
+    comparisons: FxHashMap<&'a str, Term>,
 }
 
 impl Symbols {
@@ -139,6 +144,7 @@ fn read<'a>(
         tasks: Vec::with_capacity(8),
         values: Vec::new(),
         are_real: Vec::new(),
+        comparisons: FxHashMap::default(),
     };
     reader.start(text)?;
     while let Some(task) = reader.tasks.pop() {
@@ -191,6 +197,13 @@ impl<'a> Reader<'a, '_> {
                 let (value, is_real) = self.call(call, name, height)?;
                 self.values.truncate(height);
                 self.are_real.truncate(height);
+                if let Operand::Term(term) = value
+                    && !self.tasks.is_empty()
+                    && self.comparisons.len() < MAX_KEPT_COMPARISONS
+                    && self.is_plain_comparison(call, name)
+                {
+                    self.comparisons.insert(call.text(), term);
+                }
                 self.push(value, is_real);
             }
             Task::Bind(names) => {
@@ -212,6 +225,8 @@ impl<'a> Reader<'a, '_> {
                 let definition =
                     Definition { parameters: Vec::new(), body: term, is_real: sort == Sort::Real };
                 self.symbols.insert(name(atom)?, definition).map_err(|cause| atom.fault(cause))?;
+                // The name may hide a constant such as `pi`.
+                self.comparisons.clear();
                 self.push(Operand::Term(term), sort == Sort::Real);
             }
             Task::Qualify(text, sort) => {
@@ -235,6 +250,11 @@ impl<'a> Reader<'a, '_> {
             }
         }
         Ok(())
+    }
+
+    /// Whether it compares two atoms, which no local name can hide.
+    fn is_plain_comparison(&self, call: Sexpr, name: &str) -> bool {
+        matches!(name, "<=" | ">=" | "<" | ">" | "=") && call.size() == 4 && self.locals.is_empty()
     }
 
     fn start_quantifier(&mut self, text: Sexpr<'a>, is_universal: bool) -> Result<(), Fault<'a>> {
@@ -292,6 +312,12 @@ impl<'a> Reader<'a, '_> {
             }
             Some(word @ ("forall" | "exists")) => self.start_quantifier(text, word == "forall")?,
             Some("_") => return Err(text.fault(Cause::Unsupported("indexed constants"))),
+            Some(name)
+                if self.is_plain_comparison(text, name)
+                    && let Some(&term) = self.comparisons.get(text.text()) =>
+            {
+                self.push(Operand::Term(term), false)
+            }
             Some(name) => {
                 self.tasks.extend([Task::Call(text, name, self.values.len()), Task::ReadEach(items)])
             }

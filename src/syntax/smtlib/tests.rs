@@ -133,3 +133,14 @@ fn depth_costs_no_stack() {
         assert!(value(&term, ["0", "1"]).unwrap().enclosure().contains(DEPTH as f64));
     }
 }
+
+#[test]
+fn a_repeated_comparison_follows_what_its_names_mean_there() {
+    for term in [
+        "(and (< x 2) (< x 2) (let ((x y)) (not (< x 2))) (< x 2))",
+        "(and (let ((x y)) (> x 2)) (not (> x 2)))",
+        "(and (< x pi) (= 0 (! 0 :named pi)) (not (< x pi)))",
+    ] {
+        assert_eq!(value(term, ["1.0", "3.0"]).unwrap().truth(), Some(true), "{term}");
+    }
+}
