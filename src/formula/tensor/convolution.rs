@@ -1,6 +1,7 @@
 //! A convolution of any geometry. A dense layer is one with a single position, and a sum pool one with a group
 //! for each channel.
 
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use crate::numbers::Interval;
@@ -86,16 +87,21 @@ impl Convolution {
         operand_positions: usize,
         weight: impl Fn([usize; 4]) -> f32,
     ) -> Self {
-        // A band of filters at a time, since they lie far apart in the source and side by side here.
-        const BAND: usize = 16;
         let mut weights = vec![0.0; groups * kernel_size * channels * filters];
-        for (group, first) in
-            (0..groups).flat_map(|group| (0..filters).step_by(BAND).map(move |at| (group, at)))
+        // Tile by tile, since the source may run along any of the axes, and both orders have to stay in the cache.
+        for (group, kernels) in
+            runs(kernel_size, 16).flat_map(|run| (0..groups).map(move |at| (at, run.clone())))
         {
-            for (channel, kernel) in (0..channels).flat_map(|own| (0..kernel_size).map(move |at| (own, at))) {
-                let row = &mut weights[((group * kernel_size + kernel) * channels + channel) * filters..];
-                for (filter, stored) in (first..filters.min(first + BAND)).zip(&mut row[first..]) {
-                    *stored = weight([group, kernel, channel, filter]);
+            for (some_channels, some_filters) in
+                runs(channels, 64).flat_map(|run| runs(filters, 64).map(move |other| (run.clone(), other)))
+            {
+                for (channel, kernel) in
+                    some_channels.flat_map(|own| kernels.clone().map(move |at| (own, at)))
+                {
+                    let row = &mut weights[((group * kernel_size + kernel) * channels + channel) * filters..];
+                    for (filter, stored) in some_filters.clone().zip(&mut row[some_filters.clone()]) {
+                        *stored = weight([group, kernel, channel, filter]);
+                    }
                 }
             }
         }
@@ -169,5 +175,25 @@ impl Convolution {
             },
         );
         results
+    }
+}
+
+/// Divides `0..count` into runs of at most this length.
+fn runs(count: usize, length: usize) -> impl Iterator<Item = Range<usize>> {
+    (0..count).step_by(length).map(move |start| start..count.min(start + length))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn weights_beyond_one_tile_keep_their_places() {
+        let sizes @ [_, kernels, channels, filters] = [2, 17, 65, 130];
+        let place = |[group, kernel, channel, filter]: [usize; 4]| {
+            (((group * kernels + kernel) * channels + channel) * filters + filter) as f32
+        };
+        let convolution = Convolution::new(sizes, Fields::from_iter([[]]), 0, place);
+        assert!(convolution.weights.iter().enumerate().all(|(at, &weight)| weight == at as f32));
     }
 }
