@@ -121,7 +121,7 @@ impl<'a> Pass<'a> {
         }
         self.inputs = take(&mut sheets[0]);
         match round {
-            Some(0) => self.v_bounds.start(relaxed, &mut self.inputs),
+            Some(0) => self.v_bounds.start(relaxed, &mut self.inputs, self.threads),
             Some(_) => self.v_bounds.add_penalties(relaxed, &mut self.inputs, &mut self.totals),
             None => {}
         }

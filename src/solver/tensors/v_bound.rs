@@ -10,7 +10,7 @@ use super::sheet::{LANES, Row, Sheet, distinct};
 use crate::formula::tensor::Operator;
 use crate::numbers::kernel::{Entry, SparseProduct, sparse_roundings, vectorise};
 use crate::pool;
-use crate::solver::tunables::{MAX_ENCLOSURE_ENTRIES, MAX_ENCLOSURE_ERROR};
+use crate::solver::tunables::{MAX_ENCLOSURE_ENTRIES, MAX_ENCLOSURE_ERROR, MIN_SHARED_ROW_WORK};
 
 /// The operands that one pass encloses, with a lane for each side.
 const GROUP: usize = LANES / 2;
@@ -157,6 +157,8 @@ pub struct VBounds<'a> {
     distances: Tables,
     /// The weight of each V-shaped bound in its convex combination with the line.
     shares: Vec<Row>,
+    /// Those that share the products with the parts.
+    threads: usize,
 }
 
 impl<'a> VBounds<'a> {
@@ -167,7 +169,7 @@ impl<'a> VBounds<'a> {
     }
 
     /// After the first round, which had plain lines. The anchors start at the centre.
-    pub fn start(&mut self, relaxed: &'a Relaxed, inputs: &mut Sheet) {
+    pub fn start(&mut self, relaxed: &'a Relaxed, inputs: &mut Sheet, threads: usize) {
         let mut first = 0;
         for run in self.polygons.chunk_by(|a, b| a.group == b.group) {
             let group = &relaxed.enclosures.groups[run[0].group];
@@ -200,6 +202,8 @@ impl<'a> VBounds<'a> {
             };
         }
         self.shares = vec![Row::ZERO; first as usize];
+        let work: usize = self.parts.iter().map(|part| part.inputs.len() * part.operands.len()).sum();
+        self.threads = if work >= MIN_SHARED_ROW_WORK { threads } else { 1 };
     }
 
     /// Combines V-shaped bounds with the lines that have just been chosen for a neuron with these coefficients. The
@@ -229,16 +233,14 @@ impl<'a> VBounds<'a> {
             *inputs = inputs.pick(self.inputs.clone(), Some);
         }
         let Tables { inputs: penalties, operands } = &mut self.penalties;
-        penalties.fill(Row::ZERO);
-        for part in &self.parts {
-            let weights = part.group.sizes.as_flattened();
-            SparseProduct {
-                weights,
-                sources: (&part.operands, operands),
-                targets: (&part.inputs, penalties),
-            }
-            .run();
-        }
+        let mut sums = vec![vec![Row::ZERO; penalties.len()]; self.threads];
+        pool::map(&self.parts, &mut sums, |sums, Part { group, inputs, operands: sources }| {
+            let weights = group.sizes.as_flattened();
+            SparseProduct { weights, sources: (sources, operands), targets: (inputs, sums) }.run();
+            Some(())
+        });
+        let add = |a: Vec<Row>, b: Vec<Row>| a.into_iter().zip(b).map(|(a, b)| a + b).collect();
+        *penalties = sums.into_iter().reduce(add).expect("there is a thread");
         // A penalty has a nonnegative term from each part, and has to be rounded up.
         let growth = 1.0 + (self.parts.len() + 2 * GROUP) as f32 * f32::EPSILON;
         let mut rows = penalties.iter_mut().zip(&self.anchors.inputs);
@@ -263,7 +265,7 @@ impl<'a> VBounds<'a> {
     /// Gives each input the value that the tuning expects at the maximum. With an anchor, that is the one that would
     /// cancel its coefficient, or the end nearest to that, and the anchor moves toward it.
     pub fn maximisers(&mut self, relaxed: &Relaxed, coefficients: &Sheet, rate: f32) -> Sheet {
-        let (mut values, Self { anchors, penalties, distances, polygons, parts, .. }) =
+        let (mut values, Self { anchors, penalties, distances, polygons, parts, threads, .. }) =
             (coefficients.clone(), self);
         vectorise(
             #[inline(always)]
@@ -286,13 +288,16 @@ impl<'a> VBounds<'a> {
             (anchors.operands[place], distances.operands[place]) =
                 (Row::splat(polygon.middle), Row::splat(polygon.error));
         }
-        for Part { group, inputs, operands } in parts.iter() {
-            for (weights, tables) in [(&group.slopes, &mut *anchors), (&group.sizes, &mut *distances)] {
+        let products = [(anchors, true), (distances, false)];
+        pool::map(products, &mut vec![(); *threads], |(), (tables, is_signed)| {
+            for Part { group, inputs, operands } in parts.iter() {
+                let weights = if is_signed { &group.slopes } else { &group.sizes }.as_flattened();
                 let (sources, targets) =
                     ((&inputs[..], &tables.inputs[..]), (&operands[..], &mut tables.operands[..]));
-                SparseProduct { weights: weights.as_flattened(), sources, targets }.run();
+                SparseProduct { weights, sources, targets }.run();
             }
-        }
+            Some(())
+        });
         values
     }
 }

@@ -4,9 +4,9 @@ use super::system::{Objective, System};
 use super::tune::Multipliers;
 use crate::numbers::kernel::{dot, is_contraction};
 use crate::numbers::round;
+use crate::pool;
 use crate::proof::{Coupled, Deviation, QuadraticBound};
 use crate::solver::limit::Limit;
-use crate::solver::theories::relaxation::affine::Affine;
 
 /// Rounding is bounded relative to sums of magnitudes, which holds while no factor is beyond this or its inverse.
 const MODERATE: f64 = 1e40;
@@ -23,7 +23,7 @@ pub fn prove(
     limit: &Limit,
     threads: usize,
 ) -> Option<(QuadraticBound, f64)> {
-    let terms = Terms::new(system, objective, tuned);
+    let terms = Terms::new(system, objective, tuned, threads);
     let roots = |raise: f64| tuned.weights.iter().map(|weight| (raise * weight).sqrt()).collect::<Vec<_>>();
     let (low, high) = (terms.bound(&roots(1.0)), terms.bound(&roots(1.0 + MAX_RAISE)));
     // The bound is convex in the factor, so it stays below this chord.
@@ -32,10 +32,10 @@ pub fn prove(
     let bound = Some(terms.bound(&weights))
         .filter(|&bound| is_moderate && low < bound && bound < objective.enough)?;
 
-    let scaled = |(row, pull): (&Affine, &f64)| {
-        row.slopes.iter().zip(&weights).map(|(slope, weight)| slope * pull / weight).collect()
-    };
-    let matrix: Vec<Vec<f64>> = system.rows.iter().zip(&terms.pulls).map(scaled).collect();
+    let matrix: Vec<Vec<f64>> =
+        pool::map(system.rows.iter().zip(&terms.pulls), &mut vec![(); threads], |(), (row, pull)| {
+            Some(row.slopes.iter().zip(&weights).map(|(slope, weight)| slope * pull / weight).collect())
+        });
     if !is_contraction(&matrix, threads, || limit.is_reached()) {
         log::debug!("the spectral norm is too large");
         return None;
@@ -73,24 +73,25 @@ struct Terms<'a> {
 }
 
 impl<'a> Terms<'a> {
-    fn new(system: &'a System, objective: &Objective, tuned: &'a Multipliers) -> Self {
+    fn new(system: &'a System, objective: &Objective, tuned: &'a Multipliers, threads: usize) -> Self {
         let size = |slopes: &[f64]| {
             slopes.iter().zip(&tuned.centres).map(|(slope, centre)| (slope * centre).abs()).sum::<f64>()
         };
         let mut slopes: Vec<(f64, f64)> =
             objective.slopes.iter().map(|&slope| (slope, slope.abs())).collect();
-        let mut operands = Vec::new();
         for (row, equation) in system.rows.iter().zip(&tuned.equations) {
             for ((sum, magnitude), slope) in slopes.iter_mut().zip(&row.slopes) {
                 (*sum, *magnitude) = (*sum + equation * slope, *magnitude + (equation * slope).abs());
             }
+        }
+        let operands = pool::map(&system.rows, &mut vec![(); threads], |(), row| {
             let error = round::above(
                 row.error,
                 size(&row.slopes) + row.middle.abs() + row.error,
                 4 * row.slopes.len(),
             );
-            operands.push((row.middle + dot(&row.slopes, &tuned.centres), error));
-        }
+            Some((row.middle + dot(&row.slopes, &tuned.centres), error))
+        });
         let start = (
             objective.offset + dot(&objective.slopes, &tuned.centres),
             objective.offset.abs() + size(&objective.slopes),
