@@ -117,8 +117,9 @@ pub enum Whole {
 }
 
 impl Whole {
-    pub fn admits(self, network: &Layered) -> bool {
-        self == Self::All || (self == Self::Large && solver::is_large(&network.layers))
+    /// Terms have far tighter bounds for products and composite functions, so those stay tensors only in a large network.
+    pub fn admits(self, Layered { layers, .. }: &Layered) -> bool {
+        (self == Self::All && layers.is_plain()) || (self != Self::None && solver::is_large(layers))
     }
 }
 

@@ -12,6 +12,12 @@ use crate::pool;
 /// A thread takes so many neurons at a time.
 const NEURONS_PER_JOB: usize = 8192;
 
+/// Intervals have lost about so many bits when one reaches this share of its size. The rate of that loss tells
+/// how many bits balls need for all layers, and they get some to spare.
+const USEFUL_BITS: usize = 44;
+const MAX_USEFUL_WIDTH: f64 = 1.0 / 256.0;
+const SPARE_BITS: usize = 40;
+
 /// A number type. An operation gives `None` where it has no enclosure.
 trait Enclosures: Sync {
     type Value: Clone + Send + Sync;
@@ -49,7 +55,8 @@ impl Enclosures for Intervals {
     }
 
     fn multiply(&self, a: &Interval, b: &Interval) -> Interval {
-        *a * *b
+        // Zero times an unspecified reciprocal stands for a quotient, which is unspecified too.
+        if a.is_bounded() && b.is_bounded() { *a * *b } else { Interval::ENTIRE }
     }
 
     fn max(&self, a: &Interval, b: &Interval) -> Interval {
@@ -144,24 +151,31 @@ impl Layers {
         threads: usize,
         is_late: &(dyn Fn() -> bool + Sync),
     ) -> Option<Vec<Vec<Interval>>> {
-        let mut values = self.run(&Intervals, point, wanted, threads, is_late)?;
-        for precision in PRECISIONS {
-            if values[self.output_layer()].iter().all(|&range| is_tight(range)) {
+        // The convolutions so far, and those after which the intervals were still of use.
+        let (mut depth, mut useful) = (0, 0);
+        let mut count = |values: &[Interval]| {
+            let is_useful = |range: &Interval| range.width() <= MAX_USEFUL_WIDTH * (1.0 + range.lo.abs());
+            useful += usize::from(useful == depth && values.iter().all(is_useful));
+            depth += 1;
+        };
+        let mut values = self.run(&Intervals, point, (wanted, &mut count), threads, is_late)?;
+        let first = (USEFUL_BITS * depth / useful.max(1) + SPARE_BITS).clamp(PRECISIONS[0], PRECISIONS[1]);
+        for precision in [first].into_iter().chain(PRECISIONS.into_iter().filter(|&bits| bits > first)) {
+            if values[self.output_layer()].iter().all(|&range| is_tight(range)) || is_late() {
                 break;
             }
-            match self.run(&Balls { precision, is_late }, point, wanted, threads, is_late) {
-                Some(tighter) => values = tighter,
-                None => break,
-            }
+            let balls = Balls { precision, is_late };
+            values = self.run(&balls, point, (wanted, &mut |_| ()), threads, is_late).unwrap_or(values);
         }
         (!is_late()).then_some(values)
     }
 
+    /// `watch` sees the results of each convolution.
     fn run<E: Enclosures>(
         &self,
         numbers: &E,
         point: &[Number],
-        wanted: &dyn Fn(usize) -> bool,
+        (wanted, watch): (&dyn Fn(usize) -> bool, &mut impl FnMut(&[E::Value])),
         threads: usize,
         is_late: &(dyn Fn() -> bool + Sync),
     ) -> Option<Vec<Vec<Interval>>> {
@@ -178,7 +192,7 @@ impl Layers {
                     let bias = |&bias: &f32| Some(numbers.number(&Number::from_f64(bias.into())?));
                     let biases: Vec<E::Value> = convolution.biases.iter().map(bias).collect::<Option<_>>()?;
                     let sums = numbers.convolve(convolution, x, threads)?;
-                    each(&|at| Some(numbers.add(&sums[at], &biases[at % channels])))?
+                    each(&|at| Some(numbers.add(&sums[at], &biases[at % biases.len()])))?
                 }
                 Operator::Scale(scalings) => {
                     let parts = |own: &Scaling| {
@@ -191,6 +205,11 @@ impl Layers {
                     })?
                 }
                 Operator::Add => each(&|at| Some(numbers.add(&x[at], &values[layer.operands[1]][at])))?,
+                Operator::Multiply(product) => each(&|at| {
+                    let y = &values[layer.operands[1]];
+                    let summands = product.pairs(at).map(|[a, b]| numbers.multiply(&x[a], &y[b]));
+                    summands.reduce(|sum, summand| numbers.add(&sum, &summand))
+                })?,
                 &Operator::Apply(function) => each(&|at| numbers.apply(function, &x[at]))?,
                 Operator::MaxPool(fields) => each(&|at| {
                     let taps = fields.of(at / channels).iter();
@@ -205,6 +224,9 @@ impl Layers {
                     )
                 })?,
             };
+            if let Operator::Convolve(_) = layer.operator {
+                watch(&own);
+            }
             let kept = if wanted(index) || index == self.output_layer() { size } else { 0 };
             ranges.push(in_parallel(kept, threads, is_late, &|at| Some(numbers.range(&own[at])))?);
             values.push(own);

@@ -4,8 +4,10 @@
 
 mod convolution;
 mod evaluate;
+mod product;
 
 pub use convolution::{Convolution, Fields, Tap};
+pub use product::Product;
 
 use std::ops::Deref;
 use std::sync::Arc;
@@ -21,6 +23,11 @@ pub struct Layout {
 }
 
 impl Layout {
+    /// The layout that keeps ONNX's order.
+    pub fn flat(size: usize) -> Self {
+        Self { channels: size, positions: 1 }
+    }
+
     pub fn size(self) -> usize {
         self.channels * self.positions
     }
@@ -58,7 +65,9 @@ pub enum Operator {
     Scale(Vec<Scaling>),
     /// Of two operands.
     Add,
-    /// ReLU, the sigmoid or tanh. Each rises, with a slope of at most 1.
+    /// Of two operands. With a factor whose value is unspecified, so is the result, even if the other is zero.
+    Multiply(Product),
+    /// A function that is continuous on its domain.
     Apply(Function),
     /// No field is empty.
     MaxPool(Fields),
@@ -77,8 +86,21 @@ pub struct Layer {
 impl Layer {
     /// Whether it is not affine.
     pub fn is_bent(&self) -> bool {
-        matches!(self.operator, Operator::Apply(_) | Operator::MaxPool(_))
+        matches!(self.operator, Operator::Apply(_) | Operator::MaxPool(_) | Operator::Multiply(_))
     }
+
+    fn multiplications(&self) -> usize {
+        match &self.operator {
+            Operator::Convolve(by) => by.multiplications(),
+            Operator::Multiply(product) => product.length * self.layout.size(),
+            _ => 0,
+        }
+    }
+}
+
+/// Whether it is ReLU, the sigmoid or tanh. Each rises, with a slope of at most 1.
+pub fn is_activation(function: Function) -> bool {
+    matches!(function, Function::Relu | Function::Sigmoid | Function::Tanh)
 }
 
 /// The first layer is the input, and the last the output.
@@ -120,13 +142,25 @@ impl Layers {
 
     /// Whether no layer has several positions.
     pub fn is_dense(&self) -> bool {
-        self.iter().all(|own| !matches!(own.operator, Operator::Convolve(_)) || own.layout.positions == 1)
+        self.iter().all(|own| !matches!(&own.operator, Operator::Convolve(by) if by.fields.positions() > 1))
+    }
+
+    /// Whether only activations and max pools are not affine.
+    pub fn is_plain(&self) -> bool {
+        self.iter().all(|own| match own.operator {
+            Operator::Apply(function) => is_activation(function),
+            Operator::Multiply(_) => false,
+            _ => true,
+        })
     }
 
     pub fn multiplications(&self) -> usize {
-        let of =
-            |own: &Layer| if let Operator::Convolve(by) = &own.operator { by.multiplications() } else { 0 };
-        self.iter().map(of).sum()
+        self.iter().map(Layer::multiplications).sum()
+    }
+
+    /// About how many of its terms would be nonlinear.
+    pub fn nonlinear_terms(&self) -> usize {
+        self.iter().filter(|own| own.is_bent()).map(|own| own.layout.size().max(own.multiplications())).sum()
     }
 
     /// The operands of a layer that no later one reads.

@@ -2,14 +2,22 @@
 //! on the series' remainder to the radius. `None` means that the ball is too wide or too large for
 //! the method, or that it leaves the domain.
 
+use std::sync::LazyLock;
+
 use dashu_base::{BitTest, Signed, UnsignedAbs};
 use dashu_int::{IBig, UBig};
 
-use super::{Ball, bits};
+use super::{Ball, RADIUS_BITS, bits};
 
 /// The exponential, the sine and the cosine take one step for each bit of their argument's integer
 /// part. This admits every double.
 const MAX_ARGUMENT_BITS: isize = 1100;
+
+/// 2 / sqrt(π) = 1 / sqrt(atan 1), with more bits than any evaluation asks for.
+static ERF_FACTOR: LazyLock<Option<Ball>> = LazyLock::new(|| {
+    let one = Ball::exact(IBig::ONE, 0, 2048);
+    one.over(&one.atan()?.root(2)?)
+});
 
 impl Ball {
     /// Uses exp(x) = exp(x / 2^h)^(2^h) at the midpoint, in plain integers, since the activations of
@@ -121,24 +129,27 @@ impl Ball {
 
     /// erf x = 2 / sqrt(π) * exp(-x^2) * the sum over n of x (2 x^2)^n / (1 * 3 * ... * (2n + 1)).
     pub fn erf(&self) -> Option<Self> {
-        let x = self.centre();
+        // Bits far below the argument's radius would be lost again.
+        let known = bits(&self.midpoint).saturating_sub(self.radius.bit_len()) + 2 * RADIUS_BITS;
+        let precision = if self.radius.is_zero() { self.precision } else { self.precision.min(known) };
+        let x = Self { precision, ..self.centre() };
         let square = &x * &x;
         let (decay, size) = ((-&square).exp()?, square.enclosure().hi);
-        let at_midpoint = if size > self.precision as f64 {
+        let at_midpoint = if size > precision as f64 {
             // 1 - erf |x| <= exp(-x^2).
             self.double(x.enclosure().centre().signum()).widened(&decay)
         } else {
             let (mut total, mut term, mut n) = (x.clone(), x.clone(), 0);
             // From n = 2 x^2 on, each term is less than half of the one before it.
-            while (n as f64) < 2.0 * size || (!term.is_zero() && term.top() + self.precision > total.top()) {
+            while (n as f64) < 2.0 * size || (!term.is_zero() && term.top() + precision > total.top()) {
                 n += 1;
                 term = (&term * &square).times_power_of_two(1).over(&self.integer(2 * n + 1))?;
                 total = &total + &term;
             }
-            // 2 / sqrt(π) = 1 / sqrt(atan 1).
-            (&total.widened(&term) * &decay).over(&self.integer(1).atan()?.root(2)?)?
+            &(&total.widened(&term) * &decay) * ERF_FACTOR.as_ref()?
         };
         // The slope is at most 2 / sqrt(π), which is less than 2.
+        let at_midpoint = Self { precision: self.precision, ..at_midpoint };
         Some(at_midpoint.widened(&Self { midpoint: IBig::ZERO, ..self.times_power_of_two(1) }))
     }
 

@@ -111,6 +111,19 @@ impl<'a> Pass<'a> {
                 Operator::MaxPool(_) | Operator::Gather(_) => {
                     sheet.scattered(|neuron| relaxed.source(layer, neuron))
                 }
+                &Operator::Multiply(product) => {
+                    let both = sheet.through_product(
+                        product,
+                        self.threads,
+                        #[inline(always)]
+                        |side, at| Row::splat(relaxed.factor(operands[side], at)),
+                    );
+                    for (mut own, &x) in both.into_iter().zip(operands) {
+                        own.retain(varies(x));
+                        sheets[x].add(own);
+                    }
+                    continue;
+                }
                 _ => sheet,
             };
             for (position, &x) in operands.iter().enumerate() {
@@ -232,6 +245,17 @@ impl Relaxed<'_> {
         let sheet = match operator {
             _ if neurons.is_empty() => Sheet::default(),
             Operator::Convolve(by) => sheets[operands[0]].convolved(by, neurons, threads),
+            &Operator::Multiply(product) => {
+                let [a, b] = [0, 1].map(|side| sheets[operands[side]].indexed());
+                let factor = |side: usize, at: usize| T::narrow(self.factor(operands[side], at).into());
+                Sheet::of_product(
+                    product,
+                    neurons,
+                    threads,
+                    #[inline(always)]
+                    |[s, t]| a.row(s) * factor(1, t) + b.row(t) * factor(0, s),
+                )
+            }
             Operator::Scale(_) | Operator::Apply(_)
                 if !spent.is_empty() && sheets[spent[0]].neurons == neurons =>
             {

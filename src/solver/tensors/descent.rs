@@ -10,7 +10,7 @@ use super::sheet::{LANES, Row, Sheet, distinct};
 use super::turns::Query;
 use crate::formula::Function;
 use crate::formula::evaluate::{activate, derivative};
-use crate::formula::tensor::{Layer, Layers, Operator, Scaling};
+use crate::formula::tensor::{Layer, Layers, Operator, Scaling, is_activation};
 use crate::numbers::Interval;
 use crate::numbers::kernel::vectorise;
 use crate::solver::tunables;
@@ -102,13 +102,19 @@ fn varying(layers: &Layers, ranges: &[Interval]) -> Vec<Vec<bool>> {
     let mut all: Vec<Vec<bool>> = vec![ranges.chunks(layers.input().channels).map(is_wide).collect()];
     for Layer { operator, operands, layout } in &layers[1..] {
         let is_reached = |position: usize| match operator {
-            Operator::Convolve(by) => {
+            // A sum along another axis, or a product with each row of a matrix, ignores the layouts' positions.
+            Operator::Convolve(by)
+                if [by.readers.positions(), by.fields.positions()]
+                    == [all[operands[0]].len(), layout.positions] =>
+            {
                 by.fields.of(position).iter().any(|tap| all[operands[0]][tap.position as usize])
             }
-            Operator::MaxPool(fields) => {
+            Operator::MaxPool(fields) if layers[operands[0]].layout.channels == layout.channels => {
                 fields.of(position).iter().any(|tap| all[operands[0]][tap.position as usize])
             }
-            Operator::Gather(_) => true,
+            Operator::Convolve(_) | Operator::MaxPool(_) | Operator::Gather(_) | Operator::Multiply(_) => {
+                true
+            }
             _ => operands.iter().any(|&x| all[x][position]),
         };
         all.push((0..layout.positions).map(is_reached).collect());
@@ -130,9 +136,13 @@ fn evaluate(
     is_late: &dyn Fn() -> bool,
 ) -> Option<Vec<Sheet>> {
     let is_needed = |index: usize| {
-        let pools = |own: &Layer| matches!(own.operator, Operator::MaxPool(_)) && own.operands[0] == index;
+        let needs_it = |own: &Layer| {
+            own.is_bent()
+                && !matches!(own.operator, Operator::Apply(function) if is_activation(function))
+                && own.operands.contains(&index)
+        };
         matches!(layers[index].operator, Operator::Apply(_) | Operator::MaxPool(_))
-            || layers.iter().any(pools)
+            || layers.iter().any(needs_it)
     };
     let mut values = vec![points];
     for (index, Layer { operator, operands, layout }) in layers.iter().enumerate().skip(1) {
@@ -142,6 +152,16 @@ fn evaluate(
         let mut sheet = match operator {
             _ if is_late() => return None,
             Operator::Convolve(by) => x.convolved(by, all, threads),
+            &Operator::Multiply(product) => {
+                let [a, b] = [0, 1].map(|side| values[operands[side]].indexed());
+                Sheet::of_product(
+                    product,
+                    all,
+                    threads,
+                    #[inline(always)]
+                    |[s, t]| a.row(s) * b.row(t),
+                )
+            }
             Operator::Gather(sources) => x.pick(all, |neuron| sources[neuron].map(|source| source as usize)),
             Operator::MaxPool(fields) => {
                 let tap = |number: usize| {
@@ -173,7 +193,7 @@ fn evaluate(
             Operator::Convolve(by) => update(
                 &mut sheet,
                 #[inline(always)]
-                |at, row| row + Row::splat(by.biases[at % channels]),
+                |at, row| row + Row::splat(by.biases[at % by.biases.len()]),
             ),
             Operator::Scale(scalings) => {
                 let lines: Vec<[f32; 2]> = scalings.iter().map(line).collect();
@@ -248,18 +268,26 @@ fn differentiate(
                 sheet
             }
             &Operator::Apply(function) => {
-                // Each activation's slope shows in its result.
-                let results = own.pick(sheet.neurons.clone(), Some);
-                let mut results = results.rows.iter();
-                vectorise(
+                // An activation's slope shows in its result.
+                let (results, arguments) =
+                    (own.indexed(), if is_activation(function) { &own } else { &values[x] }.indexed());
+                update(
+                    &mut sheet,
                     #[inline(always)]
-                    || {
-                        for (row, &y) in sheet.rows.iter_mut().zip(&mut results) {
-                            *row = *row * derivative(function, y, y);
-                        }
-                    },
+                    |at, row| row * derivative(function, arguments.row(at), results.row(at)),
                 );
                 sheet
+            }
+            &Operator::Multiply(product) => {
+                let factors = [0, 1].map(|side| values[operands[side]].indexed());
+                let mut both = sheet.through_product(
+                    product,
+                    threads,
+                    #[inline(always)]
+                    |side, at| factors[side].row(at),
+                );
+                gradients[operands[1]].add(both.swap_remove(1));
+                both.swap_remove(0)
             }
             Operator::Gather(sources) => {
                 sheet.scattered(|neuron| sources[neuron].map(|source| source as usize))

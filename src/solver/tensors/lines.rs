@@ -3,6 +3,7 @@
 
 use crate::formula::Function;
 use crate::formula::composite::Vertex;
+use crate::formula::tensor::is_activation;
 use crate::numbers::{Interval, round};
 use crate::solver::theories::relaxation::envelope::Envelope;
 use crate::solver::theories::relaxation::lines::{Curve, Graph, Line, Tangents};
@@ -52,6 +53,12 @@ pub struct Centre {
     pub y: Interval,
 }
 
+/// `None` if the function may be undefined on this range, or if lines could overflow.
+pub fn moderate_curve(function: Function, x: Interval) -> Option<Curve> {
+    let curve = (x.magnitude() <= round::HUGE && function.is_defined_on(x)).then(|| Curve::new(function, x));
+    curve.filter(|curve| curve.image.magnitude() <= round::HUGE)
+}
+
 impl Centre {
     /// A line above the values, for a positive `sign`, or below them, as one for the deviations.
     fn shift(self, Line { slope, offset }: Line, sign: f64) -> Line {
@@ -68,17 +75,21 @@ impl Centre {
             return Linearised::within(Interval::ZERO);
         } else if function == Function::Relu && x.lo >= 0.0 {
             return Linearised::multiple(Interval::ONE, deviation);
-        } else if x.magnitude() > round::HUGE {
-            return Linearised::within(function.enclose(x) - self.y);
         }
-        let curve = Curve::new(function, x);
+        let Some(curve) = moderate_curve(function, x) else {
+            return Linearised::within(function.enclose(x) - self.y);
+        };
         let above = curve.line(1.0);
         let below = match curve.is_kink() && is_parallel && (0.0..=1.0).contains(&above.slope) {
             true => Line { offset: 0.0, ..above },
             false => curve.line(-1.0),
         };
         // An activation rises, and no faster than its operand.
-        let range = (curve.image - self.y).intersect(deviation);
+        let range = (curve.image - self.y).intersect(if is_activation(function) {
+            deviation
+        } else {
+            Interval::ENTIRE
+        });
         Linearised { above: self.shift(above, 1.0), below: self.shift(below, -1.0), range }
     }
 
@@ -160,9 +171,8 @@ pub struct Tunable {
 }
 
 impl Tunable {
-    /// The operand's range is bounded.
-    pub fn new(function: Function, centre: Centre, deviation: Interval, error: f64) -> Self {
-        let curve = Curve::new(function, centre.x + deviation);
+    pub fn new(function: Function, centre: Centre, deviation: Interval, error: f64) -> Option<Self> {
+        let curve = moderate_curve(function, centre.x + deviation)?;
         let side = |sign: f64| {
             let Tangents { start, density, lines } = curve.tangents(sign);
             // The lines below a kink differ evenly, so the two outer ones give all others.
@@ -188,7 +198,7 @@ impl Tunable {
             Choices { start: (start - centre.x.lo) as f32, density, first, changes, gaps }
         };
         let kink = curve.is_kink().then_some(-centre.x.lo as f32);
-        Self { sides: [1.0, -1.0].map(side), middle: deviation.centre() as f32, kink, polygon: None }
+        Some(Self { sides: [1.0, -1.0].map(side), middle: deviation.centre() as f32, kink, polygon: None })
     }
 }
 

@@ -9,6 +9,7 @@ mod conditions;
 mod descent;
 mod goals;
 mod lines;
+mod product;
 mod region;
 mod relaxed;
 mod report;
@@ -32,6 +33,7 @@ use turns::{Ending, Knowledge, Query};
 /// Whether the network would take gigabytes as terms.
 pub fn is_large(layers: &Layers) -> bool {
     layers.multiplications() > tunables::MAX_MULTIPLICATIONS_AS_TERMS
+        || layers.nonlinear_terms() > tunables::MAX_NONLINEAR_TERMS
 }
 
 impl Solver {

@@ -65,7 +65,7 @@ impl<'a> Relaxed<'a> {
     /// Nothing is known of the inner layers yet. Gives `None` at the deadline.
     pub fn new(layers: &'a Layers, region: &Region, threads: usize, deadline: &'a Deadline) -> Option<Self> {
         let wanted = |index: usize| {
-            layers[index].is_bent() || layers.iter().any(|own| own.is_bent() && own.operands[0] == index)
+            layers[index].is_bent() || layers.iter().any(|own| own.is_bent() && own.operands.contains(&index))
         };
         let is_tight =
             |range: Interval| range.width() <= tunables::MAX_CENTRE_WIDTH * (1.0 + range.centre().abs());
@@ -236,6 +236,10 @@ impl<'a> Relaxed<'a> {
             _ => sums.is_empty(),
         };
         let drawn = self.map((0..layout.size()).filter(is_stale).collect(), |neuron| {
+            if let &Operator::Multiply(product) = operator {
+                let (exact, reach) = self.linearise_product(layer, product, neuron);
+                return (None, Lines::new(exact, reach, error), exact.range);
+            }
             let (source, exact) = self.linearise(layer, neuron, false);
             let reach = source.map_or(0.0, |source| x.deviations[source].magnitude());
             (source, Lines::new(exact, reach, error), exact.range)
@@ -269,16 +273,13 @@ impl<'a> Relaxed<'a> {
         };
         self.bounds[layer].tunable.resize_with(size, || None);
         let deviations = &self.operand(layer).deviations;
-        let is_wanted = |at: usize| self.is_loose(layer, at) && self.centre(layer, at, at).x.is_bounded();
-        neurons.retain(|&at| {
-            self.bounds[layer].tunable[at].is_none() && deviations[at].is_bounded() && is_wanted(at)
-        });
+        neurons.retain(|&at| self.bounds[layer].tunable[at].is_none() && self.is_loose(layer, at));
         let tables = self.map(neurons, |at| {
             Tunable::new(*function, self.centre(layer, at, at), deviations[at], self.error)
         });
         tables
             .into_iter()
-            .for_each(|(neuron, table)| self.bounds[layer].tunable[neuron] = Some(table.into()));
+            .for_each(|(neuron, table)| self.bounds[layer].tunable[neuron] = table.map(Box::new));
     }
 
     /// Pairs each neuron with its result, on all threads if there are many.
@@ -303,6 +304,7 @@ fn relative_error(layers: &Layers) -> Option<f64> {
                 most_repeats((0..fields.positions()).flat_map(|at| fields.of(at)).map(|tap| tap.position))
             }
             Operator::Gather(sources) => most_repeats(sources.iter().flatten().copied()),
+            Operator::Multiply(product) => product.rows.max(product.columns) + 1,
             _ => 1,
         };
         operands.iter().for_each(|&x| roundings[x] += own + 1);

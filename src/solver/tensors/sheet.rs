@@ -110,6 +110,14 @@ impl<T: Lane, const N: usize> Sheet<T, N> {
         Self { rows: neurons.iter().map(row).collect(), neurons }
     }
 
+    /// For reading the rows in any order.
+    pub fn indexed(&self) -> Indexed<'_, T, N> {
+        let first = self.neurons.first().map_or(0, |&first| first as usize);
+        let mut places = vec![u32::MAX; self.neurons.last().map_or(0, |&last| last as usize + 1 - first)];
+        self.neurons.iter().zip(0..).for_each(|(&neuron, place)| places[neuron as usize - first] = place);
+        Indexed { rows: &self.rows, first, places }
+    }
+
     /// The adjoint of [`Self::pick`]: each row is added to that of its `source`.
     pub fn scattered(&self, source: impl Fn(usize) -> Option<usize>) -> Self {
         let moved = || self.iter().filter_map(|(neuron, row)| Some((source(neuron)?, row)));
@@ -199,6 +207,21 @@ impl<T: Lane, const N: usize> Sheet<T, N> {
         let parts = result.neurons.chunks(size).zip(result.rows.chunks_mut(size));
         pool::map(parts, &mut vec![Default::default(); threads.min(jobs)], compute);
         result
+    }
+}
+
+/// A sheet, with the place of each neuron from its first to its last.
+pub struct Indexed<'a, T, const N: usize> {
+    rows: &'a [Packet<T, N>],
+    first: usize,
+    places: Vec<u32>,
+}
+
+impl<T: Lane, const N: usize> Indexed<'_, T, N> {
+    #[inline(always)]
+    pub fn row(&self, neuron: usize) -> Packet<T, N> {
+        let place = self.places.get(neuron.wrapping_sub(self.first));
+        place.and_then(|&place| self.rows.get(place as usize)).copied().unwrap_or(Packet::ZERO)
     }
 }
 

@@ -5,7 +5,7 @@ use super::relaxed::Relaxed;
 use super::sheet::{LANES, Sheet};
 use super::zonotope::Zonotope;
 use crate::formula::Function;
-use crate::formula::tensor::Operator;
+use crate::formula::tensor::{Operator, is_activation};
 use crate::numbers::Interval;
 use crate::pool;
 use crate::solver::theories::relaxation::focus::bar_for_share;
@@ -62,7 +62,9 @@ impl Relaxed<'_> {
             if sweep.goal > 0 || sweep.inner > Some(0) {
                 self.make_tunable(layer, chosen(self, |_| 1.0));
             }
-            if sweep.v_bounds {
+            if sweep.v_bounds
+                && matches!(self.layers[layer].operator, Operator::Apply(own) if is_activation(own))
+            {
                 let mut neurons = chosen(self, |focus| focus.share.max(tunables::ENCLOSED_SHARE));
                 neurons.retain(|&at| self.bounds[layer].tunable[at].is_some());
                 self.enclose_operands(layer, &neurons);
@@ -77,8 +79,8 @@ impl Relaxed<'_> {
     }
 
     fn loose_neurons(&self, layer: usize) -> Vec<usize> {
-        let is_activation = matches!(self.layers[layer].operator, Operator::Apply(_));
-        let size = if is_activation { self.layers[layer].layout.size() } else { 0 };
+        let is_function = matches!(self.layers[layer].operator, Operator::Apply(_));
+        let size = if is_function { self.layers[layer].layout.size() } else { 0 };
         (0..size).filter(|&neuron| self.is_loose(layer, neuron)).collect()
     }
 

@@ -38,13 +38,14 @@ impl Zonotope {
     }
 
     /// Goes through the next layer, whose lines are up to date, and narrows its deviations. It ends at the last
-    /// activation, or once it has outgrown its memory.
+    /// activation, at a product of two tensors, or once it has outgrown its memory.
     pub fn narrow(&mut self, relaxed: &mut Relaxed, layer: usize) {
         if self.rests.len() != layer {
             return;
         }
         self.add_smears(relaxed, layer);
         if self.rows() > tunables::MAX_ZONOTOPE_ROWS
+            || matches!(relaxed.layers[layer].operator, Operator::Multiply(_))
             || !relaxed.layers[layer + 1..].iter().any(Layer::is_bent)
         {
             return self.batches.clear();

@@ -26,14 +26,14 @@ impl Builder {
         Some((self.arranged(x, layout_of(&x.shape), budget)?, channels, spatial))
     }
 
-    fn convolve(
+    pub(super) fn convolve(
         &mut self,
         x: &Varying,
         by: Convolution,
         shape: Vec<usize>,
         budget: &mut Budget,
     ) -> Option<Varying> {
-        budget.afford(by.multiplications() / 2).ok()?;
+        count(&shape).and_then(|_| budget.afford(by.multiplications() / 2)).ok()?;
         let layout = Layout { channels: by.biases.len(), positions: by.fields.positions() };
         self.push_layer(
             Layer { operator: Operator::Convolve(by.into()), operands: vec![x.layer], layout },
@@ -61,19 +61,29 @@ impl Builder {
         self.convolve(&x, convolution, shape, budget)
     }
 
-    /// The product of one vector with a matrix. Its kernel covers all positions of the vector's layout.
+    /// The product of each vector along the last axis with a matrix. For a lone vector, the kernel covers all
+    /// positions of its layout. Otherwise each vector is a position.
     fn dense(&mut self, x: &Varying, matrix: &Tensor, by_rows: bool, budget: &mut Budget) -> Option<Varying> {
-        let (layout, &[rows, columns]) = (self.layout(x), &matrix.shape[..]) else { return None };
+        let (size, &[rows, columns]) = (self.layout(x).size(), &matrix.shape[..]) else { return None };
         let ([length, filters], steps) =
             if by_rows { ([columns, rows], [1, columns]) } else { ([rows, columns], [columns, 1]) };
-        (x.shape.last() == Some(&length) && length == layout.size() && filters > 0).then_some(())?;
-        let (weights, Layout { channels, positions }) = (matrix.singles()?, layout);
+        (x.shape.last() == Some(&length) && filters > 0).then_some(())?;
+        let (x, Layout { channels, positions }, fields) = if length == size {
+            (x.clone(), self.layout(x), whole(self.layout(x).positions))
+        } else {
+            let fields = (0..(size / length) as u32).map(|position| [Tap { kernel: 0, position }]);
+            (self.arranged(x, Layout::flat(size), budget)?, Layout::flat(length), fields.collect())
+        };
+        let weights = matrix.singles()?;
         let weight = |[_, position, channel, filter]: [usize; 4]| {
             weights.get((channel * positions + position) * steps[0] + filter * steps[1])
         };
         let convolution =
-            Convolution::new([1, positions, channels, filters], whole(positions), positions, weight);
-        self.convolve(x, convolution, [&x.shape[..x.shape.len() - 1], &[filters]].concat(), budget)
+            Convolution::new([1, positions, channels, filters], fields, size / channels, weight);
+        let shape = [&x.shape[..x.shape.len() - 1], &[filters]].concat();
+        let result = self.convolve(&x, convolution, shape, budget)?;
+        self.layers[result.layer].layout = Layout::flat(self.layout(&result).size());
+        Some(result)
     }
 
     pub(super) fn matmul(&mut self, call: &Call, x: &Varying, budget: &mut Budget) -> Option<Varying> {

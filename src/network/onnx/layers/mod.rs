@@ -7,6 +7,8 @@
 mod linear;
 mod moving;
 mod pointwise;
+mod products;
+mod reductions;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -43,6 +45,20 @@ type Tensors<'a> = FxHashMap<&'a str, Varying>;
 
 fn is_convolution(node: &Node) -> bool {
     matches!(&*node.op_type, "Conv" | "ConvTranspose")
+}
+
+fn has_matrix(node: &Node) -> bool {
+    is_convolution(node) || matches!(&*node.op_type, "Gemm" | "MatMul")
+}
+
+/// For each node, whether it is *inner*: a product with a matrix, or a node that one depends on.
+fn inner_nodes(nodes: &[&Node]) -> Vec<bool> {
+    let (mut read, mut are_inner) = (FxHashSet::default(), vec![false; nodes.len()]);
+    for (node, is_inner) in nodes.iter().zip(&mut are_inner).rev() {
+        *is_inner = has_matrix(node) || node.output.iter().any(|name| read.contains(name));
+        read.extend(node.input.iter().filter(|name| *is_inner && !name.is_empty()));
+    }
+    are_inner
 }
 
 impl Origin {
@@ -97,7 +113,7 @@ fn layout_of(shape: &[usize]) -> Layout {
     let size = shape.iter().product();
     match *shape {
         [1, channels, _, ..] if size > 0 => Layout { channels, positions: size / channels },
-        _ => Layout { channels: size, positions: 1 },
+        _ => Layout::flat(size),
     }
 }
 
@@ -110,10 +126,10 @@ impl Builder {
         varying: &mut Tensors<'a>,
     ) -> Option<Vec<&'a Node>> {
         let (mut head, mut postponed) = (Vec::new(), FxHashSet::default());
-        for &node in nodes {
+        for (&node, is_inner) in nodes.iter().zip(inner_nodes(nodes)) {
             let (length, is_late) = (self.layers.len(), node.input.iter().any(|x| postponed.contains(x)));
-            if is_late || self.node(run, node, varying).is_none() {
-                (!is_convolution(node) && !matches!(&*node.op_type, "Gemm" | "MatMul")).then_some(())?;
+            if is_late || self.node(run, node, is_inner, varying).is_none() {
+                (!has_matrix(node)).then_some(())?;
                 self.layers.truncate(length);
                 postponed.extend(node.output.iter().filter(|name| !name.is_empty()));
                 head.push(node);
@@ -144,11 +160,27 @@ impl Builder {
         (last.layer > 0).then(|| exits.into_iter().map(String::from).collect())
     }
 
-    fn node<'a>(&mut self, run: &mut Run<'a>, node: &'a Node, varying: &mut Tensors<'a>) -> Option<()> {
-        let operands: Vec<Option<Varying>> =
+    fn node<'a>(
+        &mut self,
+        run: &mut Run<'a>,
+        node: &'a Node,
+        is_inner: bool,
+        varying: &mut Tensors<'a>,
+    ) -> Option<()> {
+        let mut operands: Vec<Option<Varying>> =
             node.input.iter().map(|name| varying.get(&**name).cloned()).collect();
         if operands.iter().all(Option::is_none) {
-            return run.node(node).ok();
+            run.node(node).ok()?;
+            let mut is_known =
+                |name| run.cases(name).is_ok_and(|own| own.plain().is_some_and(Tensor::is_known));
+            match (&*node.op_type, &node.input[..], &node.output[..]) {
+                // The irrational factor of an attention's scores is no constant to the circuit. So layers compute it.
+                ("Sqrt", [x], [y]) if is_inner && !is_known(y) && is_known(x) => {
+                    let squares = run.cases(x).ok()?.plain()?.clone();
+                    operands[0] = Some(self.constant(&squares, &mut run.circuit.budget)?);
+                }
+                _ => return Some(()),
+            }
         } else if moving::is_moving(node) {
             return self.trace(run, node, &operands).map(|results| varying.extend(results));
         }
@@ -161,7 +193,7 @@ impl Builder {
         };
         let constants: Option<Vec<Option<Tensor>>> = match &*node.op_type {
             // Its axes are integers.
-            "ReduceMean"
+            "ReduceMean" | "ReduceSum"
                 if let [_, axes] = &node.input[..]
                     && !axes.is_empty() =>
             {
@@ -174,7 +206,11 @@ impl Builder {
         let call = Call::new(node, run.opset, 1, run.folder, constants?);
         let (name, others) = node.output.split_first()?;
         (operators::is_standard(&node.domain) && others.iter().all(String::is_empty)).then_some(())?;
-        let result = self.operator(&call, &operands, &mut run.circuit.budget)?;
+        let (length, budget) = (self.layers.len(), &mut run.circuit.budget);
+        let result = self.operator(&call, &operands, budget).or_else(|| {
+            self.layers.truncate(length);
+            is_inner.then(|| self.inner_operator(&call, &operands, budget))?
+        })?;
         call.refuse_unread_attributes().ok()?;
         varying.insert(name, result);
         Some(())
@@ -199,6 +235,24 @@ impl Builder {
             "AveragePool" | "MaxPool" => self.pool(call, x, budget),
             "GlobalAveragePool" | "ReduceMean" => self.spatial_mean(call, x, budget),
             _ => self.pointwise(call, x, budget),
+        }
+    }
+
+    /// These stay terms in the head, where conditions can see through a softmax.
+    fn inner_operator(
+        &mut self,
+        call: &Call,
+        operands: &[Option<Varying>],
+        budget: &mut Budget,
+    ) -> Option<Varying> {
+        match (&*call.node.op_type, operands) {
+            ("MatMul", [Some(a), Some(b)]) => self.matrix_product(a, b, budget),
+            (name, [Some(a), Some(b)]) => self.combine(name, a, b, budget),
+            ("Div", [None, Some(divisor)]) => self.divide_constant(call.optional(0)?, divisor, budget),
+            (_, [Some(x), others @ ..]) if others.iter().all(Option::is_none) => {
+                self.function(call, x, budget).or_else(|| self.reduction(call, x, budget))
+            }
+            _ => None,
         }
     }
 

@@ -36,13 +36,26 @@ impl Builder {
             }
             let origin = |element: Element| match element {
                 Element::Wire(wire) => run.circuit.input_number(wire).map(Some),
-                element => (element == Element::ZERO).then_some(None),
+                element => element.known().map(|_| None),
             };
             let origins: Vec<Option<usize>> = tensor.elements().map(origin).collect::<Option<_>>()?;
             let shape = Some(tensor.shape.clone()).filter(|_| tensor.integers.is_none())?;
-            results.push((name.as_str(), self.gather(&sources, &origins, &shape, &mut run.circuit.budget)?));
+            let constants =
+                tensor.map(|element| element.known().cloned().map_or(Element::ZERO, Element::Known));
+            let mut result = self.gather(&sources, &origins, &shape, &mut run.circuit.budget)?;
+            if constants.has_more_nonzeros(0) {
+                result = self.shifted(&result, &constants, &mut run.circuit.budget)?;
+            }
+            results.push((name.as_str(), result));
         }
         Some(results)
+    }
+
+    /// A layer with these values.
+    pub(super) fn constant(&mut self, values: &Tensor, budget: &mut Budget) -> Option<Varying> {
+        let zeros =
+            self.push(Operator::Gather(vec![None; values.size()]), vec![0], values.shape.clone(), budget)?;
+        self.shifted(&zeros, values, budget)
     }
 
     /// Lets new inputs of the circuit stand for these tensors, numbered from zero. Gives their count.

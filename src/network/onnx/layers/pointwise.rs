@@ -10,7 +10,7 @@ use crate::numbers::Number;
 
 impl Builder {
     /// A layer with the shape and the layout of `x`.
-    fn beside(&mut self, x: &Varying, operator: Operator, budget: &mut Budget) -> Option<Varying> {
+    pub(super) fn beside(&mut self, x: &Varying, operator: Operator, budget: &mut Budget) -> Option<Varying> {
         self.push_layer(
             Layer { operator, operands: vec![x.layer], layout: self.layout(x) },
             x.shape.clone(),
@@ -28,7 +28,16 @@ impl Builder {
         self.beside(x, Operator::Scale(scalings), budget)
     }
 
-    fn line(&mut self, factor: Number, x: &Varying, shift: Number, budget: &mut Budget) -> Option<Varying> {
+    pub(super) fn line(
+        &mut self,
+        factor: Number,
+        x: &Varying,
+        shift: Number,
+        budget: &mut Budget,
+    ) -> Option<Varying> {
+        if factor == Number::ONE && shift.is_zero() {
+            return Some(x.clone());
+        }
         self.scale(x, vec![Scaling::line(factor, shift)], budget)
     }
 
@@ -46,7 +55,10 @@ impl Builder {
         let offsets = strided(&result, &broadcast_strides(shape, result.len()));
         let offsets: Vec<usize> = (0..layout.size()).map(|neuron| offsets[layout.offset(neuron)]).collect();
         let repeats = |&period: &usize| offsets.chunks(period).all(|chunk| chunk == &offsets[..period]);
-        let period = [1, layout.channels].into_iter().find(repeats).unwrap_or(offsets.len());
+        let period = [1, result.last().copied().unwrap_or(1), layout.channels]
+            .into_iter()
+            .find(repeats)
+            .unwrap_or(offsets.len());
         let scalings = offsets[..period].iter().copied().map(scaling).collect::<Option<_>>()?;
         self.scale(&Varying { shape: result, ..*x }, scalings, budget)
     }
@@ -59,6 +71,15 @@ impl Builder {
         scaling: impl Fn(Number) -> Option<Scaling>,
     ) -> Option<Varying> {
         self.scale_at(x, &constants.shape, budget, |offset| scaling(constants.get(offset).known()?.clone()))
+    }
+
+    pub(super) fn shifted(
+        &mut self,
+        x: &Varying,
+        constants: &Tensor,
+        budget: &mut Budget,
+    ) -> Option<Varying> {
+        self.scale_by(x, constants, budget, |shift| Some(Scaling::line(Number::ONE, shift)))
     }
 
     pub(super) fn add(&mut self, a: &Varying, b: &Varying, budget: &mut Budget) -> Option<Varying> {
@@ -125,7 +146,13 @@ impl Builder {
     }
 
     /// `limit + sign * relu(sign * (x - limit))`, which is the maximum of the two for a positive sign.
-    fn limit(&mut self, x: &Varying, sign: Number, limit: &Number, budget: &mut Budget) -> Option<Varying> {
+    pub(super) fn limit(
+        &mut self,
+        x: &Varying,
+        sign: Number,
+        limit: &Number,
+        budget: &mut Budget,
+    ) -> Option<Varying> {
         let excess = self.line(sign.clone(), x, -&(&sign * limit), budget)?;
         let rectified = self.beside(&excess, Operator::Apply(Function::Relu), budget)?;
         self.line(sign, &rectified, limit.clone(), budget)

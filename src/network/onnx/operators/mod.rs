@@ -21,7 +21,7 @@ mod ranking;
 mod recurrent;
 mod reduction;
 mod resize;
-mod softmax;
+pub mod softmax;
 mod table;
 pub mod window;
 

@@ -33,7 +33,9 @@ pub fn position_of_best(call: &Call, circuit: &mut Circuit, prefers_largest: boo
 }
 
 pub fn hardmax(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
-    Ok(call.input(0)?.map_groups(super::softmax::axes(call)?, |scores| circuit.mark_leader(&scores)))
+    Ok(call.input(0)?.map_groups(super::softmax::axes(call, call.input(0)?.rank())?, |scores| {
+        circuit.mark_leader(&scores)
+    }))
 }
 
 /// The best values along an axis, in their order, and their positions.

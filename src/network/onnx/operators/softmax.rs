@@ -10,19 +10,21 @@ use crate::network::onnx::call::Call;
 use crate::network::tensor::Tensor;
 
 /// Tells the axes along which one group of logits lies.
-pub fn axes(call: &Call) -> Result<impl Fn(usize) -> bool + use<>, Fault> {
+pub fn axes(call: &Call, rank: usize) -> Result<impl Fn(usize) -> bool + use<>, Fault> {
     // Before opset 13, the axis and all later ones count as one.
     let flattens = call.opset < 13;
-    let first = call.axis(if flattens { 1 } else { -1 }, call.input(0)?.rank())?;
+    let first = call.axis(if flattens { 1 } else { -1 }, rank)?;
     Ok(move |axis| axis == first || (flattens && axis > first))
 }
 
 pub fn softmax(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
-    Ok(call.input(0)?.map_groups(axes(call)?, |logits| probabilities(circuit, logits)))
+    Ok(call.input(0)?.map_groups(axes(call, call.input(0)?.rank())?, |logits| probabilities(circuit, logits)))
 }
 
 pub fn log_softmax(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fault> {
-    Ok(call.input(0)?.map_groups(axes(call)?, |logits| log_probabilities(circuit, logits)))
+    Ok(call
+        .input(0)?
+        .map_groups(axes(call, call.input(0)?.rank())?, |logits| log_probabilities(circuit, logits)))
 }
 
 /// `exp(z_i) / sum(exp(z_j))`

@@ -14,11 +14,17 @@ struct Tensor(String, Vec<i64>);
 struct Builder<'a> {
     rng: &'a mut Rng,
     scale: f32,
+    is_plain: bool,
     graph: proto::Graph,
 }
 
 fn integers(name: &str, ints: &[i64]) -> proto::Attribute {
     proto::Attribute { name: name.into(), i: ints[0], ints: ints.into(), ..Default::default() }
+}
+
+/// With the usual one, a group of nearly equal elements would magnify all rounding errors.
+fn wide_epsilon() -> proto::Attribute {
+    proto::Attribute { name: "epsilon".into(), f: 0.25, ..Default::default() }
 }
 
 fn port(Tensor(name, shape): &Tensor) -> proto::ValueInfo {
@@ -40,11 +46,15 @@ pub enum Head {
 /// The weights of each convolution are up to `scale`.
 pub fn random_model(rng: &mut Rng, scale: f32, head: Head) -> Model {
     let input = Tensor("x".into(), vec![rng.i64(1..=3), rng.i64(4..=7), rng.i64(4..=7)]);
-    let mut builder =
-        Builder { rng, scale, graph: proto::Graph { input: vec![port(&input)], ..Default::default() } };
+    let mut builder = Builder {
+        is_plain: rng.bool(),
+        rng,
+        scale,
+        graph: proto::Graph { input: vec![port(&input)], ..Default::default() },
+    };
     let mut x = builder.convolution(&input);
     for _ in 0..builder.rng.usize(1..=4) {
-        x = builder.activation(&x);
+        x = if builder.is_plain { builder.activation(&x) } else { builder.with_products(&x) };
         x = builder.block(&x);
     }
     let output = match head {
@@ -60,7 +70,7 @@ pub fn random_model(rng: &mut Rng, scale: f32, head: Head) -> Model {
         }
     };
     builder.graph.output.push(port(&output));
-    let opset_import = vec![proto::OperatorSet { domain: String::new(), version: 18 }];
+    let opset_import = vec![proto::OperatorSet { domain: String::new(), version: 24 }];
     let bytes = proto::Model { graph: Some(builder.graph), opset_import }.encode_to_vec();
     Model::decode(Path::new("random"), &bytes, &Interface::default()).unwrap()
 }
@@ -144,6 +154,72 @@ impl Builder<'_> {
         let limits = [[-0.5, 0.0], [0.1, 0.8]].map(|range| self.floats(&[], range));
         let inputs = [&*x.0, &limits[0], &limits[1]];
         self.node(operator, &inputs[..if operator == "Clip" { 3 } else { 1 }], Vec::new(), &x.1)
+    }
+
+    /// Gates, normalisations and attention.
+    fn with_products(&mut self, x: &Tensor) -> Tensor {
+        let (&[channels, height, width], none) = (&x.1[..], Vec::new) else { unreachable!("it is an image") };
+        let axis = self.rng.i64(1..=3);
+        match self.rng.u8(..8) {
+            0 => {
+                let operator = ["Erf", "Gelu", "HardSigmoid", "HardSwish", "Swish"][self.rng.usize(..5)];
+                self.node(operator, &[&x.0], none(), &x.1)
+            }
+            1 => {
+                let (axes, operator) = (self.list(&[axis]), ["ReduceMean", "ReduceSum"][self.rng.usize(..2)]);
+                let total = self.node(operator, &[&x.0, &axes], none(), &[]);
+                let gate = self.node("Sigmoid", &[&total.0], none(), &[]);
+                let operator = ["Add", "Sub", "Mul"][self.rng.usize(..3)];
+                self.node(operator, &[&gate.0, &x.0], none(), &x.1)
+            }
+            2 => self.node("Softmax", &[&x.0], vec![integers("axis", &[axis])], &x.1),
+            3 => {
+                let [scale, bias] = [(); 2].map(|()| self.floats(&x.1[axis as usize - 1..], [-1.0, 1.0]));
+                let (operator, count) =
+                    [("LayerNormalization", 3), ("RMSNormalization", 2)][self.rng.usize(..2)];
+                let inputs = &[&*x.0, &scale, &bias][..count];
+                self.node(operator, inputs, vec![integers("axis", &[axis]), wide_epsilon()], &x.1)
+            }
+            4 => {
+                let [scale, bias] = [(); 2].map(|()| self.floats(&[channels], [-1.0, 1.0]));
+                let groups = integers("num_groups", &[if channels % 2 == 0 { 2 } else { 1 }]);
+                match self.rng.bool() {
+                    true => self.node(
+                        "GroupNormalization",
+                        &[&x.0, &scale, &bias],
+                        vec![groups, wide_epsilon()],
+                        &x.1,
+                    ),
+                    false => {
+                        self.node("InstanceNormalization", &[&x.0, &scale, &bias], vec![wide_epsilon()], &x.1)
+                    }
+                }
+            }
+            5 => {
+                let (two, shift) = (self.floats(&[], [2.0, 2.0]), self.floats(&[], [0.5, 2.0]));
+                let square = self.node("Pow", &[&x.0, &two], none(), &x.1);
+                let padded = self.node("Add", &[&square.0, &shift], none(), &x.1);
+                let operator = ["Sqrt", "Reciprocal"][self.rng.usize(..2)];
+                let divisor = self.node(operator, &[&padded.0], none(), &x.1);
+                let dividend = if self.rng.bool() { &x.0 } else { &shift };
+                self.node("Div", &[dividend, &divisor.0], none(), &x.1)
+            }
+            _ => {
+                let token = self.floats(&[1, channels, 1, width], [-1.0, 1.0]);
+                let tokens = self.node("Concat", &[&token, &x.0], vec![integers("axis", &[2])], &[]);
+                let [queries, keys] = [x, &tokens].map(|own| {
+                    let weights = self.floats(&[width, 2], [-0.7, 0.7]);
+                    self.node("MatMul", &[&own.0, &weights], none(), &[])
+                });
+                let keys = self.node("Transpose", &[&keys.0], vec![integers("perm", &[0, 1, 3, 2])], &[]);
+                let (scores, size) =
+                    (self.node("MatMul", &[&queries.0, &keys.0], none(), &[]), self.floats(&[], [2.0, 2.0]));
+                let root = self.node("Sqrt", &[&size], none(), &[]);
+                let scaled = self.node("Div", &[&scores.0, &root.0], none(), &[]);
+                let shares = self.node("Softmax", &[&scaled.0], none(), &[]);
+                self.node("MatMul", &[&shares.0, &tokens.0], none(), &[channels, height, width])
+            }
+        }
     }
 
     fn block(&mut self, x: &Tensor) -> Tensor {

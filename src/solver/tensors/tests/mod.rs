@@ -123,8 +123,11 @@ fn layers_have_the_values_of_the_terms() {
         {
             for (neuron, value) in instance.formula.evaluate(&terms, &assignment).into_iter().enumerate() {
                 let (rough, fine) = (values[layer][neuron], balls[layer][neuron]);
-                assert!(meets(value.enclosure(), rough) && rough.width() < 1e-9, "{value:?} and {rough}");
-                assert!(meets(value.enclosure(), fine) && fine.width() < 1e-14, "{value:?} and {fine}");
+                assert!(meets(value.enclosure(), rough) && rough.width() < 1e-6, "{value:?} and {rough}");
+                assert!(
+                    meets(value.enclosure(), fine) && fine.width() < 1e-14 * (1.0 + fine.magnitude()),
+                    "{value:?} and {fine}"
+                );
             }
         }
     });
