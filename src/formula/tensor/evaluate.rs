@@ -2,7 +2,7 @@
 //!
 //! Each dense layer widens an enclosure about tenfold, so the seventeen of a ResNet-18 use up all bits of a double.
 
-use super::{Application, Convolution, Layers, Operator, Scaling};
+use super::{Application, Convolution, Layers, Operator, Product, Scaling};
 use crate::formula::evaluate::PRECISIONS;
 use crate::formula::{Assignment, Function, Value};
 use crate::numbers::ball::{Ball, Rows, Vector};
@@ -30,6 +30,16 @@ trait Enclosures: Sync {
     /// Without the biases.
     fn convolve(&self, by: &Convolution, x: &[Self::Value], threads: usize) -> Option<Vec<Self::Value>>;
     fn range(&self, x: &Self::Value) -> Interval;
+
+    /// `None` leaves it to single multiplications.
+    fn multiply_matrices(
+        &self,
+        _: Product,
+        _: [&[Self::Value]; 2],
+        _threads: usize,
+    ) -> Option<Vec<Self::Value>> {
+        None
+    }
 
     fn factor(&self, scaling: &Scaling) -> Option<Self::Value> {
         let root = self.apply(Function::Root(2), &self.number(&scaling.variance))?;
@@ -129,6 +139,22 @@ impl Enclosures for Balls<'_> {
         (slabs.len() == count).then(|| slabs.into_iter().flatten().collect())
     }
 
+    fn multiply_matrices(&self, product: Product, [a, b]: [&[Ball]; 2], threads: usize) -> Option<Vec<Ball>> {
+        let Product { rows, length, columns } = Some(product).filter(|own| own.length > 1)?;
+        let mut results = Vec::new();
+        for (a, b) in a.chunks(rows * length).zip(b.chunks(length * columns)) {
+            let column = |first: usize| Vector::new(&Vec::from_iter(b[first..].iter().step_by(columns)));
+            let vectors: Vec<Vector> = (0..columns).map(column).collect::<Option<_>>()?;
+            let found = pool::map(a.chunks(length), &mut vec![(); threads], |(), row| {
+                let row =
+                    Vector::new(&Vec::from_iter(row)).filter(|_| !(self.is_late)())?.into_row(length)?;
+                Some(Vec::from_iter(vectors.iter().map(|vector| vector.dot_inexact(&row))))
+            });
+            (found.len() == rows).then(|| results.extend(found.into_iter().flatten()))?;
+        }
+        Some(results)
+    }
+
     fn range(&self, x: &Ball) -> Interval {
         x.enclosure()
     }
@@ -205,11 +231,14 @@ impl Layers {
                     })?
                 }
                 Operator::Add => each(&|at| Some(numbers.add(&x[at], &values[layer.operands[1]][at])))?,
-                Operator::Multiply(product) => each(&|at| {
+                &Operator::Multiply(product) => {
                     let y = &values[layer.operands[1]];
-                    let summands = product.pairs(at).map(|[a, b]| numbers.multiply(&x[a], &y[b]));
-                    summands.reduce(|sum, summand| numbers.add(&sum, &summand))
-                })?,
+                    let one_by_one = |at: usize| {
+                        let summands = product.pairs(at).map(|[a, b]| numbers.multiply(&x[a], &y[b]));
+                        summands.reduce(|sum, summand| numbers.add(&sum, &summand))
+                    };
+                    numbers.multiply_matrices(product, [x, y], threads).or_else(|| each(&one_by_one))?
+                }
                 &Operator::Apply(function) => each(&|at| numbers.apply(function, &x[at]))?,
                 Operator::MaxPool(fields) => each(&|at| {
                     let taps = fields.of(at / channels).iter();

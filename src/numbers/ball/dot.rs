@@ -22,6 +22,8 @@ pub struct Vector {
     radii: Vec<i64>,
     /// Has the common exponent, and the precision.
     unit: Ball,
+    /// Every member's magnitude is below this power of two.
+    top: IBig,
 }
 
 impl Vector {
@@ -36,7 +38,7 @@ impl Vector {
         (is_moderate || nonzero().all(|ball| ball.top() + precision / 2 >= top)).then_some(())?;
         let inexact = nonzero().filter(|ball| !ball.radius.is_zero());
         let coarsest = inexact.map(|ball| &ball.exponent + ball.radius.bit_len() - RADIUS_BITS);
-        let exponent = coarsest.fold(top - precision, IBig::max);
+        let exponent = coarsest.fold(&top - precision, IBig::max);
         let scaled: Vec<(IBig, UBig)> = nonzero().map(|ball| ball.rescaled(&exponent)).collect();
         let length = scaled.iter().map(|(midpoint, _)| bits(midpoint)).max()?;
         let digits = |place| scaled.iter().map(|(midpoint, _)| digit(midpoint, place)).collect();
@@ -45,6 +47,7 @@ impl Vector {
             radii: scaled.iter().map(|(_, radius)| i64::try_from(radius).ok()).collect::<Option<_>>()?,
             unit: Ball { exponent, ..Ball::exact(IBig::ONE, 0, precision) },
             positions,
+            top,
         })
     }
 
@@ -56,6 +59,24 @@ impl Vector {
     /// The same for rows that many vectors share.
     pub fn dot_each(&self, rows: &Rows) -> impl Iterator<Item = Ball> {
         rows.0.iter().map(|row| self.dot_digits(row, |at| self.positions[at]))
+    }
+
+    /// As the weights for other vectors of this length. `None` if its exponent is vast.
+    pub fn into_row(self, length: usize) -> Option<InexactRow> {
+        let spread_out = |digits: Vec<i64>| {
+            let mut all = vec![0; length];
+            self.positions.iter().zip(digits).for_each(|(&position, digit)| all[position] = digit);
+            all
+        };
+        let (lowest, places) =
+            (i32::try_from(&self.unit.exponent).ok()?, self.digits.into_iter().map(spread_out));
+        let radii = self.radii.iter().map(|radius| u128::from(radius.unsigned_abs())).sum();
+        Some(InexactRow { midpoints: Digits { lowest, places: places.collect() }, radii })
+    }
+
+    pub fn dot_inexact(&self, InexactRow { midpoints, radii }: &InexactRow) -> Ball {
+        let error = self.unit.rounded(IBig::ZERO, (*radii).into(), &self.top + midpoints.lowest);
+        &self.dot_digits(midpoints, |at| self.positions[at]) + &error
     }
 
     /// `column` tells where the weight of each ball other than zero stands.
@@ -91,6 +112,13 @@ impl Digits {
         let digits = |place| weights.iter().map(|&weight| digit_of_double(weight, place)).collect();
         Self { lowest, places: (lowest..highest).step_by(DIGIT_BITS).map(digits).collect() }
     }
+}
+
+/// Weights that are balls themselves.
+pub struct InexactRow {
+    midpoints: Digits,
+    /// Their sum, in units of the lowest place.
+    radii: u128,
 }
 
 /// The rows of a matrix, cut into digits.

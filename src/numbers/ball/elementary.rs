@@ -139,18 +139,32 @@ impl Ball {
             // 1 - erf |x| <= exp(-x^2).
             self.double(x.enclosure().centre().signum()).widened(&decay)
         } else {
-            let (mut total, mut term, mut n) = (x.clone(), x.clone(), 0);
-            // From n = 2 x^2 on, each term is less than half of the one before it.
-            while (n as f64) < 2.0 * size || (!term.is_zero() && term.top() + precision > total.top()) {
-                n += 1;
-                term = (&term * &square).times_power_of_two(1).over(&self.integer(2 * n + 1))?;
-                total = &total + &term;
-            }
-            &(&total.widened(&term) * &decay) * ERF_FACTOR.as_ref()?
+            &(&(&x * &square.erf_series(size)) * &decay) * ERF_FACTOR.as_ref()?
         };
         // The slope is at most 2 / sqrt(π), which is less than 2.
         let at_midpoint = Self { precision: self.precision, ..at_midpoint };
         Some(at_midpoint.widened(&Self { midpoint: IBig::ZERO, ..self.times_power_of_two(1) }))
+    }
+
+    /// The sum over n of (2 s)^n / (1 * 3 * ... * (2n + 1)), for a square s of at most `size`. All terms are positive,
+    /// so plain integers that round down and up enclose it.
+    fn erf_series(&self, size: f64) -> Self {
+        let width = self.precision + 16;
+        let (ratio, radius) = self.rescaled(&-IBig::from(width + 1));
+        let ratios = [(&ratio - &radius).max(IBig::ZERO), ratio + radius];
+        let mut terms = [(); 2].map(|()| IBig::ONE << width);
+        let (mut totals, mut n) = (terms.clone(), 0usize);
+        // From n = 2 s on, each term is less than half of the one before it, so all later ones are below the last.
+        while (n as f64) < 2.0 * size || bits(&terms[1]) > 4 {
+            n += 1;
+            for (((term, total), ratio), up) in terms.iter_mut().zip(&mut totals).zip(&ratios).zip([0u8, 2]) {
+                *term = ((&*term * ratio) >> width) / (2 * n + 1) + up;
+                *total += &*term;
+            }
+        }
+        let [low, high] = totals;
+        let radius = (high + &terms[1] - &low).unsigned_abs();
+        self.rounded(low, radius, -IBig::from(width))
     }
 
     /// x + x^3 / 3 + x^5 / 5 + ..., which is atanh x, or with alternating signs atan x, for |x| < 1/4.

@@ -8,6 +8,9 @@ use crate::network::onnx::call::Call;
 use crate::network::tensor::{Tensor, broadcast, broadcast_strides, count, strided};
 use crate::numbers::Number;
 
+/// The first of two stages then has under an eighth of the neurons.
+const MAX_COPIES_AT_ONCE: usize = 64;
+
 impl Builder {
     pub(super) fn apply(&mut self, function: Function, x: &Varying, budget: &mut Budget) -> Option<Varying> {
         self.beside(x, Operator::Apply(function), budget)
@@ -26,12 +29,40 @@ impl Builder {
             }
             budget.afford(NEURON * size).ok()?;
             let offsets = strided(&shape, &broadcast_strides(&x.shape, shape.len()));
-            let sources = (0..size).map(|at| Some(before.neuron(offsets[layout.offset(at)]) as u32));
-            let layer =
-                Layer { operator: Operator::Gather(sources.collect()), operands: vec![x.layer], layout };
-            self.push_layer(layer, shape.clone(), budget)
+            let sources = (0..size).map(|at| before.neuron(offsets[layout.offset(at)]));
+            Some(Varying {
+                shape: shape.clone(),
+                layer: self.repeated(x, sources.collect(), layout, budget)?,
+            })
         });
         Some([a?, b?])
+    }
+
+    /// A layer that copies each neuron of `x` equally often. A backward pass adds up the coefficients of those copies,
+    /// and to keep that sum short, many copies are made in two stages.
+    fn repeated(
+        &mut self,
+        x: &Varying,
+        mut sources: Vec<usize>,
+        layout: Layout,
+        budget: &mut Budget,
+    ) -> Option<usize> {
+        let (count, mut operand) = (self.layout(x).size(), x.layer);
+        let mut gather = |operand: usize, sources: Vec<usize>, layout: Layout| {
+            let operator = Operator::Gather(sources.into_iter().map(|at| Some(at as u32)).collect());
+            let layer = Layer { operator, operands: vec![operand], layout };
+            Some(self.push_layer(layer, vec![layout.size()], budget)?.layer)
+        };
+        if sources.len() > MAX_COPIES_AT_ONCE * count {
+            let (copies, mut uses) = ((sources.len() / count).isqrt(), vec![0; count]);
+            operand =
+                gather(operand, (0..copies).flat_map(|_| 0..count).collect(), Layout::flat(copies * count))?;
+            for source in &mut sources {
+                uses[*source] += 1;
+                *source += uses[*source] % copies * count;
+            }
+        }
+        gather(operand, sources, layout)
     }
 
     /// The ONNX operator of this name, element by element.
