@@ -115,7 +115,9 @@ impl<'a> Goals<'a> {
                 return false;
             }
             let share = if need < tunables::MAX_NEED_FOR_FOCUS { least + factor * need } else { 1.0 };
-            focus = Some(Focus { losses, share });
+            // No pass gets beyond an unbounded neuron, so the losses before it would seem to be zero.
+            let is_bounded = self.open().iter().all(|&goal| self.bounds[goal].is_finite());
+            focus = is_bounded.then_some(Focus { losses, share });
         }
         self.losses = None;
         // A sweep that the deadline has cut short leaves layers without lines.
