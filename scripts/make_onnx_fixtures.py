@@ -2,7 +2,7 @@
 """Write the operator fixtures in tests/fixtures/onnx, with onnxruntime's values for them.
 
 Each model holds the cases of one operator family at one opset, and each case is an output.
-Tiny classifiers go to tests/fixtures/classifiers, and one too large for terms to tests/fixtures/large.
+Tiny classifiers go to tests/fixtures/classifiers, and networks that need tensors to tests/fixtures/large.
 The JSON file beside a model has the inputs, and the shape and values of each output. Needs onnxruntime.
 Operators that are too new for it get their values from ONNX's reference implementation.
 """
@@ -310,6 +310,15 @@ def vast(m: Model) -> None:
     nothing = m.op("Conv", m.op("Conv", features, kernels, pads=[1] * 4), m.weights(1, 256, 1, 1))
     mean = m.op("Flatten", m.op("GlobalAveragePool", m.op("Add", x, nothing)))
     m.case("MatMul", mean, m.floats([[-1, 1]]))
+
+
+def transformer(m: Model) -> None:
+    """Its two matrix products have two million summands."""
+    channels = m.op("Conv", m.input(1, 1, 16, 8), m.floats(m.random.uniform(-0.2, 0.2, (64, 1, 1, 1))))
+    keys = m.op("Reshape", channels, m.ints([1, 64, 128]))
+    tokens = m.op("Transpose", keys, perm=[0, 2, 1])
+    mixed = m.op("MatMul", m.op("Softmax", m.op("MatMul", tokens, keys)), tokens)
+    m.case("MatMul", m.op("ReduceMean", mixed, axes=[1], keepdims=0), m.weights(64, 2))
 
 
 def lstm(m: Model) -> None:
@@ -709,9 +718,10 @@ def main() -> None:
         model = Model(14)
         classifier(model)
         model.save(FIXTURES / "classifiers", classifier.__name__)
-    model = Model(14)
-    vast(model)
-    model.save(FIXTURES / "large", "vast")
+    for network in (vast, transformer):
+        model = Model(14)
+        network(model)
+        model.save(FIXTURES / "large", network.__name__)
 
 
 if __name__ == "__main__":

@@ -88,3 +88,13 @@ fn a_network_that_is_too_large_for_terms_has_certificates_for_witnesses_only() {
     fs::copy(holds.path("p.proof"), fails.path("p.proof")).unwrap();
     fails.refuses(CHECK, 1, "is refused");
 }
+
+#[test]
+fn attention_with_millions_of_products_is_decided_on_tensors() {
+    let output = around("large/transformer", 0.0, "true").1[0];
+    for (threshold, verdict) in [(output - 1e-3, "sat"), (output + 1e-3, "unsat")] {
+        let (folder, _) = around("large/transformer", 1e-5, &format!("(>= Y_0 {threshold:.6})"));
+        let answer = folder.answer(&format!("{VERIFY} --stats"));
+        assert!(answer["verdict"] == verdict && has_ended_on_tensors(&answer), "{answer}");
+    }
+}

@@ -111,15 +111,19 @@ fn assign<'a>(files: &'a [NetworkFile], declared: &[Declaration]) -> Result<Vec<
 pub enum Whole {
     #[default]
     None,
-    /// Those that would take gigabytes as terms.
+    /// Those that are too large for terms.
     Large,
     All,
 }
 
 impl Whole {
-    /// Terms have far tighter bounds for products and composite functions, so those stay tensors only in a large network.
+    /// Terms have far tighter bounds for products and composite functions, so those stay tensors only in a heavy network.
     pub fn admits(self, Layered { layers, .. }: &Layered) -> bool {
-        (self == Self::All && layers.is_plain()) || (self != Self::None && solver::is_large(layers))
+        match self {
+            Self::None => false,
+            Self::Large => solver::is_large(layers),
+            Self::All => layers.is_plain() || solver::is_heavy(layers),
+        }
     }
 }
 

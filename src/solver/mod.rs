@@ -43,7 +43,7 @@ pub use options::{Engine, Options, Sums};
 pub use outcome::Outcome;
 pub use progress::{Ledger, Listener};
 pub use statistics::Statistics;
-pub use tensors::is_large;
+pub use tensors::{is_heavy, is_large};
 pub use theories::relaxation::lines::{Curve, Graph, Line};
 
 use crate::formula::{Assignment, Formula, Term};

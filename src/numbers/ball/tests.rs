@@ -74,6 +74,38 @@ fn a_dot_product_holds_its_extremes() {
 }
 
 #[test]
+fn a_dot_product_of_two_vectors_holds_its_extremes() {
+    let (rng, mut tested) = (&mut Rng::with_seed(3), 0);
+    for _ in 0..400 {
+        let [a, b] = [(); 2].map(|()| Vec::from_iter((0..3).map(|_| random_ball(rng, 8))));
+        let [Some(row), Some(column)] = [&a, &b].map(|balls| Vector::new(&Vec::from_iter(balls))) else {
+            continue;
+        };
+        let product = column.dot_inexact(&row.into_row(a.len()).unwrap());
+        for extreme in [RBig::min, RBig::max] {
+            let corners = |(a, b): (&Ball, &Ball)| ends(a).map(|x| ends(b).map(|y| &x * y)).concat();
+            let summands = a.iter().zip(&b).map(|pair| corners(pair).into_iter().reduce(extreme).unwrap());
+            assert_holds(&product, &summands.fold(RBig::ZERO, |sum, x| sum + x));
+        }
+        tested += 1;
+    }
+    assert!(tested > 100, "{tested}");
+}
+
+#[test]
+fn a_short_error_function_holds_a_long_one() {
+    let rng = &mut Rng::with_seed(4);
+    for _ in 0..200 {
+        let x = (rng.f64() - 0.5) * 2f64.powi(rng.i32(-30..6));
+        let (exact, long) = (Ball::of_double(x, 128), Ball::of_double(x, 512).erf().unwrap());
+        let offset = exact.times_power_of_two(-rng.isize(10..100));
+        for ball in [&exact, &(&exact + &offset).widened(&offset)] {
+            ends(&long).iter().for_each(|end| assert_holds(&ball.erf().unwrap(), end));
+        }
+    }
+}
+
+#[test]
 fn functions_hold_their_values_and_keep_their_precision() {
     let (constants, rng) = (&mut Consts::new().unwrap(), &mut Rng::with_seed(3));
     let (p, one) = (REFERENCE_BITS, BigFloat::from_f64(1.0, REFERENCE_BITS));

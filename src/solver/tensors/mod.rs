@@ -30,10 +30,14 @@ use crate::formula::{Assignment, Sort, Term, Value};
 use crate::network::Applied;
 use turns::{Ending, Knowledge, Query};
 
-/// Whether the network would take gigabytes as terms.
+/// Whether the network is too large to be written as terms.
 pub fn is_large(layers: &Layers) -> bool {
     layers.multiplications() > tunables::MAX_MULTIPLICATIONS_AS_TERMS
-        || layers.nonlinear_terms() > tunables::MAX_NONLINEAR_TERMS
+}
+
+/// Whether it would take gigabytes as terms, which are then at best a last resort.
+pub fn is_heavy(layers: &Layers) -> bool {
+    is_large(layers) || layers.nonlinear_terms() > tunables::MAX_NONLINEAR_TERMS
 }
 
 impl Solver {

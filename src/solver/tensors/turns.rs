@@ -7,10 +7,10 @@ use fastrand::Rng;
 use super::conditions::{Conditions, Settled};
 use super::descent::Descent;
 use super::goals::Goals;
-use super::is_large;
 use super::region::Region;
 use super::report::Report;
 use super::zonotope::Zonotope;
+use super::{is_heavy, is_large};
 use crate::formula::tensor::Application;
 use crate::formula::{Assignment, Effort, Formula, Plan, Term, Value};
 use crate::numbers::Interval;
@@ -99,8 +99,8 @@ impl<'a> Query<'a> {
         let (bounds, varying) =
             (vec![f64::INFINITY; self.conditions.goals.len()], Vec::from_iter(region.varying()));
         let is_narrow = varying.len() <= tunables::MAX_BISECTED_INPUTS;
-        if is_large(&self.application.layers) && !is_narrow {
-            let steps = tunables::FIRST_DESCENT_ON_LARGE;
+        if is_heavy(&self.application.layers) && !is_narrow {
+            let steps = tunables::FIRST_DESCENT_ON_HEAVY;
             self.try_descent(
                 &Descent { region: &region, bounds: &bounds, corners: None, steps, threads },
                 &mut rng,

@@ -82,11 +82,12 @@ pub const MAX_EXPECTED_BISECTIONS: f64 = 10_000.0;
 /// A row of a zonotope takes 128 bytes, and a layer can double their number.
 pub const MAX_ZONOTOPE_ROWS: usize = 4_000_000;
 
-/// A network with more multiplications or nonlinear terms is *large*: as terms it would take gigabytes. Its bounds need
-/// seconds before they begin, so a descent of so many steps comes first.
+/// A network with more multiplications is *large*, and never becomes terms.
 pub const MAX_MULTIPLICATIONS_AS_TERMS: usize = 500_000_000;
+/// A large network is also *heavy*, as is one with more nonlinear terms than this. Its bounds need seconds before they
+/// begin, so a descent of so many steps comes first.
 pub const MAX_NONLINEAR_TERMS: usize = 1_000_000;
-pub const FIRST_DESCENT_ON_LARGE: usize = 3;
+pub const FIRST_DESCENT_ON_HEAVY: usize = 3;
 /// A shorter descent shrinks its steps as if it had so many.
 pub const MIN_DECAY_STEPS: usize = 10;
 
