@@ -163,6 +163,24 @@ fn every_sweep_keeps_the_highest_point_that_descent_finds() {
 }
 
 #[test]
+fn a_point_beyond_the_box_moves_to_its_nearest_end() {
+    for_each_seed(5, |rng| {
+        let instance = Instance::new(rng);
+        instance.with_query(&instance.constraints, |_, region| {
+            for (neuron, range) in region.varying().map(|neuron| (neuron, region.range(neuron))) {
+                for (end, excess) in [(range.lo, -1e-5), (range.hi, 1e-5)] {
+                    let near = region.near(neuron, end + excess).nearest();
+                    assert!(
+                        range.lo < near && near < range.hi && (near - end).abs() < 1e-6,
+                        "{near} in {range}"
+                    );
+                }
+            }
+        });
+    });
+}
+
+#[test]
 fn verdicts_agree_with_the_peak() {
     let mut verdicts = [0; 2];
     for_each_seed(60, |rng| {
