@@ -185,6 +185,20 @@ fn division_by_a_constant_is_exact() {
 }
 
 #[test]
+fn a_normalisation_without_an_epsilon_is_unspecified_at_zero() {
+    for operator in ["LayerNormalization", "RMSNormalization"] {
+        let network = changed(|graph| {
+            graph.initializer = vec![floats("scale", &[3], &[1.0; 3])];
+            graph.node = vec![node(operator, &["x0", "scale"], &graph.output[0].name)];
+            graph.node[0].attribute.push(proto::Attribute { name: "epsilon".into(), ..Default::default() });
+        });
+        let first_at = |point: [f64; 3]| values_at(network.as_ref().unwrap(), &point)[0].enclosure();
+        assert!(!first_at([0.0; 3]).is_bounded(), "{operator}");
+        assert!((first_at([2.0, -1.0, -1.0]).centre() - 2f64.sqrt()).abs() < 1e-12, "{operator}");
+    }
+}
+
+#[test]
 fn constants_that_only_the_formula_finds_stop_growing() {
     let network = changed(|graph| {
         graph.initializer = vec![floats("two", &[], &[2.0]), floats("three", &[], &[3.0])];

@@ -103,8 +103,7 @@ pub fn root_mean_square(call: &Call, circuit: &mut Circuit) -> Result<Tensor, Fa
     let first = call.axis(-1, input.rank())?;
     let squares = input.map(|x| circuit.square(x));
     let means = reduction::reduce(circuit, &squares, |axis| axis >= first, true, reduction::mean)?;
-    let factors = reciprocal_roots(circuit, &means, epsilon(call)?);
-    let standard = Tensor::zip([input, &factors], |[x, factor]| circuit.multiply(x, factor))?;
+    let [standard, _] = divide_by_roots(circuit, input, &means, epsilon(call)?)?;
     rescale(circuit, &standard, call.input(1)?, None)
 }
 
@@ -195,16 +194,29 @@ fn standardise(
     epsilon: Number,
 ) -> Result<[Tensor; 3], Fault> {
     let [centred, means, variances] = moments(circuit, input, inner)?;
-    let factors = reciprocal_roots(circuit, &variances, epsilon);
-    Ok([Tensor::zip([&centred, &factors], |[x, factor]| circuit.multiply(x, factor))?, means, factors])
+    let [standard, factors] = divide_by_roots(circuit, &centred, &variances, epsilon)?;
+    Ok([standard, means, factors])
 }
 
-fn reciprocal_roots(circuit: &mut Circuit, squares: &Tensor, epsilon: Number) -> Tensor {
-    squares.map(|square| {
+/// `x / sqrt(square + epsilon)`, and the reciprocals of the divisors.
+fn divide_by_roots(
+    circuit: &mut Circuit,
+    input: &Tensor,
+    squares: &Tensor,
+    epsilon: Number,
+) -> Result<[Tensor; 2], Fault> {
+    let roots = squares.map(|square| {
         let padded = circuit.affine(Number::ONE, square, epsilon.clone());
-        let root = circuit.apply(Function::Root(2), padded);
-        circuit.divide(Element::ONE, root)
-    })
+        circuit.apply(Function::Root(2), padded)
+    });
+    let factors = roots.map(|root| circuit.divide(Element::ONE, root));
+    let quotients = if epsilon.is_positive() || circuit.is_rounding() {
+        Tensor::zip([input, &factors], |[x, factor]| circuit.multiply(x, factor))
+    } else {
+        // 0/0 is unspecified, whereas 0 times 1/0 would be 0.
+        Tensor::zip([input, &roots], |[x, root]| circuit.divide(x, root))
+    };
+    Ok([quotients?, factors])
 }
 
 fn rescale(
