@@ -2,6 +2,7 @@
 //! in each lane. It only proposes points.
 
 use std::mem::take;
+use std::ops::RangeInclusive;
 
 use fastrand::Rng;
 
@@ -28,7 +29,8 @@ pub struct Descent<'a> {
     pub bounds: &'a [f64],
     /// A lane starts at the corner that its coefficients favour, or without any at a random point.
     pub corners: Option<&'a Sheet>,
-    pub steps: usize,
+    /// It takes more than the fewest steps only while the last one's gain would reach a solution within the most.
+    pub steps: RangeInclusive<usize>,
     pub threads: usize,
 }
 
@@ -39,7 +41,10 @@ impl Query<'_> {
         let ranges: Vec<Interval> = (0..layers.input().size()).map(|at| attempt.region.range(at)).collect();
         let (mut points, mut best, mut prospects) = (starts(attempt, &ranges, rng), None::<Record>, None);
         let varies = varying(layers, &ranges);
-        for step in 0..=attempt.steps {
+        let (&fewest, &most) = (attempt.steps.start(), attempt.steps.end());
+        let margin_of = |best: &Option<Record>| best.as_ref().map_or(f64::NEG_INFINITY, |best| best.margin);
+        for step in 0..=most {
+            let before = margin_of(&best);
             let values = evaluate(layers, points.clone(), attempt.threads, &|| self.deadline.is_past())?;
             let outputs =
                 values[layers.output_layer()].pick((0..layers.output().size() as u32).collect(), Some);
@@ -61,15 +66,14 @@ impl Query<'_> {
                     weights.into_iter().flatten().map(|&(at, weight)| (at, lane, weight.centre() as f32)),
                 );
             }
-            if step == attempt.steps
-                || best.as_ref().is_some_and(|best| best.margin >= tunables::REPLAY_MARGIN)
-            {
+            let margin = margin_of(&best);
+            let is_promising = step < most && margin + (margin - before) * (most - step) as f64 >= 0.0;
+            if (step >= fewest && !is_promising) || margin >= tunables::REPLAY_MARGIN {
                 break;
             }
             let gradients =
                 differentiate(layers, values, Sheet::of(seeds.into_iter()), &varies, attempt.threads);
-            let trust =
-                tunables::FINAL_TRUST.powf(step as f64 / attempt.steps.max(tunables::MIN_DECAY_STEPS) as f64);
+            let trust = tunables::FINAL_TRUST.powf(step as f64 / most.max(tunables::MIN_DECAY_STEPS) as f64);
             for (neuron, gradient) in gradients.iter() {
                 let (range, point) = (ranges[neuron], &mut points.rows[neuron]);
                 let signs = gradient.indicator() - (-*gradient).indicator();

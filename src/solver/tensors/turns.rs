@@ -183,7 +183,7 @@ impl<'a> Query<'a> {
         if goals.central_margin() >= 0.0 {
             let has_switches = !self.conditions.switches.is_empty() && *depth == 0;
             if !(has_switches && goals.fails_at_centre()) {
-                let attempt = Descent { region, bounds: &goals.bounds, corners: None, steps: 3, threads };
+                let attempt = Descent { region, bounds: &goals.bounds, corners: None, steps: 3..=3, threads };
                 return self.try_descent(&attempt, rng).and(Err(Ending::Misread));
             }
             turns = tunables::TURNS_ON_SWITCHES;
@@ -198,7 +198,7 @@ impl<'a> Query<'a> {
                 Turn::Descent(steps) => {
                     let corners = goals.corners.as_ref();
                     self.try_descent(
-                        &Descent { region, bounds: &goals.bounds, corners, steps, threads },
+                        &Descent { region, bounds: &goals.bounds, corners, steps: steps..=steps, threads },
                         rng,
                     )?;
                 }

@@ -1,5 +1,7 @@
 //! The tunables of the work on whole tensors.
 
+use std::ops::RangeInclusive;
+
 /// A sweep up the layers, and then the goals' passes. The numbers are rounds of tuning.
 #[derive(Clone, Copy, Debug)]
 pub struct Sweep {
@@ -87,7 +89,7 @@ pub const MAX_MULTIPLICATIONS_AS_TERMS: usize = 500_000_000;
 /// A large network is also *heavy*, as is one with more nonlinear terms than this. Its bounds need seconds before they
 /// begin, so a descent of so many steps comes first.
 pub const MAX_NONLINEAR_TERMS: usize = 1_000_000;
-pub const FIRST_DESCENT_ON_HEAVY: usize = 3;
+pub const FIRST_DESCENT_ON_HEAVY: RangeInclusive<usize> = 3..=10;
 /// A shorter descent shrinks its steps as if it had so many.
 pub const MIN_DECAY_STEPS: usize = 10;
 

@@ -92,7 +92,7 @@ impl Instance {
         let constraints = self.reaching(output, 1e3);
         let point: Vec<Number> = self.with_query(&constraints, |query, region| {
             let attempt =
-                Descent { region, bounds: &[f64::INFINITY; 2], corners: None, steps: 15, threads: 1 };
+                Descent { region, bounds: &[f64::INFINITY; 2], corners: None, steps: 15..=15, threads: 1 };
             let best = query.descend(&attempt, rng).unwrap();
             best.point.iter().enumerate().map(|(neuron, &value)| region.near(neuron, value.into())).collect()
         });
