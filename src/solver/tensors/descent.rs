@@ -29,7 +29,7 @@ pub struct Descent<'a> {
     pub bounds: &'a [f64],
     /// A lane starts at the corner that its coefficients favour, or without any at a random point.
     pub corners: Option<&'a Sheet>,
-    /// It takes more than the fewest steps only while the last one's gain would reach a solution within the most.
+    /// Beyond the lower limit, it goes on only while its current pace would reach a solution by the upper one.
     pub steps: RangeInclusive<usize>,
     pub threads: usize,
 }
@@ -273,8 +273,9 @@ fn differentiate(
             }
             &Operator::Apply(function) => {
                 // An activation's slope shows in its result.
-                let (results, arguments) =
-                    (own.indexed(), if is_activation(function) { &own } else { &values[x] }.indexed());
+                let (results, operand) =
+                    (own.indexed(), (!is_activation(function)).then(|| values[x].indexed()));
+                let arguments = operand.as_ref().unwrap_or(&results);
                 update(
                     &mut sheet,
                     #[inline(always)]

@@ -94,7 +94,8 @@ impl Builder {
                 let gather = Operator::Gather((0..after.size()).map(source).collect());
                 self.push(gather, vec![x.layer], shape.into(), budget)?
             };
-            total = Some(total.map_or(Some(part.clone()), |total| self.add(&total, &part, budget))?);
+            total =
+                Some(total.map_or(Some(part.clone()), |total| self.combine("Add", &total, &part, budget))?);
             first += before.size();
         }
         total

@@ -10,7 +10,7 @@ use crate::numbers::Number;
 
 impl Builder {
     /// A layer with the shape and the layout of `x`.
-    pub(super) fn beside(&mut self, x: &Varying, operator: Operator, budget: &mut Budget) -> Option<Varying> {
+    fn beside(&mut self, x: &Varying, operator: Operator, budget: &mut Budget) -> Option<Varying> {
         self.push_layer(
             Layer { operator, operands: vec![x.layer], layout: self.layout(x) },
             x.shape.clone(),
@@ -82,10 +82,8 @@ impl Builder {
         self.scale_by(x, constants, budget, |shift| Some(Scaling::line(Number::ONE, shift)))
     }
 
-    pub(super) fn add(&mut self, a: &Varying, b: &Varying, budget: &mut Budget) -> Option<Varying> {
-        let layout = Some(self.layout(a)).filter(|_| a.shape == b.shape)?;
-        let operands = vec![a.layer, self.arranged(b, layout, budget)?.layer];
-        self.push_layer(Layer { operator: Operator::Add, operands, layout }, a.shape.clone(), budget)
+    pub(super) fn apply(&mut self, function: Function, x: &Varying, budget: &mut Budget) -> Option<Varying> {
+        self.beside(x, Operator::Apply(function), budget)
     }
 
     pub(super) fn binary(
@@ -96,10 +94,8 @@ impl Builder {
     ) -> Option<Varying> {
         let name = &*call.node.op_type;
         let (x, is_first) = match (name, operands) {
-            ("Add" | "Sum", [Some(a), Some(b)]) => return self.add(a, b, budget),
-            ("Sub", [Some(a), Some(b)]) => {
-                let negated = self.line(Number::MINUS_ONE, b, Number::ZERO, budget)?;
-                return self.add(a, &negated, budget);
+            ("Add" | "Sum" | "Sub", [Some(a), Some(b)]) if a.shape == b.shape => {
+                return self.combine(name, a, b, budget);
             }
             (_, [Some(x), None]) => (x, true),
             (_, [None, Some(x)]) => (x, false),
@@ -119,17 +115,17 @@ impl Builder {
 
     pub(super) fn pointwise(&mut self, call: &Call, x: &Varying, budget: &mut Budget) -> Option<Varying> {
         match &*call.node.op_type {
-            "Relu" => self.beside(x, Operator::Apply(Function::Relu), budget),
-            "Sigmoid" => self.beside(x, Operator::Apply(Function::Sigmoid), budget),
-            "Tanh" => self.beside(x, Operator::Apply(Function::Tanh), budget),
+            "Relu" => self.apply(Function::Relu, x, budget),
+            "Sigmoid" => self.apply(Function::Sigmoid, x, budget),
+            "Tanh" => self.apply(Function::Tanh, x, budget),
             "Neg" => self.line(Number::MINUS_ONE, x, Number::ZERO, budget),
             "BatchNormalization" => self.normalise(call, x, budget),
             "LeakyRelu" => {
                 let slope = call.number("alpha", 0.01).ok()?;
-                let rectified = self.beside(x, Operator::Apply(Function::Relu), budget)?;
+                let rectified = self.apply(Function::Relu, x, budget)?;
                 let rest = self.line(&Number::ONE - &slope, &rectified, Number::ZERO, budget)?;
                 let line = self.line(slope, x, Number::ZERO, budget)?;
-                self.add(&line, &rest, budget)
+                self.combine("Add", &line, &rest, budget)
             }
             "Clip" => {
                 let limits = [
@@ -154,7 +150,7 @@ impl Builder {
         budget: &mut Budget,
     ) -> Option<Varying> {
         let excess = self.line(sign.clone(), x, -&(&sign * limit), budget)?;
-        let rectified = self.beside(&excess, Operator::Apply(Function::Relu), budget)?;
+        let rectified = self.apply(Function::Relu, &excess, budget)?;
         self.line(sign, &rectified, limit.clone(), budget)
     }
 

@@ -8,14 +8,10 @@ use crate::network::onnx::call::Call;
 use crate::network::tensor::{Tensor, broadcast, broadcast_strides, count, strided};
 use crate::numbers::Number;
 
-/// The first of two stages then has under an eighth of the neurons.
+/// More copies of a neuron are made in two stages. The extra layer then has under an eighth of the neurons.
 const MAX_COPIES_AT_ONCE: usize = 64;
 
 impl Builder {
-    pub(super) fn apply(&mut self, function: Function, x: &Varying, budget: &mut Budget) -> Option<Varying> {
-        self.beside(x, Operator::Apply(function), budget)
-    }
-
     /// Broadcasts two tensors to one shape and one layout.
     fn aligned(&mut self, both: [&Varying; 2], budget: &mut Budget) -> Option<[Varying; 2]> {
         let shape = broadcast(&both[0].shape, &both[1].shape).ok()?;
