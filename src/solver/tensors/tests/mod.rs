@@ -123,11 +123,17 @@ fn layers_have_the_values_of_the_terms() {
         {
             for (neuron, value) in instance.formula.evaluate(&terms, &assignment).into_iter().enumerate() {
                 let (rough, fine) = (values[layer][neuron], balls[layer][neuron]);
-                assert!(meets(value.enclosure(), rough) && rough.width() < 1e-6, "{value:?} and {rough}");
+                // Products and normalisations magnify both the values and their errors.
+                let [most_rough, most_fine] = if application.layers.is_plain() {
+                    [1e-9, 1e-14]
+                } else {
+                    [1e-6, 1e-14 * (1.0 + fine.magnitude())]
+                };
                 assert!(
-                    meets(value.enclosure(), fine) && fine.width() < 1e-14 * (1.0 + fine.magnitude()),
-                    "{value:?} and {fine}"
+                    meets(value.enclosure(), rough) && rough.width() < most_rough,
+                    "{value:?} and {rough}"
                 );
+                assert!(meets(value.enclosure(), fine) && fine.width() < most_fine, "{value:?} and {fine}");
             }
         }
     });
