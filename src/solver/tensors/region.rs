@@ -56,7 +56,7 @@ impl Region {
     /// A value of the input that is near `value`. It is a single strictly inside its range, if there is one nearby.
     pub fn near(&self, neuron: usize, value: f64) -> Number {
         let ([low, high], range) = (&self.0[neuron], self.range(neuron));
-        // Arithmetic in single precision can leave the range by many of the steps at its smaller end.
+        // A corner that was computed in single precision can lie several ulps outside the range.
         let single = value.clamp(range.lo, range.hi) as f32;
         let tries = [single.into(), single.next_up().into(), single.next_down().into(), range.centre()];
         let mut inside = tries.into_iter().filter_map(Number::from_f64).filter(|own| low < own && own < high);

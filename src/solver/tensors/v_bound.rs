@@ -157,7 +157,7 @@ pub struct VBounds<'a> {
     distances: Tables,
     /// The weight of each V-shaped bound in its convex combination with the line.
     shares: Vec<Row>,
-    /// Those that share the products with the parts.
+    /// How many threads share the sparse products of the parts.
     threads: usize,
 }
 

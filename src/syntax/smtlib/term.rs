@@ -11,7 +11,7 @@ use crate::numbers::Number;
 use crate::syntax::sexpr::{self, Items, Sexpr};
 use crate::syntax::source::{Source, SyntaxError};
 
-/// So many fit the cache. Where all comparisons differ, more would only slow the reading.
+/// A table of this size fits the processor's cache. Where all comparisons differ, more would only slow the reading.
 const MAX_KEPT_COMPARISONS: usize = 8192;
 
 enum Task<'a> {
